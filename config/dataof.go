@@ -20,7 +20,7 @@ func DataOf(file string) (string, error) {
 	text, readErr := l.read(file)
 	root, err := parseDocument(file, dataLine.Find(text))
 	if err = cmp.Or(readErr, err); err == nil {
-		err = cmp.Or(l.keys().decode(root), l.environment())
+		err = cmp.Or(l.decode(root), l.environment())
 	}
 	l.fillDefaults()
 	return l.cfg.Data, err

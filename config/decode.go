@@ -43,6 +43,10 @@ func (v value) child(key string, node *yaml.Node) value {
 
 func (v value) null() bool { return v.node.ShortTag() == "!!null" }
 
+func (v value) hasAnchor() bool {
+	return v.node.Anchor != "" || slices.ContainsFunc(v.node.Content, func(n *yaml.Node) bool { return value{node: n}.hasAnchor() })
+}
+
 // entry is one key of a mapping.
 type entry struct{ key, value value }
 
@@ -119,16 +123,18 @@ func mapping(each func(entry) error) decoder {
 // fields are the keys that a mapping may have.
 type fields map[string]decoder
 
-func (f fields) decode(v value) error {
-	return mapping(func(e entry) error {
-		name := e.key.node.Value
-		decode, ok := f[name]
-		if !ok {
-			return e.key.errorf("unknown key %q; %s", name, suggest(name, slices.Sorted(maps.Keys(f))))
-		}
-		return decode(e.value)
-	})(v)
+func (f fields) decode(v value) error { return mapping(f.decodeEntry)(v) }
+
+func (f fields) decodeEntry(e entry) error {
+	name := e.key.node.Value
+	decode, ok := f[name]
+	if !ok {
+		return e.key.errorf("unknown key %q; %s", name, f.suggest(name))
+	}
+	return decode(e.value)
 }
+
+func (f fields) suggest(name string) string { return suggest(name, slices.Sorted(maps.Keys(f))) }
 
 // list decodes each item of a list, and passes over empty ones.
 func list(each decoder) decoder {
@@ -210,13 +216,12 @@ func duration(s string) (time.Duration, error) {
 
 func oneOf[T ~string](choices ...T) func(string) (T, error) {
 	return func(s string) (T, error) {
-		choice := T(strings.ToLower(strings.TrimSpace(s)))
-		if slices.Contains(choices, choice) {
-			return choice, nil
-		}
-		names := make([]string, len(choices))
-		for i, c := range choices {
-			names[i] = string(c)
+		var names []string
+		for _, choice := range choices {
+			if strings.EqualFold(string(choice), strings.TrimSpace(s)) {
+				return choice, nil
+			}
+			names = append(names, string(choice))
 		}
 		return "", fmt.Errorf("unknown value %q; %s", s, suggest(s, names))
 	}

@@ -1,10 +1,17 @@
 package config
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 )
 
 func readDoc(t *testing.T, name string) string {
@@ -34,15 +41,48 @@ func TestTheStoragePageHasEveryKeyOfS3(t *testing.T) {
 	}
 }
 
-func TestTheStarterAndTheExamplesLoad(t *testing.T) {
-	loadText(t, readDoc(t, "atoll.yaml"))
-	for _, page := range []string{"README.md", "docs/configuration.md", "docs/storage.md", "docs/replicas.md"} {
-		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, page), -1)
-		if len(examples) == 0 {
-			t.Errorf("%s has no example", page)
+// shippedConfigs returns the starter, the configs under deploy and those in the manual, by source.
+// A block of YAML there is a config if it begins with a key of one, or holds the Helm chart's config.
+func shippedConfigs(t *testing.T) map[string]string {
+	t.Helper()
+	configs := map[string]string{}
+	for _, pattern := range []string{"atoll.yaml", "deploy/*/atoll.yaml", "README.md", "docs/*.md"} {
+		names, _ := fs.Glob(os.DirFS(".."), pattern)
+		before := len(configs)
+		for _, name := range names {
+			if strings.HasSuffix(name, ".yaml") {
+				configs[name] = readDoc(t, name)
+			}
+			for i, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, name), -1) {
+				source, text := fmt.Sprint(name, ", block ", i+1), block[1]
+				var chart struct{ Config yaml.Node }
+				if yaml.Unmarshal([]byte(text), &chart) == nil && !chart.Config.IsZero() {
+					inner, _ := yaml.Marshal(&chart.Config)
+					configs[source] = string(inner)
+				} else if first := regexp.MustCompile(`(?m)^[\w-]+`).FindString(text); newLoader().keys()[first] != nil || strings.HasPrefix(first, "x-") {
+					configs[source] = text
+				}
+			}
 		}
-		for _, example := range examples {
-			loadText(t, example[1])
+		if len(configs) == before {
+			t.Errorf("%s has no config", pattern)
+		}
+	}
+	return configs
+}
+
+func TestTheShippedConfigsLoad(t *testing.T) {
+	public, _, _ := ed25519.GenerateKey(nil)
+	der, _ := x509.MarshalPKIXPublicKey(public)
+	named := []string{
+		"export.pub", string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})),
+		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "",
+	}
+	for source, text := range shippedConfigs(t) {
+		if _, err := Load(saveFiles(t, t.TempDir(), append([]string{"atoll.yaml", text}, named...)...)); err != nil {
+			t.Errorf("%s: %v", source, err)
 		}
 	}
 }
+
+const anyHash = "$2y$05$c4WoMPo3SXsafkva.HHa6uXQZWr7oboPiC2bT/r7q1BB8I2s0BRqC"

@@ -74,7 +74,7 @@ func (l *loader) load(path string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := l.keys().decode(root); err != nil {
+		if err := l.decode(root); err != nil {
 			return nil, err
 		}
 	}
@@ -86,6 +86,20 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	return l.cfg, nil
+}
+
+// decode reads the top level. As in a Compose file, keys that begin with "x-" are the user's.
+func (l *loader) decode(root value) error {
+	keys := l.keys()
+	return mapping(func(e entry) error {
+		switch name := e.key.node.Value; {
+		case strings.HasPrefix(name, "x-"):
+			return nil
+		case keys[name] == nil && e.value.hasAnchor():
+			return e.key.errorf("unknown key %q; if it only holds anchors, call it x-%s; if not, %s", name, strings.TrimLeft(name, "._"), keys.suggest(name))
+		}
+		return keys.decodeEntry(e)
+	})(root)
 }
 
 func (l *loader) keys() fields {

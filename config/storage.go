@@ -128,7 +128,7 @@ func (l *loader) s3(v value) error {
 	case !s.V4Auth && s.RegionEndpoint == "":
 		return v.errorf("AWS takes only version 4 signatures; remove v4auth")
 	}
-	s.Region, s.StorageClass = cmp.Or(s.Region, "us-east-1"), strings.ToUpper(s.StorageClass)
+	s.Region = cmp.Or(s.Region, "us-east-1")
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (l *loader) s3Keys(s *S3) fields {
 }
 
 var (
-	storageClasses = strings.Fields("none standard reduced_redundancy standard_ia onezone_ia intelligent_tiering outposts glacier_ir express_onezone")
+	storageClasses = strings.Fields("NONE STANDARD REDUCED_REDUNDANCY STANDARD_IA ONEZONE_IA INTELLIGENT_TIERING OUTPOSTS GLACIER_IR EXPRESS_ONEZONE")
 
 	plainName = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]*$`)
 )

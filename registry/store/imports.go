@@ -47,8 +47,8 @@ func (s *Store) NoteImport(ctx context.Context, i Import) error {
 		return err
 	}
 	i.MovedAt = i.MovedAt.UTC()
-	if known, err := s.LastImport(ctx, i); err == nil && known == i {
-		return nil
+	if known, err := s.LastImport(ctx, i); errors.Is(err, errNewer) || err == nil && known == i {
+		return err
 	}
 	return s.writeJSON(ctx, i.path(), i)
 }

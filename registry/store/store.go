@@ -9,7 +9,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -29,9 +28,6 @@ import (
 	"github.com/atoll/atoll/registry/internal/disk"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
-
-// format is the version of the data folder that this release writes.
-const format = 1
 
 // Bounds of the read caches.
 const (
@@ -108,24 +104,18 @@ func newStore(dir string) *Store {
 }
 
 // open calls enter, which may write, only if this release can read the store.
-func (s *Store) open(ctx context.Context, enter func() error) (err error) {
-	var marker struct {
-		Format int `json:"format"`
-	}
-	if err := s.readJSON(ctx, formatPath, &marker); errors.Is(err, ErrDamaged) {
+func (s *Store) open(ctx context.Context, enter func() error) error {
+	marker, err := s.readDocument(ctx, formatPath)
+	if errors.Is(err, ErrDamaged) {
 		return fmt.Errorf("%s cannot be read; delete it, unless a newer Atoll has used this folder", formatPath[1:])
 	} else if ignoreNotFound(err) != nil {
 		return err
 	}
-	if marker.Format > format {
-		return fmt.Errorf("it has format %d, and this Atoll reads up to %d; upgrade Atoll", marker.Format, format)
-	}
 	if err := enter(); err != nil {
 		return err
 	}
-	if marker.Format == 0 && s.reader == nil {
-		marker.Format = format
-		if err := s.writeJSON(ctx, formatPath, marker); err != nil {
+	if marker.Format < format && s.reader == nil {
+		if err := s.writeDocument(ctx, formatPath, nil); err != nil {
 			return err
 		}
 	}
@@ -165,6 +155,9 @@ func (s *Store) LoadState(ctx context.Context, name string, v any) error {
 
 // SaveState stores v as JSON under name. It is for what can be worked out again.
 func (s *Store) SaveState(ctx context.Context, name string, v any) error {
+	if _, err := s.readDocument(ctx, statePath(name)); errors.Is(err, errNewer) {
+		return err
+	}
 	return s.writeJSON(ctx, statePath(name), v)
 }
 
@@ -174,25 +167,6 @@ func (s *Store) repository(ctx context.Context, repo string) (distribution.Repos
 		return nil, fmt.Errorf("repository %q: %w", repo, err)
 	}
 	return s.registry.Repository(ctx, named)
-}
-
-func (s *Store) readJSON(ctx context.Context, path string, v any) error {
-	content, err := s.driver.GetContent(ctx, path)
-	if err != nil {
-		return s.translate(err)
-	}
-	if err := json.Unmarshal(content, v); err != nil {
-		return fmt.Errorf("%w: %s: %w", ErrDamaged, path[1:], err)
-	}
-	return nil
-}
-
-func (s *Store) writeJSON(ctx context.Context, path string, v any) error {
-	content, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return s.translate(s.driver.PutContent(ctx, path, content))
 }
 
 // remove deletes a file or a folder, if it is there.

@@ -184,7 +184,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 		"--nope":                     "-nope",
 		"sync --nope":                "see atoll sync --help",
 		"sync extra":                 `"extra"`,
-		"sync --lock":                "needs an argument",
+		"sync --lock":                "--lock needs a value",
 		"images":                     "needs CHART",
 		"serve --log-level loud":     `"loud"`,
 		"status --config absent.yml": "absent.yml: the file does not exist",

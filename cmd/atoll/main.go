@@ -30,10 +30,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	app := newApp()
-	if err := app.RunContext(ctx, flagsFirst(app, os.Args)); err != nil {
+	if len(os.Args) > 2 && os.Args[1] == completeWord {
+		complete(app, os.Args[2:]).print(os.Stdout)
+		return
+	}
+	if err := app.RunContext(ctx, parseLine(app, os.Args[1:]).inOrder()); err != nil {
 		fmt.Fprintln(os.Stderr, "atoll:", printable(err.Error()))
-		_, noSuchHelp := err.(cli.ExitCoder) //nolint:errorlint // a wrapped one would be a child process's
-		if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || noSuchHelp || control.Misuse(err) {
+		if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || control.Misuse(err) {
 			os.Exit(exitMisuse)
 		}
 		os.Exit(exitFailure)
@@ -49,16 +52,34 @@ func newApp() *cli.App {
 		Commands: []*cli.Command{
 			serveCommand(), syncCommand(), statusCommand(), imagesCommand(), verifyCommand(), lockCommand(), rewriteCommand(),
 			inventoryCommand(), exportCommand(), importCommand(), gcCommand(), checkCommand(),
-			setupCommand(), doctorCommand(), healthCommand(),
+			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
 		},
 		Action:                    noCommand,
 		OnUsageError:              badFlag,
 		ExitErrHandler:            func(*cli.Context, error) {}, // main exits
 		DisableSliceFlagSeparator: true,
-		EnableBashCompletion:      true,
+		HideHelpCommand:           true,
 	}
 	equip(app.Commands)
+	app.Setup()
 	return app
+}
+
+func versionCommand() *cli.Command {
+	type result struct {
+		Version string `json:"version"`
+	}
+	return &cli.Command{
+		Name:  "version",
+		Usage: "print Atoll's version",
+		Flags: []cli.Flag{jsonFlag()},
+		Action: func(c *cli.Context) error {
+			if err := expectArgs(c, 0, 0); err != nil {
+				return err
+			}
+			return printResult(c, result{c.App.Version}, func(w io.Writer, r result) { line(w, "atoll version %s", r.Version) })
+		},
+	}
 }
 
 // equip gives commands, at every depth, what they all share.

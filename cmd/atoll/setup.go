@@ -16,19 +16,9 @@ import (
 )
 
 func setupCommand() *cli.Command {
-	command := &cli.Command{Name: "setup", Usage: "configure a client to use Atoll", Subcommands: []*cli.Command{kindCommand()}}
+	command := &cli.Command{Name: "setup", Usage: "configure a client to use Atoll", Action: needsOne("target"), Subcommands: []*cli.Command{kindCommand()}}
 	for _, target := range setup.Targets() {
 		command.Subcommands = append(command.Subcommands, targetCommand(target))
-	}
-	command.Action = func(c *cli.Context) error {
-		var names []string
-		for _, target := range command.Subcommands {
-			names = append(names, target.Name)
-		}
-		if c.NArg() == 0 {
-			return misuse(c, "setup needs one of %s", strings.Join(names, ", "))
-		}
-		return misuse(c, "there is no target %q; use one of %s", c.Args().First(), strings.Join(names, ", "))
 	}
 	return command
 }

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/config"
@@ -20,13 +21,72 @@ func misuse(c *cli.Context, format string, args ...any) error {
 	return usageError{fmt.Errorf("%s; see %s --help", fmt.Sprintf(format, args...), c.Command.HelpName)}
 }
 
-func badFlag(c *cli.Context, err error, _ bool) error { return misuse(c, "%v", err) }
+// badFlag rewords the errors of package flag, which spells every flag with one dash.
+func badFlag(c *cli.Context, err error, _ bool) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		var names []string
+		for _, flag := range c.Command.Flags {
+			names = append(names, dashed(flag.Names()[0]))
+		}
+		return misuse(c, "%s has no flag %s%s", c.Command.Name, dashed(name), guess(dashed(name), names))
+	}
+	if name, bare := strings.CutPrefix(err.Error(), "flag needs an argument: -"); bare {
+		return misuse(c, "%s needs a value", dashed(name))
+	}
+	return misuse(c, "%v", err)
+}
+
+func dashed(flag string) string {
+	if len(flag) == 1 {
+		return "-" + flag
+	}
+	return "--" + flag
+}
+
+// guess names the choice that word is a slip for, or the beginning of, in words that can follow a problem.
+func guess(word string, choices []string) string {
+	word = strings.ToLower(word)
+	bare := len(strings.TrimLeft(word, "-"))
+	best, least := "", min(bare/2, 2)+1
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(word, choice)
+		if bare > 1 && strings.HasPrefix(choice, word) {
+			distance = 1
+		}
+		if distance < least {
+			best, least = choice, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %s?)", best)
+}
+
+func commandNames(commands []*cli.Command) (names []string) {
+	for _, command := range commands {
+		names = append(names, command.Names()...)
+	}
+	return names
+}
 
 func noCommand(c *cli.Context) error {
 	if c.NArg() == 0 {
 		return cli.ShowAppHelp(c)
 	}
-	return misuse(c, "there is no command %q", c.Args().First())
+	word := c.Args().First()
+	return misuse(c, "there is no command %q%s", word, guess(word, commandNames(c.App.Commands)))
+}
+
+// needsOne is the action of a command whose subcommands, each of which is a noun, do the work.
+func needsOne(noun string) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		word, names := c.Args().First(), commandNames(c.Command.Subcommands)
+		if c.NArg() == 0 {
+			return misuse(c, "%s needs one of %s", c.Command.Name, strings.Join(names, ", "))
+		}
+		return misuse(c, "there is no %s %q%s", noun, word, cmp.Or(guess(word, names), "; use one of "+strings.Join(names, ", ")))
+	}
 }
 
 // expectArgs checks the number of a command's arguments.
@@ -41,55 +101,6 @@ func expectArgs(c *cli.Context, least, most int) error {
 	}
 }
 
-// flagsFirst moves a command's flags in front of its arguments, where cli stops looking for them.
-func flagsFirst(app *cli.App, args []string) []string {
-	return slices.Concat(args[:1], reorder(&cli.Command{Flags: app.Flags, Subcommands: app.Commands}, args[1:]))
-}
-
-func reorder(command *cli.Command, args []string) []string {
-	if len(command.Subcommands) == 0 {
-		flags, operands := splitFlags(command.Flags, args, false)
-		if len(operands) > 0 {
-			flags = append(flags, "--")
-		}
-		return append(flags, operands...)
-	}
-	flags, rest := splitFlags(command.Flags, args, true)
-	if len(rest) == 0 || command.Command(rest[0]) == nil {
-		return args
-	}
-	return slices.Concat(flags, rest[:1], reorder(command.Command(rest[0]), rest[1:]))
-}
-
-// splitFlags parts flags and their values from operands. With leading set, it stops at the first operand.
-func splitFlags(known []cli.Flag, args []string, leading bool) (flags, operands []string) {
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			return flags, append(operands, args[i+1:]...)
-		case takesValue(known, arg) && i+1 == len(args):
-			return append(flags, arg), nil // cli says that the value is missing
-		case takesValue(known, arg):
-			flags = append(flags, arg, args[i+1])
-			i++
-		case len(arg) > 1 && arg[0] == '-':
-			flags = append(flags, arg)
-		case leading:
-			return flags, args[i:]
-		default:
-			operands = append(operands, arg)
-		}
-	}
-	return flags, operands
-}
-
-func takesValue(known []cli.Flag, arg string) bool {
-	return strings.HasPrefix(arg, "-") && slices.ContainsFunc(known, func(flag cli.Flag) bool {
-		_, isSwitch := flag.(*cli.BoolFlag)
-		return !isSwitch && slices.Contains(flag.Names(), strings.TrimLeft(arg, "-"))
-	})
-}
-
 func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, TakesFile: true, Usage: "read the config from `FILE` (default: $ATOLL_CONFIG, else ./atoll.yaml)"}
 }
@@ -100,12 +111,7 @@ func jsonFlag() cli.Flag {
 
 // configFile returns the config that the command names, else atoll.yaml, else "" for the defaults.
 func configFile(c *cli.Context) string {
-	for _, level := range c.Lineage() {
-		if path := level.String("config"); path != "" {
-			return path
-		}
-	}
-	if path := os.Getenv("ATOLL_CONFIG"); path != "" {
+	if path := cmp.Or(c.String("config"), os.Getenv("ATOLL_CONFIG")); path != "" {
 		return path
 	}
 	if _, err := os.Lstat("atoll.yaml"); !errors.Is(err, fs.ErrNotExist) {

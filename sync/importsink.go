@@ -67,8 +67,8 @@ func (s *sink) Open(ctx context.Context, d digest.Digest) (io.ReadCloser, error)
 
 // room refuses at once what would fill the disk, as a small compressed file can.
 func (s *sink) room(size int64) error {
-	if space, err := s.store.Space(); err == nil && !s.store.InBucket() && space.Total > 0 && space.Free < size {
-		return store.ErrFull
+	if s.store.InBucket() {
+		return nil
 	}
-	return nil
+	return s.store.CheckRoom(size)
 }

@@ -98,7 +98,7 @@ func printStatusProblems(w io.Writer, s *control.Status) {
 	}
 	if !s.Disk.FullAt.IsZero() {
 		line(w, "error: a write failed %s: %v", humanize.Time(s.Disk.FullAt), store.ErrFull)
-	} else if s.Disk.Free == 0 && s.Disk.Total > 0 {
+	} else if s.Disk.Full() {
 		line(w, "error: %v", store.ErrFull)
 	}
 	if s.Replica != nil && s.Replica.Problem != "" {

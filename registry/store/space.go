@@ -16,6 +16,12 @@ type Space struct {
 	FullAt time.Time `json:"fullAt,omitzero"`
 }
 
+// Full reports whether writes fail for want of room.
+func (s Space) Full() bool { return !s.FullAt.IsZero() || s.Total > 0 && s.Free == 0 }
+
+// Low reports whether less than 1 GB is free, or less than both 50 GB and a tenth of the disk.
+func (s Space) Low() bool { return s.Total > 0 && (s.Free < 1e9 || s.Free < min(50e9, s.Total/10)) }
+
 // Space returns the state of the disk.
 func (s *Store) Space() (Space, error) {
 	var stat unix.Statfs_t

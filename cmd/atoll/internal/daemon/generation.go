@@ -36,7 +36,7 @@ type generation struct {
 func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	g := &generation{cfg: cfg, mirror: d.service.NewMirror(cfg)}
 	var err error
-	if g.certs, err = d.certificates(cfg); err != nil {
+	if g.certs, err = certs.For(cfg, d.started.Data); err != nil {
 		return nil, err
 	}
 	if g.handler, err = d.guardedRoutes(g); err != nil {
@@ -53,21 +53,6 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	}
 	d.lead(g)
 	return g, nil
-}
-
-func (d *daemon) certificates(cfg *config.Config) (*certs.Source, error) {
-	if cfg.TLS != (config.TLS{}) {
-		source, err := certs.Files(cfg.TLS.CertFile, cfg.TLS.KeyFile)
-		if err != nil {
-			return nil, &config.Error{Position: config.Position{File: cfg.File}, Problem: "tls: " + err.Error()}
-		}
-		return source, nil
-	}
-	var hosts []string
-	for _, address := range cfg.Addresses {
-		hosts = append(hosts, address.Hostname())
-	}
-	return certs.Own(d.caFolder(), hosts)
 }
 
 // activate puts g in force, and starts its schedule once the last one's has stopped.

@@ -3,8 +3,8 @@ package daemon
 import (
 	"fmt"
 	"net/http"
-	"path/filepath"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/route"
 	"github.com/atoll/atoll/cmd/atoll/internal/web"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -20,17 +20,25 @@ func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // guardedRoutes returns all of g's routes, behind its access control.
 func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
 	pages, scrape := web.New(d.service, g.mirror, g.certs.CA, d.log), d.metrics.Handler(d.log)
-	routes := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case web.Owns(r.URL.Path):
+	ok, ca := textRoute(serveOK), textRoute(g.serveCA)
+	return d.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.Path; {
+		case route.Of(path).Web():
 			pages.ServeHTTP(w, r)
-		case r.URL.Path == "/metrics":
+		case path == route.Metrics:
 			scrape.ServeHTTP(w, r)
+		case path == route.Health, path == route.Ready: // the ports open only after the store
+			ok.ServeHTTP(w, r)
+		case path == route.CA:
+			ca.ServeHTTP(w, r)
 		default:
-			route(w, r, g)
+			g.registry.ServeHTTP(w, r)
 		}
-	})
-	return auth.Guard(routes, g.cfg, auth.Options{KeyFile: filepath.Join(d.started.Data, "auth", "token.key"), Log: d.log})
+	}), g.cfg)
+}
+
+func (d *daemon) guard(next http.Handler, cfg *config.Config) (http.Handler, error) {
+	return auth.Guard(next, cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
 }
 
 // warnIfOpen warns of each port on which other machines can push with no login.
@@ -42,18 +50,10 @@ func (d *daemon) warnIfOpen(cfg *config.Config) {
 	}
 }
 
-// route answers the routes that need no login, and leaves all others to the registry.
-func route(w http.ResponseWriter, r *http.Request, g *generation) {
-	var own func(http.ResponseWriter, *http.Request, *generation)
-	switch r.URL.Path {
-	case "/healthz", "/readyz": // the ports open only after the store
-		own = serveOK
-	case "/ca.crt":
-		own = serveCA
-	default:
-		g.registry.ServeHTTP(w, r)
-		return
-	}
+// textRoute writes a short text that is the same for every request.
+type textRoute func(http.ResponseWriter)
+
+func (write textRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "this route only answers GET", http.StatusMethodNotAllowed)
@@ -61,12 +61,12 @@ func route(w http.ResponseWriter, r *http.Request, g *generation) {
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	own(w, r, g)
+	write(w)
 }
 
-func serveOK(w http.ResponseWriter, _ *http.Request, _ *generation) { fmt.Fprintln(w, "ok") }
+func serveOK(w http.ResponseWriter) { fmt.Fprintln(w, "ok") }
 
-func serveCA(w http.ResponseWriter, _ *http.Request, g *generation) {
+func (g *generation) serveCA(w http.ResponseWriter) {
 	ca := g.certs.CA()
 	if ca == nil {
 		http.Error(w, "the file in tls.certFile holds no CA; get it from whoever issued the certificate", http.StatusNotFound)

@@ -13,13 +13,11 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/certs"
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/registry"
-	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
 
 const keysPoll = 500 * time.Millisecond
 
-func (d *daemon) caFolder() string     { return filepath.Join(d.started.Data, "tls") }
 func (d *daemon) tokenKeyFile() string { return filepath.Join(d.started.Data, "auth", "token.key") }
 
 // join takes the keys that the instances on a bucket share, and links a replica to its leader.
@@ -67,13 +65,13 @@ func (d *daemon) shareKeys(ctx context.Context) error {
 	if d.keys, err = replica.LoadKeys(ctx, s); err != nil {
 		return err
 	}
-	ca, err := s.SharedKey(ctx, "ca.pem", func() ([]byte, error) { return certs.ExportCA(d.caFolder()) })
+	ca, err := s.SharedKey(ctx, "ca.pem", func() ([]byte, error) { return certs.ExportCA(certs.Dir(d.started.Data)) })
 	if errors.Is(err, store.ErrNotFound) {
 		return replica.ErrNoKeys
 	} else if err != nil {
 		return err
 	}
-	movedTo, err := certs.AdoptCA(d.caFolder(), ca)
+	movedTo, err := certs.AdoptCA(certs.Dir(d.started.Data), ca)
 	if movedTo != "" {
 		d.log.Warn("the bucket's CA has replaced this instance's own", "kept", movedTo)
 	}
@@ -95,7 +93,7 @@ func (d *daemon) follow(g *generation) error {
 	link := d.service.Link
 	upstream := link.Upstream(g.cfg)
 	g.registry = registry.NewHandler(d.service.Store, g.cfg, registry.Options{Archives: upstream, Upstream: upstream, Leader: link, Pulled: d.metrics.Pulled, Log: d.log})
-	pages, err := auth.Guard(link.Pages(g.handler), g.cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
+	pages, err := d.guard(link.Pages(g.handler), g.cfg)
 	g.handler = link.Route(pages, g.handler)
 	return err
 }

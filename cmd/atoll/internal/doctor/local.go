@@ -5,7 +5,6 @@ import (
 	"context"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -20,13 +19,6 @@ import (
 )
 
 const localSubject = "this Atoll"
-
-// A disk is short of room below the first, or below both of the others.
-const (
-	leastFree  = 1e9
-	ampleFree  = 50e9
-	ampleShare = 0.1
-)
 
 // BadConfig is all that can be said of an Atoll whose config does not load.
 func BadConfig(err error) Section {
@@ -82,7 +74,7 @@ func excuseOtherNetworks(ways []Section) {
 
 func ownCA(cfg *config.Config) (ca []byte, file string) {
 	if cfg.TLS.CertFile == "" {
-		file = filepath.Join(cfg.Data, "tls", "ca.crt")
+		file = certs.CAFile(cfg.Data)
 		ca, _ = os.ReadFile(file) // without it, the certificate's check says what is missing
 		return ca, file
 	}
@@ -126,12 +118,11 @@ func daemon(ctx context.Context, cfg *config.Config, status *control.Status) Fin
 }
 
 func disk(status *control.Status) Finding {
-	free, total := float64(status.Disk.Free), float64(status.Disk.Total)
-	room := humanize.Bytes(uint64(free)) + " of " + humanize.Bytes(uint64(total))
+	room := humanize.Bytes(uint64(status.Disk.Free)) + " of " + humanize.Bytes(uint64(status.Disk.Total))
 	switch {
-	case !status.Disk.FullAt.IsZero() || free == 0 && total > 0:
+	case status.Disk.Full():
 		return checkDisk.failsWith(store.ErrFull.Error(), "make room")
-	case total > 0 && (free < leastFree || free < ampleFree && free < ampleShare*total):
+	case status.Disk.Low():
 		return checkDisk.warns("only %s is free at %s", room, status.Data).fix("run atoll gc, set gc.maxSize, or enlarge the disk")
 	default:
 		return checkDisk.passes("%s is free at %s", room, status.Data)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"io"
 	"net/http"
-	"path"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/atoll/atoll/cmd/atoll/internal/route"
 )
 
 // clients are the metrics of the requests that Atoll answers.
@@ -37,52 +37,23 @@ func newClients(factory promauto.Factory) clients {
 func (m *Metrics) Count(next http.Handler) http.Handler {
 	c := m.clients
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		route, start, answer := routeOf(r.URL.Path), time.Now(), &recorder{ResponseWriter: w}
+		kind, start, answer := string(route.Of(r.URL.Path)), time.Now(), &recorder{ResponseWriter: w}
 		if r.ContentLength != 0 {
 			// On a copy, since the server looks at the type of its own request's body.
 			r = r.WithContext(r.Context())
-			r.Body = countedBody{r.Body, c.received.WithLabelValues(route)}
+			r.Body = countedBody{r.Body, c.received.WithLabelValues(kind)}
 		}
 		c.active.Inc()
 		defer func() { // also for an answer that is broken off with a panic
 			c.active.Dec()
-			c.requests.WithLabelValues(route, methodOf(r), strconv.Itoa(cmp.Or(answer.status, http.StatusOK))).Inc()
-			c.duration.WithLabelValues(route).Observe(time.Since(start).Seconds())
+			c.requests.WithLabelValues(kind, methodOf(r), strconv.Itoa(cmp.Or(answer.status, http.StatusOK))).Inc()
+			c.duration.WithLabelValues(kind).Observe(time.Since(start).Seconds())
 			if r.Method != http.MethodHead {
-				c.sent.WithLabelValues(route).Add(float64(answer.sent))
+				c.sent.WithLabelValues(kind).Add(float64(answer.sent))
 			}
 		}()
 		next.ServeHTTP(answer, r)
 	})
-}
-
-// routeOf reads a path of the OCI API from its end, since a name may hold any segment.
-func routeOf(p string) string {
-	folder, file := path.Split(p)
-	switch oci := p == "/v2" || strings.HasPrefix(p, "/v2/"); {
-	case oci && strings.HasSuffix(folder, "/manifests/"):
-		return "manifest"
-	case oci && (strings.HasSuffix(folder, "/blobs/uploads/") || strings.HasSuffix(p, "/blobs/uploads")):
-		return "upload"
-	case oci && strings.HasSuffix(folder, "/blobs/"):
-		return "blob"
-	case oci && (strings.HasSuffix(folder, "/referrers/") || strings.HasSuffix(p, "/tags/list") || file == "_catalog"):
-		return "list"
-	case p == "/v2", p == "/v2/", p == "/token":
-		return "login"
-	case p == "/", strings.HasPrefix(p, "/ui/"):
-		return "ui"
-	case strings.HasPrefix(p, "/api/"):
-		return "api"
-	case p == "/healthz", p == "/readyz", p == "/metrics":
-		return "probe"
-	case file == "index.yaml":
-		return "index"
-	case strings.HasSuffix(file, ".tgz"), strings.HasSuffix(file, ".tgz.prov"):
-		return "chart"
-	default:
-		return other
-	}
 }
 
 func methodOf(r *http.Request) string {

@@ -47,28 +47,6 @@ func TestNoClientOrUpstreamAddsSeriesWithoutBound(t *testing.T) {
 	}
 }
 
-func TestARouteIsKnownByTheEndOfItsPath(t *testing.T) {
-	for route, paths := range map[string]string{
-		"manifest": "/v2/a/manifests/1 /v2/blobs/uploads/manifests/index.yaml",
-		"blob":     "/v2/manifests/blobs/sha256:0",
-		"upload":   "/v2/a/blobs/uploads /v2/a/blobs/uploads/ /v2/a/blobs/uploads/id",
-		"list":     "/v2/_catalog /v2/a/tags/list /v2/a/referrers/sha256:0",
-		"login":    "/v2 /v2/ /token",
-		"index":    "/index.yaml /manifests/index.yaml",
-		"chart":    "/blobs/a-1.tgz /a-1.tgz.prov",
-		"ui":       "/ /ui/charts",
-		"api":      "/api/v1/status",
-		"probe":    "/healthz /readyz /metrics",
-		other:      "/v2x/manifests/1 /ca.crt *",
-	} {
-		for path := range strings.FieldsSeq(paths) {
-			if got := routeOf(path); got != route {
-				t.Errorf("%s is counted as %s, want %s", path, got, route)
-			}
-		}
-	}
-}
-
 type sendfileWriter struct {
 	http.ResponseWriter
 	sent int64

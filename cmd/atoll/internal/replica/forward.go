@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+
+	"github.com/atoll/atoll/cmd/atoll/internal/route"
 )
 
 // Forward has the leader answer a client. If it returns an error, it has written nothing to w.
@@ -65,13 +67,13 @@ func (l *Link) Route(pages, others http.Handler) http.Handler {
 		switch path := r.URL.Path; {
 		case r.Header.Get(secretHeader) != "":
 			refuse(w, "the instance there is a replica too; set leader to the writer's own host name and port")
-		case path == "/readyz":
+		case path == route.Ready:
 			if err := l.store.Fresh(r.Context()); err != nil { // anyone may ask, so the cause stays out
 				http.Error(w, "this replica cannot read its bucket; atoll status says why", http.StatusServiceUnavailable)
 			} else {
 				others.ServeHTTP(w, r)
 			}
-		case path == "/", strings.HasPrefix(path, "/ui/"), strings.HasPrefix(path, "/api/") && path != "/api/v1/status":
+		case route.Of(path).Web() && path != "/api/v1/status":
 			pages.ServeHTTP(w, r)
 		default:
 			others.ServeHTTP(w, r)

@@ -36,15 +36,7 @@ func FromConfig(ctx context.Context, target Target, cfg *config.Config, opts Opt
 // localCA returns the CA that the daemon has, or will have: before its first start, this
 // makes the CA in the data folder.
 func localCA(ctx context.Context, cfg *config.Config) ([]byte, error) {
-	if cfg.TLS != (config.TLS{}) {
-		source, err := certs.Files(cfg.TLS.CertFile, cfg.TLS.KeyFile)
-		if err != nil {
-			return nil, &config.Error{Position: config.Position{File: cfg.File}, Problem: "tls: " + err.Error()}
-		}
-		return source.CA(), nil
-	}
-	dir := filepath.Join(cfg.Data, "tls")
-	if _, err := os.Stat(filepath.Join(dir, "ca.crt")); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(certs.CAFile(cfg.Data)); cfg.TLS == (config.TLS{}) && errors.Is(err, fs.ErrNotExist) {
 		if cfg.Storage.InBucket() { // one made here would give way to the bucket's
 			return nil, fmt.Errorf("%s has no copy of the bucket's CA yet; run atoll serve first, or give the URL of a running Atoll", cfg.Data)
 		}
@@ -57,7 +49,7 @@ func localCA(ctx context.Context, cfg *config.Config) ([]byte, error) {
 		}
 		defer s.Close()
 	}
-	source, err := certs.Own(dir, nil)
+	source, err := certs.For(cfg, cfg.Data)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,6 @@ import (
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// Owns reports whether a path is one of this package's, or else nobody's.
-func Owns(path string) bool {
-	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return path == "/" || first == "ui" || first == "api"
-}
-
 type handler struct {
 	mux     *http.ServeMux
 	service *control.Service

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +14,6 @@ import (
 const (
 	shownWishes = 20
 	shownRecent = 5
-
-	// A disk with less than this share free is worth a warning.
-	lowDisk = 0.05
 )
 
 // Overview answers "Is it healthy?".
@@ -89,11 +85,8 @@ type Problem struct {
 
 // problemOf takes a message of the form "problem; remedy".
 func problemOf(severity Severity, subject, message string) Problem {
-	p := Problem{Severity: severity, Subject: subject, Message: message}
-	if i := strings.LastIndex(message, "; "); i >= 0 {
-		p.Message, p.Remedy = message[:i], message[i+len("; "):]
-	}
-	return p
+	problem, remedy, _ := strings.Cut(message, "; ")
+	return Problem{Severity: severity, Subject: subject, Message: problem, Remedy: remedy}
 }
 
 func (v *Views) reported(failures, warnings []sync.Problem) []Problem {
@@ -147,11 +140,10 @@ func (v *Views) problems(status *control.Status) (problems []Problem) {
 		add(Error, "leader", status.Replica.Problem)
 	}
 	add(Error, "config", v.local(status.ConfigProblem))
-	switch disk := status.Disk; {
-	case !disk.FullAt.IsZero() || disk.Free == 0 && disk.Total > 0:
+	if status.Disk.Full() {
 		add(Error, "disk", store.ErrFull.Error())
-	case float64(disk.Free) < lowDisk*float64(disk.Total):
-		add(Warning, "disk", fmt.Sprintf("less than %g%% of it is free; free some space, or set gc.maxSize", 100*lowDisk))
+	} else if status.Disk.Low() {
+		add(Warning, "disk", "little of it is free; run atoll gc, set gc.maxSize, or enlarge the disk")
 	}
 	add(Error, "gc", status.GC.Failure)
 	for _, file := range status.Inbox {

@@ -127,6 +127,7 @@ func TestBlobSizeIsFoundWithOrWithoutHEAD(t *testing.T) {
 	}{
 		"HEAD":            {ranges(layer), 1},
 		"HEAD is refused": {script(reply(403, ""), ranges(layer)), 2},
+		"HEAD gets a 401": {script(reply(401, ""), reply(401, ""), ranges(layer)), 3}, // the second is the ping
 		"no length":       {ok(layer), 2},
 	} {
 		t.Run(name, func(t *testing.T) {

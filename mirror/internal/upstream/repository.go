@@ -49,8 +49,9 @@ func (r *Repository) BlobSize(ctx context.Context, d digest.Digest) (int64, erro
 		return 0, about(r.blobName(d), err)
 	}
 	a, _, err := r.lookUp(ctx, t, apiRequest(http.MethodHead, "*/*"), 0)
-	// A store's URL is often signed for GET alone.
-	if err != nil && !failureOf(err).rejected() {
+	// A store's URL is often signed for GET alone, and public.ecr.aws answers 401 to
+	// every HEAD of a blob: https://github.com/aws/containers-roadmap/issues/2671
+	if f := failureOf(err); err != nil && !f.rejected() && !f.refused() {
 		return 0, about(r.blobName(d), err)
 	}
 	if err == nil && a.size > 0 {

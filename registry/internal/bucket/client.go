@@ -1,20 +1,20 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"reflect"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go/aws/client"
 	"github.com/aws/aws-sdk-go/aws/credentials"
+	"github.com/aws/aws-sdk-go/aws/request"
 	"github.com/aws/aws-sdk-go/service/s3"
 	s3driver "github.com/distribution/distribution/v3/registry/storage/driver/s3-aws"
 
@@ -29,9 +29,6 @@ const (
 	stallTime = time.Minute
 
 	idleConnections = 128
-
-	// keyLifetime is how long it takes to notice a new key in a file.
-	keyLifetime = 5 * time.Second
 )
 
 // connect returns distribution's driver and the SDK's client inside it. It sends nothing yet.
@@ -63,20 +60,37 @@ func connect(ctx context.Context, cfg config.S3, keys *keys) (*s3driver.Driver, 
 	sdk := reflect.ValueOf(stock.StorageDriver).Elem().FieldByName("S3").Interface().(*s3.S3)
 	sdk.Config.HTTPClient = &http.Client{Transport: transport}
 	sdk.Retryer = client.DefaultRetryer{NumMaxRetries: retries}
-	if given.HasKeys() {
+	sdk.Handlers.Build.PushBack(func(r *request.Request) { mendHeaders(r.HTTPRequest.Header, cfg) })
+	switch {
+	case given.HasKeys():
 		sdk.Config.Credentials = credentials.NewCredentials(keys)
+	case os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "":
+		sdk.Config.Credentials, err = roleKeys(cfg, transport.Clone())
 	}
-	return stock, sdk, nil
+	return stock, sdk, err
+}
+
+// mendHeaders corrects what distribution's driver says of a new object.
+func mendHeaders(header http.Header, cfg config.S3) {
+	// It is the default, and a bucket with ACLs turned off, as new ones are, may refuse it.
+	if header.Get("X-Amz-Acl") == s3.ObjectCannedACLPrivate {
+		header.Del("X-Amz-Acl")
+	}
+	// The driver leaves the key out when it goes on with an upload whose last part was short.
+	if header.Get("X-Amz-Server-Side-Encryption") == s3.ServerSideEncryptionAwsKms {
+		header.Set("X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id", cfg.KeyID)
+	}
 }
 
 func newTransport(cfg config.S3) (*http.Transport, error) {
 	trust := &tls.Config{InsecureSkipVerify: cfg.SkipVerify}
-	if cfg.CAFile != "" {
-		text, err := config.ReadText(cfg.CAFile)
+	// The SDK applies its variable only to the client that this one replaces.
+	if file := cmp.Or(cfg.CAFile, os.Getenv("AWS_CA_BUNDLE")); file != "" {
+		text, err := config.ReadText(file)
 		if trust.RootCAs = x509.NewCertPool(); err != nil {
 			return nil, err
 		} else if !trust.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("%s holds no PEM certificate; name the file with the CA of the S3 store in caFile", cfg.CAFile)
+			return nil, fmt.Errorf("%s holds no PEM certificate; name the file with the CA of the S3 store in caFile", file)
 		}
 	}
 	return &http.Transport{
@@ -106,37 +120,4 @@ func (c impatientConn) Read(p []byte) (int, error) {
 func (c impatientConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallTime))
 	return c.Conn.Write(p)
-}
-
-// keys gives the SDK the config's keys, and follows them as they are rotated.
-type keys struct {
-	credentials.Expiry
-	access, secret config.Secret
-
-	mu   sync.Mutex
-	last credentials.Value
-}
-
-func (k *keys) Retrieve() (credentials.Value, error) {
-	access, accessErr := k.access.Read()
-	secret, secretErr := k.secret.Read()
-	k.SetExpiration(time.Now().Add(keyLifetime), 0)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err := errors.Join(accessErr, secretErr); err == nil {
-		k.last = credentials.Value{AccessKeyID: access, SecretAccessKey: secret}
-	} else if !k.last.HasKeys() { // else a file is being replaced
-		return k.last, fmt.Errorf("reading its keys: %w", err)
-	}
-	return k.last, nil
-}
-
-// hide takes the keys out of a store's words, since some quote the request.
-func (k *keys) hide(text string) string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !k.last.HasKeys() {
-		return text
-	}
-	return strings.NewReplacer(k.last.SecretAccessKey, "***", k.last.AccessKeyID+"/", "***/").Replace(text)
 }

@@ -58,7 +58,14 @@ func diagnose(err error) string {
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
 		return "it refused the keys (" + code + "); check the access key and the secret key in storage.s3"
 	case "AccessDenied", "Forbidden":
-		return "access is denied; check the keys in storage.s3, and what the bucket's policy allows them"
+		// To a key that may not list, AWS says this of every object that is not there.
+		return "access is denied; check the keys in storage.s3, and that the bucket's policy lets them list it too"
+	case "BucketRegionError", "PermanentRedirect", "AuthorizationHeaderMalformed":
+		return firstLine(sdk) + "; set storage.s3.region to the bucket's"
+	case "SlowDown":
+		return "it asks for fewer requests (SlowDown); try again later"
+	case "WebIdentityErr":
+		return "the role was not granted (" + rootCause(sdk) + "); check AWS_ROLE_ARN, the role's trust policy, and the way to STS"
 	case "NoCredentialProviders":
 		return "there are no keys for it; set accesskey and secretkey in storage.s3, or give Atoll an AWS role"
 	case "RequestTimeTooSkewed":
@@ -69,6 +76,20 @@ func diagnose(err error) string {
 	if cause, ok := errors.AsType[*url.Error](sdk.OrigErr()); ok {
 		return cause.Err.Error() + unreachable
 	}
+	return firstLine(sdk) + unreachable
+}
+
+func firstLine(sdk awserr.Error) string {
 	message, _, _ := strings.Cut(sdk.Message(), "\n")
-	return sdk.Code() + ": " + message + unreachable
+	return sdk.Code() + ": " + message
+}
+
+// rootCause follows the SDK's errors, which errors.Unwrap cannot.
+func rootCause(sdk awserr.Error) string {
+	if inner, ok := errors.AsType[awserr.Error](sdk.OrigErr()); ok {
+		return rootCause(inner)
+	} else if sdk.OrigErr() != nil {
+		return sdk.OrigErr().Error()
+	}
+	return firstLine(sdk)
 }

@@ -115,7 +115,8 @@ func (w *Writer) beatSoon() <-chan singleflight.Result {
 	})
 }
 
-// beat replaces the object, unless a rival has. S3 cannot make the two steps one.
+// beat replaces the object, unless a rival has. AWS could make the two steps one with
+// If-Match, but not every store honours that, and distribution's driver does not send it.
 func (w *Writer) beat(closing bool) error {
 	ctx, began := context.WithoutCancel(w.ended), time.Now()
 	found, err := read(ctx, w.object)

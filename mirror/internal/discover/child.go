@@ -33,58 +33,88 @@ func (r request) size() int {
 
 // examine is all that the child does.
 func examine(req request, nextStep func()) (Result, error) {
-	chart, err := render.Load(req.Archive, req.Subcharts, req.Values, cmp.Or(req.KubeVersion, DefaultKubeVersion))
+	charts, err := req.readings()
 	if err != nil {
 		return Result{}, err
 	}
-	if chart.IsLibrary() {
+	if charts[0].IsLibrary() {
 		return Result{Images: []Image{}}, nil
 	}
-	s := survey{chart: chart, scanner: scan.New(), nextStep: nextStep}
-	for _, name := range chart.Missing() {
-		s.warn("dependency %s is enabled but not in the archive, so its images are not listed", name)
+	s := survey{scanner: scan.New(), nextStep: nextStep}
+	var rendered []*render.Chart
+	var refusal error
+	for _, chart := range charts {
+		switch err := s.scanManifests(chart); {
+		case errors.Is(err, render.ErrLimit):
+			return Result{}, fmt.Errorf("%w; look for a template that never ends, or %s", err, listByHand)
+		case errors.Is(err, render.ErrHelm4):
+			return Result{}, fmt.Errorf("%w; %s", err, listByHand)
+		case err != nil:
+			refusal = err
+		default:
+			rendered = append(rendered, chart)
+		}
 	}
-	if err := s.scanManifests(); errors.Is(err, render.ErrLimit) {
-		return Result{}, fmt.Errorf("%w; look for a template that never ends, or %s", err, listByHand)
-	} else if err != nil {
-		return Result{}, err
+	if len(rendered) == 0 {
+		return Result{}, refusal
 	}
-	if err := s.scanValues(); err != nil {
-		return Result{}, err
+	for _, chart := range rendered {
+		if err := s.scanValues(chart); err != nil {
+			return Result{}, err
+		}
 	}
 	return Result{Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...)}, nil
 }
 
+// readings returns the chart as Helm 3 reads it and, if that differs, as Helm 4 does.
+// Nothing says which of them will install it.
+func (r request) readings() (charts []*render.Chart, err error) {
+	for _, helm := range []render.Helm{render.Helm3, render.Helm4} {
+		chart, err := render.Load(r.Archive, r.Subcharts, r.Values, cmp.Or(r.KubeVersion, DefaultKubeVersion), helm)
+		if err != nil {
+			return nil, err
+		}
+		if charts = append(charts, chart); !chart.Ambiguous() {
+			break
+		}
+	}
+	return charts, nil
+}
+
 // survey gathers the images of one chart.
 type survey struct {
-	chart    *render.Chart
 	scanner  *scan.Scanner
 	nextStep func()
 	warnings []string
 }
 
 func (s *survey) warn(format string, args ...any) {
-	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+	}
 }
 
 // scanManifests takes the union over every cluster that the chart can tell apart,
 // since an API may swap an image as well as add one. It is enough that the chart
 // renders on one: many refuse a cluster that lacks an API which they need.
-func (s *survey) scanManifests() error {
-	for _, file := range s.chart.CRDs() {
+func (s *survey) scanManifests(chart *render.Chart) error {
+	for _, name := range chart.Missing() {
+		s.warn("dependency %s is enabled but not in the archive, so its images are not listed", name)
+	}
+	for _, file := range chart.CRDs() {
 		if err := s.scanner.Manifest(file.Name, file.Text, Pod); err != nil {
 			return err
 		}
 	}
 	var refusal error
 	rendered := false
-	for _, cluster := range s.chart.Clusters() {
+	for _, cluster := range chart.Clusters() {
 		strongest := Pod
 		if rendered && cluster == render.OpenShift {
 			// These often need a subscription, and must not withhold the chart from everyone else.
 			strongest = Referenced
 		}
-		switch err := s.scanCluster(cluster, strongest); {
+		switch err := s.scanCluster(chart, cluster, strongest); {
 		case err == nil:
 			rendered = true
 		case errors.Is(err, render.ErrLimit):
@@ -102,9 +132,9 @@ func (s *survey) scanManifests() error {
 	return refusal
 }
 
-func (s *survey) scanCluster(cluster render.Cluster, strongest Kind) error {
+func (s *survey) scanCluster(chart *render.Chart, cluster render.Cluster, strongest Kind) error {
 	s.nextStep()
-	files, err := s.chart.Render(cluster, s.scanner.APIs())
+	files, err := chart.Render(cluster, s.scanner.APIs())
 	if err != nil {
 		return err
 	}
@@ -120,8 +150,8 @@ func (s *survey) scanCluster(cluster render.Cluster, strongest Kind) error {
 	return nil
 }
 
-func (s *survey) scanValues() error {
-	parts, err := s.chart.Parts()
+func (s *survey) scanValues(chart *render.Chart) error {
+	parts, err := chart.Parts()
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,11 @@ const DefaultKubeVersion = "1.34"
 
 // rulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const rulesVersion = 2
+const rulesVersion = 3
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts and values together
-	maxCPU    = 15 * time.Second // for each render, of which there are at most four
+	maxCPU    = 15 * time.Second // for each render, of which there are at most eight
 	maxWall   = 2 * time.Minute
 	maxMemory = 512 << 20
 	maxStack  = 32 << 20

@@ -118,6 +118,14 @@ func TestImagesFollowTheRender(t *testing.T) {
 			chart: files{"values.yaml": "m: {c: kept, d: kept}", "templates/t.yaml": pod(`a/b:{{ with .Values.m }}{{ .a }}-{{ .b }}-{{ .c | default "gone" }}-{{ .d }}{{ end }}`)}},
 		{name: "no DNS and no lookup", want: "pod a/b:x0",
 			chart: template(pod(`a/b:x{{ getHostByName "localhost" }}{{ len (lookup "v1" "Pod" "" "") }}`))},
+		{name: "each Helm's reading of several documents in the user's values", in: values("tag: '3'\n---\ntag: '4'"), want: "pod a/b:3, pod a/b:4",
+			chart: template(pod("a/b:{{ .Values.tag }}"))},
+		{name: "a subchart's values that only Helm 4 finds", want: "pod a/b:4", chart: files{
+			"charts/db/Chart.yaml": metadata("db", ""), "charts/db/values.yaml": "a: 1\n---\ntag: '4'",
+			"charts/db/templates/t.yaml": pod(`a/b:{{ required "say" .Values.tag }}`)}},
+		{name: "a later document that Helm 4 refuses", in: values("tag: '3'\n---\n- list"), want: "pod a/b:3", chart: template(pod("a/b:{{ .Values.tag }}"))},
+		{name: "Helm 4's encoders", want: "pod a/b:1", chart: template(`# {{dict "a" 1|mustToToml}}` + pod(`{{ mustToYaml "a/b:1" }}`))},
+		{name: "a file past Helm 3's limit", want: "pod a/b:1", chart: files{"large": strings.Repeat("x", 5<<20+1), "templates/t.yaml": pod("a/b:1")}},
 		{name: "library", chart: files{"Chart.yaml": metadata("app", "type: library"), "values.yaml": "image: a/b:1"}},
 
 		{name: "enabled subchart", chart: vendoring(), in: values("store: {tag: '2'}"), want: "pod a/db:2, optional a/debug:1"},
@@ -197,6 +205,7 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		{name: "bad subchart", chart: files{}, in: Inputs{Subcharts: [][]byte{nil}}, want: []string{"dependency archive 1"}},
 		{name: "bad chart", chart: files{"Chart.yaml": "name: app"}, want: []string{"not a chart archive that Helm can load"}},
 		{name: "bad template", chart: template(`{{ env "HOME" }}`), want: []string{"app/templates/t.yaml:1", `"env" not defined`}},
+		{name: "function of Helm 4", chart: template(`{{ durationSeconds "1m" }}`), want: []string{"calls durationSeconds, which only Helm 4 has", listByHand}},
 		{name: "bad output", chart: template("a: ["), want: []string{"app/templates/t.yaml is not a valid manifest"}},
 		{name: "huge input", chart: files{}, in: Inputs{Values: slices.Repeat([][]byte{make([]byte, 1<<20)}, 64)}, want: []string{"input limit of 64 MiB"}},
 	}

@@ -20,25 +20,27 @@ type Chart struct {
 	values   map[string]any
 	kube     kubeVersion
 	declared []string // the names of the root's dependencies, enabled or not
+
+	helm      Helm
+	ambiguous bool
 }
 
 // Load reads a chart archive. Subcharts stand in for the dependencies that it does
 // not vendor, and values are YAML documents to merge in order.
-func Load(archive []byte, subcharts, values [][]byte, kubeVersion string) (*Chart, error) {
+func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm Helm) (*Chart, error) {
 	kube, err := parseKubeVersion(kubeVersion)
 	if err != nil {
 		return nil, err
 	}
-	merged, err := mergeValues(values)
-	if err != nil {
+	c := &Chart{kube: kube, helm: helm}
+	if c.values, err = c.mergeValues(values); err != nil {
 		return nil, err
 	}
 	root, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
 		return nil, fmt.Errorf("not a chart archive that Helm can load: %w", err)
 	}
-	c := &Chart{root: root, values: merged, kube: kube}
-	if c.IsLibrary() {
+	if c.root = root; c.IsLibrary() {
 		return c, nil
 	}
 	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.helm.Version) {
@@ -51,10 +53,13 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string) (*Char
 	if err := spares.supply(root); err != nil {
 		return nil, err
 	}
+	for _, member := range family(root) {
+		c.adapt(member)
+	}
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(root, merged); err != nil {
+	if err := chartutil.ProcessDependenciesWithMerge(root, c.values); err != nil {
 		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %w", err)
 	}
 	return c, nil

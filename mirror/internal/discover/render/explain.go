@@ -31,6 +31,9 @@ func (c *Chart) explain(message string) error {
 	if strings.Contains(message, "has a nested reference name") || strings.Contains(message, "exceeded maximum template depth") {
 		return fmt.Errorf("%w Helm's recursion limit in %s", ErrLimit, outermost(message))
 	}
+	if m := lacking.FindStringSubmatch(message); m != nil {
+		return fmt.Errorf("the chart calls %s, %w", m[1], ErrHelm4)
+	}
 	err := c.explainValues(message)
 	if missing := c.Missing(); len(missing) > 0 {
 		return fmt.Errorf("%w; the cause may be that the archive lacks dependency %s, which `helm dependency build` adds", err, strings.Join(missing, ", "))

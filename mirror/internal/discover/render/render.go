@@ -17,6 +17,9 @@ const maxOutput = 64 << 20
 // ErrLimit marks a render that nested too deeply or wrote too much.
 var ErrLimit = errors.New("rendering met")
 
+// ErrHelm4 marks a chart that calls a function which the engine lacks.
+var ErrHelm4 = errors.New("which only Helm 4 has, and Atoll renders with Helm 3's engine")
+
 // File is a stream of YAML documents and its path in the chart.
 type File struct{ Name, Text string }
 

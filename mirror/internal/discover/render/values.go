@@ -11,14 +11,14 @@ import (
 )
 
 // mergeValues keeps nulls, which delete keys only when they meet the chart's defaults.
-func mergeValues(documents [][]byte) (map[string]any, error) {
+func (c *Chart) mergeValues(documents [][]byte) (map[string]any, error) {
 	merged := map[string]any{}
 	for i, document := range documents {
 		var values map[string]any
 		if err := yaml.Unmarshal(document, &values); err != nil {
 			return nil, fmt.Errorf("values document %d is not a YAML mapping: %w", i+1, err)
 		}
-		overlay(merged, values)
+		overlay(merged, c.reread(document, values))
 	}
 	return merged, nil
 }

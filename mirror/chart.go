@@ -48,6 +48,8 @@ type Chart struct {
 	created  time.Time
 	aliases  map[string]string
 	remote   *upstream.Repository // set if the manifest is an OCI upstream's
+
+	awaitsProvenance bool
 }
 
 // Chart returns a chart from the store, or else from its upstream.
@@ -71,6 +73,9 @@ func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 				stored.Digest, ref.Pin)
 		case !local:
 			s.compareWithUpstream(ctx, stored)
+		}
+		if stored.awaitsProvenance && !local && s.mode == Fetch {
+			return stored, s.addProvenance(ctx, stored)
 		}
 		return stored, nil
 	})
@@ -101,6 +106,7 @@ func (s *Session) storedChart(ctx context.Context, ref ChartRef) (*Chart, error)
 	}
 	if record.Chart != nil {
 		c.StandInFrom, c.created, c.aliases = record.Chart.StandInFrom, record.Chart.Created, record.Chart.Aliases
+		c.awaitsProvenance = record.Chart.AwaitsProvenance
 	}
 	if !c.manifest.IsChart() {
 		return nil, fmt.Errorf("%s:%s is stored, and is %w", repo, tag, store.ErrNotChart)

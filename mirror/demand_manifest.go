@@ -153,8 +153,8 @@ func (d *Demand) refreshed(ctx context.Context, t storedTag) digest.Digest {
 	}
 	check := d.checkTag
 	switch {
-	case record.StandIn():
-		check = d.checkStandIn
+	case record.Provisional():
+		check = d.checkProvisional
 	case !d.open(t.repo), record.Chart != nil && isFullVersion(t.tag): // a chart's version never changes
 		return t.digest
 	}
@@ -197,8 +197,8 @@ func (d *Demand) checkTag(ctx context.Context, t storedTag) (digest.Digest, erro
 	return m.Digest, nil
 }
 
-// checkStandIn asks whether the upstream has a dropped chart again.
-func (d *Demand) checkStandIn(ctx context.Context, t storedTag) (digest.Digest, error) {
+// checkProvisional asks whether the upstream has a dropped chart again, or its provenance.
+func (d *Demand) checkProvisional(ctx context.Context, t storedTag) (digest.Digest, error) {
 	g, err := d.permit(ctx, t.repo)
 	if err != nil {
 		return "", err

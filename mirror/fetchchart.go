@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,8 +19,6 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/store"
 )
-
-const maxProvenanceSize = 1 << 20
 
 // fetchChart downloads and checks a chart, and keeps it in the session's spool.
 func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) {
@@ -119,7 +116,7 @@ func (s *Session) fetchListed(ctx context.Context, c *Chart) error {
 	c.created = entry.Created.UTC()
 	var failure error
 	for _, link := range entry.URLs {
-		c.Warnings = nil
+		c.Warnings, c.awaitsProvenance = nil, false
 		err := s.fetchLink(ctx, c, entry, link)
 		if err == nil {
 			return nil
@@ -170,19 +167,7 @@ func (s *Session) downloadFiles(ctx context.Context, c *Chart, u *url.URL, named
 	if got.archive, err = s.get(ctx, request, chartfile.MaxSize); err != nil {
 		return got, err
 	}
-	beside := *u
-	beside.Path += ".prov"
-	if beside.RawPath != "" {
-		beside.RawPath += ".prov"
-	}
-	request.URL = &beside
-	// Most charts have no provenance, and servers have many ways to say so.
-	provenance, err := s.get(ctx, request, maxProvenanceSize)
-	if bytes.HasPrefix(provenance, []byte("-----BEGIN PGP SIGNED MESSAGE-----")) {
-		got.provenance = provenance
-	} else if upstream.Temporary(err) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("it is stored without a provenance file: %v", err))
-	}
+	got.provenance = s.provenanceBeside(ctx, c, request)
 	return got, ctx.Err()
 }
 

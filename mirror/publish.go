@@ -72,7 +72,7 @@ func (s *Session) record(ctx context.Context, c *Chart, needs Publication) error
 	}
 	err = s.store.UpdateChartRecord(ctx, repo, stored.Manifest, func(r *store.ChartRecord) {
 		r.Repository, r.Created, r.StandInFrom = c.Ref.Repo.String(), c.created, c.StandInFrom
-		r.Dependencies, r.Aliases = needs.Dependencies, c.aliases
+		r.Dependencies, r.Aliases, r.AwaitsProvenance = needs.Dependencies, c.aliases, c.awaitsProvenance
 		if needs.Images != nil { // a chart that is now only a dependency still needs what it did
 			r.Images = needs.Images
 		}

@@ -75,10 +75,10 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 		if chart == nil {
 			continue
 		}
-		if h.pulled(folder, PullChart, true); !chart.Record.StandIn() {
+		if h.pulled(folder, PullChart, true); !chart.Record.Provisional() {
 			return c.at, chart.Manifest, nil
 		}
-		d, err := h.resolve(ctx, c.at, naming.Tag(c.version)) // the upstream may have it again
+		d, err := h.resolve(ctx, c.at, naming.Tag(c.version)) // the upstream may have better
 		return c.at, d, err
 	}
 	h.pulled(folder, PullChart, false)

@@ -91,6 +91,14 @@ func (u *unloading) unloadChart(ctx context.Context, p *parcel) error {
 	if err := p.delivery.Accept(ctx, p.Repo); err != nil {
 		return err
 	}
+	if old != nil && signs(p, old) { // its copies are never made again
+		if err := u.store.UpdateChartRecord(ctx, p.Repo, p.Digest, func(r *store.ChartRecord) {
+			*r = *old.Record.Chart
+			r.AwaitsProvenance = false
+		}); err != nil {
+			return err
+		}
+	}
 	// Clients know a chart that was served with no record byte for byte.
 	if p.Chart != nil && (old == nil || old.Record.Chart != nil) {
 		if err := p.delivery.Record(ctx, p.Repo, *p.Chart); err != nil {
@@ -113,7 +121,13 @@ func stays(old *store.Chart, p *parcel) bool {
 	if standIn := p.needs().StandInFrom != ""; standIn != old.Record.StandIn() {
 		return standIn
 	}
-	return old.Manifest != p.Digest
+	return old.Manifest != p.Digest && !signs(p, old)
+}
+
+// signs reports whether p is the stored chart with the provenance that it awaits.
+func signs(p *parcel, old *store.Chart) bool {
+	m := p.delivery.Manifest()
+	return old.Record.Chart != nil && old.Record.Chart.AwaitsProvenance && m.ChartArchive().Digest == old.Archive && m.ChartProvenance().Digest != ""
 }
 
 // dropStandIn takes the remaining tags off a stand-in that p has replaced.

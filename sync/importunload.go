@@ -227,7 +227,7 @@ func (u *unloading) whyKeep(ctx context.Context, name store.Import, current dige
 	if chart, err := u.store.Chart(ctx, name.Repo, current); errors.Is(err, store.ErrUnavailable) {
 		return "it cannot be read", err
 	} else if err == nil && naming.Tag(chart.Metadata.Version) == name.Tag {
-		if chart.Record.StandIn() && name.Version != "" {
+		if chart.Record.Provisional() && name.Version != "" {
 			return "", nil
 		}
 		return "a chart's version never changes", nil

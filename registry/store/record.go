@@ -53,6 +53,9 @@ type ChartRecord struct {
 	// StandInFrom names the parent whose vendored copy this is, if the upstream had none.
 	StandInFrom string `json:"standInFrom,omitempty"`
 
+	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
+	AwaitsProvenance bool `json:"awaitsProvenance,omitempty"`
+
 	// Dependencies are the remote ones, at every depth of the archive.
 	Dependencies []Dependency  `json:"dependencies,omitempty"`
 	Images       []NeededImage `json:"images,omitempty"`
@@ -82,6 +85,10 @@ type NeededImage struct {
 
 // StandIn reports whether the manifest is only a parent's word for a chart.
 func (r Record) StandIn() bool { return r.Chart != nil && r.Chart.StandInFrom != "" }
+
+// Provisional reports whether the upstream may yet give a better manifest for the chart's
+// version: its own for a stand-in, or one with the provenance that it awaits.
+func (r Record) Provisional() bool { return r.StandIn() || r.Chart != nil && r.Chart.AwaitsProvenance }
 
 func (r Record) copies() []digest.Digest {
 	if r.Chart == nil {

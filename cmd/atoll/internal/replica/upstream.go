@@ -84,7 +84,7 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 		return "", err
 	}
 	key := agreement{q, stored}
-	if !record.Origin.Mirrored() || !u.open(repo) && !record.StandIn() {
+	if !record.Origin.Mirrored() || !u.open(repo) && !record.Provisional() {
 		return stored, nil
 	} else if at, ok := u.agreed.Get(key); ok && time.Since(at) < min(agreementTime, u.cfg.TagTTL) {
 		return stored, nil

@@ -59,7 +59,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(byte(5), "/v2/a/manifests/"+empty, "ns=..", "")
 
 	dir := f.TempDir()
-	s, err := store.Open(f.Context(), filepath.Join(dir, "data"))
+	s, err := store.Open(f.Context(), &config.Config{Data: filepath.Join(dir, "data")})
 	if err != nil {
 		f.Fatal(err)
 	}

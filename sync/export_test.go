@@ -21,7 +21,7 @@ func TestTheCollectorSparesWhatIsBeingExported(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	s, err := store.Open(ctx, filepath.Join(dir, "data"))
+	s, err := store.Open(ctx, &config.Config{Data: filepath.Join(dir, "data")})
 	must(err)
 	defer s.Close()
 	for _, blob := range image.Blobs() {

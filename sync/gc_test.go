@@ -72,7 +72,7 @@ func newGCModel(t *testing.T, seed uint64) *gcModel {
 		m.up.Push("app", fmt.Sprint(i), image)
 	}
 	var err error
-	if m.store, err = store.Open(t.Context(), filepath.Join(m.dir, "atoll-data")); err != nil {
+	if m.store, err = store.Open(t.Context(), &config.Config{Data: filepath.Join(m.dir, "atoll-data")}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { m.store.Close() })

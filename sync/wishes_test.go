@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/inventory"
 )
 
 func TestOnlyTheLatestWishesAreRemembered(t *testing.T) {
-	s, err := store.Open(t.Context(), t.TempDir())
+	s, err := store.Open(t.Context(), &config.Config{Data: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,19 +21,11 @@ import (
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// OpenBucket is [Open] for content in S3. The folder dir then holds only local files.
-// A bucket has one writer; for any other, OpenBucket returns [ErrOtherWriter].
-func OpenBucket(ctx context.Context, dir string, s3 config.S3) (*Store, error) {
-	return openBucket(ctx, dir, s3, (*Store).lead)
-}
+// role is how a store joins a bucket: [Store.lead] or [Store.follow].
+type role func(*Store, context.Context) error
 
-// OpenReplica opens a bucket for reading, whether or not its writer is running.
-// Call [Store.Fresh] before reads that must not lag.
-func OpenReplica(ctx context.Context, dir string, s3 config.S3) (*Store, error) {
-	return openBucket(ctx, dir, s3, (*Store).follow)
-}
-
-func openBucket(ctx context.Context, dir string, s3 config.S3, join func(*Store, context.Context) error) (*Store, error) {
+// openBucket leaves only local files in dir.
+func openBucket(ctx context.Context, dir string, s3 config.S3, join role) (*Store, error) {
 	s := newStore(dir)
 	if err := s.lockFolder(); err != nil {
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), s.Close())
@@ -54,7 +46,7 @@ func (s *Store) lead(ctx context.Context) error {
 	if err != nil {
 		return s.translate(err)
 	}
-	if s.writer, err = feed.Claim(ctx, beatObject{s}, self, s.ForgetAll); err != nil {
+	if s.writer, err = feed.Claim(ctx, beatObject{s}, self, s.forgetAll); err != nil {
 		return err
 	}
 	s.catalog.tell = s.writer.Tell

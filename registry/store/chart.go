@@ -115,7 +115,3 @@ func (c *Chart) readMetadata(config []byte) (err error) {
 	}
 	return nil
 }
-
-// StrictVersion returns the version as Helm's OCI client needs it for ranges: with
-// three numbers and no leading "v".
-func (c *Chart) StrictVersion() string { return c.strict }

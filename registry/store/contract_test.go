@@ -27,9 +27,11 @@ func newPlace(t *testing.T) config.S3 {
 func open(t *testing.T) *Store {
 	t.Helper()
 	if os.Getenv(contractConfig) == "" {
-		return openWith(t, Open)
+		return openWith(t, openFolder)
 	}
-	return openWith(t, func(ctx context.Context, dir string) (*Store, error) { return OpenBucket(ctx, dir, newPlace(t)) })
+	return openWith(t, func(ctx context.Context, dir string) (*Store, error) {
+		return openBucket(ctx, dir, newPlace(t), (*Store).lead)
+	})
 }
 
 func openWith(t *testing.T, opener func(context.Context, string) (*Store, error)) *Store {

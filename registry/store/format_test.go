@@ -15,7 +15,7 @@ func TestAFileInANewerFormatIsNeitherUsedNorReplaced(t *testing.T) {
 	for _, file := range files {
 		spoil(t, s, file, newer)
 	}
-	s.ForgetAll()
+	s.forgetAll()
 
 	errs := map[string]error{
 		"noting an import":  s.NoteImport(ctx, note),

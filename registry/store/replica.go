@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -37,14 +38,8 @@ func (s *Store) forget(c feed.Change) {
 	case emptiedRepo:
 		s.catalog.drop(c.Repo)
 	default:
-		s.ForgetAll()
+		s.forgetAll()
 	}
-}
-
-// ForgetAll is [Store.Reread] for a store in a bucket, which may also have missed a new repository.
-func (s *Store) ForgetAll() {
-	s.EmptyCaches()
-	s.catalog.reset()
 }
 
 func (s *Store) blobChanged(repo string, d digest.Digest) {
@@ -61,8 +56,8 @@ func (s *Store) Fresh(ctx context.Context) error {
 	return s.reader.Fresh(ctx)
 }
 
-// Report is what a replica tells the writer, as JSON.
-type Report struct {
+// report is what a replica tells the writer.
+type report struct {
 	Seen   feed.Position `json:"seen"`
 	Pulled []Ref         `json:"pulled,omitempty"`
 
@@ -70,19 +65,23 @@ type Report struct {
 	Found []digest.Digest `json:"found,omitempty"`
 }
 
-// News is the writer's answer to a [Report].
-type News = feed.Page
-
-// maxReported bounds each list of a [Report].
+// maxReported bounds each list of a report.
 const maxReported = 10_000
 
-// CatchUp makes a replica's reads show all that is written so far. ask carries a report
-// to the writer's [Store.Hear]. If it fails, the next report says the same again.
-func (s *Store) CatchUp(ask func(Report) (News, error)) error {
-	report := Report{Seen: s.reader.Position(), Pulled: s.pulls.take(), Found: s.leases.take()}
-	news, err := ask(report)
+// CatchUp makes a replica's reads show all that is written so far. ask carries a report to
+// the writer's [Store.Hear], and its answer back. If it fails, the next report says the same again.
+func (s *Store) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
+	r := report{Seen: s.reader.Position(), Pulled: s.pulls.take(), Found: s.leases.take()}
+	var news feed.Page
+	text, err := json.Marshal(r)
+	if err == nil {
+		text, err = ask(text)
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &news)
+	}
 	if err != nil {
-		s.noteUse(report)
+		s.noteUse(r)
 		return err
 	}
 	s.reader.Apply(news)
@@ -90,17 +89,21 @@ func (s *Store) CatchUp(ask func(Report) (News, error)) error {
 }
 
 // Hear counts a replica's use of content as the writer's own, and returns what it has missed.
-func (s *Store) Hear(report Report) News {
-	s.noteUse(report)
-	return s.writer.Since(report.Seen)
+func (s *Store) Hear(text json.RawMessage) (news json.RawMessage, err error) {
+	var r report
+	if err := json.Unmarshal(text, &r); err != nil {
+		return nil, err
+	}
+	s.noteUse(r)
+	return json.Marshal(s.writer.Since(r.Seen))
 }
 
-func (s *Store) noteUse(report Report) {
-	for _, ref := range report.Pulled {
+func (s *Store) noteUse(r report) {
+	for _, ref := range r.Pulled {
 		s.NotePull(ref.Repo, ref.Digest)
 	}
-	if len(report.Found) > 0 { // a lease waits for the collector
-		s.Hold(report.Found...)()
+	if len(r.Found) > 0 { // a lease waits for the collector
+		s.Hold(r.Found...)()
 	}
 }
 

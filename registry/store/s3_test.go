@@ -74,14 +74,14 @@ func runTests(t *testing.T, want, program string, args ...string) {
 }
 
 // openBehind opens place through a door of its own.
-func openBehind(t *testing.T, opener func(context.Context, string, config.S3) (*Store, error), place config.S3) (*Store, *harness.S3Door) {
+func openBehind(t *testing.T, join role, place config.S3) (*Store, *harness.S3Door) {
 	door := harness.NewS3Door(t)
 	place.RegionEndpoint = door.URL
-	return openWith(t, func(ctx context.Context, dir string) (*Store, error) { return opener(ctx, dir, place) }), door
+	return openWith(t, func(ctx context.Context, dir string) (*Store, error) { return openBucket(ctx, dir, place, join) }), door
 }
 
 func anOutageIsNeverAnAbsence(t *testing.T) {
-	s, door := openBehind(t, OpenBucket, newPlace(t))
+	s, door := openBehind(t, (*Store).lead, newPlace(t))
 	ctx, web := t.Context(), chartOf("web", "1.0.0")
 	put(t, s, "web", "1.0.0", web, Synced)
 	calls := map[string]func() error{
@@ -107,7 +107,7 @@ func anOutageIsNeverAnAbsence(t *testing.T) {
 	} {
 		door.Intercept(fault)
 		for name, call := range calls {
-			if s.ForgetAll(); !errors.Is(call(), ErrUnavailable) {
+			if s.forgetAll(); !errors.Is(call(), ErrUnavailable) {
 				t.Errorf("%s, with %s: %v", name, outage, call())
 			}
 		}
@@ -137,7 +137,7 @@ func anOutageIsNeverAnAbsence(t *testing.T) {
 }
 
 func aBrokenReadIsNoDamage(t *testing.T) {
-	s, door := openBehind(t, OpenBucket, newPlace(t))
+	s, door := openBehind(t, (*Store).lead, newPlace(t))
 	ctx, content := t.Context(), noise(100_000)
 	d := digest.FromBytes(content)
 	must(t, s.PutBlob(ctx, ocispec.Descriptor{Digest: d, Size: -1}, bytes.NewReader(content)), s.LinkBlob(ctx, "app", d))
@@ -162,8 +162,8 @@ func aBrokenReadIsNoDamage(t *testing.T) {
 
 func aReplicaFollows(t *testing.T) {
 	ctx, place := t.Context(), newPlace(t)
-	writer, _ := openBehind(t, OpenBucket, place)
-	replica, door := openBehind(t, OpenReplica, place)
+	writer, _ := openBehind(t, (*Store).lead, place)
+	replica, door := openBehind(t, (*Store).follow, place)
 	web, app := chartOf("web", "1.0.0"), image("app")
 	view := func(s *Store) string {
 		repos, err := s.Repositories(ctx)
@@ -200,7 +200,7 @@ func keysAreFollowed(t *testing.T) {
 	place, file := newPlace(t), filepath.Join(t.TempDir(), "secret")
 	place.SecretKey = config.Secret{File: file}
 	must(t, os.WriteFile(file, []byte("\uFEFF"+harness.S3Secret+"\r\n"), 0o600))
-	s, door := openBehind(t, OpenReplica, place)
+	s, door := openBehind(t, (*Store).follow, place)
 
 	must(t, os.WriteFile(file, []byte("rotated-secret"), 0o600))
 	var err error

@@ -23,6 +23,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/bucket"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/disk"
@@ -78,9 +79,23 @@ type digestKey struct {
 	digest digest.Digest
 }
 
-// Open opens the data folder dir, creating it if need be. Only one process can have
-// a folder open; for any other, Open returns [ErrLocked].
-func Open(ctx context.Context, dir string) (*Store, error) {
+// Open opens the store that cfg names, and makes its data folder if need be.
+//
+// Only one process can have a data folder open; any other gets [ErrLocked]. A bucket has
+// one writer; any other gets [ErrOtherWriter]. With a leader in cfg the store only reads:
+// call [Store.Fresh] before reads that must not lag.
+func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
+	switch {
+	case cfg.IsReplica():
+		return openBucket(ctx, cfg.Data, cfg.Storage.S3, (*Store).follow)
+	case cfg.Storage.InBucket():
+		return openBucket(ctx, cfg.Data, cfg.Storage.S3, (*Store).lead)
+	default:
+		return openFolder(ctx, cfg.Data)
+	}
+}
+
+func openFolder(ctx context.Context, dir string) (*Store, error) {
 	s := newStore(dir)
 	s.driver = disk.New(dir)
 	if err := s.open(ctx, s.lockFolder); err != nil {

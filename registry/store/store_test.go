@@ -57,13 +57,13 @@ func contentsOf(t *testing.T, s *Store, repo string) *Contents {
 }
 
 func TestOnlyOneProcessOpensAFolder(t *testing.T) {
-	s := openWith(t, Open)
-	if _, err := Open(t.Context(), s.dir); !errors.Is(err, ErrLocked) {
+	s := openWith(t, openFolder)
+	if _, err := openFolder(t.Context(), s.dir); !errors.Is(err, ErrLocked) {
 		t.Fatalf("a second Open gives %v", err)
 	}
 	leftover := filepath.Join(s.TempDir(), "half a blob")
 	must(t, os.WriteFile(leftover, nil, 0o644), s.Close())
-	again, err := Open(t.Context(), s.dir)
+	again, err := openFolder(t.Context(), s.dir)
 	must(t, err)
 	defer again.Close()
 	if _, err := os.Stat(leftover); err == nil {

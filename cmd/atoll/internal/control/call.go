@@ -51,20 +51,20 @@ func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, pro
 }
 
 func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, progress func(sync.Event)) (result Out, err error) {
-	data := cfg.Data
-	if _, err := os.Stat(data); errors.Is(err, fs.ErrNotExist) && !op.creates {
-		if data, err = os.MkdirTemp("", "atoll"); err != nil {
+	where := *cfg
+	if _, err := os.Stat(where.Data); errors.Is(err, fs.ErrNotExist) && !op.creates {
+		if where.Data, err = os.MkdirTemp("", "atoll"); err != nil {
 			return result, err
 		}
-		defer os.RemoveAll(data)
+		defer os.RemoveAll(where.Data)
 	}
-	s, err := OpenStore(ctx, cfg, data)
+	s, err := store.Open(ctx, &where)
 	if err != nil {
 		return result, err
 	}
 	defer s.Close()
 	if err := checkOwner(filepath.Dir(s.TempDir()), os.Geteuid()); err != nil {
-		return result, fmt.Errorf("data folder %s: %w", data, err)
+		return result, fmt.Errorf("data folder %s: %w", where.Data, err)
 	}
 	service, err := LoadService(ctx, s, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -77,7 +77,7 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 		}
 		service.Link = replica.NewLink(cfg.Leader, s, keys)
 	}
-	stop, err := service.Listen(ctx, data)
+	stop, err := service.Listen(ctx, where.Data)
 	if err != nil {
 		return result, err
 	}

@@ -19,7 +19,7 @@ import (
 
 func newJob(t *testing.T) job {
 	t.Helper()
-	s, err := store.Open(t.Context(), t.TempDir())
+	s, err := store.Open(t.Context(), &config.Config{Data: t.TempDir()})
 	cfg, cfgErr := config.Load("")
 	if err = errors.Join(err, cfgErr); err != nil {
 		t.Fatal(err)

@@ -13,22 +13,9 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
-
-// OpenStore opens the store that cfg names, with its local files in data.
-func OpenStore(ctx context.Context, cfg *config.Config, data string) (*store.Store, error) {
-	switch {
-	case cfg.IsReplica():
-		return store.OpenReplica(ctx, data, cfg.Storage.S3)
-	case cfg.Storage.InBucket():
-		return store.OpenBucket(ctx, data, cfg.Storage.S3)
-	default:
-		return store.Open(ctx, data)
-	}
-}
 
 // perform runs op in this process or, on a replica, wherever it belongs.
 func (op Op[In, Out]) perform(ctx context.Context, j job, args In) (result Out, err error) {

@@ -113,7 +113,7 @@ func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Lo
 // openStore waits for a command that has the data folder open, but not for another daemon.
 func openStore(ctx context.Context, cfg *config.Config, log *slog.Logger) (*store.Store, error) {
 	for told := false; ; told = true {
-		s, err := control.OpenStore(ctx, cfg, cfg.Data)
+		s, err := store.Open(ctx, cfg)
 		if !errors.Is(err, store.ErrLocked) {
 			return s, err
 		}

@@ -65,9 +65,10 @@ func asTheClientSent(r *http.Request) *http.Request {
 }
 
 func (l *Leader) serveInquiry(w http.ResponseWriter, r *http.Request) {
+	const unreadable = "the instance there cannot read this request; run the same version of Atoll on both"
 	var in inquiry
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxInquirySize)).Decode(&in); err != nil {
-		refuse(w, "the instance there cannot read this request; run the same version of Atoll on both")
+		refuse(w, unreadable)
 		return
 	}
 	if l.Config.Offline { // where asking only makes a note
@@ -76,7 +77,11 @@ func (l *Leader) serveInquiry(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	out, err := l.answer(r.Context(), in.Question)
-	out.News, out.Failure = l.Store.Hear(in.Report), failureOf(err)
+	out.Failure = failureOf(err)
+	if out.News, err = l.Store.Hear(in.Report); err != nil {
+		refuse(w, unreadable)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(out) // the replica has left
 }

@@ -119,21 +119,21 @@ func (l *Link) report(ctx context.Context) error {
 
 // inquire returns once the store shows all that the leader wrote before it replied.
 func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
-	err = l.store.CatchUp(func(report store.Report) (store.News, error) {
+	err = l.store.CatchUp(func(report json.RawMessage) (json.RawMessage, error) {
 		in.Report = report
 		body, err := json.Marshal(in)
 		if err != nil {
-			return out.News, err
+			return nil, err
 		}
 		response, err := l.post(ctx, askPath, bytes.NewReader(body))
 		if err != nil {
-			return out.News, err
+			return nil, err
 		}
 		defer response.Body.Close()
 		if body, err = io.ReadAll(response.Body); err != nil {
-			return out.News, l.down(err)
+			return nil, l.down(err)
 		} else if response.StatusCode != http.StatusOK || json.Unmarshal(body, &out) != nil {
-			return out.News, l.down(fmt.Errorf("something else answers there, with status %d", response.StatusCode))
+			return nil, l.down(fmt.Errorf("something else answers there, with status %d", response.StatusCode))
 		}
 		return out.News, nil
 	})
@@ -146,7 +146,7 @@ func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
 // CatchUp makes the store show a write that the leader has just acknowledged.
 func (l *Link) CatchUp(ctx context.Context) {
 	if _, err := l.inquire(ctx, inquiry{}); err != nil {
-		l.store.ForgetAll()
+		l.store.Reread()
 	}
 }
 

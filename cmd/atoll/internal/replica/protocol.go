@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"encoding/json"
 	"errors"
 
 	"github.com/opencontainers/go-digest"
@@ -42,18 +43,18 @@ type question struct {
 
 // inquiry is what a replica sends: every second, and with a question when a client waits.
 type inquiry struct {
-	Report   store.Report `json:"report"`
-	Question question     `json:"question,omitzero"`
+	Report   json.RawMessage `json:"report"`
+	Question question        `json:"question,omitzero"`
 
 	// Wishes are the questions that an offline replica had no answer to.
 	Wishes []question `json:"wishes,omitempty"`
 }
 
 type reply struct {
-	News    store.News    `json:"news"`
-	Digest  digest.Digest `json:"digest,omitempty"`
-	Tags    []string      `json:"tags,omitempty"`
-	Failure *failure      `json:"failure,omitempty"`
+	News    json.RawMessage `json:"news"`
+	Digest  digest.Digest   `json:"digest,omitempty"`
+	Tags    []string        `json:"tags,omitempty"`
+	Failure *failure        `json:"failure,omitempty"`
 }
 
 // failure is an error that has crossed the network, with the kind that decides its status.

@@ -43,7 +43,7 @@ func localCA(ctx context.Context, cfg *config.Config) ([]byte, error) {
 		if err := checkMaker(cfg.Data, os.Geteuid()); err != nil {
 			return nil, err
 		}
-		s, err := store.Open(ctx, cfg.Data) // its lock makes this the only writer
+		s, err := store.Open(ctx, cfg) // its lock makes this the only writer
 		if err != nil {
 			return nil, fmt.Errorf("cannot make Atoll's CA: %w; run this again once atoll serve has started", err)
 		}

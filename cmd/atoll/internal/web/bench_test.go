@@ -46,7 +46,7 @@ func lay(b *testing.B, data, repo, tag string, artifact upstream.Artifact) {
 // filled has benchTags images and benchVersions charts that each need one, in so many repositories of each kind.
 func filled(b *testing.B, repositories int) *store.Store {
 	data := b.TempDir()
-	s, err := store.Open(b.Context(), data)
+	s, err := store.Open(b.Context(), &config.Config{Data: data})
 	if err != nil {
 		b.Fatal(err)
 	}

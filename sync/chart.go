@@ -104,8 +104,7 @@ func (w *walk) entriesFor(ctx context.Context, c *mirror.Chart) (entries []*entr
 	return entries
 }
 
-// chartImages takes the images that c needs as e renders it. A missing one is an error if
-// a pod names it, or if it is among those promised: a sync once stored it, so it is real.
+// chartImages takes the images that c needs as e renders it.
 func (w *walk) chartImages(ctx context.Context, c *mirror.Chart, e *entry, subcharts []*mirror.Chart, promised []store.NeededImage) (stored []store.NeededImage, errs []error) {
 	if e.Images == config.ImagesNone {
 		return nil, nil
@@ -127,24 +126,41 @@ func (w *walk) chartImages(ctx context.Context, c *mirror.Chart, e *entry, subch
 	}
 	outcomes := mapEach(found.Images, func(found mirror.FoundImage) (o outcome) {
 		o.ref, o.err = w.upstreamImage(found.Image)
-		if o.err == nil && !e.Skips(o.ref) && (found.Kind != mirror.KindOptional || e.Images == config.ImagesAll) {
+		if o.err == nil && e.excuses(o.ref, found.Kind) == "" {
 			o.image, o.err = w.takeImage(ctx, o.ref, c.Ref.Repo.Host(), subject)
 		}
 		return o
 	})
 	for i, o := range outcomes {
-		lost := slices.ContainsFunc(promised, func(n store.NeededImage) bool { return n.Image == o.ref.String() })
 		switch image := found.Images[i]; {
 		case o.image != nil:
 			stored = append(stored, store.NeededImage{Image: o.ref.String(), Kind: string(image.Kind), From: image.From, Digest: o.image.Digest})
 		case o.err == nil:
-		case image.Kind == mirror.KindPod || lost || errors.Is(o.err, store.ErrFull) || errors.Is(o.err, store.ErrUnavailable):
+		case essential(o.ref, image.Kind, promised) || errors.Is(o.err, store.ErrFull) || errors.Is(o.err, store.ErrUnavailable):
 			errs = append(errs, w.missingImage(image, o.err))
 		default:
 			w.warn(subject, w.missingImage(image, o.err).Error())
 		}
 	}
 	return stored, errs
+}
+
+// excuses says why e does without an image, or returns "".
+func (e *entry) excuses(ref naming.Image, kind mirror.Kind) Presence {
+	switch {
+	case e.Skips(ref):
+		return Skipped
+	case kind == mirror.KindOptional && e.Images != config.ImagesAll:
+		return Unneeded
+	default:
+		return ""
+	}
+}
+
+// essential reports whether the lack of an image is an error: a pod names it, or it is
+// among those promised, which a sync once stored and so are real.
+func essential(ref naming.Image, kind mirror.Kind, promised []store.NeededImage) bool {
+	return kind == mirror.KindPod || slices.ContainsFunc(promised, func(n store.NeededImage) bool { return n.Image == ref.String() })
 }
 
 func (w *walk) missingImage(image mirror.FoundImage, cause error) error {

@@ -182,23 +182,3 @@ func gatherSelection(ctx context.Context, m *mirror.Mirror, load *cargo.Cargo, w
 	}
 	return nil
 }
-
-// Inventory is the file that says what a store holds and lacks, with its counts.
-type Inventory struct {
-	File   []byte `json:"file,omitempty"`
-	Names  int    `json:"names"`
-	Blobs  int    `json:"blobs"`
-	Wanted int    `json:"wanted"`
-}
-
-// TakeInventory returns what the other side needs for [ExportOptions.For].
-func TakeInventory(ctx context.Context, m *mirror.Mirror, wishes *Wishes) (Inventory, error) {
-	inv, err := cargo.Inventory(ctx, m)
-	if err != nil {
-		return Inventory{}, err
-	}
-	for _, wish := range wishes.List(ctx) {
-		inv.Wanted = append(inv.Wanted, wish.Wish)
-	}
-	return Inventory{File: inv.Encode(), Names: len(inv.Held), Blobs: len(inv.Blobs), Wanted: len(inv.Wanted)}, nil
-}

@@ -43,7 +43,7 @@ func (s *Scheduler) updateGC(ctx context.Context, change func(*GCState)) {
 
 // Collect runs the garbage collector by the config's gc key, beside any sync.
 func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (*store.Collected, error) {
-	defer s.saveMemory()()
+	defer s.beginPass()()
 	result, err := s.collect(ctx, m, dryRun)
 	if !dryRun && ctx.Err() == nil {
 		s.updateGC(ctx, func(state *GCState) {
@@ -76,8 +76,8 @@ func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 	return s.store.Collect(ctx, policy, dryRun)
 }
 
-// FollowGC collects on m's gc schedule until ctx ends.
-func (s *Scheduler) FollowGC(ctx context.Context, m *mirror.Mirror) {
+// followGC collects on m's gc schedule until ctx ends.
+func (s *Scheduler) followGC(ctx context.Context, m *mirror.Mirror) {
 	for ctx.Err() == nil {
 		s.updateGC(ctx, func(state *GCState) {
 			if now := time.Now().UTC(); state.Since.IsZero() || state.Since.After(now) {

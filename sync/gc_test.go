@@ -3,7 +3,6 @@ package sync
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -76,7 +75,9 @@ func newGCModel(t *testing.T, seed uint64) *gcModel {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { m.store.Close() })
-	m.scheduler = NewScheduler(t.Context(), m.store, slog.New(slog.DiscardHandler))
+	if m.scheduler, err = LoadScheduler(t.Context(), m.store, SchedulerOptions{}); err != nil {
+		t.Fatal(err)
+	}
 	m.sync()
 	return m
 }

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/opencontainers/go-digest"
 
@@ -54,32 +52,11 @@ type MovedTag struct {
 	To   digest.Digest `json:"to"`
 }
 
-// Importer runs the imports of one store, never two at once, and keeps its inbox.
-type Importer struct {
-	store *store.Store
-	log   *slog.Logger
-	turn  chan struct{}
-
-	mu    sync.Mutex
-	inbox map[string]inboxEntry // by the name of a file or of a split bundle; replaced, never changed
-}
-
-// NewImporter returns an Importer that knows what became of the files in the inbox of s.
-func NewImporter(ctx context.Context, s *store.Store, log *slog.Logger) *Importer {
-	i := &Importer{store: s, log: log, turn: make(chan struct{}, 1)}
-	_ = s.LoadState(ctx, inboxState, &i.inbox) // without it, the files are imported again, which changes nothing
-	return i
-}
-
 // Import verifies a file and serves what it holds. An error means that nothing was named.
 // What is not whole is withheld and among the result's failures, and stops nothing else.
-func (i *Importer) Import(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Imported, error) {
-	select {
-	case i.turn <- struct{}{}:
-		defer func() { <-i.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
+//
+// Run one at a time on a store, as [Scheduler.Import] does.
+func Import(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Imported, error) {
 	job := &importJob{collector: newCollector(opts.Progress), mirror: m, store: m.Store(), opts: opts, sink: &sink{store: m.Store()}}
 	defer job.sink.release()
 	if err := job.run(ctx); err != nil {

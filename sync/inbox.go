@@ -69,52 +69,51 @@ func (e inboxEntry) due(stamp inboxStamp) bool {
 }
 
 // Inbox returns what became of the files that the daemon last saw in the inbox.
-func (i *Importer) Inbox() []InboxFile {
-	entries, files := i.entries(), []InboxFile{}
+func (s *Scheduler) Inbox() []InboxFile {
+	entries, files := s.inboxEntries(), []InboxFile{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		files = append(files, entries[name].InboxFile)
 	}
 	return files
 }
 
-func (i *Importer) entries() map[string]inboxEntry {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return i.inbox
+func (s *Scheduler) inboxEntries() map[string]inboxEntry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.inbox
 }
 
-// edit changes a copy of the entries, and saves that if it differs.
-func (i *Importer) edit(ctx context.Context, change func(map[string]inboxEntry)) {
-	before, after := i.entries(), map[string]inboxEntry{}
+// editInbox changes a copy of the entries, and saves that if it differs.
+func (s *Scheduler) editInbox(ctx context.Context, change func(map[string]inboxEntry)) {
+	before, after := s.inboxEntries(), map[string]inboxEntry{}
 	maps.Copy(after, before)
 	if change(after); len(before)+len(after) == 0 || reflect.DeepEqual(before, after) {
 		return
 	}
-	if err := i.store.SaveState(context.WithoutCancel(ctx), inboxState, after); err != nil {
-		i.log.Warn("the inbox will be read again after a restart", "error", err)
+	if err := s.store.SaveState(context.WithoutCancel(ctx), inboxState, after); err != nil {
+		s.log.Warn("the inbox will be read again after a restart", "error", err)
 	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	i.inbox = after
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inbox = after
 }
 
-// FollowInbox imports what is put in m's inbox, until ctx ends. It only ever reads there.
-// Run one at a time.
-func (i *Importer) FollowInbox(ctx context.Context, m *mirror.Mirror) {
+// followInbox imports what is put in m's inbox, until ctx ends. It only ever reads there.
+func (s *Scheduler) followInbox(ctx context.Context, m *mirror.Mirror) {
 	dir := m.Config().Inbox
 	if dir == "" {
-		i.edit(ctx, func(entries map[string]inboxEntry) { clear(entries) })
+		s.editInbox(ctx, func(entries map[string]inboxEntry) { clear(entries) })
 		return
 	}
-	i.edit(ctx, retryAll)
+	s.editInbox(ctx, retryAll)
 	ticker := time.NewTicker(inboxInterval)
 	defer ticker.Stop()
 	for previous := map[string]inboxStamp{}; ; {
 		listed, err := listInbox(dir)
-		i.edit(ctx, func(entries map[string]inboxEntry) { forgetAbsent(entries, listed, dir, err) })
+		s.editInbox(ctx, func(entries map[string]inboxEntry) { forgetAbsent(entries, listed, dir, err) })
 		for _, name := range slices.Sorted(maps.Keys(listed)) {
-			if stamp := listed[name]; stamp == previous[name] && i.entries()[name].due(stamp) && ctx.Err() == nil {
-				i.takeFromInbox(ctx, m, name, stamp)
+			if stamp := listed[name]; stamp == previous[name] && s.inboxEntries()[name].due(stamp) && ctx.Err() == nil {
+				s.takeFromInbox(ctx, m, name, stamp)
 			}
 		}
 		previous = listed
@@ -143,17 +142,17 @@ func forgetAbsent(entries map[string]inboxEntry, listed map[string]inboxStamp, d
 	}
 }
 
-func (i *Importer) takeFromInbox(ctx context.Context, m *mirror.Mirror, name string, stamp inboxStamp) {
+func (s *Scheduler) takeFromInbox(ctx context.Context, m *mirror.Mirror, name string, stamp inboxStamp) {
 	entry := inboxEntry{InboxFile: InboxFile{Name: name, State: InboxImporting, Since: time.Now().UTC()}, Stamp: stamp}
-	i.edit(ctx, func(entries map[string]inboxEntry) { entries[name] = entry })
-	result, err := i.Import(ctx, m, ImportOptions{File: filepath.Join(m.Config().Inbox, name)})
+	s.editInbox(ctx, func(entries map[string]inboxEntry) { entries[name] = entry })
+	result, err := s.Import(ctx, m, ImportOptions{File: filepath.Join(m.Config().Inbox, name)})
 	if ctx.Err() != nil {
-		i.edit(ctx, func(entries map[string]inboxEntry) { delete(entries, name) })
+		s.editInbox(ctx, func(entries map[string]inboxEntry) { delete(entries, name) })
 		return
 	}
 	entry.settle(result, err)
-	i.logInbox(entry, result)
-	i.edit(ctx, func(entries map[string]inboxEntry) {
+	s.logInbox(entry, result)
+	s.editInbox(ctx, func(entries map[string]inboxEntry) {
 		for other, failed := range entries {
 			// This one may be the base that a delta lacked.
 			if failed.lacksBase && result != nil && (entry.State == InboxImported || result.Stored > 0) {
@@ -189,8 +188,8 @@ func firstProblems(problems []Problem) (texts []string) {
 	return texts
 }
 
-func (i *Importer) logInbox(entry inboxEntry, result *Imported) {
-	log := i.log.With("file", entry.Name)
+func (s *Scheduler) logInbox(entry inboxEntry, result *Imported) {
+	log := s.log.With("file", entry.Name)
 	for _, problem := range entry.Problems {
 		if entry.State == InboxWaiting {
 			log.Info("waiting for the rest of a file in the inbox", "reason", problem)

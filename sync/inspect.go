@@ -136,7 +136,6 @@ func (in inspection) recorded(ctx context.Context, root *mirror.Chart, promised 
 	}
 }
 
-// rendered judges as [walk.chartImages] does.
 func (in inspection) rendered(ctx context.Context, root *mirror.Chart, e *entry, subcharts []*mirror.Chart, promised []store.NeededImage) {
 	subject := chartSubject(root.Ref)
 	found, err := in.renders.get(ctx, root, e, subcharts)
@@ -149,13 +148,11 @@ func (in inspection) rendered(ctx context.Context, root *mirror.Chart, e *entry,
 	for _, found := range found.Images {
 		image, err := in.look(ctx, root, found)
 		ref, invalid := in.upstreamImage(found.Image)
-		switch {
+		switch excuse := e.excuses(ref, found.Kind); {
 		case err == nil:
-		case invalid == nil && e.Skips(ref):
-			image.State = Skipped
-		case invalid == nil && found.Kind == mirror.KindOptional && e.Images != config.ImagesAll:
-			image.State = Unneeded
-		case found.Kind == mirror.KindPod || slices.ContainsFunc(promised, func(n store.NeededImage) bool { return n.Image == ref.String() }):
+		case invalid == nil && excuse != "":
+			image.State = excuse
+		case essential(ref, found.Kind, promised):
 			in.fail(subject, in.missingImage(found, err), e.neededBy)
 		default:
 			in.warn(subject, in.missingImage(found, err).Error())

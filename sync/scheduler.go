@@ -1,14 +1,12 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
@@ -22,28 +20,44 @@ type lastSync struct {
 	Succeeded time.Time `json:"succeeded,omitzero"`
 }
 
-// Pauses before a failed sync is tried again. They double, and never pass the next turn.
-const (
-	firstRetry   = 2 * time.Second
-	longestRetry = 15 * time.Minute
+// SchedulerOptions are the parts of a [Scheduler] that can be left out.
+type SchedulerOptions struct {
+	Log *slog.Logger
 
-	// Failures that need a person are not worth hurrying for, and logins may get locked.
-	patientFactor = 4
-)
+	// Pass is called before each sync and collection, when the heap is about to be at its
+	// largest, and done after it.
+	Pass func() (done func())
+}
 
-// Scheduler runs the syncs of one store, never two at once, and its garbage collections.
-// It remembers the last of each.
+// Scheduler runs the syncs, imports and garbage collections of one store, when asked or on
+// the config's schedules, and remembers how they went. Syncs take turns, and so do imports.
+// It is safe for concurrent use.
 type Scheduler struct {
 	store *store.Store
 	log   *slog.Logger
-	turn  chan struct{}
+	pass  func() (done func())
 	wake  chan struct{}
+
+	syncing, importing turn
 
 	mu    sync.Mutex
 	state State
 	tally *tally // of the running sync
 	gc    GCState
-	tags  map[tagName]bool // those of the last report
+	tags  map[tagName]bool      // those of the last report
+	inbox map[string]inboxEntry // by the name of a file or of a split bundle; replaced, never changed
+}
+
+// turn is a lock that a context can stop waiting for.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) (release func(), err error) {
+	select {
+	case t <- struct{}{}:
+		return func() { <-t }, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // State is what a [Scheduler] has done and will do.
@@ -61,18 +75,35 @@ type State struct {
 	started time.Time // of the running sync
 }
 
-// NewScheduler returns a Scheduler that knows the last sync of s.
-func NewScheduler(ctx context.Context, s *store.Store, log *slog.Logger) *Scheduler {
-	scheduler := &Scheduler{store: s, log: log, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+// LoadScheduler returns a Scheduler that goes on from what the last one of s saved.
+func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
+	scheduler := &Scheduler{
+		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass,
+		wake: make(chan struct{}, 1), syncing: make(turn, 1), importing: make(turn, 1),
+	}
 	var last lastSync
-	if err := s.LoadState(ctx, lastSyncState, &last); err == nil {
+	lastErr := s.LoadState(ctx, lastSyncState, &last)
+	if err := unavailable(lastErr, s.LoadState(ctx, lastGCState, &scheduler.gc), s.LoadState(ctx, inboxState, &scheduler.inbox)); err != nil {
+		return nil, err
+	}
+	if lastErr == nil {
 		scheduler.remember(&last.Report)
 		scheduler.state.Succeeded = last.Succeeded
-	} else if !errors.Is(err, store.ErrNotFound) {
-		log.Warn("the last sync's report is lost", "error", err)
+	} else if !errors.Is(lastErr, store.ErrNotFound) {
+		scheduler.log.Warn("the last sync's report is lost", "error", lastErr)
 	}
-	_ = s.LoadState(ctx, lastGCState, &scheduler.gc) // without it, the schedule counts from now
-	return scheduler
+	return scheduler, nil
+}
+
+// unavailable returns the first error of loading state that is the bucket's. State that is
+// absent or damaged is worked out again, but this would be taken for none, and overwritten.
+func unavailable(errs ...error) error {
+	for _, err := range errs {
+		if errors.Is(err, store.ErrUnavailable) {
+			return err
+		}
+	}
+	return nil
 }
 
 // State returns the present state.
@@ -97,12 +128,11 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if opts.DryRun {
 		return Run(ctx, m, opts)
 	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	release, err := s.syncing.take(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer release()
 	s.update(func(state *State) { state.Running, state.started, s.tally = true, time.Now(), newTally() })
 	defer s.update(func(state *State) { state.Running = false })
 	tell := opts.Progress
@@ -114,7 +144,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	}
 
 	s.store.Reread() // so that the sync brings back any file that was lost
-	defer s.saveMemory()()
+	defer s.beginPass()()
 	report, err := Run(ctx, m, opts)
 	if err == nil {
 		s.save(ctx, report)
@@ -122,85 +152,31 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	return report, err
 }
 
+// beginPass returns what ends a pass over the whole store, which fills the caches with much that no client asks for.
+func (s *Scheduler) beginPass() (end func()) {
+	done := func() {}
+	if s.pass != nil {
+		done = s.pass()
+	}
+	return func() {
+		s.store.EmptyCaches()
+		done()
+	}
+}
+
+// Import is the package's Import, once any import under way has ended.
+func (s *Scheduler) Import(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Imported, error) {
+	release, err := s.importing.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return Import(ctx, m, opts)
+}
+
 func (s *Scheduler) save(ctx context.Context, report *Report) {
 	s.remember(report)
 	if err := s.store.SaveState(ctx, lastSyncState, lastSync{*report, s.State().Succeeded}); err != nil {
 		s.log.Warn("the sync's report will not outlast a restart", "error", err)
 	}
-}
-
-// Follow syncs now and then on m's schedule, until ctx ends. Offline it only makes the
-// rewritten copies that the addresses call for.
-func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
-	defer s.update(func(state *State) { state.Next = time.Time{} })
-	if err := m.MakeCopies(ctx); err != nil && ctx.Err() == nil {
-		s.log.Error("rewriting failed", "error", err)
-	}
-	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
-	for !m.Config().Offline {
-		report := s.scheduledSync(ctx, m)
-		if report == nil {
-			return
-		}
-		next := m.Config().Schedule.Next(time.Now())
-		if len(report.Failures) == 0 {
-			retry.Reset()
-		} else if again := time.Now().Add(retryPause(&retry, report)); again.Before(next) {
-			next = again
-		}
-		s.update(func(state *State) { state.Next = next.UTC() })
-		s.logReport(report, next)
-		select {
-		case <-time.After(time.Until(next)):
-		case <-s.wake:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// Wake has [Scheduler.Follow] sync now, or once more after the sync that it is running.
-func (s *Scheduler) Wake() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-func retryPause(retry backoff.BackOff, report *Report) time.Duration {
-	if slices.ContainsFunc(report.Failures, func(p Problem) bool { return p.Temporary }) {
-		return retry.NextBackOff()
-	}
-	return patientFactor * retry.NextBackOff()
-}
-
-// scheduledSync returns a report even for a sync that could not run, and nil once ctx has ended.
-func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report {
-	s.log.Info("sync started")
-	report, err := s.Sync(ctx, m, Options{Progress: func(e Event) {
-		if e.Kind == EventNew {
-			s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
-		}
-	}})
-	if ctx.Err() != nil {
-		return nil
-	}
-	if err != nil {
-		failed := newCollector(nil)
-		failed.fail("sync", err)
-		report = failed.report()
-		s.save(ctx, report)
-	}
-	return report
-}
-
-func (s *Scheduler) logReport(report *Report, next time.Time) {
-	for _, p := range report.Warnings {
-		s.log.Warn("sync warning", "subject", p.Subject, "warning", p.Message)
-	}
-	for _, p := range report.Failures {
-		s.log.Error("sync failure", "subject", p.Subject, "error", p.Message)
-	}
-	s.log.Info("sync finished", "charts", len(report.Charts), "images", len(report.Images), "failures", len(report.Failures),
-		"took", report.Finished.Sub(report.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
 }

@@ -42,15 +42,17 @@ type Wishes struct {
 }
 
 // LoadWishes returns the wishes that s has kept.
-func LoadWishes(ctx context.Context, s *store.Store) *Wishes {
+func LoadWishes(ctx context.Context, s *store.Store) (*Wishes, error) {
+	var saved []Wish
+	if err := unavailable(s.LoadState(ctx, wishesState, &saved)); err != nil {
+		return nil, err
+	}
 	w := &Wishes{store: s, changed: make(chan struct{}, 1)}
 	w.asked, _ = simplelru.NewLRU[inventory.Wish, time.Time](inventory.MaxWishes, nil) // the size is positive
-	var saved []Wish
-	_ = s.LoadState(ctx, wishesState, &saved) // without them, clients will ask again
 	for _, wish := range slices.Backward(saved) {
 		w.asked.Add(wish.Wish, wish.Asked)
 	}
-	return w
+	return w, nil
 }
 
 // List returns the wishes that are still unmet, the latest first, and forgets the others.

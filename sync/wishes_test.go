@@ -15,7 +15,11 @@ func TestOnlyTheLatestWishesAreRemembered(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	l := listener{wishes: LoadWishes(t.Context(), s)}
+	wishes, err := LoadWishes(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := listener{wishes: wishes}
 	for i := range inventory.MaxWishes + 10 {
 		l.note(t.Context(), inventory.ManifestWish("a.example/flood", fmt.Sprint(i)))
 		l.note(t.Context(), inventory.ManifestWish("a.example/retried", "1"))

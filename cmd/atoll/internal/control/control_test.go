@@ -25,7 +25,11 @@ func newJob(t *testing.T) job {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.Close() })
-	return job{Service: NewService(t.Context(), s, slog.New(slog.DiscardHandler)), cfg: cfg, progress: func(sync.Event) {}}
+	service, err := LoadService(t.Context(), s, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job{Service: service, cfg: cfg, progress: func(sync.Event) {}}
 }
 
 // hurried makes every write deadline come almost at once.

@@ -33,6 +33,6 @@ func export(ctx context.Context, j job, opts sync.ExportOptions) (*sync.Exported
 
 func inventory(ctx context.Context, j job, _ struct{}) (sync.Inventory, error) {
 	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (sync.Inventory, error) {
-		return sync.TakeInventory(ctx, m, j.Wishes)
+		return sync.TakeInventory(ctx, m, j.Wishes.List(ctx))
 	})
 }

@@ -21,7 +21,7 @@ func importFile(ctx context.Context, j job, opts sync.ImportOptions) (*sync.Impo
 	}
 	m, release := j.mirror()
 	defer release()
-	result, err := j.Importer.Import(ctx, m, opts)
+	result, err := j.Scheduler.Import(ctx, m, opts)
 	if d != nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
 		err = fmt.Errorf("%w; it is the daemon that reads the file, so put it where that can, such as its inbox", err)
 	}

@@ -31,17 +31,22 @@ var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context
 }}
 
 func (s *Service) activity(ctx context.Context) activity {
-	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Wanted: s.Wishes.List(ctx), Inbox: s.Importer.Inbox()}
+	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Wanted: s.Wishes.List(ctx), Inbox: s.Scheduler.Inbox()}
 }
 
 // leadersActivity asks the leader, and failing that the bucket.
-func (s *Service) leadersActivity(ctx context.Context) (activity, *Replica) {
+func (s *Service) leadersActivity(ctx context.Context) (activity, *Replica, error) {
 	role := &Replica{Leader: s.Link.Leader().String()}
 	brief, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
 	a, err := getActivity.runOnLeader(brief, s.Link, struct{}{}, nil)
-	if err != nil {
-		a, role.Problem = NewService(ctx, s.Store, s.log).activity(ctx), err.Error()
+	if err == nil {
+		return a, role, nil
 	}
-	return a, role
+	role.Problem = err.Error()
+	saved, err := LoadService(ctx, s.Store, s.log)
+	if err != nil {
+		return a, nil, err
+	}
+	return saved.activity(ctx), role, nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
@@ -21,7 +20,6 @@ import (
 type Service struct {
 	Store     *store.Store
 	Scheduler *sync.Scheduler
-	Importer  *sync.Importer
 	Wishes    *sync.Wishes
 
 	Link *replica.Link // nil but on a replica
@@ -44,17 +42,17 @@ type Daemon struct {
 	ConfigProblem string
 }
 
-// NewService returns a Service with no daemon.
-func NewService(ctx context.Context, s *store.Store, log *slog.Logger) *Service {
-	return &Service{Store: s, Scheduler: sync.NewScheduler(ctx, s, log), Importer: sync.NewImporter(ctx, s, log), Wishes: sync.LoadWishes(ctx, s), log: log}
-}
-
-// LoadService is [NewService] for one that may write. It fails if the bucket did, since the
-// saved state that could not be read would be taken for none, and overwritten.
+// LoadService returns a Service with no daemon, and with the state that s has saved.
 func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Service, error) {
-	began := time.Now()
-	service := NewService(ctx, s, log)
-	return service, s.UnavailableSince(began)
+	scheduler, err := sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory})
+	if err != nil {
+		return nil, err
+	}
+	wishes, err := sync.LoadWishes(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{Store: s, Scheduler: scheduler, Wishes: wishes, log: log}, nil
 }
 
 // SetDaemon tells the service of the daemon that it runs in.

@@ -72,14 +72,14 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	}
 
 	var a activity
+	var err error
 	if s.Link == nil {
 		a = s.activity(ctx)
-	} else {
-		a, status.Replica = s.leadersActivity(ctx)
+	} else if a, status.Replica, err = s.leadersActivity(ctx); err != nil {
+		return nil, err
 	}
 	status.Sync, status.GC, status.Wanted, status.Inbox = a.Sync, a.GC, a.Wanted, a.Inbox
 
-	var err error
 	if status.Disk, err = s.Store.Space(); err != nil {
 		return nil, err
 	}

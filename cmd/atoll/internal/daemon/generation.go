@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/certs"
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
@@ -74,20 +73,12 @@ func (d *daemon) activate(g *generation) {
 	}
 	d.background.Go(func() {
 		if d.service.Link == nil {
-			d.keepSchedules(syncing, g)
+			d.service.Scheduler.Follow(syncing, g.mirror)
 		}
 		close(stopped)
 		g.demand.Wait()
 		g.mirror.Close()
 	})
-}
-
-func (d *daemon) keepSchedules(ctx context.Context, g *generation) {
-	var schedules sync.WaitGroup
-	schedules.Go(func() { d.service.Scheduler.Follow(ctx, g.mirror) })
-	schedules.Go(func() { d.service.Scheduler.FollowGC(ctx, g.mirror) })
-	schedules.Go(func() { d.service.Importer.FollowInbox(ctx, g.mirror) })
-	schedules.Wait()
 }
 
 // report tells commands of the generation in force, and why the config on disk differs from it.

@@ -89,7 +89,11 @@ func BenchmarkPages(b *testing.B) {
 		s := filled(b, repositories)
 		cfg, _ := config.Load("")
 		log := slog.New(slog.DiscardHandler)
-		pages := New(control.NewService(b.Context(), s, log), mirror.New(s, cfg, mirror.Options{}), func() []byte { return nil }, log)
+		service, err := control.LoadService(b.Context(), s, log)
+		if err != nil {
+			b.Fatal(err)
+		}
+		pages := New(service, mirror.New(s, cfg, mirror.Options{}), func() []byte { return nil }, log)
 		for _, page := range [][2]string{
 			{"overview", "/"}, {"charts", "/ui/charts"}, {"images", "/ui/images"}, {"search", "/ui/search?q=app0:1.500"},
 			{"chart", "/ui/charts/charts.example/app0"}, {"image", "/ui/images/registry.example/app0?tag=1.500.0"},

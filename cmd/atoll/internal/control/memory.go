@@ -1,4 +1,4 @@
-package sync
+package control
 
 import (
 	"os"
@@ -16,13 +16,11 @@ var passes struct {
 }
 
 // saveMemory keeps the heap tight until done is called, which then gives the pass's memory
-// back. Go would keep it for the hours until the next, and the caches would hold much that
-// no client asks for.
-func (s *Scheduler) saveMemory() (done func()) {
+// back. Go would keep it for the hours until the next.
+func saveMemory() (done func()) {
 	countPass(1)
 	return func() {
 		countPass(-1)
-		s.store.EmptyCaches()
 		debug.FreeOSMemory()
 	}
 }

@@ -1,0 +1,106 @@
+package sync
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/atoll/atoll/mirror"
+)
+
+// Pauses before a failed sync is tried again. They double, and never pass the next turn.
+const (
+	firstRetry   = 2 * time.Second
+	longestRetry = 15 * time.Minute
+
+	// Failures that need a person are not worth hurrying for, and logins may get locked.
+	patientFactor = 4
+)
+
+// Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
+// schedule, collects on that of gc, and imports what is put in the inbox. Run one at a time.
+func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
+	var all sync.WaitGroup
+	all.Go(func() { s.followSyncs(ctx, m) })
+	all.Go(func() { s.followGC(ctx, m) })
+	all.Go(func() { s.followInbox(ctx, m) })
+	all.Wait()
+}
+
+// followSyncs, offline, only makes the rewritten copies that the addresses call for.
+func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
+	defer s.update(func(state *State) { state.Next = time.Time{} })
+	if err := m.MakeCopies(ctx); err != nil && ctx.Err() == nil {
+		s.log.Error("rewriting failed", "error", err)
+	}
+	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
+	for !m.Config().Offline {
+		report := s.scheduledSync(ctx, m)
+		if report == nil {
+			return
+		}
+		next := m.Config().Schedule.Next(time.Now())
+		if len(report.Failures) == 0 {
+			retry.Reset()
+		} else if again := time.Now().Add(retryPause(&retry, report)); again.Before(next) {
+			next = again
+		}
+		s.update(func(state *State) { state.Next = next.UTC() })
+		s.logReport(report, next)
+		select {
+		case <-time.After(time.Until(next)):
+		case <-s.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Wake has [Scheduler.Follow] sync now, or once more after the sync that it is running.
+func (s *Scheduler) Wake() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func retryPause(retry backoff.BackOff, report *Report) time.Duration {
+	if slices.ContainsFunc(report.Failures, func(p Problem) bool { return p.Temporary }) {
+		return retry.NextBackOff()
+	}
+	return patientFactor * retry.NextBackOff()
+}
+
+// scheduledSync returns a report even for a sync that could not run, and nil once ctx has ended.
+func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report {
+	s.log.Info("sync started")
+	report, err := s.Sync(ctx, m, Options{Progress: func(e Event) {
+		if e.Kind == EventNew {
+			s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
+		}
+	}})
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		failed := newCollector(nil)
+		failed.fail("sync", err)
+		report = failed.report()
+		s.save(ctx, report)
+	}
+	return report
+}
+
+func (s *Scheduler) logReport(report *Report, next time.Time) {
+	for _, p := range report.Warnings {
+		s.log.Warn("sync warning", "subject", p.Subject, "warning", p.Message)
+	}
+	for _, p := range report.Failures {
+		s.log.Error("sync failure", "subject", p.Subject, "error", p.Message)
+	}
+	s.log.Info("sync finished", "charts", len(report.Charts), "images", len(report.Images), "failures", len(report.Failures),
+		"took", report.Finished.Sub(report.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
+}

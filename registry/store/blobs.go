@@ -32,16 +32,31 @@ func (s *Store) PutBlob(ctx context.Context, desc ocispec.Descriptor, content io
 	if s.bucket != nil && desc.Size >= 0 && desc.Size <= smallBlob {
 		return s.putSmall(ctx, desc, content)
 	}
-	temp := path.Join(tempPath, rand.Text())
-	err := s.writeVerified(ctx, temp, desc, content)
-	if err == nil {
-		err = s.makeWay(ctx, desc.Digest)
+	return s.stage(ctx, func(w io.Writer) error { return copyVerified(w, desc, content) }, func(staged string) error {
+		if err := s.makeWay(ctx, desc.Digest); err != nil {
+			return err
+		}
+		return s.driver.Move(ctx, staged, blobPath(desc.Digest))
+	})
+}
+
+// stage writes a file where no client can get it, and has place move it once it is durable.
+func (s *Store) stage(ctx context.Context, write func(io.Writer) error, place func(staged string) error) error {
+	staged, cleaning := path.Join(tempPath, rand.Text()), context.WithoutCancel(ctx)
+	w, err := s.driver.Writer(ctx, staged, false)
+	if err != nil {
+		return s.translate(err)
 	}
-	if err == nil {
-		err = s.driver.Move(ctx, temp, blobPath(desc.Digest))
+	if err = write(w); err == nil {
+		err = w.Commit(ctx)
 	}
 	if err != nil {
-		_ = s.remove(context.WithoutCancel(ctx), temp) // the next Open clears what this misses
+		_ = w.Cancel(cleaning)
+	} else if err = w.Close(); err == nil {
+		err = place(staged)
+	}
+	if err != nil {
+		_ = s.remove(cleaning, staged) // the next Open clears what this misses
 	}
 	return s.translate(err)
 }
@@ -69,24 +84,6 @@ func (s *Store) makeWay(ctx context.Context, d digest.Digest) error {
 		err = s.setAside(ctx, d)
 	}
 	return ignoreNotFound(err)
-}
-
-func (s *Store) writeVerified(ctx context.Context, file string, desc ocispec.Descriptor, content io.Reader) (err error) {
-	w, err := s.driver.Writer(ctx, file, false)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_ = w.Cancel(context.WithoutCancel(ctx))
-		} else {
-			err = w.Close()
-		}
-	}()
-	if err := copyVerified(w, desc, content); err != nil {
-		return err
-	}
-	return w.Commit(ctx)
 }
 
 func copyVerified(w io.Writer, desc ocispec.Descriptor, content io.Reader) error {

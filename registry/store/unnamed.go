@@ -3,10 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
-	"path"
 
 	"github.com/opencontainers/go-digest"
 )
@@ -17,25 +15,18 @@ import (
 // AddBlob stores content whose digest is not known beforehand. It calls hold as soon as
 // that is known, and reports whether the store lacked the blob.
 func (s *Store) AddBlob(ctx context.Context, content io.Reader, hold func(digest.Digest)) (d digest.Digest, isNew bool, err error) {
-	temp := path.Join(tempPath, rand.Text())
-	defer s.remove(context.WithoutCancel(ctx), temp) //nolint:errcheck // the next Open clears what this misses
-	w, err := s.driver.Writer(ctx, temp, false)
-	if err != nil {
-		return "", false, s.translate(err)
-	}
-	if d, err = digest.FromReader(io.TeeReader(content, w)); err == nil {
-		err = w.Commit(ctx)
-	} else {
-		_ = w.Cancel(context.WithoutCancel(ctx))
-	}
-	if err = cmp.Or(err, w.Close()); err != nil {
-		return "", false, s.translate(err)
-	}
-	hold(d)
-	if has, err := s.HasBlob(ctx, d); has || err != nil {
-		return d, false, err
-	}
-	return d, true, s.translate(s.driver.Move(ctx, temp, blobPath(d)))
+	err = s.stage(ctx, func(w io.Writer) (err error) {
+		d, err = digest.FromReader(io.TeeReader(content, w))
+		return err
+	}, func(staged string) error {
+		hold(d)
+		if has, err := s.HasBlob(ctx, d); has || err != nil {
+			return cmp.Or(err, s.remove(ctx, staged))
+		}
+		isNew = true
+		return s.driver.Move(ctx, staged, blobPath(d))
+	})
+	return d, isNew, err
 }
 
 // UnnamedSize returns the size of a blob that the store has, for any repository or none.

@@ -60,7 +60,8 @@ func ReadChart(path string) ([]byte, error) {
 	return archive, err
 }
 
-// Discover renders a chart's archive in a child process, and returns the images that it needs.
+// Discover renders a chart's archive, and returns the images that it needs. The render runs in
+// a child process, which is this same program: importing the package is enough to make it serve as one.
 func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, error) {
 	return discoverWith(ctx, archive, discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion})
 }

@@ -26,7 +26,7 @@ func (l Listener) String() string {
 }
 
 func (l *loader) listener(s string) (Listener, error) {
-	listener := Listener{Addr: strings.TrimSuffix(strings.TrimSpace(s), "/")}
+	listener := Listener{Addr: strings.TrimSuffix(s, "/")}
 	for _, scheme := range []string{"http", "https"} {
 		if addr, ok := strings.CutPrefix(strings.ToLower(listener.Addr), scheme+"://"); ok {
 			listener = Listener{Scheme: scheme, Addr: addr}
@@ -72,10 +72,14 @@ func (a Address) String() string { return a.Scheme + "://" + a.Host }
 // Hostname returns the host without its port.
 func (a Address) Hostname() string { return (&url.URL{Host: a.Host}).Hostname() }
 
-// parseWebURL reads an http or https URL, less any slash at its end.
+// parseWebURL reads an http or https URL, with its host in lower case and less any slash at its end.
 func parseWebURL(s string) (*url.URL, bool) {
 	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(s), "/"))
-	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && validHost(u)
+	if err != nil {
+		return nil, false
+	}
+	u.Host = strings.ToLower(u.Host)
+	return u, (u.Scheme == "http" || u.Scheme == "https") && validHost(u)
 }
 
 func validHost(u *url.URL) bool {

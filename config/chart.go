@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -25,9 +24,9 @@ type Chart struct {
 	Values      [][]byte
 	KubeVersion string
 	Images      ImagePolicy
-	SkipImages  []string
 
-	stored string // its name at Atoll
+	skipImages []string // see Skips
+	stored     string   // its name at Atoll
 }
 
 // ImagePolicy says which of a chart's images are mirrored.
@@ -50,7 +49,7 @@ func (c Chart) Skips(image naming.Image) bool {
 		short := strings.TrimPrefix(full, naming.DockerHub+"/")
 		spellings = append(spellings, full, short, strings.TrimPrefix(short, "library/"))
 	}
-	return slices.ContainsFunc(c.SkipImages, func(pattern string) bool {
+	return slices.ContainsFunc(c.skipImages, func(pattern string) bool {
 		return slices.ContainsFunc(spellings, func(s string) bool { return doublestar.MatchUnvalidated(pattern, s) })
 	})
 }
@@ -63,10 +62,10 @@ func (l *loader) chart(v value) error {
 		"name":        scalar(&chart.Name, parseChartName),
 		"versions":    scalar(&chart.Versions, ParseVersions),
 		"latest":      scalar(&latest, count),
-		"values":      list(func(v value) error { return l.values(&chart, v) }),
+		"values":      list(l.values(&chart.Values)),
 		"kubeVersion": scalar(&chart.KubeVersion, ParseKubeVersion),
 		"images":      scalar(&chart.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
-		"skipImages":  scalars(&chart.SkipImages, parseGlob),
+		"skipImages":  scalars(&chart.skipImages, parseImageGlob),
 	}.decode(v)
 	if err != nil {
 		return err
@@ -113,9 +112,9 @@ func (l *loader) chartRepo(s string) (naming.ChartRepo, error) {
 		return repo, err
 	}
 	l.listHost(repo.Host())
-	if u, _ := url.Parse(strings.TrimSpace(s)); u.User != nil {
+	if u, _ := url.Parse(s); u.User != nil {
 		password, _ := u.User.Password()
-		l.logins[repo.Host()] = Credentials{Username: u.User.Username(), Password: password}
+		l.logins[repo.Host()] = Credentials{Username: u.User.Username(), Password: Secret{Value: password}}
 	}
 	return repo, nil
 }
@@ -127,61 +126,7 @@ func (l *loader) alias(e entry) error {
 	return err
 }
 
-// values adds one item of a chart's values: a file's name, or the values themselves.
-func (l *loader) values(chart *Chart, v value) error {
-	if v.node.Kind == yaml.MappingNode {
-		// Re-encoding the nodes keeps each value's spelling, which Helm reads by YAML 1.1's rules.
-		if err := v.node.Decode(new(map[string]any)); err != nil {
-			return v.errorf("%v", err)
-		}
-		document, err := yaml.Marshal(withoutAliases(v.node))
-		chart.Values = append(chart.Values, document)
-		return err
-	}
-	var path string
-	if err := scalar(&path, l.path)(v); err != nil {
-		return err
-	}
-	text, err := l.read(path)
-	if err != nil {
-		return v.errorf("%v", err)
-	}
-	chart.Values = append(chart.Values, text)
-	return checkValues(path, text)
-}
-
-// ReadValues reads a Helm values file. A mistake in it is an [*Error].
-func ReadValues(path string) ([]byte, error) {
-	text, err := newLoader().read(path)
-	if err != nil {
-		return nil, unreadable(path, err)
-	}
-	return text, checkValues(path, text)
-}
-
-func checkValues(path string, text []byte) error {
-	root, err := parseDocument(path, text)
-	if err == nil && !root.null() && root.node.Kind != yaml.MappingNode {
-		return root.errorf(`values are "key: value" lines; check that this is the right file`)
-	}
-	return err
-}
-
-// withoutAliases copies node with each alias replaced by what it stands for, since its
-// anchor may lie elsewhere in the file. Decode has refused cycles and runaway aliases.
-func withoutAliases(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return withoutAliases(node.Alias)
-	}
-	plain := yaml.Node{Kind: node.Kind, Style: node.Style &^ yaml.FlowStyle, Tag: node.Tag, Value: node.Value}
-	for _, child := range node.Content {
-		plain.Content = append(plain.Content, withoutAliases(child))
-	}
-	return &plain
-}
-
 func parseChartName(s string) (string, error) {
-	s = strings.TrimSpace(s)
 	if naming.Segment(s) == "" || strings.ContainsAny(s, "/:@ ") {
 		return "", fmt.Errorf("%q is not a chart's name; give the name alone, with its path in repo and its version in versions", s)
 	}
@@ -198,10 +143,24 @@ func ParseKubeVersion(s string) (string, error) {
 	return s, nil
 }
 
-func parseGlob(s string) (string, error) {
-	pattern, err := word(s)
-	if err == nil && !doublestar.ValidatePattern(pattern) {
-		return "", errors.New("the pattern has a bracket or brace that is never closed; close or remove it")
+// parseImageGlob spells a pattern's host as references are spelled when they are matched.
+func parseImageGlob(s string) (string, error) {
+	if host, rest, ok := strings.Cut(s, "/"); ok {
+		s = naming.Host(host) + "/" + rest
 	}
-	return pattern, err
+	return s, checkGlob(s)
+}
+
+var braces = regexp.MustCompile(`\{.*\}`)
+
+func checkGlob(pattern string) error {
+	switch {
+	case pattern == "":
+		return errNoText
+	case !doublestar.ValidatePattern(pattern):
+		return errors.New("the pattern has a bracket or brace that is never closed; close or remove it")
+	case strings.Contains(pattern, " ") || strings.Contains(braces.ReplaceAllString(pattern, ""), ","):
+		return fmt.Errorf("%q has a space or a comma, which no name has; write several patterns as a list, like [a, b]", pattern)
+	}
+	return nil
 }

@@ -1,13 +1,9 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -42,10 +38,6 @@ func (v value) child(key string, node *yaml.Node) value {
 }
 
 func (v value) null() bool { return v.node.ShortTag() == "!!null" }
-
-func (v value) hasAnchor() bool {
-	return v.node.Anchor != "" || slices.ContainsFunc(v.node.Content, func(n *yaml.Node) bool { return value{node: n}.hasAnchor() })
-}
 
 // entry is one key of a mapping.
 type entry struct{ key, value value }
@@ -151,78 +143,10 @@ func list(each decoder) decoder {
 	}
 }
 
-// scalar decodes a single value from its text.
-func scalar[T any](dst *T, parse func(string) (T, error)) decoder {
-	return func(v value) (err error) {
-		if v.node.Kind != yaml.ScalarNode {
-			return v.errorf("expected one value, not a list or a mapping; put it in quotes if it has brackets or a colon")
-		}
-		if v.null() {
-			return v.errorf("it has no value; give one or remove the key")
-		}
-		if *dst, err = parse(v.node.Value); err != nil {
-			return v.errorf("%v", err)
-		}
+// keep holds a value back until the keys beside it are known.
+func keep(dst *value) decoder {
+	return func(v value) error {
+		*dst = v
 		return nil
-	}
-}
-
-// scalars decodes a list of single values.
-func scalars[T any](dst *[]T, parse func(string) (T, error)) decoder {
-	return list(func(v value) error {
-		var item T
-		err := scalar(&item, parse)(v)
-		*dst = append(*dst, item)
-		return err
-	})
-}
-
-func verbatim(s string) (string, error) { return s, nil }
-
-func word(s string) (string, error) {
-	if s = strings.TrimSpace(s); s == "" {
-		return "", errors.New("it is empty; give a value or remove the key")
-	}
-	return s, nil
-}
-
-func boolean(s string) (b bool, err error) {
-	if yaml.Unmarshal([]byte(s), &b) != nil || s == "" {
-		return false, fmt.Errorf("%q is neither true nor false; write one of the two", s)
-	}
-	return b, nil
-}
-
-func count(s string) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(s))
-	if err != nil || n < 1 {
-		return 0, fmt.Errorf("%q is not a count; write a whole number from 1 up", s)
-	}
-	return n, nil
-}
-
-func duration(s string) (time.Duration, error) {
-	text, unit := strings.TrimSpace(s), time.Duration(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, unit = days+"h", 24
-	}
-	const century = 100 * 365 * 24 * time.Hour
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || d > century/unit {
-		return 0, fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 6h or 30d", s)
-	}
-	return d * unit, nil
-}
-
-func oneOf[T ~string](choices ...T) func(string) (T, error) {
-	return func(s string) (T, error) {
-		var names []string
-		for _, choice := range choices {
-			if strings.EqualFold(string(choice), strings.TrimSpace(s)) {
-				return choice, nil
-			}
-			names = append(names, string(choice))
-		}
-		return "", fmt.Errorf("unknown value %q; %s", s, suggest(s, names))
 	}
 }

@@ -1,9 +1,6 @@
 package config
 
 import (
-	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io/fs"
 	"os"
@@ -72,10 +69,8 @@ func shippedConfigs(t *testing.T) map[string]string {
 }
 
 func TestTheShippedConfigsLoad(t *testing.T) {
-	public, _, _ := ed25519.GenerateKey(nil)
-	der, _ := x509.MarshalPKIXPublicKey(public)
 	named := []string{
-		"export.pub", string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})),
+		"export.pub", anyPublicKey,
 		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "",
 	}
 	for source, text := range shippedConfigs(t) {

@@ -35,7 +35,7 @@ func (gc *GC) decode(v value) error {
 
 // parseSize wants a unit and no comma: "200" could mean gigabytes, and "1,5GB" is 15 GB to the library.
 func parseSize(s string) (int64, error) {
-	size, err := humanize.ParseBytes(strings.TrimSpace(s))
+	size, err := humanize.ParseBytes(s)
 	if err != nil || size > math.MaxInt64 || strings.Contains(s, ",") || size > 0 && !strings.ContainsFunc(s, unicode.IsLetter) {
 		return 0, fmt.Errorf("%q is not a size; write it with a unit, like 200GB or 1.5TiB", s)
 	}

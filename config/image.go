@@ -22,12 +22,12 @@ type Image struct {
 func (l *loader) image(v value) error {
 	image := Image{Position: v.position()}
 	if v.node.Kind == yaml.ScalarNode {
-		err := scalar(&image.Ref, parseImage)(v)
+		err := scalar(&image.Ref, naming.ParseImage)(v)
 		l.addImage(image)
 		return err
 	}
 	var (
-		listFile string
+		listFile value
 		latest   int
 		pattern  *regexp.Regexp
 	)
@@ -36,16 +36,16 @@ func (l *loader) image(v value) error {
 		"versions": scalar(&image.Versions, ParseVersions),
 		"tags":     scalar(&pattern, parseTagPattern),
 		"latest":   scalar(&latest, count),
-		"list":     scalar(&listFile, l.path),
+		"list":     keep(&listFile),
 	}.decode(v)
 	image.Versions.latest, image.Versions.pattern = latest, pattern
 	switch {
 	case err != nil:
 		return err
-	case listFile != "" && image != Image{Position: image.Position}:
+	case listFile.node != nil && image != Image{Position: image.Position}:
 		return v.errorf("list stands alone; move the other keys to an entry of their own")
-	case listFile != "":
-		return l.imageList(v, listFile)
+	case listFile.node != nil:
+		return l.content(l.imageList)(listFile)
 	case image.Ref.Path == "":
 		return v.errorf(`an entry is a reference such as nginx:1.27, or has repo or list, like {repo: postgres, versions: "~17"}`)
 	}
@@ -53,24 +53,22 @@ func (l *loader) image(v value) error {
 	return nil
 }
 
-var lineBreak = regexp.MustCompile(`\r\n?|\n`)
-
 // imageList adds the references in a file, one a line.
-func (l *loader) imageList(v value, path string) error {
-	text, err := l.read(path)
-	if err != nil {
-		return v.errorf("%v", err)
+func (l *loader) imageList(path string, text []byte) error {
+	if err := checkText(path, text); err != nil {
+		return err
 	}
-	for i, line := range lineBreak.Split(string(text), -1) {
+	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if strings.TrimSpace(line) == "" {
+		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		image := Image{Position: Position{File: path, Line: i + 1}}
-		if image.Ref, err = parseImage(line); err != nil {
-			return image.Position.errorf("%v, one on each line", err)
+		at := Position{File: path, Line: i + 1}
+		ref, err := naming.ParseImage(line)
+		if err != nil {
+			return at.errorf("%v, one on each line", err)
 		}
-		l.addImage(image)
+		l.addImage(Image{Position: at, Ref: ref})
 	}
 	return nil
 }
@@ -80,10 +78,8 @@ func (l *loader) addImage(image Image) {
 	l.cfg.Images = append(l.cfg.Images, image)
 }
 
-func parseImage(s string) (naming.Image, error) { return naming.ParseImage(strings.TrimSpace(s)) }
-
 func parseImageRepository(s string) (naming.Image, error) {
-	image, err := naming.ParseImageRepository(strings.TrimSpace(s))
+	image, err := naming.ParseImageRepository(s)
 	if err == nil && image.Reference() != "" {
 		return image, errors.New("it takes no tag or digest; list the reference as an entry by itself, or use versions or tags")
 	}

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -121,35 +119,6 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 
 func credentials(fields string) string { return "upstreams: {x.io: {credentials: {" + fields + "}}}" }
 
-func TestAFileAsPeopleSaveItMeansTheSame(t *testing.T) {
-	const clean = "charts:\n  - repo: https://x.io/stable\n    name: a\n    versions: \"1.10\"\n    values: [v.yaml]\nimages:\n  - list: list\noffline: true\n"
-	describe := func(cfg *Config) string {
-		c := cfg.Charts[0]
-		return fmt.Sprint(c.Repo, c.Name, c.Versions, strings.TrimSpace(string(c.Values[0])), len(cfg.Images), cfg.Images[0].Ref, cfg.Offline)
-	}
-	utf16 := func(s string) string {
-		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
-		return encoded
-	}
-	want := describe(loadText(t, clean, "v.yaml", "a: 1\n", "list", "nginx:1\n"))
-	for name, save := range map[string]func(string) string{
-		"BOM":            func(s string) string { return "\ufeff" + s },
-		"CRLF":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-		"CR":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-		"UTF-16":         utf16,
-		"stray spaces":   func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "  \n\n") },
-		"no last break":  strings.TrimSpace,
-		"a bare version": strings.NewReplacer(`"1.10"`, "1.10", "true", "Yes").Replace,
-		"another URL":    strings.NewReplacer("https://x.io/stable", "https://X.IO:443/stable/index.yaml").Replace,
-		"markers":        strings.NewReplacer("charts:", "---\n# mine\ncharts:", "offline: true\n", "offline: true\n---\n").Replace,
-		"anchors":        strings.NewReplacer("repo: https://x.io/stable", "<<: [&r {repo: 'https://x.io/stable', name: other}, *r]").Replace,
-	} {
-		if got := describe(loadText(t, save(clean), "v.yaml", save("a: 1\n"), "list", save("# mine\nnginx:1\n"))); got != want {
-			t.Errorf("%s gives %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestInlineValuesKeepTheirSpellingAndOrder(t *testing.T) {
 	cfg := loadText(t, `
 kubeVersion: 1.30
@@ -190,7 +159,7 @@ func TestSkipImagesMatchesEverySpelling(t *testing.T) {
 		"docker.io/library/busybox*": true, "busybox": true, "busybox:1.*": true, "library/busybox:1.36": true, "docker.io/**": true,
 		"busybox:2*": false, "busy": false, "quay.io/**": false, "docker.io/*": false,
 	} {
-		if got := (Chart{SkipImages: []string{pattern}}).Skips(image); got != want {
+		if got := (Chart{skipImages: []string{pattern}}).Skips(image); got != want {
 			t.Errorf("%s: got %v", pattern, got)
 		}
 	}
@@ -203,7 +172,7 @@ func TestANameBelongsToAnUpstreamByItsDotOrByTheConfig(t *testing.T) {
 			t.Errorf("%s belongs to %q (%v), want %q", name, host, ok, want)
 		}
 	}
-	if login := cfg.Upstreams["museum:8080"].Credentials; login.Username != "user" || login.Password != "pw" {
+	if login := cfg.Upstreams["museum:8080"].Credentials; login.Username != "user" || login.Password.Value != "pw" {
 		t.Errorf("the URL's login became %+v", login)
 	}
 }

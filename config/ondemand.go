@@ -73,6 +73,17 @@ func (o OnDemand) UpstreamPath(name string) string {
 	return strings.Join(segments, "/")
 }
 
+// Hosts returns the hosts that the set names with no wildcard, once for each pattern.
+func (o OnDemand) Hosts() []string {
+	var hosts []string
+	for _, p := range o.patterns {
+		if !strings.ContainsAny(p.host, `*?[{\`) {
+			hosts = append(hosts, p.host)
+		}
+	}
+	return hosts
+}
+
 // listsHost reports whether the user wrote a pattern for host. One of wildcards alone
 // lists none, or clients could reach every private address through it.
 func (o OnDemand) listsHost(host string) bool {
@@ -101,18 +112,18 @@ func (l *loader) onDemand(v value) error {
 }
 
 func parsePattern(s string) (pattern, error) {
-	glob, err := parseGlob(s)
-	if err != nil {
+	if err := checkGlob(s); err != nil {
 		return pattern{}, err
 	}
+	glob := strings.TrimSuffix(strings.TrimRight(s, "/"), "/index.yaml")
 	if scheme, rest, ok := strings.Cut(glob, "://"); ok {
-		if scheme == "http" {
+		if strings.EqualFold(scheme, "http") {
 			return pattern{}, errors.New("a pattern cannot ask for plain HTTP; drop the scheme, and give the host a url under upstreams")
 		}
 		glob = rest
 	}
-	host, rest, _ := strings.Cut(strings.TrimRight(glob, "/"), "/")
-	if host == "" || strings.ContainsAny(glob, "@ ") || strings.Contains(rest, ":") {
+	host, rest, _ := strings.Cut(glob, "/")
+	if host == "" || strings.Contains(glob, "@") || strings.Contains(rest, ":") {
 		return pattern{}, fmt.Errorf(`%q is not a host or a pattern of names; write it like docker.io or "ghcr.io/myorg/**", with no tag`, s)
 	}
 	segments := strings.Split(rest, "/")

@@ -20,7 +20,6 @@ type every time.Duration
 func (e every) Next(after time.Time) time.Time { return after.Add(time.Duration(e)) }
 
 func parseSchedule(s string) (Schedule, error) {
-	s = strings.TrimSpace(s)
 	if pause, err := duration(s); err == nil {
 		if pause < time.Second {
 			return nil, fmt.Errorf("%s is too short; write 1s or more", s)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 )
@@ -57,35 +56,6 @@ type S3 struct {
 
 // String returns the place as a URL, like s3://bucket/folder.
 func (s S3) String() string { return "s3://" + s.Bucket + s.RootDirectory }
-
-// Secret is a value from the config, the environment or a file. At most one field is set.
-type Secret struct {
-	Value, Env, File string
-}
-
-// Read returns the value as it is now.
-func (s Secret) Read() (string, error) {
-	value := s.Value
-	switch {
-	case s.Env != "":
-		if value = strings.TrimSpace(os.Getenv(s.Env)); value == "" {
-			return "", fmt.Errorf("the variable %s is empty or not set; set it where Atoll runs", s.Env)
-		}
-	case s.File != "":
-		text, err := ReadText(s.File)
-		if err != nil {
-			return "", err
-		}
-		if value = strings.TrimSpace(string(text)); value == "" {
-			return "", fmt.Errorf("%s is empty; put the key in it", s.File)
-		}
-	}
-	return value, nil
-}
-
-func (s Secret) sources() int {
-	return Credentials{Password: s.Value, PasswordEnv: s.Env, PasswordFile: s.File}.sources()
-}
 
 // S3 takes parts of these sizes, but for the last.
 const (
@@ -146,11 +116,11 @@ func (l *loader) s3Keys(s *S3) fields {
 		"secure":           scalar(&s.Secure, boolean),
 		"skipverify":       scalar(&s.SkipVerify, boolean),
 		"caFile":           scalar(&s.CAFile, l.file),
-		"accesskey":        scalar(&s.AccessKey.Value, word),
-		"accesskeyEnv":     scalar(&s.AccessKey.Env, word),
+		"accesskey":        secretValue(&s.AccessKey.Value),
+		"accesskeyEnv":     scalar(&s.AccessKey.Env, parseVariable),
 		"accesskeyFile":    scalar(&s.AccessKey.File, l.path),
-		"secretkey":        scalar(&s.SecretKey.Value, word),
-		"secretkeyEnv":     scalar(&s.SecretKey.Env, word),
+		"secretkey":        secretValue(&s.SecretKey.Value),
+		"secretkeyEnv":     scalar(&s.SecretKey.Env, parseVariable),
 		"secretkeyFile":    scalar(&s.SecretKey.File, l.path),
 		"v4auth":           scalar(&s.V4Auth, boolean),
 		"encrypt":          scalar(&s.Encrypt, boolean),
@@ -175,14 +145,14 @@ var (
 )
 
 func parseBucket(s string) (string, error) {
-	if s = strings.TrimSpace(s); !plainName.MatchString(s) {
+	if !plainName.MatchString(s) {
 		return "", errors.New("expected the bucket's name alone; a folder goes in rootdirectory, and a URL in regionendpoint")
 	}
 	return s, nil
 }
 
 func parseRootDirectory(s string) (root string, err error) {
-	for folder := range strings.FieldsFuncSeq(strings.TrimSpace(s), func(r rune) bool { return r == '/' }) {
+	for folder := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == '/' }) {
 		if !plainName.MatchString(folder) {
 			return "", fmt.Errorf("%q is not a folder for a bucket; use letters, digits, dots, dashes and underscores, like /atoll/prod", s)
 		}
@@ -193,15 +163,19 @@ func parseRootDirectory(s string) (root string, err error) {
 
 // parseEndpoint also takes a bare host, whose scheme the key secure decides.
 func parseEndpoint(s string) (string, error) {
-	s = strings.TrimRight(strings.TrimSpace(s), "/")
 	full := s
 	if !strings.Contains(s, "://") {
 		full = "https://" + s
 	}
-	if u, ok := parseWebURL(full); !ok || u.User != nil || u.RawQuery != "" {
+	u, ok := parseWebURL(full)
+	switch {
+	case !ok || u.User != nil || u.RawQuery != "":
 		return "", errors.New("expected a URL with no login or query, like https://s3.corp:9000")
+	case full != s:
+		return u.Host + u.EscapedPath(), nil
+	default:
+		return u.String(), nil
 	}
-	return s, nil
 }
 
 func parseRedirectEndpoint(s string) (string, error) {

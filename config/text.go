@@ -1,31 +1,79 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"unicode"
 
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // maxFileSize bounds the config and each file that it names.
 const maxFileSize = 16 << 20
 
-// ReadText reads a file that a person saved, such as a list or a password, and
-// returns it as UTF-8 with no byte order mark.
+// ReadText reads a file that a person saved, in UTF-8 or in UTF-16 with a byte order
+// mark. It returns UTF-8 with "\n" for line ends and no such mark. A byte that is not
+// UTF-8 becomes U+FFFD, so that Latin-1 does no harm in a comment. A file with control
+// characters is an [*Error].
 func ReadText(path string) ([]byte, error) {
+	text, err := decodeFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return text, checkText(path, text)
+}
+
+// A file that was joined from several has a byte order mark before each part.
+var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "")
+
+func decodeFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	limited := &io.LimitedReader{R: file, N: maxFileSize + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, encoding.BOMOverride(encoding.UTF8.NewDecoder())))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileSize>>20)
+	if limited.N == 0 {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; check that this is the right file", path, maxFileSize>>20)
 	}
-	return text, nil
+	return []byte(plainLines.Replace(strings.ToValidUTF8(string(text), "\uFFFD"))), nil
+}
+
+func checkText(path string, text []byte) error {
+	i := bytes.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	switch {
+	case i < 0:
+		return nil
+	case text[i] == 0:
+		return positionOf(path, text, i).errorf("this line has zero bytes, as UTF-16 with no byte order mark and PowerShell's >> leave them; save the file as UTF-8")
+	default:
+		return positionOf(path, text, i).errorf("this line has a control character; retype it")
+	}
+}
+
+func positionOf(path string, text []byte, offset int) Position {
+	return Position{File: path, Line: bytes.Count(text[:offset], []byte("\n")) + 1}
+}
+
+const notUTF8 = "this line has a character that is not in UTF-8; save the file as UTF-8"
+
+func undecoded(s string) bool { return strings.ContainsRune(s, unicode.ReplacementChar) }
+
+// checkVisible refuses the characters that come along unseen with text from a web page.
+// It does not repeat s, which may be a password.
+func checkVisible(s string) error {
+	for _, r := range s {
+		if r != ' ' && r != '\t' && unicode.In(r, unicode.Z, unicode.Cf, unicode.Cc) {
+			return fmt.Errorf("it has the invisible character %U; retype it", r)
+		}
+	}
+	return nil
 }

@@ -30,12 +30,10 @@ type Upstream struct {
 }
 
 // Credentials say where the login for an upstream comes from. At most one of
-// Password, PasswordEnv, PasswordFile, Exec and Docker is set.
+// Password, Exec and Docker is set.
 type Credentials struct {
-	Username     string
-	Password     string
-	PasswordEnv  string
-	PasswordFile string
+	Username string
+	Password Secret
 
 	// Exec is a command that prints the password, which is then used for TTL.
 	Exec []string
@@ -46,13 +44,8 @@ type Credentials struct {
 }
 
 // sources counts the places that the password is said to come from.
-func (c Credentials) sources() (n int) {
-	for _, set := range []bool{c.Password != "", c.PasswordEnv != "", c.PasswordFile != "", len(c.Exec) > 0, c.Docker} {
-		if set {
-			n++
-		}
-	}
-	return n
+func (c Credentials) sources() int {
+	return c.Password.sources() + countTrue(len(c.Exec) > 0, c.Docker)
 }
 
 func (l *loader) upstream(e entry) error {
@@ -88,9 +81,9 @@ func (l *loader) credentials(c *Credentials, v value) error {
 	c.TTL = -1
 	err := fields{
 		"username":     scalar(&c.Username, word),
-		"password":     scalar(&c.Password, verbatim),
-		"passwordEnv":  scalar(&c.PasswordEnv, word),
-		"passwordFile": scalar(&c.PasswordFile, l.path), // read at each use: it may come and change later
+		"password":     secretValue(&c.Password.Value),
+		"passwordEnv":  scalar(&c.Password.Env, parseVariable),
+		"passwordFile": scalar(&c.Password.File, l.path),
 		"exec":         func(v value) error { return l.command(&c.Exec, v) },
 		"ttl":          scalar(&c.TTL, duration),
 		"docker":       scalar(&c.Docker, boolean),
@@ -117,10 +110,13 @@ func (l *loader) command(dst *[]string, v value) (err error) {
 	if v.node.Kind != yaml.SequenceNode || len(v.node.Content) == 0 {
 		return v.errorf("no shell splits the command; write it as a list, like [aws, ecr, get-login-password]")
 	}
-	if err := scalars(dst, verbatim)(v); err != nil || len(*dst) == 0 {
-		return err
+	*dst = make([]string, len(v.node.Content))
+	for i, item := range v.items() {
+		if err := literal(&(*dst)[i])(item); err != nil {
+			return err
+		}
 	}
-	if program := &(*dst)[0]; strings.Contains(*program, "/") {
+	if program := &(*dst)[0]; strings.ContainsAny(*program, `/\`) {
 		if *program, err = l.path(*program); err != nil {
 			return v.errorf("%v", err)
 		}
@@ -130,7 +126,6 @@ func (l *loader) command(dst *[]string, v value) (err error) {
 
 // host reads the name of an upstream host, and notes that the file lists it.
 func (l *loader) host(s string) (string, error) {
-	s = strings.TrimSpace(s)
 	u, err := url.Parse("//" + s)
 	if err != nil || u.Host != s || !validHost(u) {
 		return "", errors.New("expected a host with no scheme or path, like ghcr.io or git.corp:8443; a scheme goes in the host's url key")
@@ -150,7 +145,7 @@ func (l *loader) listHost(host string) {
 }
 
 func parseStandIn(s string) (*url.URL, error) {
-	u, ok := parseWebURL(s)
+	u, ok := parseWebURL(strings.TrimSuffix(strings.TrimRight(s, "/"), "/index.yaml"))
 	if !ok {
 		return nil, errors.New("expected a URL that begins with http:// or https://, like https://proxy.corp/helm")
 	}

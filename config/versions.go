@@ -112,6 +112,9 @@ func newestFirst(a, b candidate) int {
 }
 
 func parseTagPattern(s string) (*regexp.Regexp, error) {
+	if s == "" {
+		return nil, errNoText
+	}
 	pattern, err := regexp.Compile(s)
 	if err != nil {
 		return nil, fmt.Errorf(`%q is not a regular expression (%w); write it like '^17\.\d+-alpine$'`, s, err)

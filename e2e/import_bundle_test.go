@@ -155,8 +155,8 @@ func TestImportWithTrustedKeysStoresNothingUnsigned(t *testing.T) {
 	for _, file := range Args("ed.tar ec.tar rsa.tar") {
 		far.Exit(0, []string{"import", filepath.Join(near.Dir, file)}, "1 image")
 	}
-	for keys, want := range map[string]string{"[]": "lists no key", "[ed.key]": "holds a private key", "[app.tar]": "no PEM public key"} {
+	for keys, want := range map[string]string{"[]": "atoll.yaml:1: trustedKeys: it lists no key", "[ed.key]": "ed.key: the file holds a private key", "[app.tar]": "app.tar: the file is not PEM"} {
 		near.Configure("trustedKeys: " + keys)
-		near.Exit(2, Args("import ed.tar"), "atoll.yaml:1", want)
+		near.Exit(2, Args("import ed.tar"), want)
 	}
 }

@@ -115,7 +115,7 @@ func TestSetupRefusesWrongUsage(t *testing.T) {
 		Lacks(t, a.Exit(2, Args(args), want).Output(), "secret")
 	}
 	a.Start()
-	a.Exit(2, Args("setup helm --ca-file atoll.yaml "+a.URL("")), "holds no certificate")
+	a.Exit(2, Args("setup helm --ca-file atoll.yaml "+a.URL("")), "the file is not PEM")
 }
 
 // fingerprintOf returns a certificate's fingerprint as openssl prints it.

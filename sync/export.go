@@ -2,12 +2,14 @@ package sync
 
 import (
 	"context"
+	"crypto"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/internal/bundle"
@@ -106,26 +108,39 @@ func Export(ctx context.Context, m *mirror.Mirror, opts ExportOptions) (*Exporte
 func (opts ExportOptions) read() (receiver *inventory.Inventory, draft bundle.Draft, err error) {
 	receiver, draft.PartSize = inventory.New(), opts.PartSize
 	if opts.For != "" {
-		if receiver, err = parseFile("inventory", opts.For, inventory.Read); err != nil {
+		if receiver, err = readInventory(opts.For); err != nil {
 			return nil, draft, err
 		}
 	}
 	if opts.SignKey != "" {
-		draft.Key, err = parseFile("key", opts.SignKey, bundle.ReadSigningKey)
+		draft.Key, err = readSigningKey(opts.SignKey)
 	}
 	return receiver, draft, err
 }
 
-func parseFile[T any](what, name string, parse func(io.Reader) (T, error)) (value T, err error) {
+func readInventory(name string) (*inventory.Inventory, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return value, err
+		return nil, err
 	}
 	defer file.Close()
-	if value, err = parse(file); err != nil {
-		return value, fmt.Errorf("%s %s: %w", what, name, err)
+	held, err := inventory.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("inventory %s: %w", name, err)
 	}
-	return value, nil
+	return held, nil
+}
+
+func readSigningKey(name string) (crypto.Signer, error) {
+	text, err := config.ReadPEM(name)
+	if err != nil {
+		return nil, err
+	}
+	key, err := bundle.ParseSigningKey(text)
+	if err != nil {
+		return nil, fmt.Errorf("key %s: %w", name, err)
+	}
+	return key, nil
 }
 
 // gather loads the config's selection and the wishes, or else the whole store.

@@ -69,6 +69,8 @@ func readOptionalLock(path string) (*lock, error) {
 	text, err := config.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("there is no such lock file; write it with atoll lock")
+	} else if _, placed := errors.AsType[*config.Error](err); placed {
+		return nil, err
 	} else if err == nil {
 		l, err = parseLock(text)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/atoll/atoll/config"
 )
@@ -29,7 +31,7 @@ func loginFlags(caUsage, usernameUsage string) []cli.Flag {
 
 func readLogin(c *cli.Context) (l login, err error) {
 	if file := c.String("ca-file"); c.IsSet("ca-file") {
-		if l.ca, err = config.ReadText(file); err != nil {
+		if l.ca, err = config.ReadPEM(file); err != nil {
 			return l, misuse(c, "--ca-file: %v", err)
 		}
 		if !x509.NewCertPool().AppendCertsFromPEM(l.ca) {
@@ -40,7 +42,7 @@ func readLogin(c *cli.Context) (l login, err error) {
 		return l, misuse(c, "--username and --password-stdin go together")
 	}
 	if l.username != "" {
-		password, err := io.ReadAll(io.LimitReader(c.App.Reader, maxPasswordSize))
+		password, err := io.ReadAll(transform.NewReader(io.LimitReader(c.App.Reader, maxPasswordSize), unicode.BOMOverride(transform.Nop)))
 		if l.password = strings.TrimRight(string(password), "\r\n"); err != nil || l.password == "" {
 			return l, cmp.Or(err, misuse(c, "stdin holds no password"))
 		}

@@ -26,7 +26,7 @@ func ParseChartRepo(rawURL string) (ChartRepo, error) {
 	repo := ChartRepo{
 		scheme: u.Scheme,
 		host:   URLHost(u),
-		path:   strings.Trim(strings.TrimSuffix(u.EscapedPath(), "/index.yaml"), "/"),
+		path:   strings.Trim(strings.TrimSuffix(strings.TrimRight(u.EscapedPath(), "/"), "/index.yaml"), "/"),
 		query:  u.RawQuery,
 	}
 	if err := check(repo.Name()); err != nil {

@@ -212,7 +212,7 @@ func TestALoginGoesNoFurtherThanTheRealm(t *testing.T) {
 	elsewhere := serve(t, ok(`{"token":"t"}`))
 	realm := serve(t, redirectTo(elsewhere.URL))
 	s := serve(t, guarded(always("Bearer t"), askBearer(realm.URL), serveManifest))
-	for _, credentials := range []config.Credentials{robot, {Username: "<token>", Password: password}} {
+	for _, credentials := range []config.Credentials{robot, {Username: "<token>", Password: config.Secret{Value: password}}} {
 		wants(t, manifest)(pull(t, newPool(t, standingIn(s, credentials)).Repository(host, "app", configured)))
 	}
 	equal(t, realm.each(func(r *http.Request) string { return r.Method }), "GET", "POST")

@@ -45,7 +45,7 @@ var (
 	configured = upstream.Via{Access: upstream.Configured}
 	withLogins = upstream.Via{Access: upstream.WithLogins}
 
-	robot = config.Credentials{Username: "robot", Password: password}
+	robot = config.Credentials{Username: "robot", Password: config.Secret{Value: password}}
 )
 
 // TestMain keeps the user's own logins, plugins and proxies out of every test.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/upstream/command"
 	"github.com/atoll/atoll/mirror/internal/upstream/credentials"
@@ -106,7 +107,7 @@ func (p *Pool) readLogin(ctx context.Context, t target, from source, refused cre
 func credentialsFailure(t target, err error) failure {
 	f := failf("credentials for %s: %v", t.host, err)
 	switch {
-	case errors.Is(err, credentials.ErrEmptyFile):
+	case errors.Is(err, config.ErrEmptyFile):
 		return f.tried(attemptsUnreachable)
 	case errors.Is(err, command.ErrTimeout):
 		return f.tried(attemptsLater)

@@ -34,7 +34,7 @@ func TestAChangedPasswordIsReadAgainOnRefusal(t *testing.T) {
 	sources := map[string]func(t *testing.T) (config.Credentials, func(password string)){
 		"passwordFile": func(t *testing.T) (config.Credentials, func(string)) {
 			path := tempFile(t, "")
-			return config.Credentials{Username: "robot", PasswordFile: path}, func(password string) { write(t, path, password) }
+			return config.Credentials{Username: "robot", Password: config.Secret{File: path}}, func(password string) { write(t, path, password) }
 		},
 		"exec": func(t *testing.T) (config.Credentials, func(string)) {
 			path := tempFile(t, "")
@@ -80,7 +80,7 @@ func TestAPasswordIsReadAgainWhenItsTokenGrantsNothing(t *testing.T) {
 	path := tempFile(t, "old")
 	realm := serve(t, guarded(always(basic("robot", "new")), ok(`{"token":"nothing"}`), ok(`{"token":"t"}`)))
 	s := serve(t, guarded(always("Bearer t"), askBearer(realm.URL), serveManifest))
-	repo := newPool(t, standingIn(s, config.Credentials{Username: "robot", PasswordFile: path})).Repository(host, "app", configured)
+	repo := newPool(t, standingIn(s, config.Credentials{Username: "robot", Password: config.Secret{File: path}})).Repository(host, "app", configured)
 	fails(t, "denied")(pull(t, repo))
 	write(t, path, "new")
 	wants(t, manifest)(pull(t, repo))
@@ -109,7 +109,7 @@ func TestUnreadableCredentialsAreAnError(t *testing.T) {
 	s := serve(t, ok("index"))
 	for class, credentials := range map[string]config.Credentials{
 		"":          {Username: "u", Exec: []string{"sh", "-c", "echo s3cret; echo s3cret >&2; exit 3"}},
-		"temporary": {Username: "u", PasswordFile: tempFile(t, "\n")},
+		"temporary": {Username: "u", Password: config.Secret{File: tempFile(t, "\n")}},
 	} {
 		fails(t, class, "credentials for up.test: ")(get(t, newPool(t, standingIn(s, credentials)), "https://up.test/index.yaml", configured))
 	}

@@ -75,7 +75,7 @@ func TestAPluginIsRunOnlyWhereItMayBe(t *testing.T) {
 func TestAPluginIsRunAgainWithAChangedPassword(t *testing.T) {
 	path := tempFile(t, "")
 	installPlugin(t, `[ "$HELM_PLUGIN_PASSWORD" = "$(cat '`+path+`')" ] && printf chart`)
-	pool := newPool(t, upstream.Options{Upstreams: map[string]config.Upstream{host: {Credentials: config.Credentials{Username: "u", PasswordFile: path}}}})
+	pool := newPool(t, upstream.Options{Upstreams: map[string]config.Upstream{host: {Credentials: config.Credentials{Username: "u", Password: config.Secret{File: path}}}}})
 	for _, password := range []string{"old", "new"} {
 		write(t, path, password)
 		wants(t, "chart")(get(t, pool, "s3://up.test/a.tgz", configured))

@@ -20,14 +20,14 @@ func TestAnImageArrivesWholeFromAnUpstreamWithManyFaults(t *testing.T) {
 	up.Push("team/app", "v2", image)
 	signature := up.Push("team/app", "", scripted.Referrer(image, "application/x-sig", "signed"))
 
-	settings := config.Upstream{CAFile: up.CAFile(), Credentials: config.Credentials{Username: "robot", PasswordFile: tempFile(t, "old")}}
+	settings := config.Upstream{CAFile: up.CAFile(), Credentials: config.Credentials{Username: "robot", Password: config.Secret{File: tempFile(t, "old")}}}
 	settings.CertFile, settings.KeyFile = up.ClientCertFiles()
 	repo := newPool(t, upstream.Options{Upstreams: map[string]config.Upstream{up.Host(): settings}}).Repository(up.Host(), "team/app", configured)
 
 	up.Script("GET /v2/*/blobs/*", 3, scripted.Status(503))
 	up.Script("GET /v2/*/blobs/*", 20, scripted.Cut(100))
 	up.Script("GET /v2/*/blobs/*", 1, scripted.Do(func() {
-		write(t, settings.Credentials.PasswordFile, "new")
+		write(t, settings.Credentials.Password.File, "new")
 		up.SetPassword("new")
 		up.ExpireTokens()
 	}))

@@ -49,7 +49,7 @@ func TestDockerHubIsReachedAtItsAPIHost(t *testing.T) {
 func TestAChartURLGetsOnlyItsOwnHostsCredentials(t *testing.T) {
 	s, stranger, friend := serve(t, ok("file")), serve(t, ok("file")), serve(t, ok("file"))
 	options := standingIn(s, robot)
-	options.Upstreams[friend.host()] = config.Upstream{Credentials: config.Credentials{Username: "own", Password: "login"}}
+	options.Upstreams[friend.host()] = config.Upstream{Credentials: config.Credentials{Username: "own", Password: config.Secret{Value: "login"}}}
 	pool := newPool(t, options)
 	for _, base := range []string{"https://up.test", s.URL, stranger.URL, friend.URL} {
 		via := upstream.Via{Access: upstream.WithLogins, NamedBy: host}
@@ -65,7 +65,7 @@ func TestARedirectGetsOnlyItsOwnHostsCredentials(t *testing.T) {
 	stranger := serve(t, redirectTo(friend.URL))
 	s := serve(t, script(redirectTo("/moved"), redirectTo(stranger.URL)))
 	options := standingIn(s, robot)
-	options.Upstreams[friend.host()] = config.Upstream{Credentials: config.Credentials{Username: "own", Password: "login"}}
+	options.Upstreams[friend.host()] = config.Upstream{Credentials: config.Credentials{Username: "own", Password: config.Secret{Value: "login"}}}
 	wants(t, "file")(get(t, newPool(t, options), "https://up.test/a.tgz?sig=s3cret", withLogins))
 	equal(t, s.headers("Authorization"), basic("robot", password), basic("robot", password))
 	equal(t, stranger.headers("Authorization"), "")

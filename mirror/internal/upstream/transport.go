@@ -104,7 +104,7 @@ func (f tlsFiles) load() (*tls.Config, error) {
 	if f.caFile == "" {
 		return c, nil
 	}
-	pem, err := config.ReadText(f.caFile)
+	pem, err := config.ReadPEM(f.caFile)
 	if err != nil {
 		return nil, failf("%v", err).fix("check caFile")
 	}
@@ -120,8 +120,10 @@ func (f tlsFiles) load() (*tls.Config, error) {
 
 // clientCertificate reads the files for each handshake, since they are renewed in place.
 func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	certificate, err := tls.LoadX509KeyPair(f.certFile, cmp.Or(f.keyFile, f.certFile))
-	if err != nil {
+	chain, chainErr := config.ReadPEM(f.certFile)
+	key, keyErr := config.ReadPEM(cmp.Or(f.keyFile, f.certFile))
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err != nil {
 		return nil, failf("the client certificate cannot be used (%v)", err).fix("check certFile and keyFile")
 	}
 	return &certificate, nil

@@ -22,7 +22,7 @@ func TestTLSSettingsDecideWhomToTrust(t *testing.T) {
 		"caFile":             {config.Upstream{CAFile: s.caFile(t)}, ""},
 		"insecureSkipVerify": {config.Upstream{InsecureSkipVerify: true}, ""},
 		"nothing":            {config.Upstream{}, "set caFile for " + s.host()},
-		"an empty caFile":    {config.Upstream{CAFile: tempFile(t, "")}, "holds no certificate"},
+		"an empty caFile":    {config.Upstream{CAFile: tempFile(t, "")}, "the file is empty"},
 		"a missing caFile":   {config.Upstream{CAFile: tempFile(t, "") + "x"}, "check caFile"},
 		"another name":       {config.Upstream{CAFile: s.caFile(t), URL: parse("https://other.test" + s.port())}, "a name that it holds"},
 	} {

@@ -86,7 +86,7 @@ func newTransport(cfg config.S3) (*http.Transport, error) {
 	trust := &tls.Config{InsecureSkipVerify: cfg.SkipVerify}
 	// The SDK applies its variable only to the client that this one replaces.
 	if file := cmp.Or(cfg.CAFile, os.Getenv("AWS_CA_BUNDLE")); file != "" {
-		text, err := config.ReadText(file)
+		text, err := config.ReadPEM(file)
 		if trust.RootCAs = x509.NewCertPool(); err != nil {
 			return nil, err
 		} else if !trust.RootCAs.AppendCertsFromPEM(text) {

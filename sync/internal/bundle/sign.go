@@ -8,21 +8,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 )
 
 var errNoPrivateKey = errors.New("it holds no private key of Ed25519, ECDSA or RSA in PEM form; make one with openssl genpkey -algorithm ed25519")
 
-// maxKeyFile bounds what is read of a key's file.
-const maxKeyFile = 1 << 20
-
-// ReadSigningKey returns the first private key in a PEM file.
-func ReadSigningKey(r io.Reader) (crypto.Signer, error) {
-	file, err := io.ReadAll(io.LimitReader(r, maxKeyFile))
-	if err != nil {
-		return nil, err
-	}
+// ParseSigningKey returns the first private key in a PEM file.
+func ParseSigningKey(file []byte) (crypto.Signer, error) {
 	for block, rest := pem.Decode(file); block != nil; block, rest = pem.Decode(rest) {
 		var (
 			key crypto.PrivateKey

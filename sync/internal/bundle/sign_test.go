@@ -35,7 +35,7 @@ func TestEachKindOfKeySignsTheRecordAlikeEveryTime(t *testing.T) {
 			return rsa.VerifyPKCS1v15(&rsaKey.PublicKey, crypto.SHA256, sum, signature) == nil
 		},
 	} {
-		key, err := ReadSigningKey(strings.NewReader(file))
+		key, err := ParseSigningKey([]byte(file))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -59,7 +59,7 @@ func TestAFileWithNoUsableKeyIsRefused(t *testing.T) {
 		pemBlock("EC PRIVATE KEY", []byte("junk")): "no private key",
 		pemBlock("ENCRYPTED PRIVATE KEY", nil):     "has a password",
 	} {
-		if _, err := ReadSigningKey(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseSigningKey([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", file, err, want)
 		}
 	}

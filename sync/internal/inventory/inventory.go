@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -83,13 +85,12 @@ func appendSection[T fmt.Stringer](file []byte, prefix string, items []T) []byte
 // Read reads a file that may have been edited, or made by anyone.
 func Read(r io.Reader) (*Inventory, error) {
 	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
-	lines := bufio.NewScanner(limited)
+	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
 	lines.Scan()
-	// Editors on Windows may put a byte order mark first.
-	switch first := strings.Fields(strings.TrimPrefix(lines.Text(), "\ufeff")); {
+	switch first := strings.Fields(lines.Text()); {
 	case len(first) != 2 || first[0] != magic:
-		return nil, errors.New("it is not an inventory; make one with atoll inventory on the receiving side")
+		return nil, errors.New(`it is not an inventory, whose line 1 is "` + magic + " " + format + `" alone; make one with atoll inventory on the receiving side`)
 	case first[1] != format:
 		return nil, fmt.Errorf("it has format %.10q, and this Atoll reads %s; upgrade Atoll", first[1], format)
 	}

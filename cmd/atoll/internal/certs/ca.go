@@ -10,9 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/atoll/atoll/config"
 )
 
 const (
@@ -62,6 +65,9 @@ func damaged(dir string, err error) error {
 	}
 	if bad, ok := errors.AsType[*fileError](err); ok {
 		err = errors.New(bad.file + " " + bad.cause)
+	} else if bad, ok := errors.AsType[*config.Error](err); ok {
+		cause, _, _ := strings.Cut(bad.Error(), "; ")
+		err = errors.New(cause)
 	}
 	return fmt.Errorf("the CA in %s is unusable: %w; restore %s and %s from a backup, or remove both for a new CA, which every client must then trust anew",
 		dir, err, caCertName, caKeyName)

@@ -92,13 +92,13 @@ func TestFilesNamesTheFileAndTheCause(t *testing.T) {
 		{m.cert, m.caKey, "tls.key does not match the certificate in "},
 		{m.cert, block("ENCRYPTED PRIVATE KEY", []byte{1}), "tls.key holds an encrypted key; decrypt it"},
 		{m.cert, legacy, "tls.key holds an encrypted key"},
-		{der(m.cert), m.key, "tls.crt is DER or PKCS #12, not PEM; convert it with: openssl x509"},
-		{m.cert, der(m.key), "tls.key is DER or PKCS #12, not PEM; convert it with: openssl pkey"},
-		{slices.Concat(m.cert, m.ca[:100]), m.key, "tls.crt holds a PEM block that is cut short"},
+		{der(m.cert), m.key, "tls.crt: the file is DER or PKCS #12, not PEM; convert it with openssl x509"},
+		{m.cert, der(m.key), "tls.key: the file is DER or PKCS #12"},
+		{slices.Concat(m.cert, m.ca[:100]), m.key, "this PEM block is cut short"},
 		{block(certificateBlock, []byte{1}), m.key, "tls.crt holds a certificate that cannot be read"},
 		{m.cert, block("OPENSSH PRIVATE KEY", []byte{1}), "tls.key holds a key that cannot be read"},
-		{nil, m.key, "tls.crt is empty"},
-		{[]byte("LS0tLS1CRUdJTi"), m.key, "tls.crt is not PEM"},
+		{nil, m.key, "tls.crt: the file is empty"},
+		{[]byte("LS0tLS1CRUdJTi"), m.key, "tls.crt: the file is not PEM"},
 	} {
 		_, err := load(t, c.cert, c.key)
 		wantError(t, err, c.want)

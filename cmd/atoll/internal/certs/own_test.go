@@ -113,8 +113,8 @@ func TestADamagedCAIsReportedAndLeftAlone(t *testing.T) {
 	ours, other := newMaterial(t), newMaterial(t)
 	for want, files := range map[string]map[string][]byte{
 		"ca.key: no such file":           {caCertName: ours.ca},
-		"ca.key is empty":                {caKeyName: nil},
-		"ca.crt holds a PEM block that":  {caCertName: ours.ca[:200], caKeyName: ours.caKey},
+		"ca.key: the file is empty":      {caKeyName: nil},
+		"ca.crt:1: this PEM block is":    {caCertName: ours.ca[:200], caKeyName: ours.caKey},
 		"ca.key does not match":          {caCertName: ours.ca, caKeyName: other.caKey},
 		"ca.crt is not a CA certificate": {caCertName: ours.cert, caKeyName: ours.key},
 	} {

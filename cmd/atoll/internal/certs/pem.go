@@ -1,7 +1,6 @@
 package certs
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -63,7 +62,7 @@ func readPair(certFile, keyFile string) (pair, error) {
 }
 
 func readCerts(file string) ([]*x509.Certificate, error) {
-	blocks, err := readPEM(file, "x509")
+	blocks, err := readPEM(file)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +88,7 @@ func readCerts(file string) ([]*x509.Certificate, error) {
 }
 
 func readKey(file string) (crypto.Signer, error) {
-	blocks, err := readPEM(file, "pkey")
+	blocks, err := readPEM(file)
 	if err != nil {
 		return nil, err
 	}
@@ -124,36 +123,13 @@ func parseKey(der []byte) crypto.PrivateKey {
 	return nil
 }
 
-// readPEM returns at least one block. converter is the openssl command that turns
-// such a file from DER into PEM.
-func readPEM(file, converter string) ([]*pem.Block, error) {
-	text, err := config.ReadText(file)
-	if err != nil {
-		return nil, err
-	}
-	// A chain joined from several files has a byte order mark before each.
-	rest := bytes.ReplaceAll(text, []byte("\uFEFF"), nil)
-	var blocks []*pem.Block
-	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			break
-		}
+// readPEM returns at least one block.
+func readPEM(file string) (blocks []*pem.Block, err error) {
+	text, err := config.ReadPEM(file)
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)
 	}
-	switch {
-	case len(blocks) < bytes.Count(text, []byte("-----BEGIN ")):
-		return nil, &fileError{file, "holds a PEM block that is cut short or damaged", "copy it again, with each BEGIN and END on a line of its own"}
-	case len(blocks) > 0:
-		return blocks, nil
-	case len(bytes.TrimSpace(text)) == 0:
-		return nil, &fileError{file, "is empty", "put the PEM text in it"}
-	case text[0] == 0x30: // an ASN.1 SEQUENCE
-		return nil, &fileError{file, "is DER or PKCS #12, not PEM",
-			fmt.Sprintf("convert it with: openssl %s -inform DER -in %s (or: openssl pkcs12 -nodes -in %[2]s)", converter, file)}
-	default:
-		return nil, &fileError{file, "is not PEM", `it needs a block that starts with "-----BEGIN"`}
-	}
+	return blocks, err
 }
 
 func encodeCerts(certs ...*x509.Certificate) []byte {

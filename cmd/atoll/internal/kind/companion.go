@@ -114,7 +114,7 @@ func (r *run) passLogins(next *companion, cfg *config.Config, existing *containe
 		if next.Image == "" && (login.Docker || login.Exec != nil) {
 			r.warn("the login for %s needs a program or a file that Atoll's image lacks; use passwordFile, or name a derived image with --image", host)
 		}
-		if name := login.PasswordEnv; name != "" && !slices.Contains(next.Variables, name) {
+		if name := login.Password.Env; name != "" && !slices.Contains(next.Variables, name) {
 			value := os.Getenv(name)
 			if value == "" && existing != nil {
 				value = existing.getenv(name)

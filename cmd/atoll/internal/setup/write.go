@@ -91,7 +91,7 @@ func planEdit(path string, file File, last string) (edit, error) {
 	existing := file.implied
 	text, err := config.ReadText(path)
 	if err == nil {
-		existing = strings.ReplaceAll(string(text), "\r\n", "\n")
+		existing = string(text)
 		if e.before, err = os.ReadFile(path); err == nil {
 			e.info, err = os.Stat(path)
 		}
@@ -107,7 +107,7 @@ func planEdit(path string, file File, last string) (edit, error) {
 			return e, fmt.Errorf("%s: %w; correct it or move it away, or leave out --dir and copy the settings in. No file was changed", path, err)
 		}
 	}
-	if bytes.Contains(text, []byte("\r\n")) && e.theirs && !strings.HasSuffix(path, ".sh") {
+	if bytes.ContainsRune(e.before, '\r') && e.theirs && !strings.HasSuffix(path, ".sh") {
 		merged = strings.ReplaceAll(merged, "\n", "\r\n")
 	}
 	switch e.after = []byte(merged); {

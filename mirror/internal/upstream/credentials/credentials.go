@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -23,10 +21,6 @@ const (
 	// identityUser is the username by which Docker marks a password as an identity token.
 	identityUser = "<token>"
 )
-
-// ErrEmptyFile marks a password file with nothing in it, as it is for a moment while
-// a sidecar rewrites it.
-var ErrEmptyFile = errors.New("is empty")
 
 // Login is what an upstream is told about who is asking. The zero Login is anonymous.
 type Login struct {
@@ -76,7 +70,7 @@ type Reader struct {
 
 // Present reports whether c describes a login.
 func Present(c config.Credentials) bool {
-	return c.Username != "" || c.Password != "" || c.PasswordEnv != "" || c.PasswordFile != "" || len(c.Exec) > 0 || c.Docker
+	return c.Username != "" || c.Password != (config.Secret{}) || len(c.Exec) > 0 || c.Docker
 }
 
 // Configured reads the login that c describes. Docker's is that of the first of
@@ -97,35 +91,10 @@ func (r Reader) Configured(ctx context.Context, c config.Credentials, hosts []st
 }
 
 func (r Reader) password(ctx context.Context, c config.Credentials) (string, error) {
-	switch {
-	case c.PasswordEnv != "":
-		return fromEnv(c.PasswordEnv)
-	case c.PasswordFile != "":
-		return fromFile(c.PasswordFile)
-	case len(c.Exec) > 0:
+	if len(c.Exec) > 0 {
 		return r.fromCommand(ctx, c.Exec)
 	}
-	return c.Password, nil
-}
-
-func fromEnv(name string) (string, error) {
-	password := strings.TrimSpace(os.Getenv(name))
-	if password == "" {
-		return "", fmt.Errorf("the variable %s is empty; set it, or change passwordEnv", name)
-	}
-	return password, nil
-}
-
-func fromFile(path string) (string, error) {
-	text, err := config.ReadText(path)
-	if err != nil {
-		return "", fmt.Errorf("%w; check passwordFile", err)
-	}
-	password := strings.TrimSpace(string(text))
-	if password == "" {
-		return "", fmt.Errorf("%s %w; check passwordFile", path, ErrEmptyFile)
-	}
-	return password, nil
+	return c.Password.Read()
 }
 
 // fromCommand shows neither the command's arguments nor its stderr: either may hold

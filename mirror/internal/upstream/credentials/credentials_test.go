@@ -35,10 +35,10 @@ func TestAConfiguredPasswordIsReadWithoutItsWrapping(t *testing.T) {
 	dir := home(t)
 	t.Setenv("PASSWORD", "p w\n")
 	for name, c := range map[string]config.Credentials{
-		"password":     {Password: "p w"},
-		"passwordEnv":  {PasswordEnv: "PASSWORD"},
-		"passwordFile": {PasswordFile: write(t, dir, "utf8", "\ufeff p w\r\n")},
-		"UTF-16":       {PasswordFile: write(t, dir, "utf16", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00")},
+		"password":     {Password: config.Secret{Value: "p w"}},
+		"passwordEnv":  {Password: config.Secret{Env: "PASSWORD"}},
+		"passwordFile": {Password: config.Secret{File: write(t, dir, "utf8", "\ufeff p w\r\n")}},
+		"UTF-16":       {Password: config.Secret{File: write(t, dir, "utf16", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00")}},
 		"exec":         {Exec: []string{"sh", "-c", "echo 'p w'; echo warning >&2"}},
 	} {
 		c.Username = "u"
@@ -52,13 +52,13 @@ func TestAFailingSourceNamesItsKeyAndNoSecret(t *testing.T) {
 	dir := home(t)
 	t.Setenv("EMPTY", "")
 	for want, c := range map[string]config.Credentials{
-		"EMPTY is empty; set it, or change passwordEnv": {PasswordEnv: "EMPTY"},
-		"no such file or directory; check passwordFile": {PasswordFile: filepath.Join(dir, "missing")},
-		"is empty; check passwordFile":                  {PasswordFile: write(t, dir, "empty", "\n")},
-		"sh ended with exit status 1; run the exec":     {Exec: []string{"sh", "-xc", "echo s3cret; exit 1"}},
-		"true printed nothing":                          {Exec: []string{"true", "s3cret"}},
-		"yes printed more than the limit of 64 KiB":     {Exec: []string{"yes", "s3cret"}},
-		`holds no login; run "docker login up.test"`:    {Docker: true},
+		"EMPTY is empty or not set; set it":          {Password: config.Secret{Env: "EMPTY"}},
+		"missing does not exist; create it":          {Password: config.Secret{File: filepath.Join(dir, "missing")}},
+		"is empty; put the secret in it":             {Password: config.Secret{File: write(t, dir, "empty", "\n")}},
+		"sh ended with exit status 1; run the exec":  {Exec: []string{"sh", "-xc", "echo s3cret; exit 1"}},
+		"true printed nothing":                       {Exec: []string{"true", "s3cret"}},
+		"yes printed more than the limit of 64 KiB":  {Exec: []string{"yes", "s3cret"}},
+		`holds no login; run "docker login up.test"`: {Docker: true},
 	} {
 		_, err := reader.Configured(t.Context(), c, []string{"up.test"})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {

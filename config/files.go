@@ -1,0 +1,86 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+
+	"github.com/opencontainers/go-digest"
+)
+
+var errMissing = errors.New("does not exist; create it or correct the path")
+
+// unreadable is the error for a file that no other file names.
+func unreadable(path string, err error) error {
+	if errors.Is(err, errMissing) {
+		err = fmt.Errorf("the file %w", errMissing)
+	}
+	return Position{File: path}.errorf("%v", err)
+}
+
+// read returns a file's content, and notes the file as part of the configuration.
+func (l *loader) read(path string) ([]byte, error) {
+	l.files = append(l.files, path)
+	text, err := decodeFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s %w", path, errMissing)
+	}
+	fmt.Fprintln(l.contents.Hash(), path, digest.FromBytes(text))
+	return text, err
+}
+
+// These would be taken for the names of folders, and data would be made under them.
+var (
+	shellPath   = regexp.MustCompile(`^~|\$[{A-Za-z]|%\w+%`)
+	windowsPath = regexp.MustCompile(`^[A-Za-z]:/|\\`)
+)
+
+func (l *loader) path(s string) (string, error) {
+	switch {
+	case s == "":
+		return "", errNoText
+	case filepath.IsAbs(s):
+		return s, nil
+	case shellPath.MatchString(s):
+		return "", errors.New(`only a shell expands "~" and variables; write the whole path`)
+	case windowsPath.MatchString(s):
+		return "", errors.New(`this is a path for Windows; write it with "/" and no drive, like certs/ca.pem`)
+	}
+	return filepath.Join(l.dir, s), nil
+}
+
+// file is path for a file that must be readable now.
+func (l *loader) file(s string) (string, error) {
+	path, err := l.path(s)
+	if err != nil {
+		return "", err
+	}
+	_, err = l.read(path)
+	return path, err
+}
+
+// optionalFile is path for a file that may be written later.
+func (l *loader) optionalFile(s string) (string, error) {
+	path, err := l.path(s)
+	if err == nil {
+		_, _ = l.read(path) // whoever uses the file reports on it
+	}
+	return path, err
+}
+
+// content reads the file that a value names, and hands it to parse, whose errors name that file.
+func (l *loader) content(parse func(path string, text []byte) error) decoder {
+	return func(v value) error {
+		var path string
+		if err := scalar(&path, l.path)(v); err != nil {
+			return err
+		}
+		text, err := l.read(path)
+		if err != nil {
+			return v.errorf("%v", err)
+		}
+		return parse(path, text)
+	}
+}

@@ -18,6 +18,7 @@ type Listener struct {
 	Addr   string // host:port, as net.Listen takes it
 }
 
+// String returns the listener as the config spells it.
 func (l Listener) String() string {
 	if l.Scheme == "" {
 		return l.Addr
@@ -67,6 +68,7 @@ func ParseAddress(s string) (Address, error) {
 	return Address{Scheme: u.Scheme, Host: naming.URLHost(u)}, nil
 }
 
+// String returns the address as a URL.
 func (a Address) String() string { return a.Scheme + "://" + a.Host }
 
 // Hostname returns the host without its port.

@@ -7,7 +7,7 @@ type Auth struct {
 	// AnonymousPull lets clients read without logging in.
 	AnonymousPull bool
 
-	Users map[string]User
+	Users map[string]User // by name
 }
 
 // User is a line of the htpasswd file, with the rights that the config gives it.

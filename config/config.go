@@ -1,4 +1,11 @@
 // Package config reads, validates and watches atoll.yaml.
+//
+// [Load] returns a [Config], or an [*Error] with the file, the line and the likely fix.
+// [Watch] follows the file and all that it names. docs/configuration.md describes the keys,
+// and docs/atoll.schema.json lists them for editors; tests hold both to the loader.
+//
+// Other files that people save are read here too, so that all forgive the same things:
+// see [ReadText], [ReadPEM], [ReadValues] and [Secret.Read].
 package config
 
 import (
@@ -21,7 +28,7 @@ type Config struct {
 	File string
 
 	Listen    []Listener
-	Addresses []Address
+	Addresses []Address // at least one; the first serves clients that know no other
 	TLS       TLS
 	Auth      *Auth // nil lets anyone pull and push
 	Data      string
@@ -39,15 +46,15 @@ type Config struct {
 	Platforms   []ocispec.Platform // empty means all
 	Rewrite     Style
 	KubeVersion string // for rendering; "" means Atoll's default
-	Lock        string
+	Lock        string // "" if there is none; the file need not exist yet
 	Charts      []Chart
 	Images      []Image
-	Aliases     map[string]naming.ChartRepo
+	Aliases     map[string]naming.ChartRepo // by name, without "@"
 
 	OnDemand        OnDemand
 	TagTTL          time.Duration
 	DefaultUpstream string
-	Upstreams       map[string]Upstream
+	Upstreams       map[string]Upstream // by [naming.Host]
 
 	hosts []string // every upstream host that the file names
 
@@ -114,8 +121,8 @@ func (c *Config) IsAddress(host string) bool {
 	})
 }
 
-// Lists reports whether the configuration names host as an upstream.
-func (c *Config) Lists(host string) bool {
+// ListsHost reports whether the configuration names host as an upstream.
+func (c *Config) ListsHost(host string) bool {
 	return slices.Contains(c.hosts, host) || c.OnDemand.listsHost(host)
 }
 
@@ -135,9 +142,9 @@ func (c *Config) UpstreamOf(name string) (host string, ok bool) {
 // Equal reports whether both came from the same files, with the same content.
 func (c *Config) Equal(other *Config) bool { return c.revision == other.revision }
 
-// Listing returns a copy of c that also names host as an upstream, as a command's
+// WithHost returns a copy of c that also names host as an upstream, as a command's
 // argument does.
-func (c *Config) Listing(host string) *Config {
+func (c *Config) WithHost(host string) *Config {
 	wider := *c
 	wider.hosts, wider.revision = append(slices.Clone(c.hosts), host), digest.FromString(c.revision.String()+host)
 	return &wider

@@ -21,6 +21,7 @@ type Position struct {
 	Line int
 }
 
+// String returns FILE:LINE, or the file alone.
 func (p Position) String() string {
 	if p.Line == 0 {
 		return p.File

@@ -55,7 +55,7 @@ func New(s *store.Store, cfg *config.Config, opts Options) *Mirror {
 	return &Mirror{&core{
 		store:        s,
 		cfg:          cfg,
-		pool:         upstream.New(upstream.Options{Upstreams: cfg.Upstreams, Listed: cfg.Lists, Offline: cfg.Offline, UserAgent: opts.UserAgent, Traffic: opts.Traffic}),
+		pool:         upstream.New(upstream.Options{Upstreams: cfg.Upstreams, Listed: cfg.ListsHost, Offline: cfg.Offline, UserAgent: opts.UserAgent, Traffic: opts.Traffic}),
 		log:          cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		archives:     make(semaphore, parallelArchives),
 		downloadRoom: make(semaphore, parallelChartDownloads),

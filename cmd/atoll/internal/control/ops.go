@@ -108,7 +108,7 @@ func verify(ctx context.Context, j job, target sync.Target) (*sync.Report, error
 
 func images(ctx context.Context, j job, target sync.Target) (mirror.Discovery, error) {
 	if host := target.Host(); host != "" {
-		j.cfg = j.cfg.Listing(host)
+		j.cfg = j.cfg.WithHost(host)
 	}
 	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (mirror.Discovery, error) {
 		return sync.Images(ctx, m, target)

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -136,7 +135,7 @@ func (j *importJob) archiveParcels(ctx context.Context, images []bundle.Listed) 
 			continue
 		case given == "":
 			err = nameless(image)
-		case signatureTag(image.Name):
+		case naming.AttachmentTag(image.Name):
 			tag = image.Name
 		}
 		if err = cmp.Or(err, n.add(repo, tag, image.Digest)); err != nil {
@@ -232,6 +231,3 @@ func (n *namer) reposOf(d digest.Digest, owners map[digest.Digest][]digest.Diges
 	}
 	return slices.Clip(repos)
 }
-
-// signatureTag reports whether tag ties a manifest to its subject, as cosign's do.
-func signatureTag(tag string) bool { return strings.HasPrefix(tag, "sha256-") }

@@ -47,7 +47,7 @@ func (j *importJob) unload(ctx context.Context, parcels []*parcel) {
 	}
 	var first, last []*parcel
 	for _, p := range parcels {
-		if slices.ContainsFunc(p.Tags, func(tag bundle.Tag) bool { return !signatureTag(tag.Name) }) {
+		if slices.ContainsFunc(p.Tags, func(tag bundle.Tag) bool { return !naming.AttachmentTag(tag.Name) }) {
 			last = append(last, p)
 		} else {
 			first = append(first, p)
@@ -161,7 +161,7 @@ func (u *unloading) unloadImage(ctx context.Context, p *parcel, delivery *mirror
 		if err != nil {
 			return err
 		}
-		if !served || signatureTag(name.Tag) || delivery.Manifest().Subject != nil {
+		if !served || naming.AttachmentTag(name.Tag) || delivery.Manifest().Subject != nil {
 			continue
 		}
 		image := &mirror.Image{Ref: imageAt(u.mirror.Config(), name), Digest: p.Digest, Size: delivery.Size, New: changed || unknown != nil}

@@ -58,7 +58,7 @@ func (w *walk) imports(ctx context.Context) {
 func (w *walk) importedImage(ctx context.Context, name store.Import) error {
 	ref := imageAt(w.cfg, name)
 	m, err := w.mirror.Store().Manifest(ctx, name.Repo, name.Digest)
-	if signatureTag(name.Tag) || err == nil && m.Subject != nil {
+	if naming.AttachmentTag(name.Tag) || err == nil && m.Subject != nil {
 		_, err = w.session.Image(ctx, mirror.ImageRequest{Ref: ref})
 	} else {
 		_, err = w.takeImage(ctx, ref, "", byImport)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/inventory"
@@ -149,7 +149,7 @@ type listener struct {
 
 func (l listener) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
 	// Clients probe for signatures that may not exist. Those that do come with their image.
-	if !strings.HasPrefix(reference, "sha256-") {
+	if !naming.AttachmentTag(reference) {
 		l.note(ctx, inventory.ManifestWish(repo, reference))
 	}
 	return l.Upstream.Manifest(ctx, repo, reference)

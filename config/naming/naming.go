@@ -103,6 +103,10 @@ func Valid(name string) bool {
 // ValidTag reports whether OCI allows tag.
 func ValidTag(tag string) bool { return tagPattern.MatchString(tag) }
 
+// AttachmentTag reports whether tag ties a signature or another referrer to a digest, as
+// cosign's do, and those in registries with no referrers API.
+func AttachmentTag(tag string) bool { return strings.HasPrefix(tag, "sha256-") }
+
 // First returns the first segment of name.
 func First(name string) string {
 	first, _, _ := strings.Cut(name, "/")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
@@ -115,7 +116,7 @@ func (status *Status) add(repo string, contents *store.Contents) {
 		status.Charts = append(status.Charts, StoredChart{Name: repo, Versions: contents.Versions()})
 	case len(contents.StandIns) == 0:
 		// Signatures' tags would outnumber the images'.
-		tags := slices.DeleteFunc(append([]string{}, contents.ListedTags...), func(tag string) bool { return strings.HasPrefix(tag, "sha256-") })
+		tags := slices.DeleteFunc(append([]string{}, contents.ListedTags...), naming.AttachmentTag)
 		status.Images = append(status.Images, StoredImage{Name: repo, Tags: tags})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -90,7 +91,7 @@ func (v *Views) Images(ctx context.Context, q Query) (Page[ImageSummary], error)
 func (q Query) tags(contents *store.Contents) []string {
 	byDigest := slices.ContainsFunc(q.words, func(word string) bool { return strings.HasPrefix(word, "sha256") })
 	return filter(contents.ListedTags, func(tag string) bool {
-		return !strings.HasPrefix(tag, "sha256-") && (q.matches(tag) || byDigest && q.matches(tag, contents.Tags[tag].String()))
+		return !naming.AttachmentTag(tag) && (q.matches(tag) || byDigest && q.matches(tag, contents.Tags[tag].String()))
 	})
 }
 

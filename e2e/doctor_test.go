@@ -113,7 +113,11 @@ func TestDoctorTellsTheLayersOfAConnectionApart(t *testing.T) {
 	Contains(t, diagnose(t, atoll, 0, secure.Host, "--ca-file", secure.CAFile()), "trusted through", "ok index: /index.yaml lists 0 charts")
 
 	mutual := upstream.StartMutualTLS(t)
-	Contains(t, diagnose(t, atoll, 1, mutual.URL(), "--ca-file", mutual.CAFile()), "breaks off the TLS handshake", "client certificate")
+	Contains(t, diagnose(t, atoll, 1, mutual.URL(), "--ca-file", mutual.CAFile()), "breaks off the TLS handshake", "--cert-file")
+	cert, key := mutual.ClientCertFiles()
+	mutual.Push("app", "1", seeded("app"))
+	Contains(t, diagnose(t, atoll, 0, mutual.Host()+"/app:1", "--ca-file", mutual.CAFile(), "--cert-file", cert, "--key-file", key), "ok manifest")
+	atoll.Exit(2, []string{"doctor", mutual.URL(), "--cert-file", cert}, "take a certificate and its key")
 }
 
 func TestDoctorBlamesAProxyThatStandsInTheWay(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/cmd/atoll/internal/doctor"
+	"github.com/atoll/atoll/config"
 )
 
 func doctorCommand() *cli.Command {
@@ -18,8 +20,12 @@ func doctorCommand() *cli.Command {
 		ArgsUsage: "[URL]",
 		Description: `URL is what the client was given, like https://atoll.corp:5000, localhost:5000/app:1.0 or
 oci://ghcr.io/org/chart. Run this where the client runs. With no URL, it examines the Atoll
-of the config: its disk, its upstreams and each of its addresses.`,
-		Flags:  append(loginFlags("trust the CA in `FILE`, beside the system's", "log in as `NAME`, in place of Docker's or Helm's login"), jsonFlag()),
+of the config: its disk, its upstreams and each of its addresses.` + examples(
+			`echo "$SECRET" | atoll doctor oci://harbor.corp/helm/web --ca-file corp.pem -u 'robot$atoll' --password-stdin`),
+		Flags: append(loginFlags("trust the CA in `FILE`, beside the system's", "log in as `NAME`, in place of Docker's or Helm's login"),
+			&cli.StringFlag{Name: "cert-file", TakesFile: true, Usage: "present the client certificate in `FILE`"},
+			&cli.StringFlag{Name: "key-file", TakesFile: true, Usage: "read that certificate's key from `FILE` (default: the same file)"},
+			jsonFlag()),
 		Action: runDoctor,
 	}
 }
@@ -38,6 +44,9 @@ func runDoctor(c *cli.Context) error {
 		return err
 	}
 	opts := doctor.Options{CA: given.ca, CAFile: c.String("ca-file"), Username: given.username, Password: given.password}
+	if opts.Certificates, err = readClientCertificate(c); err != nil {
+		return err
+	}
 	cfg, configErr := loadConfig(c)
 	var d diagnosis
 	switch target, err := doctor.ParseTarget(c.Args().First()); {
@@ -63,6 +72,22 @@ func runDoctor(c *cli.Context) error {
 		return fmt.Errorf("%s failed", plural(failures, "check"))
 	}
 	return nil
+}
+
+func readClientCertificate(c *cli.Context) ([]tls.Certificate, error) {
+	if !c.IsSet("cert-file") {
+		if c.IsSet("key-file") {
+			return nil, misuse(c, "--key-file goes with --cert-file")
+		}
+		return nil, nil
+	}
+	certificate, certErr := config.ReadText(c.String("cert-file"))
+	key, keyErr := config.ReadText(cmp.Or(c.String("key-file"), c.String("cert-file")))
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err := cmp.Or(certErr, keyErr, err); err != nil {
+		return nil, misuse(c, "--cert-file and --key-file take a certificate and its key, in PEM (%v)", err)
+	}
+	return []tls.Certificate{pair}, nil
 }
 
 func printDiagnosis(w io.Writer, d diagnosis) {

@@ -29,6 +29,9 @@ type Options struct {
 	CA     []byte
 	CAFile string
 
+	// Certificates are presented to a server that asks for one.
+	Certificates []tls.Certificate
+
 	// Username and Password stand in for the logins that Docker and Helm have stored.
 	Username, Password string
 
@@ -78,6 +81,7 @@ func (e *exam) dialer() *net.Dialer {
 }
 
 func (e *exam) httpClient(settings *tls.Config) *http.Client {
+	settings.Certificates = e.Certificates
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,

@@ -89,7 +89,7 @@ func (e *exam) protocol(ctx context.Context) bool {
 			fix("use https://%s, and drop --plain-http and the other clients' switches for plain HTTP", address))
 	case asked.alerted():
 		return e.add(checkProtocol.fails("%s breaks off the TLS handshake (%v)", address, innermost(asked.err)).
-			fix("use the name that the server is set up for, and give clients a client certificate if it requires one"))
+			fix("use the name that the server is set up for, and give clients a client certificate if it requires one; try one here with --cert-file and --key-file"))
 	case e.target.Scheme == "http":
 		return e.add(checkProtocol.passes("plain HTTP%s", suffix(speaksTLS, ", and HTTPS too")))
 	default:

@@ -23,6 +23,7 @@ func plainSwitches(host string) []Switch {
 func trustSwitches(host string) []Switch {
 	return []Switch{
 		{"helm, oras, atoll doctor", "--ca-file ca.crt"},
+		{"Atoll, to mirror it", fmt.Sprintf("caFile for %s under upstreams", host)},
 		{"docker", fmt.Sprintf("/etc/docker/certs.d/%s/ca.crt", host)},
 		{"containerd, kind, nerdctl", fmt.Sprintf(`ca = "ca.crt" in certs.d/%s/hosts.toml`, host)},
 		{"k3s, RKE2", "tls.ca_file in registries.yaml"},

@@ -82,6 +82,10 @@ images:
 	expectTagAt(t, a, "registry.example/tool", "1.1.0", seeded("tool:1.1.0"))
 	expectTagAt(t, a, "registry.example/library/db", "1.0.0", db)
 	a.Exit(0, Args("verify"), "2 charts and 2 images are whole")
+	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.2.0", Images: []string{"registry.example/unlocked:1"}}.Archive())
+	Lacks(t, a.Run("images", "web"), "unlocked")
+	Contains(t, a.Run(Args("images web --version 1.2.0")...), "unlocked")
+	up.Delist("stable", "web", "1.2.0")
 
 	// With no -o the config's lock is written, and the daemon follows it.
 	a.Exit(0, Args("lock"), "pins 3 charts")

@@ -90,7 +90,8 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	return report, cmp.Or(err, finishErr)
 }
 
-// Images returns the images that the newest version of target needs. It stores nothing.
+// Images returns the images that the newest version of target needs, or for a
+// configured chart the newest that the lock pins. It stores nothing.
 func Images(ctx context.Context, m *mirror.Mirror, target Target) (mirror.Discovery, error) {
 	mode := mirror.Preview
 	if m.Config().Offline {
@@ -100,6 +101,12 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (mirror.Discov
 	defer w.session.Close(ctx)
 	if err := w.aimAt(ctx, target); err != nil {
 		return mirror.Discovery{}, err
+	}
+	if configured := w.entries[0].Position.File != ""; configured && target.Versions == "" {
+		var err error
+		if w.lock, err = readOptionalLock(w.cfg.Lock); err != nil {
+			return mirror.Discovery{}, err
+		}
 	}
 	found, err := w.discover(ctx, w.entries[0])
 	if len(w.entries) > 1 {

@@ -80,7 +80,7 @@ func (w *walk) discover(ctx context.Context, e *entry) (found mirror.Discovery, 
 			return found, fmt.Errorf("chart %s: %w", e.Name, err)
 		}
 		ref := mirror.ChartRef{ChartName: e.name, Version: versions[0]}
-		if root, err = w.session.Chart(ctx, ref); err != nil {
+		if root, err = w.loadChart(ctx, ref); err != nil {
 			return found, fmt.Errorf("%s: %w", chartSubject(ref), err)
 		}
 	}

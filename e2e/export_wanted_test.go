@@ -102,6 +102,8 @@ func TestWishesAreFetchedWholeAndOnlyWithinOnDemand(t *testing.T) {
 	}
 
 	shown := a.Run(Args("export site.tar --for far.txt --wanted")...)
+	Contains(t, shown, "warning: the bundle lacks 7 of the 11 names that the receiver wants")
+	a.Exit(1, Args("export strict.tar --for far.txt --wanted --strict"), "wrote ", "the bundle lacks 7 names")
 	t.Log(shown)
 	for wish, outcome := range outcomes {
 		Contains(t, shown, "wanted "+wish+": "+outcome)

@@ -54,7 +54,7 @@ func TestImportTakesOtherToolsArchives(t *testing.T) {
 	}
 	a.Exit(0, Args("verify"), "5 images are whole")
 	a.Exit(0, Args("check"), "0 faults")
-	a.Exit(1, Args("import absent.tar"), "absent.tar: no such file", "daemon")
+	a.Exit(2, Args("import absent.tar"), "there is no file")
 }
 
 func TestImportServesAChartArchiveByteForByte(t *testing.T) {

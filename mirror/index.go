@@ -29,7 +29,7 @@ func (s *Session) index(ctx context.Context, repo naming.ChartRepo, namedBy stri
 			index, err = s.fetchIndex(ctx, repo, namedBy)
 		}
 		if errors.Is(err, upstream.ErrNotFound) {
-			err = fmt.Errorf("%w; check that the URL is the one that helm repo add takes", err)
+			err = fmt.Errorf("%w; check that the URL is the one that helm repo add takes, or write oci:// for a registry", err)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("index of %s: %w", repo, unnamed(err, repo.String()+"/index.yaml"))

@@ -151,5 +151,5 @@ func (at location) hint() string {
 	if at.mirrored {
 		return "; check the name, and that the config lists it under charts, images or onDemand"
 	}
-	return ""
+	return "; push it, or for an upstream's put that host in front, as in docker.io/library/nginx"
 }

@@ -24,7 +24,7 @@ func checkCommand() *cli.Command {
 }
 
 func runCheck(c *cli.Context) error {
-	cfg, err := configFor(c, 0, 0)
+	cfg, err := storeFor(c, 0, 0)
 	if err != nil {
 		return err
 	}

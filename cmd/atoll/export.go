@@ -21,9 +21,13 @@ func exportCommand() *cli.Command {
 		Name:      "export",
 		Usage:     "write what the config selects, or else the whole store, as a bundle for atoll import",
 		ArgsUsage: "FILE",
+		Description: "It does not sync. The inventory is what atoll inventory wrote on the receiving side." + examples(
+			"atoll sync && atoll export site.tar",
+			"atoll export site.tar --for site.txt --wanted --sign export.key"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "for", TakesFile: true, Usage: "leave out what the receiver's `INVENTORY` lists"},
 			&cli.BoolFlag{Name: "wanted", Usage: "first fetch what the receiver's clients asked for in vain, within onDemand", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "strict", Usage: "with --wanted, exit 1 if the bundle lacks any of that", DisableDefaultText: true},
 			&cli.StringFlag{Name: "part-size", Usage: "write FILE.001, FILE.002 and so on, each within `SIZE`, such as 4GB"},
 			&cli.StringFlag{Name: "sign", TakesFile: true, Usage: "sign the bundle with the private `KEY`, a PEM file"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the contents and the size, and fetch and write nothing", DisableDefaultText: true},
@@ -34,7 +38,7 @@ func exportCommand() *cli.Command {
 }
 
 func runExport(c *cli.Context) error {
-	cfg, err := configFor(c, 1, 1)
+	cfg, err := storeFor(c, 1, 1)
 	if err != nil {
 		return err
 	}
@@ -46,7 +50,7 @@ func runExport(c *cli.Context) error {
 	result, err := control.Export.Call(c.Context, cfg, opts, progress.show)
 	progress.close()
 	if err != nil {
-		return err
+		return orNoFile(c, err, opts.For, opts.SignKey)
 	}
 	if len(result.Files) > 0 && !result.DryRun {
 		if _, err := os.Stat(result.Files[0].Name); err != nil {
@@ -56,8 +60,23 @@ func runExport(c *cli.Context) error {
 	if err := printResult(c, result, printExport); err != nil {
 		return err
 	}
-	return failureOf(&sync.Report{Failures: result.Failures},
-		"no bundle was written, after %s; atoll sync fetches what is missing, after atoll check --repair if files were lost")
+	if len(result.Failures) > 0 {
+		return fmt.Errorf("no bundle was written, after %s; atoll sync fetches what is missing, after atoll check --repair if files were lost",
+			plural(len(result.Failures), "failure"))
+	}
+	if unmet := unmetWishes(result); unmet > 0 && c.Bool("strict") {
+		return fmt.Errorf("the bundle lacks %s that the receiver wants, and --strict allows none; see to each, or strike its line from the inventory", plural(unmet, "name"))
+	}
+	return nil
+}
+
+func unmetWishes(e *sync.Exported) (n int) {
+	for _, wish := range e.Wishes {
+		if wish.Outcome == sync.WishRefused || wish.Outcome == sync.WishFailed {
+			n++
+		}
+	}
+	return n
 }
 
 func exportOptions(c *cli.Context, cfg *config.Config) (opts sync.ExportOptions, err error) {
@@ -67,6 +86,8 @@ func exportOptions(c *cli.Context, cfg *config.Config) (opts sync.ExportOptions,
 		return opts, misuse(c, "name a file for the bundle, such as site.tar")
 	case opts.Wanted && opts.For == "":
 		return opts, misuse(c, "--wanted reads the receiver's wishes from its inventory, so name that with --for")
+	case c.Bool("strict") && !opts.Wanted:
+		return opts, misuse(c, "--strict goes with --wanted")
 	case c.IsSet("sign") && opts.SignKey == "":
 		return opts, misuse(c, "--sign needs the file of a key")
 	}
@@ -119,6 +140,9 @@ func printExport(w io.Writer, e *sync.Exported) {
 	}
 	if e.Assumed > 0 {
 		assumed = fmt.Sprintf("; the receiver has %d more", e.Assumed)
+	}
+	if unmet := unmetWishes(e); unmet > 0 {
+		line(w, "warning: the bundle lacks %d of the %s that the receiver wants", unmet, plural(len(e.Wishes), "name"))
 	}
 	line(w, "%s %s (%s): %s and %s%s", verb, files, size(e.Size), plural(charts, "chart"), plural(len(e.Contents)-charts, "image"), assumed)
 }

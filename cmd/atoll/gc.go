@@ -15,12 +15,14 @@ func gcCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "gc",
 		Usage: "reclaim the space of deleted and unused content, by the config's gc key",
+		Description: `Old versions go only with gc.unusedFor or gc.maxSize in the config. What was pushed or
+imported stays even then, until atoll remove takes it.`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed, and remove nothing", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
-			cfg, err := configFor(c, 0, 0)
+			cfg, err := storeFor(c, 0, 0)
 			if err != nil {
 				return err
 			}

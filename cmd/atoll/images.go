@@ -13,12 +13,14 @@ import (
 
 func imagesCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "images",
-		Usage:       "list the images that a chart needs, and why",
-		ArgsUsage:   "CHART",
-		Description: chartHelp + "\nAn archive or a folder needs no config and no network.",
-		Flags:       append(targetFlags(), jsonFlag()),
-		Action:      runImages,
+		Name:      "images",
+		Usage:     "list the images that a chart needs, and why",
+		ArgsUsage: "CHART",
+		Description: chartHelp + "\nAn archive or a folder needs no config and no network." + examples(
+			"atoll images ./mychart -f prod.yaml",
+			"atoll images oci://ghcr.io/stefanprodan/charts/podinfo --version 6.9.0"),
+		Flags:  append(targetFlags(), jsonFlag()),
+		Action: runImages,
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,7 +17,9 @@ func importCommand() *cli.Command {
 		Usage:     "verify a bundle or an archive, and serve what it holds",
 		ArgsUsage: "FILE",
 		Description: "FILE is a bundle or its first part, an OCI layout (a tar or a folder), an archive from docker save\n" +
-			"or ctr export (plain, gzip or zstd), or a chart's archive.",
+			"or ctr export (plain, gzip or zstd), or a chart's archive." + examples(
+			"atoll import site.tar && atoll verify",
+			"atoll import image.tar --name team/app:1.0"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "name", Usage: "serve images that the file does not name under `REPOSITORY[:TAG]`"},
 			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at", DisableDefaultText: true},
@@ -27,10 +30,14 @@ func importCommand() *cli.Command {
 }
 
 func runImport(c *cli.Context) error {
+	if c.NArg() > 1 || strings.HasSuffix(c.Args().First(), ".sha256") {
+		return misuse(c, "import takes one file; of a bundle in parts, name only the one that ends in .001")
+	}
 	cfg, err := configFor(c, 1, 1)
 	if err != nil {
 		return err
 	}
+	newStore := astray(cfg)
 	opts := sync.ImportOptions{Name: c.String("name"), Force: c.Bool("force")}
 	if opts.File, err = filepath.Abs(c.Args().First()); err != nil {
 		return err
@@ -39,7 +46,10 @@ func runImport(c *cli.Context) error {
 	result, err := control.Import.Call(c.Context, cfg, opts, progress.show)
 	progress.close()
 	if err != nil {
-		return err
+		return orNoFile(c, err, opts.File)
+	}
+	if newStore {
+		line(c.App.ErrWriter, "warning: there is no atoll.yaml here, so this made a new store, %s; for another, name its config with --config", cfg.Data)
 	}
 	if err := printResult(c, result, printImport); err != nil {
 		return err

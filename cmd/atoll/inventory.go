@@ -13,8 +13,9 @@ import (
 
 func inventoryCommand() *cli.Command {
 	return &cli.Command{
-		Name:  "inventory",
-		Usage: "list what this store holds, and what clients asked for in vain, for atoll export --for",
+		Name:        "inventory",
+		Usage:       "list what this store holds, and what clients asked for in vain, for atoll export --for",
+		Description: "Run it on the side that has no network, and carry the file out." + examples("atoll inventory -o site.txt"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write the inventory to `FILE` (default: stdout)"},
 			jsonFlag(),
@@ -24,7 +25,7 @@ func inventoryCommand() *cli.Command {
 }
 
 func runInventory(c *cli.Context) error {
-	cfg, err := configFor(c, 0, 0)
+	cfg, err := storeFor(c, 0, 0)
 	if err != nil {
 		return err
 	}

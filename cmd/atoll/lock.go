@@ -20,6 +20,8 @@ func lockCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "lock",
 		Usage: "pin every chart and image that the config selects by digest",
+		Description: "It stores nothing. With the key lock in the config, every sync takes what that file pins." + examples(
+			"atoll lock -o atoll.lock && atoll sync --lock atoll.lock"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write the lock to `FILE` (default: the config's lock)"},
 			jsonFlag(),

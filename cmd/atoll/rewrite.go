@@ -23,6 +23,8 @@ func rewriteCommand() *cli.Command {
 		Name:      "rewrite",
 		Usage:     "point the dependencies of your own chart at Atoll, in place",
 		ArgsUsage: "DIR",
+		Description: "DIR is the folder that holds Chart.yaml. With --to, it needs no config." + examples(
+			"atoll rewrite . --to oci://atoll:5000 && helm dependency build --plain-http"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "write Atoll's address as `URL`: oci://HOST, or http(s)://HOST for classic repositories (default: from the config)"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if anything would change", DisableDefaultText: true},
@@ -133,8 +135,7 @@ func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, plan *m
 		r.warn("whether Atoll holds the dependencies is not known: %v", err)
 	}
 	// With neither a config nor a store here, Atoll runs elsewhere, as it does for a sidecar.
-	_, noStore := os.Stat(cfg.Data)
-	elsewhere := cfg.File == "" && noStore != nil
+	elsewhere := astray(cfg)
 	if elsewhere {
 		r.warn("there is no config or data folder here, so whether Atoll holds the dependencies is not known")
 	}

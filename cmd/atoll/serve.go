@@ -12,6 +12,8 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "run the registry and the Helm repository, and sync on the schedule",
+		Description: `With no config, it serves on localhost:5000, keeps its data in ./atoll-data, and fetches from the
+well-known public registries on first pull. It sees edits of the config while it runs.`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "write logs as `FORMAT`: text or json"},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from `LEVEL` up: debug (each request), info, warn or error"},
@@ -33,7 +35,7 @@ func serveCommand() *cli.Command {
 func newLogger(c *cli.Context) (*slog.Logger, error) {
 	var level slog.Level
 	if err := level.UnmarshalText([]byte(c.String("log-level"))); err != nil {
-		return nil, misuse(c, "there is no log level %q", c.String("log-level"))
+		return nil, misuse(c, "there is no log level %q; use debug, info, warn or error", c.String("log-level"))
 	}
 	switch options := (&slog.HandlerOptions{Level: level}); c.String("log-format") {
 	case "text":
@@ -41,6 +43,6 @@ func newLogger(c *cli.Context) (*slog.Logger, error) {
 	case "json":
 		return slog.New(slog.NewJSONHandler(c.App.ErrWriter, options)), nil
 	default:
-		return nil, misuse(c, "there is no log format %q", c.String("log-format"))
+		return nil, misuse(c, "there is no log format %q; use text or json", c.String("log-format"))
 	}
 }

@@ -16,7 +16,16 @@ import (
 )
 
 func setupCommand() *cli.Command {
-	command := &cli.Command{Name: "setup", Usage: "configure a client to use Atoll", Action: needsOne("target"), Subcommands: []*cli.Command{kindCommand()}}
+	command := &cli.Command{
+		Name:  "setup",
+		Usage: "configure a client to use Atoll",
+		Description: "Each target has a --help." + examples(
+			"atoll setup kind",
+			"atoll setup containerd https://atoll.corp:5000 --ca-file ca.crt --dir /etc/containerd/certs.d",
+			"atoll setup flux | kubectl apply -f -"),
+		Action:      needsOne("target"),
+		Subcommands: []*cli.Command{kindCommand()},
+	}
 	for _, target := range setup.Targets() {
 		command.Subcommands = append(command.Subcommands, targetCommand(target))
 	}

@@ -36,6 +36,9 @@ func statusCommand() *cli.Command {
 				printDaemonsView(c)
 				return err
 			}
+			if astray(cfg) {
+				line(c.App.ErrWriter, "warning: %s", astrayText)
+			}
 			status, err := control.GetStatus.Call(c.Context, cfg, struct{}{}, nil)
 			if err != nil {
 				return err

@@ -16,6 +16,12 @@ func syncCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "sync",
 		Usage: "store what the config selects, once",
+		Description: `The least that atoll.yaml needs:
+
+  charts:
+    - {repo: https://charts.jetstack.io, name: cert-manager}
+  images:
+    - registry.k8s.io/pause:3.10`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be fetched, and store nothing", DisableDefaultText: true},
 			&cli.StringFlag{Name: "lock", TakesFile: true, Usage: "take exactly what the lock `FILE` pins"},
@@ -29,6 +35,9 @@ func runSync(c *cli.Context) error {
 	cfg, err := configFor(c, 0, 0)
 	if err != nil {
 		return err
+	}
+	if cfg.File == "" && c.String("lock") == "" {
+		return misuse(c, "there is no atoll.yaml here to sync; list charts and images in one, or name a config with --config")
 	}
 	var args control.SyncArgs
 	if lock := c.String("lock"); lock != "" {

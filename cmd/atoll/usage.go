@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
@@ -94,6 +95,8 @@ func expectArgs(c *cli.Context, least, most int) error {
 	switch {
 	case c.NArg() < least:
 		return misuse(c, "%s needs %s", c.Command.Name, c.Command.ArgsUsage)
+	case c.NArg() > most && findFlag(c.Command, "output") != nil:
+		return misuse(c, "%s takes its file behind -o", c.Command.Name)
 	case c.NArg() > most:
 		return misuse(c, "%s does not take the argument %q", c.Command.Name, c.Args().Get(most))
 	default:
@@ -134,4 +137,32 @@ func configFor(c *cli.Context, least, most int) (*config.Config, error) {
 		return nil, err
 	}
 	return loadConfig(c)
+}
+
+// storeFor is configFor for a command that has nothing to do without a store.
+func storeFor(c *cli.Context, least, most int) (*config.Config, error) {
+	cfg, err := configFor(c, least, most)
+	if err == nil && astray(cfg) {
+		err = misuse(c, "%s", astrayText)
+	}
+	return cfg, err
+}
+
+const astrayText = "there is no atoll.yaml and no data folder here; go to the folder where Atoll runs, or name its config with --config"
+
+// astray reports whether the command was most likely run in the wrong folder.
+func astray(cfg *config.Config) bool {
+	_, err := os.Stat(cfg.Data)
+	return cfg.File == "" && errors.Is(err, fs.ErrNotExist)
+}
+
+// orNoFile returns err, unless the cause is that one of the files on the command line is not there.
+// They are not looked for first, since a daemon may reach what this process cannot.
+func orNoFile(c *cli.Context, err error, files ...string) error {
+	for _, file := range files {
+		if _, absent := os.Stat(file); file != "" && errors.Is(absent, fs.ErrNotExist) && strings.Contains(err.Error(), file+": "+syscall.ENOENT.Error()) {
+			return misuse(c, "there is no file %s", file)
+		}
+	}
+	return err
 }

@@ -14,9 +14,9 @@ import (
 func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "verify",
-		Usage:       "check, with no network, that the store has all that was imported and that the config needs, or one chart",
+		Usage:       "check, with no network, that nothing is missing: of the config and the imports, or of one chart",
 		ArgsUsage:   "[CHART]",
-		Description: chartHelp,
+		Description: chartHelp + examples("atoll verify", "atoll verify kube-prometheus-stack -f prod.yaml"),
 		Flags: append(targetFlags(),
 			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start", DisableDefaultText: true},
 			jsonFlag()),

@@ -18,13 +18,20 @@ type keeper struct {
 	refs  []store.Ref
 }
 
-func selection(ctx context.Context, m *mirror.Mirror, last *Report) ([]store.Ref, error) {
+// selection returns what the config, its lock, the last sync and pushed charts ask for, and
+// with imports set, all that imported names need.
+func selection(ctx context.Context, m *mirror.Mirror, last *Report, imports bool) ([]store.Ref, error) {
 	k, cfg := &keeper{store: m.Store()}, m.Config()
 	pins, err := readOptionalLock(cfg.Lock)
 	if err != nil {
 		return nil, err
 	}
-	whole, err := Verify(ctx, m, Target{})
+	m.Store().Reread()
+	w := newWalk(m, mirror.Local, pins, nil)
+	if w.all(ctx); imports {
+		w.imports(ctx)
+	}
+	whole, err := w.finish(ctx)
 	if err != nil {
 		return nil, err
 	}

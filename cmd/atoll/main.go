@@ -45,13 +45,14 @@ func main() {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:    "atoll",
-		Usage:   "keep Helm charts and images, with all that they need, for clusters that are cut off",
-		Version: version.String(),
-		Flags:   []cli.Flag{configFlag()},
+		Name:        "atoll",
+		Usage:       "keep Helm charts and images, with all that they need, for clusters that are cut off",
+		Description: appHelp,
+		Version:     version.String(),
+		Flags:       []cli.Flag{configFlag()},
 		Commands: []*cli.Command{
 			serveCommand(), syncCommand(), statusCommand(), imagesCommand(), verifyCommand(), lockCommand(), rewriteCommand(),
-			inventoryCommand(), exportCommand(), importCommand(), gcCommand(), checkCommand(),
+			inventoryCommand(), exportCommand(), importCommand(), removeCommand(), gcCommand(), checkCommand(),
 			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
 		},
 		Action:                    noCommand,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -107,7 +106,7 @@ func (c *collection) evict(ctx context.Context) error {
 		evicted := Evicted{LastUsed: u.lastUsed.UTC()}
 		for i, n := range u.nodes {
 			gone = append(gone, n.digestKey)
-			if i == 0 || slices.ContainsFunc(n.tags, func(tag string) bool { return !subjectTag.MatchString(tag) }) {
+			if i == 0 || n.hasOwnTag() {
 				evicted.Names = append(evicted.Names, n.names()...)
 			}
 		}
@@ -120,14 +119,12 @@ func (c *collection) evict(ctx context.Context) error {
 }
 
 func (c *collection) evictUnit(ctx context.Context, u unit, spared map[*node]bool) (removed bool, err error) {
-	var manifests []digest.Digest
 	for _, n := range u.nodes {
 		if spared[n] || c.pulls.pulledSince(n.digestKey, c.plan.policy.Before) {
 			return false, nil
 		}
-		manifests = append(manifests, n.digest)
 	}
-	return c.unlessUsed(manifests, func() error {
+	return c.unlessUsed(u.digests(), func() error {
 		for _, n := range u.nodes {
 			if err := c.removeManifest(ctx, n.digestKey, n.tags); err != nil {
 				return err

@@ -53,6 +53,13 @@ type unit struct {
 	lastUsed time.Time
 }
 
+func (u unit) digests() (manifests []digest.Digest) {
+	for _, n := range u.nodes {
+		manifests = append(manifests, n.digest)
+	}
+	return manifests
+}
+
 type uploadDir struct {
 	repo, id string
 	size     int64

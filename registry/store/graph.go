@@ -92,6 +92,11 @@ func (n *node) reach(seen map[*node]bool) []*node {
 	return found
 }
 
+// hasOwnTag reports whether n has a tag that does more than tie it to its subject.
+func (n *node) hasOwnTag() bool {
+	return slices.ContainsFunc(n.tags, func(tag string) bool { return !subjectTag.MatchString(tag) })
+}
+
 // names returns what people call n: each of its tags, or else its digest.
 func (n *node) names() []string {
 	var names []string

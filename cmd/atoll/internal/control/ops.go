@@ -62,6 +62,8 @@ var (
 	GC     = Op[GCArgs, *store.Collected]{name: "gc", run: collect}
 	Check  = Op[CheckArgs, *store.Checked]{name: "check", run: check}
 
+	Remove = Op[sync.RemoveOptions, *store.Removed]{name: "remove", run: remove}
+
 	Lacking = Op[[]store.Dependency, []store.Dependency]{name: "lacking", onlyReads: true, run: func(ctx context.Context, j job, wanted []store.Dependency) ([]store.Dependency, error) {
 		return sync.Lacking(ctx, j.Store, wanted)
 	}}
@@ -77,7 +79,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, GC, Check, Export, Inventory, Lacking, ProbeUpstreams, GetStatus, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Remove, GC, Check, Export, Inventory, Lacking, ProbeUpstreams, GetStatus, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {
@@ -113,6 +115,12 @@ func images(ctx context.Context, j job, target sync.Target) (mirror.Discovery, e
 	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (mirror.Discovery, error) {
 		return sync.Images(ctx, m, target)
 	})
+}
+
+func remove(ctx context.Context, j job, opts sync.RemoveOptions) (*store.Removed, error) {
+	m, release := j.mirror()
+	defer release()
+	return sync.Remove(ctx, m, opts)
 }
 
 func collect(ctx context.Context, j job, args GCArgs) (*store.Collected, error) {

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"io"
+	"math"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync"
+)
+
+func removeCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "remove",
+		Usage:     "stop serving versions of charts and images, such as those that an upgrade has left behind",
+		ArgsUsage: "NAME:VERSION...",
+		Description: `NAME is as atoll status shows it, or its end. An image has :TAG or @DIGEST behind it.
+What the config selects, or another chart needs, is refused. atoll gc then frees the space.` + examples(
+			"atoll remove kube-prometheus-stack:88.5.3 --recursive --dry-run",
+			"atoll remove docker.io/library/nginx:1.26"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "recursive", Aliases: []string{"r"}, Usage: "also remove the dependencies and images that no other chart needs", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed, and remove nothing", DisableDefaultText: true},
+			jsonFlag(),
+		},
+		Action: func(c *cli.Context) error {
+			cfg, err := storeFor(c, 1, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			opts := sync.RemoveOptions{Names: c.Args().Slice(), Recursive: c.Bool("recursive"), DryRun: c.Bool("dry-run")}
+			removed, err := control.Remove.Call(c.Context, cfg, opts, nil)
+			if err != nil {
+				return err
+			}
+			return printResult(c, removed, printRemoved)
+		},
+	}
+}
+
+func printRemoved(w io.Writer, removed *store.Removed) {
+	took, left, frees := "removed", "kept", "can now free"
+	if removed.DryRun {
+		took, left, frees = "would remove", "would keep", "could then free"
+	}
+	for _, name := range removed.Names {
+		line(w, "%s %s", took, name)
+	}
+	for _, name := range removed.Unneeded {
+		line(w, "%s %s, which no other chart needs", left, name)
+	}
+	line(w, "atoll gc %s %s", frees, size(removed.Size))
+}

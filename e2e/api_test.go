@@ -23,7 +23,7 @@ type apiOverview struct {
 	Problems apiPage[apiProblem]
 	Wanted   apiPage[struct{ Name string }]
 	Sync     struct {
-		Running *struct {
+		Progress *struct {
 			Done     int
 			Fetching []struct {
 				Subject     string
@@ -138,7 +138,7 @@ func TestTheOverviewShowsProgressFailuresAndWishes(t *testing.T) {
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.0.0", Images: []string{"registry.example/absent:1"}}.Archive())
 	a := New(t, `images: ["registry.example/big:1", "registry.example/small:1"]`, stableCharts("web"), standIns(up)).Start()
 	Eventually(t, "the sync's progress", func() bool {
-		running := askAPI[apiOverview](t, a, "overview").Sync.Running
+		running := askAPI[apiOverview](t, a, "overview").Sync.Progress
 		return running != nil && running.Done == 1 && len(running.Fetching) == 1 && running.Fetching[0].Total > 1<<20
 	})
 	Contains(t, a.Get("/"), "image registry.example/big:1", "<progress")
@@ -148,7 +148,7 @@ func TestTheOverviewShowsProgressFailuresAndWishes(t *testing.T) {
 	a.Reload("offline: true")
 	a.Expect(http.StatusNotFound, "/v2/docker.io/library/nginx/manifests/1")
 	overview := askAPI[apiOverview](t, a, "overview?q=withheld")
-	if problems := overview.Problems.Items; overview.Errors != 1 || overview.Sync.Running != nil || len(problems) != 1 {
+	if problems := overview.Problems.Items; overview.Errors != 1 || overview.Sync.Progress != nil || len(problems) != 1 {
 		t.Fatalf("got %+v", overview)
 	}
 	Contains(t, fmt.Sprint(overview.Problems.Items), "error chart web 1.0.0", "absent:1")

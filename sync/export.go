@@ -50,7 +50,7 @@ type Exported struct {
 	Contents []ExportedName `json:"contents"`
 	Assumed  int            `json:"assumed"`
 
-	Wishes   []WishResult `json:"wishes"`
+	Wishes   []WishResult `json:"wanted"`
 	Failures []Problem    `json:"failures"`
 	Warnings []Problem    `json:"warnings"`
 }

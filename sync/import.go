@@ -40,7 +40,7 @@ type Imported struct {
 	Report
 
 	// Stored counts the bytes that the store lacked.
-	Stored int64 `json:"stored"`
+	Stored int64 `json:"storedBytes"`
 
 	Moved []MovedTag `json:"moved"`
 }

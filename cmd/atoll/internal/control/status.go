@@ -22,7 +22,7 @@ type Status struct {
 	Addresses []string `json:"addresses"`
 	Offline   bool     `json:"offline"`
 
-	Storage string   `json:"storage,omitempty"` // the bucket, if the content is in one
+	Storage string   `json:"bucket,omitempty"` // the bucket, if the content is in one
 	Replica *Replica `json:"replica,omitempty"`
 
 	// ConfigProblem says why the config on disk is not the one in force.

@@ -147,7 +147,9 @@ func (h *handler) startSync(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	w.Header().Set("Location", "/api/v1/status")
-	sendJSON(w, http.StatusAccepted, map[string]string{"message": "a sync will start as soon as none is running; see /api/v1/status"})
+	sendJSON(w, http.StatusAccepted, struct {
+		Message string `json:"message"`
+	}{"a sync will start as soon as none is running; see /api/v1/status"})
 	return nil
 }
 

@@ -28,7 +28,7 @@ type ChartVersion struct {
 	AppVersion string       `json:"appVersion"`
 	Deprecated bool         `json:"deprecated"`
 	Origin     store.Origin `json:"origin"`
-	Stored     time.Time    `json:"stored,omitzero"`
+	Stored     time.Time    `json:"storedAt,omitzero"`
 }
 
 func versionOf(c *store.Chart) ChartVersion {

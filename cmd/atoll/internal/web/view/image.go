@@ -24,7 +24,7 @@ type Image struct {
 	Digest    digest.Digest `json:"digest"`
 	MediaType string        `json:"mediaType"`
 	Origin    store.Origin  `json:"origin"`
-	Stored    time.Time     `json:"stored,omitzero"`
+	Stored    time.Time     `json:"storedAt,omitzero"`
 
 	// Size is that of its stored configs and layers, each counted once.
 	Size      int64      `json:"size"`

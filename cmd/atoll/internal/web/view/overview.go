@@ -39,7 +39,7 @@ type Overview struct {
 
 // Sync is the state of the schedule.
 type Sync struct {
-	Running *sync.Progress `json:"running"`
+	Running *sync.Progress `json:"progress"`
 	Last    *LastSync      `json:"last"`
 	Next    time.Time      `json:"next,omitzero"`
 }

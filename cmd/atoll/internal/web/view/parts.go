@@ -33,7 +33,7 @@ type Platform struct {
 // Attachment is a stored signature or the like. Atoll does not verify it.
 type Attachment struct {
 	Kind    string        `json:"kind"` // signature, attestation, sbom or other
-	Type    string        `json:"type"`
+	Type    string        `json:"artifactType"`
 	Digest  digest.Digest `json:"digest"`
 	Subject digest.Digest `json:"subject"`
 }

@@ -80,6 +80,9 @@ func TestMetricsCountPullsHitsAndUpstreamFaults(t *testing.T) {
 		t.Errorf("a miss or a download was not counted: %v", s)
 	}
 
+	if refused := a.Do(http.MethodPost, "/metrics", ""); refused.Status != http.StatusMethodNotAllowed {
+		t.Errorf("a POST gets %d", refused.Status)
+	}
 	text := a.Get("/metrics")
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("Prometheus's linter says %v, %v", problems, err)

@@ -19,8 +19,8 @@ func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // guardedRoutes returns all of g's routes, behind its access control.
 func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
-	pages, scrape := web.New(d.service, g.mirror, g.certs.CA, d.log), d.metrics.Handler(d.log)
-	ok, ca := textRoute(serveOK), textRoute(g.serveCA)
+	pages, scrape := web.New(d.service, g.mirror, g.certs.CA, d.log), onlyGET(d.metrics.Handler(d.log))
+	ok, ca := onlyGET(textRoute(serveOK)), onlyGET(textRoute(g.serveCA))
 	return d.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		case route.Of(path).Web():
@@ -50,15 +50,21 @@ func (d *daemon) warnIfOpen(cfg *config.Config) {
 	}
 }
 
+func onlyGET(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			w.Header().Set("Allow", "GET, HEAD")
+			http.Error(w, "this route only answers GET", http.StatusMethodNotAllowed)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 // textRoute writes a short text that is the same for every request.
 type textRoute func(http.ResponseWriter)
 
-func (write textRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "this route only answers GET", http.StatusMethodNotAllowed)
-		return
-	}
+func (write textRoute) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	write(w)

@@ -81,6 +81,14 @@ func build(name string) (string, error) {
 	return out, nil
 }
 
+// BuildFlags returns the flags with which Atoll is built for this test.
+func BuildFlags() []string {
+	if racing() {
+		return []string{"-race"}
+	}
+	return nil
+}
+
 // racing reports whether the test was built with the race detector, as Atoll then is.
 func racing() bool {
 	info, ok := debug.ReadBuildInfo()

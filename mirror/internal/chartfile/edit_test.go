@@ -67,6 +67,7 @@ func rewrittenChartYAML(t *testing.T, text string, to func(string) string) strin
 }
 
 func TestRewriteKeepsEverySpellingInEveryEncoding(t *testing.T) {
+	t.Parallel()
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(text string) string { return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)) }
 	}
@@ -106,6 +107,7 @@ func TestRewriteReplacesAllLinesOfAValue(t *testing.T) {
 }
 
 func TestRewriteWritesAnyValueSoThatHelmReadsIt(t *testing.T) {
+	t.Parallel()
 	values := []string{
 		"oci://[::1]:5000/a", "@name", "a: b", "a #b", "it's", `"\`, "a\nname: x", " a ", "yes", "null", "1.10", "*a", "\x00\u2028é", "",
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -54,9 +55,14 @@ func tarOf(entries ...entry) []byte {
 	return out.Bytes()
 }
 
+// zippers spares each fixture a megabyte of tables, which the race detector makes dear.
+var zippers = sync.Pool{New: func() any { return must(gzip.NewWriterLevel(nil, gzip.BestSpeed)) }}
+
 func gzipOf(data []byte) []byte {
 	var out bytes.Buffer
-	w := must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	w := zippers.Get().(*gzip.Writer)
+	defer zippers.Put(w)
+	w.Reset(&out)
 	must(w.Write(data))
 	check(w.Close())
 	return out.Bytes()

@@ -101,21 +101,23 @@ func unpacked(archive []byte) []entry {
 	return entries
 }
 
-func TestRewriteIsDeterministicIdempotentAndChangesOnlyRepositoriesAndDigests(t *testing.T) {
-	for seed := range uint64(100) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			generate := func(to func(string) string) []byte {
-				return generator{rand.New(rand.NewPCG(seed, 0)), to}.chart(2).archive()
-			}
-			before := generate(func(repository string) string { return repository })
-			out := checkRewrite(t, before)
-			if out == nil {
-				t.Fatal("Rewrite refused the chart")
-			}
-			wantEqual(t, unpacked(generate(toMirror)), unpacked(out))
-			must(loader.LoadArchive(bytes.NewReader(out)))
-		})
+func FuzzRewriteIsDeterministicIdempotentAndChangesOnlyRepositoriesAndDigests(f *testing.F) {
+	for seed := range uint64(20) {
+		f.Add(seed)
 	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		t.Parallel()
+		generate := func(to func(string) string) []byte {
+			return generator{rand.New(rand.NewPCG(seed, 0)), to}.chart(2).archive()
+		}
+		before := generate(func(repository string) string { return repository })
+		out := checkRewrite(t, before)
+		if out == nil {
+			t.Fatal("Rewrite refused the chart")
+		}
+		wantEqual(t, unpacked(generate(toMirror)), unpacked(out))
+		must(loader.LoadArchive(bytes.NewReader(out)))
+	})
 }
 
 // checkRewrite asserts what holds for any input. It returns the rewritten

@@ -151,9 +151,6 @@ func nestedTo(depth int, asArchive bool) files {
 }
 
 func TestReadRefusesWhatIsPastALimit(t *testing.T) {
-	half := string(withZeros(51))
-	emptyFiles := bytes.TrimRight(tarOf(regular("app/x", "")), "\x00")
-	emptyFiles = bytes.Repeat(append(emptyFiles, make([]byte, tarBlockSize-len(emptyFiles))...), 1000)
 	withChartYAML := func(more string) []byte { return files{"Chart.yaml": plainChart + more}.archive() }
 	tests := map[string]struct {
 		archive []byte
@@ -161,11 +158,8 @@ func TestReadRefusesWhatIsPastALimit(t *testing.T) {
 	}{
 		"compressed size":        {make([]byte, MaxSize+1), errTooLarge},
 		"one file":               {withZeros(101), errTooLarge},
-		"nested together":        {files{"Chart.yaml": plainChart, "charts/a.tgz": half, "charts/b.tgz": half}.archive(), errTooLarge},
-		"after the end marker":   {append(chartWith(), withZeros(101)...), errTooLarge},
 		"depth of folders":       {nestedTo(maxDepth+1, false).archive(), errTooDeep},
 		"depth of archives":      {nestedTo(maxDepth+1, true).archive(), errTooDeep},
-		"files":                  {bytes.Repeat(gzipOf(emptyFiles), maxFiles/1000+1), errTooManyFiles},
 		"repeated manifests":     {chartWith(slices.Repeat([]entry{regular("app/Chart.lock", "")}, maxManifests)...), errTooManyManifests},
 		"dependencies":           {chartWith(regular("app/Chart.lock", "dependencies:\n"+strings.Repeat("- {}\n", maxDependencies+1))), errTooManyDependencies},
 		"manifest size":          {withChartYAML(strings.Repeat("#", maxManifestSize)), errManifestTooLarge},
@@ -180,7 +174,30 @@ func TestReadRefusesWhatIsPastALimit(t *testing.T) {
 	}
 }
 
+// The allowance is nearly used up beforehand, which spares unpacking all of it.
+func TestAllOfAnArchiveSharesOneAllowance(t *testing.T) {
+	part, files := string(withZeros(2)), slices.Repeat([]entry{regular("app/x", "")}, 10)
+	for name, test := range map[string]struct {
+		within, past []byte
+		want         error
+	}{
+		"nested together": {chartWith(regular("app/charts/a.tgz", part)),
+			chartWith(regular("app/charts/a.tgz", part), regular("app/charts/b.tgz", part)), errTooLarge},
+		"after the end marker": {append(chartWith(), withZeros(2)...), append(chartWith(), withZeros(4)...), errTooLarge},
+		"files":                {chartWith(files[1:]...), chartWith(files...), errTooManyFiles},
+	} {
+		t.Run(name, func(t *testing.T) {
+			load := func(archive []byte) error {
+				return (&tree{archive: archive}).loadArchive(&usage{bytes: MaxSize - 3<<20, files: maxFiles - len(files)})
+			}
+			wantEqual(t, nil, load(test.within))
+			wantError(t, load(test.past), test.want.Error())
+		})
+	}
+}
+
 func TestReadAcceptsWhatIsWithinTheLimits(t *testing.T) {
+	t.Parallel()
 	for name, archive := range map[string][]byte{"size": withZeros(99), "depth": nestedTo(maxDepth, true).archive()} {
 		if _, err := Read(archive); err != nil {
 			t.Errorf("%s: %v", name, err)

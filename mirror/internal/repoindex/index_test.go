@@ -23,9 +23,14 @@ const (
 	both = "a: 2.0.0=a2 1.0.0=a1"
 )
 
+// largeSize stands in for maxPiece as the size from which an index counts as large.
+const largeSize = 16 << 10
+
+func parseScaled(r io.Reader) (*Index, error) { return parseAbove(r, largeSize) }
+
 func mustParse(t testing.TB, text string) *Index {
 	t.Helper()
-	index, err := Parse(strings.NewReader(text))
+	index, err := parseScaled(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +39,7 @@ func mustParse(t testing.TB, text string) *Index {
 
 // large pads text so that it is read piece by piece.
 func large(text string) string {
-	padding := strings.Repeat(strings.Repeat(" ", 4095)+"\n", maxPiece/4096)
+	padding := strings.Repeat(strings.Repeat(" ", 4095)+"\n", largeSize/4096)
 	if strings.ContainsAny(text[:4], "{<") {
 		return text + padding
 	}
@@ -125,9 +130,35 @@ func TestALargeIndexIsReadInEitherFormat(t *testing.T) {
 	}
 }
 
+func TestEntriesAreReadBackFromEveryBlockAndCountInTheFingerprint(t *testing.T) {
+	text, filler := head, strings.Repeat("x", blockSize/2)
+	for i := range 5 {
+		text += fmt.Sprintf("  - {version: 1.0.%d, urls: [u%[1]d], description: %s}\n", i, filler)
+	}
+	index := mustParse(t, text)
+	if got, _ := summary(index); got != "a: 1.0.4=u4 1.0.3=u3 1.0.2=u2 1.0.1=u1 1.0.0=u0" || len(index.texts.blocks) < 2 {
+		t.Errorf("got %q from %d blocks", got, len(index.texts.blocks))
+	}
+	for old, same := range map[string]bool{"absent": true, "u0": false, "u4": false} {
+		if other := mustParse(t, strings.Replace(text, old, "u9", 1)); other.Fingerprint() == index.Fingerprint() != same {
+			t.Errorf("with %s replaced, the fingerprints are %s and %s", old, index.Fingerprint(), other.Fingerprint())
+		}
+	}
+}
+
+func TestAnIndexIsReadWholeUpToTheSizeOfAPiece(t *testing.T) {
+	const flow = "entries: {a: []}"
+	if _, err := Parse(strings.NewReader(large(flow))); err != nil {
+		t.Error(err)
+	}
+	if _, err := Parse(strings.NewReader(flow + "\n" + strings.Repeat(" ", maxPiece))); !errors.Is(err, errFlowStyle) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestABadEntryCostsOnlyItself(t *testing.T) {
 	for _, c := range lenientCases() {
-		for way, read := range map[string]func(io.Reader) (*Index, error){"whole": Parse, "piecewise": piecewise} {
+		for way, read := range map[string]func(io.Reader) (*Index, error){"whole": parseScaled, "piecewise": piecewise} {
 			t.Run(c.name+"/"+way, func(t *testing.T) {
 				index, err := read(strings.NewReader(c.text))
 				if err != nil {
@@ -178,7 +209,7 @@ func TestWhatIsNoIndexIsNamed(t *testing.T) {
 		{"large flow style", large("entries: {a: []}"), "flow style"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if _, err := Parse(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			if _, err := parseScaled(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
@@ -187,7 +218,7 @@ func TestWhatIsNoIndexIsNamed(t *testing.T) {
 
 func TestABrokenDownloadIsReportedAsItself(t *testing.T) {
 	for _, text := range []string{head + one, large(head + one), large(`{"entries":{}}`), large(`{"entries":{`)} {
-		_, err := Parse(io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)))
+		_, err := parseScaled(io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)))
 		if !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("%.20q: got %v", text, err)
 		}
@@ -200,7 +231,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestAnIndexPastMaxSizeIsRefused(t *testing.T) {
-	_, err := Parse(io.MultiReader(strings.NewReader(large(`{"entries":{}}`)), endless{}))
+	_, err := parseScaled(io.MultiReader(strings.NewReader(large(`{"entries":{}}`)), endless{}))
 	if !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
 	}
@@ -208,7 +239,7 @@ func TestAnIndexPastMaxSizeIsRefused(t *testing.T) {
 
 func TestAnIndexWithTooManyEntriesIsRefused(t *testing.T) {
 	text := "entries:\n  a: &a\n" + strings.Repeat("  -\n", 2000) + strings.Repeat("  b: *a\n", maxParts/2000)
-	if _, err := Parse(strings.NewReader(large(text))); err == nil || !strings.Contains(err.Error(), "more than 2000000 entries") {
+	if _, err := parseScaled(strings.NewReader(large(text))); err == nil || !strings.Contains(err.Error(), "more than 2000000 entries") {
 		t.Errorf("got %v", err)
 	}
 }

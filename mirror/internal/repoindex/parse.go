@@ -31,9 +31,12 @@ var htmlTag = regexp.MustCompile(`(?i)<(!doctype\s+html|html|head|body|script|me
 
 // Parse reads an index in YAML or JSON from r, to its end. Its errors leave it to
 // the caller to name the repository.
-func Parse(r io.Reader) (*Index, error) {
+func Parse(r io.Reader) (*Index, error) { return parseAbove(r, maxPiece) }
+
+// parseAbove reads an index piece by piece if it has at least that many bytes, and else whole.
+func parseAbove(r io.Reader, size int) (*Index, error) {
 	src := &source{r: r}
-	index, err := parse(bufio.NewReaderSize(readable(src), maxPiece))
+	index, err := parse(bufio.NewReaderSize(readable(src), size))
 	if err == nil {
 		_, err = io.Copy(io.Discard, src)
 	}
@@ -44,7 +47,7 @@ func Parse(r io.Reader) (*Index, error) {
 }
 
 func parse(r *bufio.Reader) (*Index, error) {
-	head, err := r.Peek(maxPiece)
+	head, err := r.Peek(r.Size())
 	small := errors.Is(err, io.EOF)
 	if err != nil && !small {
 		return nil, err

@@ -101,8 +101,12 @@ func restyled(t *testing.T, r *rand.Rand, text []byte) []byte {
 	return out.Bytes()
 }
 
-func TestPiecesReadAsTheWholeDocumentDoes(t *testing.T) {
-	for seed := range uint64(50) {
+func FuzzPiecesReadAsTheWholeDocumentDoes(f *testing.F) {
+	for seed := range uint64(20) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		t.Parallel()
 		r := rand.New(rand.NewPCG(seed, 0))
 		index := randomIndex(r)
 		asJSON, asHelm := must(json.Marshal(index)), must(helmyaml.Marshal(index))
@@ -112,7 +116,7 @@ func TestPiecesReadAsTheWholeDocumentDoes(t *testing.T) {
 		agree(t, styled, splitLines)
 		agree(t, styled, splitTree)
 		agree(t, bytes.ReplaceAll(asHelm, []byte("\n"), []byte("\r\n")), splitLines)
-	}
+	})
 }
 
 func agree(t *testing.T, text []byte, split func(io.Reader) (*Index, error)) {
@@ -148,7 +152,7 @@ func FuzzEveryListedVersionIsUsable(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, read := range []func(io.Reader) (*Index, error){Parse, splitLines, splitJSON} {
+		for _, read := range []func(io.Reader) (*Index, error){parseScaled, splitLines, splitJSON} {
 			if index, err := read(strings.NewReader(text)); err == nil {
 				checkUsable(t, index)
 			}

@@ -83,7 +83,7 @@ func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Nee
 }
 
 func (r *needResolver) repository(d chartfile.Need) (naming.ChartRepo, error) {
-	name, ok := aliasName(d.Repository)
+	name, ok := chartfile.AliasName(d.Repository)
 	if !ok {
 		return naming.ParseChartRepo(unrewritten(r.cfg, d.Repository))
 	}
@@ -98,13 +98,6 @@ func (r *needResolver) repository(d chartfile.Need) (naming.ChartRepo, error) {
 		r.aliases = aliases
 	}
 	return repo, err
-}
-
-func aliasName(repository string) (string, bool) {
-	if name, ok := strings.CutPrefix(repository, "@"); ok {
-		return name, true
-	}
-	return strings.CutPrefix(repository, "alias:")
 }
 
 // alias returns what "@name" stands for. The lock's URL comes first, since it is what

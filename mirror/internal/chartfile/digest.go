@@ -27,8 +27,17 @@ func digestOf[T any](dependencies T) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
 }
 
+// AliasName returns the name in a repository that is written "@name" or "alias:name".
+func AliasName(repository string) (string, bool) {
+	if name, ok := strings.CutPrefix(repository, "@"); ok {
+		return name, true
+	}
+	return strings.CutPrefix(repository, "alias:")
+}
+
 func isAlias(repository string) bool {
-	return strings.HasPrefix(repository, "@") || strings.HasPrefix(repository, "alias:")
+	_, ok := AliasName(repository)
+	return ok
 }
 
 // resolveAliases replaces "@name" repositories by URLs, as Helm does before it

@@ -1,5 +1,6 @@
 // Package filecache keeps files that only save work. A cache that cannot be read or
-// written costs time and nothing else, so it reports no errors.
+// written costs time and nothing else, so it reports no errors. Nor does it sync, as
+// renameio would: gzip's checksum shows a file that a power cut has damaged.
 package filecache
 
 import (

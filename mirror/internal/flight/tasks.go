@@ -1,5 +1,6 @@
 // Package flight runs work on behalf of clients, apart from any one of them: a client
-// that leaves cancels nothing, and many that ask alike cost one call.
+// that leaves cancels nothing, and many that ask alike cost one call. Unlike
+// with singleflight, the calls are bounded, can be waited for, and leave their answers.
 package flight
 
 import (

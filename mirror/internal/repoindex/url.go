@@ -13,7 +13,8 @@ var errBadURL = errors.New("the index gives a download URL that is not a URL; as
 // ResolveURL returns the address that one of an entry's URLs means. A URL with no
 // host is relative to repo and takes repo's query, if it has one, in place of its
 // own. Any other gets neither repo's query nor its credentials, and may have any
-// scheme: the caller decides which it will fetch.
+// scheme: the caller decides which it will fetch. Helm's own function drops a signed
+// relative URL's query, and its package brings a registry client with it.
 func ResolveURL(repo *url.URL, entryURL string) (*url.URL, error) {
 	text := escapeStray(strings.TrimSpace(entryURL))
 	ref, err := url.Parse(text)

@@ -42,14 +42,14 @@ func (d *download) start(ctx context.Context) error {
 	d.retrier = d.pool.retrier()
 	slot := d.pool.slotsOf(d.target).downloads
 	err := d.retrier.do(d.ctx, func() error {
-		if err := slot.enter(d.ctx); err != nil {
+		if err := slot.Acquire(d.ctx, 1); err != nil {
 			return err
 		}
 		if err := d.open(); err != nil {
-			slot.leave()
+			slot.Release(1)
 			return err
 		}
-		context.AfterFunc(d.ctx, slot.leave)
+		context.AfterFunc(d.ctx, func() { slot.Release(1) })
 		return nil
 	})
 	if err != nil {

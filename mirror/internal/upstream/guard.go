@@ -71,7 +71,7 @@ type resolution struct{ public, private bool }
 // dialer returns the function with which a transport connects. The guard looks at
 // each address as it is dialled, so a name gains nothing by changing its answer.
 func (p *Pool) dialer(r route) func(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: p.options.ConnectTimeout, Resolver: p.options.Resolver}
+	dialer := net.Dialer{Timeout: connectTimeout, Resolver: p.options.Resolver}
 	if r.proxied {
 		return dialer.DialContext
 	}

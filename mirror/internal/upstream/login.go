@@ -89,7 +89,7 @@ func (p *Pool) changedLogin(ctx context.Context, t target, registry bool, refuse
 }
 
 func (p *Pool) readLogin(ctx context.Context, t target, from source, refused credentials.Login) (credentials.Login, error) {
-	reader := credentials.Reader{Timeout: p.options.ExecTimeout}
+	reader := credentials.Reader{Timeout: execTimeout}
 	hosts := []string{t.host}
 	if t.settings.URL != nil {
 		hosts = []string{naming.URLHost(t.settings.URL), t.host}

@@ -57,18 +57,18 @@ func (p *Pool) runPlugin(ctx context.Context, plugin helm.Plugin, t target, l *l
 	output := &pluginOutput{name: plugin.Name, subject: subject, secrets: slices.Concat(l.Secrets(), redact.InURL(t.url), redact.InEnvironment(run.Env))}
 
 	slot := p.slotsOf(t).downloads
-	if err := slot.enter(ctx); err != nil {
+	if err := slot.Acquire(ctx, 1); err != nil {
 		return nil, about(subject, err)
 	}
 	stdout, err := run.Start(ctx)
 	if err != nil {
-		slot.leave()
+		slot.Release(1)
 		return nil, about(subject, output.explain(err))
 	}
 	output.stdout = stdout
 	output.stop = sync.OnceFunc(func() {
 		stdout.Close()
-		slot.leave()
+		slot.Release(1)
 	})
 	body := bufio.NewReader(output)
 	if _, err := body.Peek(1); err != nil && !errors.Is(err, io.EOF) {

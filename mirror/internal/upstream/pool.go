@@ -30,12 +30,13 @@ import (
 )
 
 const (
-	defaultConnectTimeout = 10 * time.Second
-	defaultStallTimeout   = 30 * time.Second
-	defaultRetryDelay     = 250 * time.Millisecond
-	defaultMaxRetryAfter  = time.Minute
-	defaultExecTimeout    = time.Minute
-	defaultPluginTimeout  = 5 * time.Minute
+	connectTimeout = 10 * time.Second // for DNS and TCP, and again for TLS
+	maxRetryAfter  = time.Minute      // the longest Retry-After that is waited for
+	execTimeout    = time.Minute      // for an exec command or a credential helper
+
+	defaultStallTimeout  = 30 * time.Second
+	defaultRetryDelay    = 250 * time.Millisecond
+	defaultPluginTimeout = 5 * time.Minute
 
 	// Clients and charts choose hosts and repositories, so what is remembered
 	// about them is bounded.
@@ -59,12 +60,9 @@ type Options struct {
 	UserAgent string
 	Traffic   Traffic
 
-	ConnectTimeout time.Duration // for DNS and TCP, and again for TLS
-	StallTimeout   time.Duration // how long an upstream may send nothing
-	RetryDelay     time.Duration // the first pause between attempts, which then doubles
-	MaxRetryAfter  time.Duration // the longest Retry-After that is waited for
-	ExecTimeout    time.Duration // for an exec command or a credential helper
-	PluginTimeout  time.Duration // for one download by a plugin
+	StallTimeout  time.Duration // how long an upstream may send nothing
+	RetryDelay    time.Duration // the first pause between attempts, which then doubles
+	PluginTimeout time.Duration // for one download by a plugin
 
 	// Private reports whether an address is out of the internet's reach.
 	Private func(netip.AddrPort) bool
@@ -75,11 +73,8 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.UserAgent = cmp.Or(o.UserAgent, "atoll")
-	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, defaultConnectTimeout)
 	o.StallTimeout = cmp.Or(o.StallTimeout, defaultStallTimeout)
 	o.RetryDelay = cmp.Or(o.RetryDelay, defaultRetryDelay)
-	o.MaxRetryAfter = cmp.Or(o.MaxRetryAfter, defaultMaxRetryAfter)
-	o.ExecTimeout = cmp.Or(o.ExecTimeout, defaultExecTimeout)
 	o.PluginTimeout = cmp.Or(o.PluginTimeout, defaultPluginTimeout)
 	o.Resolver = cmp.Or(o.Resolver, net.DefaultResolver)
 	if o.Traffic == nil {

@@ -102,10 +102,10 @@ func apiRequest(method, accept string) request {
 func (r *Repository) lookUp(ctx context.Context, t target, req request, limit int64) (a *answer, content []byte, err error) {
 	slot := r.pool.slotsOf(t).lookups
 	err = r.pool.retrier().do(ctx, func() error {
-		if err := slot.enter(ctx); err != nil {
+		if err := slot.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer slot.leave()
+		defer slot.Release(1)
 		if a, err = r.pool.exchange(ctx, t, req); err != nil {
 			return err
 		}

@@ -14,14 +14,12 @@ import (
 // retrier paces the attempts of one call. backoff.Retry does not serve, since the
 // number of attempts depends on the failure, and a download earns new ones by progress.
 type retrier struct {
-	delays        backoff.ExponentialBackOff
-	maxRetryAfter time.Duration
-	failures      int
+	delays   backoff.ExponentialBackOff
+	failures int
 }
 
 func (p *Pool) retrier() *retrier {
 	return &retrier{
-		maxRetryAfter: p.options.MaxRetryAfter,
 		delays: backoff.ExponentialBackOff{
 			InitialInterval:     p.options.RetryDelay,
 			RandomizationFactor: 0.25,
@@ -51,8 +49,8 @@ func (r *retrier) pause(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	f := failureOf(err)
-	if f.retryAfter > r.maxRetryAfter {
-		f.problem += fmt.Sprintf(" and asks for a wait of %s, which is over the limit of %s", f.retryAfter, r.maxRetryAfter)
+	if f.retryAfter > maxRetryAfter {
+		f.problem += fmt.Sprintf(" and asks for a wait of %s, which is over the limit of %s", f.retryAfter, maxRetryAfter)
 		return f
 	}
 	if r.failures++; r.failures >= f.attempts {

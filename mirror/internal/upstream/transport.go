@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/atoll/atoll/config"
 )
 
@@ -75,7 +77,7 @@ func (p *Pool) newTransport(r route) (*http.Transport, error) {
 	transport := &http.Transport{
 		DialContext:            p.dialer(r),
 		TLSClientConfig:        tlsConfig,
-		TLSHandshakeTimeout:    p.options.ConnectTimeout,
+		TLSHandshakeTimeout:    connectTimeout,
 		ResponseHeaderTimeout:  p.options.StallTimeout,
 		MaxResponseHeaderBytes: maxHeaderSize,
 		MaxIdleConnsPerHost:    maxDownloads + maxLookups,
@@ -133,24 +135,13 @@ func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certifica
 // they for a token, a redirect or a resumption, so it never waits while it holds one.
 type slots struct {
 	once               sync.Once
-	downloads, lookups lane
+	downloads, lookups *semaphore.Weighted
 }
-
-type lane chan struct{}
 
 func (p *Pool) slotsOf(t target) *slots {
 	s := p.slots.At(address(t.url))
-	s.once.Do(func() { s.downloads, s.lookups = make(lane, maxDownloads), make(lane, maxLookups) })
+	s.once.Do(func() {
+		s.downloads, s.lookups = semaphore.NewWeighted(maxDownloads), semaphore.NewWeighted(maxLookups)
+	})
 	return s
 }
-
-func (l lane) enter(ctx context.Context) error {
-	select {
-	case l <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (l lane) leave() { <-l }

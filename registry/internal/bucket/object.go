@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"sync"
 
 	"github.com/distribution/distribution/v3/registry/storage/driver"
@@ -45,65 +44,47 @@ func (w writer) Close() error { return w.driver.explain(w.ctx, w.FileWriter.Clos
 // once, so that a failure comes before a response has begun.
 func (d *Driver) Open(ctx context.Context, file string, size int64) (io.ReadSeekCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	o := &object{size: size, cancel: cancel, open: func(offset int64) (io.ReadCloser, error) { return d.Reader(ctx, file, offset) }}
+	o := &object{cancel: cancel, open: func(offset int64) (io.ReadCloser, error) { return d.Reader(ctx, file, offset) }}
 	var err error
 	if o.body, err = o.open(0); err != nil {
 		cancel()
 		return nil, err
 	}
-	return o, nil
+	return struct {
+		io.ReadSeeker
+		io.Closer
+	}{io.NewSectionReader(o, 0, size), o}, nil
 }
 
 // object asks for a new range when a read does not follow the last, or the connection breaks.
 type object struct {
 	open   func(offset int64) (io.ReadCloser, error)
 	cancel context.CancelFunc
-	size   int64
 
 	mu       sync.Mutex    // ServeContent may still be reading several ranges when it returns
 	body     io.ReadCloser // nil if there is none
 	from, at int64         // where the body began, and where it stands
-	offset   int64
 }
 
-func (o *object) Read(p []byte) (n int, err error) {
+// ReadAt may read less than is asked for, which SectionReader passes on.
+func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for n == 0 && err == nil && len(p) > 0 {
-		if o.offset >= o.size {
-			return 0, io.EOF
-		}
-		if o.body == nil || o.at != o.offset {
+		if o.body == nil || o.at != offset {
 			o.drop()
-			if o.body, err = o.open(o.offset); err != nil {
+			if o.body, err = o.open(offset); err != nil {
 				return 0, err
 			}
-			o.from, o.at = o.offset, o.offset
+			o.from, o.at = offset, offset
 		}
 		n, err = o.body.Read(p)
-		o.at, o.offset = o.at+int64(n), o.offset+int64(n)
-		if errors.Is(err, ErrUnavailable) && o.at > o.from { // S3 hangs up on a slow reader
+		if o.at += int64(n); errors.Is(err, ErrUnavailable) && o.at > o.from { // S3 hangs up on a slow reader
 			o.drop()
 			err = nil
 		}
 	}
 	return n, err
-}
-
-func (o *object) Seek(offset int64, whence int) (int64, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	switch whence {
-	case io.SeekCurrent:
-		offset += o.offset
-	case io.SeekEnd:
-		offset += o.size
-	}
-	if offset < 0 {
-		return 0, fs.ErrInvalid
-	}
-	o.offset = offset
-	return offset, nil
 }
 
 func (o *object) Close() error {

@@ -1,4 +1,7 @@
 // Package cache keeps what was read from storage until a write says to forget it.
+//
+// It adds to the LRU library a bound by cost, and a guard against keeping what was loaded
+// while a write went by.
 package cache
 
 import (

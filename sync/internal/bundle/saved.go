@@ -16,6 +16,7 @@ import (
 
 // savedManifest lists the images in Docker's own layout, which has no manifest that a
 // registry could serve. See https://github.com/moby/docker-image-spec/blob/v1.3.1/spec.md.
+// go-containerregistry's reader opens the file again for each entry, and compresses the layers.
 const savedManifest = "manifest.json"
 
 const maxSavedConfigSize = 8 << 20

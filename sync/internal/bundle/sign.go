@@ -3,7 +3,6 @@ package bundle
 import (
 	"crypto"
 	"crypto/ed25519"
-	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -41,12 +40,11 @@ func ParseSigningKey(file []byte) (crypto.Signer, error) {
 
 // sign gives the same signature each time: with no source of randomness, ECDSA follows RFC 6979.
 func sign(key crypto.Signer, record []byte) ([]byte, error) {
-	message, hash := record, crypto.Hash(0)
-	if _, whole := key.(ed25519.PrivateKey); !whole {
-		sum := sha256.Sum256(record)
-		message, hash = sum[:], crypto.SHA256
+	hash := crypto.SHA256
+	if _, whole := key.(ed25519.PrivateKey); whole {
+		hash = 0
 	}
-	signature, err := key.Sign(nil, message, hash)
+	signature, err := crypto.SignMessage(key, nil, record, hash)
 	if err != nil {
 		return nil, fmt.Errorf("the key cannot sign (%w); make another with openssl genpkey -algorithm ed25519", err)
 	}

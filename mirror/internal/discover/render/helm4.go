@@ -10,6 +10,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
@@ -61,7 +62,7 @@ func mergeDocuments(file []byte) (map[string]any, error) {
 		if err := yaml.Unmarshal(document, &values); err != nil {
 			return nil, err
 		}
-		overlay(merged, values)
+		merged = chartutil.MergeTables(values, merged)
 	}
 }
 

@@ -18,20 +18,9 @@ func (c *Chart) mergeValues(documents [][]byte) (map[string]any, error) {
 		if err := yaml.Unmarshal(document, &values); err != nil {
 			return nil, fmt.Errorf("values document %d is not a YAML mapping: %w", i+1, err)
 		}
-		overlay(merged, c.reread(document, values))
+		merged = chartutil.MergeTables(c.reread(document, values), merged)
 	}
 	return merged, nil
-}
-
-func overlay(base, top map[string]any) {
-	for key, value := range top {
-		below, wasTable := base[key].(map[string]any)
-		if above, isTable := value.(map[string]any); wasTable && isTable {
-			overlay(below, above)
-		} else {
-			base[key] = value
-		}
-	}
 }
 
 // Part is the chart or one enabled dependency, as its own templates see it.

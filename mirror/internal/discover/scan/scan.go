@@ -72,6 +72,7 @@ func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 }
 
 // documents splits a YAML stream as Helm does, at every line that starts with "---".
+// Helm's own function trims each document, which a file under crds/ may not survive.
 func documents(text string) []string {
 	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
 }

@@ -1,5 +1,8 @@
 // Package cached keeps values that are costly to get and that go stale, such as
 // passwords and tokens.
+//
+// An expiring LRU has one lifetime for all its values, and cannot tell a caller that saw
+// a value fail from one that is late to hear of its replacement.
 package cached
 
 import (

@@ -26,7 +26,7 @@ const helperNotFound = "credentials not found"
 
 // store is Docker's config.json, whose format Helm shares. authn.DefaultKeychain
 // cannot read Helm's file, runs helpers with no timeout under one lock for all
-// hosts, and passes their stderr through.
+// hosts, and passes their stderr through, as oras-go's store does too.
 type store struct {
 	Auths       map[string]json.RawMessage `json:"auths"`
 	CredHelpers map[string]string          `json:"credHelpers"`

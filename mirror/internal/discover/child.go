@@ -70,7 +70,7 @@ func examine(req request, nextStep func()) (Result, error) {
 // Nothing says which of them will install it.
 func (r request) readings() (charts []*render.Chart, err error) {
 	for _, helm := range []render.Helm{render.Helm3, render.Helm4} {
-		chart, err := render.Load(r.Archive, r.Subcharts, r.Values, cmp.Or(r.KubeVersion, DefaultKubeVersion), helm)
+		chart, err := render.Load(r.Archive, r.Subcharts, r.Values, cmp.Or(r.KubeVersion, defaultKubeVersion), helm)
 		if err != nil {
 			return nil, err
 		}

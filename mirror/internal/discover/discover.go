@@ -20,8 +20,8 @@ import (
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
 )
 
-// DefaultKubeVersion is the Kubernetes version that charts are rendered for by default.
-const DefaultKubeVersion = "1.34"
+// defaultKubeVersion is the Kubernetes version that charts are rendered for by default.
+const defaultKubeVersion = "1.34"
 
 // rulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
@@ -53,7 +53,7 @@ type Image = scan.Image
 type Inputs struct {
 	// Values are YAML documents, merged in order as helm -f does.
 	Values [][]byte
-	// KubeVersion is like "1.34" or "v1.34.2". Empty means [DefaultKubeVersion].
+	// KubeVersion is like "1.34" or "v1.34.2". Empty means defaultKubeVersion.
 	KubeVersion string
 	// Subcharts are archives of the chart's dependencies at any depth, used for those that are not vendored.
 	Subcharts [][]byte
@@ -68,7 +68,7 @@ type Result struct {
 // Key identifies the result for a chart digest and inputs under the present rules.
 func Key(archive digest.Digest, in Inputs) digest.Digest {
 	key := digest.SHA256.Digester()
-	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", rulesVersion, archive, cmp.Or(in.KubeVersion, DefaultKubeVersion))
+	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", rulesVersion, archive, cmp.Or(in.KubeVersion, defaultKubeVersion))
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))
 	}

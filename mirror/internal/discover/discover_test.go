@@ -274,7 +274,7 @@ func TestKeyChangesWithEveryInput(t *testing.T) {
 			t.Errorf("inputs %d and %d share a key", first, i)
 		}
 	}
-	if got := Key(chart, Inputs{KubeVersion: DefaultKubeVersion}); got != keys[0] {
+	if got := Key(chart, Inputs{KubeVersion: defaultKubeVersion}); got != keys[0] {
 		t.Errorf("naming the default version changed the key from %s to %s", keys[0], got)
 	}
 }

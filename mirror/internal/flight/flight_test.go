@@ -142,8 +142,8 @@ func TestTasksAreBoundedAndEndTogether(t *testing.T) {
 		}
 		memo := NewMemo[string, int](tasks, 1, func(error) time.Duration { return time.Hour })
 		ask := func(context.Context) (int, error) { return 1, nil }
-		if _, err := memo.Get(t.Context(), "a", Forever, ask); !errors.Is(err, ErrBusy) {
-			t.Errorf("got %v, want %v", err, ErrBusy)
+		if _, err := memo.Get(t.Context(), "a", Forever, ask); !errors.Is(err, errBusy) {
+			t.Errorf("got %v, want %v", err, errBusy)
 		}
 		cancel()
 		tasks.Wait()

@@ -12,8 +12,8 @@ import (
 // maxTasks bounds the work that clients can leave behind them.
 const maxTasks = 4096
 
-// ErrBusy means that a task was refused.
-var ErrBusy = fmt.Errorf("%d fetches are under way, which is the limit; try again later", maxTasks)
+// errBusy means that a task was refused.
+var errBusy = fmt.Errorf("%d fetches are under way, which is the limit; try again later", maxTasks)
 
 // Tasks is a set of goroutines that end together.
 type Tasks struct {
@@ -27,12 +27,12 @@ type Tasks struct {
 // NewTasks returns an empty set, whose tasks are cancelled when ctx ends.
 func NewTasks(ctx context.Context) *Tasks { return &Tasks{ctx: ctx} }
 
-// Go runs task in the background, or returns [ErrBusy].
+// Go runs task in the background, or returns errBusy.
 func (t *Tasks) Go(task func(context.Context)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.running == maxTasks {
-		return ErrBusy
+		return errBusy
 	}
 	if t.running++; t.running == 1 {
 		t.idle = make(chan struct{})

@@ -11,7 +11,7 @@ import (
 )
 
 // A few lines of aliases can stand for gigabytes. What they add to one entry is
-// bounded by maxPiece, and to one chart by MaxSize.
+// bounded by maxPiece, and to one chart by maxSize.
 const (
 	maxAliasDepth = 100
 	nodeCost      = 16 // counted for each node, beside its text
@@ -30,7 +30,7 @@ func (d *decoder) expand(node *yaml.Node, p *piece, aliases int) (any, error) {
 	if aliases > 0 {
 		d.entryCost += nodeCost + len(node.Value)
 		d.totalCost += nodeCost + len(node.Value)
-		if aliases > maxAliasDepth || d.entryCost > maxPiece || d.totalCost > MaxSize {
+		if aliases > maxAliasDepth || d.entryCost > maxPiece || d.totalCost > maxSize {
 			return nil, errAliases
 		}
 	}
@@ -104,7 +104,7 @@ func (d *decoder) resolve(alias *yaml.Node, p *piece) (*yaml.Node, *piece, error
 	homes := d.index.anchors[alias.Value]
 	before := sort.Search(len(homes), func(i int) bool { return homes[i].line >= p.line })
 	for _, home := range slices.Backward(homes[:before]) {
-		if d.totalCost += nodeCost; d.totalCost > MaxSize {
+		if d.totalCost += nodeCost; d.totalCost > maxSize {
 			return nil, nil, errAliases
 		}
 		if node := d.anchorsIn(home)[alias.Value]; node != nil {

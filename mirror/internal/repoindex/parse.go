@@ -15,13 +15,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize is the size in bytes of the largest index that [Parse] reads.
-const MaxSize = 256 << 20
+// maxSize is the size in bytes of the largest index that [Parse] reads.
+const maxSize = 256 << 20
 
 const checkURL = "check that the URL is the one that helm repo add takes"
 
 var (
-	errTooLarge = fmt.Errorf("the index is larger than the limit of %d MiB; ask its owner to prune it, or mirror the charts from an OCI registry", MaxSize>>20)
+	errTooLarge = fmt.Errorf("the index is larger than the limit of %d MiB; ask its owner to prune it, or mirror the charts from an OCI registry", maxSize>>20)
 	errEmpty    = errors.New("the index is empty; " + checkURL + ", and that its owner has run helm repo index")
 	errHTML     = errors.New("the index is an HTML page, such as a login page or a proxy's notice; set credentials for the host under upstreams, and " + checkURL)
 	errNoIndex  = errors.New("the file is not a chart repository's index, since it has no entries that map chart names to versions; " + checkURL)
@@ -82,7 +82,7 @@ func firstOf(text []byte, first, second func(io.Reader) (*Index, error)) (*Index
 	return nil, firstErr
 }
 
-// source enforces MaxSize, and remembers why reading failed, so that a broken
+// source enforces maxSize, and remembers why reading failed, so that a broken
 // download is not reported as a broken index.
 type source struct {
 	r    io.Reader
@@ -95,7 +95,7 @@ func (s *source) Read(p []byte) (int, error) {
 		return 0, s.err
 	}
 	n, err := s.r.Read(p)
-	if s.size += n; s.size > MaxSize {
+	if s.size += n; s.size > maxSize {
 		n, err = 0, errTooLarge
 	}
 	if !errors.Is(err, io.EOF) {

@@ -53,7 +53,7 @@ func readArchive(ctx context.Context, sink Sink, first entry, next nextEntry) (*
 
 func (a *archive) take(ctx context.Context, e entry) (err error) {
 	switch d := blobDigest(e.name); {
-	case e.name == RecordFile:
+	case e.name == recordFile:
 		return errors.New("it is a bundle that was packed again in another order; import the file that atoll export wrote, or the unpacked folder")
 	case e.link != "":
 		a.links[e.name] = e.link
@@ -61,7 +61,7 @@ func (a *archive) take(ctx context.Context, e entry) (err error) {
 		if a.lists[e.name] != nil {
 			return damagedf("it holds %s twice", e.name)
 		}
-		a.lists[e.name], err = e.bytes(MaxRecordSize)
+		a.lists[e.name], err = e.bytes(maxRecordSize)
 	case d != "" || savedFile.MatchString(e.name):
 		err = a.store(ctx, d, e)
 	case chartYAML.MatchString(e.name):
@@ -70,10 +70,10 @@ func (a *archive) take(ctx context.Context, e entry) (err error) {
 	return err
 }
 
-// blobDigest reverses [BlobPath]. It returns "" for any other name.
+// blobDigest reverses blobPath. It returns "" for any other name.
 func blobDigest(name string) digest.Digest {
 	d := digest.NewDigestFromEncoded(digest.Algorithm(path.Base(path.Dir(name))), path.Base(name))
-	if d.Validate() != nil || BlobPath(d) != name {
+	if d.Validate() != nil || blobPath(d) != name {
 		return ""
 	}
 	return d
@@ -107,7 +107,7 @@ func (a *archive) indexed() (images []Listed, err error) {
 		if desc.Digest.Validate() != nil {
 			return nil, damagedf("its %s has the invalid digest %.80q", ocispec.ImageIndexFile, desc.Digest)
 		}
-		if blob, ok := a.blobs[BlobPath(desc.Digest)]; ok && blob.Size != desc.Size {
+		if blob, ok := a.blobs[blobPath(desc.Digest)]; ok && blob.Size != desc.Size {
 			return nil, damagedf("its blob %s has %d bytes where its %s says %d", desc.Digest, blob.Size, ocispec.ImageIndexFile, desc.Size)
 		}
 		images = append(images, Listed{Name: cmp.Or(desc.Annotations[ContainerdName], desc.Annotations[ocispec.AnnotationRefName]), Digest: desc.Digest})

@@ -29,7 +29,7 @@ func (in *input) openFolder(name string, g *gauge) error {
 	if _, err := root.Lstat(ocispec.ImageIndexFile); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("the folder has no index.json, so it is no OCI layout; name a file in it, or pack a chart's folder with helm package")
 	}
-	for _, top := range []string{RecordFile, SignatureFile, ocispec.ImageIndexFile, savedManifest, ocispec.ImageBlobsDir} {
+	for _, top := range []string{recordFile, signatureFile, ocispec.ImageIndexFile, savedManifest, ocispec.ImageBlobsDir} {
 		if info, err := root.Lstat(top); errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err == nil && info.Mode()&fs.ModeSymlink != 0 {

@@ -1,8 +1,8 @@
 // Package bundle writes and reads the files that carry content over an air gap.
 //
 // A bundle is a tar of an OCI image layout with Atoll's record in it. Its entries are
-// regular files, in this order: oci-layout, [PartsFile] if it is split, [RecordFile],
-// [SignatureFile] if it is signed, index.json, and the record's blobs in the record's order.
+// regular files, in this order: oci-layout, partsFile if it is split, recordFile,
+// signatureFile if it is signed, index.json, and the record's blobs in the record's order.
 package bundle
 
 import (
@@ -16,17 +16,17 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Format is the version of the record that this release writes.
-const Format = 1
+// format is the version of the record that this release writes.
+const format = 1
 
 // Atoll's own entries in the tar.
 const (
-	PartsFile  = "atoll/parts.json"
-	RecordFile = "atoll/bundle.json"
+	partsFile  = "atoll/parts.json"
+	recordFile = "atoll/bundle.json"
 
-	// SignatureFile holds the bare signature of RecordFile's bytes, as openssl makes it:
+	// signatureFile holds the bare signature of recordFile's bytes, as openssl makes it:
 	// Ed25519 of the bytes, or ECDSA (ASN.1) or RSA (PKCS #1 v1.5) of their SHA-256.
-	SignatureFile = "atoll/bundle.sig"
+	signatureFile = "atoll/bundle.sig"
 )
 
 // ContainerdName is the annotation in index.json from which ctr names an image.
@@ -34,10 +34,10 @@ const ContainerdName = "io.containerd.image.name"
 
 // The limits of what is written, and so of what must be read.
 const (
-	MaxRecordSize    = 32 << 20 // of RecordFile, and of index.json
-	MaxSignatureSize = 4 << 10
-	MaxParts         = 999       // so that the names sort
-	MaxPartsSize     = 256 << 10 // of PartsFile
+	maxRecordSize    = 32 << 20 // of recordFile, and of index.json
+	maxSignatureSize = 4 << 10
+	maxParts         = 999       // so that the names sort
+	maxPartsSize     = 256 << 10 // of partsFile
 )
 
 // Record says what a bundle holds. It reaches every later entry by digest.
@@ -93,20 +93,20 @@ type Blob struct {
 	Size   int64         `json:"size"`
 }
 
-// Parts is the content of [PartsFile], which is padded with spaces to whole tar blocks.
-type Parts struct {
-	Parts []Part `json:"parts"`
+// partList is the content of partsFile, which is padded with spaces to whole tar blocks.
+type partList struct {
+	Parts []listedPart `json:"parts"`
 }
 
-// Part is one file of a split bundle. Size is that of the whole file. The first part
-// holds PartsFile, so its Digest covers only the bytes after that entry.
-type Part struct {
+// listedPart is one file of a split bundle. Size is that of the whole file. The first part
+// holds partsFile, so its Digest covers only the bytes after that entry.
+type listedPart struct {
 	Size   int64         `json:"size"`
 	Digest digest.Digest `json:"digest"`
 }
 
-// BlobPath returns the name of a blob's entry. d must be valid.
-func BlobPath(d digest.Digest) string {
+// blobPath returns the name of a blob's entry. d must be valid.
+func blobPath(d digest.Digest) string {
 	return path.Join(ocispec.ImageBlobsDir, d.Algorithm().String(), d.Encoded())
 }
 

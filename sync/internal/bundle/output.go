@@ -127,7 +127,7 @@ func (o *output) finishParts() (err error) {
 		}
 		list = fmt.Appendf(list, "%s  %s\n", sum.Encoded(), filepath.Base(f.name))
 	}
-	if err := o.create(ChecksumName(o.name)); err != nil {
+	if err := o.create(checksumName(o.name)); err != nil {
 		return err
 	}
 	_, err = o.files[len(o.files)-1].Write(list)
@@ -138,8 +138,8 @@ func (o *output) finishParts() (err error) {
 // it is carried along with the new ones. Its parts are those that its checksums list.
 func (o *output) removeEarlier() error {
 	var list []byte
-	if f, err := os.Open(ChecksumName(o.name)); err == nil {
-		list, _ = io.ReadAll(io.LimitReader(f, MaxParts<<10)) // what cannot be read lists nothing
+	if f, err := os.Open(checksumName(o.name)); err == nil {
+		list, _ = io.ReadAll(io.LimitReader(f, maxParts<<10)) // what cannot be read lists nothing
 		f.Close()
 	}
 	var stale []string
@@ -147,7 +147,7 @@ func (o *output) removeEarlier() error {
 		stale = append(stale, PartName(o.name, n))
 	}
 	if len(stale) > 0 {
-		stale = append(stale, ChecksumName(o.name))
+		stale = append(stale, checksumName(o.name))
 	}
 	if o.plan.partSize > 0 {
 		stale = append(stale, o.name)

@@ -82,7 +82,7 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 // read tells a bundle from the other forms by the entries that it begins with.
 func (r Reader) read(ctx context.Context, next nextEntry) (*Found, error) {
 	first, err := next()
-	for err == nil && first.link == "" && (first.name == ocispec.ImageLayoutFile || first.name == PartsFile) {
+	for err == nil && first.link == "" && (first.name == ocispec.ImageLayoutFile || first.name == partsFile) {
 		first, err = next()
 	}
 	switch {
@@ -90,7 +90,7 @@ func (r Reader) read(ctx context.Context, next nextEntry) (*Found, error) {
 		return nil, errUnknownForm
 	case err != nil:
 		return nil, err
-	case first.name == RecordFile:
+	case first.name == recordFile:
 		record, err := r.readBundle(ctx, first, next)
 		return &Found{Record: record}, err
 	case len(r.Trusted) > 0:

@@ -52,9 +52,9 @@ func seedTar(namesAndContents ...string) []byte {
 func FuzzReaderTakesOnlyWholeAndTrustedBundles(f *testing.F) {
 	d := digest.FromString("{}")
 	record := fmt.Sprintf(`{"format":1,"index":%[1]q,"manifests":[{"repo":"a","digest":%[1]q}],"blobs":[{"digest":%[1]q,"size":2}]}`, d)
-	f.Add(seedTar(RecordFile, record, SignatureFile, "forged", "index.json", "{}", BlobPath(d), "{}"), false)
-	f.Add(seedTar(PartsFile, fmt.Sprintf(`{"parts":[{"size":2048,"digest":%q}]}`, d)), true)
-	f.Add(seedTar(BlobPath(d), "{}", "index.json", fmt.Sprintf(`{"manifests":[{"digest":%q,"size":2}]}`, d)), false)
+	f.Add(seedTar(recordFile, record, signatureFile, "forged", "index.json", "{}", blobPath(d), "{}"), false)
+	f.Add(seedTar(partsFile, fmt.Sprintf(`{"parts":[{"size":2048,"digest":%q}]}`, d)), true)
+	f.Add(seedTar(blobPath(d), "{}", "index.json", fmt.Sprintf(`{"manifests":[{"digest":%q,"size":2}]}`, d)), false)
 	f.Add(seedTar("config.json", "{}", savedManifest, `[{"Config":"config.json"}]`), false)
 	trusted := [][]crypto.PublicKey{{ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public()}}
 	dir := f.TempDir()

@@ -71,7 +71,7 @@ func (e partsError) Is(target error) bool { return target == ErrIncomplete && le
 // joinedParts reads a split bundle as one stream, and checks each part at its end.
 type joinedParts struct {
 	whole string
-	parts []Part
+	parts []listedPart
 	head  int64 // the bytes of the first part that its digest leaves out
 
 	current  int // all before it have been checked
@@ -94,14 +94,14 @@ func openParts(file *os.File, size int64) (*joinedParts, error) {
 		e, err = entries.next()
 	}
 	var content []byte
-	if err == nil && e.name == PartsFile {
-		content, err = e.bytes(MaxPartsSize)
+	if err == nil && e.name == partsFile {
+		content, err = e.bytes(maxPartsSize)
 	}
 	if errors.Is(err, ErrIncomplete) {
 		return nil, partsError{short: []string{file.Name()}}
 	}
-	var list Parts
-	if err != nil || decodeJSON(PartsFile, content, &list) != nil || !list.valid() {
+	var list partList
+	if err != nil || decodeJSON(partsFile, content, &list) != nil || !list.valid() {
 		return nil, partsError{wrong: []string{file.Name()}}
 	}
 	j := &joinedParts{whole: whole, parts: list.Parts}
@@ -109,13 +109,13 @@ func openParts(file *os.File, size int64) (*joinedParts, error) {
 	return j, j.checkSizes()
 }
 
-func (p Parts) valid() bool {
+func (p partList) valid() bool {
 	for _, part := range p.Parts {
 		if part.Size <= 0 || part.Digest.Validate() != nil {
 			return false
 		}
 	}
-	return len(p.Parts) > 0 && len(p.Parts) <= MaxParts
+	return len(p.Parts) > 0 && len(p.Parts) <= maxParts
 }
 
 func (j *joinedParts) checkSizes() error {

@@ -22,14 +22,14 @@ import (
 // readBundle reads a bundle from its record on. The record is trusted and checked
 // before any blob is stored.
 func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*Record, error) {
-	raw, err := first.bytes(MaxRecordSize)
+	raw, err := first.bytes(maxRecordSize)
 	if err != nil {
 		return nil, err
 	}
 	var signature []byte
 	e, err := next()
-	if err == nil && e.name == SignatureFile {
-		if signature, err = e.bytes(MaxSignatureSize); err == nil {
+	if err == nil && e.name == signatureFile {
+		if signature, err = e.bytes(maxSignatureSize); err == nil {
 			e, err = next()
 		}
 	}
@@ -77,10 +77,10 @@ func signedBy(key crypto.PublicKey, record, signature []byte) bool {
 
 func parseRecord(raw []byte) (*Record, error) {
 	var record Record
-	err := decodeJSON(RecordFile, raw, &record)
+	err := decodeJSON(recordFile, raw, &record)
 	switch {
-	case record.Format > Format: // whose fields may well have other types
-		return nil, fmt.Errorf("it has format %d, and this Atoll reads up to %d; upgrade Atoll", record.Format, Format)
+	case record.Format > format: // whose fields may well have other types
+		return nil, fmt.Errorf("it has format %d, and this Atoll reads up to %d; upgrade Atoll", record.Format, format)
 	case err != nil:
 		return nil, err
 	case record.Format < 1:
@@ -144,7 +144,7 @@ func (m Manifest) checkNames() error {
 
 // checkIndex only verifies index.json, which is there for other tools.
 func (r *Record) checkIndex(e entry) error {
-	if e.name != ocispec.ImageIndexFile || e.size > MaxRecordSize {
+	if e.name != ocispec.ImageIndexFile || e.size > maxRecordSize {
 		return damagedf("no %s follows its record", ocispec.ImageIndexFile)
 	}
 	got, err := r.Index.Algorithm().FromReader(e)
@@ -157,7 +157,7 @@ func (r *Record) checkIndex(e entry) error {
 func (r *Record) readBlobs(ctx context.Context, sink Sink, next nextEntry) error {
 	awaited := make(map[string]Blob, len(r.Blobs))
 	for _, blob := range r.Blobs {
-		awaited[BlobPath(blob.Digest)] = blob
+		awaited[blobPath(blob.Digest)] = blob
 	}
 	for {
 		e, err := next()

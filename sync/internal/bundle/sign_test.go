@@ -43,7 +43,7 @@ func TestEachKindOfKeySignsTheRecordAlikeEveryTime(t *testing.T) {
 		writeDraft(t, first, Draft{Key: key}, nil)
 		writeDraft(t, second, Draft{Key: key}, nil)
 		_, entries := writtenEntries(t, writtenFile(t, first))
-		if sum := sha256.Sum256(entries[RecordFile]); !verifies(entries[RecordFile], sum[:], entries[SignatureFile]) {
+		if sum := sha256.Sum256(entries[recordFile]); !verifies(entries[recordFile], sum[:], entries[signatureFile]) {
 			t.Errorf("the signature of a %T does not hold", key)
 		}
 		if !bytes.Equal(writtenFile(t, first), writtenFile(t, second)) {

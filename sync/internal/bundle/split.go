@@ -9,10 +9,10 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// longestPartJSON is the room for one part in [PartsFile].
+// longestPartJSON is the room for one part in partsFile.
 const longestPartJSON = int64(len(`{"size":9223372036854775807,"digest":"sha256:"},`) + 64)
 
-// partsSlot is where the content of [PartsFile] lies in the first part. It is written
+// partsSlot is where the content of partsFile lies in the first part. It is written
 // blank, and filled in once the other bytes are known.
 type partsSlot struct {
 	count      int
@@ -25,8 +25,8 @@ type File struct {
 	Size int64  `json:"size"`
 }
 
-// ChecksumName returns the name of the list for sha256sum -c beside a bundle's parts.
-func ChecksumName(file string) string { return file + ".sha256" }
+// checksumName returns the name of the list for sha256sum -c beside a bundle's parts.
+func checksumName(file string) string { return file + ".sha256" }
 
 // Files returns the files that hold the bundle, if it is written to file.
 func (p *Plan) Files(file string) []File {
@@ -42,7 +42,7 @@ func (p *Plan) Files(file string) []File {
 
 // reserveParts finds the fewest parts that hold the bundle along with their own list.
 func (p *Plan) reserveParts() error {
-	for count := 1; count <= MaxParts; count++ {
+	for count := 1; count <= maxParts; count++ {
 		room := wholeBlocks(int64(len(`{"parts":[]}`)) + int64(count)*longestPartJSON)
 		size := p.Size + tarBlock + room
 		if (size-1)/p.partSize >= int64(count) {
@@ -53,19 +53,19 @@ func (p *Plan) reserveParts() error {
 			break
 		}
 		p.Size, p.parts = size, partsSlot{count: count, start: start, end: start + room}
-		p.small = slices.Insert(p.small, 1, smallEntry{PartsFile, bytes.Repeat([]byte(" "), int(room))})
+		p.small = slices.Insert(p.small, 1, smallEntry{partsFile, bytes.Repeat([]byte(" "), int(room))})
 		return nil
 	}
-	enough := max(p.Size/MaxParts*11/10, MaxPartsSize) // a tenth more, since it is shown rounded
+	enough := max(p.Size/maxParts*11/10, maxPartsSize) // a tenth more, since it is shown rounded
 	return fmt.Errorf("parts of %s are too small for a bundle of %s; give a --part-size of %s or more",
 		humanize.Bytes(uint64(p.partSize)), humanize.Bytes(uint64(p.Size)), humanize.Bytes(uint64(enough)))
 }
 
 // fillParts writes the list of parts into its slot.
 func (o *output) fillParts() error {
-	var list Parts
+	var list partList
 	for _, f := range o.files {
-		list.Parts = append(list.Parts, Part{Size: f.size, Digest: f.digester.Digest()})
+		list.Parts = append(list.Parts, listedPart{Size: f.size, Digest: f.digester.Digest()})
 	}
 	content, err := json.Marshal(list)
 	if err == nil {

@@ -60,8 +60,8 @@ func NewPlan(d Draft) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Record.Format, d.Record.Index = Format, digest.FromBytes(index.content)
-	record, err := encodeEntry(RecordFile, d.Record)
+	d.Record.Format, d.Record.Index = format, digest.FromBytes(index.content)
+	record, err := encodeEntry(recordFile, d.Record)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func NewPlan(d Draft) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.small = append(p.small, smallEntry{SignatureFile, signature})
+		p.small = append(p.small, smallEntry{signatureFile, signature})
 	}
 	p.small = append(p.small, index)
 
@@ -80,7 +80,7 @@ func NewPlan(d Draft) (*Plan, error) {
 		p.Size += entrySize(e.name, int64(len(e.content)))
 	}
 	for _, blob := range p.blobs {
-		p.Size += entrySize(BlobPath(blob.Digest), blob.Size)
+		p.Size += entrySize(blobPath(blob.Digest), blob.Size)
 	}
 	if p.partSize > 0 {
 		return p, p.reserveParts()
@@ -90,8 +90,8 @@ func NewPlan(d Draft) (*Plan, error) {
 
 func encodeEntry[T any](name string, value T) (smallEntry, error) {
 	content, err := json.Marshal(value)
-	if len(content) > MaxRecordSize {
-		err = fmt.Errorf("the bundle's %s would be past the limit of %d MiB; export a smaller selection", name, MaxRecordSize>>20)
+	if len(content) > maxRecordSize {
+		err = fmt.Errorf("the bundle's %s would be past the limit of %d MiB; export a smaller selection", name, maxRecordSize>>20)
 	}
 	return smallEntry{name, content}, err
 }
@@ -148,7 +148,7 @@ func writeBlob(archive *tar.Writer, blob Blob, open Opener, chunk []byte) error 
 		return err
 	}
 	defer content.Close()
-	if err := archive.WriteHeader(entryHeader(BlobPath(blob.Digest), blob.Size)); err != nil {
+	if err := archive.WriteHeader(entryHeader(blobPath(blob.Digest), blob.Size)); err != nil {
 		return err
 	}
 	verifier := blob.Digest.Verifier()

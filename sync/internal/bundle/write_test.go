@@ -93,7 +93,7 @@ func TestPartsAreWithinTheirSizeAndJoinToTheBundle(t *testing.T) {
 			plan := writeDraft(t, file, d, open)
 			var (
 				joined    []byte
-				want      Parts
+				want      partList
 				checksums string
 			)
 			for i, f := range plan.Files(file) {
@@ -106,15 +106,15 @@ func TestPartsAreWithinTheirSizeAndJoinToTheBundle(t *testing.T) {
 				if i == 0 {
 					part = part[plan.parts.end:]
 				}
-				want.Parts = append(want.Parts, Part{f.Size, digest.FromBytes(part)})
+				want.Parts = append(want.Parts, listedPart{f.Size, digest.FromBytes(part)})
 			}
 			names, contents := writtenEntries(t, joined)
-			wantNames := []string{"oci-layout", PartsFile, RecordFile, "index.json"}
+			wantNames := []string{"oci-layout", partsFile, recordFile, "index.json"}
 			for _, blob := range d.Record.Blobs {
-				wantNames = append(wantNames, BlobPath(blob.Digest))
+				wantNames = append(wantNames, blobPath(blob.Digest))
 			}
-			var got Parts
-			if err := json.Unmarshal(contents[PartsFile], &got); err != nil {
+			var got partList
+			if err := json.Unmarshal(contents[partsFile], &got); err != nil {
 				t.Fatal(err)
 			}
 			if diff := cmp.Diff(wantNames, names) + cmp.Diff(want, got) + cmp.Diff(checksums, string(writtenFile(t, file+".sha256"))); diff != "" {

@@ -24,8 +24,8 @@ const (
 	magic  = "atoll-inventory"
 	format = "1"
 
-	// MaxSize bounds the file, which is room for about 800,000 blobs.
-	MaxSize = 64 << 20
+	// maxSize bounds the file, which is room for about 800,000 blobs.
+	maxSize = 64 << 20
 
 	maxLine = 4 << 10
 )
@@ -84,7 +84,7 @@ func appendSection[T fmt.Stringer](file []byte, prefix string, items []T) []byte
 
 // Read reads a file that may have been edited, or made by anyone.
 func Read(r io.Reader) (*Inventory, error) {
-	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
+	limited := &io.LimitedReader{R: r, N: maxSize + 1}
 	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
 	lines.Scan()
@@ -102,7 +102,7 @@ func Read(r io.Reader) (*Inventory, error) {
 		}
 	}
 	if limited.N == 0 {
-		return nil, fmt.Errorf("it is past the limit of %d MiB; remove some of its blob lines", MaxSize>>20)
+		return nil, fmt.Errorf("it is past the limit of %d MiB; remove some of its blob lines", maxSize>>20)
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		err = errors.New("it is too long")

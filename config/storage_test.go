@@ -36,6 +36,7 @@ func TestAMistakeInStorageNamesItsLineAndNoSecret(t *testing.T) {
 		bucketWith("chunksize: 1MiB"):                       "from 5 MiB",
 		bucketWith("keyid: k"):                              "add encrypt",
 		bucketWith("objectacl: public-read"):                "private",
+		bucketWith("storageclass: EXPRESS_ONEZONE"):         "STANDARD_IA",
 		bucketWith("caFile: absent.pem"):                    "does not exist",
 		"leader: https://atoll-0:5000":                      "set storage.s3",
 		bucketWith("") + "leader: atoll-0:5000":             "like https://atoll-0:5000",

@@ -50,6 +50,17 @@ func TestAnyArtifactIsCopiedByteForByte(t *testing.T) {
 	a.Run("verify")
 }
 
+func TestAFallbackTagThatLeadsToItsOwnSubjectIsNoReferrer(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.DisableReferrers()
+	image := up.Push("app", "1", upstream.Image{Seed: "app"}.Index("linux/amd64", "linux/arm64"))
+	up.Push("app", image.ReferrersTag(), image)
+	a := New(t, standIns(up), "platforms: [linux/amd64]", "images: [registry.example/app:1]").Synced()
+	Lacks(t, a.Get("/v2/registry.example/app/tags/list"), image.ReferrersTag())
+	wantUpstreamCount(t, up, blobGETs(image.Children[1].Layers[0]), 0)
+}
+
 func TestSignaturesComeAlongAndALaterSyncFindsNewOnes(t *testing.T) {
 	t.Parallel()
 	for way, byAPI := range map[string]bool{"by the referrers API": true, "by its fallback tag": false} {

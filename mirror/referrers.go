@@ -98,7 +98,8 @@ func (src source) copyListed(ctx context.Context, subject digest.Digest, origin 
 // copyTagged stores what a tag points at, if it exists, and returns the manifests in it.
 func (src source) copyTagged(ctx context.Context, tag string, origin store.Origin) ([]digest.Digest, error) {
 	m, err := src.headed(ctx, tag)
-	if upstream.Gone(err) {
+	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
+	if upstream.Gone(err) || err == nil && digestTag(m.Digest) == tag {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -19,6 +19,9 @@ type request struct {
 	header   http.Header
 	form     url.Values // the body of a POST
 	registry bool       // whether it belongs to the registry API
+
+	// noSeeOther makes a 303 a failure like any other status, and not a redirect.
+	noSeeOther bool
 }
 
 // answer is a response that is the content, a redirect, or a 304. Its body fails
@@ -132,6 +135,8 @@ func (r request) expects(status int) bool {
 	switch status {
 	case http.StatusOK, http.StatusNonAuthoritativeInfo:
 		return true
+	case http.StatusSeeOther:
+		return !r.noSeeOther
 	case http.StatusPartialContent:
 		return r.header.Get("Range") != ""
 	case http.StatusNotModified:

@@ -36,7 +36,7 @@ func (r *Repository) Tags(ctx context.Context) ([]string, error) {
 	var list tagList
 	t, err := r.target(ctx, "tags/list")
 	if err == nil {
-		pages := pager{repository: r, target: t, accept: "application/json, */*", limit: maxTagPageSize, read: list.add}
+		pages := pager{repository: r, target: t, request: listRequest("application/json, */*"), limit: maxTagPageSize, read: list.add}
 		err = pages.all(ctx, "n="+strconv.Itoa(tagsPerPage))
 		if failureOf(err).rejected() && len(list.tags) == 0 {
 			err = pages.all(ctx, "")
@@ -86,7 +86,10 @@ func (r *Repository) Referrers(ctx context.Context, d digest.Digest) ([]ocispec.
 	list := referrerList{seen: map[digest.Digest]bool{}}
 	t, err := r.byDigest(ctx, "referrers", d)
 	if err == nil {
-		err = pager{repository: r, target: t, accept: ocispec.MediaTypeImageIndex, limit: maxReferrersSize, read: list.add}.all(ctx, "")
+		req := listRequest(ocispec.MediaTypeImageIndex)
+		// ghcr.io has no such API, and sends clients on to github.com, which soon answers 429.
+		req.noSeeOther = true
+		err = pager{repository: r, target: t, request: req, limit: maxReferrersSize, read: list.add}.all(ctx, "")
 	}
 	// The specification says 404, but an unknown route also gets 400, 401, 403, 405, 406
 	// or a web page. A real refusal shows again when the fallback tag is read.
@@ -123,11 +126,17 @@ func (l *referrerList) add(content []byte) (next string, err error) {
 	return "", nil
 }
 
+func listRequest(accept string) request {
+	req := apiRequest(http.MethodGet, accept)
+	req.header.Set("Accept-Encoding", "gzip")
+	return req
+}
+
 // pager walks the pages of a list.
 type pager struct {
 	repository *Repository
 	target     target
-	accept     string
+	request    request
 	limit      int64 // of one page
 
 	// read takes in a page. It may return the query of a page that is worth a try if
@@ -164,9 +173,7 @@ func (p pager) all(ctx context.Context, query string) error {
 func (p pager) page(ctx context.Context, query string) (linked, guess string, err error) {
 	t, u := p.target, *p.target.url
 	u.RawQuery, t.url = strings.Trim(u.RawQuery+"&"+query, "&"), &u
-	req := apiRequest(http.MethodGet, p.accept)
-	req.header.Set("Accept-Encoding", "gzip")
-	a, content, err := p.repository.lookUp(ctx, t, req, p.limit)
+	a, content, err := p.repository.lookUp(ctx, t, p.request, p.limit)
 	if err != nil {
 		return "", "", err
 	}

@@ -105,6 +105,9 @@ func TestAMissingReferrersAPIIsToldFromAFault(t *testing.T) {
 	}
 	fails(t, "unsupported")(referrers(t, ok("<html></html>")))
 	fails(t, "unsupported")(referrers(t, ok("{}")))
+	seeOther := func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/-/packages", http.StatusSeeOther) }
+	fails(t, "unsupported")(referrers(t, script(seeOther, reply(429, ""))))
+	wants(t, "")(referrers(t, script(redirectTo("/v2/elsewhere/referrers/x"), referrersPage(""))))
 	fails(t, "temporary")(referrers(t, reply(503, "")))
 	fails(t, "")(referrers(t, script(referrersPage("<?p=2>; rel=next"), reply(404, ""))))
 	fails(t, "")(referrers(t, script(referrersPage("<?p=2>; rel=next"), ok("{}"))))

@@ -43,6 +43,7 @@ func (p *plan) routes() []route {
 	for _, host := range p.ownHosts() {
 		routes = append(routes, route{registry: host, url: p.at.String(), capabilities: []string{"pull", "resolve", "push"}, only: true})
 	}
+	// "referrers" is left out: containerd 1 drops the whole file for a capability that it does not know.
 	for _, host := range append(p.upstreams(), anyHost) {
 		url, hasPath := p.endpoint(host)
 		routes = append(routes, route{registry: host, url: url, hasPath: hasPath, capabilities: []string{"pull", "resolve"}, only: p.site.Offline})
@@ -80,7 +81,7 @@ func containerd(p *plan) {
 	configPath := strings.TrimSpace(p.toml(map[string]string{"config_path": p.Dir}))
 	p.note("For Kubernetes, containerd 1 needs this in /etc/containerd/config.toml, with no registry.mirrors beside it, and then a restart:",
 		`[plugins."io.containerd.grpc.v1.cri".registry]`, configPath)
-	p.note("containerd 2, with version = 3 in that file, needs this:",
+	p.note("containerd 2, with version = 3 or more in that file, needs this:",
 		`[plugins."io.containerd.cri.v1.images".registry]`, configPath)
 	p.note("ctr has to be told the folder, and so has nerdctl unless it is "+containerdDir+":",
 		shell("ctr", "images", "pull", "--hosts-dir", p.Dir, "IMAGE"), shell("nerdctl", "--hosts-dir", p.Dir, "pull", "IMAGE"))

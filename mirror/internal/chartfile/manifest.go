@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"unicode"
+	"unicode/utf8"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
@@ -42,7 +44,17 @@ func (m manifest) check(used *usage) error {
 // decode reads YAML as Helm's loader does: by way of JSON, so that the case of
 // keys is ignored and "version: 1.10" is 1.1.
 func decode[T any](data []byte, into *T) error {
-	return yaml.Unmarshal(bytes.TrimPrefix(data, []byte(utf8BOM)), into)
+	err := yaml.Unmarshal(bytes.TrimPrefix(data, []byte(utf8BOM)), into)
+	if err == nil {
+		return nil
+	}
+	// The parser names no line for these.
+	text, _ := encodingOf(data).NewDecoder().Bytes(data)
+	if i := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }); i >= 0 {
+		line := bytes.Count(text[:i], []byte("\n")) + 1
+		return fmt.Errorf("line %d has a byte that is not UTF-8 text, which Helm cannot read (%w); save the file as UTF-8", line, err)
+	}
+	return err
 }
 
 // loadMetadata decodes requirements.yaml over Chart.yaml, as Helm does for

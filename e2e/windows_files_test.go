@@ -89,3 +89,12 @@ upstreams:
 		})
 	}
 }
+
+func TestAMisnamedConfigIsNotTakenForNone(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"atoll.yml", "atoll.yaml.txt"} {
+		atoll := NewClient(t, "atoll")
+		atoll.Write(name, []byte("offline: true\n"))
+		atoll.Exit(2, Args("sync"), name+": Atoll reads atoll.yaml; rename the file")
+	}
+}

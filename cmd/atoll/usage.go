@@ -125,8 +125,10 @@ func configFile(c *cli.Context) string {
 
 func loadConfig(c *cli.Context) (*config.Config, error) {
 	path := configFile(c)
-	if _, err := os.Lstat("atoll.yml"); err == nil && path == "" {
-		return nil, &config.Error{Position: config.Position{File: "atoll.yml"}, Problem: "Atoll reads atoll.yaml; rename the file, or name it with --config"}
+	for _, misnamed := range []string{"atoll.yml", "atoll.yaml.txt"} { // Notepad adds .txt, and Windows hides it
+		if _, err := os.Lstat(misnamed); err == nil && path == "" {
+			return nil, &config.Error{Position: config.Position{File: misnamed}, Problem: "Atoll reads atoll.yaml; rename the file, or name it with --config"}
+		}
 	}
 	return config.Load(path)
 }

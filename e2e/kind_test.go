@@ -14,7 +14,7 @@ func TestSetupKindRefusesWhatCannotWork(t *testing.T) {
 	a := New(t)
 	a.Env = []string{"PATH=" + t.TempDir()}
 	for args, want := range map[string]string{
-		"dev":                   "does not take the argument",
+		"dev":                   "name the cluster with --name",
 		"--port 0":              "from 1 to 65535",
 		"--port 65536":          "from 1 to 65535",
 		"--image Atoll:":        "is not an image's name",

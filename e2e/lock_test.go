@@ -128,7 +128,7 @@ func TestALockIsWrittenWholeOrNotAtAll(t *testing.T) {
 		t.Errorf("the earlier lock became %q", got)
 	}
 	pushSeeded(up, "tool:2")
-	a.Exit(1, Args("lock -o absent/atoll.lock"), "writing absent/atoll.lock: no such file or directory")
+	a.Exit(1, Args("lock -o absent/atoll.lock"), "writing absent/atoll.lock: no such file or directory; name another file with -o")
 	a.Exit(2, Args("lock"), "name the lock file with -o")
 	a.Exit(2, Args("lock -o atoll.yaml"), "atoll.yaml is the config")
 	NewClient(t, "atoll").Exit(2, Args("lock -o atoll.lock"), "there is no atoll.yaml here")

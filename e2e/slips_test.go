@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/upstream"
 )
 
 func TestCommandsInTheWrongFolderSaySo(t *testing.T) {
@@ -31,6 +32,15 @@ func TestSlipsWithFilesAreWrongUsage(t *testing.T) {
 	} {
 		a.Exit(2, Args(command), want)
 	}
+}
+
+func TestSlipsInARegistrysURLAreNamed(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.PushChart("project", bareChart("web", "1.0.0"))
+	up.PushChart("project", bareChart("db", "1.0.0"))
+	a := New(t, chartEntries("oci://registry.example/project/web web", "https://registry.example/project db"), standIns(up))
+	reportHas(t, syncAndReport(t, a, 1), problemParts{"chart web": {"leave the chart's name off"}, "chart db": {"write oci:// for a registry"}}, nil)
 }
 
 func TestAPullWithoutTheUpstreamsHostIsToldToAddIt(t *testing.T) {

@@ -156,7 +156,9 @@ func (s *Session) taggedVersions(ctx context.Context, name ChartName, want confi
 		}
 	}
 	tags, err := s.Tags(ctx, name.image(), name.NamedBy)
-	if err != nil {
+	if upstream.Gone(err) && path.Base(name.Repo.Path()) == name.Name {
+		return nil, fmt.Errorf("%w; leave the chart's name off the end of its repository's URL", err)
+	} else if err != nil {
 		return nil, err
 	}
 	var full, partial []string

@@ -81,8 +81,8 @@ func readClientCertificate(c *cli.Context) ([]tls.Certificate, error) {
 		}
 		return nil, nil
 	}
-	certificate, certErr := config.ReadText(c.String("cert-file"))
-	key, keyErr := config.ReadText(cmp.Or(c.String("key-file"), c.String("cert-file")))
+	certificate, certErr := config.ReadPEM(c.String("cert-file"))
+	key, keyErr := config.ReadPEM(cmp.Or(c.String("key-file"), c.String("cert-file")))
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err := cmp.Or(certErr, keyErr, err); err != nil {
 		return nil, misuse(c, "--cert-file and --key-file take a certificate and its key, in PEM (%v)", err)

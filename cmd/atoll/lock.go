@@ -69,7 +69,7 @@ func replaceFile(file string, content []byte) error {
 		return fmt.Errorf("%s is not a regular file; name another with -o", file) // a rename would replace a device
 	}
 	if err := renameio.WriteFile(file, content, 0o666, renameio.WithTempDir(filepath.Dir(file))); err != nil {
-		return fmt.Errorf("writing %s: %w", file, cmp.Or(errors.Unwrap(err), err)) // the path in err is a temporary one
+		return fmt.Errorf("writing %s: %w; name another file with -o", file, cmp.Or(errors.Unwrap(err), err)) // the path in err is a temporary one
 	}
 	return nil
 }

@@ -54,9 +54,9 @@ var containerName = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
 func kindOptions(c *cli.Context) (opts kind.Options, err error) {
 	opts = kind.Options{Cluster: c.String("name"), Container: c.String("container"), Image: c.String("image"), Port: c.Int("port"), DryRun: c.Bool("dry-run")}
 	_, badImage := reference.ParseAnyReference(opts.Image)
-	switch err := expectArgs(c, 0, 0); {
-	case err != nil:
-		return opts, err
+	switch {
+	case c.NArg() > 0:
+		return opts, misuse(c, "name the cluster with --name")
 	case c.IsSet("port") && (opts.Port < 1 || opts.Port > 65535):
 		return opts, misuse(c, "--port takes a number from 1 to 65535")
 	case opts.Image != "" && badImage != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
@@ -25,8 +26,8 @@ func export(ctx context.Context, j job, opts sync.ExportOptions) (*sync.Exported
 	result, err := withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*sync.Exported, error) {
 		return sync.Export(ctx, m, opts)
 	})
-	if j.daemon.Load() != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
-		err = fmt.Errorf("%w; the running daemon does this work, so name a path that it can reach", err)
+	if j.daemon.Load() != nil && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EROFS)) {
+		err = fmt.Errorf("%w; the running daemon does this work, so name a path that it can reach and write to", err)
 	}
 	return result, err
 }

@@ -44,11 +44,11 @@ func chooseCluster(all []container, name string) (cluster, error) {
 	case len(names) == 0:
 		return cluster{}, fmt.Errorf("%w; make one with kind create cluster", errNoCluster)
 	case name == "" && len(names) > 1:
-		return cluster{}, fmt.Errorf("there are several kind clusters; pick one of %s with --name", strings.Join(names, ", "))
+		return cluster{}, fmt.Errorf("there are several kind clusters (%s); pick one with --name", strings.Join(names, ", "))
 	case name == "":
 		name = names[0]
 	case !slices.Contains(names, name):
-		return cluster{}, fmt.Errorf("%w %q; pick one of %s with --name", errNoCluster, name, strings.Join(names, ", "))
+		return cluster{}, fmt.Errorf("%w %q, only %q; pick one with --name", errNoCluster, name, names)
 	}
 	for _, n := range found[name].nodes {
 		if !n.running() {

@@ -130,7 +130,7 @@ func (r *run) passLogins(next *companion, cfg *config.Config, existing *containe
 func checkPort(port int) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("port %d is in use; free it, or pick another with --port", port)
+		return fmt.Errorf("port %d is in use; stop what holds it, even if that is atoll serve, since Atoll will run in a container, or pick another with --port", port)
 	}
 	if err == nil {
 		listener.Close()

@@ -3,11 +3,6 @@
 package cluster
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"slices"
 	"strings"
 	"testing"
@@ -21,13 +16,6 @@ const (
 	nodeConfig = `version = 2
 [plugins."io.containerd.grpc.v1.cri".registry]
   config_path = "` + nodeHosts + `"`
-
-	nodeKubeconfig = `
-clusters: [{name: c, cluster: {server: "https://` + nodeIP + `:6443", insecure-skip-tls-verify: true}}]
-users: [{name: u, user: {token: admin}}]
-contexts: [{name: c, context: {cluster: c, user: u}}]
-current-context: c
-`
 )
 
 // kindBed stands in for kind, whose nodes need privileged containers. Its nodes are ordinary
@@ -39,33 +27,13 @@ type kindBed struct {
 }
 
 func newKindBed(e engine) kindBed {
-	b := kindBed{engine: e, kubectl: NewClient(e.t, "kubectl")}
-	b.startAPIServer()
+	b := kindBed{engine: e, kubectl: startAPIServer(e.t)}
 	address := startContainerd(e.t).ctr.Env[0]
 	_, socket, _ := strings.Cut(address, "=")
 	b.nodeFlags = append(e.lend("kubectl", "containerd", "ctr", "helm4"), "--env", address, "--volume", socket+":"+socket,
-		"--volume", b.kubectl.Write(".kube/config", []byte(nodeKubeconfig))+":/etc/kubernetes/admin.conf:ro")
-	b.kubectl.Env = []string{"NO_PROXY=" + nodeIP}
+		"--volume", kubeconfigFile+":/etc/kubernetes/admin.conf:ro", "--volume", kubeCAFile+":"+kubeCAFile+":ro")
 	e.docker.Run("network", "create", "kind")
-	Eventually(e.t, "the API server", func() bool { return b.kubectl.Try("get", "namespace", "kube-public").Code == 0 })
 	return b
-}
-
-func (b kindBed) startAPIServer() {
-	NewClient(b.t, "etcd").Background("--unsafe-no-fsync", "--log-level", "error")
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	der, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	server := NewClient(b.t, "kube-apiserver")
-	server.Write("key", pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}))
-	server.Write("tokens", []byte("admin,admin,1,system:masters\n"))
-	server.Background(Args(`--etcd-servers http://localhost:2379 --advertise-address ` + nodeIP + ` --cert-dir certs --token-auth-file tokens
-		--service-account-key-file key --service-account-signing-key-file key --service-account-issuer https://kubernetes.default.svc`)...)
 }
 
 // addNode starts a node whose containerd has this config.

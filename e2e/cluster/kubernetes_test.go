@@ -5,10 +5,6 @@ package cluster
 import (
 	"archive/tar"
 	"bytes"
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"io"
 	"os"
@@ -35,9 +31,6 @@ const (
 	noProxy = "NO_PROXY=192.0.2.0/24,198.51.100.0/24,203.0.113.0/24"
 
 	pauseImage = "registry.k8s.io/pause:3.10"
-
-	// kubeDir is in the world's own /run, so the mounts of pods go with the world.
-	kubeDir = "/run/kubernetes"
 )
 
 // kubernetes is a cluster of one node, with no DNS. The node is the world itself: a hostPath
@@ -64,16 +57,12 @@ func startKubernetes(t *testing.T) *kubernetes {
 	t.Helper()
 	addNodeIP(t)
 	k := &kubernetes{t: t, hostsDir: kubeDir + "/certs.d"}
-	k.kubectl, k.ctr = k.client("kubectl"), k.client("ctr")
+	k.ctr = k.client("ctr")
 	k.furnish()
 
 	const common = " --kubeconfig kubeconfig --leader-elect=false --secure-port 0"
 	k.start("containerd", "--config containerd.toml")
-	k.start("etcd", "--data-dir etcd --unsafe-no-fsync --log-level error")
-	k.start("kube-apiserver", "--etcd-servers http://127.0.0.1:2379 --cert-dir pki --advertise-address "+nodeIP+
-		" --service-cluster-ip-range 203.0.113.0/24 --token-auth-file tokens --authorization-mode RBAC --kubelet-preferred-address-types InternalIP"+
-		" --service-account-issuer https://kubernetes.default.svc --service-account-key-file accounts.key --service-account-signing-key-file accounts.key")
-	k.await("get --raw /readyz")
+	k.kubectl = startAPIServer(t)
 	k.start("kube-controller-manager", "--root-ca-file pki/apiserver.crt --service-account-private-key-file accounts.key"+common)
 	k.start("kube-scheduler", common)
 	kubelet := k.start("kubelet", "--kubeconfig kubeconfig --config kubelet.yaml --hostname-override node --node-ip "+nodeIP)
@@ -93,7 +82,7 @@ func startKubernetes(t *testing.T) *kubernetes {
 // client returns a program, such as helm4, that talks to the cluster.
 func (k *kubernetes) client(program string) *Client {
 	c := NewClient(k.t, program)
-	c.Env = []string{noProxy, "KUBECONFIG=" + kubeDir + "/kubeconfig", "CONTAINERD_ADDRESS=" + kubeDir + "/containerd.sock", "CONTAINERD_NAMESPACE=k8s.io"}
+	c.Env = []string{noProxy, "KUBECONFIG=" + kubeconfigFile, "CONTAINERD_ADDRESS=" + kubeDir + "/containerd.sock", "CONTAINERD_NAMESPACE=k8s.io"}
 	return c
 }
 
@@ -121,13 +110,8 @@ func (k *kubernetes) await(command string) {
 }
 
 func (k *kubernetes) furnish() {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		k.t.Fatal(err)
-	}
 	sh := NewClient(k.t, "sh")
 	sh.Dir = kubeDir
-	sh.Write("accounts.key", pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
 	for file, text := range kubeFiles {
 		sh.Write(file, []byte(text))
 	}
@@ -139,15 +123,6 @@ func (k *kubernetes) furnish() {
 }
 
 var kubeFiles = map[string]string{
-	"tokens": "admin-token,admin,admin,system:masters\n",
-	"kubeconfig": `
-apiVersion: v1
-kind: Config
-current-context: world
-contexts: [{name: world, context: {cluster: world, user: admin}}]
-clusters: [{name: world, cluster: {server: "https://` + nodeIP + `:6443", certificate-authority: pki/apiserver.crt}}]
-users: [{name: admin, user: {token: admin-token}}]
-`,
 	"kubelet.yaml": `
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

@@ -9,7 +9,7 @@ FROM scratch AS base
 COPY --from=folders --chown=65532:65532 /empty /data
 WORKDIR /etc/atoll
 ENV ATOLL_LISTEN=:5000 ATOLL_DATA=/data
-LABEL org.opencontainers.image.title=atoll
+LABEL org.opencontainers.image.title=atoll org.opencontainers.image.licenses=Apache-2.0
 USER 65532:65532
 VOLUME /data
 EXPOSE 5000
@@ -23,11 +23,13 @@ COPY bin/linux/atoll /usr/local/bin/atoll
 
 FROM golang:1.26 AS compiler
 WORKDIR /src
-ENV CGO_ENABLED=0 GOTOOLCHAIN=auto
+ENV GOTOOLCHAIN=auto
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN go build -ldflags="-s -w" -trimpath -o /atoll ./cmd/atoll
+# The version is the source's, unless --build-arg VERSION names another.
+ARG VERSION
+RUN make linux ${VERSION:+VERSION=$VERSION}
 
 FROM base AS source
-COPY --from=compiler /atoll /usr/local/bin/atoll
+COPY --from=compiler /src/bin/linux/atoll /usr/local/bin/atoll

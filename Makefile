@@ -1,24 +1,23 @@
 GO ?= go
 
-.PHONY: build run linux image test test-cluster test-crash fuzz bench demo lint clean
+# Not ?=, since many a shell has a VERSION of its own. The command line can still set it.
+VERSION := $(shell sed -n 's/^var release = "\(.*\)".*/\1/p' cmd/atoll/internal/version/version.go)
+
+.PHONY: build run help version test test-cluster test-crash fuzz bench demo lint clean
 
 build: ## Build bin/atoll
-	CGO_ENABLED=0 $(GO) build -o bin/atoll ./cmd/atoll
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/atoll ./cmd/atoll
 
 run: build ## Serve on localhost:5000 with the starter config, atoll.yaml
 	bin/atoll serve
 
-ARCH ?= $(shell $(GO) env GOARCH)
-LINUX ?= bin/linux/atoll
-LINUXFLAGS ?= -ldflags='-s -w' -trimpath
-IMAGE ?= atoll:local
-ARCHIVE ?= bin/atoll-image.tar
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-linux: ## Build the static binary that the image holds, LINUX, for the processor ARCH
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build $(LINUXFLAGS) -o '$(LINUX)' ./cmd/atoll
+version: ## Print the version that linux, image and dist stamp in
+	@echo $(VERSION)
 
-image: linux ## Write the image IMAGE to ARCHIVE, for docker load or ctr images import; needs no Docker
-	$(GO) run ./cmd/atoll/internal/image/pack '$(LINUX)' '$(IMAGE)' '$(ARCHIVE)'
+include deploy/release.mk
 
 # The race detector needs a C compiler on Linux, so it is on only where cgo is.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
@@ -55,9 +54,12 @@ demo: build ## Sync, stop the upstream, and rebuild a chart's dependencies, all 
 	$(GO) -C e2e/tools build -o ../../bin/test/ github.com/google/go-containerregistry/cmd/crane github.com/distribution/distribution/v3/cmd/registry
 	PATH="$(CURDIR)/bin:$(CURDIR)/bin/test:$$PATH" e2e/demo/demo.sh
 
-lint: ## Needs golangci-lint
+lint: ## Check the code, the scripts and the workflow; needs golangci-lint, shellcheck and actionlint
 	$(GO) vet -tags cluster ./...
 	golangci-lint run --build-tags cluster ./...
+	shellcheck --shell bash .ci/run .ci/tools e2e/demo/demo.sh
+	shellcheck deploy/deb/postinst deploy/deb/prerm deploy/deb/postrm
+	actionlint .github/workflows/*.yaml
 
-clean:
-	rm -rf bin
+clean: ## Remove bin and dist
+	rm -rf bin dist

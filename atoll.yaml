@@ -1,4 +1,4 @@
-# A starter config for `make run`. Every key is described in docs/configuration.md.
+# A starter config for `atoll serve` in this folder. Every key is described in docs/configuration.md.
 
 platforms: [linux/amd64, linux/arm64]
 

@@ -1,9 +1,10 @@
 # docs/operations.md has examples.
 
 image:
-  # The name that `make image` gives. A pod of Atoll's cannot pull this from itself.
+  # The name in the image's archive. A pod of Atoll's cannot pull this from itself.
   repository: atoll
-  tag: local
+  # The chart's appVersion, if empty.
+  tag: ""
   # Pins the image, whatever the tag says.
   digest: ""
   pullPolicy: IfNotPresent

@@ -59,10 +59,6 @@ func TestComposeServesTheHostAndOtherContainersAndKeepsItsData(t *testing.T) {
 
 func TestTheArchiveRunsWithNoConfigAndCanBeDerivedFrom(t *testing.T) {
 	withEngine(t, func(t *testing.T, e engine) {
-		ctr := startContainerd(t).ctr
-		ctr.Run("images", "import", "--snapshotter", "native", imageArchive)
-		Contains(t, ctr.Run("images", "list"), "docker.io/library/atoll:local")
-
 		e.docker.Run("load", "--input", imageArchive)
 		e.docker.Run(Args("run --detach --name bare --network host --read-only --cap-drop ALL --volume fresh:/data atoll:local")...)
 		Eventually(t, "Atoll", func() bool { return e.docker.Try("exec", "bare", "atoll", "health").Code == 0 })

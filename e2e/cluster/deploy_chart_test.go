@@ -23,7 +23,7 @@ spec:
   local: {path: /run/disk}
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: Exists}]}]}}`
 
-// release is the chart, installed in a namespace that admits only restricted pods.
+// release is the packaged chart, installed in a namespace that admits only restricted pods.
 type release struct {
 	*kubernetes
 	t             *testing.T
@@ -41,7 +41,7 @@ func newRelease(t *testing.T, k *kubernetes, name, section string) release {
 // apply installs or upgrades, with values on top of the manual's.
 func (r release) apply(values string) {
 	r.t.Helper()
-	result := r.helm.Try("upgrade", "--install", r.name, filepath.Join(Root(), "deploy", "chart"), "--wait", "--timeout", "150s",
+	result := r.helm.Try("upgrade", "--install", r.name, distFile(r.t, "*.tgz"), "--wait", "--timeout", "150s",
 		"--values", r.example, "--values", r.helm.Write("values.yaml", []byte(values)))
 	if result.Code != 0 {
 		r.t.Fatal(result.Output(), r.kubectl.Try("describe", "pods").Output(), r.kubectl.Try("logs", r.name+"-0").Output())
@@ -58,12 +58,12 @@ func (r release) reach(resource string) *Atoll {
 
 // One cluster serves both forms, since it takes longer to start than either.
 func TestTheChartRunsOnKubernetes(t *testing.T) {
-	needImage(t)
+	needRelease(t)
 	inWorld(t, func(t *testing.T) {
 		StartS3(t)
 		k := startKubernetes(t)
 		k.importImage(busyboxArchive(t, pauseImage, "sleep inf"))
-		k.importImage(imageArchive)
+		k.importImage(distFile(t, "*.image.tar"))
 		k.kubectl.Run(Args("label namespace default pod-security.kubernetes.io/enforce=restricted")...)
 		t.Run("one pod with a volume", func(t *testing.T) {
 			t.Parallel()

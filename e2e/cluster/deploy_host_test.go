@@ -18,46 +18,11 @@ func TestTheAlertRulesFireWhenTheyShould(t *testing.T) {
 	promtool.Exit(0, Args("test rules alerts_test.yaml"), "SUCCESS")
 }
 
-// systemctl stands in for the real one, which needs systemd as the first process. It follows the
-// unit's command, user and folder. The daemon holds the lock for as long as it runs.
-const systemctl = `#!/bin/sh -e
-setting() { sed -n "s/^$1=//p" /etc/systemd/system/atoll.service; }
-case $1 in stop | restart)
-	kill "$(cat /run/unit.pid)"
-	flock /run/unit.lock true
-esac
-case $1 in enable | start | restart)
-	user=$(setting User)
-	install -d -o "$user" -g "$user" -m "$(setting StateDirectoryMode)" "/var/lib/$(setting StateDirectory)"
-	umask "$(setting UMask)"
-	cd /
-	exec 9>/run/unit.lock
-	flock --nonblock 9
-	setpriv --reuid "$user" --regid "$user" --clear-groups --no-new-privs $(setting ExecStart) >>/var/log/atoll 2>&1 &
-	echo $! >/run/unit.pid
-esac
-`
-
-// newMachine returns a shell in a checkout, on a system whose changes go with the world.
-func newMachine(t *testing.T) *Client {
-	sh := NewClient(t, "sh")
-	sh.Write("systemctl", []byte(systemctl))
-	sh.Run("-ec", `mkdir bin /run/upper /run/work; ln -s "$1" bin/atoll; ln -s "$2/deploy" deploy
-		mount -t overlay -o lowerdir=/etc,upperdir=/run/upper,workdir=/run/work etc /etc
-		for dir in /usr/local/bin /var/lib /var/log /var/backups; do mount -t tmpfs -o mode=755 empty $dir; done
-		install systemctl /usr/local/bin`, "sh", Program(t, "atoll"), Root())
-	sh.Env = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the daemon printed:\n%s", sh.Try("-c", "cat /var/log/atoll").Stdout)
-		}
-	})
-	return sh
-}
-
 func TestTheManualsCommandsInstallBackUpRestoreAndUpgrade(t *testing.T) {
+	needRelease(t)
 	inWorld(t, func(t *testing.T) {
 		sh, a := newMachine(t), New(t)
+		sh.Run("-c", "tar -xzf atoll_*.tar.gz --strip-components 1")
 		a.Host = "localhost:5000"
 		follow := func(section string) {
 			t.Helper()

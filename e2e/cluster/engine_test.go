@@ -3,49 +3,20 @@
 package cluster
 
 import (
-	"cmp"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
 )
-
-var (
-	staticAtoll  = filepath.Join(Root(), "bin", "linux", "atoll")
-	imageArchive = filepath.Join(Root(), "bin", "test", "atoll-image.tar")
-)
-
-// makeImage leaves out -trimpath, with which every package would be compiled once more.
-var makeImage = sync.OnceValue(func() error {
-	err := os.MkdirAll(filepath.Dir(imageArchive), 0o755)
-	output, makeErr := exec.Command("make", "-C", Root(), "image", "LINUXFLAGS=-ldflags=-s", "ARCHIVE="+imageArchive).CombinedOutput()
-	if err = cmp.Or(err, makeErr); err != nil {
-		return fmt.Errorf("make image: %w\n%s", err, output)
-	}
-	return nil
-})
-
-// needImage builds staticAtoll and imageArchive. Call it before inWorld.
-func needImage(t *testing.T) {
-	t.Helper()
-	if os.Getenv(insideWorld) == "" {
-		if err := makeImage(); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 // engine is a Docker whose containers can reach their world.
 type engine struct {
@@ -56,7 +27,7 @@ type engine struct {
 // withEngine is inWorld for a test that runs Atoll in a container.
 func withEngine(t *testing.T, test func(t *testing.T, e engine), tools ...string) {
 	t.Helper()
-	needImage(t)
+	needRelease(t)
 	inWorld(t, func(t *testing.T) {
 		NewClient(t, "ip").Run("address", "add", nodeIP+"/32", "dev", "lo")
 		e := engine{t: t, docker: startDocker(t)}

@@ -43,7 +43,7 @@ spec:
       containers:
         - name: atoll
           {{- with .Values.image }}
-          image: {{ list (printf "%s:%s" .repository .tag) .digest | compact | join "@" | quote }}
+          image: {{ list (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) .digest | compact | join "@" | quote }}
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args: [serve, --log-level, {{ .Values.log.level }}, --log-format, {{ .Values.log.format }}]

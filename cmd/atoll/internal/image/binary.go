@@ -13,6 +13,9 @@ import (
 
 // Binary is a build of Atoll that runs in an otherwise empty container.
 type Binary struct {
+	// Version, if set, becomes a label of the image.
+	Version string
+
 	content      []byte
 	architecture string
 }

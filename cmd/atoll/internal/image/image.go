@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 // What a container of the image can be relied on to have.
@@ -33,7 +34,11 @@ const (
 
 const program = "/usr/local/bin/atoll"
 
-func containerConfig() v1.Config {
+func (b *Binary) containerConfig() v1.Config {
+	labels := map[string]string{TitleLabel: Title, ocispec.AnnotationLicenses: "Apache-2.0"}
+	if b.Version != "" {
+		labels[ocispec.AnnotationVersion] = b.Version
+	}
 	user := strconv.Itoa(User)
 	return v1.Config{
 		Entrypoint: []string{program},
@@ -47,7 +52,7 @@ func containerConfig() v1.Config {
 		},
 		ExposedPorts: map[string]struct{}{Port + "/tcp": {}},
 		Volumes:      map[string]struct{}{DataDir: {}},
-		Labels:       map[string]string{TitleLabel: Title},
+		Labels:       labels,
 		Healthcheck:  &v1.HealthConfig{Test: []string{"CMD", program, "health"}, Interval: 5 * time.Second, Timeout: 5 * time.Second, StartPeriod: time.Minute},
 	}
 }
@@ -69,7 +74,7 @@ func (b *Binary) WriteArchive(w io.Writer, tag string) error {
 	}
 	img, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: b.architecture, Created: v1.Time{Time: time.Unix(0, 0).UTC()},
-		RootFS: v1.RootFS{Type: "layers"}, Config: containerConfig(),
+		RootFS: v1.RootFS{Type: "layers"}, Config: b.containerConfig(),
 	})
 	if err != nil {
 		return err

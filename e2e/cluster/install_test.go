@@ -102,14 +102,13 @@ func TestAtollWorksWhenInstalledFromTheImage(t *testing.T) {
 	withEngine(t, func(t *testing.T, e engine) {
 		version := sourceVersion(t)
 		t.Run("docker", func(t *testing.T) {
-			sh := e.client("sh")
+			sh := engine{t: t, docker: e.docker}.client("sh")
 			checkMainJob(t, version, func(config string) {
 				sh.Write("config/atoll.yaml", []byte(config))
 				// This Docker has no default network.
-				e.docker.Run("network", "create", "own")
-				sh.Run("-ec", `ln -s "$1"/* .; `+strings.Replace(installCommands(t, "Image"), "docker run", "docker run --network own", 1), "sh", distDir)
+				sh.Run("-ec", `docker network create own; ln -s "$1"/* .; `+strings.Replace(installCommands(t, "Image"), "docker run", "docker run --network own", 1), "sh", distDir)
 			})
-			e.docker.Run("rm", "--force", "atoll")
+			sh.Run("-c", "docker rm --force atoll")
 		})
 		t.Run("containerd", func(t *testing.T) {
 			ctr := startContainerd(t).ctr
@@ -133,15 +132,12 @@ func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 		addNodeIP(t)
 		sh := newDeveloper(t)
 		version := sourceVersion(t) + "+" + sh.Run("-c", "git -C origin.git rev-parse main")[:12]
-		t.Run("git clone", func(t *testing.T) {
-			sh.Run("-ec", `git clone --quiet "file://$PWD/origin.git" clone; cd clone; make build`)
-			checkBinary(t, filepath.Join(sh.Dir, "clone", "bin", "atoll"), version)
-		})
-		t.Run("go install", func(t *testing.T) {
-			sh.Run("-ec", `export GOPRIVATE=github.com/atoll/atoll GOBIN="$PWD/installed"
-				git config --global "url.file://$PWD/origin.git.insteadOf" "https://$GOPRIVATE"
-				`+installCommands(t, "From source"))
-			checkBinary(t, filepath.Join(sh.Dir, "installed", "atoll"), version)
-		})
+		sh.Run("-ec", `git clone --quiet "file://$PWD/origin.git" clone; cd clone; make build`)
+		sh.Run("-ec", `export GOPRIVATE=github.com/atoll/atoll GOBIN="$PWD/installed"
+			git config --global "url.file://$PWD/origin.git.insteadOf" "https://$GOPRIVATE"
+			`+installCommands(t, "From source"))
+		for name, path := range map[string]string{"git clone": "clone/bin/atoll", "go install": "installed/atoll"} {
+			t.Run(name, func(t *testing.T) { checkBinary(t, filepath.Join(sh.Dir, path), version) })
+		}
 	})
 }

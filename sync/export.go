@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"crypto"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -134,7 +135,7 @@ func readInventory(name string) (*inventory.Inventory, error) {
 func readSigningKey(name string) (crypto.Signer, error) {
 	text, err := config.ReadPEM(name)
 	if err != nil {
-		return nil, err
+		return nil, errors.New("key " + err.Error()) // not wrapped, since it is no mistake in the config
 	}
 	key, err := bundle.ParseSigningKey(text)
 	if err != nil {

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -46,13 +48,13 @@ func TestAnOfflineSiteIsUpgradedAndRidOfTheOldVersion(t *testing.T) {
 	inside.Exit(0, Args("remove shop:1.0.0 --dry-run"), `would remove charts.example/stable/shop:1.0.0
 would keep charts.example/stable/db:1.0.0, which no other chart needs
 would keep registry.example/app:1.0.0, which no other chart needs
-atoll gc could then free`)
+would leave `)
 	expectStored(t, inside, both)
 
 	inside.Exit(0, Args("remove shop:1.0.0 --recursive"), `removed charts.example/stable/db:1.0.0
 removed charts.example/stable/shop:1.0.0
 removed registry.example/app:1.0.0
-atoll gc can now free`)
+left `)
 	inside.Expect(404, "/v2/registry.example/app/manifests/1.0.0")
 	Lacks(t, inside.Get("/charts.example/stable/index.yaml"), "shop-1.0.0")
 	inside.Exit(0, Args("verify"), "3 charts and 2 images are whole")
@@ -63,6 +65,12 @@ atoll gc can now free`)
 	outside.Run("export", "site.tar")
 	carry(t, outside, inside, "site.tar")
 	inside.Exit(0, Args("import site.tar"), "3 charts (3 new), 2 images (2 new)")
+
+	records, _ := filepath.Glob(filepath.Join(inside.Data(), "atoll/records/charts.example/stable/shop/_manifests/*.json"))
+	for _, record := range records {
+		inside.Write(strings.TrimPrefix(record, inside.Dir), []byte("{"))
+	}
+	inside.Exit(1, Args("remove app:2.0.0"), "so what that needs is not known")
 }
 
 func TestRemoveTakesOnlyWhatItsNamesCanMean(t *testing.T) {

@@ -41,15 +41,15 @@ What the config selects, or another chart needs, is refused. atoll gc then frees
 }
 
 func printRemoved(w io.Writer, removed *store.Removed) {
-	took, left, frees := "removed", "kept", "can now free"
+	took, kept, left := "removed", "kept", "left"
 	if removed.DryRun {
-		took, left, frees = "would remove", "would keep", "could then free"
+		took, kept, left = "would remove", "would keep", "would leave"
 	}
 	for _, name := range removed.Names {
 		line(w, "%s %s", took, name)
 	}
 	for _, name := range removed.Unneeded {
-		line(w, "%s %s, which no other chart needs", left, name)
+		line(w, "%s %s, which no other chart needs", kept, name)
 	}
-	line(w, "atoll gc %s %s", frees, size(removed.Size))
+	line(w, "%s %s to atoll gc, which spares what was written within gc.grace", left, size(removed.Size))
 }

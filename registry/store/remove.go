@@ -60,6 +60,10 @@ func (s *Store) Remove(ctx context.Context, r Removal) (*Removed, error) {
 
 // removable returns the nodes that r takes, each before all that it owns or needs.
 func (sv *survey) removable(r Removal) (doomed []*node, err error) {
+	nodes := sv.sorted()
+	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.recordDamaged }); i >= 0 {
+		return nil, fmt.Errorf("nothing was removed: the record of %s cannot be read, so what that needs is not known; run atoll check --repair", nodes[i].names()[0])
+	}
 	var targets []*node
 	for _, ref := range r.Targets {
 		target := sv.nodes[digestKey{ref.Repo, ref.Digest}]
@@ -86,7 +90,7 @@ func (sv *survey) removable(r Removal) (doomed []*node, err error) {
 			keep(n, "the config, its lock or a pushed chart asks for it; change that first")
 		}
 	}
-	for _, n := range sv.sorted() {
+	for _, n := range nodes {
 		if !reached[n] || !parts[n] && (!r.Recursive || n.wantedAlone()) {
 			keep(n, n.names()[0]+" needs it; name that too")
 		}

@@ -76,8 +76,12 @@ func callsIn(script, program string) (calls [][]string, err error) {
 
 // ownCommand returns a command's words, less those of a program that only runs it.
 func ownCommand(call []*syntax.Word) (words []string) {
+	settings := &expand.Config{
+		Env:       expand.FuncEnviron(func(name string) string { return name }),
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "PIPE", nil },
+	}
 	for _, word := range call {
-		text, err := expand.Literal(&expand.Config{Env: expand.FuncEnviron(func(name string) string { return name })}, word)
+		text, err := expand.Literal(settings, word)
 		if err != nil {
 			text = "OUTPUT" // of a command
 		}

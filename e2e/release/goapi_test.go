@@ -12,7 +12,6 @@ import (
 )
 
 func TestPromisedGoAPI(t *testing.T) {
-	t.Parallel()
 	packages, err := program()
 	must(t, err)
 	api := goAPI{seen: map[string]bool{}}

@@ -15,7 +15,6 @@ import (
 // The fields come from the types, since no one run prints all those that may be left out.
 
 func TestPromisedJSONOfCommands(t *testing.T) {
-	t.Parallel()
 	s := load(t, "cmd/atoll")
 	var lines []string
 	for _, literal := range nodesIn[*ast.CompositeLit](s.files...) {
@@ -52,7 +51,6 @@ func webRoutes(s *source) map[string]ast.Expr {
 }
 
 func TestPromisedJSONOfTheAPI(t *testing.T) {
-	t.Parallel()
 	s := load(t, webPackage)
 	lines := jsonFields("any refusal: .", s.Scope().Lookup("refusal").Type(), "", nil)
 	for pattern, handler := range webRoutes(s) {
@@ -125,7 +123,11 @@ func constantsOf(typ types.Type) (values []string) {
 	if !ok || !strings.HasPrefix(named.String(), module) {
 		return nil
 	}
-	scope := named.Obj().Pkg().Scope()
+	pkg := named.Obj().Pkg()
+	if !pkg.Complete() { // only what other packages use of it has been read
+		_, _ = compiled.Import(pkg.Path()) // a failure shows as missing lines
+	}
+	scope := pkg.Scope()
 	for _, name := range scope.Names() {
 		if value, ok := scope.Lookup(name).(*types.Const); ok && value.Exported() && types.Identical(value.Type(), named) {
 			values = append(values, value.Val().ExactString())

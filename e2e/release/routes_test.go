@@ -26,7 +26,6 @@ var probed = Args(`/healthz /readyz /ca.crt /metrics /token
 	/v2/REPO/tags/list /v2/REPO/referrers/DIGEST /v2/REPO/blobs/uploads/ /v2/REPO/blobs/DIGEST /v2/REPO/manifests/TAG`)
 
 func TestPromisedRoutes(t *testing.T) {
-	t.Parallel()
 	a := withData(t, filepath.Join(releases, "0.1.0")).WriteUsers("ops")
 	a.Write("atoll.yaml", append(a.Read("atoll.yaml"), "auth: {htpasswd: users, admin: [ops]}\n"...))
 	manifest := Decode[struct{ Config struct{ Digest string } }](t, a.Start().Get("/v2/team/pushed/manifests/1"))

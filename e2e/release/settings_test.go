@@ -88,7 +88,6 @@ func (s *schema) UnmarshalJSON(text []byte) error {
 }
 
 func TestPromisedEnvironmentVariables(t *testing.T) {
-	t.Parallel()
 	packages, err := program()
 	must(t, err)
 	own := regexp.MustCompile(`^ATOLL_[A-Z_]+$`)

@@ -42,6 +42,15 @@ var program = sync.OnceValues(func() (map[string]listed, error) {
 	return packages, err
 })
 
+// One importer reads each compiled package once. So the tests that call load are not parallel.
+var (
+	positions = token.NewFileSet()
+	compiled  = importer.ForCompiler(positions, "gc", func(path string) (io.ReadCloser, error) {
+		packages, _ := program() // load has checked it
+		return os.Open(packages[path].Export)
+	})
+)
+
 // source is one of the module's packages, parsed and with its types.
 type source struct {
 	*types.Package
@@ -53,7 +62,7 @@ func load(t *testing.T, dir string) *source {
 	t.Helper()
 	packages, err := program()
 	must(t, err)
-	pkg, positions := packages[module+dir], token.NewFileSet()
+	pkg := packages[module+dir]
 	s := &source{Info: types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}, Instances: map[*ast.Ident]types.Instance{}}}
 	for _, name := range pkg.GoFiles {
 		file, err := parser.ParseFile(positions, filepath.Join(pkg.Dir, name), nil, 0)
@@ -63,9 +72,7 @@ func load(t *testing.T, dir string) *source {
 	if len(s.files) == 0 {
 		t.Fatalf("the binary has no package %s", dir)
 	}
-	checker := types.Config{Importer: importer.ForCompiler(positions, "gc", func(path string) (io.ReadCloser, error) {
-		return os.Open(packages[path].Export)
-	})}
+	checker := types.Config{Importer: compiled}
 	s.Package, err = checker.Check(pkg.ImportPath, positions, s.files, &s.Info)
 	must(t, err)
 	return s

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -29,7 +28,7 @@ func (d *Demand) Manifest(ctx context.Context, repo, name string) (found digest.
 	if d.cfg.Offline {
 		return "", store.ErrNotFound
 	}
-	if strings.Contains(name, ":") {
+	if naming.IsDigest(name) {
 		found, err = d.byDigest(ctx, repo, digest.Digest(name))
 	} else {
 		found, err = d.byTag(ctx, repo, name)

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
-
-func isDigest(reference string) bool { return strings.Contains(reference, ":") }
 
 func parseDigest(text string) (digest.Digest, error) {
 	d, err := digest.Parse(text)
@@ -52,7 +49,7 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if err == nil && at.mirrored {
 		h.store.NotePull(at.repo, d)
 	}
-	if err != nil || isDigest(reference) || !m.IsChart() {
+	if err != nil || naming.IsDigest(reference) || !m.IsChart() {
 		return m, err
 	}
 	if d, err = h.served(ctx, at, d); err != nil {
@@ -62,7 +59,7 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 }
 
 func checkReference(reference string) (err error) {
-	if isDigest(reference) {
+	if naming.IsDigest(reference) {
 		_, err = parseDigest(reference)
 	} else if !naming.ValidTag(reference) {
 		err = store.ErrNotFound
@@ -77,7 +74,7 @@ func (h *handler) resolve(ctx context.Context, at location, reference string) (d
 			return d, err
 		}
 	}
-	if isDigest(reference) {
+	if naming.IsDigest(reference) {
 		return digest.Digest(reference), nil
 	}
 	return h.store.ResolveVersion(ctx, at.repo, reference)
@@ -107,7 +104,7 @@ func (h *handler) served(ctx context.Context, at location, d digest.Digest) (dig
 }
 
 func (h *handler) deleteManifest(w http.ResponseWriter, r *http.Request, at location, reference string) (err error) {
-	if isDigest(reference) {
+	if naming.IsDigest(reference) {
 		var d digest.Digest
 		if d, err = parseDigest(reference); err == nil {
 			err = h.store.DeleteManifest(r.Context(), at.repo, d)

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Pull is a client's request for something under an upstream's name.
@@ -36,7 +38,7 @@ func (h *handler) pullingManifest(ctx context.Context, at location, reference st
 		return
 	}
 	var err error
-	if isDigest(reference) {
+	if naming.IsDigest(reference) {
 		_, err = h.store.Manifest(ctx, at.repo, digest.Digest(reference))
 	} else {
 		_, err = h.store.ResolveVersion(ctx, at.repo, reference)

@@ -57,7 +57,7 @@ func created(w http.ResponseWriter, folder string, d digest.Digest) {
 // pushedNames returns the digest that a pushed manifest must have, if any, and its tags.
 func pushedNames(r *http.Request, reference string) (want digest.Digest, tags []string, err error) {
 	tags = r.URL.Query()["tag"]
-	if isDigest(reference) {
+	if naming.IsDigest(reference) {
 		want, err = parseDigest(reference)
 	} else {
 		tags = append(tags, reference)

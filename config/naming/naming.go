@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/opencontainers/go-digest"
 )
 
 // DockerHub is the one name that all of Docker Hub's hosts share.
@@ -30,6 +32,8 @@ var (
 	namePattern      = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+|/)[a-z0-9]+)*$`)
 	separatorPattern = regexp.MustCompile(`^(\.|_|__|-+)$`)
 	tagPattern       = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
+
+	subjectPattern = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.[a-z]+)?$`)
 
 	punctuation = regexp.MustCompile(`[^a-z0-9]+`)
 	portSuffix  = regexp.MustCompile(`_([0-9]{1,5})$`)
@@ -103,9 +107,20 @@ func Valid(name string) bool {
 // ValidTag reports whether OCI allows tag.
 func ValidTag(tag string) bool { return tagPattern.MatchString(tag) }
 
-// AttachmentTag reports whether tag ties a signature or another referrer to a digest, as
-// cosign's do, and those in registries with no referrers API.
-func AttachmentTag(tag string) bool { return strings.HasPrefix(tag, "sha256-") }
+// IsDigest reports whether a reference is meant as a digest, valid or not. Any other is meant as a tag.
+func IsDigest(reference string) bool { return strings.Contains(reference, ":") }
+
+// SubjectOf returns the digest that a tag ties a signature or another referrer to, as
+// cosign's do, and those in registries with no referrers API. For any other tag it is "".
+func SubjectOf(tag string) digest.Digest {
+	if match := subjectPattern.FindStringSubmatch(tag); match != nil {
+		return digest.NewDigestFromEncoded(digest.SHA256, match[1])
+	}
+	return ""
+}
+
+// AttachmentTag reports whether tag has a [SubjectOf].
+func AttachmentTag(tag string) bool { return subjectPattern.MatchString(tag) }
 
 // First returns the first segment of name.
 func First(name string) string {

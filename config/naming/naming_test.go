@@ -106,3 +106,18 @@ func FuzzImage(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyATagWithAWholeDigestHasASubject(t *testing.T) {
+	hex := strings.Repeat("0a", 32)
+	for tag, want := range map[string]string{
+		"sha256-" + hex:          "sha256:" + hex,
+		"sha256-" + hex + ".sig": "sha256:" + hex,
+		"sha256-" + hex[:12]:     "",
+		"sha256-tools":           "",
+		"v1-sha256-" + hex:       "",
+	} {
+		if got := SubjectOf(tag); string(got) != want || AttachmentTag(tag) != (want != "") {
+			t.Errorf("%s has the subject %q, want %q", tag, got, want)
+		}
+	}
+}

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
 )
-
-// subjectTag matches the tags by which cosign, and the referrers fallback, tie a manifest to its subject.
-var subjectTag = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.[a-z]+)?$`)
 
 // connect says of each node what it owns (children, referrers, rewritten copies) and
 // what it needs (a chart's dependencies and images).
@@ -52,8 +48,8 @@ func (s *Store) connect(ctx context.Context, sv *survey) error {
 func (n *node) subjects() []digest.Digest {
 	subjects := []digest.Digest{n.subject}
 	for _, tag := range n.tags {
-		if match := subjectTag.FindStringSubmatch(tag); match != nil {
-			subjects = append(subjects, digest.NewDigestFromEncoded(digest.SHA256, match[1]))
+		if subject := naming.SubjectOf(tag); subject != "" {
+			subjects = append(subjects, subject)
 		}
 	}
 	return subjects
@@ -94,7 +90,7 @@ func (n *node) reach(seen map[*node]bool) []*node {
 
 // hasOwnTag reports whether n has a tag that does more than tie it to its subject.
 func (n *node) hasOwnTag() bool {
-	return slices.ContainsFunc(n.tags, func(tag string) bool { return !subjectTag.MatchString(tag) })
+	return slices.ContainsFunc(n.tags, func(tag string) bool { return !naming.AttachmentTag(tag) })
 }
 
 // names returns what people call n: each of its tags, or else its digest.

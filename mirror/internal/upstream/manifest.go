@@ -6,7 +6,6 @@ import (
 	"mime"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/opencontainers/go-digest"
@@ -60,7 +59,7 @@ func (r *Repository) Manifest(ctx context.Context, reference string) (ocispec.De
 func isDigest(reference string) bool { return digest.Digest(reference).Validate() == nil }
 
 func (r *Repository) manifestName(reference string) string {
-	if strings.Contains(reference, ":") {
+	if naming.IsDigest(reference) {
 		return r.name() + "@" + reference
 	}
 	return r.name() + ":" + reference

@@ -29,7 +29,7 @@ type Wish struct {
 
 // ManifestWish returns the wish for a tag or a digest.
 func ManifestWish(repo, reference string) Wish {
-	if strings.Contains(reference, ":") {
+	if naming.IsDigest(reference) {
 		return Wish{Manifest, repo + "@" + reference}
 	}
 	return Wish{Manifest, repo + ":" + reference}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -91,7 +90,7 @@ func (e *exam) firstTag(ctx context.Context, repo string) (string, error) {
 // manifest reads a manifest and the least blob under it, which shows where blobs come from.
 func (e *exam) manifest(ctx context.Context, repo, reference string) Finding {
 	name := repo + ":" + reference
-	if strings.Contains(reference, ":") {
+	if naming.IsDigest(reference) {
 		name = repo + "@" + reference
 	}
 	for depth := range maxIndexDepth {

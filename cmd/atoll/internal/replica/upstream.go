@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -99,7 +99,7 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 
 func (u *Upstream) lookUp(ctx context.Context, repo, reference string) (d digest.Digest, record store.Record, err error) {
 	s := u.link.store
-	if d = digest.Digest(reference); strings.Contains(reference, ":") {
+	if d = digest.Digest(reference); naming.IsDigest(reference) {
 		_, err = s.Manifest(ctx, repo, d)
 	} else {
 		d, err = s.ResolveVersion(ctx, repo, reference)

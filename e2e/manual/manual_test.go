@@ -94,6 +94,9 @@ func TestTheExamplesOfALockAndAnInventoryAreRead(t *testing.T) {
 
 func TestMakeHasEachTargetAndVariable(t *testing.T) {
 	makefile := readFile(t, "Makefile")
+	for _, included := range regexp.MustCompile(`(?m)^include (\S+)`).FindAllStringSubmatch(makefile, -1) {
+		makefile += readFile(t, included[1])
+	}
 	for _, call := range Calls(t, "make") {
 		for _, arg := range call.Args {
 			want := "\n" + arg + ":"

@@ -282,6 +282,8 @@ func commandsAtReplicas(t *testing.T, root string) {
 	f.a.Run("import", "tool.tar.002")
 	Contains(t, f.a.Get("/v2/_catalog"), "registry.example/tool")
 	f.a.mustPull("registry.example/tool", "1", tool)
+	Contains(t, f.a.Run("remove", "tool:1"), "removed registry.example/tool:1")
+	Lacks(t, f.a.Get("/v2/_catalog")+f.leader.Get("/v2/_catalog"), "registry.example/tool")
 	f.b.Run("import", f.b.Write("own.tgz", upstream.Chart{Name: "own", Version: "1.0.0"}.Archive()))
 	Contains(t, f.leader.Get("/index.yaml"), "own-1.0.0.tgz")
 

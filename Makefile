@@ -58,7 +58,7 @@ lint: ## Check the code, the scripts and the workflow; needs golangci-lint, shel
 	$(GO) vet -tags cluster ./...
 	golangci-lint run --build-tags cluster ./...
 	shellcheck --shell bash .ci/run .ci/tools e2e/demo/demo.sh
-	shellcheck deploy/deb/postinst deploy/deb/prerm deploy/deb/postrm
+	shellcheck deploy/notices.sh deploy/deb/postinst deploy/deb/prerm deploy/deb/postrm
 	actionlint .github/workflows/*.yaml
 
 clean: ## Remove bin and dist

@@ -52,11 +52,14 @@ bin/%/atoll: always
 $(completions:%=bin/%): bin/completions/atoll.%: bin/$(host)/atoll always
 	mkdir -p $(@D) && $< completion $* >$@
 
-$(archives): $(stem)_%.tar.gz: bin/%/atoll $(completions:%=bin/%)
-	$(pack) archive $@ $< LICENSE README.md atoll.yaml $(foreach file,$(completions),$(file)=bin/$(file)) \
+bin/%/NOTICES: bin/%/atoll
+	GO='$(GO)' deploy/notices.sh $< >$@
+
+$(archives): $(stem)_%.tar.gz: bin/%/atoll bin/%/NOTICES $(completions:%=bin/%)
+	$(pack) archive $@ $< LICENSE NOTICES=bin/$*/NOTICES README.md atoll.yaml $(foreach file,$(completions),$(file)=bin/$(file)) \
 		deploy/systemd/atoll.service deploy/systemd/atoll.yaml deploy/prometheus/alerts.yaml $(manual)
 
-$(debs): $(stem)_linux_%.deb: bin/linux_%/atoll $(completions:%=bin/%)
+$(debs): $(stem)_linux_%.deb: bin/linux_%/atoll bin/linux_%/NOTICES $(completions:%=bin/%)
 	ARCH=$* VERSION=$(VERSION) $(nfpm) package --config deploy/deb/nfpm.yaml --target $@
 
 $(images): $(stem)_%.image.tar: bin/%/atoll

@@ -68,6 +68,7 @@ func TestAtollWorksWhenInstalledFromTheArchive(t *testing.T) {
 		sh := newMachine(t)
 		sh.Run("-ec", installCommands(t, "Checksums")+installCommands(t, "Archive")+`
 			atoll status
+			grep -A3 '^==== helm.sh/helm/v3 ' NOTICES | grep 'Apache License'
 			for shell in bash zsh fish; do atoll completion $shell | cmp - completions/atoll.$shell; done
 			for file in LICENSE README.md atoll.yaml docs/install.md docs/atoll.schema.json; do cmp $file "$1/$file"; done`, "sh", Root())
 		checkBinary(t, "/usr/local/bin/atoll", sourceVersion(t))
@@ -81,6 +82,7 @@ func TestAtollWorksWhenInstalledFromTheDebWhichNeverDeletesData(t *testing.T) {
 		sh, install := newMachine(t), installCommands(t, "Debian package")
 		sh.Run("-ec", install+`
 			atoll completion bash | cmp - /usr/share/bash-completion/completions/atoll
+			grep '^==== Go ' /usr/share/doc/atoll/NOTICES
 			test -L /etc/systemd/system/multi-user.target.wants/atoll.service
 			runuser -u atoll -- atoll gc --config /etc/atoll/atoll.yaml`)
 		checkMainJob(t, sourceVersion(t), func(config string) {
@@ -124,6 +126,7 @@ func TestAtollWorksWhenInstalledFromTheImage(t *testing.T) {
 }
 
 func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
+	needRelease(t) // which compiles the dependencies, with no limit on time
 	// go install reads the go.mod of every module in the graph, which a build need not have fetched.
 	if output, err := exec.Command("go", "-C", Root(), "mod", "graph").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

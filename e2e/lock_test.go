@@ -91,6 +91,12 @@ images:
 	a.Exit(0, Args("lock"), "pins 3 charts")
 	Eventually(t, "the daemon to follow the new lock", func() bool { return a.Has("/charts.example/stable/web-1.1.0.tgz") })
 	expectTagAt(t, a, "registry.example/web", "stable", moved)
+
+	a.Stop()
+	a.Write("atoll.lock", []byte(want))
+	verified := a.Run(Args("verify web --json")...)
+	Contains(t, verified, `"version": "1.0.0"`)
+	Lacks(t, verified, `"version": "1.1.0"`)
 }
 
 func TestAConfigThatAsksForWhatTheLockLacksFails(t *testing.T) {

@@ -84,6 +84,9 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	w := newWalk(m, mirror.Local, nil, nil)
 	err := w.aimAt(ctx, target)
 	if err == nil {
+		err = w.selectByLock(ctx, target)
+	}
+	if err == nil {
 		w.charts(ctx)
 	}
 	report, finishErr := w.finish(ctx)
@@ -102,11 +105,9 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (mirror.Discov
 	if err := w.aimAt(ctx, target); err != nil {
 		return mirror.Discovery{}, err
 	}
-	if configured := w.entries[0].Position.File != ""; configured && target.Versions == "" {
-		var err error
-		if w.lock, err = readOptionalLock(w.cfg.Lock); err != nil {
-			return mirror.Discovery{}, err
-		}
+	var err error
+	if w.lock, err = w.lockFor(target); err != nil {
+		return mirror.Discovery{}, err
 	}
 	found, err := w.discover(ctx, w.entries[0])
 	if len(w.entries) > 1 {

@@ -71,6 +71,24 @@ func (w *walk) aimAt(ctx context.Context, t Target) (err error) {
 	return nil
 }
 
+// lockFor returns the config's lock, if the config decides the target's versions.
+func (w *walk) lockFor(t Target) (*lock, error) {
+	if configured := w.entries[0].Position.File != ""; !configured || t.Versions != "" {
+		return nil, nil
+	}
+	return readOptionalLock(w.cfg.Lock)
+}
+
+// selectByLock lets a lock choose the target's versions and nothing else, since other
+// values may need images that it does not pin.
+func (w *walk) selectByLock(ctx context.Context, t Target) (err error) {
+	if w.lock, err = w.lockFor(t); w.lock != nil {
+		forEach(w.entries, func(e *entry) { w.selected(ctx, e) })
+		w.lock = nil
+	}
+	return err
+}
+
 // discover renders the newest version that e selects.
 func (w *walk) discover(ctx context.Context, e *entry) (found mirror.Discovery, err error) {
 	root := e.own

@@ -144,6 +144,7 @@ func TestAPlatformFilterKeepsEveryDigestAndSkipsOnlyLayers(t *testing.T) {
 	if n := up.Count("*/blobs/" + unwanted.Layers[0].Digest().String()); n > 0 {
 		t.Errorf("another platform's layer was fetched %d times", n)
 	}
+	Contains(t, a.Expect(http.StatusNotFound, "/v2/"+repo+"/blobs/"+unwanted.Layers[0].Digest().String()).Body, "add that to platforms")
 	NewClient(t, "crane").Run("pull", "--platform", "linux/arm64", a.Host+"/"+repo+"@"+pinned.Digest().String(), "image.tar")
 }
 

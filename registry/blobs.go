@@ -23,7 +23,14 @@ func (h *handler) getBlob(w http.ResponseWriter, r *http.Request, at location, r
 	} else {
 		err = h.sendBlob(w, r, at, d)
 	}
-	return orNotFound(err, codeBlobUnknown, "%s has no blob %s", at.repo, d)
+	return orNotFound(err, codeBlobUnknown, "%s has no blob %s%s", at.repo, d, at.blobHint())
+}
+
+func (at location) blobHint() string {
+	if at.mirrored {
+		return "; if it is a layer for another platform, add that to platforms in the config that syncs it"
+	}
+	return ""
 }
 
 func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {

@@ -62,7 +62,11 @@ func (a *Atoll) URL(path string) string { return "http://" + a.Host + path }
 // Start runs atoll serve, and returns once it is ready.
 func (a *Atoll) Start(flags ...string) *Atoll {
 	a.t.Helper()
-	a.Daemon = a.Background(append([]string{"serve"}, flags...)...)
+	daemon := *a.Client
+	if racing() {
+		daemon.path = Program(a.t, racingAtoll)
+	}
+	a.Daemon = daemon.Background(append([]string{"serve"}, flags...)...)
 	a.Daemon.Await(a.t, a.URL("/readyz"))
 	return a
 }

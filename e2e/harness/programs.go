@@ -6,6 +6,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // commandTime ends a program that hangs, well before the test's own timeout would.
@@ -37,6 +40,10 @@ var tools = map[string]struct{ module, pkg string }{
 
 // Prebuilt names the variable that tells a test that its parent has built the programs.
 const Prebuilt = "ATOLL_E2E_PREBUILT"
+
+// racingAtoll is the daemon of a test that has the race detector. Other commands go without
+// it, since there are hundreds, and the daemon does the same work.
+const racingAtoll = "atoll-race"
 
 var builds sync.Map // name → func() (string, error)
 
@@ -62,8 +69,7 @@ func build(name string) (string, error) {
 	out := filepath.Join(Root(), "bin", "test", name)
 	var args []string
 	switch {
-	case name == "atoll" && racing():
-		out += "-race"
+	case name == racingAtoll:
 		args = []string{"-C", Root(), "build", "-race", "-o", out, "./cmd/atoll"}
 	case name == "atoll":
 		args = []string{"-C", Root(), "build", "-o", out, "./cmd/atoll"}
@@ -75,21 +81,19 @@ func build(name string) (string, error) {
 	if os.Getenv(Prebuilt) != "" {
 		return out, nil
 	}
+	// Another package's tests may be building it too, or running what they built.
+	lock := flock.New(out + ".lock")
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(out), 0o755), lock.Lock()); err != nil {
+		return "", err
+	}
+	defer lock.Close()
 	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
 	return out, nil
 }
 
-// BuildFlags returns the flags with which Atoll is built for this test.
-func BuildFlags() []string {
-	if racing() {
-		return []string{"-race"}
-	}
-	return nil
-}
-
-// racing reports whether the test was built with the race detector, as Atoll then is.
+// racing reports whether the test was built with the race detector.
 func racing() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})

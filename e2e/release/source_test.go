@@ -30,7 +30,7 @@ type listed struct {
 
 // program returns all the binary's packages, by path. They are compiled already, for the binary.
 var program = sync.OnceValues(func() (map[string]listed, error) {
-	list := exec.Command("go", slices.Concat([]string{"-C", Root(), "list"}, BuildFlags(), Args("-deps -export -json=Dir,ImportPath,Export,GoFiles ./cmd/atoll"))...)
+	list := exec.Command("go", "-C", Root(), "list", "-deps", "-export", "-json=Dir,ImportPath,Export,GoFiles", "./cmd/atoll")
 	list.Stderr = os.Stderr
 	output, err := list.Output()
 	packages := map[string]listed{}

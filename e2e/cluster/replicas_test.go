@@ -266,7 +266,7 @@ func commandsAtReplicas(t *testing.T, root string) {
 		}
 		i.Exit(1, Args("export more.tar --for inventory --wanted"), "do this on the leader")
 		i.Exit(1, []string{"import", i.Write("junk", []byte("junk"))}, i.Dir+"/junk: ")
-		i.Exit(1, Args("import absent.tar"), "absent.tar")
+		i.Exit(2, Args("import absent.tar"), "there is no file", "absent.tar")
 	}
 	f.a.mustPull("registry.example/web", "1", image)
 	Contains(t, f.a.Get("/metrics"), "atoll_leader_reachable 1", `atoll_cache_hits_total{kind="manifest"} 2`) // and the doctor's

@@ -24,11 +24,10 @@ type About struct {
 
 // About reads a stored chart, as it is served at a [config.Style.Target]. It makes no copy.
 func (m *Mirror) About(ctx context.Context, c *store.Chart, target string) (about About, err error) {
-	release, err := m.archives.acquire(ctx)
-	if err != nil {
+	if err := m.archives.Acquire(ctx, 1); err != nil {
 		return about, err
 	}
-	defer release()
+	defer m.archives.Release(1)
 	archive, err := m.store.ReadBlob(ctx, c.Repo, c.Archive, chartfile.MaxSize)
 	if err != nil {
 		return about, err

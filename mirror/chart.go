@@ -116,11 +116,10 @@ func (s *Session) storedChart(ctx context.Context, ref ChartRef) (*Chart, error)
 
 // withArchive calls use with the chart's archive, of which only a few are in memory at once.
 func (s *Session) withArchive(ctx context.Context, c *Chart, use func([]byte) error) error {
-	release, err := s.archives.acquire(ctx)
-	if err != nil {
+	if err := s.archives.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer s.archives.Release(1)
 	archive, err := s.archive(ctx, c)
 	if err != nil {
 		return err

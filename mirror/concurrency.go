@@ -7,18 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// semaphore lets as many callers go on as it has room for.
-type semaphore chan struct{}
-
-func (s semaphore) acquire(ctx context.Context) (release func(), err error) {
-	select {
-	case s <- struct{}{}:
-		return func() { <-s }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // turns lets one caller at a time work on a key.
 type turns[K comparable] struct {
 	mu   sync.Mutex

@@ -36,11 +36,10 @@ func (m *Mirror) Wrap(ctx context.Context, archive, provenance []byte, hold func
 
 // readChart holds a delivered chart to what a pushed one must be.
 func (d *Delivery) readChart(ctx context.Context) error {
-	release, err := d.archives.acquire(ctx)
-	if err != nil {
+	if err := d.archives.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer d.archives.Release(1)
 	config, err := d.store.ReadUnnamed(ctx, d.Manifest().Config.Digest, store.MaxChartConfigSize)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/mirror/internal/imagetree"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -30,7 +31,7 @@ const (
 
 // completions is the background work under way.
 type completions struct {
-	room semaphore
+	room *semaphore.Weighted
 
 	// done spares each pull of a whole image a look at all its blobs. An entry holds only
 	// while the store's count of losses is the same.
@@ -41,7 +42,7 @@ type completions struct {
 }
 
 func (c *completions) init() {
-	c.room, c.running = make(semaphore, parallelCompletions), map[storedTag]bool{}
+	c.room, c.running = semaphore.NewWeighted(parallelCompletions), map[storedTag]bool{}
 	c.done, _ = lru.New[part, uint64](rememberedParts) // fails only for a size below 1
 }
 
@@ -116,11 +117,10 @@ func (d *Demand) fill(ctx context.Context, g grant, m *store.Manifest, platforms
 		return err
 	}
 	defer d.store.Hold(m.Digests()...)()
-	release, err := d.completions.room.acquire(ctx)
-	if err != nil {
+	if err := d.completions.room.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer d.completions.room.Release(1)
 	return each(missing, parallelCompletionBlobs, func(blob ocispec.Descriptor) error { return d.relay(g, blob).Wait(ctx) })
 }
 

@@ -87,11 +87,10 @@ func (s *Session) Discover(ctx context.Context, c *Chart, r Rendering, subcharts
 		return found, entry.Close()
 	}
 
-	release, err := s.renderRoom.acquire(ctx)
-	if err != nil {
+	if err := s.renderRoom.Acquire(ctx, 1); err != nil {
 		return found, err
 	}
-	defer release()
+	defer s.renderRoom.Release(1)
 	archive, err := s.archive(ctx, c)
 	if err != nil {
 		return found, err

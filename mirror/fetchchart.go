@@ -43,11 +43,10 @@ func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
 	if c.manifest, err = src.chartManifest(ctx, cmp.Or(c.Ref.Manifest.String(), c.tag)); err != nil {
 		return err
 	}
-	release, err := s.downloadRoom.acquire(ctx)
-	if err != nil {
+	if err := s.downloadRoom.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer s.downloadRoom.Release(1)
 	archive, err := src.read(ctx, c.manifest.ChartArchive(), chartfile.MaxSize)
 	if err != nil {
 		return fmt.Errorf("its archive: %w", err)
@@ -108,11 +107,10 @@ func (s *Session) fetchListed(ctx context.Context, c *Chart) error {
 	if err != nil {
 		return err
 	}
-	release, err := s.downloadRoom.acquire(ctx)
-	if err != nil {
+	if err := s.downloadRoom.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer s.downloadRoom.Release(1)
 	c.created = entry.Created.UTC()
 	var failure error
 	for _, link := range entry.URLs {

@@ -86,14 +86,14 @@ func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 		return s.newSession(Local).Image(ctx, req)
 	}
 	return s.images.do(imageKey{req.Ref, req.NamedBy}, func() (*Image, error) {
-		release, err := s.imageRoom.acquire(ctx)
-		if err != nil {
+		if err := s.imageRoom.Acquire(ctx, 1); err != nil {
 			return &Image{Ref: req.Ref}, err
 		}
-		defer release()
+		defer s.imageRoom.Release(1)
 		s.claims.reserve(req.Ref)
 		job := s.imageJob(req)
-		if err = job.run(ctx); err == nil {
+		err := job.run(ctx)
+		if err == nil {
 			return job.Image, nil
 		}
 		asked := req.Ref

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -43,9 +44,9 @@ type core struct {
 	pool  *upstream.Pool
 	log   *slog.Logger
 
-	archives     semaphore
-	downloadRoom semaphore
-	renderRoom   semaphore
+	archives     *semaphore.Weighted
+	downloadRoom *semaphore.Weighted
+	renderRoom   *semaphore.Weighted
 	downloading  turns[digest.Digest]
 	rewriting    turns[digest.Digest]
 }
@@ -57,9 +58,9 @@ func New(s *store.Store, cfg *config.Config, opts Options) *Mirror {
 		cfg:          cfg,
 		pool:         upstream.New(upstream.Options{Upstreams: cfg.Upstreams, Listed: cfg.ListsHost, Offline: cfg.Offline, UserAgent: opts.UserAgent, Traffic: opts.Traffic}),
 		log:          cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
-		archives:     make(semaphore, parallelArchives),
-		downloadRoom: make(semaphore, parallelChartDownloads),
-		renderRoom:   make(semaphore, runtime.GOMAXPROCS(0)),
+		archives:     semaphore.NewWeighted(parallelArchives),
+		downloadRoom: semaphore.NewWeighted(parallelChartDownloads),
+		renderRoom:   semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}}
 }
 

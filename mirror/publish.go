@@ -44,15 +44,14 @@ func (s *Session) Publish(ctx context.Context, c *Chart, needs Publication) (war
 
 // unspool stores one of a chart's blobs, from the spool or else from its registry.
 func (s *Session) unspool(ctx context.Context, src source, blob ocispec.Descriptor) error {
-	release, err := s.archives.acquire(ctx)
-	if err != nil {
+	if err := s.archives.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	content, err := s.spooled(blob.Digest)
 	if err == nil {
 		err = s.putBytes(ctx, blob.Digest, content)
 	}
-	release()
+	s.archives.Release(1)
 	if errors.Is(err, store.ErrNotFound) && src.remote != nil {
 		return src.download(ctx, blob, nil)
 	}

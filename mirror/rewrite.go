@@ -73,11 +73,10 @@ func (m *core) copyFor(ctx context.Context, c *store.Chart, target string) (dige
 }
 
 func (m *core) makeCopy(ctx context.Context, c *store.Chart, record store.Record, target string) (digest.Digest, error) {
-	release, err := m.archives.acquire(ctx)
-	if err != nil {
+	if err := m.archives.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer release()
+	defer m.archives.Release(1)
 	original, err := m.store.ReadBlob(ctx, c.Repo, c.Archive, chartfile.MaxSize)
 	if err != nil {
 		return "", err
@@ -160,11 +159,10 @@ func (m *Mirror) Check(ctx context.Context, c *store.Chart) error {
 	if size, err := m.store.BlobSize(ctx, c.Repo, c.Archive); err == nil && size > chartfile.MaxSize {
 		return fmt.Errorf("%w: its archive is larger than the limit of %d MiB", store.ErrNotChart, chartfile.MaxSize>>20)
 	}
-	release, err := m.archives.acquire(ctx)
-	if err != nil {
+	if err := m.archives.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer m.archives.Release(1)
 	archive, err := m.store.ReadBlob(ctx, c.Repo, c.Archive, chartfile.MaxSize)
 	if err != nil {
 		return err

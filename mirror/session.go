@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
@@ -56,7 +57,7 @@ type Session struct {
 	standIns  once[string, *Chart]
 	published once[*Chart, []string]
 	images    once[imageKey, *Image]
-	imageRoom semaphore
+	imageRoom *semaphore.Weighted
 	claims    tagClaims
 
 	spoolMu  sync.Mutex
@@ -67,7 +68,7 @@ type Session struct {
 func (m *Mirror) Session(mode Mode) *Session { return m.newSession(mode) }
 
 func (m *core) newSession(mode Mode) *Session {
-	return &Session{core: m, mode: mode, access: upstream.WithLogins, origin: store.Synced, imageRoom: make(semaphore, parallelImages)}
+	return &Session{core: m, mode: mode, access: upstream.WithLogins, origin: store.Synced, imageRoom: semaphore.NewWeighted(parallelImages)}
 }
 
 // Close settles the tags that only references with a digest asked for, and removes the

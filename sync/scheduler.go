@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -38,7 +40,7 @@ type Scheduler struct {
 	pass  func() (done func())
 	wake  chan struct{}
 
-	syncing, importing turn
+	syncing, importing *semaphore.Weighted
 
 	mu    sync.Mutex
 	state State
@@ -46,18 +48,6 @@ type Scheduler struct {
 	gc    GCState
 	tags  map[tagName]bool      // those of the last report
 	inbox map[string]inboxEntry // by the name of a file or of a split bundle; replaced, never changed
-}
-
-// turn is a lock that a context can stop waiting for.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) (release func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
 
 // State is what a [Scheduler] has done and will do.
@@ -79,7 +69,7 @@ type State struct {
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
 		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass,
-		wake: make(chan struct{}, 1), syncing: make(turn, 1), importing: make(turn, 1),
+		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), importing: semaphore.NewWeighted(1),
 	}
 	var last lastSync
 	lastErr := s.LoadState(ctx, lastSyncState, &last)
@@ -128,11 +118,10 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if opts.DryRun {
 		return Run(ctx, m, opts)
 	}
-	release, err := s.syncing.take(ctx)
-	if err != nil {
-		return nil, err
+	if s.syncing.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.syncing.Release(1)
 	s.update(func(state *State) { state.Running, state.started, s.tally = true, time.Now(), newTally() })
 	defer s.update(func(state *State) { state.Running = false })
 	tell := opts.Progress
@@ -166,11 +155,10 @@ func (s *Scheduler) beginPass() (end func()) {
 
 // Import is the package's Import, once any import under way has ended.
 func (s *Scheduler) Import(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Imported, error) {
-	release, err := s.importing.take(ctx)
-	if err != nil {
-		return nil, err
+	if s.importing.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.importing.Release(1)
 	return Import(ctx, m, opts)
 }
 

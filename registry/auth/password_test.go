@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -157,7 +158,7 @@ func TestManyClientsShareBoundedWorkAndMayLeaveTheQueue(t *testing.T) {
 			flood.Go(func() { b.check(ctx, fmt.Sprint(i), "ci", "wrong") })
 		}
 		flood.Wait()
-		if workers := cap(b.queue.workers); b.most > workers || len(b.compared) > workers {
+		if workers := max(runtime.GOMAXPROCS(0)/2, 1); b.most > workers || len(b.compared) > workers {
 			t.Errorf("%d hashes ran, %d at once; want at most %d", len(b.compared), b.most, workers)
 		}
 		time.Sleep(failureGap)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
 )
 
 // Failed logins are slowed by waiting and never by refusing, so nobody can be locked out.
@@ -99,48 +100,37 @@ func (s *strikes) note(from source, succeeded bool) {
 // others by one check at most, and half of the processors in all.
 type queue struct {
 	seed    maphash.Seed
-	lanes   [lanes]semaphore
-	workers semaphore
+	lanes   [lanes]*semaphore.Weighted
+	workers *semaphore.Weighted
 }
 
 func newQueue() *queue {
-	q := &queue{seed: maphash.MakeSeed(), workers: make(semaphore, max(runtime.GOMAXPROCS(0)/2, 1))}
+	q := &queue{seed: maphash.MakeSeed(), workers: semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1)))}
 	for i := range q.lanes {
-		q.lanes[i] = make(semaphore, 1)
+		q.lanes[i] = semaphore.NewWeighted(1)
 	}
 	return q
 }
 
-func (q *queue) lane(client string) semaphore { return q.lanes[maphash.String(q.seed, client)%lanes] }
+func (q *queue) lane(client string) *semaphore.Weighted {
+	return q.lanes[maphash.String(q.seed, client)%lanes]
+}
 
 // run returns what check does in its turn, or false if ctx ends first.
 func (q *queue) run(ctx context.Context, client string, check func() bool) bool {
 	lane := q.lane(client)
-	if !lane.acquire(ctx) {
+	if lane.Acquire(ctx, 1) != nil {
 		return false
 	}
-	if !q.workers.acquire(ctx) {
-		lane.release()
+	if q.workers.Acquire(ctx, 1) != nil {
+		lane.Release(1)
 		return false
 	}
-	defer q.workers.release()
+	defer q.workers.Release(1)
 	if check() {
-		lane.release()
+		lane.Release(1)
 		return true
 	}
-	time.AfterFunc(failureGap, lane.release)
+	time.AfterFunc(failureGap, func() { lane.Release(1) })
 	return false
 }
-
-type semaphore chan struct{}
-
-func (s semaphore) acquire(ctx context.Context) bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (s semaphore) release() { <-s }

@@ -54,11 +54,10 @@ const (
 // nothing, and runs beside other uses of the store. progress, if set, is told how many
 // bytes are hashed.
 func (s *Store) Check(ctx context.Context, progress func(done, total int64)) (*Checked, error) {
-	release, err := s.maintain(ctx)
-	if err != nil {
-		return nil, err
+	if s.maintenance.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.maintenance.Release(1)
 	checked, _, err := s.check(ctx, progress)
 	return checked, err
 }

@@ -31,11 +31,10 @@ type Evicted struct {
 // that the policy gives up. It runs beside every other use of the store: it plans from a
 // survey, and then takes each thing only if nobody has used it since policy.Before.
 func (s *Store) Collect(ctx context.Context, policy Policy, dryRun bool) (*Collected, error) {
-	release, err := s.maintain(ctx)
-	if err != nil {
-		return nil, err
+	if s.maintenance.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.maintenance.Release(1)
 	if now := time.Now(); policy.Before.After(now) {
 		policy.Before = now // or a manifest stored during the survey could lose its blobs
 	}
@@ -53,16 +52,6 @@ func (s *Store) Collect(ctx context.Context, policy Policy, dryRun bool) (*Colle
 		}
 	}
 	return new(c.Collected), nil // a pointer into c would keep the whole survey in memory
-}
-
-// maintain lets one collection or check run at a time.
-func (s *Store) maintain(ctx context.Context) (release func(), err error) {
-	select {
-	case s.maintenance <- struct{}{}:
-		return func() { <-s.maintenance }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
 
 // collection carries out a plan.

@@ -36,11 +36,10 @@ type Removed struct {
 // Remove stops serving the targets, with their platforms, signatures and rewritten copies.
 // It takes nothing if any of them is needed by something that stays.
 func (s *Store) Remove(ctx context.Context, r Removal) (*Removed, error) {
-	release, err := s.maintain(ctx)
-	if err != nil {
-		return nil, err
+	if s.maintenance.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.maintenance.Release(1)
 	plan, err := s.planGC(ctx, Policy{Before: time.Now()})
 	if err != nil {
 		return nil, err

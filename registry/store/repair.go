@@ -44,11 +44,10 @@ type Restorer interface {
 // data folder, and restores what it can. It drops a name only if nothing is behind it
 // and nothing can be.
 func (s *Store) Repair(ctx context.Context, restorer Restorer, progress func(done, total int64)) (*Checked, error) {
-	release, err := s.maintain(ctx)
-	if err != nil {
-		return nil, err
+	if s.maintenance.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer release()
+	defer s.maintenance.Release(1)
 	checked, corrupt, err := s.check(ctx, progress)
 	if err != nil {
 		return nil, err

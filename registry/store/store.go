@@ -22,6 +22,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/gofrs/flock"
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/bucket"
@@ -67,7 +68,7 @@ type Store struct {
 	pulls    pulls
 	fullAt   atomic.Pointer[time.Time]
 
-	maintenance chan struct{}
+	maintenance *semaphore.Weighted   // one collection, check or removal
 	editing     keyedMutex[digestKey] // one manifest's record and revision
 	tagging     keyedMutex[tagKey]
 }
@@ -108,7 +109,7 @@ func newStore(dir string) *Store {
 	return &Store{
 		dir:         dir,
 		lock:        flock.New(filepath.Join(dir, lockPath)),
-		maintenance: make(chan struct{}, 1),
+		maintenance: semaphore.NewWeighted(1),
 		catalog:     catalog{tell: func(feed.Change) {}},
 		tags:        cache.New[tagKey](cachedNames, cache.One[digest.Digest]),
 		manifests:   cache.New[digestKey](cachedManifestBytes, (*Manifest).memory),

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"runtime"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // marker is the environment variable that tells a process which job to serve.
@@ -42,7 +44,7 @@ type Func[In, Out any] func(in In, nextStep func()) (Out, error)
 type Job[In, Out any] struct {
 	name  string
 	work  Func[In, Out]
-	turns chan struct{}
+	turns *semaphore.Weighted
 }
 
 type request[In any] struct {
@@ -58,18 +60,16 @@ type answer[Out any] struct {
 // New defines a job, whose name is unique in the binary. The caller must call
 // [Job.Serve] from an init function.
 func New[In, Out any](name string, work Func[In, Out]) *Job[In, Out] {
-	return &Job[In, Out]{name: name, work: work, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Job[In, Out]{name: name, work: work, turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
 }
 
 // Run waits for a turn, and calls the job's function in a new child.
 func (j *Job[In, Out]) Run(ctx context.Context, limits Limits, in In) (Out, error) {
 	var got answer[Out]
-	select {
-	case j.turns <- struct{}{}:
-		defer func() { <-j.turns }()
-	case <-ctx.Done():
-		return got.Out, ctx.Err()
+	if err := j.turns.Acquire(ctx, 1); err != nil {
+		return got.Out, err
 	}
+	defer j.turns.Release(1)
 	input, err := json.Marshal(request[In]{limits, in})
 	if err != nil {
 		return got.Out, err

@@ -171,14 +171,14 @@ func TestCancellingEndsTheChild(t *testing.T) {
 func TestRunWaitsWhileGOMAXPROCSChildrenRun(t *testing.T) {
 	job := New(testJob.name, perform)
 	for range runtime.GOMAXPROCS(0) {
-		job.turns <- struct{}{}
+		job.turns.TryAcquire(1)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	if _, err := job.Run(ctx, roomy(), "hello"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with no turn free: got %v, want the context's error", err)
 	}
-	<-job.turns
+	job.turns.Release(1)
 	for range 2 {
 		if _, err := job.Run(t.Context(), roomy(), "hello"); err != nil {
 			t.Errorf("with a turn free: %v", err)

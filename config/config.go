@@ -139,6 +139,15 @@ func (c *Config) UpstreamOf(name string) (host string, ok bool) {
 	return host, strings.Contains(first, ".") || c.OnDemand.listsHost(host)
 }
 
+// RepositoryOf returns the name at Atoll that holds an image. One that is named by an
+// address of Atoll's was pushed there, and has no host in its name.
+func (c *Config) RepositoryOf(image naming.Image) string {
+	if c.IsAddress(image.Host) {
+		return image.Path
+	}
+	return image.Name()
+}
+
 // Equal reports whether both came from the same files, with the same content.
 func (c *Config) Equal(other *Config) bool { return c.revision == other.revision }
 

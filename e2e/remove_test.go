@@ -94,3 +94,26 @@ func TestRemoveTakesOnlyWhatItsNamesCanMean(t *testing.T) {
 	a.Run("remove", "team/app:1", "team/app:latest", "other/app@"+other.Digest().String())
 	expectStored(t, a)
 }
+
+func TestRemoveRefusesAPushedImageThatAChartNamesByAtollsAddress(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	outside, inside := New(t, standIns(up)).Start(), New(t, "offline: true")
+	for _, name := range []string{"app", "tool", "listed"} {
+		pushArtifact(t, outside, "team/"+name, "1", seeded(name))
+	}
+	up.AddChart("stable", upstream.Chart{Name: "shop", Version: "1.0.0", Images: []string{outside.Host + "/team/app:1"}}.Archive())
+	outside.Write("own.tgz", upstream.Chart{Name: "own", Version: "1.0.0", Images: []string{outside.Host + "/team/tool:1"}}.Archive())
+	outside.Stop()
+	outside.Configure(standIns(up), stableCharts("shop"), "images: [$HOST/team/listed:1]")
+	outside.Run("import", "own.tgz")
+	outside.Run("sync")
+	for _, name := range []string{"team/app:1", "team/tool:1", "team/listed:1"} {
+		outside.Exit(1, []string{"remove", name}, "the config, its lock or a pushed chart asks for it")
+	}
+
+	outside.Run("export", "site.tar")
+	carry(t, outside, inside, "site.tar")
+	inside.Run("import", "site.tar")
+	inside.Exit(1, Args("remove team/app:1"), "charts.example/stable/shop:1.0.0 needs it")
+}

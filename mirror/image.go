@@ -70,7 +70,7 @@ func (s *Session) Tags(ctx context.Context, repo naming.Image, namedBy string) (
 		if src := s.source(repo, namedBy); src.remote != nil {
 			return src.remote.Tags(ctx)
 		}
-		contents, err := s.store.Contents(ctx, repo.Name())
+		contents, err := s.store.Contents(ctx, s.cfg.RepositoryOf(repo))
 		if err != nil {
 			return nil, err
 		}

@@ -27,11 +27,8 @@ type source struct {
 }
 
 func (s *Session) source(image naming.Image, namedBy string) source {
-	if s.cfg.IsAddress(image.Host) {
-		return source{core: s.core, repo: image.Path} // it was pushed here
-	}
-	src := source{core: s.core, repo: image.Name()}
-	if s.mode != Local && (s.confinedTo == nil || s.confinedTo(src.repo)) {
+	src := source{core: s.core, repo: s.cfg.RepositoryOf(image)}
+	if s.mode != Local && !s.cfg.IsAddress(image.Host) && (s.confinedTo == nil || s.confinedTo(src.repo)) {
 		src.remote = s.pool.Repository(image.Host, image.Path, s.via(namedBy))
 	}
 	return src

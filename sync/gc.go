@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -68,8 +67,7 @@ func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 		policy.UnusedSince = now.Add(-settings.UnusedFor)
 	}
 	if settings.UnusedFor > 0 || settings.MaxSize > 0 {
-		policy.Keep, err = selection(ctx, m, state.Last, true)
-		if err = cmp.Or(err, s.store.UnavailableSince(now)); err != nil { // what could not be read would not be kept
+		if policy.Keep, err = selection(ctx, m, state.Last, true); err != nil {
 			return nil, err
 		}
 	}

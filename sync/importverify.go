@@ -31,20 +31,13 @@ func imageAt(cfg *config.Config, name store.Import) naming.Image {
 	return ref
 }
 
-// unlocked returns the walk without its lock, which says nothing of what was imported.
-func (w *walk) unlocked() *walk {
-	free := *w
-	free.lock = nil
-	return &free
-}
-
 // imports checks every name that an import gave.
 func (w *walk) imports(ctx context.Context) {
 	names, err := w.mirror.Store().Imports(ctx)
 	if err != nil {
 		w.fail("store", err)
 	}
-	w = w.unlocked()
+	w = w.withLock(nil) // which says nothing of what was imported
 	forEach(names, func(name store.Import) {
 		if name.Version != "" && name.Tag != "" {
 			w.importedChart(ctx, mirror.ChartRef{ChartName: mirror.StoredChart(name.Repo), Version: name.Version})
@@ -117,7 +110,7 @@ func (w *walk) recordedImages(ctx context.Context, c *mirror.Chart, images []sto
 					ref.Host = w.cfg.Addresses[0].Host
 				}
 			}
-			_, err = w.unlocked().takeImage(ctx, ref, "", chartSubject(c.Ref))
+			_, err = w.withLock(nil).takeImage(ctx, ref, "", chartSubject(c.Ref))
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("image %s (%s, from %s): %w; %s", image.Image, image.Kind, image.From, err, importRemedy))

@@ -9,7 +9,6 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -169,16 +168,9 @@ func (in inspection) look(ctx context.Context, root *mirror.Chart, found mirror.
 	}
 	image, err := in.takeImage(ctx, ref, root.Ref.Repo.Host(), chartSubject(root.Ref))
 	if err == nil {
-		needed.State, needed.Stored, needed.Digest, needed.Size = Present, in.storedAs(ref), image.Digest, image.Size
+		needed.State, needed.Stored, needed.Digest, needed.Size = Present, in.cfg.RepositoryOf(ref), image.Digest, image.Size
 	}
 	return needed, err
-}
-
-func (in inspection) storedAs(ref naming.Image) string {
-	if in.cfg.IsAddress(ref.Host) {
-		return ref.Path
-	}
-	return ref.Name()
 }
 
 // list adds an image once. Where entries of the config differ, one that misses it decides.

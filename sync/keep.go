@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -15,20 +16,19 @@ import (
 // the config selects counts even if it is not whole, and so does all of the last sync.
 type keeper struct {
 	store *store.Store
+	cfg   *config.Config
 	refs  []store.Ref
 }
 
 // selection returns what the config, its lock, the last sync and pushed charts ask for, and
 // with imports set, all that imported names need.
 func selection(ctx context.Context, m *mirror.Mirror, last *Report, imports bool) ([]store.Ref, error) {
-	k, cfg := &keeper{store: m.Store()}, m.Config()
-	pins, err := readOptionalLock(cfg.Lock)
+	k, began := &keeper{store: m.Store(), cfg: m.Config()}, time.Now()
+	w, err := walkStore(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	m.Store().Reread()
-	w := newWalk(m, mirror.Local, pins, nil)
-	if w.all(ctx); imports {
+	if imports {
 		w.imports(ctx)
 	}
 	whole, err := w.finish(ctx)
@@ -36,8 +36,8 @@ func selection(ctx context.Context, m *mirror.Mirror, last *Report, imports bool
 		return nil, err
 	}
 	for _, step := range []func() error{
-		func() error { return k.configured(ctx, cfg) },
-		func() error { return k.locked(ctx, pins) },
+		func() error { return k.configured(ctx) },
+		func() error { return k.locked(ctx, w.lock) },
 		func() error { return k.reported(ctx, whole) },
 		func() error { return k.reported(ctx, last) },
 		func() error { return k.forPushedCharts(ctx, m) },
@@ -46,11 +46,11 @@ func selection(ctx context.Context, m *mirror.Mirror, last *Report, imports bool
 			return nil, err
 		}
 	}
-	return k.refs, nil
+	return k.refs, k.store.UnavailableSince(began) // what could not be read would not be kept
 }
 
-func (k *keeper) configured(ctx context.Context, cfg *config.Config) error {
-	for _, chart := range cfg.Charts {
+func (k *keeper) configured(ctx context.Context) error {
+	for _, chart := range k.cfg.Charts {
 		repo := chart.Repo.ChartName(chart.Name)
 		contents, err := k.store.Contents(ctx, repo)
 		if err != nil {
@@ -60,8 +60,9 @@ func (k *keeper) configured(ctx context.Context, cfg *config.Config) error {
 			k.refs = append(k.refs, store.Ref{Repo: repo, Digest: contents.Chart(version).Manifest})
 		}
 	}
-	for _, image := range cfg.Images {
-		contents, err := k.store.Contents(ctx, image.Ref.Name())
+	for _, image := range k.cfg.Images {
+		repo := k.cfg.RepositoryOf(image.Ref)
+		contents, err := k.store.Contents(ctx, repo)
 		if err != nil {
 			return err
 		}
@@ -70,7 +71,7 @@ func (k *keeper) configured(ctx context.Context, cfg *config.Config) error {
 			tags = image.Versions.Select(contents.ListedTags)
 		}
 		for _, tag := range tags {
-			k.add(image.Ref.Name(), image.Ref.Digest, contents.Tags[tag])
+			k.add(repo, image.Ref.Digest, contents.Tags[tag])
 		}
 	}
 	return nil
@@ -86,7 +87,7 @@ func (k *keeper) locked(ctx context.Context, pins *lock) error {
 		}
 	}
 	for ref, pin := range pins.images {
-		k.add(ref.Name(), pin)
+		k.add(k.cfg.RepositoryOf(ref), pin)
 	}
 	return nil
 }
@@ -102,7 +103,7 @@ func (k *keeper) reported(ctx context.Context, report *Report) error {
 	}
 	for _, image := range report.Images {
 		if ref, err := naming.ParseImage(image.Image); err == nil {
-			k.add(ref.Name(), image.Digest)
+			k.add(k.cfg.RepositoryOf(ref), image.Digest)
 		}
 	}
 	return nil
@@ -148,8 +149,8 @@ func (k *keeper) needsOf(ctx context.Context, w *walk, ref mirror.ChartRef) erro
 	found, _ := w.session.Discover(ctx, root, mirror.Rendering{KubeVersion: w.cfg.KubeVersion}, f.unvendored(root))
 	for _, image := range found.Images {
 		if ref, err := w.upstreamImage(image.Image); err == nil {
-			tagged, _ := k.store.Resolve(ctx, ref.Name(), ref.Tag)
-			k.add(ref.Name(), ref.Digest, tagged)
+			tagged, _ := k.store.Resolve(ctx, k.cfg.RepositoryOf(ref), ref.Tag)
+			k.add(k.cfg.RepositoryOf(ref), ref.Digest, tagged)
 		}
 	}
 	return nil

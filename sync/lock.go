@@ -82,6 +82,13 @@ func (l *lock) imageDigest(ref naming.Image) (digest.Digest, error) {
 	return "", notLocked{l.file, "this image"}
 }
 
+// withLock returns the same walk under another lock, or under none.
+func (w *walk) withLock(pins *lock) *walk {
+	other := *w
+	other.lock = pins
+	return &other
+}
+
 // restOfLock takes what the lock pins beyond what the config led to.
 func (w *walk) restOfLock(ctx context.Context) {
 	forEach(slices.Collect(maps.Keys(w.lock.images)), func(ref naming.Image) {

@@ -1,13 +1,11 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -30,7 +28,7 @@ type RemoveOptions struct {
 // Remove takes charts and images out of the store, even those that retention never would.
 // It refuses what the config selects, and what another chart needs.
 func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*store.Removed, error) {
-	began, s := time.Now(), m.Store()
+	s := m.Store()
 	repos, err := s.Repositories(ctx)
 	if err != nil {
 		return nil, err
@@ -51,8 +49,7 @@ func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*store.R
 			return nil, err
 		}
 	}
-	removal.Keep, err = selection(ctx, m, nil, false)
-	if err = cmp.Or(err, s.UnavailableSince(began)); err != nil { // what could not be read would not be kept
+	if removal.Keep, err = selection(ctx, m, nil, false); err != nil {
 		return nil, err
 	}
 	return s.Remove(ctx, removal)

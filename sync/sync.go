@@ -70,17 +70,15 @@ func Pin(ctx context.Context, m *mirror.Mirror, progress func(Event)) (file []by
 // Verify reports what the store lacks of all that the config selects, or of one chart
 // if target names one. It opens no connection.
 func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, error) {
-	m.Store().Reread()
 	if target.Chart == "" {
-		lock, err := readOptionalLock(m.Config().Lock)
+		w, err := walkStore(ctx, m)
 		if err != nil {
 			return nil, err
 		}
-		w := newWalk(m, mirror.Local, lock, nil)
-		w.all(ctx)
 		w.imports(ctx)
 		return w.finish(ctx)
 	}
+	m.Store().Reread()
 	w := newWalk(m, mirror.Local, nil, nil)
 	err := w.aimAt(ctx, target)
 	if err == nil {

@@ -81,10 +81,10 @@ func (w *walk) lockFor(t Target) (*lock, error) {
 
 // selectByLock lets a lock choose the target's versions and nothing else, since other
 // values may need images that it does not pin.
-func (w *walk) selectByLock(ctx context.Context, t Target) (err error) {
-	if w.lock, err = w.lockFor(t); w.lock != nil {
-		forEach(w.entries, func(e *entry) { w.selected(ctx, e) })
-		w.lock = nil
+func (w *walk) selectByLock(ctx context.Context, t Target) error {
+	pins, err := w.lockFor(t)
+	if pins != nil {
+		forEach(w.entries, func(e *entry) { w.withLock(pins).selected(ctx, e) })
 	}
 	return err
 }

@@ -60,6 +60,18 @@ func newWalk(m *mirror.Mirror, mode mirror.Mode, pins *lock, progress func(Event
 	return w
 }
 
+// walkStore looks for all that the config selects in the store, past its caches. The caller finishes the walk.
+func walkStore(ctx context.Context, m *mirror.Mirror) (*walk, error) {
+	pins, err := readOptionalLock(m.Config().Lock)
+	if err != nil {
+		return nil, err
+	}
+	m.Store().Reread()
+	w := newWalk(m, mirror.Local, pins, nil)
+	w.all(ctx)
+	return w, nil
+}
+
 func (w *walk) all(ctx context.Context) {
 	var both sync.WaitGroup
 	both.Go(func() { w.charts(ctx) })

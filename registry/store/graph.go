@@ -36,10 +36,7 @@ func (s *Store) connect(ctx context.Context, sv *survey) error {
 			}
 		}
 		for _, image := range n.record.Chart.Images {
-			if ref, err := naming.ParseImage(image.Image); err == nil && sv.repos[ref.Name()] != nil {
-				n.needs = sv.appendNode(n.needs, ref.Name(), image.Digest)
-				n.needs = sv.appendNode(n.needs, ref.Name(), sv.repos[ref.Name()].tags[ref.Tag]) // it may have moved since
-			}
+			n.needs = sv.appendImage(n.needs, image)
 		}
 	}
 	return nil
@@ -53,6 +50,22 @@ func (n *node) subjects() []digest.Digest {
 		}
 	}
 	return subjects
+}
+
+// appendImage adds the manifest that was stored for an image, and any that its tag has moved to.
+func (sv *survey) appendImage(nodes []*node, image NeededImage) []*node {
+	ref, err := naming.ParseImage(image.Image)
+	if err != nil {
+		return nodes
+	}
+	repo := ref.Name()
+	if sv.repos[repo] == nil && sv.nodes[digestKey{ref.Path, image.Digest}] != nil {
+		repo = ref.Path // it was pushed, and is named by the address of this Atoll or of the exporter
+	}
+	if sv.repos[repo] == nil {
+		return nodes
+	}
+	return sv.appendNode(sv.appendNode(nodes, repo, image.Digest), repo, sv.repos[repo].tags[ref.Tag])
 }
 
 func (sv *survey) appendNode(nodes []*node, repo string, d digest.Digest) []*node {

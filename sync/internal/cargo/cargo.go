@@ -60,18 +60,10 @@ func (c *Cargo) HasRepository(matches func(repo string) bool) bool {
 	return false
 }
 
-// repoOf returns the repository that holds an image.
-func (c *Cargo) repoOf(ref naming.Image) string {
-	if c.mirror.Config().IsAddress(ref.Host) {
-		return ref.Path // it was pushed here
-	}
-	return ref.Name()
-}
-
 // AddImage adds the image d for the config's platforms, under ref's tag if that points at
 // it. Its signatures come along, and so do the images that it lists as a Carvel bundle.
 func (c *Cargo) AddImage(ctx context.Context, ref naming.Image, d digest.Digest) error {
-	k := key{c.repoOf(ref), d}
+	k := key{c.mirror.Config().RepositoryOf(ref), d}
 	var tags []string
 	if current, err := c.store.Resolve(ctx, k.repo, ref.Tag); err == nil && current == d {
 		tags = append(tags, ref.Tag)
@@ -94,7 +86,7 @@ func (c *Cargo) addBundled(ctx context.Context, bundle key, outer []string) erro
 	}
 	outer = append(slices.Clone(outer), bundle.repo)
 	for _, ref := range images {
-		own := key{c.repoOf(ref), ref.Digest}
+		own := key{c.mirror.Config().RepositoryOf(ref), ref.Digest}
 		for _, repo := range append(slices.Clone(outer), own.repo) {
 			if err := c.add(ctx, key{repo, ref.Digest}, false, nil); err != nil {
 				return err

@@ -62,7 +62,7 @@ func (c *Cargo) checkNeeds(ctx context.Context, it *item) error {
 }
 
 func (c *Cargo) holdsImage(ctx context.Context, ref naming.Image, d digest.Digest) bool {
-	_, err := c.store.Manifest(ctx, c.repoOf(ref), d) // it may be one platform of an index, and so no item
+	_, err := c.store.Manifest(ctx, c.mirror.Config().RepositoryOf(ref), d) // it may be one platform of an index, and so no item
 	return err == nil
 }
 

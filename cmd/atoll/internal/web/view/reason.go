@@ -44,12 +44,12 @@ func (v *Views) whyImage(ctx context.Context, image *Image, contents *store.Cont
 			return false // spares the parsing
 		}
 		ref, err := naming.ParseImage(reference)
-		return err == nil && (ref.Name() == image.Name || v.cfg.IsAddress(ref.Host) && ref.Path == image.Name)
+		return err == nil && v.cfg.RepositoryOf(ref) == image.Name
 	}
 
 	var reasons []Reason
 	for _, entry := range v.cfg.Images {
-		if ref := entry.Ref; ref.Name() == image.Name && (is(ref.Tag, ref.Digest) ||
+		if ref := entry.Ref; v.cfg.RepositoryOf(ref) == image.Name && (is(ref.Tag, ref.Digest) ||
 			ref.Reference() == "" && slices.ContainsFunc(entry.Versions.Select(contents.ListedTags), func(tag string) bool { return is(tag, "") })) {
 			reasons = append(reasons, Reason{Config: v.local(entry.Position.String())})
 		}

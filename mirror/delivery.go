@@ -107,7 +107,7 @@ func (d *Delivery) gaps(ctx context.Context, node *imagetree.Node, checkSizes bo
 	hold(node.Manifest.Digests()...)
 	for _, blob := range node.OwnBlobs() {
 		size, err := d.store.UnnamedSize(ctx, blob.Digest)
-		if errors.Is(err, store.ErrNotFound) && blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest {
+		if errors.Is(err, store.ErrNotFound) && inlined(blob) {
 			size, err = int64(len(blob.Data)), d.putBytes(ctx, blob.Digest, blob.Data)
 		}
 		switch {

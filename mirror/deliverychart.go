@@ -48,15 +48,14 @@ func (d *Delivery) readChart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := chartfile.Read(archive)
-	if err != nil {
-		return fmt.Errorf("%w: %w", store.ErrNotChart, err)
-	}
 	var claimed struct{ Name, Version string }
-	if got := file.Metadata; json.Unmarshal(config, &claimed) != nil || got.Name != claimed.Name || got.Version != claimed.Version {
-		return fmt.Errorf("%w: its archive holds %s %s, which is not what its config says", store.ErrNotChart, got.Name, got.Version)
+	if err := json.Unmarshal(config, &claimed); err != nil {
+		return fmt.Errorf("%w: its config is not JSON: %w", store.ErrNotChart, err)
 	}
-	d.Version = file.Metadata.Version
+	if err := checkClaim(archive, claimed.Name, claimed.Version); err != nil {
+		return err
+	}
+	d.Version = claimed.Version
 	return nil
 }
 
@@ -76,10 +75,5 @@ func (d *Delivery) Record(ctx context.Context, repo string, record store.ChartRe
 	if err != nil {
 		return err
 	}
-	for _, target := range d.cfg.Targets() {
-		if _, err := d.copyFor(ctx, stored, target); err != nil {
-			return fmt.Errorf("rewriting it for %s: %w", target, err)
-		}
-	}
-	return nil
+	return d.copyForAll(ctx, stored)
 }

@@ -77,10 +77,10 @@ func (s *Session) succeed(ctx context.Context, c *Chart, next *store.Manifest) e
 	if err != nil {
 		return err
 	}
-	for tag, d := range contents.Tags {
-		if d == old.Manifest && err == nil {
-			err = s.store.Tag(ctx, src.repo, tag, next.Digest)
+	for _, tag := range contents.TagsOf(old.Manifest) {
+		if err := s.store.Tag(ctx, src.repo, tag, next.Digest); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

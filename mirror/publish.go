@@ -1,9 +1,9 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -79,12 +79,7 @@ func (s *Session) record(ctx context.Context, c *Chart, needs Publication) error
 	if err != nil {
 		return err
 	}
-	for _, target := range s.cfg.Targets() {
-		if _, err := s.copyFor(ctx, stored, target); err != nil {
-			return fmt.Errorf("rewriting it for %s: %w", target, err)
-		}
-	}
-	return nil
+	return s.copyForAll(ctx, stored)
 }
 
 // reveal tags a chart, in place of any stand-in for it.
@@ -101,15 +96,13 @@ func (s *Session) reveal(ctx context.Context, c *Chart) error {
 	if old != nil && !old.Record.StandIn() && old.Manifest != c.manifest.Digest {
 		return nil // a client's request fetched other bytes meanwhile, and the first stay
 	}
-	if err := s.store.Tag(ctx, repo, c.tag, c.manifest.Digest); err != nil {
+	if err := s.store.Tag(ctx, repo, c.tag, c.manifest.Digest); err != nil || old == nil || old.Manifest == c.manifest.Digest {
 		return err
 	}
-	for tag, d := range before.Tags {
-		if old != nil && d == old.Manifest && d != c.manifest.Digest && tag != c.tag {
-			if err := s.store.Untag(ctx, repo, tag); err != nil {
-				return err
-			}
+	for _, tag := range before.TagsOf(old.Manifest) {
+		if tag != c.tag {
+			err = cmp.Or(err, s.store.Untag(ctx, repo, tag))
 		}
 	}
-	return nil
+	return err
 }

@@ -48,6 +48,15 @@ func (m *Mirror) Copy(ctx context.Context, c *store.Chart, target string) (diges
 	return m.copyFor(ctx, c, target)
 }
 
+func (m *core) copyForAll(ctx context.Context, c *store.Chart) error {
+	for _, target := range m.cfg.Targets() {
+		if _, err := m.copyFor(ctx, c, target); err != nil {
+			return fmt.Errorf("rewriting it for %s: %w", target, err)
+		}
+	}
+	return nil
+}
+
 func (m *core) copyFor(ctx context.Context, c *store.Chart, target string) (digest.Digest, error) {
 	release, err := m.rewriting.take(ctx, c.Manifest)
 	if err != nil {
@@ -150,29 +159,6 @@ func (m *core) eachChart(ctx context.Context, visit func(*store.Chart) bool) err
 				return nil
 			}
 		}
-	}
-	return nil
-}
-
-// Check returns an error if a pushed chart is unsafe, or is not what its manifest says.
-func (m *Mirror) Check(ctx context.Context, c *store.Chart) error {
-	if size, err := m.store.BlobSize(ctx, c.Repo, c.Archive); err == nil && size > chartfile.MaxSize {
-		return fmt.Errorf("%w: its archive is larger than the limit of %d MiB", store.ErrNotChart, chartfile.MaxSize>>20)
-	}
-	if err := m.archives.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer m.archives.Release(1)
-	archive, err := m.store.ReadBlob(ctx, c.Repo, c.Archive, chartfile.MaxSize)
-	if err != nil {
-		return err
-	}
-	file, err := chartfile.Read(archive)
-	if err != nil {
-		return fmt.Errorf("%w: %w", store.ErrNotChart, err)
-	}
-	if got, want := file.Metadata, c.Metadata; got.Name != want.Name || got.Version != want.Version {
-		return fmt.Errorf("%w: its config says %s %s, but its archive holds %s %s", store.ErrNotChart, want.Name, want.Version, got.Name, got.Version)
 	}
 	return nil
 }

@@ -153,7 +153,7 @@ func (src source) download(ctx context.Context, blob ocispec.Descriptor, receive
 	if has, err := src.store.HasBlob(ctx, blob.Digest); has || err != nil {
 		return err
 	}
-	if blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest {
+	if inlined(blob) {
 		return src.putBytes(ctx, blob.Digest, blob.Data)
 	}
 	body, size, err := src.remote.Blob(ctx, blob.Digest)
@@ -165,6 +165,11 @@ func (src source) download(ctx context.Context, blob ocispec.Descriptor, receive
 		blob.Size = size // some builders write a wrong one, and Docker goes by the digest alone
 	}
 	return corrupt(src.store.PutBlob(ctx, blob, countingReader{body, received}))
+}
+
+// inlined reports whether a descriptor holds its blob's bytes itself.
+func inlined(blob ocispec.Descriptor) bool {
+	return blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest
 }
 
 type countingReader struct {

@@ -46,10 +46,11 @@ func (n ChartName) image() naming.Image {
 // Versions returns the versions of a chart that want selects, newest first. Where the
 // upstream has dropped them all, those in the store count, with a warning.
 func (s *Session) Versions(ctx context.Context, name ChartName, want config.Versions) (versions, warnings []string, err error) {
-	stored, err := s.storedVersions(ctx, name)
+	contents, err := s.store.Contents(ctx, name.Stored())
 	if err != nil {
 		return nil, nil, err
 	}
+	stored := contents.Versions()
 	if s.mode == Local || name.storedAs != "" {
 		if versions = want.Select(stored); len(versions) == 0 {
 			return nil, nil, reworded{fmt.Sprintf("no stored version matches %s", want), ErrMissing}
@@ -71,17 +72,6 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		return nil, warnings, cmp.Or(err, nothingMatches(name, want, offered))
 	}
 	return versions, warnings, nil
-}
-
-func (s *Session) storedVersions(ctx context.Context, name ChartName) (versions []string, err error) {
-	contents, err := s.store.Contents(ctx, name.Stored())
-	if err != nil {
-		return nil, err
-	}
-	for _, chart := range contents.Charts {
-		versions = append(versions, chart.Metadata.Version)
-	}
-	return versions, nil
 }
 
 // delisted returns the stored versions that want would select if the upstream still offered them.
@@ -163,11 +153,10 @@ func (s *Session) taggedVersions(ctx context.Context, name ChartName, want confi
 	}
 	var full, partial []string
 	for _, tag := range tags {
-		version := naming.Version(tag)
-		if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err != nil {
-			partial = append(partial, version)
+		if isFullVersion(tag) {
+			full = append(full, naming.Version(tag))
 		} else {
-			full = append(full, version)
+			partial = append(partial, naming.Version(tag))
 		}
 	}
 	// Beside full versions, tags such as "1.2" and "20240101" are other names for them.

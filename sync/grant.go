@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
@@ -60,23 +58,19 @@ func grant(ctx context.Context, m *mirror.Mirror, wishes []inventory.Wish, opts 
 	defer stop()
 
 	results, reports := make([]WishResult, len(wishes)), make([]*Report, len(wishes))
-	var group errgroup.Group
-	group.SetLimit(parallelWishes)
-	for i, wish := range wishes {
-		results[i] = WishResult{Wish: wish, Outcome: WishAllowed, Reason: refusal(m.Config(), wish)}
-		if results[i].Reason != "" {
-			results[i].Outcome = WishRefused
+	inParallel(parallelWishes, wishes, func(i int, wish inventory.Wish) {
+		result := WishResult{Wish: wish, Outcome: WishAllowed, Reason: refusal(m.Config(), wish)}
+		if result.Reason != "" {
+			result.Outcome = WishRefused
 		} else if !opts.DryRun {
-			group.Go(func() (err error) {
-				results[i].Outcome = WishFetched
-				if reports[i], err = g.fetch(ctx, wish); err != nil {
-					results[i].Outcome, results[i].Reason = WishFailed, err.Error()
-				}
-				return nil
-			})
+			var err error
+			result.Outcome = WishFetched
+			if reports[i], err = g.fetch(ctx, wish); err != nil {
+				result.Outcome, result.Reason = WishFailed, err.Error()
+			}
 		}
-	}
-	_ = group.Wait() // each keeps its own error
+		results[i] = result
+	})
 	return results, slices.DeleteFunc(reports, func(r *Report) bool { return r == nil }), context.Cause(ctx)
 }
 

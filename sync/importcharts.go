@@ -139,10 +139,8 @@ func (u *unloading) dropStandIn(ctx context.Context, old *store.Chart, p *parcel
 	if err != nil {
 		return err
 	}
-	for tag, d := range contents.Tags {
-		if d == old.Manifest {
-			err = cmp.Or(err, u.store.Untag(ctx, p.Repo, tag))
-		}
+	for _, tag := range contents.TagsOf(old.Manifest) {
+		err = cmp.Or(err, u.store.Untag(ctx, p.Repo, tag))
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
@@ -64,17 +63,11 @@ func (j *importJob) unload(ctx context.Context, parcels []*parcel) {
 }
 
 func fewAtOnce[T any](ctx context.Context, items []T, do func(T)) {
-	var group errgroup.Group
-	group.SetLimit(parallelParcels)
-	for _, item := range items {
+	inParallel(parallelParcels, items, func(_ int, item T) {
 		if ctx.Err() == nil {
-			group.Go(func() error {
-				do(item)
-				return nil
-			})
+			do(item)
 		}
-	}
-	_ = group.Wait() // do cannot fail
+	})
 }
 
 // checkAssumed makes sure of something that a delta left out.

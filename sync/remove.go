@@ -3,7 +3,6 @@ package sync
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -93,8 +92,8 @@ func checkOtherTags(ctx context.Context, s *store.Store, ref store.Ref, named []
 	if err != nil {
 		return err
 	}
-	for _, tag := range slices.Sorted(maps.Keys(contents.Tags)) {
-		if contents.Tags[tag] == ref.Digest && !slices.Contains(named, tag) {
+	for _, tag := range contents.TagsOf(ref.Digest) {
+		if !slices.Contains(named, tag) {
 			return badTarget("%s:%s is the same image as %[1]s:%[3]s, which would go with it; name both", ref.Repo, named[0], tag)
 		}
 	}

@@ -7,15 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 )
-
-// parallelItems bounds the goroutines at each level of the walk. The session bounds the real work.
-const parallelItems = 32
 
 // walk goes once over what the config selects.
 type walk struct {
@@ -221,26 +216,4 @@ func (w *walk) checkForeign(image *mirror.Image) error {
 	}
 	w.warn("image "+image.Ref.String(), problem)
 	return nil
-}
-
-func forEach[T any](items []T, do func(T)) {
-	var group errgroup.Group
-	group.SetLimit(parallelItems)
-	for _, item := range items {
-		group.Go(func() error {
-			do(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // do cannot fail
-}
-
-// mapEach is forEach that keeps the results, in order.
-func mapEach[T, R any](items []T, do func(T) R) []R {
-	results, positions := make([]R, len(items)), make([]int, len(items))
-	for i := range positions {
-		positions[i] = i
-	}
-	forEach(positions, func(i int) { results[i] = do(items[i]) })
-	return results
 }

@@ -75,6 +75,17 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 	return c
 }
 
+// TagsOf returns the tags that point at d, sorted.
+func (c *Contents) TagsOf(d digest.Digest) (tags []string) {
+	for tag, target := range c.Tags {
+		if target == d {
+			tags = append(tags, tag)
+		}
+	}
+	slices.Sort(tags)
+	return tags
+}
+
 // Versions returns the version of each of Charts.
 func (c *Contents) Versions() []string {
 	versions := make([]string, len(c.Charts))

@@ -146,12 +146,7 @@ func (s *Store) deleteManifest(ctx context.Context, key digestKey) error {
 	if err != nil {
 		return err
 	}
-	var tags []string
-	for tag, target := range contents.Tags {
-		if target == key.digest {
-			tags = append(tags, tag)
-		}
-	}
+	tags := contents.TagsOf(key.digest)
 	if err := s.forgetImports(ctx, key, tags); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Options are what [Guard] needs besides the config.
@@ -26,13 +27,13 @@ type Options struct {
 }
 
 // Guard returns a handler that answers /token, and passes on to next the requests that
-// cfg allows. With no auth in cfg, those are all but admins' actions.
+// cfg allows. With no auth in cfg, those are all but admins' actions, and writes by a stranger's web page.
 //
 // Make a new one when the config changes: it honours the last one's tokens, as far as
 // their users and passwords are still the same.
 func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, error) {
 	if cfg.Auth == nil {
-		return unguarded(next), nil
+		return unguarded(next, cfg), nil
 	}
 	key, err := openKey(opts.KeyFile)
 	if err != nil {
@@ -50,14 +51,26 @@ func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, e
 	}, nil
 }
 
-func unguarded(next http.Handler) http.Handler {
+func unguarded(next http.Handler, cfg *config.Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if needed(r) == admin {
+		switch need := needed(r); {
+		case need == admin:
 			forbid(w, r, "admin actions over HTTP need a login; set auth with an admin in the config, or use the atoll command on the daemon's machine")
-			return
+		case need == push && fromStrangePage(r, cfg):
+			forbid(w, r, "a web page that is not on loopback or at one of Atoll's addresses sent this request; send it with a program such as curl")
+		default:
+			next.ServeHTTP(w, r)
 		}
-		next.ServeHTTP(w, r)
 	})
+}
+
+// fromStrangePage reports whether a browser sent a write for a page elsewhere. Unlike
+// [http.CrossOriginProtection] it does not go by Host, which is the page's own name if
+// that was rebound to Atoll's address.
+func fromStrangePage(r *http.Request, cfg *config.Config) bool {
+	origin := r.Header.Get("Origin")
+	_, host, _ := strings.Cut(origin, "://")
+	return origin != "" && !naming.Loopback(host) && !cfg.IsAddress(host)
 }
 
 // right is what a request needs.

@@ -75,6 +75,24 @@ func TestWithNoAuthOnlyAdminActionsAreRefused(t *testing.T) {
 	}
 }
 
+func TestWithNoAuthAStrangersPageCannotWriteEvenUnderItsOwnName(t *testing.T) {
+	open, err := Guard(http.HandlerFunc(pass), &config.Config{Addresses: []config.Address{{Scheme: "https", Host: "atoll.corp"}}}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for origin, want := range map[string]int{
+		"http://example.com": 403, "https://other.example": 403, "null": 403, "http://localhost.other.example": 403,
+		"https://atoll.corp": passed, "http://localhost:8080": passed, "http://[::1]:8080": passed,
+	} {
+		for line, want := range map[string]int{"PUT " + manifest: want, "POST /v2/a/blobs/uploads/": want, "GET " + manifest: passed} {
+			w := httptest.NewRecorder()
+			if open.ServeHTTP(w, request(line, "Origin: "+origin)); w.Code != want {
+				t.Errorf("%s from %s: got %d, want %d", line, origin, w.Code, want)
+			}
+		}
+	}
+}
+
 func TestTheChallengeSuitsTheRoute(t *testing.T) {
 	const bearer = `Bearer realm="http://example.com/token",service="atoll"`
 	s := newSite(t, false)

@@ -66,7 +66,7 @@ func (l *loader) load(path string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := l.decode(root); err != nil {
+		if err := cmp.Or(l.decode(root), l.checkDefaultPorts()); err != nil {
 			return nil, err
 		}
 	}

@@ -76,6 +76,19 @@ func (l *loader) upstream(e entry) error {
 	return l.claim(e.key, naming.HostSegment(host), host, host)
 }
 
+// checkDefaultPorts refuses an entry that seems to be for a chart's host, and would not apply.
+// Only its URL's scheme makes port 80 the default, so the key alone cannot be read without it.
+func (l *loader) checkDefaultPorts() error {
+	for _, chart := range l.cfg.Charts {
+		host := chart.Repo.Host()
+		_, applies := l.cfg.Upstreams[host]
+		if _, withPort := l.cfg.Upstreams[host+":80"]; withPort && !applies && chart.Repo.URL().Scheme == "http" {
+			return chart.Position.errorf("repo: its host is %s, so %[1]s:80 under upstreams does not apply to it; leave the port out there", host)
+		}
+	}
+	return nil
+}
+
 func (l *loader) credentials(c *Credentials, v value) error {
 	const defaultTTL = 5 * time.Minute
 	c.TTL = -1

@@ -62,8 +62,8 @@ $(archives): $(stem)_%.tar.gz: bin/%/atoll bin/%/NOTICES $(completions:%=bin/%)
 $(debs): $(stem)_linux_%.deb: bin/linux_%/atoll bin/linux_%/NOTICES $(completions:%=bin/%)
 	ARCH=$* VERSION=$(VERSION) $(nfpm) package --config deploy/deb/nfpm.yaml --target $@
 
-$(images): $(stem)_%.image.tar: bin/%/atoll
-	$(pack) image $@ $< atoll:$(VERSION) $(VERSION)
+$(images): $(stem)_%.image.tar: bin/%/atoll bin/%/NOTICES
+	$(pack) image $@ $< atoll:$(VERSION) $(VERSION) LICENSE bin/$*/NOTICES
 
 $(chart):
 	$(helm) package deploy/chart --version $(VERSION) --app-version $(VERSION) --destination $(DIST)

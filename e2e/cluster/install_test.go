@@ -110,7 +110,7 @@ func TestAtollWorksWhenInstalledFromTheImage(t *testing.T) {
 				// This Docker has no default network.
 				sh.Run("-ec", `docker network create own; ln -s "$1"/* .; `+strings.Replace(installCommands(t, "Image"), "docker run", "docker run --network own", 1), "sh", distDir)
 			})
-			sh.Run("-c", "docker rm --force atoll")
+			sh.Run("-ec", "docker cp atoll:/licenses .; grep '^==== Go ' licenses/NOTICES; grep 'Apache License' licenses/LICENSE; docker rm --force atoll")
 		})
 		t.Run("containerd", func(t *testing.T) {
 			ctr := startContainerd(t).ctr

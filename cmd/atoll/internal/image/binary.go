@@ -16,6 +16,9 @@ type Binary struct {
 	// Version, if set, becomes a label of the image.
 	Version string
 
+	// Licences are files that go with the binary, for an image that is passed on to others.
+	Licences []string
+
 	content      []byte
 	architecture string
 }

@@ -5,10 +5,11 @@ package image
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -32,7 +33,10 @@ const (
 	Title      = "atoll"
 )
 
-const program = "/usr/local/bin/atoll"
+const (
+	program    = "/usr/local/bin/atoll"
+	licenceDir = "/licenses"
+)
 
 func (b *Binary) containerConfig() v1.Config {
 	labels := map[string]string{TitleLabel: Title, ocispec.AnnotationLicenses: "Apache-2.0"}
@@ -64,7 +68,7 @@ func (b *Binary) WriteArchive(w io.Writer, tag string) error {
 	if err != nil {
 		return fmt.Errorf("%q is not an image's name with a tag; write it like atoll:local", tag)
 	}
-	files, err := b.files()
+	files, err := b.layer()
 	if err != nil {
 		return err
 	}
@@ -85,25 +89,53 @@ func (b *Binary) WriteArchive(w io.Writer, tag string) error {
 	return tarball.Write(reference, img, w)
 }
 
-// files returns the image's one layer.
-func (b *Binary) files() ([]byte, error) {
+// file is an entry of the layer. One with no content is a folder.
+type file struct {
+	name    string
+	mode    int64
+	owner   int
+	content []byte
+}
+
+// layer returns the image's one layer.
+func (b *Binary) layer() ([]byte, error) {
+	files := []file{
+		{name: DataDir, mode: 0o755, owner: User}, // a new volume takes on this owner
+		{name: path.Dir(ConfigDir), mode: 0o755},
+		{name: ConfigDir, mode: 0o755},
+		{name: "/usr", mode: 0o755},
+		{name: "/usr/local", mode: 0o755},
+		{name: path.Dir(program), mode: 0o755},
+		{name: program, mode: 0o755, content: b.content},
+	}
+	if len(b.Licences) > 0 {
+		files = append(files, file{name: licenceDir, mode: 0o755})
+	}
+	for _, source := range b.Licences {
+		content, err := os.ReadFile(source)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{name: path.Join(licenceDir, filepath.Base(source)), mode: 0o644, content: content})
+	}
+	return pack(files)
+}
+
+func pack(files []file) ([]byte, error) {
 	var layer bytes.Buffer
 	w := tar.NewWriter(&layer)
-	for _, header := range []tar.Header{
-		{Name: DataDir, Uid: User, Gid: User}, // a new volume takes on this owner
-		{Name: path.Dir(ConfigDir)},
-		{Name: ConfigDir},
-		{Name: "/usr"},
-		{Name: "/usr/local"},
-		{Name: path.Dir(program)},
-		{Name: program, Typeflag: tar.TypeReg, Size: int64(len(b.content))},
-	} {
-		header.Name, header.Mode, header.Typeflag = header.Name[1:], 0o755, cmp.Or(header.Typeflag, tar.TypeDir)
-		if err := w.WriteHeader(&header); err != nil {
+	for _, f := range files {
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: f.name[1:], Mode: f.mode, Uid: f.owner, Gid: f.owner, Size: int64(len(f.content))}
+		if f.content == nil {
+			header.Typeflag = tar.TypeDir
+		}
+		if err := w.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(f.content); err != nil {
 			return nil, err
 		}
 	}
-	_, err := w.Write(b.content)
-	err = cmp.Or(err, w.Close())
+	err := w.Close()
 	return layer.Bytes(), err
 }

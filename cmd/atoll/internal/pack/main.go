@@ -1,6 +1,6 @@
 // Pack writes the Makefile's archives, so that they need no Docker and do not vary with a system's tar.
 //
-//	pack image OUTPUT BINARY TAG VERSION
+//	pack image OUTPUT BINARY TAG VERSION [LICENCE]...
 //	pack archive OUTPUT BINARY [NAME=]FILE...
 //
 // The files of an archive bear the time SOURCE_DATE_EPOCH.
@@ -30,20 +30,20 @@ func main() {
 
 func pack(args []string) error {
 	switch {
-	case len(args) == 5 && args[0] == "image":
-		return packImage(args[1], args[2], args[3], args[4])
+	case len(args) >= 5 && args[0] == "image":
+		return packImage(args[1], args[2], args[3], args[4], args[5:])
 	case len(args) >= 3 && args[0] == "archive":
 		return packArchive(args[1], args[2], args[3:])
 	}
 	return errors.New("expected image OUTPUT BINARY TAG VERSION, or archive OUTPUT BINARY [NAME=]FILE")
 }
 
-func packImage(output, path, tag, version string) error {
+func packImage(output, path, tag, version string, licences []string) error {
 	binary, err := image.ReadBinary(path)
 	if err != nil {
 		return err
 	}
-	binary.Version = version
+	binary.Version, binary.Licences = version, licences
 	return replace(output, func(w io.Writer) error { return binary.WriteArchive(w, tag) })
 }
 

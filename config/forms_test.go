@@ -171,6 +171,7 @@ func TestWhatWouldBeMisreadIsRefusedWithFileLineAndCause(t *testing.T) {
 		{"\nlisten: [:5000]", "", "atoll.yaml:2: YAML cannot read this value; put it in quotes"},
 		{"\nschedule: @daily", "", "atoll.yaml:2: YAML cannot read this value"},
 		{"aliases:\n  @a: https://x.io", "", "atoll.yaml:2: YAML cannot read this value"},
+		{list, "\uFEFF\r\n", "named: the list is empty"},
 		{"offline: 'null'", "", "neither true nor false"},
 		{"onDemand: a.io,b.io", "", "write several patterns as a list"},
 		{"onDemand: [HTTP://a.io]", "", "cannot ask for plain HTTP"},

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"strings"
@@ -57,6 +58,9 @@ func (l *loader) image(v value) error {
 func (l *loader) imageList(path string, text []byte) error {
 	if err := checkText(path, text); err != nil {
 		return err
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return Position{File: path}.errorf("the list is empty, as a failed download leaves it; list images in it, or a line of # to say that there are none")
 	}
 	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")

@@ -67,7 +67,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 		Contains(t, b.sh(nodes[0], "cat "+nodeHosts+"/docker.io/hosts.toml"), "server = 'http://atoll:5000'")
 
 		// The container cannot see a file outside the config's folder.
-		outside := "images: [{list: " + e.docker.Write("images.list", nil) + "}]"
+		outside := "images: [{list: " + e.docker.Write("images.list", []byte("# none\n")) + "}]"
 		good := a.Read("atoll.yaml")
 		b.unchanged(t, nil, func() {
 			a.Write("atoll.yaml", []byte(outside))

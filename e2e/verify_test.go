@@ -121,3 +121,10 @@ func TestVerifyAsksOnlyForTheWantedPlatforms(t *testing.T) {
 		a.Exit(1, Args("verify"), app.Children[1].Layers[0].Digest().String())
 	}
 }
+
+func TestVerifyDoesNotPassAConfigThatSelectsNothingInSilence(t *testing.T) {
+	t.Parallel()
+	a := New(t)
+	a.Exit(0, Args("verify"), "warning: config: it selects nothing and nothing was imported")
+	a.Exit(1, Args("verify --strict"), "--strict allows none")
+}

@@ -216,6 +216,12 @@ func (c *collector) hasChart(ref mirror.ChartRef) bool {
 	return c.charts[chartKey(ref)] != nil
 }
 
+func (c *collector) empty() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.charts)+len(c.images)+len(c.failures) == 0
+}
+
 func (c *collector) failureCount() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

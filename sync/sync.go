@@ -75,7 +75,9 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 		if err != nil {
 			return nil, err
 		}
-		w.imports(ctx)
+		if w.imports(ctx); w.empty() {
+			w.warn("config", "it selects nothing and nothing was imported, so nothing was verified; check that this is the right config")
+		}
 		return w.finish(ctx)
 	}
 	m.Store().Reread()

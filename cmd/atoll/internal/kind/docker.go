@@ -97,7 +97,7 @@ func listContainers(ctx context.Context) ([]container, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("there is no docker command on PATH; install Docker, or for another runtime see atoll setup containerd")
 	} else if err != nil {
-		return nil, fmt.Errorf("%w; start Docker, and check that docker ps works for this user", err)
+		return nil, fmt.Errorf("docker does not answer (%w); start it, and check that docker ps works for this user", err)
 	}
 	if len(ids) == 0 {
 		return nil, nil

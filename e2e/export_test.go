@@ -255,6 +255,7 @@ func TestExportRefusesWrongUse(t *testing.T) {
 		"export site.tar --wanted":               {2, "name that with --for"},
 		"export site.tar --sign=":                {2, "needs the file of a key"},
 		"export site.tar --part-size big":        {2, "write it like 4GB"},
+		"export site.tar --part-size 1,5GB":      {2, "write it like 4GB"},
 		"export site.tar --wanted --for far.txt": {2, "offline: true"},
 		"export site.tar --part-size 4":          {1, "give a --part-size of 262 kB or more"},
 		"export site.tar --for atoll.yaml":       {1, "it is not an inventory"},

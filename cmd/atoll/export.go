@@ -98,7 +98,7 @@ func exportOptions(c *cli.Context, cfg *config.Config) (opts sync.ExportOptions,
 	}
 	if c.IsSet("part-size") {
 		bytes, err := humanize.ParseBytes(c.String("part-size"))
-		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
+		if err != nil || bytes == 0 || bytes > math.MaxInt64 || strings.Contains(c.String("part-size"), ",") { // "1,5GB" would be 15 GB
 			return opts, misuse(c, "--part-size %q is not a size; write it like 4GB or 700MiB", c.String("part-size"))
 		}
 		opts.PartSize = int64(bytes)

@@ -94,7 +94,7 @@ func TestAuthMistakesNameTheLineAndTheFix(t *testing.T) {
 		{plain, "\nci:" + hash2a[:59], notBcrypt},
 		{plain, "\nci:" + hash2a + " ops:" + hash2b, notBcrypt},
 		{plain, "o'brien; x:$2y$18$" + saltAndSum,
-			`users:1: the password of "o'brien; x" has a bcrypt cost above the limit of 17; set it again with: htpasswd -B users 'o'\''brien; x'`},
+			`users:1: the password of "o'brien; x" has a bcrypt cost above the limit of 17; set it again with: htpasswd -B users 'o'"'"'brien; x'`},
 		{plain, "secret", notALine},
 		{plain, ":" + hash2a, notALine},
 		{plain, threeUsers + "ci:" + hash2b,

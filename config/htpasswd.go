@@ -4,15 +4,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // maxBcryptCost is the most that htpasswd writes. One check then takes about ten seconds.
 const maxBcryptCost = 17
 
-var (
-	bcryptHash = regexp.MustCompile(`^\$2[aby]\$(0[4-9]|[1-3]\d)\$[./A-Za-z0-9]{53}$`)
-	shellSafe  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
+var bcryptHash = regexp.MustCompile(`^\$2[aby]\$(0[4-9]|[1-3]\d)\$[./A-Za-z0-9]{53}$`)
 
 // parseHtpasswd reads lines of NAME:HASH. Its errors never repeat what may be a password or a hash.
 func parseHtpasswd(file string, text []byte) (map[string]User, error) {
@@ -63,13 +62,4 @@ func hashProblem(hash string) string {
 }
 
 // htpasswd returns a command line that is safe to paste into a shell.
-func htpasswd(args ...string) string {
-	line := []string{"htpasswd"}
-	for _, arg := range args {
-		if !shellSafe.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		line = append(line, arg)
-	}
-	return strings.Join(line, " ")
-}
+func htpasswd(args ...string) string { return "htpasswd " + shellescape.QuoteCommand(args) }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
@@ -89,18 +89,8 @@ func (p *plan) yaml(documents ...any) string {
 	return text.String()
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // shell returns a command of which a POSIX shell reads every word as it is.
-func shell(words ...string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
+func shell(words ...string) string { return shellescape.QuoteCommand(words) }
 
 // The commands that need a login take it from these variables.
 const (

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -46,15 +48,8 @@ type Command struct {
 	Line  string `json:"line"`
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 func command(title string, words ...string) Command {
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return Command{Title: title, Line: strings.Join(words, " ")}
+	return Command{Title: title, Line: shellescape.QuoteCommand(words)}
 }
 
 var notInRelease = regexp.MustCompile(`[^a-z0-9]+`)

@@ -116,4 +116,6 @@ func TestRemoveRefusesAPushedImageThatAChartNamesByAtollsAddress(t *testing.T) {
 	carry(t, outside, inside, "site.tar")
 	inside.Run("import", "site.tar")
 	inside.Exit(1, Args("remove team/app:1"), "charts.example/stable/shop:1.0.0 needs it")
+	inside.Run("verify")
+	Lacks(t, inside.Exit(0, Args("export onward.tar")).Output(), "goes without")
 }

@@ -187,9 +187,7 @@ func gatherSelection(ctx context.Context, m *mirror.Mirror, load *cargo.Cargo, w
 		if err := load.AddImage(ctx, ref, image.Digest); err != nil {
 			return err
 		}
-		if !m.Config().IsAddress(ref.Host) { // such a name means nothing on the other side
-			images[image.Image] = image.Digest
-		}
+		images[image.Image] = image.Digest
 	}
 	for _, chart := range selected.Charts {
 		if err := load.AddChart(ctx, chart.Stored, chart.Version, images); err != nil {

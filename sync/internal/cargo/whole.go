@@ -61,9 +61,13 @@ func (c *Cargo) checkNeeds(ctx context.Context, it *item) error {
 	return nil
 }
 
+// holdsImage looks under the bare path too: an image that was pushed, here or to an
+// exporter, is named by that Atoll's address.
 func (c *Cargo) holdsImage(ctx context.Context, ref naming.Image, d digest.Digest) bool {
-	_, err := c.store.Manifest(ctx, c.mirror.Config().RepositoryOf(ref), d) // it may be one platform of an index, and so no item
-	return err == nil
+	return slices.ContainsFunc([]string{ref.Name(), ref.Path}, func(repo string) bool {
+		_, err := c.store.Manifest(ctx, repo, d) // it may be one platform of an index, and so no item
+		return err == nil
+	})
 }
 
 // Meeting returns the version that meets a dependency: the stored one that it names, else

@@ -61,7 +61,7 @@ func TestAnUntidyHtpasswdFileReadsAsACleanOne(t *testing.T) {
 	const yaml = "auth: {htpasswd: users}"
 	want, _ := loadAuth(t, yaml, threeUsers)
 	for name, users := range map[string]string{
-		"byte order marks":  "\uFEFF" + strings.Replace(threeUsers, "\n", "\n\uFEFF", 1),
+		"byte order mark":   "\uFEFF" + threeUsers,
 		"CRLF":              strings.ReplaceAll(threeUsers, "\n", "\r\n"),
 		"CR":                strings.ReplaceAll(threeUsers, "\n", "\r"),
 		"no last newline":   strings.TrimSpace(threeUsers),

@@ -25,7 +25,6 @@ func replacing(pairs ...string) func(string) string { return strings.NewReplacer
 // savedForms change nothing that any kind of file says.
 var savedForms = map[string]func(string) string{
 	"BOM":           func(s string) string { return "\ufeff" + s },
-	"joined BOMs":   func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\n\ufeff") },
 	"CRLF":          replacing("\n", "\r\n"),
 	"CRLF twice":    replacing("\n", "\r\r\n"),
 	"CR":            replacing("\n", "\r"),
@@ -154,8 +153,8 @@ func TestWhatWouldBeMisreadIsRefusedWithFileLineAndCause(t *testing.T) {
 		return first + utf16(unicode.LittleEndian, unicode.IgnoreBOM)(second)
 	}
 	for _, c := range []struct{ config, named, want string }{
-		{appended("offline: true\n", "data: x\n"), "", "atoll.yaml:2: this line has zero bytes"},
-		{"offline: true\n\x1a", "", "atoll.yaml:2: this line has a control character"},
+		{appended("offline: true\n", "data: x\n"), "", "atoll.yaml:2: this line has the invisible character U+0000"},
+		{"offline: true\n\x1a", "", "atoll.yaml:2: this line has the invisible character U+001A"},
 		{"\ndata: f\xfcr", "", "atoll.yaml:2: this line has a character that is not in UTF-8"},
 		{"%YAML 1.2\n---\ndata: x", "", "atoll.yaml:1: Atoll and Helm read no such directive"},
 		{"data: x\n<<<<<<< HEAD\nlock: y\n=======\n", "", "atoll.yaml:2: this line marks a conflict"},
@@ -191,16 +190,17 @@ func TestWhatWouldBeMisreadIsRefusedWithFileLineAndCause(t *testing.T) {
 		{login + "password: ''", "", "password: it is empty"},
 		{login + "passwordEnv: $hush", "", "with no $"},
 
+		{values, "\uFEFFa: 1\n\uFEFFb: 2", "named:2: this line has the invisible character U+FEFF"},
 		{values, "a: 1\n---\nb: 2", "named:3: a second YAML document"},
 		{values, "---\n# a header\n---\nb: 2", "named:4: a second YAML document"},
 		{values, "a: 1\nb: f\xfcr", "named:2: this line has a character that is not in UTF-8"},
 		{values, "a:\n\u00a0\u00a0b: 1", "named:2: this line has a no-break space"},
-		{values, appended("a: 1\n", "b: 2\n"), "named:2: this line has zero bytes"},
-		{list, appended("a:1\n", "b:2\n"), "named:2: this line has zero bytes"},
+		{values, appended("a: 1\n", "b: 2\n"), "named:2: this line has the invisible character U+0000"},
+		{list, appended("a:1\n", "b:2\n"), "named:2: this line has the invisible character U+0000"},
 		{list, "a:1\r- b:2", `named:2: "- b:2" is not an image reference`},
 		{users, "\nj\xf6rg:" + anyHash, "named:2: this line has a character that is not in UTF-8"},
 		{users, "ci\u200b:" + anyHash, "named:1: it has the invisible character U+200B"},
-		{users, appended("\n", "ci:"+anyHash), "named:2: this line has zero bytes"},
+		{users, appended("\n", "ci:"+anyHash), "named:2: this line has the invisible character U+0000"},
 		{trusted, anyPublicKey + anyPublicKey[:40], "named:4: this PEM block is cut short"},
 		{trusted, strings.TrimSpace(anyPublicKey) + anyPublicKey, "named: the file holds several keys"},
 	} {

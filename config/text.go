@@ -7,9 +7,9 @@ import (
 	"os"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/atoll/atoll/config/bom"
 )
 
 // maxFileSize bounds the config and each file that it names.
@@ -18,7 +18,7 @@ const maxFileSize = 16 << 20
 // ReadText reads a file that a person saved, in UTF-8 or in UTF-16 with a byte order
 // mark. It returns UTF-8 with "\n" for line ends and no such mark. A byte that is not
 // UTF-8 becomes U+FFFD, so that Latin-1 does no harm in a comment. A file with control
-// characters is an [*Error].
+// characters, or with a mark further on, is an [*Error].
 func ReadText(path string) ([]byte, error) {
 	text, err := decodeFile(path)
 	if err != nil {
@@ -27,8 +27,7 @@ func ReadText(path string) ([]byte, error) {
 	return text, checkText(path, text)
 }
 
-// A file that was joined from several has a byte order mark before each part.
-var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "")
+var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func decodeFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -37,7 +36,7 @@ func decodeFile(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	limited := &io.LimitedReader{R: file, N: maxFileSize + 1}
-	text, err := io.ReadAll(transform.NewReader(limited, encoding.BOMOverride(encoding.UTF8.NewDecoder())))
+	text, err := io.ReadAll(bom.Strip(limited))
 	if err != nil {
 		return nil, err
 	}
@@ -48,15 +47,17 @@ func decodeFile(path string) ([]byte, error) {
 }
 
 func checkText(path string, text []byte) error {
-	i := bytes.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
-	switch {
-	case i < 0:
+	i := bytes.IndexFunc(text, notText)
+	if i < 0 {
 		return nil
-	case text[i] == 0:
-		return positionOf(path, text, i).errorf("this line has zero bytes, as UTF-16 with no byte order mark and PowerShell's >> leave them; save the file as UTF-8")
-	default:
-		return positionOf(path, text, i).errorf("this line has a control character; retype it")
 	}
+	r, _ := utf8.DecodeRune(text[i:])
+	return positionOf(path, text, i).errorf("this line has the invisible character %U; remove it, and save the whole file as UTF-8", r)
+}
+
+// notText includes a byte order mark inside a file, which YAML would take for a part of a key.
+func notText(r rune) bool {
+	return unicode.IsControl(r) && !unicode.IsSpace(r) || r == '\uFEFF'
 }
 
 func positionOf(path string, text []byte, offset int) Position {

@@ -19,7 +19,7 @@ func TestASecretsFileHoldsOneSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n# the robot's\nhush\n": "secret:2: more lines follow",
 		"hush\xe4":                "secret:1: this line has a character that is not in UTF-8",
-		"h\x00u\x00s\x00h\x00":    "secret:1: this line has zero bytes",
+		"h\x00u\x00s\x00h\x00":    "secret:1: this line has the invisible character U+0000",
 		"hush\u200b":              "secret:1: it has the invisible character U+200B",
 		"\ufeff\r\n":              "secret is empty",
 	} {

@@ -7,10 +7,9 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/bom"
 )
 
 const maxPasswordSize = 64 << 10
@@ -42,7 +41,7 @@ func readLogin(c *cli.Context) (l login, err error) {
 		return l, misuse(c, "--username and --password-stdin go together")
 	}
 	if l.username != "" {
-		password, err := io.ReadAll(transform.NewReader(io.LimitReader(c.App.Reader, maxPasswordSize), unicode.BOMOverride(transform.Nop)))
+		password, err := io.ReadAll(bom.Strip(io.LimitReader(c.App.Reader, maxPasswordSize)))
 		if l.password = strings.TrimRight(string(password), "\r\n"); err != nil || l.password == "" {
 			return l, cmp.Or(err, misuse(c, "stdin holds no password"))
 		}

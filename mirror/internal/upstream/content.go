@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/atoll/atoll/config/bom"
 )
 
 const (
@@ -108,7 +110,8 @@ func (a *answer) readAll(limit int64) ([]byte, error) {
 
 // notJSON explains content that is not what was wanted, without quoting it.
 func notJSON(content []byte, wanted string) failure {
-	if strings.HasPrefix(http.DetectContentType(bytes.TrimPrefix(content, []byte("\ufeff"))), "text/html") {
+	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(content))) // reading memory cannot fail
+	if strings.HasPrefix(http.DetectContentType(text), "text/html") {
 		return failf("the answer is an HTML page, not %s", wanted).
 			fix("a login page, a proxy or a website may be in the way: check the host name, and its url and credentials under upstreams")
 	}

@@ -3,14 +3,17 @@
 package credentials
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/mirror/internal/upstream/command"
 )
 
@@ -104,7 +107,8 @@ func (r Reader) fromCommand(ctx context.Context, args []string) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf("the command %s %w; run the exec command by hand to see why", args[0], err)
 	}
-	password := strings.TrimSpace(strings.TrimPrefix(string(output), "\ufeff"))
+	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(output))) // reading memory cannot fail
+	password := strings.TrimSpace(string(text))
 	if password == "" {
 		return "", fmt.Errorf("the command %s printed nothing; exec must print the password on stdout", args[0])
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // The file is decoded from YAML nodes and not into structs, because only nodes keep a
@@ -121,12 +121,10 @@ func (f fields) decodeEntry(e entry) error {
 	name := e.key.node.Value
 	decode, ok := f[name]
 	if !ok {
-		return e.key.errorf("unknown key %q; %s", name, f.suggest(name))
+		return e.key.errorf("unknown key %q; %s", name, useOneOf(slices.Sorted(maps.Keys(f))))
 	}
 	return decode(e.value)
 }
-
-func (f fields) suggest(name string) string { return suggest(name, slices.Sorted(maps.Keys(f))) }
 
 // list decodes each item of a list, and passes over empty ones.
 func list(each decoder) decoder {

@@ -3,13 +3,11 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // parseDocument returns the one YAML document in text. An empty text gives null.
@@ -18,7 +16,7 @@ func parseDocument(file string, text []byte) (value, error) {
 		return value{}, err
 	}
 	if match := pastedSpace.FindIndex(text); match != nil {
-		return value{}, positionOf(file, text, match[0]).errorf("this line has a no-break space, as text from a web page does; retype its spaces")
+		return value{}, positionOf(file, text, match[0]).errorf("this line has a no-break space (U+00A0); retype its spaces")
 	}
 	root := value{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, file: file}
 	parser := yaml.NewDecoder(bytes.NewReader(text))
@@ -27,7 +25,7 @@ func parseDocument(file string, text []byte) (value, error) {
 		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return value{}, syntaxError(file, text, err)
+			return value{}, syntaxError(file, err)
 		}
 		// Even an empty first document counts, since it is all that Helm 3 reads of a values file.
 		if next := root.child("", document.Content[0]); first {
@@ -36,69 +34,41 @@ func parseDocument(file string, text []byte) (value, error) {
 			return value{}, next.errorf(`a second YAML document begins here; remove the "---" before it`)
 		}
 	}
-	if node := findNode(root.node, func(n *yaml.Node) bool { return undecoded(n.Value) }); node != nil {
+	if node := findUndecoded(root.node); node != nil {
 		return value{}, root.child("", node).errorf(notUTF8)
 	}
 	return root, nil
 }
 
-// findNode returns the first node in a tree that matches, or nil. It follows no alias.
-func findNode(node *yaml.Node, matches func(*yaml.Node) bool) *yaml.Node {
-	if matches(node) {
+// findUndecoded returns the first node in a tree whose text was not UTF-8, or nil.
+func findUndecoded(node *yaml.Node) *yaml.Node {
+	if undecoded(node.Value) {
 		return node
 	}
 	for _, child := range node.Content {
-		if found := findNode(child, matches); found != nil {
+		if found := findUndecoded(child); found != nil {
 			return found
 		}
 	}
 	return nil
 }
 
-var (
-	// pastedSpace matches a no-break space where YAML needs a real one, and would read it as a part of a key.
-	pastedSpace = regexp.MustCompile(`(?m)^(?: *| *(?:- )?[\w.-]+:| *-)\x{a0}`)
+// pastedSpace matches a no-break space where YAML needs a real one, and would read it as a part of a key.
+var pastedSpace = regexp.MustCompile(`(?m)^(?: *| *(?:- )?[\w.-]+:| *-)\x{a0}`)
 
-	yamlMessage   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-)
-
-const backslashInQuotes = "in double quotes a backslash begins an escape; use single quotes, and / in paths"
-
-// slips are the lines that YAML most often cannot read.
-var slips = []struct {
-	line    *regexp.Regexp
-	problem string
-}{
-	// Ranges, patterns, ports and aliases begin with characters that mean something to YAML.
-	{regexp.MustCompile(`^\s*(?:- |(?:- )?\w+: +)(?:>=|> ?\d|!=|[@%]|\[:\d|\*(?:\s*$|[.*/]))|^\s*@`), "YAML cannot read this value; put it in quotes"},
-	{regexp.MustCompile(`^[^'#]*"[^"]*\\[^"]*"`), backslashInQuotes},
-	{regexp.MustCompile("^```"), "this line is Markdown, not YAML; remove it"},
-	{regexp.MustCompile(`^%YAML 1\.2`), "Atoll and Helm read no such directive; remove this line"},
-	{regexp.MustCompile(`^(<<<<<<<|=======|>>>>>>>)`), "this line marks a conflict in a merge; resolve it"},
-	{regexp.MustCompile(`^ *\t`), "YAML allows no tabs in indentation; use spaces"},
-}
-
-// syntaxError restates the YAML parser's error with the likely fix. The parser often
-// blames the line before the mistake, and for the first line it gives no number.
-func syntaxError(file string, text []byte, err error) error {
-	at, problem := Position{File: file, Line: 1}, err.Error()
-	if match := yamlMessage.FindStringSubmatch(problem); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		at.Line, problem = max(line, 1), match[2]
+// syntaxError repeats nothing of the line, which may hold a password.
+func syntaxError(file string, err error) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return Position{File: file}.errorf("not valid YAML (%v); correct it", err)
 	}
-	lines := strings.Split(string(text), "\n")
-	if match := unknownAnchor.FindStringSubmatch(problem); match != nil {
-		// The name is not repeated, since it may be a password that begins with a star.
-		at.Line = max(1, 1+slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "*"+match[1]) }))
+	at := Position{File: file, Line: syntax.Mark.Line}
+	if syntax.Stage == yaml.ComposerStage { // its message names the alias
 		return at.errorf(`a "*" here refers to no anchor; define one with "&" further up, or put the value in quotes`)
 	}
-	for i := at.Line - 1; i < min(at.Line+1, len(lines)); i++ {
-		for _, slip := range slips {
-			if slip.line.MatchString(lines[i]) {
-				return Position{File: file, Line: i + 1}.errorf("%s", slip.problem)
-			}
-		}
+	problem := syntax.Message
+	if syntax.ContextMsg != "" {
+		problem += fmt.Sprintf(" %s from line %d", syntax.ContextMsg, syntax.ContextMark.Line)
 	}
-	return at.errorf("not valid YAML (%s); check the indentation, quotes and brackets from here on", problem)
+	return at.errorf("not valid YAML at column %d (%s); indent with spaces, close quotes and brackets, and put a value that has signs such as > * @ \\ in single quotes", syntax.Mark.Column, problem)
 }

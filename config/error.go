@@ -3,8 +3,6 @@ package config
 import (
 	"fmt"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Error is a mistake in the configuration, or in a file that it names.
@@ -33,16 +31,4 @@ func (p Position) errorf(format string, args ...any) error {
 	return &Error{Position: p, Problem: fmt.Sprintf(format, args...)}
 }
 
-// suggest names the choice that word most likely meant, or else all of them.
-func suggest(word string, choices []string) string {
-	best, bestDistance := "", len(word)/3+2
-	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d < bestDistance {
-			best, bestDistance = choice, d
-		}
-	}
-	if best != "" {
-		return fmt.Sprintf("did you mean %q?", best)
-	}
-	return "use one of " + strings.Join(choices, ", ")
-}
+func useOneOf(choices []string) string { return "use one of " + strings.Join(choices, ", ") }

@@ -31,11 +31,8 @@ func (l *loader) read(path string) ([]byte, error) {
 	return text, err
 }
 
-// These would be taken for the names of folders, and data would be made under them.
-var (
-	shellPath   = regexp.MustCompile(`^~|\$[{A-Za-z]|%\w+%`)
-	windowsPath = regexp.MustCompile(`^[A-Za-z]:/|\\`)
-)
+// notPlainPath matches what would be taken for the name of a folder, with data made under it.
+var notPlainPath = regexp.MustCompile(`^~|\$[{A-Za-z]|%\w+%|^[A-Za-z]:/|\\`)
 
 func (l *loader) path(s string) (string, error) {
 	switch {
@@ -43,10 +40,8 @@ func (l *loader) path(s string) (string, error) {
 		return "", errNoText
 	case filepath.IsAbs(s):
 		return s, nil
-	case shellPath.MatchString(s):
-		return "", errors.New(`only a shell expands "~" and variables; write the whole path`)
-	case windowsPath.MatchString(s):
-		return "", errors.New(`this is a path for Windows; write it with "/" and no drive, like certs/ca.pem`)
+	case notPlainPath.MatchString(s):
+		return "", fmt.Errorf(`%q has a "~", a variable, a drive or a backslash; write the whole path, with "/"`, s)
 	}
 	return filepath.Join(l.dir, s), nil
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -84,11 +83,8 @@ func (l *loader) load(path string) (*Config, error) {
 func (l *loader) decode(root value) error {
 	keys := l.keys()
 	return mapping(func(e entry) error {
-		switch name := e.key.node.Value; {
-		case strings.HasPrefix(name, "x-"):
+		if strings.HasPrefix(e.key.node.Value, "x-") {
 			return nil
-		case keys[name] == nil && findNode(e.value.node, func(n *yaml.Node) bool { return n.Anchor != "" }) != nil:
-			return e.key.errorf("unknown key %q; if it only holds anchors, call it x-%s; if not, %s", name, strings.TrimLeft(name, "._"), keys.suggest(name))
 		}
 		return keys.decodeEntry(e)
 	})(root)

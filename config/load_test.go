@@ -45,7 +45,7 @@ func TestTheDefaultsAreALocalRegistryAndCache(t *testing.T) {
 	if want := "[127.0.0.1:5000] [http://localhost:5000] [oci://localhost:5000] 6h0m0s 5m0s 1h0m0s 0 true"; got != want || cfg.Data != filepath.Join(dir, "atoll-data") {
 		t.Errorf("the defaults are %s in %s", got, cfg.Data)
 	}
-	if got := loadText(t, `listen: ["https://:443", ":5000"]`).Addresses; fmt.Sprint(got) != "[https://localhost]" {
+	if got := loadText(t, `listen: ["https://:443", :5000]`).Addresses; fmt.Sprint(got) != "[https://localhost]" {
 		t.Errorf("the default address is %v", got)
 	}
 }
@@ -53,8 +53,8 @@ func TestTheDefaultsAreALocalRegistryAndCache(t *testing.T) {
 func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 	const chart = "charts:\n  - repo: https://x.io\n    name: a\n"
 	for text, want := range map[string]string{
-		"\nschedul: 6h":                     `:2: unknown key "schedul"; did you mean "schedule"?`,
-		chart + "    version: 1.0.0":        `:4: unknown key "version"; did you mean "versions"?`,
+		"\nschedul: 6h":                     `:2: unknown key "schedul"; use one of addresses, aliases, auth,`,
+		chart + "    version: 1.0.0":        `:4: unknown key "version"; use one of images, kubeVersion, latest, name, repo, skipImages, values, versions`,
 		"tls: {nonsense: 1}":                `:1: unknown key "nonsense"; use one of certFile, keyFile`,
 		"offline: true\n\noffline: false":   `:3: key "offline" is already set on line 1`,
 		"offline: maybe":                    `:1: offline: "maybe" is neither true nor false`,
@@ -63,18 +63,18 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		"data: ~/atoll":                     `write the whole path`,
 		"just words":                        `:1: expected "key: value"`,
 		"offline: true\n---\ndata: x":       `:3: a second YAML document`,
-		chart + "    versions: >=1.16":      `:4: YAML cannot read this value; put it in quotes`,
-		chart + "    versions: *":           `:4: YAML cannot read this value; put it in quotes`,
+		chart + "    versions: >=1.16":      `:4: not valid YAML at column 16`,
+		chart + "    versions: *":           `in single quotes`,
 		chart + "    versions: latest":      `:4: versions: "latest" is neither a version nor a range`,
 		chart + "    latest: 0":             `:4: latest: "0" is not a count`,
-		chart + "    images: neded":         `did you mean "needed"?`,
+		chart + "    images: neded":         `unknown value "neded"; use one of needed, all, none`,
 		chart + "    values: [absent.yaml]": `absent.yaml does not exist`,
 		chart + "    kubeVersion: new":      `write it like "1.34"`,
 		chart + "    skipImages: ['[a']":    `never closed`,
-		"charts:\n\t- name: a":              `:2: YAML allows no tabs`,
+		"charts:\n\t- name: a":              `:2: not valid YAML at column 1`,
 		"\noffline:\u00a0true":              `:2: this line has a no-break space`,
 		"gc:\n\u00a0\u00a0grace: 1h":        `:2: this line has a no-break space`,
-		"```yaml\noffline: true\n```":       `:1: this line is Markdown`,
+		"```yaml\noffline: true\n```":       `:1: not valid YAML`,
 		"charts:\n  - name: a":              `:2: charts: an entry needs both repo and name`,
 		"charts: [{repo: x.io, name: a}]":   `write it like https://`,
 		"images: [a:1, 'Not An Image']":     `:1: images: "Not An Image" is not an image reference`,
@@ -91,7 +91,7 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		"schedule: TZ=UTC":                  `write it like 6h`,
 		"schedule: 0 0 30 2 *":              `never comes`,
 		"platforms: [amd64]":                `like linux/amd64`,
-		"platforms: [linux/amd46]":          `did you mean "amd64"?`,
+		"platforms: [linux/amd46]":          `"amd46"; use one of amd64, arm64`,
 		"rewrite: helm":                     `use one of oci, classic, none`,
 		"tagTTL: -1m":                       `like 90s`,
 		"gc: {maxSize: 200}":                `with a unit`,

@@ -20,9 +20,9 @@ func parsePlatform(s string) (ocispec.Platform, error) {
 	case err != nil || !strings.Contains(s, "/"): // Parse would fill in this machine's other half
 		return platform, fmt.Errorf("%q is not a platform; write it like linux/amd64 or linux/arm/v7", s)
 	case !slices.Contains(systems, platform.OS):
-		return platform, fmt.Errorf("unknown operating system %q; %s", platform.OS, suggest(platform.OS, systems))
+		return platform, fmt.Errorf("unknown operating system %q; %s", platform.OS, useOneOf(systems))
 	case !slices.Contains(architectures, platform.Architecture):
-		return platform, fmt.Errorf("unknown architecture %q; %s", platform.Architecture, suggest(platform.Architecture, architectures))
+		return platform, fmt.Errorf("unknown architecture %q; %s", platform.Architecture, useOneOf(architectures))
 	}
 	return platform, nil
 }

@@ -6,9 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // scalar decodes a single value from its text, less the white space around it.
@@ -53,7 +54,7 @@ func (v value) quoted() bool {
 // tagged reports whether YAML took the start of the value for a tag, as it does in "!=1.2".
 func (v value) tagged() bool { return !strings.HasPrefix(v.node.ShortTag(), "!!") }
 
-// text returns a single value, unless it is unlikely to be what its writer saw on the screen.
+// text returns a single value, unless YAML reads it otherwise than it looks.
 func (v value) text() (string, error) {
 	text := strings.TrimSpace(v.node.Value)
 	switch first, _ := utf8.DecodeRuneInString(text); {
@@ -63,10 +64,10 @@ func (v value) text() (string, error) {
 		return "", errors.New("it has no value; give one or remove the key")
 	case v.tagged(), text == "" && v.node.Style == yaml.FoldedStyle:
 		return "", errors.New(`a leading "!" or ">" means something to YAML; put the value in quotes`)
-	case strings.ContainsRune("“”„‘’‚«", first):
-		return "", errors.New(`it has curly quotes, as word processors write them; retype them as "`)
+	case first > unicode.MaxASCII && unicode.Is(unicode.Quotation_Mark, first):
+		return "", fmt.Errorf(`it begins with %c, which is no quote to YAML; use " or '`, first)
 	case strings.ContainsAny(text, "\t\n\r\a\b\f\v") && v.node.Style == yaml.DoubleQuotedStyle:
-		return "", errors.New(backslashInQuotes)
+		return "", errors.New("in double quotes a backslash begins an escape; use single quotes")
 	}
 	return text, checkVisible(text)
 }
@@ -101,9 +102,11 @@ func count(s string) (int, error) {
 }
 
 func duration(s string) (time.Duration, error) {
-	text, unit := s, time.Duration(1)
+	text := s
+	unit := time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, unit = days+"h", 24
+		text = days + "h"
+		unit = 24
 	}
 	const century = 100 * 365 * 24 * time.Hour
 	d, err := time.ParseDuration(text)
@@ -122,6 +125,6 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 			}
 			names = append(names, string(choice))
 		}
-		return "", fmt.Errorf("unknown value %q; %s", s, suggest(s, names))
+		return "", fmt.Errorf("unknown value %q; %s", s, useOneOf(names))
 	}
 }

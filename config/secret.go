@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // ErrEmptyFile marks a secret's file with nothing in it, as it is for a moment while

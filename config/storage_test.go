@@ -28,7 +28,7 @@ func TestAMistakeInStorageNamesItsLineAndNoSecret(t *testing.T) {
 		"storage: {s3: {region: r}}":                        "needs a bucket",
 		"storage: {s3: {bucket: b}}":                        "needs a region",
 		"storage: {s3: {bucket: 's3://b/c'}}":               "the bucket's name alone",
-		bucketWith("rootDirectory: a"):                      `did you mean "rootdirectory"?`,
+		bucketWith("rootDirectory: a"):                      `unknown key "rootDirectory"; use one of `,
 		bucketWith("rootdirectory: a/../b"):                 "not a folder for a bucket",
 		bucketWith("regionendpoint: 'https://u:hush@s3'"):   "no login",
 		bucketWith("secretkey: hush"):                       "set both",

@@ -1,9 +1,9 @@
 package config
 
 import (
-	"strings"
+	"errors"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // values decodes one item of a chart's values: a file's name, or the values themselves.
@@ -17,14 +17,20 @@ func (l *loader) values(documents *[][]byte) decoder {
 			return fromFile(v)
 		}
 		if err := v.node.Decode(new(map[string]any)); err != nil {
-			problem := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:")
-			return v.errorf("%s; correct the mapping", strings.Join(strings.Fields(problem), " "))
+			return v.badMapping(err)
 		}
 		// Re-encoding the nodes keeps each value's spelling, which Helm reads by YAML 1.1's rules.
 		document, err := yaml.Marshal(withoutAliases(v.node))
 		*documents = append(*documents, document)
 		return err
 	}
+}
+
+func (v value) badMapping(err error) error {
+	if mistake, ok := errors.AsType[*yaml.LoadError](err); ok {
+		return v.errorf("line %d: %s; correct the mapping", mistake.Mark.Line, mistake.Message)
+	}
+	return v.errorf("%v; correct the mapping", err)
 }
 
 // ReadValues reads a Helm values file as [ReadText] does. A mistake in it is an [*Error].

@@ -69,7 +69,7 @@ func TestTheDaemonFollowsItsFilesAndSurvivesABadEdit(t *testing.T) {
 
 	a.Configure(append([]string{"schedul: 1h"}, config...)...)
 	Eventually(t, "the mistake in status", func() bool { return a.Status().ConfigProblem != "" })
-	Contains(t, a.Status().ConfigProblem+a.Daemon.Log(), `atoll.yaml:1: unknown key "schedul"; did you mean "schedule"?`)
+	Contains(t, a.Status().ConfigProblem+a.Daemon.Log(), `atoll.yaml:1: unknown key "schedul"; use one of addresses,`)
 	a.Exit(2, Args("sync"), "atoll.yaml:1", "schedule")
 	a.Expect(http.StatusNotFound, "/v2/docker.io/library/c/manifests/1") // with the defaults, it would be fetched
 

@@ -32,7 +32,7 @@ func plainPEM(path string, text []byte) (plain []byte, err error) {
 		whole := text[offset:][:len(pemBegin)+len(part)]
 		block, rest := pem.Decode(whole)
 		if block == nil {
-			return nil, positionOf(path, text, offset).errorf("this PEM block is cut short or damaged; copy it again, with BEGIN and END on lines of their own")
+			return nil, positionOf(path, text, offset).refuse("this PEM block is cut short or damaged", "copy it again, with BEGIN and END on lines of their own")
 		}
 		plain = append(append(plain, bytes.TrimSpace(whole[:len(whole)-len(rest)])...), '\n')
 		offset += len(whole)
@@ -41,10 +41,10 @@ func plainPEM(path string, text []byte) (plain []byte, err error) {
 	case len(plain) > 0:
 		return plain, nil
 	case len(bytes.TrimSpace(text)) == 0:
-		return nil, file.errorf("the file is empty; put the PEM text in it")
+		return nil, file.refuse("the file is empty", "put the PEM text in it")
 	case text[0] == 0x30: // an ASN.1 SEQUENCE
-		return nil, file.errorf("the file is DER or PKCS #12, not PEM; convert it with openssl x509 -inform DER, openssl pkey -inform DER or openssl pkcs12 -nodes")
+		return nil, file.refuse("the file is DER or PKCS #12, not PEM", "convert it with openssl x509 -inform DER, openssl pkey -inform DER or openssl pkcs12 -nodes")
 	default:
-		return nil, file.errorf(`the file is not PEM; it needs a block that starts with "-----BEGIN", in UTF-8`)
+		return nil, file.refuse("the file is not PEM", `it needs a block that starts with "-----BEGIN", in UTF-8`)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -66,8 +65,7 @@ func damaged(dir string, err error) error {
 	if bad, ok := errors.AsType[*fileError](err); ok {
 		err = errors.New(bad.file + " " + bad.cause)
 	} else if bad, ok := errors.AsType[*config.Error](err); ok {
-		cause, _, _ := strings.Cut(bad.Error(), "; ")
-		err = errors.New(cause)
+		err = fmt.Errorf("%s: %s", bad.Position, bad.Problem)
 	}
 	return fmt.Errorf("the CA in %s is unusable: %w; restore %s and %s from a backup, or remove both for a new CA, which every client must then trust anew",
 		dir, err, caCertName, caKeyName)

@@ -122,7 +122,7 @@ func TestMergeRefusesWhatItCannotKeep(t *testing.T) {
 	}{
 		{TOML, "a = 1\n[host\n", tomlA, "line 2 is not TOML"},
 		{TOML, "host = {m = {}}\n", tomlA, "inline table"},
-		{YAML, "a: 1\n\tb: 2\n", yamlB, "not YAML (line 2"},
+		{YAML, "a: 1\n\tb: 2\n", yamlB, "not YAML (yaml: line 2"},
 		{YAML, "a: 1\na: 2\n", yamlB, "already defined"},
 		{YAML, "a: &a [*a]\n", yamlB, "contains itself"},
 		{YAML, "a: 1\n---\nb: 2\n", yamlB, "more than one"},

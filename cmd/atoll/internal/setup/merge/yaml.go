@@ -75,12 +75,17 @@ func parseYAML(text string) (stream, error) {
 		} else if err == nil {
 			err = document.Decode(&value) // this finds repeated keys, and aliases without end
 		}
+		if several, ok := errors.AsType[*yaml.TypeError](err); ok { // its own message has a line for each
+			return s, fmt.Errorf("it is not YAML (%s)", strings.Join(several.Errors, ", "))
+		}
 		if err != nil {
-			return s, fmt.Errorf("it is not YAML (%s)", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+			return s, fmt.Errorf("it is not YAML (%w)", err)
 		}
 		if value != nil {
 			root := expand(document.Content[0])
-			document.Content[0], s.documents[root], s.list.Content = root, &document, append(s.list.Content, root)
+			document.Content[0] = root
+			s.documents[root] = &document
+			s.list.Content = append(s.list.Content, root)
 		}
 	}
 }

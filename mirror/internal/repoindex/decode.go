@@ -3,103 +3,83 @@ package repoindex
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"regexp"
+	"io"
+	"maps"
+	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-// elsewhere tags a stand-in for an anchor that another piece defines.
-const elsewhere = "!elsewhere"
-
-// errorPrefix matches the library's line number, which counts from the piece.
-var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-// decoder turns pieces into values: nil, strings, JSON's numbers and booleans,
-// and lists and maps of values. It serves one goroutine.
-type decoder struct {
-	index *Index
-	texts archiveReader
-
-	anchors     map[*piece]map[string]*yaml.Node // of recently parsed pieces
-	anchorsSize int
-
-	entryCost, totalCost int // of following aliases, in bytes
-}
-
-func newDecoder(index *Index) *decoder {
-	return &decoder{index: index, texts: archiveReader{archive: &index.texts}, anchors: map[*piece]map[string]*yaml.Node{}}
-}
-
-// items returns the entries in a piece.
-func (d *decoder) items(p *piece) ([]any, error) {
+// record decodes the entry in a piece.
+func (r *archiveReader) record(p piece) (*record, error) {
+	text, err := r.read(p.text)
+	if err != nil {
+		return nil, err
+	}
 	switch p.form {
-	case oversized:
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxPiece>>20)
+	case unreadable:
+		return nil, errors.New(string(text))
 	case jsonEntry:
-		entry, err := d.parseJSON(p)
-		if err != nil {
-			return nil, err
-		}
-		return []any{entry}, nil
+		return decodeJSON(text)
 	}
-	node, err := d.parseYAML(p)
+	list, err := parseYAML(bytes.NewReader(text), p.line)
 	if err != nil {
 		return nil, err
 	}
-	if p.form == yamlKey && node.Kind == yaml.MappingNode && len(node.Content) > 1 {
-		node = node.Content[1]
-	}
-	value, err := d.expandEntry(node, p, 0)
-	return asList(value), err
+	return decodeYAML(list.Content[0])
 }
 
-func (d *decoder) parseJSON(p *piece) (any, error) {
-	text, err := d.texts.read(p.text)
+func decodeJSON(text []byte) (*record, error) {
+	var entry record
+	err := json.Unmarshal(text, &entry)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		return &entry, nil
+	}
+	return &entry, err
+}
+
+// parseYAML returns the root of the first document in r, which starts on line.
+func parseYAML(r io.Reader, line int, options ...yaml.Option) (*yaml.Node, error) {
+	loader, err := yaml.NewLoader(r, options...)
 	if err != nil {
 		return nil, err
-	}
-	var entry any
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.UseNumber() // 1.10 stays 1.10
-	err = dec.Decode(&entry)
-	return entry, err
-}
-
-func (d *decoder) parseYAML(p *piece) (*yaml.Node, error) {
-	text, err := d.texts.read(p.text)
-	if err != nil {
-		return nil, err
-	}
-	node, err := parseAlone(text)
-	if err != nil {
-		// To YAML these end a line; to a generator that left them bare, they did not.
-		unbroken := strings.NewReplacer("\r", "", "\u2028", " ", "\u2029", " ").Replace(string(text))
-		node, err = parseAlone([]byte(unbroken))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the text from line %d is not valid YAML: %s", p.line, errorPrefix.ReplaceAllString(err.Error(), ""))
-	}
-	return node, nil
-}
-
-// parseAlone parses text as the second item of a list, whose first item defines a
-// stand-in for every alias, because the library refuses one that it has not seen.
-func parseAlone(text []byte) (*yaml.Node, error) {
-	var wrapped bytes.Buffer
-	wrapped.WriteString("- [")
-	for _, name := range markedNames(text, '*') {
-		fmt.Fprintf(&wrapped, "&%s %s x,", name, elsewhere)
-	}
-	wrapped.WriteString("]\n-\n")
-	for line := range bytes.Lines(text) {
-		wrapped.WriteByte(' ')
-		wrapped.Write(line)
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(wrapped.Bytes(), &document); err != nil {
+	err = loader.Load(&document)
+	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+		return nil, fmt.Errorf("the text from line %d is not valid YAML: %s", line, syntax.Message)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return document.Content[0].Content[1], nil
+	return document.Content[0], nil
+}
+
+// decodeYAML puts the keys in lower case first. The library knows a field such as AppVersion
+// only so, since Helm gives it no YAML tag.
+func decodeYAML(node *yaml.Node) (*record, error) {
+	var fields map[string]yaml.Node
+	if err := loadLeniently(node, &fields); err != nil {
+		return nil, err
+	}
+	lowered := &yaml.Node{Kind: yaml.MappingNode}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToLower(name)}
+		lowered.Content = append(lowered.Content, key, new(fields[name]))
+	}
+	var entry record
+	err := loadLeniently(lowered, &entry)
+	return &entry, err
+}
+
+// loadLeniently passes over values of the wrong type. Of a repeated key the last wins, as in JSON.
+func loadLeniently(node *yaml.Node, dst any) error {
+	err := node.Load(dst, yaml.WithUniqueKeys(false))
+	if _, mistyped := errors.AsType[*yaml.LoadErrors](err); mistyped {
+		return nil
+	}
+	return err
 }

@@ -3,7 +3,8 @@
 //
 // A YAML tree takes ten times the memory of its text, and indexes reach 100 MB.
 // So [Parse] only cuts the text into pieces, one for each entry, and keeps them
-// compressed. A chart's pieces are decoded when it is first asked for.
+// compressed. A chart's pieces are decoded when it is first asked for. The cutting
+// is done here because the YAML libraries read no less than a whole document.
 package repoindex
 
 import (
@@ -25,10 +26,10 @@ type Entry struct {
 
 // Index is a parsed index.yaml. It is safe for concurrent use.
 type Index struct {
-	charts  map[string]*listing
-	anchors map[string][]*piece // the pieces that seem to define each YAML anchor, in order
-	texts   archive
-	parts   int // counts towards maxParts
+	charts   map[string]*listing
+	texts    archive
+	parts    int // counts towards maxParts
+	expanded int // what YAML aliases have added, which counts towards maxSize
 }
 
 // Names returns the names of the listed charts, sorted.
@@ -62,11 +63,11 @@ func (x *Index) Metadata(name, version string) (*chart.Metadata, error) {
 	if !ok {
 		return nil, fmt.Errorf("chart %s %s is not in the repository's index", name, version)
 	}
-	items, err := newDecoder(x).items(l.pieces[at.piece])
+	entry, err := x.texts.reader().record(l.pieces[at.piece])
 	if err != nil {
 		return nil, fmt.Errorf("chart %s %s: %w", name, version, err)
 	}
-	metadata := asObject(items[at.item]).metadata(name, version)
+	metadata := entry.metadata(name, version)
 	if err := metadata.Validate(); err != nil {
 		return nil, fmt.Errorf("chart %s %s: %w", name, version, err)
 	}
@@ -78,6 +79,6 @@ func (x *Index) decoded(name string) *listing {
 	if !ok {
 		return &listing{}
 	}
-	l.once.Do(func() { l.decode(newDecoder(x)) })
+	l.once.Do(func() { l.decode(x.texts.reader()) })
 	return l
 }

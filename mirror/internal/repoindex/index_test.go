@@ -89,11 +89,12 @@ func lenientCases() []struct{ name, text, want, warning string } {
 		{"chart of the wrong type", "entries:\n  b: 5\n  a:\n" + one + two, both + "; b:", "skipped entry 1"},
 		{"syntax error", head + one + "  - description: a: b: c\n" + two, both, "is not valid YAML: mapping values"},
 		{"open quote", head + one + "  - description: \"oops\n" + two, both, "is not valid YAML: found unexpected end"},
-		{"stray top-level line", head + one + "  - description: see\nNote: this\n    version: 3.0.0\n" + two, both, "it has no version"},
-		{"stray line among names", head + one + "  - description: see\n  Note: this\n" + two + "  - [\n", "Note:; " + both, "chart Note"},
+		{"stray top-level line", head + one + "  - description: see\nNote: this\n    version: 3.0.0\n" + two, both, "version 3.0.0 has no URL"},
+		{"stray line among names", head + one + "  - description: see\n  Note: this\n" + two + "  - [\n", both, "entry 4"},
 		{"control characters", described("a\x00b\x1b[0m\x7f\u0085c\u0099"), both, ""},
 		{"invalid UTF-8", described("caf\xe9 \xed\xa0\x80"), both, ""},
-		{"bare line separators", described("a\u2028b\rc"), both, ""},
+		{"bare line separators", described("a\u2028b\rc"), "a: 2.0.0=a2", "entry 1"},
+		{"a byte order mark further on", described("a\uFEFFb"), both, ""},
 		{"YAML in a description", described("|\n      entries:\n      - version: 9.9.9\n\n      # &x *y\n      ---"), both, ""},
 		{"BOM and CRLF", "\uFEFF" + strings.ReplaceAll(described("x"), "\n", "\r\n"), both, ""},
 		{"UTF-16", utf16, both, ""},
@@ -105,10 +106,12 @@ func lenientCases() []struct{ name, text, want, warning string } {
 		{"redefined anchor", head + "  - {version: 1.0.0, urls: &u [a]}\n  - {version: 2.0.0, urls: &u [b]}\n  - {version: 3.0.0, urls: [c], x: 'R &u'}\n  - {version: 4.0.0, urls: *u}\n  - {version: 5.0.0, urls: &u [d]}\n", "a: 5.0.0=d 4.0.0=b 3.0.0=c 2.0.0=b 1.0.0=a", ""},
 		{"alias of a whole list", "entries:\n  a: &all\n" + one + "  b: *all\n", "a: 1.0.0=a1; b: 1.0.0=a1", ""},
 		{"alias into a broken entry", head + "  - x: &m [\n" + one + "  - {version: 2.0.0, urls: [a2], maintainers: *m}\n", both, "entry 1"},
+		{"PyYAML", "entries:\n  a:\n  - created: &id001 2020-01-02 12:00:00\n    urls: &id002\n    - u\n    version: 1.0.0\n  - created: *id001\n    urls: *id002\n    version: 2.0.0\ngenerated: *id001\n", "a: 2.0.0=u 1.0.0=u", ""},
+		{"keys after the entries", head + one + two + "generated: 2020-01-01\nserverInfo:\n  contextPath: /x\npublicKeys:\n- k\n", both, ""},
 		{"alias of itself", head + one + "  - &x {version: 3.0.0, urls: [x], y: *x}\n" + two, both, "aliases refer to themselves"},
-		{"JSON", `{"entries":{"a":[{"version":1.10,"urls":["a\/1"],"description":"\ud83d\ude00"}],"b":null},"apiVersion":"v1"}`, "a: 1.10=a/1; b:", ""},
+		{"JSON", `{"entries":{"a":[{"version":"1.10","appVersion":2,"urls":["a\/1"],"description":"\ud83d\ude00"}],"b":null},"apiVersion":"v1"}`, "a: 1.10=a/1; b:", ""},
 		{"JSON with bad text", "\uFEFF{\t\"entries\":{\"a\":[null,{\"version\":\"1.0.0\",\"urls\":[\"u\"],\"description\":\"\x01\n\xff\"}]}}", "a: 1.0.0=u", "entry 1"},
-		{"JSON of the wrong types", `{"entries":{"b":5,"a":{"version":"1.0.0","urls":["u"]}}}`, "a: 1.0.0=u; b:", "chart b"},
+		{"JSON of the wrong types", `{"entries":{"b":5,"c":{"x":[{}]},"a":[{"version":2},{"version":"1.0.0","urls":"u"}]}}`, "a: 1.0.0=u; b:; c:", "chart c: skipped entry 1 of the index: it is not in a list"},
 		{"JSON from PHP", `{"entries":[]}`, "", ""},
 	}
 }
@@ -143,16 +146,6 @@ func TestEntriesAreReadBackFromEveryBlockAndCountInTheFingerprint(t *testing.T) 
 		if other := mustParse(t, strings.Replace(text, old, "u9", 1)); other.Fingerprint() == index.Fingerprint() != same {
 			t.Errorf("with %s replaced, the fingerprints are %s and %s", old, index.Fingerprint(), other.Fingerprint())
 		}
-	}
-}
-
-func TestAnIndexIsReadWholeUpToTheSizeOfAPiece(t *testing.T) {
-	const flow = "entries: {a: []}"
-	if _, err := Parse(strings.NewReader(large(flow))); err != nil {
-		t.Error(err)
-	}
-	if _, err := Parse(strings.NewReader(flow + "\n" + strings.Repeat(" ", maxPiece))); !errors.Is(err, errFlowStyle) {
-		t.Errorf("got %v", err)
 	}
 }
 
@@ -206,7 +199,7 @@ func TestWhatIsNoIndexIsNamed(t *testing.T) {
 		{"JSON cut short", `{"entries":{"a":[{"version":"1"},`, "cut short"},
 		{"JSON cut between entries", `{"entries":{"a":[{"version":"1"}`, "cut short"},
 		{"broken JSON", `{"entries":{"a":[}}`, "not valid JSON"},
-		{"large flow style", large("entries: {a: []}"), "flow style"},
+		{"large flow style", large("entries: {a: [" + strings.Repeat("{},\n", maxPiece/4) + "]}"), "flow style"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if _, err := parseScaled(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -240,6 +233,13 @@ func TestAnIndexPastMaxSizeIsRefused(t *testing.T) {
 func TestAnIndexWithTooManyEntriesIsRefused(t *testing.T) {
 	text := "entries:\n  a: &a\n" + strings.Repeat("  -\n", 2000) + strings.Repeat("  b: *a\n", maxParts/2000)
 	if _, err := parseScaled(strings.NewReader(large(text))); err == nil || !strings.Contains(err.Error(), "more than 2000000 entries") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnIndexWithTooMuchUnderAnchorsIsRefused(t *testing.T) {
+	entry := "  - keywords: &k [" + strings.Repeat("x,", maxAnchored/10) + "]\n"
+	if _, err := parseScaled(strings.NewReader(head + strings.Repeat(entry, 10))); !errors.Is(err, errAnchors) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -306,7 +306,8 @@ func TestMetadataKeepsWhatIsValid(t *testing.T) {
     type: plugin
     deprecated: yes
     home: [x]
-    keywords: db
+    keywords: [db]
+    sources: 5
     annotations: {size: 1.50, ok: true}
     maintainers: [null, Ann, {name: Bo, email: bo@example.com}]
     dependencies:
@@ -319,7 +320,7 @@ func TestMetadataKeepsWhatIsValid(t *testing.T) {
 		APIVersion: "v1", Name: "a", Version: "1.10", AppVersion: "2.0", Description: "café", Deprecated: true,
 		Keywords:    []string{"db"},
 		Annotations: map[string]string{"size": "1.50", "ok": "true"},
-		Maintainers: []*chart.Maintainer{{Name: "Ann"}, {Name: "Bo", Email: "bo@example.com"}},
+		Maintainers: []*chart.Maintainer{{Name: "Bo", Email: "bo@example.com"}},
 		Dependencies: []*chart.Dependency{{
 			Name: "b", Version: "1.x", Repository: "@r", Tags: []string{"t"},
 			ImportValues: []any{"data", map[string]any{"child": "c", "parent": "p"}},

@@ -15,7 +15,7 @@ const maxWarnings = 100
 
 // listing is what the index holds under one chart's name.
 type listing struct {
-	pieces []*piece
+	pieces []piece
 
 	once     sync.Once // fills the fields below
 	rows     []row     // newest first
@@ -26,28 +26,23 @@ type listing struct {
 // row is a usable entry, and where to find the rest of its fields.
 type row struct {
 	Entry
-	piece, item int32 // a piece in flow style holds several items
-	number      int32 // among the chart's entries, from 1
+	piece int // its place in the listing
 }
 
-func (l *listing) decode(d *decoder) {
+func (l *listing) decode(texts *archiveReader) {
 	l.rows = make([]row, 0, len(l.pieces))
-	var number int32
 	for i, p := range l.pieces {
-		items, err := d.items(p)
+		written, err := texts.record(p)
 		if err != nil {
-			number++
-			l.skip(number, err)
+			l.skip(i, err)
+			continue
 		}
-		for j, item := range items {
-			number++
-			entry := asObject(item).entry()
-			if err := entry.check(); err != nil {
-				l.skip(number, err)
-				continue
-			}
-			l.rows = append(l.rows, row{entry, int32(i), int32(j), number})
+		entry := written.entry()
+		if err := entry.check(); err != nil {
+			l.skip(i, err)
+			continue
 		}
+		l.rows = append(l.rows, row{entry, i})
 	}
 	l.sort()
 	if l.skipped > maxWarnings {
@@ -68,9 +63,10 @@ func (e Entry) check() error {
 	return nil
 }
 
-func (l *listing) skip(number int32, reason error) {
-	if l.skipped++; l.skipped <= maxWarnings {
-		l.warnings = append(l.warnings, fmt.Sprintf("skipped entry %d of the index: %v", number, reason))
+func (l *listing) skip(piece int, reason error) {
+	l.skipped++
+	if l.skipped <= maxWarnings {
+		l.warnings = append(l.warnings, fmt.Sprintf("skipped entry %d of the index: %v", piece+1, reason))
 	}
 }
 
@@ -79,17 +75,17 @@ func (l *listing) sort() {
 	if len(l.rows) == 0 {
 		return
 	}
-	versions := make([]*semver.Version, l.rows[len(l.rows)-1].number+1)
+	versions := make([]*semver.Version, len(l.pieces))
 	for _, r := range l.rows {
-		versions[r.number] = semver.MustParse(r.Version)
+		versions[r.piece] = semver.MustParse(r.Version)
 	}
 	slices.SortFunc(l.rows, func(a, b row) int {
-		return cmp.Or(newestFirst(versions[a.number], versions[b.number]), cmp.Compare(a.number, b.number))
+		return cmp.Or(newestFirst(versions[a.piece], versions[b.piece]), cmp.Compare(a.piece, b.piece))
 	})
 	kept := l.rows[:1]
 	for _, r := range l.rows[1:] {
 		if r.Version == kept[len(kept)-1].Version {
-			l.skip(r.number, fmt.Errorf("version %s is listed again; the first is used", r.Version))
+			l.skip(r.piece, fmt.Errorf("version %s is listed again; the first is used", r.Version))
 			continue
 		}
 		kept = append(kept, r)

@@ -10,9 +10,10 @@ import (
 	"strings"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+
+	"github.com/atoll/atoll/config/bom"
 )
 
 // maxSize is the size in bytes of the largest index that [Parse] reads.
@@ -24,6 +25,7 @@ var (
 	errTooLarge = fmt.Errorf("the index is larger than the limit of %d MiB; ask its owner to prune it, or mirror the charts from an OCI registry", maxSize>>20)
 	errEmpty    = errors.New("the index is empty; " + checkURL + ", and that its owner has run helm repo index")
 	errHTML     = errors.New("the index is an HTML page, such as a login page or a proxy's notice; set credentials for the host under upstreams, and " + checkURL)
+	errNoList   = errors.New("it is not in a list of versions")
 	errNoIndex  = errors.New("the file is not a chart repository's index, since it has no entries that map chart names to versions; " + checkURL)
 )
 
@@ -63,9 +65,9 @@ func parse(r *bufio.Reader) (*Index, error) {
 	case !small:
 		return splitLines(r)
 	case bytes.HasPrefix(start, []byte("{")):
-		return firstOf(head, splitJSON, splitTree)
+		return firstOf(head, splitJSON, readWhole)
 	default:
-		return firstOf(head, splitTree, splitLines)
+		return firstOf(head, readWhole, splitLines)
 	}
 }
 
@@ -95,8 +97,10 @@ func (s *source) Read(p []byte) (int, error) {
 		return 0, s.err
 	}
 	n, err := s.r.Read(p)
-	if s.size += n; s.size > maxSize {
-		n, err = 0, errTooLarge
+	s.size += n
+	if s.size > maxSize {
+		n = 0
+		err = errTooLarge
 	}
 	if !errors.Is(err, io.EOF) {
 		s.err = err
@@ -108,10 +112,10 @@ func (s *source) Read(p []byte) (int, error) {
 // https://yaml.org/spec/1.1/#id868518
 func readable(r io.Reader) io.Reader {
 	forbidden := runes.Predicate(func(c rune) bool {
-		return unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t' || c == '\uFEFF' || c == '\uFFFE' || c == '\uFFFF'
+		return unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t' || c == '\uFFFE' || c == '\uFFFF'
 	})
 	// Remove also replaces invalid UTF-8.
-	return transform.NewReader(transform.NewReader(r, encoding.BOMOverride(transform.Nop)), runes.Remove(forbidden))
+	return transform.NewReader(bom.Strip(r), runes.Remove(forbidden))
 }
 
 // rootKeys tells an index from other documents by its top-level keys. Helm takes

@@ -1,16 +1,17 @@
 package repoindex
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/klauspost/compress/s2"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
-	// maxPiece bounds the text that is decoded at once: one entry, or a whole
-	// index that is no larger than this.
+	// maxPiece bounds the text that is decoded at once: one entry, or an outline.
 	maxPiece = 2 << 20
-	// maxParts bounds an index's charts, entries and YAML anchors together.
+	// maxParts bounds an index's charts and entries together.
 	maxParts = 2_000_000
 	// blockSize is large enough to hold the repetition between entries, and small
 	// enough to unpack for each of them.
@@ -21,11 +22,12 @@ const (
 type form uint8
 
 const (
-	jsonEntry form = iota // {"version": …}
-	yamlItem              // - version: …
-	yamlKey               // name: and any value but the items of a block list
-	oversized             // not kept
+	jsonEntry  form = iota // {"version": …}
+	yamlItem               // - version: …
+	unreadable             // the reason why the entry is skipped
 )
+
+var errOversized = fmt.Errorf("it is larger than the limit of %d MiB", maxPiece>>20)
 
 // piece is a part of the index that can be decoded by itself.
 type piece struct {
@@ -34,9 +36,7 @@ type piece struct {
 	text span
 }
 
-func newIndex() *Index {
-	return &Index{charts: map[string]*listing{}, anchors: map[string][]*piece{}}
-}
+func newIndex() *Index { return &Index{charts: map[string]*listing{}} }
 
 // listing returns the listing for a name. A repeated name adds to the first.
 func (x *Index) listing(name string) *listing {
@@ -47,15 +47,39 @@ func (x *Index) listing(name string) *listing {
 	return x.charts[name]
 }
 
-// keep stores text as a new piece at the end of l.
-func (x *Index) keep(l *listing, p *piece, text []byte) error {
+func (x *Index) store(form form, text []byte) piece {
 	if len(text) > maxPiece {
-		p.form, text = oversized, nil
+		return x.storeProblem(errOversized)
 	}
-	p.text = x.texts.add(text)
-	l.pieces = append(l.pieces, p)
-	x.parts++
-	return x.checkParts()
+	return piece{form: form, text: x.texts.add(text)}
+}
+
+func (x *Index) storeProblem(problem error) piece {
+	return piece{form: unreadable, text: x.texts.add(fmt.Append(nil, problem))}
+}
+
+// storeNode keeps an entry as JSON, so that its tree can be let go.
+func (x *Index) storeNode(node *yaml.Node, aliased bool) piece {
+	limit := max(0, min(maxPiece, maxSize-x.expanded))
+	size := expansion(node, aliased, limit)
+	x.expanded += size
+	if size > limit {
+		return x.storeProblem(errAliases)
+	}
+	entry, err := decodeYAML(node)
+	if err != nil {
+		return x.storeProblem(err)
+	}
+	text, err := json.Marshal(entry)
+	if err != nil {
+		return x.storeProblem(err)
+	}
+	return x.store(jsonEntry, text)
+}
+
+func (x *Index) add(l *listing, pieces ...piece) {
+	l.pieces = append(l.pieces, pieces...)
+	x.parts += len(pieces)
 }
 
 func (x *Index) checkParts() error {
@@ -93,6 +117,8 @@ type archiveReader struct {
 	unpacked []byte
 }
 
+func (a *archive) reader() *archiveReader { return &archiveReader{archive: a} }
+
 // read returns bytes that are valid until the next call.
 func (r *archiveReader) read(at span) ([]byte, error) {
 	if int(at.block) == len(r.archive.blocks) {
@@ -103,7 +129,8 @@ func (r *archiveReader) read(at span) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.block, r.unpacked = at.block, unpacked
+		r.block = at.block
+		r.unpacked = unpacked
 	}
 	return r.unpacked[at.start:at.end], nil
 }

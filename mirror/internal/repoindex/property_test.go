@@ -114,7 +114,7 @@ func FuzzPiecesReadAsTheWholeDocumentDoes(f *testing.F) {
 		agree(t, asJSON, splitJSON)
 		agree(t, asHelm, splitLines)
 		agree(t, styled, splitLines)
-		agree(t, styled, splitTree)
+		agree(t, styled, readWhole)
 		agree(t, bytes.ReplaceAll(asHelm, []byte("\n"), []byte("\r\n")), splitLines)
 	})
 }

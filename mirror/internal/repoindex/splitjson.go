@@ -49,75 +49,54 @@ func (s *jsonSplitter) members(read func(key string) error) error {
 	if open != json.Delim('{') && (open != json.Delim('[') || s.More()) {
 		return errNoIndex
 	}
+	return s.restOfObject(read)
+}
+
+func (s *jsonSplitter) restOfObject(read func(key string) error) error {
 	for s.More() {
 		key, err := s.Token()
 		if err != nil {
 			return err
 		}
-		if err := read(asText(key)); err != nil {
+		if err := read(fmt.Sprint(key)); err != nil {
+			return err
+		}
+		if err := s.index.checkParts(); err != nil {
 			return err
 		}
 	}
-	_, err = s.Token()
+	_, err := s.Token()
 	return err
 }
 
 func (s *jsonSplitter) chart(name string) error {
 	l := s.index.listing(name)
 	open, err := s.Token()
-	switch {
-	case err != nil:
+	if err != nil || open == nil {
 		return err
-	case open == nil:
-		return s.index.checkParts()
-	case open == json.Delim('{'):
-		return s.loneEntry(l)
-	case open != json.Delim('['):
-		return s.index.keep(l, &piece{form: jsonEntry}, []byte("null"))
 	}
+	if open == json.Delim('[') {
+		return s.restOfList(l)
+	}
+	s.index.add(l, s.index.storeProblem(errNoList))
+	if open != json.Delim('{') {
+		return nil
+	}
+	return s.restOfObject(func(string) error { return s.Decode(&s.value) })
+}
+
+func (s *jsonSplitter) restOfList(l *listing) error {
 	for s.More() {
 		if err := s.Decode(&s.value); err != nil {
 			return err
 		}
-		if err := s.index.keep(l, &piece{form: jsonEntry}, s.value); err != nil {
+		s.index.add(l, s.index.store(jsonEntry, s.value))
+		if err := s.index.checkParts(); err != nil {
 			return err
 		}
 	}
-	if _, err := s.Token(); err != nil {
-		return err
-	}
-	return s.index.checkParts()
-}
-
-// loneEntry reads the rest of an object that stands where a list of them should.
-func (s *jsonSplitter) loneEntry(l *listing) error {
-	fields, size := map[string]json.RawMessage{}, 0
-	for s.More() {
-		key, err := s.Token()
-		if err != nil {
-			return err
-		}
-		var value json.RawMessage
-		if err := s.Decode(&value); err != nil {
-			return err
-		}
-		if size <= maxPiece {
-			fields[asText(key)] = value
-			size += len(asText(key)) + len(value)
-		}
-	}
-	if _, err := s.Token(); err != nil {
-		return err
-	}
-	return s.index.keepJSON(l, fields)
-}
-
-func (x *Index) keepJSON(l *listing, entry any) error {
-	text, err := json.Marshal(entry)
-	if err != nil {
-		return err
-	}
-	return x.keep(l, &piece{form: jsonEntry}, text)
+	_, err := s.Token()
+	return err
 }
 
 // oneLine turns line breaks and tabs into spaces. Between tokens they mean the

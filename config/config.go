@@ -12,7 +12,6 @@ import (
 	"crypto"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -126,26 +125,9 @@ func (c *Config) ListsHost(host string) bool {
 	return slices.Contains(c.hosts, host) || c.OnDemand.listsHost(host)
 }
 
-// UpstreamOf returns the host that a name at Atoll belongs to, mirrored yet or not.
-// It returns false for a local name.
-func (c *Config) UpstreamOf(name string) (host string, ok bool) {
-	first := naming.First(name)
-	for _, host := range c.hosts {
-		if naming.HostSegment(host) == first {
-			return host, true
-		}
-	}
-	host = naming.SegmentHost(first)
-	return host, strings.Contains(first, ".") || c.OnDemand.listsHost(host)
-}
-
-// RepositoryOf returns the name at Atoll that holds an image. One that is named by an
-// address of Atoll's was pushed there, and has no host in its name.
-func (c *Config) RepositoryOf(image naming.Image) string {
-	if c.IsAddress(image.Host) {
-		return image.Path
-	}
-	return image.Name()
+// Names returns the resolver of names under this configuration.
+func (c *Config) Names() naming.Resolver {
+	return naming.Resolver{Hosts: c, Address: c.Addresses[0].Host, Upstreams: c.hosts}
 }
 
 // Equal reports whether both came from the same files, with the same content.

@@ -171,7 +171,7 @@ func TestSkipImagesMatchesEverySpelling(t *testing.T) {
 func TestANameBelongsToAnUpstreamByItsDotOrByTheConfig(t *testing.T) {
 	cfg := loadText(t, `{charts: [{repo: "http://user:pw@museum:8080", name: a}], upstreams: {corp: }}`)
 	for name, want := range map[string]string{"museum_8080/a": "museum:8080", "corp/a": "corp", "git.corp_8443/a": "git.corp:8443", "team/a.b": "", "museum/a": ""} {
-		if host, ok := cfg.UpstreamOf(name); ok != (want != "") || ok && host != want {
+		if host, ok := cfg.Names().Upstream(name); ok != (want != "") || ok && host != want {
 			t.Errorf("%s belongs to %q (%v), want %q", name, host, ok, want)
 		}
 	}

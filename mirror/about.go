@@ -1,9 +1,12 @@
 package mirror
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"strings"
 
+	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/registry/store"
@@ -18,24 +21,25 @@ type About struct {
 	Readme    string
 	ReadmeCut bool
 
-	// Rewritten holds the repository that the copy has in place of each of the original's.
+	// Rewritten holds the repository that the variant has in place of each of the original's.
 	Rewritten map[string]string
 }
 
-// About reads a stored chart, as it is served at a [config.Style.Target]. It makes no copy.
-func (m *Mirror) About(ctx context.Context, c *store.Chart, target string) (about About, err error) {
-	if err := m.archives.Acquire(ctx, 1); err != nil {
-		return about, err
-	}
-	defer m.archives.Release(1)
-	archive, err := m.store.ReadBlob(ctx, c.Repo, c.Archive, chartfile.MaxSize)
-	if err != nil {
-		return about, err
-	}
+// About reads a stored chart, as it is served at a [config.Style.Target]. It makes no variant.
+func (a *Archives) About(ctx context.Context, c *store.Chart, target string) (about About, err error) {
+	err = a.withStored(ctx, c.Repo, c.Archive, func(archive []byte) (err error) {
+		about, err = a.about(archive, c.Record, target)
+		return err
+	})
+	return about, err
+}
+
+func (a *Archives) about(archive []byte, record store.Record, target string) (about About, err error) {
 	readme, err := chartfile.Readme(archive)
-	about.Readme = strings.ToValidUTF8(strings.TrimPrefix(string(readme[:min(len(readme), maxReadme)]), "\uFEFF"), "\uFFFD")
+	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(readme[:min(len(readme), maxReadme)]))) // it reads from memory
+	about.Readme = strings.ToValidUTF8(string(text), "\uFFFD")
 	about.ReadmeCut = len(readme) > maxReadme
-	if err != nil || target == "" || c.Record.Chart == nil || len(c.Record.Chart.Dependencies) == 0 {
+	if err != nil || target == "" || !record.Rewritten() {
 		return about, err
 	}
 
@@ -44,7 +48,7 @@ func (m *Mirror) About(ctx context.Context, c *store.Chart, target string) (abou
 		return about, err
 	}
 	about.Rewritten = map[string]string{}
-	point := pointAt(m.cfg, target, c.Record.Chart.Aliases)
+	point := pointAt(a.cfg, target, record.Chart.Aliases)
 	for _, need := range file.Needs {
 		if to := point(need.Repository); to != need.Repository {
 			about.Rewritten[withoutSecrets(need.Repository)] = to

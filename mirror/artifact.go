@@ -5,58 +5,97 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"iter"
+	"maps"
 
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
-// artifact is a chart in OCI's form.
-type artifact struct {
+// Limits on a chart's files.
+const (
+	MaxChartSize      = chartfile.MaxSize
+	MaxProvenanceSize = 1 << 20
+)
+
+// Artifact is a chart in OCI's form, in memory.
+type Artifact struct {
+	Metadata *chart.Metadata
+
 	manifest *store.Manifest
-	blobs    [][]byte
+	blobs    map[digest.Digest][]byte
 }
 
-// newArtifact wraps an archive as helm push would, but with no time in it: the manifest
-// is the same on every machine and every day.
-func newArtifact(metadata *chart.Metadata, archive, provenance []byte) (artifact, error) {
+// Wrap checks a chart's archive, and wraps it as helm push would, but with no time in it: the
+// manifest is the same on every machine and every day. provenance may be nil.
+func (a *Archives) Wrap(archive, provenance []byte) (*Artifact, error) {
+	metadata, _, err := a.read(archive)
+	if err != nil {
+		return nil, err
+	}
 	config, err := json.Marshal(metadata)
 	if err != nil {
-		return artifact{}, err
+		return nil, err
 	}
 	if len(config) > store.MaxChartConfigSize {
-		return artifact{}, fmt.Errorf("its Chart.yaml is larger than the limit of %d MiB", store.MaxChartConfigSize>>20)
+		return nil, fmt.Errorf("its Chart.yaml is larger than the limit of %d MiB", store.MaxChartConfigSize>>20)
 	}
-	a := artifact{}
+	w := &Artifact{Metadata: metadata, blobs: map[digest.Digest][]byte{}}
 	manifest := ocispec.Manifest{
 		Versioned:   specs.Versioned{SchemaVersion: 2},
 		MediaType:   ocispec.MediaTypeImageManifest,
-		Config:      a.add(store.MediaTypeChartConfig, config),
-		Layers:      []ocispec.Descriptor{a.add(store.MediaTypeChartArchive, archive)},
+		Config:      w.add(store.MediaTypeChartConfig, config),
+		Layers:      []ocispec.Descriptor{w.add(store.MediaTypeChartArchive, archive)},
 		Annotations: map[string]string{ocispec.AnnotationTitle: metadata.Name, ocispec.AnnotationVersion: metadata.Version},
 	}
 	if provenance != nil {
-		manifest.Layers = append(manifest.Layers, a.add(store.MediaTypeChartProvenance, provenance))
+		manifest.Layers = append(manifest.Layers, w.add(store.MediaTypeChartProvenance, provenance))
 	}
 	raw, err := json.Marshal(manifest)
 	if err != nil {
-		return artifact{}, err
+		return nil, err
 	}
-	a.manifest, err = store.ParseManifest(raw, "")
-	return a, err
+	w.manifest, err = store.ParseManifest(raw, "")
+	return w, err
 }
 
-func (a *artifact) add(mediaType string, content []byte) ocispec.Descriptor {
-	a.blobs = append(a.blobs, content)
-	return ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(content), Size: int64(len(content))}
+func (w *Artifact) add(mediaType string, content []byte) ocispec.Descriptor {
+	d := digest.FromBytes(content)
+	w.blobs[d] = content
+	return ocispec.Descriptor{MediaType: mediaType, Digest: d, Size: int64(len(content))}
 }
 
-func (m *core) putBytes(ctx context.Context, d digest.Digest, content []byte) error {
-	if has, err := m.store.HasBlob(ctx, d); has || err != nil {
-		return err
-	}
-	return m.store.PutBlob(ctx, ocispec.Descriptor{Digest: d, Size: int64(len(content))}, bytes.NewReader(content))
+// Digest returns that of the manifest.
+func (w *Artifact) Digest() digest.Digest { return w.manifest.Digest }
+
+// Parts yields the bytes of its blobs and of its manifest.
+func (w *Artifact) Parts() iter.Seq2[digest.Digest, []byte] {
+	parts := maps.Clone(w.blobs)
+	parts[w.manifest.Digest] = w.manifest.Raw
+	return maps.All(parts)
 }
+
+// Manifest returns its one manifest.
+func (w *Artifact) Manifest(context.Context, digest.Digest) (*store.Manifest, error) {
+	return w.manifest, nil
+}
+
+// Record knows nothing.
+func (w *Artifact) Record(context.Context, digest.Digest) (store.Record, error) {
+	return store.Record{}, nil
+}
+
+// Blob opens one of its blobs.
+func (w *Artifact) Blob(_ context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
+	return io.NopCloser(bytes.NewReader(w.blobs[blob.Digest])), blob.Size, nil
+}
+
+// Referrers finds none.
+func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) { return nil, nil }

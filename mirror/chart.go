@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"io"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -18,176 +22,245 @@ import (
 type ChartRef struct {
 	ChartName
 	Version string
-
 	// Pin is the digest that the archive must have, if any.
 	Pin digest.Digest
-
 	// Manifest, if set, is what a registry is asked for in place of the version's tag.
 	Manifest digest.Digest
 }
 
-// Chart is a chart that a session has checked. It is served once it is published.
+// Chart is a chart that a session has checked. It is a repository of the graph, and is served
+// once that is copied.
 type Chart struct {
-	Ref    ChartRef
-	Digest digest.Digest // of the archive
-	Size   int64
-
+	Ref ChartRef
 	// Needs are its remote dependencies, and those of the subcharts in it.
 	Needs []Need
-
 	// New means that the store does not serve it yet.
 	New bool
-
-	// StandInFrom names the parent whose vendored copy this is, if the upstream has none.
-	StandInFrom string
-
-	Warnings []string
+	// Notices are what this pass found amiss at its upstream.
+	Notices []error
 
 	manifest *store.Manifest
-	tag      string
-	created  time.Time
-	aliases  map[string]string
-	remote   *upstream.Repository // set if the manifest is an OCI upstream's
+	tag      string // "" if it has its tags
+	record   store.ChartRecord
+	findings store.Findings
 
-	awaitsProvenance bool
+	// Its bytes are in the first of these that has them. registry is nil unless that was asked.
+	spool    *spool
+	stored   graph.StoredRepository
+	registry *Registry
+}
+
+// Archive returns the digest of the chart's archive.
+func (c *Chart) Archive() digest.Digest { return c.manifest.ChartArchive().Digest }
+
+// Found returns the chart as the answer of a source.
+func (c *Chart) Found() graph.Found {
+	found := graph.Found{Repository: c, Digest: c.manifest.Digest, Version: c.Ref.Version}
+	if c.tag != "" {
+		found.Tags = []store.Tag{{Name: c.tag}}
+	}
+	return found
+}
+
+// Need returns the need that an edge from the chart stands for, with its vendored copy if it has one.
+func (c *Chart) Need(e *graph.Edge) (found Need) {
+	for _, need := range c.Needs {
+		if need.Declared() == *e.Dependency && !found.Vendored {
+			found = need
+		}
+	}
+	return found
+}
+
+// Manifest returns the chart's, or that of one of its signatures.
+func (c *Chart) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	if d == c.manifest.Digest {
+		return c.manifest, nil
+	}
+	return c.registry.Manifest(ctx, d)
+}
+
+// Record returns what is to be recorded of the chart, with its dependencies as it declares them.
+func (c *Chart) Record(_ context.Context, d digest.Digest) (store.Record, error) {
+	if d != c.manifest.Digest {
+		return store.Record{}, nil
+	}
+	record := store.Record{Chart: new(c.record)}
+	if c.Ref.HasUpstream() {
+		record.Chart.Repository = c.Ref.Repo.String()
+	}
+	for _, need := range c.Needs {
+		if !slices.Contains(record.Chart.Dependencies, need.Declared()) {
+			record.Chart.Dependencies = append(record.Chart.Dependencies, need.Declared())
+		}
+	}
+	if c.registry == nil {
+		record.Findings = c.findings // nothing will be learnt of its signatures
+	}
+	return record, nil
+}
+
+// Blob opens a blob of the chart or of one of its signatures.
+func (c *Chart) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
+	content, err := c.spool.open(blob.Digest)
+	switch {
+	case !errors.Is(err, store.ErrNotFound):
+		return content, -1, err
+	case c.registry != nil:
+		return c.registry.Blob(ctx, blob)
+	default:
+		return c.stored.Blob(ctx, blob)
+	}
+}
+
+// Referrers returns the signatures of a chart from a registry.
+func (c *Chart) Referrers(ctx context.Context, subject digest.Digest) ([]graph.Found, error) {
+	if c.registry == nil {
+		return nil, nil
+	}
+	return c.registry.Referrers(ctx, subject)
+}
+
+func (s *Session) newChart(ref ChartRef) *Chart {
+	return &Chart{Ref: ref, spool: &s.spool, stored: graph.StoredRepository{Store: s.store, Name: ref.Stored()}}
 }
 
 // Chart returns a chart from the store, or else from its upstream.
 func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 	key := ref
 	key.NamedBy = ""
-	return s.charts.do(key, func() (*Chart, error) {
-		local := s.mode == Local || ref.storedAs != ""
-		stored, err := s.storedChart(ctx, ref)
+	return s.charts.Do(key, func() (*Chart, error) {
+		stored, err := s.StoredChart(ctx, ref)
 		switch {
-		case errors.Is(err, store.ErrNotFound) && local:
-			return nil, ErrMissing
-		case errors.Is(err, store.ErrNotFound):
+		case !ref.HasUpstream():
+			return stored, err
+		case store.Lost(err), err == nil && stored.record.VendoredIn != "":
 			return s.fetchChart(ctx, ref)
 		case err != nil:
 			return nil, err
-		case stored.StandInFrom != "" && !local:
-			return s.fetchChart(ctx, ref)
-		case ref.Pin != "" && stored.Digest != ref.Pin:
-			return nil, fmt.Errorf("the store has it with the digest %s, but the lock pins %s; a served chart never changes, so run atoll lock again",
-				stored.Digest, ref.Pin)
-		case !local:
-			s.compareWithUpstream(ctx, stored)
 		}
-		if stored.awaitsProvenance && !local && s.mode == Fetch {
-			return stored, s.addProvenance(ctx, stored)
+		if err := CheckPin(stored.Archive(), ref.Pin); err != nil {
+			return nil, err
+		}
+		s.compareWithUpstream(ctx, stored)
+		if stored.record.AwaitsProvenance && s.mode == Fetch {
+			return s.withProvenance(ctx, stored), ctx.Err()
 		}
 		return stored, nil
 	})
 }
 
-func (s *Session) storedChart(ctx context.Context, ref ChartRef) (*Chart, error) {
-	repo, tag := ref.Stored(), naming.Tag(ref.Version)
-	d, err := s.store.Resolve(ctx, repo, tag)
-	if errors.Is(err, store.ErrNotFound) {
-		contents, contentsErr := s.store.Contents(ctx, repo)
-		if contentsErr != nil {
-			return nil, contentsErr
-		}
-		if same := contents.Chart(ref.Version); same != nil {
-			d, tag, err = same.Manifest, "", nil
-		}
+// CheckPin returns an error if a lock pins another archive than the one that is stored.
+func CheckPin(stored, pin digest.Digest) error {
+	if pin == "" || pin == stored {
+		return nil
 	}
+	return problem.New("", "the store has it with the digest %s, but the lock pins %s", stored, pin).
+		Fix("a served chart never changes, so run atoll lock again")
+}
+
+// StoredChart returns a chart whose parts are all in the store.
+func (s *Session) StoredChart(ctx context.Context, ref ChartRef) (*Chart, error) {
+	c := s.newChart(ref)
+	contents, err := s.store.Contents(ctx, c.stored.Name)
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{Ref: ref, tag: tag}
-	if c.manifest, err = s.store.Manifest(ctx, repo, d); err != nil {
-		return nil, err
+	d := contents.Tags[naming.Tag(ref.Version)]
+	if same := contents.Chart(ref.Version); d == "" && same != nil {
+		d = same.Manifest
 	}
-	record, err := s.store.Record(ctx, repo, d)
+	if d == "" {
+		return nil, store.ErrNotFound
+	}
+	s.held.Hold(d)
+	c.manifest, err = c.stored.Manifest(ctx, d)
 	if err != nil {
 		return nil, err
-	}
-	if record.Chart != nil {
-		c.StandInFrom, c.created, c.aliases = record.Chart.StandInFrom, record.Chart.Created, record.Chart.Aliases
-		c.awaitsProvenance = record.Chart.AwaitsProvenance
 	}
 	if !c.manifest.IsChart() {
-		return nil, fmt.Errorf("%s:%s is stored, and is %w", repo, tag, store.ErrNotChart)
+		return nil, fmt.Errorf("%s:%s is stored, and is %w", c.stored.Name, naming.Tag(ref.Version), store.ErrNotChart)
 	}
-	return c, s.inspectStored(ctx, c)
+	for _, blob := range c.manifest.Blobs() {
+		if _, err := s.store.Blobs.Check(ctx, c.stored.Name, blob); err != nil {
+			return nil, fmt.Errorf("blob %s: %w", blob.Digest, err)
+		}
+	}
+	record, err := c.stored.Record(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	c.findings = record.Findings
+	if r := record.Chart; r != nil {
+		c.record = store.ChartRecord{Created: r.Created, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases}
+	}
+	return c, s.findNeeds(ctx, c)
 }
 
-// withArchive calls use with the chart's archive, of which only a few are in memory at once.
-func (s *Session) withArchive(ctx context.Context, c *Chart, use func([]byte) error) error {
-	if err := s.archives.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.archives.Release(1)
-	archive, err := s.archive(ctx, c)
+// findNeeds works out where the chart's dependencies are.
+func (s *Session) findNeeds(ctx context.Context, c *Chart) error {
+	f, err := s.factsOf(ctx, c, c.manifest.ChartArchive())
 	if err != nil {
 		return err
 	}
-	return use(archive)
+	resolver := needResolver{cfg: s.cfg, askHelm: s.access == upstream.WithLogins, aliases: c.record.Aliases}
+	c.Needs, err = resolver.resolve(f.Needs, c.Ref.Repo.Host())
+	c.record.Aliases = resolver.aliases
+	return err
 }
 
-func (s *Session) archive(ctx context.Context, c *Chart) ([]byte, error) {
-	d := c.manifest.ChartArchive().Digest
-	if c.New {
-		return s.spooled(d)
-	}
-	return s.store.ReadBlob(ctx, c.Ref.Stored(), d, chartfile.MaxSize)
-}
-
-// compareWithUpstream warns if the upstream now has other bytes under a stored version.
+// compareWithUpstream notes if the upstream now has other bytes under a stored version.
 func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 	var offered digest.Digest
 	if c.Ref.Repo.OCI() {
-		src := s.source(c.Ref.image(), c.Ref.NamedBy)
-		if top, err := src.headed(ctx, naming.Tag(c.Ref.Version)); err == nil {
-			if m, err := src.chartIn(ctx, top); err == nil {
-				offered, c.remote = m.ChartArchive().Digest, src.remote
-			}
+		registry := s.registry(c.Ref.Image(), c.Ref.NamedBy)
+		m, err := registry.headed(ctx, naming.Tag(c.Ref.Version))
+		if err == nil {
+			m, err = registry.chartIn(ctx, m)
+		}
+		if err == nil {
+			offered = m.ChartArchive().Digest
+			c.registry = registry
 		}
 	} else if entry, err := s.entry(ctx, c.Ref); err == nil && entry.Digest != "" && !pointsAtRegistry(entry) {
 		offered = digest.NewDigestFromEncoded(digest.SHA256, entry.Digest)
 	}
-	if offered != "" && offered != c.Digest {
-		c.Warnings = append(c.Warnings, fmt.Sprintf(
-			"the upstream has republished this version as %s; Atoll keeps the first, %s, since clients cache by version", offered, c.Digest))
+	if offered != "" && offered != c.Archive() {
+		c.Notices = append(c.Notices, problem.New("", "the upstream has republished this version as %s", offered).
+			Fix("Atoll keeps the first, %s, since clients cache by version", c.Archive()))
 	}
 }
 
-// StandIn returns parent's vendored copy of a dependency, after the upstream failed with
-// cause. It returns cause again unless the upstream has dropped the dependency, or is
-// down while a stand-in is stored.
-func (s *Session) StandIn(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
-	dropped := upstream.Gone(cause) || errors.Is(cause, ErrMissing)
+// Fallback returns parent's vendored copy of a dependency, after the upstream failed with
+// cause. It returns cause again unless the upstream has dropped the dependency, or is down
+// while a vendored fallback is stored.
+func (s *Session) Fallback(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
+	dropped := problem.KindOf(cause) == problem.Absent || errors.Is(cause, store.ErrNotFound)
 	if need.Version == "" || !dropped && !upstream.Temporary(cause) {
 		return nil, cause
 	}
 	ref := ChartRef{ChartName: need.ChartName, Version: need.Version}
-	c, err := s.standIns.do(ref.Stored()+":"+ref.Version, func() (*Chart, error) { return s.storedChart(ctx, ref) })
-	if !errors.Is(err, store.ErrNotFound) {
+	c, err := s.fallbacks.Do(ref.Stored()+":"+ref.Version, func() (*Chart, error) { return s.StoredChart(ctx, ref) })
+	if !store.Lost(err) {
 		return c, err
 	}
-	if !dropped || !need.Vendored || s.mode == Local || need.storedAs != "" {
+	if !dropped || !need.Vendored || !need.HasUpstream() {
 		return nil, cause
 	}
-	return s.standIns.do(ref.Stored()+"@"+ref.Version, func() (*Chart, error) {
-		c := &Chart{Ref: ref, New: true, StandInFrom: parent.Ref.Stored() + ":" + parent.Ref.Version}
-		return c, s.withArchive(ctx, parent, func(outer []byte) error {
-			archive, err := chartfile.Vendored(outer, need.Name, need.Version)
-			if err != nil {
-				return err
-			}
-			return s.adopt(c, archive, nil)
+	return s.fallbacks.Do(ref.Stored()+"@"+ref.Version, func() (*Chart, error) {
+		c := s.newChart(ref)
+		c.record.VendoredIn = parent.Ref.Stored() + ":" + parent.Ref.Version
+		var archive []byte
+		err := s.with(ctx, parent, parent.manifest.ChartArchive(), func(outer []byte) (err error) {
+			archive, err = chartfile.Vendored(outer, need.Name, need.Version)
+			return err
 		})
+		if err != nil {
+			return nil, err
+		}
+		return c, s.adopt(ctx, c, archive, nil)
 	})
 }
 
-// LocalChart reads the user's own chart, from [ReadChart]. It cannot be published.
-func (s *Session) LocalChart(archive []byte) (*Chart, error) {
-	file, err := chartfile.Read(archive)
-	if err != nil {
-		return nil, err
-	}
-	c := &Chart{New: true, Ref: ChartRef{ChartName: ChartName{Name: file.Metadata.Name}, Version: file.Metadata.Version}}
-	return c, s.adopt(c, archive, nil)
-}
+// VendoredIn names the parent whose charts/ folder the chart was taken from, if it was.
+func (c *Chart) VendoredIn() string { return c.record.VendoredIn }

@@ -10,19 +10,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
 // fetchChart downloads and checks a chart, and keeps it in the session's spool.
 func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) {
-	c := &Chart{Ref: ref, New: true}
+	c := s.newChart(ref)
 	fetch := s.fetchListed
 	if ref.Repo.OCI() {
 		fetch = s.fetchTagged
@@ -30,69 +32,70 @@ func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) 
 	if err := fetch(ctx, c); err != nil {
 		return nil, err
 	}
-	if ref.Pin != "" && c.Digest != ref.Pin {
-		return nil, fmt.Errorf("the upstream's archive has the digest %s, but the lock pins %s; if the change is expected, run atoll lock again", c.Digest, ref.Pin)
+	if ref.Pin != "" && c.Archive() != ref.Pin {
+		return nil, problem.New("", "the upstream's archive has the digest %s, but the lock pins %s", c.Archive(), ref.Pin).
+			Fix("if the change is expected, run atoll lock again")
 	}
 	return c, nil
 }
 
 // fetchTagged takes a chart from a registry, and keeps its manifest as it is.
 func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
-	src := s.source(c.Ref.image(), c.Ref.NamedBy)
-	c.remote, c.tag = src.remote, naming.Tag(c.Ref.Version)
-	if c.manifest, err = src.chartManifest(ctx, cmp.Or(c.Ref.Manifest.String(), c.tag)); err != nil {
-		return err
-	}
-	if err := s.downloadRoom.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.downloadRoom.Release(1)
-	archive, err := src.read(ctx, c.manifest.ChartArchive(), chartfile.MaxSize)
-	if err != nil {
-		return fmt.Errorf("its archive: %w", err)
-	}
-	file, err := s.inspect(c, archive)
+	c.registry = s.registry(c.Ref.Image(), c.Ref.NamedBy)
+	c.tag = naming.Tag(c.Ref.Version)
+	c.manifest, err = c.registry.chartManifest(ctx, cmp.Or(c.Ref.Manifest.String(), c.tag))
 	if err != nil {
 		return err
 	}
-	if !sameVersion(file.Metadata.Version, c.Ref.Version) {
-		return fmt.Errorf("the tag %s holds version %s; ask the chart's publisher to correct it", c.tag, file.Metadata.Version)
+	if err := s.spoolFromRegistry(ctx, c); err != nil {
+		return err
 	}
-	return s.spool(archive)
+	version, err := s.Validate(ctx, c, c.manifest)
+	if err != nil {
+		return err
+	}
+	if !SameVersion(version, c.Ref.Version) {
+		return problem.New("", "the tag %s holds version %s", c.tag, version).Fix("ask the chart's publisher to correct it")
+	}
+	c.New = true
+	return s.findNeeds(ctx, c)
 }
 
-func (src source) chartManifest(ctx context.Context, reference string) (*store.Manifest, error) {
-	top, err := src.fetchManifest(ctx, reference)
-	if err != nil {
-		return nil, err
+// spoolFromRegistry downloads the blobs that are read more than once.
+func (s *Session) spoolFromRegistry(ctx context.Context, c *Chart) error {
+	if err := s.downloads.Acquire(ctx, 1); err != nil {
+		return err
 	}
-	return src.chartIn(ctx, top)
-}
-
-// chartIn returns top, or the chart in it if it is an index: some projects publish their
-// chart and their images under one tag.
-func (src source) chartIn(ctx context.Context, top *store.Manifest) (*store.Manifest, error) {
-	tree, err := src.tree(ctx, top)
-	if err != nil {
-		return nil, err
-	}
-	for node := range tree.All() {
-		if node.Manifest != nil && node.Manifest.IsChart() {
-			return node.Manifest, nil
+	defer s.downloads.Release(1)
+	for _, blob := range []ocispec.Descriptor{c.manifest.ChartArchive(), *c.manifest.Config} {
+		content, err := graph.ReadBlob(ctx, c.registry, blob, chartfile.MaxSize)
+		if err != nil {
+			return fmt.Errorf("its archive: %w", err)
+		}
+		if err := s.spool.put(blob.Digest, content); err != nil {
+			return err
 		}
 	}
-	return nil, fmt.Errorf("it is %w; list an image or another artifact under images", store.ErrNotChart)
+	return nil
+}
+
+func (r *Registry) chartManifest(ctx context.Context, reference string) (*store.Manifest, error) {
+	top, err := r.Fetch(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return r.chartIn(ctx, top)
 }
 
 // entry returns what a classic repository's index says of a version.
 func (s *Session) entry(ctx context.Context, ref ChartRef) (repoindex.Entry, error) {
-	index, err := s.index(ctx, ref.Repo, ref.NamedBy)
+	index, err := s.Index(ctx, ref.Repo, ref.NamedBy)
 	if err != nil {
 		return repoindex.Entry{}, err
 	}
 	entry, ok := index.Version(ref.Name, ref.Version)
 	if !ok {
-		return repoindex.Entry{}, reworded{fmt.Sprintf("%s does not list this version", ref.Repo), upstream.ErrNotFound}
+		return repoindex.Entry{}, problem.New(problem.Absent, "%s does not list this version", ref.Repo)
 	}
 	return entry, nil
 }
@@ -107,14 +110,15 @@ func (s *Session) fetchListed(ctx context.Context, c *Chart) error {
 	if err != nil {
 		return err
 	}
-	if err := s.downloadRoom.Acquire(ctx, 1); err != nil {
+	if err := s.downloads.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.downloadRoom.Release(1)
-	c.created = entry.Created.UTC()
+	defer s.downloads.Release(1)
+	c.record.Created = entry.Created.UTC()
 	var failure error
 	for _, link := range entry.URLs {
-		c.Warnings, c.awaitsProvenance = nil, false
+		c.Notices = nil
+		c.record.AwaitsProvenance = false
 		err := s.fetchLink(ctx, c, entry, link)
 		if err == nil {
 			return nil
@@ -157,7 +161,7 @@ func (s *Session) fetchLink(ctx context.Context, c *Chart, entry repoindex.Entry
 		return fmt.Errorf("the index gives the digest %s, but the archive has %s; %w",
 			listed, actual, cmp.Or(unreadable, errors.New("ask the repository's owner to correct it")))
 	}
-	return s.adopt(c, got.archive, got.provenance)
+	return s.adopt(ctx, c, got.archive, got.provenance)
 }
 
 func (s *Session) downloadFiles(ctx context.Context, c *Chart, u *url.URL, namedBy string) (got download, err error) {
@@ -194,45 +198,40 @@ func (s *Session) downloadArtifact(ctx context.Context, c *Chart, u *url.URL, na
 	if err != nil {
 		return got, err
 	}
-	src := s.source(image, namedBy)
-	m, err := src.chartManifest(ctx, cmp.Or(image.Reference(), naming.Tag(c.Ref.Version)))
+	registry := s.registry(image, namedBy)
+	m, err := registry.chartManifest(ctx, cmp.Or(image.Reference(), naming.Tag(c.Ref.Version)))
 	if err != nil {
 		return got, err
 	}
 	got.manifest = m.Digest
-	if got.archive, err = src.read(ctx, m.ChartArchive(), chartfile.MaxSize); err != nil || m.ChartProvenance().Digest == "" {
+	if got.archive, err = graph.ReadBlob(ctx, registry, m.ChartArchive(), chartfile.MaxSize); err != nil || m.ChartProvenance().Digest == "" {
 		return got, err
 	}
-	got.provenance, err = src.read(ctx, m.ChartProvenance(), maxProvenanceSize)
+	got.provenance, err = graph.ReadBlob(ctx, registry, m.ChartProvenance(), MaxProvenanceSize)
 	return got, err
 }
 
 // adopt checks an archive that came with no manifest, and makes one for it.
-func (s *Session) adopt(c *Chart, archive, provenance []byte) error {
-	file, err := s.inspect(c, archive)
+func (s *Session) adopt(ctx context.Context, c *Chart, archive, provenance []byte) error {
+	artifact, err := s.Wrap(archive, provenance)
 	if err != nil {
 		return err
 	}
-	if got := file.Metadata; got.Name != c.Ref.Name || !sameVersion(got.Version, c.Ref.Version) {
-		return fmt.Errorf("the index lists %s %s, but the archive holds %s %s; ask the repository's owner to correct it",
-			c.Ref.Name, c.Ref.Version, got.Name, got.Version)
-	}
-	artifact, err := newArtifact(file.Metadata, archive, provenance)
+	version, err := s.Validate(ctx, artifact, artifact.manifest)
 	if err != nil {
 		return err
 	}
-	c.manifest, c.tag = artifact.manifest, naming.Tag(file.Metadata.Version)
-	for _, blob := range artifact.blobs {
-		if err := s.spool(blob); err != nil {
+	if name := artifact.Metadata.Name; name != c.Ref.Name || !SameVersion(version, c.Ref.Version) {
+		return problem.New("", "the index lists %s %s, but the archive holds %s %s", c.Ref.Name, c.Ref.Version, name, version).
+			Fix("ask the repository's owner to correct it")
+	}
+	c.New = true
+	c.manifest = artifact.manifest
+	c.tag = naming.Tag(version)
+	for d, content := range artifact.blobs {
+		if err := s.spool.put(d, content); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// sameVersion compares as Helm does, so a leading "v" and build metadata do not count.
-func sameVersion(a, b string) bool {
-	va, errA := semver.NewVersion(a)
-	vb, errB := semver.NewVersion(b)
-	return errA == nil && errB == nil && va.Equal(vb)
+	return s.findNeeds(ctx, c)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -21,18 +22,23 @@ type validators struct {
 
 var errCacheDamaged = errors.New("the cached index is damaged")
 
-// index returns a classic repository's index, fetched once in a session.
-func (s *Session) index(ctx context.Context, repo naming.ChartRepo, namedBy string) (*repoindex.Index, error) {
-	return s.indexes.do(repo, func() (*repoindex.Index, error) {
+// UseIndex gives the session an index that was fetched before.
+func (s *Session) UseIndex(repo naming.ChartRepo, index *repoindex.Index) {
+	_, _ = s.indexes.Do(repo, func() (*repoindex.Index, error) { return index, nil })
+}
+
+// Index returns a classic repository's index, fetched once in a session.
+func (s *Session) Index(ctx context.Context, repo naming.ChartRepo, namedBy string) (*repoindex.Index, error) {
+	return s.indexes.Do(repo, func() (*repoindex.Index, error) {
 		index, err := s.fetchIndex(ctx, repo, namedBy)
 		if errors.Is(err, errCacheDamaged) {
 			index, err = s.fetchIndex(ctx, repo, namedBy)
 		}
 		if errors.Is(err, upstream.ErrNotFound) {
-			err = fmt.Errorf("%w; check that the URL is the one that helm repo add takes, or write oci:// for a registry", err)
+			err = problem.Of(err).Fix("check that the URL is the one that helm repo add takes, or write oci:// for a registry")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("index of %s: %w", repo, unnamed(err, repo.String()+"/index.yaml"))
+			return nil, fmt.Errorf("index of %s: %w", repo, withoutSubject(err))
 		}
 		return index, nil
 	})
@@ -42,7 +48,7 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 	// What a login may read is not for a client of an anonymous fetch to see.
 	// Nor do one server's validators say anything of the server that takes its place.
 	key := fmt.Sprint(repo.URL(), s.access, s.cfg.Upstreams[repo.Host()].URL)
-	cache := filecache.Dir[validators](filepath.Join(s.store.CacheDir(), "indexes"))
+	cache := filecache.Dir[validators](filepath.Join(s.store.Disk.CacheDir(), "indexes"))
 	known, cached := cache.Open(key)
 	if cached != nil {
 		defer cached.Close()

@@ -1,28 +1,24 @@
-// Package mirror gets charts and images from their upstreams into a store: for a sync
-// through a [Session], and for a waiting client through [Demand].
+// Package mirror brings charts and images from their upstreams into a store.
+//
+// Data flows one way. A [Session] makes the upstreams a source for the graph, graph.Copy
+// moves what that leads to, and a [Target] commits it. [Archives] does all that needs a look
+// inside a chart, and needs no upstream.
 package mirror
 
 import (
 	"cmp"
 	"errors"
 	"log/slog"
-	"runtime"
-	"strings"
-
-	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Bounds on the chart archives that are in memory at once. Downloads and renders are
-// counted apart, so that a slow one holds up no work on stored charts.
-const (
-	parallelArchives       = 4
-	parallelChartDownloads = 8
-)
+// ErrOffline means that the work needs an upstream, and the config forbids that.
+var ErrOffline error = problem.New(problem.Offline, "the config says offline: true, so no upstream is asked").
+	Fix("remove that key, or use atoll verify to check what is stored")
 
 // Options are the parts of a Mirror that can be left out.
 type Options struct {
@@ -35,59 +31,36 @@ type Options struct {
 type Traffic = upstream.Traffic
 
 // Mirror joins a store to the upstreams of one configuration. It is safe for concurrent use.
-type Mirror struct{ *core }
-
-// core is what a Mirror shares with its sessions and its pull-through side.
-type core struct {
-	store *store.Store
-	cfg   *config.Config
-	pool  *upstream.Pool
-	log   *slog.Logger
-
-	archives     *semaphore.Weighted
-	downloadRoom *semaphore.Weighted
-	renderRoom   *semaphore.Weighted
-	downloading  turns[digest.Digest]
-	rewriting    turns[digest.Digest]
+type Mirror struct {
+	*Archives
+	upstreams *Upstreams // nil if the config says offline
 }
 
-// New returns a Mirror. It opens no connection yet.
+// New returns a Mirror. It opens no connection yet. An offline one has no part that could.
 func New(s *store.Store, cfg *config.Config, opts Options) *Mirror {
-	return &Mirror{&core{
-		store:        s,
-		cfg:          cfg,
-		pool:         upstream.New(upstream.Options{Upstreams: cfg.Upstreams, Listed: cfg.ListsHost, Offline: cfg.Offline, UserAgent: opts.UserAgent, Traffic: opts.Traffic}),
-		log:          cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
-		archives:     semaphore.NewWeighted(parallelArchives),
-		downloadRoom: semaphore.NewWeighted(parallelChartDownloads),
-		renderRoom:   semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-	}}
+	m := &Mirror{Archives: newArchives(s, cfg, cmp.Or(opts.Log, slog.New(slog.DiscardHandler)))}
+	if !cfg.Offline {
+		m.upstreams = newUpstreams(m.Archives, opts)
+	}
+	return m
 }
 
-// Config returns the configuration that m was made for.
-func (m *Mirror) Config() *config.Config { return m.cfg }
-
-// Store returns the store that m fills.
-func (m *Mirror) Store() *store.Store { return m.store }
+// Online returns the part that asks upstreams, or [ErrOffline].
+func (m *Mirror) Online() (*Upstreams, error) {
+	if m.upstreams == nil {
+		return nil, ErrOffline
+	}
+	return m.upstreams, nil
+}
 
 // Close closes idle connections. Work under way goes on.
-func (m *Mirror) Close() { m.pool.Close() }
+func (m *Mirror) Close() {
+	if m.upstreams != nil {
+		m.upstreams.pool.Close()
+	}
+}
 
 // Temporary reports whether an error of this package may pass without a person's help.
 func Temporary(err error) bool {
-	return upstream.Temporary(err) || errors.Is(err, store.ErrUnavailable)
+	return upstream.Temporary(err) || problem.KindOf(err) == problem.Temporary || errors.Is(err, store.ErrUnavailable)
 }
-
-// unnamed drops subject from the front of err, for a caller that names the thing itself.
-func unnamed(err error, subject string) error {
-	return reworded{strings.TrimPrefix(err.Error(), subject+": "), err}
-}
-
-// reworded is an error of the same kind as its cause, in words of its own.
-type reworded struct {
-	problem string
-	cause   error
-}
-
-func (e reworded) Error() string { return e.problem }
-func (e reworded) Unwrap() error { return e.cause }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/store"
@@ -29,9 +29,9 @@ type Need struct {
 	Vendored bool
 }
 
-// Dependency returns the record of the need, as met by a version or a range.
-func (n Need) Dependency(version string) store.Dependency {
-	return store.Dependency{Repository: n.Repo.String(), Name: n.Name, Version: version, Stored: n.Stored()}
+// Declared returns the record of the need, before a version has been found for it.
+func (n Need) Declared() store.Dependency {
+	return store.Dependency{Repository: n.Repo.String(), Name: n.Name, Version: cmp.Or(n.Version, n.Constraint), Stored: n.Stored()}
 }
 
 // Wanted returns the versions that would do, of which the first selected is taken.
@@ -53,10 +53,10 @@ type needResolver struct {
 	askHelm bool
 
 	// aliases holds what each alias stands for. Those given at the start keep their
-	// meaning, since a stored chart's copies were made with it.
+	// meaning, since a stored chart's variants were made with it.
 	aliases map[string]string
 
-	warnings []string
+	warnings []error
 }
 
 // resolve returns the needs of a chart from the host namedBy.
@@ -67,13 +67,10 @@ func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Nee
 		if err != nil && !d.Vendored {
 			return nil, fmt.Errorf("dependency %s: %w", d.Name, err)
 		} else if err != nil {
-			r.warnings = append(r.warnings, fmt.Sprintf("dependency %s is not mirrored, so only its vendored copy works: %v", d.Name, err))
+			r.warnings = append(r.warnings, fmt.Errorf("dependency %s is not mirrored, so only its vendored copy works: %w", d.Name, err))
 			continue
 		}
-		name := ChartName{Repo: asConfigured(r.cfg, repo), Name: d.Name, NamedBy: namedBy}
-		if path, ok := atAtoll(r.cfg, repo.String()); ok {
-			name.storedAs = strings.TrimPrefix(naming.Join("", path+"/"+d.Name), "/")
-		}
+		name := ChartName{Chart: r.cfg.Names().Chart(AsConfigured(r.cfg, repo), d.Name), NamedBy: namedBy}
 		if !naming.Valid(name.Stored()) || naming.Segment(d.Name) == "" {
 			return nil, fmt.Errorf("dependency %q has no name that OCI allows", d.Name)
 		}
@@ -119,22 +116,13 @@ func (r *needResolver) alias(name, locked string) (naming.ChartRepo, error) {
 	if known := cmp.Or(added[name], helm2Aliases[name]); known != "" {
 		return naming.ParseChartRepo(unrewritten(r.cfg, known))
 	}
-	return naming.ChartRepo{}, fmt.Errorf("nothing says what the repository @%s is; add %s with its URL to aliases in the config", name, name)
-}
-
-// atAtoll returns the path of a repository URL that points at one of Atoll's addresses.
-func atAtoll(cfg *config.Config, repository string) (path string, ok bool) {
-	u, err := url.Parse(repository)
-	if err != nil || !cfg.IsAddress(u.Host) {
-		return "", false
-	}
-	return strings.Trim(u.Path, "/"), true
+	return naming.ChartRepo{}, problem.New("", "nothing says what the repository @%s is", name).Fix("add %s with its URL to aliases in the config", name)
 }
 
 // unrewritten returns the upstream that a URL at Atoll stands for, and any other URL as it is.
 func unrewritten(cfg *config.Config, repository string) string {
-	path, _ := atAtoll(cfg, repository)
-	host, ok := cfg.UpstreamOf(path)
+	path, _ := cfg.Names().LocalPath(repository)
+	host, ok := cfg.Names().Upstream(path)
 	if !ok {
 		return repository
 	}
@@ -146,8 +134,8 @@ func unrewritten(cfg *config.Config, repository string) string {
 	return "https://" + host + strings.TrimPrefix(path, naming.First(path))
 }
 
-// asConfigured returns the config's spelling of a repository, which may hold a token.
-func asConfigured(cfg *config.Config, repo naming.ChartRepo) naming.ChartRepo {
+// AsConfigured returns the config's spelling of a repository, which may hold a token.
+func AsConfigured(cfg *config.Config, repo naming.ChartRepo) naming.ChartRepo {
 	same := func(other naming.ChartRepo) bool { return other.OCI() == repo.OCI() && other.Name() == repo.Name() }
 	for _, chart := range cfg.Charts {
 		if same(chart.Repo) {

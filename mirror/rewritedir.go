@@ -37,12 +37,15 @@ func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &DirRewrite{Needs: needs, Warnings: resolver.warnings}
+	r := &DirRewrite{Needs: needs}
+	for _, warning := range resolver.warnings {
+		r.Warnings = append(r.Warnings, warning.Error())
+	}
 	if r.plan, err = chartfile.PlanDir(dir, pointAt(cfg, target, resolver.aliases)); err != nil {
 		return nil, err
 	}
 	for _, need := range before.Needs {
-		if _, rewritten := atAtoll(cfg, need.Repository); rewritten {
+		if _, rewritten := cfg.Names().LocalPath(need.Repository); rewritten {
 			repo := unrewritten(cfg, need.Repository)
 			if !slices.ContainsFunc(cfg.Charts, func(c config.Chart) bool { return c.Repo.String() == repo }) {
 				r.Guessed = append(r.Guessed, repo)

@@ -3,110 +3,131 @@ package mirror
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"sync"
 
-	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
+
+const (
+	// parallelImages bounds the images that one session works on at once.
+	parallelImages = 32
+	// parallelChartDownloads bounds the archives that are in memory as they arrive.
+	parallelChartDownloads = 8
+)
+
+// Upstreams is the part of a [Mirror] that asks them.
+type Upstreams struct {
+	*Archives
+	pool      *upstream.Pool
+	downloads *semaphore.Weighted
+}
+
+func newUpstreams(a *Archives, opts Options) *Upstreams {
+	pool := upstream.New(upstream.Options{Upstreams: a.cfg.Upstreams, Listed: a.cfg.ListsHost, UserAgent: opts.UserAgent, Traffic: opts.Traffic})
+	return &Upstreams{Archives: a, pool: pool, downloads: semaphore.NewWeighted(parallelChartDownloads)}
+}
+
+// Remote returns the upstream repository of an image.
+func (u *Upstreams) Remote(image naming.Image, via upstream.Via) *upstream.Repository {
+	return u.pool.Repository(image.Host, image.Path, via)
+}
+
+// Registry returns remote, which fills the repository repo of the store.
+func (u *Upstreams) Registry(repo string, remote *upstream.Repository) *Registry {
+	return &Registry{Remote: remote, stored: graph.StoredRepository{Store: u.store, Name: repo}}
+}
 
 // Mode says how far a [Session] goes.
 type Mode int
 
 const (
-	// Fetch asks the upstreams, and stores what is missing.
+	// Fetch stores what is missing.
 	Fetch Mode = iota
-	// Preview asks the upstreams, and changes nothing.
+	// Preview changes nothing.
 	Preview
 	// Pin is Preview that stops at an image's digest, and reads none of its blobs.
 	Pin
-	// Local asks only the store, and changes nothing.
-	Local
 )
-
-// ErrMissing is what a [Local] session says of something that the store lacks.
-var ErrMissing = errors.New("not in the store")
-
-// ErrNotUpstream means that the upstream answered, and does not have it.
-var ErrNotUpstream = upstream.ErrNotFound
-
-// parallelImages bounds the images that one session works on at once.
-const parallelImages = 32
 
 // Session is one pass over the upstreams, such as a sync. It asks each question once,
 // however many callers have it, so all its calls should share one context. It is safe
 // for concurrent use.
 type Session struct {
-	*core
+	*Upstreams
 	mode   Mode
 	access upstream.Access
 	origin store.Origin
+	// allows says which repositories may be fetched. For the others, only the store is asked.
+	allows func(repo string) bool
 
-	// confinedTo, if set, says which repositories may be fetched. The others are as in [Local].
-	confinedTo func(repo string) bool
+	indexes   parallel.Once[naming.ChartRepo, *repoindex.Index]
+	tagLists  parallel.Once[imageKey, []string]
+	charts    parallel.Once[ChartRef, *Chart]
+	fallbacks parallel.Once[string, *Chart]
+	images    parallel.Once[imageKey, *Image]
 
-	indexes   once[naming.ChartRepo, *repoindex.Index]
-	tagLists  once[string, []string]
-	charts    once[ChartRef, *Chart]
-	standIns  once[string, *Chart]
-	published once[*Chart, []string]
-	images    once[imageKey, *Image]
-	imageRoom *semaphore.Weighted
-	claims    tagClaims
-
-	spoolMu  sync.Mutex
-	spoolDir string
+	working *semaphore.Weighted
+	claims  tagClaims
+	spool   spool
+	// held keeps what the session has found or stored until it ends, so that none of it is
+	// removed before the chart that needs it is committed.
+	held *store.Holder
 }
 
-// Session begins a pass. The caller must close it.
-func (m *Mirror) Session(mode Mode) *Session { return m.newSession(mode) }
+// Session begins a pass with the user's logins. The caller must close it.
+func (u *Upstreams) Session(mode Mode) *Session {
+	if mode == Fetch {
+		u = &Upstreams{Archives: u.Saving(), pool: u.pool, downloads: u.downloads}
+	}
+	return u.newSession(mode, upstream.WithLogins, store.Synced, func(string) bool { return true })
+}
 
-func (m *core) newSession(mode Mode) *Session {
-	return &Session{core: m, mode: mode, access: upstream.WithLogins, origin: store.Synced, imageRoom: semaphore.NewWeighted(parallelImages)}
+// ClientSession begins a fetch on a client's behalf, of the images that allows lets it fetch.
+func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo string) bool) *Session {
+	return u.newSession(Fetch, access, store.PulledThrough, allows)
+}
+
+func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.Origin, allows func(string) bool) *Session {
+	return &Session{
+		Upstreams: u, mode: mode, access: access, origin: origin, allows: allows,
+		working: semaphore.NewWeighted(parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
+	}
 }
 
 // Close settles the tags that only references with a digest asked for, and removes the
 // session's temporary files.
 func (s *Session) Close(ctx context.Context) error {
-	return errors.Join(s.settleTags(ctx), os.RemoveAll(s.spoolDir))
+	defer s.held.Release()
+	return errors.Join(s.claims.settle(ctx, s.store), s.spool.remove())
+}
+
+// Copy stores what a graph of this session leads to, if the session fetches.
+func (s *Session) Copy(ctx context.Context, g *graph.Graph) error {
+	if s.mode != Fetch {
+		return nil
+	}
+	return graph.Copy(ctx, g, s.Target(s.origin))
+}
+
+// Filter returns how far a walk of this session's charts goes.
+func (s *Session) Filter() graph.Filter {
+	filter := graph.Filter{Only: []graph.Kind{graph.Dependency}, Hold: s.held.Hold}
+	if s.mode == Fetch {
+		filter.Only = append(filter.Only, graph.Child, graph.Referrer)
+	}
+	return filter
 }
 
 func (s *Session) via(namedBy string) upstream.Via {
 	return upstream.Via{Access: s.access, NamedBy: namedBy}
 }
 
-// spool keeps a chart's bytes on disk until it is published, where no client can get them.
-func (s *Session) spool(content []byte) (err error) {
-	s.spoolMu.Lock()
-	defer s.spoolMu.Unlock()
-	if s.spoolDir == "" {
-		if s.spoolDir, err = os.MkdirTemp(s.store.TempDir(), "charts"); err != nil {
-			return store.Explain(err)
-		}
-	}
-	file := filepath.Join(s.spoolDir, digest.FromBytes(content).Encoded())
-	if _, err := os.Stat(file); err == nil {
-		return nil
-	}
-	if err := os.WriteFile(file, content, 0o600); err != nil {
-		return errors.Join(store.Explain(err), os.Remove(file))
-	}
-	return nil
-}
-
-// spooled returns what spool kept, or store.ErrNotFound.
-func (s *Session) spooled(d digest.Digest) ([]byte, error) {
-	s.spoolMu.Lock()
-	defer s.spoolMu.Unlock()
-	content, err := os.ReadFile(filepath.Join(s.spoolDir, d.Encoded()))
-	if s.spoolDir == "" || errors.Is(err, os.ErrNotExist) {
-		return nil, store.ErrNotFound
-	}
-	return content, err
+func (s *Session) registry(image naming.Image, namedBy string) *Registry {
+	return s.Registry(image.Name(), s.Remote(image, s.via(namedBy)))
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
 
@@ -17,61 +16,44 @@ import (
 // nginx:1.27@sha256:… can. One without a digest wins, since its clients rely on the tag.
 type tagClaims struct {
 	mu     sync.Mutex
-	byName map[naming.Image]*tagClaim
-}
-
-type tagClaim struct {
-	firm atomic.Bool
-
-	mu     sync.Mutex
-	pinned []digest.Digest
-}
-
-func (c *tagClaims) of(ref naming.Image) *tagClaim {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ref.Digest = ""
-	if c.byName == nil {
-		c.byName = map[naming.Image]*tagClaim{}
-	}
-	if c.byName[ref] == nil {
-		c.byName[ref] = &tagClaim{}
-	}
-	return c.byName[ref]
+	firm   map[naming.Image]bool
+	pinned map[naming.Image][]digest.Digest
 }
 
 // reserve keeps a tag that is wanted with no digest from being settled, even if its
 // upstream then fails: an outage must not move it to a digest that another reference pins.
 func (c *tagClaims) reserve(ref naming.Image) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.firm == nil {
+		c.firm = map[naming.Image]bool{}
+		c.pinned = map[naming.Image][]digest.Digest{}
+	}
 	if ref.Digest == "" {
-		c.of(ref).firm.Store(true)
+		c.firm[ref] = true
 	}
 }
 
-// claimTag points ref's tag at d. A reference with a digest takes only a free tag for now.
-func (s *Session) claimTag(ctx context.Context, ref naming.Image, d digest.Digest) error {
-	claim := s.claims.of(ref)
-	claim.mu.Lock()
-	defer claim.mu.Unlock()
-	if ref.Digest != "" {
-		claim.pinned = append(claim.pinned, d)
-		if _, err := s.store.Resolve(ctx, ref.Name(), ref.Tag); !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
+// claim notes that a reserved reference with both a tag and a digest is stored.
+func (c *tagClaims) claim(ref naming.Image, d digest.Digest) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ref.Tag != "" && ref.Digest != "" {
+		ref.Digest = ""
+		c.pinned[ref] = append(c.pinned[ref], d)
 	}
-	return s.store.Tag(ctx, ref.Name(), ref.Tag, d)
 }
 
-// settleTags moves each tag that points at none of the digests that it was named with.
-func (s *Session) settleTags(ctx context.Context) error {
+// settle moves each tag that points at none of the digests that it was named with.
+func (c *tagClaims) settle(ctx context.Context, s *store.Store) error {
 	var errs []error
-	for ref, claim := range s.claims.byName {
+	for ref, pinned := range c.pinned {
 		// A pass that was cut short may not have reached the reference that would win.
-		if claim.firm.Load() || len(claim.pinned) == 0 || ctx.Err() != nil {
+		if c.firm[ref] || ctx.Err() != nil {
 			continue
 		}
-		if current, _ := s.store.Resolve(ctx, ref.Name(), ref.Tag); !slices.Contains(claim.pinned, current) {
-			errs = append(errs, s.store.Tag(ctx, ref.Name(), ref.Tag, slices.Min(claim.pinned)))
+		if current, _ := s.Tags.Resolve(ctx, ref.Name(), ref.Tag); !slices.Contains(pinned, current) {
+			errs = append(errs, s.Tag(ctx, ref.Name(), ref.Tag, slices.Min(pinned)))
 		}
 	}
 	return errors.Join(errs...)

@@ -13,34 +13,16 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 )
 
 // ChartName is a chart of an upstream repository.
 type ChartName struct {
-	Repo naming.ChartRepo
-	Name string
+	naming.Chart
 
 	// NamedBy is the host of the chart that depends on this one, or "" if the config names it.
 	NamedBy string
-
-	// storedAs is set for a chart that only the store is asked for, such as a pushed one.
-	storedAs string
-}
-
-// StoredChart names a chart by its repository at Atoll. No upstream is asked for it.
-func StoredChart(repo string) ChartName { return ChartName{Name: path.Base(repo), storedAs: repo} }
-
-// Stored returns the repository that holds the chart at Atoll.
-func (n ChartName) Stored() string { return cmp.Or(n.storedAs, n.Repo.ChartName(n.Name)) }
-
-// HasUpstream reports whether Repo is where the chart can be fetched.
-func (n ChartName) HasUpstream() bool { return n.storedAs == "" }
-
-// image is the chart's repository in an OCI upstream.
-func (n ChartName) image() naming.Image {
-	_, rest, _ := strings.Cut(n.Stored(), "/")
-	return naming.Image{Host: n.Repo.Host(), Path: rest}
 }
 
 // Versions returns the versions of a chart that want selects, newest first. Where the
@@ -51,11 +33,9 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		return nil, nil, err
 	}
 	stored := contents.Versions()
-	if s.mode == Local || name.storedAs != "" {
-		if versions = want.Select(stored); len(versions) == 0 {
-			return nil, nil, reworded{fmt.Sprintf("no stored version matches %s", want), ErrMissing}
-		}
-		return versions, nil, nil
+	if !name.HasUpstream() {
+		versions, err = SelectStored(stored, want)
+		return versions, nil, err
 	}
 	offered, warnings, err := s.offeredVersions(ctx, name, want)
 	if err != nil && (!upstream.Gone(err) || upstream.Temporary(err)) {
@@ -72,6 +52,15 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		return nil, warnings, cmp.Or(err, nothingMatches(name, want, offered))
 	}
 	return versions, warnings, nil
+}
+
+// SelectStored returns those of the stored versions that want selects, or an error if there is none.
+func SelectStored(stored []string, want config.Versions) ([]string, error) {
+	versions := want.Select(stored)
+	if len(versions) == 0 {
+		return nil, problem.New(problem.NotStored, "no stored version matches %s", want)
+	}
+	return versions, nil
 }
 
 // delisted returns the stored versions that want would select if the upstream still offered them.
@@ -98,11 +87,11 @@ func delisted(want config.Versions, offered, stored []string) []string {
 
 func nothingMatches(name ChartName, want config.Versions, offered []string) error {
 	if len(offered) == 0 {
-		return reworded{fmt.Sprintf("%s has no chart of this name; check its name and repo", name.Repo), upstream.ErrNotFound}
+		return problem.New(problem.Absent, "%s has no chart of this name", name.Repo).Fix("check its name and repo")
 	}
 	all, _ := config.ParseVersions(">=0.0.0-0")
 	newest := strings.Join(all.Newest(3).Select(offered), ", ")
-	return reworded{fmt.Sprintf("no version matches %s; the newest upstream are %s", want, newest), upstream.ErrNotFound}
+	return problem.New(problem.Absent, "no version matches %s", want).Fix("the newest upstream are %s", newest)
 }
 
 func (s *Session) offeredVersions(ctx context.Context, name ChartName, want config.Versions) (versions, warnings []string, err error) {
@@ -125,7 +114,7 @@ func withoutTwins(versions []string) []string {
 }
 
 func (s *Session) listedVersions(ctx context.Context, name ChartName) (versions, warnings []string, err error) {
-	index, err := s.index(ctx, name.Repo, name.NamedBy)
+	index, err := s.Index(ctx, name.Repo, name.NamedBy)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -140,20 +129,20 @@ func (s *Session) listedVersions(ctx context.Context, name ChartName) (versions,
 func (s *Session) taggedVersions(ctx context.Context, name ChartName, want config.Versions) ([]string, error) {
 	// Some registries serve a tag but refuse to list them, and Helm takes that.
 	if exact, ok := want.Exact(); ok {
-		_, err := s.source(name.image(), name.NamedBy).remote.Resolve(ctx, naming.Tag(exact))
+		_, err := s.Remote(name.Image(), s.via(name.NamedBy)).Resolve(ctx, naming.Tag(exact))
 		if err == nil || !upstream.Gone(err) {
 			return []string{exact}, err
 		}
 	}
-	tags, err := s.Tags(ctx, name.image(), name.NamedBy)
+	tags, err := s.Tags(ctx, name.Image(), name.NamedBy)
 	if upstream.Gone(err) && path.Base(name.Repo.Path()) == name.Name {
-		return nil, fmt.Errorf("%w; leave the chart's name off the end of its repository's URL", err)
+		return nil, problem.Of(err).Fix("leave the chart's name off the end of its repository's URL")
 	} else if err != nil {
 		return nil, err
 	}
 	var full, partial []string
 	for _, tag := range tags {
-		if isFullVersion(tag) {
+		if naming.FullVersion(tag) {
 			full = append(full, naming.Version(tag))
 		} else {
 			partial = append(partial, naming.Version(tag))

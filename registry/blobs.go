@@ -34,7 +34,7 @@ func (at location) blobHint() string {
 }
 
 func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
-	size, err := h.store.BlobSize(r.Context(), at.repo, d)
+	size, err := h.store.Blobs.Size(r.Context(), at.repo, d)
 	// Where the client may be about to push, the upstream must not answer, or the
 	// client would leave out a blob that the store does not have.
 	if errors.Is(err, store.ErrNotFound) && at.mirrored && !at.fallback && h.checkWrite(at.repo, at.repo) != nil {
@@ -51,7 +51,7 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 
 func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
 	var err error
-	if h.cfg.Storage.Redirect && h.store.InBucket() {
+	if h.cfg.Storage.Redirect && h.store.Bucket != nil {
 		err = h.redirect(w, r, at.repo, d)
 	} else {
 		err = h.sendStored(w, r, at.repo, d, "application/octet-stream")
@@ -84,7 +84,7 @@ func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string
 		writeBody(w, mediaType, content)
 		return nil
 	}
-	blob, err := h.store.OpenBlob(r.Context(), repo, d)
+	blob, err := h.store.Blobs.Open(r.Context(), repo, d)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string
 }
 
 func (h *handler) redirect(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest) error {
-	url, err := h.store.BlobURL(r, repo, d)
+	url, err := h.store.Blobs.URL(r, repo, d)
 	if err == nil {
 		w.Header().Set("Location", url)
 		w.WriteHeader(http.StatusTemporaryRedirect)
@@ -108,7 +108,7 @@ func (h *handler) smallBlob(r *http.Request, repo string, d digest.Digest) ([]by
 	if r.Header["Range"] != nil || r.Header["If-None-Match"] != nil || r.Header["If-Match"] != nil {
 		return nil, false
 	}
-	return h.store.SmallBlob(r.Context(), repo, d)
+	return h.store.Blobs.Cached(r.Context(), repo, d)
 }
 
 func setBlobHeaders(w http.ResponseWriter, d digest.Digest, mediaType string) {
@@ -139,7 +139,7 @@ func (h *handler) deleteBlob(w http.ResponseWriter, r *http.Request, at location
 	if err != nil {
 		return err
 	}
-	if err := h.store.UnlinkBlob(r.Context(), at.repo, d); err != nil {
+	if err := h.store.Blobs.Unlink(r.Context(), at.repo, d); err != nil {
 		return orNotFound(err, codeBlobUnknown, "%s has no blob %s", at.repo, d)
 	}
 	w.WriteHeader(http.StatusAccepted)

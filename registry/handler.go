@@ -18,7 +18,7 @@ import (
 // Options are the parts of a handler that can be left out.
 type Options struct {
 	// Archives checks pushed charts and rewrites mirrored ones. Without it, pushed
-	// archives are taken on trust and only the copies already stored are served.
+	// charts are taken on trust and only the variants already stored are served.
 	Archives Archives
 
 	// Upstream is asked for names that belong to an upstream. Without it, only the
@@ -46,7 +46,7 @@ type handler struct {
 func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if opts.Upstream == nil {
-		opts.Upstream = noUpstream{}
+		opts.Upstream = NoUpstream{}
 	}
 	return &handler{Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(), names: cache.New[askedName](cachedNames, cache.One[location])}
 }

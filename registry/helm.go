@@ -23,8 +23,8 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 	}
 	folder, file := path.Split(r.URL.Path)
 	at := h.view(r, strings.Trim(folder, "/"))
-	at.repo = storedPath(at.repo)
-	_, at.mirrored = h.cfg.UpstreamOf(at.repo)
+	at.repo = naming.Folder(at.repo)
+	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
 	if at.repo != "" && !naming.Valid(at.repo) {
 		return refuse(http.StatusNotFound, codeNameUnknown, "there is no chart repository at this path")
 	}
@@ -38,12 +38,6 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusNotFound, codeNameUnknown, "there is nothing at this path; a chart repository answers PATH/index.yaml")
 }
 
-// storedPath maps a path as the upstream spells it, with capitals or a port, to its name.
-func storedPath(asked string) string {
-	first, rest, _ := strings.Cut(asked, "/")
-	return strings.TrimPrefix(naming.Join(naming.HostSegment(first), rest), "/")
-}
-
 func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
 	at, d, err := h.findChart(r.Context(), folder, stem)
 	if err != nil {
@@ -52,11 +46,11 @@ func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder lo
 	if d, err = h.served(r.Context(), at, d); err != nil {
 		return err
 	}
-	m, err := h.store.Manifest(r.Context(), at.repo, d)
+	m, err := h.store.Manifests.Get(r.Context(), at.repo, d)
 	if err != nil {
 		return err
 	}
-	h.store.NotePull(at.repo, d)
+	h.store.Pulls.Note(at.repo, d)
 	if provenance {
 		return h.sendStored(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
 	}

@@ -34,7 +34,7 @@ func (at location) indexHint() string {
 // indexSource gathers what the index at a path lists.
 func (h *handler) indexSource(ctx context.Context, at location) (source helmindex.Source, err error) {
 	if at.repo == "" {
-		source.Charts, _, err = h.store.RootCharts(ctx)
+		source.Charts, _, err = h.store.Catalog.RootCharts(ctx)
 		source.Charts = slices.DeleteFunc(source.Charts, h.unlisted)
 		return source, err
 	}
@@ -47,7 +47,7 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 			return source, upstreamErr
 		}
 	}
-	repos, err := h.store.RepositoriesIn(ctx, at.repo)
+	repos, err := h.store.Catalog.RepositoriesIn(ctx, at.repo)
 	if err != nil {
 		return source, err
 	}
@@ -68,7 +68,7 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 // unlisted reports whether a client fetched c before the config took charge of its chart.
 // Its images may be missing, so no range must lead to it.
 func (h *handler) unlisted(c *store.Chart) bool {
-	return c.Record.Origin == store.Demanded && h.cfg.ConfiguresChart(c.Repo)
+	return c.Record.Origin == store.PulledThrough && h.cfg.ConfiguresChart(c.Repo)
 }
 
 // servedChart returns the copy of c that clients at this location get, or nil if it has none.
@@ -76,7 +76,7 @@ func (h *handler) servedChart(ctx context.Context, at location, c *store.Chart) 
 	at.repo = c.Repo
 	d, err := h.served(ctx, at, c.Manifest)
 	if err == nil && d != c.Manifest {
-		c, err = h.store.Chart(ctx, c.Repo, d)
+		c, err = h.store.Manifests.Chart(ctx, c.Repo, d)
 	}
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNotChart) {
 		h.Log.Warn("a chart is left out of its index", "repository", at.repo, "error", err)

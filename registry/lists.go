@@ -18,7 +18,7 @@ import (
 const referrersPerPage = 1000
 
 func (h *handler) listRepositories(w http.ResponseWriter, r *http.Request, _ location, _ string) error {
-	names, err := h.store.Repositories(r.Context())
+	names, err := h.store.Catalog.Repositories(r.Context())
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	if at.mirrored {
 		offered, upstreamErr = h.Upstream.Tags(r.Context(), at.repo)
 	}
-	if stored, err := h.store.HasRepository(r.Context(), at.repo); err != nil {
+	if stored, err := h.store.Catalog.Has(r.Context(), at.repo); err != nil {
 		return nil, err
 	} else if !stored && upstreamErr != nil {
 		return nil, upstreamErr
@@ -76,7 +76,7 @@ func (h *handler) listReferrers(w http.ResponseWriter, r *http.Request, at locat
 	if at.mirrored {
 		upstreamErr = h.Upstream.Referrers(r.Context(), at.repo, subject)
 	}
-	referrers, err := h.store.Referrers(r.Context(), at.repo, subject)
+	referrers, err := h.store.Catalog.Referrers(r.Context(), at.repo, subject)
 	if err != nil {
 		return err
 	}

@@ -61,14 +61,14 @@ func (h *handler) applyRule(r *http.Request, name string, at location) (location
 		return location{}, refuse(http.StatusBadRequest, codeNameInvalid,
 			"%q is not a repository name; use lower-case letters, digits and separators, and write a port as host_port", name)
 	}
-	if r.URL.RawQuery != "" {
-		at = h.inNamespace(at, r.URL.Query().Get("ns"))
+	if repo, mirrored := h.cfg.Names().InNamespace(at.repo, r.URL.Query().Get("ns")); mirrored {
+		at = location{repo: repo} // a runtime gets the upstream's bytes
 	}
-	at.repo = canonical(at.repo)
+	at.repo = naming.Canonical(at.repo)
 	if !naming.Valid(at.repo) {
 		return location{}, refuse(http.StatusBadRequest, codeNameInvalid, "%q is not a repository name; check the ns parameter", at.repo)
 	}
-	_, at.mirrored = h.cfg.UpstreamOf(at.repo)
+	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
 	return at, nil
 }
 
@@ -84,39 +84,15 @@ func (h *handler) view(r *http.Request, name string) location {
 	return location{repo: name, target: h.cfg.Rewrite.Target(h.cfg.AddressFor(scheme, r.Host))}
 }
 
-// inNamespace applies containerd's ?ns=HOST, which names the registry that Atoll mirrors.
-func (h *handler) inNamespace(at location, ns string) location {
-	if ns == "" || naming.Loopback(ns) || h.cfg.IsAddress(ns) {
-		return at
-	}
-	// With override_path, containerd sends the host both ways.
-	if host := naming.HostSegment(ns); naming.First(at.repo) != host {
-		at.repo = host + "/" + at.repo
-	}
-	return location{repo: at.repo}
-}
-
-// canonical spells Docker Hub's names as the store has them.
-func canonical(name string) string {
-	first, path, ok := strings.Cut(name, "/")
-	if !ok || naming.Host(first) != naming.DockerHub {
-		return name
-	}
-	if !strings.Contains(path, "/") {
-		path = "library/" + path
-	}
-	return naming.DockerHub + "/" + path
-}
-
 // withFallback leads a bare name to the default upstream, unless it is a local repository.
 func (h *handler) withFallback(ctx context.Context, at location, route route) (location, error) {
 	if at.mirrored || h.cfg.DefaultUpstream == "" {
 		return at, nil
 	}
-	local, err := h.store.HasRepository(ctx, at.repo)
+	local, err := h.store.Catalog.Has(ctx, at.repo)
 	if !local && route.kind == routeBlob {
 		// Docker asks for each blob that it has just pushed, before a manifest makes the repository.
-		_, absent := h.store.BlobSize(ctx, at.repo, digest.Digest(route.reference))
+		_, absent := h.store.Blobs.Size(ctx, at.repo, digest.Digest(route.reference))
 		local = absent == nil
 	}
 	if name := h.underDefaultUpstream(at.repo); !local && naming.Valid(name) {
@@ -126,14 +102,14 @@ func (h *handler) withFallback(ctx context.Context, at location, route route) (l
 }
 
 func (h *handler) underDefaultUpstream(name string) string {
-	return canonical(naming.HostSegment(h.cfg.DefaultUpstream) + "/" + name)
+	return naming.Canonical(naming.HostSegment(h.cfg.DefaultUpstream) + "/" + name)
 }
 
 func (h *handler) checkWrite(asked, repo string) error {
 	if naming.Reserved(asked) {
 		return refuse(http.StatusForbidden, codeDenied, "names that begin with %s are reserved for Atoll; choose another", naming.First(asked))
 	}
-	if host, ok := h.cfg.UpstreamOf(repo); ok && !h.cfg.Upstreams[host].AllowPush {
+	if host, ok := h.cfg.Names().Upstream(repo); ok && !h.cfg.Upstreams[host].AllowPush {
 		return refuse(http.StatusForbidden, codeDenied,
 			"%s belongs to the upstream %s, so it takes no pushes or deletes; use a name with no host in front, or set allowPush: true for %s under upstreams",
 			repo, host, host)

@@ -45,9 +45,9 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if err != nil {
 		return nil, err
 	}
-	m, err := h.store.Manifest(ctx, at.repo, d)
+	m, err := h.store.Manifests.Get(ctx, at.repo, d)
 	if err == nil && at.mirrored {
-		h.store.NotePull(at.repo, d)
+		h.store.Pulls.Note(at.repo, d)
 	}
 	if err != nil || naming.IsDigest(reference) || !m.IsChart() {
 		return m, err
@@ -55,7 +55,7 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if d, err = h.served(ctx, at, d); err != nil {
 		return nil, err
 	}
-	return h.store.Manifest(ctx, at.repo, d)
+	return h.store.Manifests.Get(ctx, at.repo, d)
 }
 
 func checkReference(reference string) (err error) {
@@ -77,7 +77,7 @@ func (h *handler) resolve(ctx context.Context, at location, reference string) (d
 	if naming.IsDigest(reference) {
 		return digest.Digest(reference), nil
 	}
-	return h.store.ResolveVersion(ctx, at.repo, reference)
+	return h.store.Catalog.Resolve(ctx, at.repo, reference)
 }
 
 // served returns the manifest that stands for the chart d at this location.
@@ -85,22 +85,22 @@ func (h *handler) served(ctx context.Context, at location, d digest.Digest) (dig
 	if at.target == "" {
 		return d, nil
 	}
-	record, err := h.store.Record(ctx, at.repo, d)
-	if err != nil || record.Chart == nil || len(record.Chart.Dependencies) == 0 {
+	record, err := h.store.Manifests.Record(ctx, at.repo, d)
+	if err != nil || !record.Rewritten() {
 		return d, err
 	}
-	if rewritten, ok := record.Chart.Copies[at.target]; ok {
+	if rewritten, ok := record.Chart.Variants[at.target]; ok {
 		return rewritten, nil
 	}
 	// The original would be cached by name and version, and never fetched again.
 	if h.Archives == nil {
 		return "", store.ErrNotFound
 	}
-	chart, err := h.store.Chart(ctx, at.repo, d)
+	chart, err := h.store.Manifests.Chart(ctx, at.repo, d)
 	if err != nil {
 		return "", err
 	}
-	return h.Archives.Copy(ctx, chart, at.target)
+	return h.Archives.Variant(ctx, chart, at.target)
 }
 
 func (h *handler) deleteManifest(w http.ResponseWriter, r *http.Request, at location, reference string) (err error) {

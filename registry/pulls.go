@@ -1,12 +1,6 @@
 package registry
 
-import (
-	"context"
-
-	"github.com/opencontainers/go-digest"
-
-	"github.com/atoll/atoll/config/naming"
-)
+import "context"
 
 // Pull is a client's request for something under an upstream's name.
 type Pull struct {
@@ -37,11 +31,6 @@ func (h *handler) pullingManifest(ctx context.Context, at location, reference st
 	if h.Pulled == nil || !at.mirrored {
 		return
 	}
-	var err error
-	if naming.IsDigest(reference) {
-		_, err = h.store.Manifest(ctx, at.repo, digest.Digest(reference))
-	} else {
-		_, err = h.store.ResolveVersion(ctx, at.repo, reference)
-	}
+	_, err := h.store.Catalog.Resolve(ctx, at.repo, reference)
 	h.pulled(at, PullManifest, err == nil)
 }

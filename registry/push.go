@@ -11,6 +11,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -31,13 +32,14 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	if err := h.checkChart(ctx, at.repo, m); err != nil {
 		return err
 	}
-	if err := h.store.PutManifest(ctx, at.repo, m, store.Pushed); err != nil {
+	publication := store.Publication{Repo: at.repo, Manifest: m, Origin: store.Pushed}
+	for _, tag := range tags {
+		publication.Tags = append(publication.Tags, store.Tag{Name: tag})
+	}
+	if _, err := h.store.Commit(ctx, publication); err != nil {
 		return err
 	}
 	for _, tag := range tags {
-		if err := h.store.Tag(ctx, at.repo, tag, m.Digest); err != nil {
-			return err
-		}
 		w.Header().Add("OCI-Tag", tag)
 		h.Log.Info("pushed", "repository", at.repo, "tag", tag, "digest", m.Digest)
 	}
@@ -102,7 +104,7 @@ func (h *handler) checkParts(ctx context.Context, repo string, m *store.Manifest
 	}
 	for _, child := range m.Children {
 		var size int64
-		found, err := h.store.Manifest(ctx, repo, child.Digest)
+		found, err := h.store.Manifests.Get(ctx, repo, child.Digest)
 		if err == nil {
 			size = int64(len(found.Raw))
 		} else if errors.Is(err, store.ErrNotFound) && !isManifestType(child.MediaType) {
@@ -120,16 +122,16 @@ func isManifestType(mediaType string) bool {
 }
 
 func (h *handler) pushedBlobSize(ctx context.Context, repo string, d digest.Digest) (int64, error) {
-	size, err := h.store.BlobSize(ctx, repo, d)
+	size, err := h.store.Blobs.Size(ctx, repo, d)
 	if !errors.Is(err, store.ErrNotFound) || h.cfg.DefaultUpstream == "" {
 		return size, err
 	}
 	// Until its first manifest, a bare name led to the default upstream's repository,
 	// where the client may have found the blob and so left it out.
-	if err := h.store.MountBlob(ctx, repo, h.underDefaultUpstream(repo), d); err != nil {
+	if err := h.store.Blobs.Link(ctx, repo, h.underDefaultUpstream(repo), d); err != nil {
 		return 0, err
 	}
-	return h.store.BlobSize(ctx, repo, d)
+	return h.store.Blobs.Size(ctx, repo, d)
 }
 
 func checkPart(part ocispec.Descriptor, size int64, err error) error {
@@ -146,13 +148,10 @@ func checkPart(part ocispec.Descriptor, size int64, err error) error {
 
 // checkChart refuses a chart that Helm could not install.
 func (h *handler) checkChart(ctx context.Context, repo string, m *store.Manifest) error {
-	if !m.IsChart() {
+	if !m.IsChart() || h.Archives == nil {
 		return nil
 	}
-	chart, err := h.store.ChartOf(ctx, repo, m)
-	if err == nil && h.Archives != nil {
-		err = h.Archives.Check(ctx, chart)
-	}
+	_, err := h.Archives.Validate(ctx, graph.StoredRepository{Store: h.store, Name: repo}, m)
 	if errors.Is(err, store.ErrNotChart) {
 		return refuse(http.StatusBadRequest, codeManifestInvalid, "%s: %v", repo, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -25,7 +26,7 @@ func (h *handler) startUpload(w http.ResponseWriter, r *http.Request, at locatio
 	if query.Has("digest") {
 		return h.uploadAtOnce(w, r, at, query.Get("digest"))
 	}
-	upload, err := h.store.StartUpload(r.Context(), at.repo)
+	upload, err := h.store.Uploads.Start(r.Context(), at.repo)
 	if err != nil {
 		return err
 	}
@@ -37,10 +38,10 @@ func (h *handler) mount(r *http.Request, repo, from string, d digest.Digest) boo
 	if d.Validate() != nil {
 		return false
 	}
-	if from != "" && h.store.MountBlob(r.Context(), repo, canonical(from), d) == nil {
-		return true
+	if from == "" {
+		return h.store.Blobs.Link(r.Context(), repo, store.AnyRepo, d) == nil
 	}
-	return from == "" && h.store.LinkBlob(r.Context(), repo, d) == nil
+	return naming.Valid(from) && h.store.Blobs.Link(r.Context(), repo, naming.Canonical(from), d) == nil
 }
 
 func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at location, want string) error {
@@ -52,7 +53,7 @@ func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at locati
 	if err := h.store.PutBlob(r.Context(), ocispec.Descriptor{Digest: d, Size: r.ContentLength}, body(w, r)); err != nil {
 		return err
 	}
-	if err := h.store.LinkBlob(r.Context(), at.repo, d); err != nil {
+	if err := h.store.Blobs.Link(r.Context(), at.repo, store.AnyRepo, d); err != nil {
 		return err
 	}
 	created(w, "/v2/"+at.repo+"/blobs/", d)
@@ -60,7 +61,7 @@ func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at locati
 }
 
 func (h *handler) continueUpload(w http.ResponseWriter, r *http.Request, at location, id string) error {
-	upload, err := h.store.ResumeUpload(r.Context(), at.repo, id)
+	upload, err := h.store.Uploads.Resume(r.Context(), at.repo, id)
 	if err != nil {
 		return orNotFound(err, codeUploadUnknown, "%s has no such upload; start it again", at.repo)
 	}

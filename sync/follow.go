@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Pauses before a failed sync is tried again. They double, and never pass the next turn.
@@ -17,39 +18,38 @@ const (
 	longestRetry = 15 * time.Minute
 
 	// Failures that need a person are not worth hurrying for, and logins may get locked.
-	patientFactor = 4
+	slowRetryFactor = 4
 )
 
 // Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
-// schedule, collects on that of gc, and imports what is put in the inbox. Run one at a time.
+// schedule, and collects on that of gc. Run one at a time.
 func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
 	var all sync.WaitGroup
 	all.Go(func() { s.followSyncs(ctx, m) })
 	all.Go(func() { s.followGC(ctx, m) })
-	all.Go(func() { s.followInbox(ctx, m) })
 	all.Wait()
 }
 
-// followSyncs, offline, only makes the rewritten copies that the addresses call for.
+// followSyncs, offline, only makes the variants that the addresses call for.
 func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	defer s.update(func(state *State) { state.Next = time.Time{} })
-	if err := m.MakeCopies(ctx); err != nil && ctx.Err() == nil {
+	if err := m.MakeVariants(ctx); err != nil && ctx.Err() == nil {
 		s.log.Error("rewriting failed", "error", err)
 	}
 	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
-	for !m.Config().Offline {
-		report := s.scheduledSync(ctx, m)
-		if report == nil {
+	for {
+		result := s.scheduledSync(ctx, m)
+		if result == nil {
 			return
 		}
 		next := m.Config().Schedule.Next(time.Now())
-		if len(report.Failures) == 0 {
+		if len(result.Failures) == 0 {
 			retry.Reset()
-		} else if again := time.Now().Add(retryPause(&retry, report)); again.Before(next) {
+		} else if again := time.Now().Add(retryPause(&retry, result)); again.Before(next) {
 			next = again
 		}
 		s.update(func(state *State) { state.Next = next.UTC() })
-		s.logReport(report, next)
+		s.logReport(result, next)
 		select {
 		case <-time.After(time.Until(next)):
 		case <-s.wake:
@@ -67,18 +67,22 @@ func (s *Scheduler) Wake() {
 	}
 }
 
-func retryPause(retry backoff.BackOff, report *Report) time.Duration {
-	if slices.ContainsFunc(report.Failures, func(p Problem) bool { return p.Temporary }) {
+func retryPause(retry backoff.BackOff, result *Report) time.Duration {
+	if slices.ContainsFunc(result.Failures, func(p report.Problem) bool { return p.Temporary }) {
 		return retry.NextBackOff()
 	}
-	return patientFactor * retry.NextBackOff()
+	return slowRetryFactor * retry.NextBackOff()
 }
 
-// scheduledSync returns a report even for a sync that could not run, and nil once ctx has ended.
+// scheduledSync returns a report even for a sync that could not run. It returns nil if there
+// is no upstream to ask, and once ctx has ended.
 func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report {
+	if _, err := m.Online(); err != nil {
+		return nil
+	}
 	s.log.Info("sync started")
-	report, err := s.Sync(ctx, m, Options{Progress: func(e Event) {
-		if e.Kind == EventNew {
+	result, err := s.Sync(ctx, m, Options{Progress: func(e report.Event) {
+		if e.Kind == report.EventNew {
 			s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
 		}
 	}})
@@ -86,12 +90,12 @@ func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report
 		return nil
 	}
 	if err != nil {
-		failed := newCollector(nil)
-		failed.fail("sync", err)
-		report = failed.report()
-		s.save(ctx, report)
+		failed := report.NewCollector(nil)
+		failed.Fail("sync", err)
+		result = failed.Report()
+		s.save(ctx, result)
 	}
-	return report
+	return result
 }
 
 func (s *Scheduler) logReport(report *Report, next time.Time) {

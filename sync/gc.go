@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/registry/maintain"
 )
 
 // lastGCState is where the store keeps the last collection's outcome.
@@ -16,9 +16,9 @@ type GCState struct {
 	Next time.Time `json:"next,omitzero"`
 
 	// Finished is when the last collection ended, with a Result or a Failure.
-	Finished time.Time        `json:"finished,omitzero"`
-	Result   *store.Collected `json:"result,omitempty"`
-	Failure  string           `json:"failure,omitempty"`
+	Finished time.Time           `json:"finished,omitzero"`
+	Result   *maintain.Collected `json:"result,omitempty"`
+	Failure  string              `json:"failure,omitempty"`
 
 	// Since is what the schedule counts from, so that restarts do not put it off for ever.
 	Since time.Time `json:"since,omitzero"`
@@ -37,11 +37,11 @@ func (s *Scheduler) updateGC(ctx context.Context, change func(*GCState)) {
 	saved := s.gc
 	s.mu.Unlock()
 	saved.Next = time.Time{}
-	_ = s.store.SaveState(ctx, lastGCState, saved) // if the disk is full, status says so
+	_ = s.store.State.Save(ctx, lastGCState, saved) // if the disk is full, status says so
 }
 
 // Collect runs the garbage collector by the config's gc key, beside any sync.
-func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (*store.Collected, error) {
+func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (*maintain.Collected, error) {
 	defer s.beginPass()()
 	result, err := s.collect(ctx, m, dryRun)
 	if !dryRun && ctx.Err() == nil {
@@ -56,9 +56,9 @@ func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 	return result, err
 }
 
-func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (_ *store.Collected, err error) {
+func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (_ *maintain.Collected, err error) {
 	settings, now, state := m.Config().GC, time.Now(), s.State()
-	policy := store.Policy{Before: now.Add(-settings.Grace), MaxSize: settings.MaxSize}
+	policy := maintain.Policy{DryRun: dryRun, Before: now.Add(-settings.Grace), MaxSize: settings.MaxSize}
 	// A running sync may be holding a chart back until more of its images have come.
 	if state.Running && state.started.Before(policy.Before) {
 		policy.Before = state.started
@@ -66,12 +66,13 @@ func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 	if settings.UnusedFor > 0 {
 		policy.UnusedSince = now.Add(-settings.UnusedFor)
 	}
-	if settings.UnusedFor > 0 || settings.MaxSize > 0 {
-		if policy.Keep, err = selection(ctx, m, state.Last, true); err != nil {
+	if policy.Evicts() {
+		policy.Needs, err = needsOf(ctx, m, state.Last)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return s.store.Collect(ctx, policy, dryRun)
+	return maintain.Collect(ctx, s.store, policy)
 }
 
 // followGC collects on m's gc schedule until ctx ends.

@@ -5,25 +5,25 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/mirror/pullthrough"
+	"github.com/atoll/atoll/sync/internal/selection"
 )
 
 // tagName is a tag of a repository at Atoll.
 type tagName struct{ repo, tag string }
 
 // Held tells pull-through which tags are cfg's: those that it or its lock names, and
-// those that the last sync stored. The config outranks demand.
-func (s *Scheduler) Held(cfg *config.Config) mirror.Held {
+// those that the last sync stored. The config outranks pull-through.
+func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 	named := map[tagName]digest.Digest{}
 	for _, image := range cfg.Images {
 		named[tagName{image.Ref.Name(), image.Ref.Tag}] = image.Ref.Digest
 	}
 	// A lock that cannot be read fails each sync, which says why.
-	if lock, _ := readOptionalLock(cfg.Lock); lock != nil {
-		for ref, pin := range lock.images {
-			if name := (tagName{ref.Name(), ref.Tag}); ref.Digest == "" || named[name] == "" {
-				named[name] = pin
-			}
+	lock, _ := selection.ReadLock(cfg.Lock)
+	for _, ref := range lock.Images() {
+		if name := (tagName{ref.Name(), ref.Tag}); ref.Digest == "" || named[name] == "" {
+			named[name], _ = lock.ImageDigest(ref)
 		}
 	}
 	return func(repo, tag string) (digest.Digest, bool) {
@@ -45,7 +45,9 @@ func (s *Scheduler) remember(report *Report) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.state.Last, s.tags = report, tags; len(report.Failures) == 0 {
+	s.state.Last = report
+	s.tags = tags
+	if len(report.Failures) == 0 {
 		s.state.Succeeded = report.Finished
 	}
 }

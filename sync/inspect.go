@@ -8,9 +8,11 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Inspection is what [Verify] finds of one stored chart, part by part. Its lists are never nil.
@@ -20,7 +22,7 @@ type Inspection struct {
 
 	Dependencies       []NeededChart
 	Images             []NeededImage
-	Failures, Warnings []Problem
+	Failures, Warnings []report.Problem
 }
 
 // Presence says whether the store has a part of a chart.
@@ -30,18 +32,18 @@ type Presence string
 const (
 	Present  Presence = "present"
 	Missing  Presence = "missing"
-	Skipped  Presence = "skipped"  // absent, as skipImages asks
-	Unneeded Presence = "unneeded" // absent, and the chart's values do not turn it on
+	Skipped  Presence = Presence(store.Skipped)
+	Unneeded Presence = Presence(store.Unneeded)
 )
 
 // NeededChart is a dependency. One that is needed twice lists its own only the first time.
 type NeededChart struct {
-	Name         string        `json:"name"`
-	Version      string        `json:"version"` // may be a range if it is missing
-	Stored       string        `json:"stored"`
-	State        Presence      `json:"state"`
-	StandIn      bool          `json:"standIn,omitempty"`
-	Dependencies []NeededChart `json:"dependencies,omitempty"`
+	Name             string        `json:"name"`
+	Version          string        `json:"version"` // may be a range if it is missing
+	Stored           string        `json:"stored"`
+	State            Presence      `json:"state"`
+	VendoredFallback bool          `json:"standIn,omitempty"`
+	Dependencies     []NeededChart `json:"dependencies,omitempty"`
 }
 
 // NeededImage is an image of a chart. Stored, Digest and Size are set if it is present.
@@ -56,129 +58,88 @@ type NeededImage struct {
 // Inspector verifies single charts as often as a person cares to look. Unlike [Verify]
 // it trusts the store's caches, and remembers renders. It is safe for concurrent use.
 type Inspector struct {
-	mirror  *mirror.Mirror
-	renders *renders
+	archives *mirror.Archives
+	renders  *renders
 }
 
-// NewInspector returns an Inspector of m's store, with the values of m's config.
-func NewInspector(m *mirror.Mirror) *Inspector { return &Inspector{mirror: m, renders: newRenders(m)} }
+// NewInspector returns an Inspector of a's store, with the values of a's config.
+func NewInspector(a *mirror.Archives) *Inspector {
+	return &Inspector{archives: a, renders: newRenders(a)}
+}
 
 // Inspect opens no connection and writes nothing.
 func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, error) {
-	in := inspection{walk: newWalk(i.mirror, mirror.Local, nil, nil), renders: i.renders,
-		result: &Inspection{Dependencies: []NeededChart{}, Images: []NeededImage{}}}
-	err := in.aimAt(ctx, Target{Chart: in.cfg.Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version})
-	if err == nil {
-		in.run(ctx, c.Metadata.Version)
-	}
-	report, finishErr := in.finish(ctx)
-	in.result.Failures, in.result.Warnings = report.Failures, report.Warnings
-	return in.result, cmp.Or(err, finishErr)
-}
-
-type inspection struct {
-	*walk
-	renders *renders
-	result  *Inspection
-}
-
-// run leaves all but the images to the walk, which would render the chart anew each time.
-func (in inspection) run(ctx context.Context, version string) {
-	policies := make([]config.ImagePolicy, len(in.entries))
-	for i, e := range in.entries {
-		policies[i], e.Images = e.Images, config.ImagesNone
-	}
-	in.charts(ctx)
-	root, err := in.loadChart(ctx, mirror.ChartRef{ChartName: in.entries[0].name, Version: version})
+	planner := selection.NewPlanner(i.archives)
+	planner.Renderer = i.renders.get
+	roots, err := rootsOf(ctx, planner, Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version})
 	if err != nil {
-		return // the walk has reported it
+		return nil, err
 	}
-	f, _ := in.family(ctx, root, allNeeds)
-	promised, _ := in.session.CheckServed(ctx, root)
-	in.result.Dependencies = in.tree(ctx, root, map[*mirror.Chart]bool{root: true})
-	for i, e := range in.entries {
-		if e.Images = policies[i]; e.byRecord && len(promised) > 0 && in.importOf(ctx, root.Ref) != nil {
-			in.recorded(ctx, root, promised)
-		} else {
-			in.rendered(ctx, root, e, f.unvendored(root), promised)
+	result := &Inspection{Dependencies: []NeededChart{}, Images: []NeededImage{}}
+	for _, root := range roots {
+		if errors.Is(root.Unknown, errRendering) {
+			result.Pending = true
+			root.Unknown = nil
 		}
 	}
-}
-
-func (in inspection) tree(ctx context.Context, parent *mirror.Chart, seen map[*mirror.Chart]bool) []NeededChart {
-	nodes := []NeededChart{}
-	for _, need := range parent.Needs {
-		node := NeededChart{Name: need.Name, Version: cmp.Or(need.Version, need.Constraint, "*"), Stored: need.Stored(), State: Missing}
-		if chart, err := in.dependency(ctx, parent, need); err == nil {
-			node.Version, node.State, node.StandIn = chart.Ref.Version, Present, chart.StandInFrom != ""
-			if !seen[chart] && len(seen) < maxFamily {
-				seen[chart] = true
-				node.Dependencies = in.tree(ctx, chart, seen)
-			}
-		}
-		if !slices.ContainsFunc(nodes, func(n NeededChart) bool { return n.Stored == node.Stored && n.Version == node.Version }) {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
-func (in inspection) recorded(ctx context.Context, root *mirror.Chart, promised []store.NeededImage) {
-	for _, n := range promised {
-		image, err := in.look(ctx, root, mirror.FoundImage{Image: n.Image, Kind: mirror.Kind(n.Kind), From: n.From})
-		if errs := in.recordedImages(ctx, root, []store.NeededImage{n}); len(errs) > 0 {
-			in.fail(chartSubject(root.Ref), errs[0])
-		} else if err != nil {
-			image.State = Present // under the exporter's address
-		}
-		in.list(image)
-	}
-}
-
-func (in inspection) rendered(ctx context.Context, root *mirror.Chart, e *entry, subcharts []*mirror.Chart, promised []store.NeededImage) {
-	subject := chartSubject(root.Ref)
-	found, err := in.renders.get(ctx, root, e, subcharts)
-	if errors.Is(err, errRendering) {
-		in.result.Pending = true
-	} else if err != nil {
-		in.fail(subject, err, e.neededBy)
-	}
-	in.warn(subject, found.Warnings...)
-	for _, found := range found.Images {
-		image, err := in.look(ctx, root, found)
-		ref, invalid := in.upstreamImage(found.Image)
-		switch excuse := e.excuses(ref, found.Kind); {
-		case err == nil:
-		case invalid == nil && excuse != "":
-			image.State = excuse
-		case essential(ref, found.Kind, promised):
-			in.fail(subject, in.missingImage(found, err), e.neededBy)
-		default:
-			in.warn(subject, in.missingImage(found, err).Error())
-		}
-		in.list(image)
-	}
-}
-
-func (in inspection) look(ctx context.Context, root *mirror.Chart, found mirror.FoundImage) (NeededImage, error) {
-	needed := NeededImage{FoundImage: found, State: Missing}
-	ref, err := in.upstreamImage(found.Image)
+	filter := i.archives.ImageFilter()
+	filter.Excused = true
+	_, gaps, err := planner.Prove(ctx, roots, filter)
 	if err != nil {
-		return needed, err
+		return nil, err
 	}
-	image, err := in.takeImage(ctx, ref, root.Ref.Repo.Host(), chartSubject(root.Ref))
-	if err == nil {
-		needed.State, needed.Stored, needed.Digest, needed.Size = Present, in.cfg.RepositoryOf(ref), image.Digest, image.Size
+	notes := report.NewCollector(nil)
+	for _, gap := range gaps {
+		notes.Gap(gap, selection.Explain(gap))
 	}
-	return needed, err
+	result.Failures = notes.Report().Failures
+	result.Warnings = notes.Report().Warnings
+	for _, root := range roots {
+		for _, e := range root.Images {
+			result.list(neededImage(e))
+		}
+	}
+	if n := roots[0].To; n != nil {
+		result.Dependencies = dependencyTree(n, map[*graph.Node]bool{n: true})
+	}
+	return result, nil
+}
+
+func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart {
+	charts := []NeededChart{}
+	for _, e := range parent.Edges {
+		if e.Kind != graph.Dependency {
+			continue
+		}
+		chart := NeededChart{Name: e.Dependency.Name, Version: e.Version, Stored: e.Repo, State: Missing}
+		if e.Fault() == nil {
+			chart.Version = e.To.Version
+			chart.State = Present
+			chart.VendoredFallback = e.To.Record.VendoredFallback()
+		}
+		if e.To != nil && !seen[e.To] {
+			seen[e.To] = true
+			chart.Dependencies = dependencyTree(e.To, seen)
+		}
+		charts = append(charts, chart)
+	}
+	return charts
+}
+
+func neededImage(e *graph.Edge) NeededImage {
+	found := mirror.FoundImage{Image: e.Image.Image, Kind: mirror.Kind(e.Image.Kind), From: e.Image.From, Test: e.Image.Test}
+	if !e.Complete() {
+		return NeededImage{FoundImage: found, State: cmp.Or(Presence(e.Image.Excuse), Missing)}
+	}
+	return NeededImage{FoundImage: found, State: Present, Stored: e.Repo, Digest: e.To.Digest, Size: e.To.TotalSize()}
 }
 
 // list adds an image once. Where entries of the config differ, one that misses it decides.
-func (in inspection) list(image NeededImage) {
-	i := slices.IndexFunc(in.result.Images, func(n NeededImage) bool { return n.Image == image.Image })
+func (in *Inspection) list(image NeededImage) {
+	i := slices.IndexFunc(in.Images, func(n NeededImage) bool { return n.Image == image.Image })
 	if i < 0 {
-		in.result.Images = append(in.result.Images, image)
+		in.Images = append(in.Images, image)
 	} else if image.State == Missing {
-		in.result.Images[i] = image
+		in.Images[i] = image
 	}
 }

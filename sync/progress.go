@@ -1,16 +1,22 @@
 package sync
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/atoll/atoll/sync/report"
+)
 
 // Progress is how far a running sync has come. It has no total, since only a chart's
 // render tells what else is needed.
 type Progress struct {
 	Started time.Time `json:"started"`
-	Done    int       `json:"done"`    // the charts and images that are whole
+	Done    int       `json:"done"`    // the charts and images that are complete
 	Fetched int64     `json:"fetched"` // bytes, with those of downloads under way
 
 	// Fetching holds the latest news of each download under way, sorted by subject.
-	Fetching []Event `json:"fetching"`
+	Fetching []report.Event `json:"fetching"`
 }
 
 // tally adds up the events of one sync.
@@ -18,26 +24,29 @@ type tally struct {
 	started  time.Time
 	done     int
 	fetched  int64
-	fetching map[string]*Event
+	fetching map[string]*report.Event
 }
 
-func newTally() *tally { return &tally{started: time.Now().UTC(), fetching: map[string]*Event{}} }
+func newTally() *tally {
+	return &tally{started: time.Now().UTC(), fetching: map[string]*report.Event{}}
+}
 
-func (t *tally) add(e Event) {
-	if e.Kind == EventFetching {
+func (t *tally) add(e report.Event) {
+	if e.Kind == report.EventFetching {
 		t.fetching[e.Subject] = &e
 		return
 	}
 	delete(t.fetching, e.Subject)
-	if e.Kind != EventFailed {
+	if e.Kind != report.EventFailed {
 		t.done, t.fetched = t.done+1, t.fetched+e.Done
 	}
 }
 
 func (t *tally) progress() *Progress {
-	p := &Progress{Started: t.started, Done: t.done, Fetched: t.fetched, Fetching: byKey(t.fetching)}
-	for _, e := range p.Fetching {
-		p.Fetched += e.Done
+	p := &Progress{Started: t.started, Done: t.done, Fetched: t.fetched, Fetching: []report.Event{}}
+	for _, subject := range slices.Sorted(maps.Keys(t.fetching)) {
+		p.Fetching = append(p.Fetching, *t.fetching[subject])
+		p.Fetched += t.fetching[subject].Done
 	}
 	return p
 }

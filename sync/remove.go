@@ -9,37 +9,89 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
 )
+
+// removingState is where the store keeps what a removal under way is to take, by each name
+// that it was given. After a kill, that lets the same command finish.
+const removingState = "removing"
 
 // RemoveOptions say what to remove. Only Names is needed.
 type RemoveOptions struct {
 	// Names are REPOSITORY:VERSION, REPOSITORY:TAG or REPOSITORY@DIGEST. The end of a
 	// repository's name will do, if only one has it.
 	Names []string `json:"names"`
-
 	// Recursive also takes the dependencies and images that only the named charts need.
 	Recursive bool `json:"recursive,omitempty"`
 	DryRun    bool `json:"dryRun,omitempty"`
 }
 
+// unfinishedRemoval is one that has begun and not ended.
+type unfinishedRemoval struct {
+	Names []string    `json:"names"`
+	Refs  []store.Ref `json:"refs"`
+}
+
 // Remove takes charts and images out of the store, even those that retention never would.
 // It refuses what the config selects, and what another chart needs.
-func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*store.Removed, error) {
+func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*maintain.Removed, error) {
 	s := m.Store()
-	repos, err := s.Repositories(ctx)
+	var others []unfinishedRemoval
+	if err := s.State.Load(ctx, removingState, &others); err != nil && !store.Lost(err) {
+		return nil, err
+	}
+	removal := maintain.Removal{Recursive: opts.Recursive, DryRun: opts.DryRun}
+	var begun []string
+	others = slices.DeleteFunc(others, func(earlier unfinishedRemoval) bool {
+		same := !slices.ContainsFunc(earlier.Names, func(name string) bool { return !slices.Contains(opts.Names, name) })
+		if same {
+			begun = append(begun, earlier.Names...)
+			removal.Leftovers = append(removal.Leftovers, earlier.Refs...)
+		}
+		return same
+	})
+	var err error
+	removal.Targets, err = findTargets(ctx, s, opts.Names, begun)
 	if err != nil {
 		return nil, err
 	}
-	removal := store.Removal{Recursive: opts.Recursive, DryRun: opts.DryRun}
+	removal.Needs, err = needsOf(ctx, m, nil)
+	if err != nil {
+		return nil, err
+	}
+	removal.Begin = func(refs []store.Ref) error {
+		err := s.State.Save(ctx, removingState, append(slices.Clip(others), unfinishedRemoval{opts.Names, refs}))
+		if errors.Is(err, store.ErrFull) {
+			return nil // a removal is how room is made
+		}
+		return err
+	}
+	removed, err := maintain.Remove(ctx, s, removal)
+	switch {
+	case err != nil || opts.DryRun:
+		return removed, err
+	case len(others) > 0:
+		return removed, s.State.Save(ctx, removingState, others)
+	default:
+		return removed, s.State.Delete(ctx, removingState)
+	}
+}
+
+// findTargets returns the manifests that names stand for. Those among begun may be gone already.
+func findTargets(ctx context.Context, s *store.Store, names, begun []string) (targets []store.Ref, err error) {
 	tagsNamed := map[store.Ref][]string{}
-	for _, name := range opts.Names {
-		ref, tag, err := findStored(ctx, s, repos, name)
-		if err != nil {
+	for _, name := range names {
+		ref, tag, err := findStored(ctx, s, name)
+		if problem.KindOf(err) == problem.Misuse && slices.Contains(begun, name) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		if removal.Targets = append(removal.Targets, ref); tag != "" {
+		targets = append(targets, ref)
+		if tag != "" {
 			tagsNamed[ref] = append(tagsNamed[ref], tag)
 		}
 	}
@@ -48,40 +100,39 @@ func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*store.R
 			return nil, err
 		}
 	}
-	if removal.Keep, err = selection(ctx, m, nil, false); err != nil {
-		return nil, err
-	}
-	return s.Remove(ctx, removal)
+	return targets, nil
 }
 
 // findStored returns the manifest that a name stands for and, if it is an image's, the name's tag.
-func findStored(ctx context.Context, s *store.Store, repos []string, name string) (ref store.Ref, tag string, err error) {
+func findStored(ctx context.Context, s *store.Store, name string) (ref store.Ref, tag string, err error) {
 	asked, pin, pinned := strings.Cut(name, "@")
 	asked, tag, _ = strings.Cut(asked, ":")
-	switch matches := endingIn(repos, asked); {
-	case slices.Contains(matches, asked):
-		ref.Repo = asked
-	case len(matches) == 1:
-		ref.Repo = matches[0]
-	case len(matches) > 1:
-		return ref, "", badTarget("%q could be %s; give the whole name", asked, strings.Join(matches, " or "))
-	default:
-		return ref, "", badTarget("the store has no %q; write it as atoll status does, with :VERSION or :TAG behind it", name)
+	repos, err := s.Catalog.Repositories(ctx)
+	if err == nil {
+		ref.Repo, err = oneOf(repos, asked)
+	}
+	if err != nil {
+		return ref, "", err
+	}
+	if ref.Repo == "" {
+		return ref, "", problem.New(problem.Misuse, "the store has no %q", name).Fix("write it as atoll status does, with :VERSION or :TAG behind it")
 	}
 	contents, err := s.Contents(ctx, ref.Repo)
 	if err != nil {
 		return ref, "", err
 	}
-	switch chart := contents.Chart(naming.Version(tag)); {
-	case pinned:
-		ref.Digest, tag = digest.Digest(pin), ""
-	case chart != nil:
-		ref.Digest, tag = chart.Manifest, ""
-	default:
-		ref.Digest = contents.Tags[tag]
+	ref.Digest = contents.Tags[tag]
+	if chart := contents.Chart(naming.Version(tag)); chart != nil {
+		ref.Digest = chart.Manifest
+		tag = ""
 	}
-	if _, err = s.Manifest(ctx, ref.Repo, ref.Digest); errors.Is(err, store.ErrNotFound) {
-		return ref, "", badTarget("%q names no version or tag that %s has; write one that atoll status lists behind a colon", name, ref.Repo)
+	if pinned {
+		ref.Digest = digest.Digest(pin)
+		tag = ""
+	}
+	_, err = s.Manifests.Get(ctx, ref.Repo, ref.Digest)
+	if errors.Is(err, store.ErrNotFound) {
+		return ref, "", problem.New(problem.Misuse, "%q names no version or tag that %s has", name, ref.Repo).Fix("write one that atoll status lists behind a colon")
 	}
 	return ref, tag, err
 }
@@ -94,7 +145,7 @@ func checkOtherTags(ctx context.Context, s *store.Store, ref store.Ref, named []
 	}
 	for _, tag := range contents.TagsOf(ref.Digest) {
 		if !slices.Contains(named, tag) {
-			return badTarget("%s:%s is the same image as %[1]s:%[3]s, which would go with it; name both", ref.Repo, named[0], tag)
+			return problem.New(problem.Misuse, "%s:%s is the same image as %[1]s:%[3]s, which would go with it", ref.Repo, named[0], tag).Fix("name both")
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // lastSyncState is where the store keeps a lastSync.
@@ -31,8 +32,8 @@ type SchedulerOptions struct {
 	Pass func() (done func())
 }
 
-// Scheduler runs the syncs, imports and garbage collections of one store, when asked or on
-// the config's schedules, and remembers how they went. Syncs take turns, and so do imports.
+// Scheduler runs the syncs and garbage collections of one store, when asked or on
+// the config's schedules, and remembers how they went. Syncs take turns.
 // It is safe for concurrent use.
 type Scheduler struct {
 	store *store.Store
@@ -40,14 +41,13 @@ type Scheduler struct {
 	pass  func() (done func())
 	wake  chan struct{}
 
-	syncing, importing *semaphore.Weighted
+	syncing *semaphore.Weighted
 
 	mu    sync.Mutex
 	state State
 	tally *tally // of the running sync
 	gc    GCState
-	tags  map[tagName]bool      // those of the last report
-	inbox map[string]inboxEntry // by the name of a file or of a split bundle; replaced, never changed
+	tags  map[tagName]bool // those of the last report
 }
 
 // State is what a [Scheduler] has done and will do.
@@ -69,11 +69,11 @@ type State struct {
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
 		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass,
-		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), importing: semaphore.NewWeighted(1),
+		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1),
 	}
 	var last lastSync
-	lastErr := s.LoadState(ctx, lastSyncState, &last)
-	if err := unavailable(lastErr, s.LoadState(ctx, lastGCState, &scheduler.gc), s.LoadState(ctx, inboxState, &scheduler.inbox)); err != nil {
+	lastErr := s.State.Load(ctx, lastSyncState, &last)
+	if err := unavailable(lastErr, s.State.Load(ctx, lastGCState, &scheduler.gc)); err != nil {
 		return nil, err
 	}
 	if lastErr == nil {
@@ -125,7 +125,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	s.update(func(state *State) { state.Running, state.started, s.tally = true, time.Now(), newTally() })
 	defer s.update(func(state *State) { state.Running = false })
 	tell := opts.Progress
-	opts.Progress = func(e Event) {
+	opts.Progress = func(e report.Event) {
 		s.update(func(*State) { s.tally.add(e) })
 		if tell != nil {
 			tell(e)
@@ -134,11 +134,11 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 
 	s.store.Reread() // so that the sync brings back any file that was lost
 	defer s.beginPass()()
-	report, err := Run(ctx, m, opts)
+	result, err := Run(ctx, m, opts)
 	if err == nil {
-		s.save(ctx, report)
+		s.save(ctx, result)
 	}
-	return report, err
+	return result, err
 }
 
 // beginPass returns what ends a pass over the whole store, which fills the caches with much that no client asks for.
@@ -153,18 +153,9 @@ func (s *Scheduler) beginPass() (end func()) {
 	}
 }
 
-// Import is the package's Import, once any import under way has ended.
-func (s *Scheduler) Import(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Imported, error) {
-	if s.importing.Acquire(ctx, 1) != nil {
-		return nil, context.Cause(ctx)
-	}
-	defer s.importing.Release(1)
-	return Import(ctx, m, opts)
-}
-
 func (s *Scheduler) save(ctx context.Context, report *Report) {
 	s.remember(report)
-	if err := s.store.SaveState(ctx, lastSyncState, lastSync{*report, s.State().Succeeded}); err != nil {
+	if err := s.store.State.Save(ctx, lastSyncState, lastSync{*report, s.State().Succeeded}); err != nil {
 		s.log.Warn("the sync's report will not outlast a restart", "error", err)
 	}
 }

@@ -3,14 +3,15 @@ package sync
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
 )
 
 // Target is one chart, as a person names it on the command line.
@@ -18,7 +19,6 @@ type Target struct {
 	// Chart is a name in the config or the store, or a repository's URL with the chart's
 	// name behind it. For the user's own chart it is only shown.
 	Chart string `json:"chart,omitempty"`
-
 	// Archive is the user's own chart, from [mirror.ReadChart].
 	Archive []byte `json:"archive,omitempty"`
 
@@ -27,155 +27,101 @@ type Target struct {
 	mirror.Rendering
 }
 
-// TargetError means that a [Target] names no chart, or several.
-type TargetError struct{ problem string }
-
-func (e *TargetError) Error() string { return e.problem }
-
-func badTarget(format string, args ...any) error { return &TargetError{fmt.Sprintf(format, args...)} }
-
 // Host returns the upstream host that the target names by URL, if it does.
 func (t Target) Host() string {
-	name, _ := t.byURL()
-	return name.Repo.Host()
+	repo, _, _ := t.byURL()
+	return repo.Host()
 }
 
-func (t Target) byURL() (mirror.ChartName, bool) {
+func (t Target) byURL() (repo naming.ChartRepo, name string, ok bool) {
 	address := strings.TrimRight(t.Chart, "/")
 	slash := strings.LastIndexByte(address, '/')
 	repo, err := naming.ParseChartRepo(address[:max(slash, 0)])
-	return mirror.ChartName{Repo: repo, Name: address[slash+1:]}, err == nil && t.Archive == nil
+	return repo, address[slash+1:], err == nil && t.Archive == nil
 }
 
-// aimAt makes the target the walk's only entries.
-func (w *walk) aimAt(ctx context.Context, t Target) (err error) {
-	if w.entries, err = w.find(ctx, t); err != nil {
-		return err
+// selection returns the target's entries. It has the config's lock if the config decides their versions.
+func (t Target) selection(ctx context.Context, a *mirror.Archives) (sel selection.Selection, err error) {
+	cfg := a.Config()
+	sel.Charts, err = t.entries(ctx, a)
+	if err != nil {
+		return sel, err
 	}
-	for _, e := range w.entries {
+	for _, e := range sel.Charts {
 		if t.Versions != "" {
-			if e.Versions, err = config.ParseVersions(t.Versions); err != nil {
-				return badTarget("--version: %v", err)
+			e.Versions, err = config.ParseVersions(t.Versions)
+			if err != nil {
+				return sel, problem.New(problem.Misuse, "--version: %v", err)
 			}
 		}
 		if len(t.Values) > 0 {
 			e.Values = t.Values
 		}
-		e.byRecord = len(e.Values) == 0 && t.KubeVersion == ""
-		e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, w.cfg.KubeVersion)
+		e.ByRecord = len(e.Values) == 0 && t.KubeVersion == ""
+		e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
 		// The question is whether it will install, even if its images were never synced.
 		if e.Images != config.ImagesAll {
 			e.Images = config.ImagesNeeded
 		}
 	}
-	return nil
+	if configured := sel.Charts[0].Position.File != ""; configured && t.Versions == "" {
+		sel.Lock, err = selection.ReadLock(cfg.Lock)
+	}
+	return sel, err
 }
 
-// lockFor returns the config's lock, if the config decides the target's versions.
-func (w *walk) lockFor(t Target) (*lock, error) {
-	if configured := w.entries[0].Position.File != ""; !configured || t.Versions != "" {
-		return nil, nil
-	}
-	return readOptionalLock(w.cfg.Lock)
-}
-
-// selectByLock lets a lock choose the target's versions and nothing else, since other
-// values may need images that it does not pin.
-func (w *walk) selectByLock(ctx context.Context, t Target) error {
-	pins, err := w.lockFor(t)
-	if pins != nil {
-		forEach(w.entries, func(e *entry) { w.withLock(pins).selected(ctx, e) })
-	}
-	return err
-}
-
-// discover renders the newest version that e selects.
-func (w *walk) discover(ctx context.Context, e *entry) (found mirror.Discovery, err error) {
-	root := e.own
-	if root == nil {
-		versions, err := w.versionsOrStored(ctx, e.name, e.Versions)
-		if err != nil {
-			return found, fmt.Errorf("chart %s: %w", e.Name, err)
-		}
-		ref := mirror.ChartRef{ChartName: e.name, Version: versions[0]}
-		if root, err = w.loadChart(ctx, ref); err != nil {
-			return found, fmt.Errorf("%s: %w", chartSubject(ref), err)
-		}
-	}
-	subject := chartSubject(root.Ref)
-	f, missing := w.family(ctx, root, unvendoredNeeds)
-	for _, err := range missing {
-		w.warn(subject, err.Error())
-	}
-	if found, err = w.session.Discover(ctx, root, e.rendering(), f.unvendored(root)); err != nil {
-		return found, fmt.Errorf("%s: %w", subject, err)
-	}
-	return found, nil
-}
-
-func (w *walk) find(ctx context.Context, t Target) ([]*entry, error) {
+func (t Target) entries(ctx context.Context, a *mirror.Archives) ([]*selection.Entry, error) {
 	if t.Archive != nil {
-		own, err := w.session.LocalChart(t.Archive)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", t.Chart, err)
-		}
-		return []*entry{{own: own, neededBy: t.Chart}}, nil
+		return []*selection.Entry{{Own: t.Archive, By: t.Chart}}, nil
 	}
-	name, isURL := t.byURL()
-	if strings.Contains(t.Chart, "://") && (!isURL || strings.ContainsAny(name.Name, ":@?") || strings.HasSuffix(name.Name, ".tgz")) {
-		return nil, badTarget("a chart's URL is its repository's with its name behind it, like https://charts.jetstack.io/cert-manager; give a version with --version")
+	sel, _ := selection.Of(a.Config(), "") // only a lock can fail
+	repo, name, isURL := t.byURL()
+	if strings.Contains(t.Chart, "://") && (!isURL || strings.ContainsAny(name, ":@?") || strings.HasSuffix(name, ".tgz")) {
+		return nil, problem.New(problem.Misuse, "a chart's URL is its repository's with its name behind it, like https://charts.jetstack.io/cert-manager").
+			Fix("give a version with --version")
 	}
-	if isURL && w.cfg.IsAddress(name.Repo.Host()) {
-		name = mirror.StoredChart(path.Join(name.Repo.Path(), name.Name))
-	} else if !isURL {
-		stored, err := w.storedName(ctx, t.Chart)
+	ref := a.Config().Names().Chart(repo, name)
+	if !isURL {
+		stored, err := storedName(ctx, a.Store(), sel.Charts, t.Chart)
 		if err != nil {
 			return nil, err
 		}
-		name = mirror.StoredChart(stored)
+		ref = naming.LocalChart(stored)
 	}
-	if configured := slices.DeleteFunc(w.entries, func(e *entry) bool { return e.name.Stored() != name.Stored() }); len(configured) > 0 {
+	if configured := slices.DeleteFunc(sel.Charts, func(e *selection.Entry) bool { return e.Ref.Stored() != ref.Stored() }); len(configured) > 0 {
 		return configured, nil
 	}
-	return []*entry{{Chart: config.Chart{Name: name.Name}, name: name, neededBy: "the command line"}}, nil
+	return []*selection.Entry{{Chart: config.Chart{Name: ref.Name}, Ref: ref, By: "the command line"}}, nil
 }
 
-// storedName returns the one repository that a name, or the end of one, stands for.
-func (w *walk) storedName(ctx context.Context, asked string) (string, error) {
-	var configured []string
-	for _, e := range w.entries {
-		configured = append(configured, e.name.Stored())
+// storedName returns the one repository of charts that a name, or the end of one, stands for.
+func storedName(ctx context.Context, s *store.Store, entries []*selection.Entry, asked string) (string, error) {
+	var repos []string
+	for _, e := range entries {
+		repos = append(repos, e.Ref.Stored())
 	}
-	matches := endingIn(configured, asked)
-	if len(matches) == 0 {
-		stored, err := w.mirror.Store().Repositories(ctx)
+	if len(naming.EndingIn(repos, asked)) == 0 {
+		charts, err := s.Catalog.Charts(ctx)
 		if err != nil {
 			return "", err
 		}
-		for _, repo := range endingIn(stored, asked) {
-			if contents, err := w.mirror.Store().Contents(ctx, repo); err == nil && len(contents.Charts) > 0 {
-				matches = append(matches, repo)
-			}
+		for _, c := range charts {
+			repos = append(repos, c.Repo)
 		}
 	}
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case slices.Contains(matches, asked):
-		return asked, nil
-	case len(matches) > 1:
-		return "", badTarget("%q could be %s; give the whole name", asked, strings.Join(matches, " or "))
-	default:
-		return "", badTarget("%q is no file or folder, and no chart in the config or the store; "+
-			"name an upstream's chart by URL, like https://charts.jetstack.io/cert-manager", asked)
+	repo, err := oneOf(repos, asked)
+	if repo == "" && err == nil {
+		return "", problem.New(problem.Misuse, "%q is no file or folder, and no chart in the config or the store", asked).
+			Fix("name an upstream's chart by URL, like https://charts.jetstack.io/cert-manager")
 	}
+	return repo, err
 }
 
-func endingIn(repos []string, end string) (matches []string) {
-	for _, repo := range repos {
-		if strings.HasSuffix("/"+repo, naming.Join("", end)) && !slices.Contains(matches, repo) {
-			matches = append(matches, repo)
-		}
+// oneOf returns the one of repos that asked stands for, or "" if there is none.
+func oneOf(repos []string, asked string) (string, error) {
+	matches := slices.Compact(slices.Sorted(slices.Values(naming.EndingIn(repos, asked))))
+	if len(matches) > 1 {
+		return "", problem.New(problem.Misuse, "%q could be %s", asked, strings.Join(matches, " or ")).Fix("give the whole name")
 	}
-	return matches
+	return cmp.Or(matches...), nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/registry/maintain"
 )
 
 func checkCommand() *cli.Command {
@@ -43,8 +43,8 @@ func runCheck(c *cli.Context) error {
 	return fmt.Errorf("the store has %s; run atoll check --repair", plural(len(checked.Damage), "fault"))
 }
 
-func printChecked(w io.Writer, checked *store.Checked) {
-	list := func(label string, faults []store.Damage) {
+func printChecked(w io.Writer, checked *maintain.Checked) {
+	list := func(label string, faults []maintain.Damage) {
 		for _, d := range faults {
 			line(w, "%s: %s", label, d.Problem)
 			if len(d.Affects) > 0 {

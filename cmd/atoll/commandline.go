@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ type commandLine struct {
 
 	help     bool
 	literal  bool     // after "--"
+	unknown  string   // the first flag that the command does not have
 	awaiting cli.Flag // the last word, if that is a flag without its value
 }
 
@@ -33,6 +35,9 @@ func parseLine(app *cli.App, words []string) commandLine {
 			l.help = true
 		case isFlag:
 			l.flags = append(l.flags, word)
+			if name, _, _ := strings.Cut(word, "="); findFlag(l.command, name) == nil {
+				l.unknown = cmp.Or(l.unknown, strings.TrimLeft(name, "-"))
+			}
 			if flag, ok := findFlag(l.command, word).(cli.DocGenerationFlag); ok && flag.TakesValue() {
 				l.awaiting = flag
 			}

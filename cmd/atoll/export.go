@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 func exportCommand() *cli.Command {
@@ -25,8 +26,9 @@ func exportCommand() *cli.Command {
 			"atoll sync && atoll export site.tar",
 			"atoll export site.tar --for site.txt --wanted --sign export.key"),
 		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "all", Usage: "take the whole store beside what the config selects", DisableDefaultText: true},
 			&cli.StringFlag{Name: "for", TakesFile: true, Usage: "leave out what the receiver's `INVENTORY` lists"},
-			&cli.BoolFlag{Name: "wanted", Usage: "first fetch what the receiver's clients asked for in vain, within onDemand", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "wanted", Usage: "first fetch what the receiver's clients have missed, within onDemand", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "strict", Usage: "with --wanted, exit 1 if the bundle lacks any of that", DisableDefaultText: true},
 			&cli.StringFlag{Name: "part-size", Usage: "write FILE.001, FILE.002 and so on, each within `SIZE`, such as 4GB"},
 			&cli.StringFlag{Name: "sign", TakesFile: true, Usage: "sign the bundle with the private `KEY`, a PEM file"},
@@ -64,28 +66,28 @@ func runExport(c *cli.Context) error {
 		return fmt.Errorf("no bundle was written, after %s; atoll sync fetches what is missing, after atoll check --repair if files were lost",
 			plural(len(result.Failures), "failure"))
 	}
-	if unmet := unmetWishes(result); unmet > 0 && c.Bool("strict") {
+	if unmet := unmetMisses(result); unmet > 0 && c.Bool("strict") {
 		return fmt.Errorf("the bundle lacks %s that the receiver wants, and --strict allows none; see to each, or strike its line from the inventory", plural(unmet, "name"))
 	}
 	return nil
 }
 
-func unmetWishes(e *sync.Exported) (n int) {
-	for _, wish := range e.Wishes {
-		if wish.Outcome == sync.WishRefused || wish.Outcome == sync.WishFailed {
+func unmetMisses(e *airgap.Exported) (n int) {
+	for _, miss := range e.Misses {
+		if miss.Outcome == airgap.MissRefused || miss.Outcome == airgap.MissFailed {
 			n++
 		}
 	}
 	return n
 }
 
-func exportOptions(c *cli.Context, cfg *config.Config) (opts sync.ExportOptions, err error) {
-	opts = sync.ExportOptions{File: c.Args().First(), For: c.String("for"), SignKey: c.String("sign"), Wanted: c.Bool("wanted"), DryRun: c.Bool("dry-run")}
+func exportOptions(c *cli.Context, cfg *config.Config) (opts airgap.ExportOptions, err error) {
+	opts = airgap.ExportOptions{File: c.Args().First(), All: c.Bool("all"), For: c.String("for"), SignKey: c.String("sign"), Wanted: c.Bool("wanted"), DryRun: c.Bool("dry-run")}
 	switch {
 	case opts.File == "" || opts.File == "-" || strings.HasSuffix(opts.File, "/"):
 		return opts, misuse(c, "name a file for the bundle, such as site.tar")
 	case opts.Wanted && opts.For == "":
-		return opts, misuse(c, "--wanted reads the receiver's wishes from its inventory, so name that with --for")
+		return opts, misuse(c, "--wanted reads the receiver's misses from its inventory, so name that with --for")
 	case c.Bool("strict") && !opts.Wanted:
 		return opts, misuse(c, "--strict goes with --wanted")
 	case c.IsSet("sign") && opts.SignKey == "":
@@ -114,9 +116,9 @@ func exportOptions(c *cli.Context, cfg *config.Config) (opts sync.ExportOptions,
 	return opts, nil
 }
 
-func printExport(w io.Writer, e *sync.Exported) {
-	for _, wish := range e.Wishes {
-		line(w, "%s", strings.TrimSuffix(fmt.Sprintf("wanted %s: %s: %s", wish.Wish, wish.Outcome, wish.Reason), ": "))
+func printExport(w io.Writer, e *airgap.Exported) {
+	for _, miss := range e.Misses {
+		line(w, "%s", strings.TrimSuffix(fmt.Sprintf("wanted %s: %s: %s", miss.Miss, miss.Outcome, miss.Reason), ": "))
 	}
 	charts := 0
 	for _, content := range e.Contents {
@@ -141,8 +143,8 @@ func printExport(w io.Writer, e *sync.Exported) {
 	if e.Assumed > 0 {
 		assumed = fmt.Sprintf("; the receiver has %d more", e.Assumed)
 	}
-	if unmet := unmetWishes(e); unmet > 0 {
-		line(w, "warning: the bundle lacks %d of the %s that the receiver wants", unmet, plural(len(e.Wishes), "name"))
+	if unmet := unmetMisses(e); unmet > 0 {
+		line(w, "warning: the bundle lacks %d of the %s that the receiver wants", unmet, plural(len(e.Misses), "name"))
 	}
 	line(w, "%s %s (%s): %s and %s%s", verb, files, size(e.Size), plural(charts, "chart"), plural(len(e.Contents)-charts, "image"), assumed)
 }

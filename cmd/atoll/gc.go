@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/registry/maintain"
 )
 
 func gcCommand() *cli.Command {
@@ -39,7 +39,7 @@ imported stays even then, until atoll remove takes it.`,
 	}
 }
 
-func printCollected(w io.Writer, collected *store.Collected) {
+func printCollected(w io.Writer, collected *maintain.Collected) {
 	evicted, removed := "evicted", "removed"
 	if collected.DryRun {
 		evicted, removed = "would evict", "would remove"

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 func importCommand() *cli.Command {
@@ -23,13 +23,40 @@ func importCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "name", Usage: "serve images that the file does not name under `REPOSITORY[:TAG]`"},
 			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "abandon", Usage: "take no FILE, and give up the imports that verify calls unfinished", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: runImport,
 	}
 }
 
+func runAbandon(c *cli.Context) error {
+	cfg, err := storeFor(c, 0, 0)
+	if err != nil {
+		return err
+	}
+	files, err := control.Abandon.Call(c.Context, cfg, struct{}{}, nil)
+	if err != nil {
+		return err
+	}
+	return printResult(c, abandoned{files}, func(w io.Writer, result abandoned) {
+		for _, file := range result.Files {
+			line(w, "gave up the import of %s; what it had served stays", file)
+		}
+		if len(result.Files) == 0 {
+			line(w, "no import is unfinished")
+		}
+	})
+}
+
+type abandoned struct {
+	Files []string `json:"abandoned"`
+}
+
 func runImport(c *cli.Context) error {
+	if c.Bool("abandon") {
+		return runAbandon(c)
+	}
 	if c.NArg() > 1 || strings.HasSuffix(c.Args().First(), ".sha256") {
 		return misuse(c, "import takes one file; of a bundle in parts, name only the one that ends in .001")
 	}
@@ -38,7 +65,7 @@ func runImport(c *cli.Context) error {
 		return err
 	}
 	newStore := astray(cfg)
-	opts := sync.ImportOptions{Name: c.String("name"), Force: c.Bool("force")}
+	opts := airgap.ImportOptions{Name: c.String("name"), Force: c.Bool("force")}
 	if opts.File, err = filepath.Abs(c.Args().First()); err != nil {
 		return err
 	}
@@ -57,7 +84,7 @@ func runImport(c *cli.Context) error {
 	return failureOf(&result.Report, "the import has %s, and only the rest is served")
 }
 
-func printImport(w io.Writer, result *sync.Imported) {
+func printImport(w io.Writer, result *airgap.Imported) {
 	var newCharts, newImages int
 	for _, chart := range result.Charts {
 		if chart.New {
@@ -78,7 +105,7 @@ func printImport(w io.Writer, result *sync.Imported) {
 }
 
 // printInbox lists the files that need attention, and as many of the others as fit.
-func printInbox(w io.Writer, files []sync.InboxFile) {
+func printInbox(w io.Writer, files []airgap.InboxFile) {
 	if len(files) > 0 {
 		line(w, "")
 		line(w, "Inbox:")

@@ -8,13 +8,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 func inventoryCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "inventory",
-		Usage:       "list what this store holds, and what clients asked for in vain, for atoll export --for",
+		Usage:       "list what this store holds, and what clients have missed, for atoll export --for",
 		Description: "Run it on the side that has no network, and carry the file out." + examples("atoll inventory -o site.txt"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write the inventory to `FILE` (default: stdout)"},
@@ -48,21 +48,21 @@ func runInventory(c *cli.Context) error {
 		return err
 	}
 	inventory.File = nil
-	return printResult(c, inventory, func(w io.Writer, i sync.Inventory) {
+	return printResult(c, inventory, func(w io.Writer, i airgap.Inventory) {
 		line(w, "%s lists %s and %s that are stored, and %s wanted", file, plural(i.Names, "name"), plural(i.Blobs, "blob"), plural(i.Wanted, "name"))
 	})
 }
 
-func printWanted(w io.Writer, wishes []sync.Wish) {
-	if len(wishes) == 0 {
+func printWanted(w io.Writer, misses []airgap.Miss) {
+	if len(misses) == 0 {
 		return
 	}
 	fmt.Fprintln(w)
 	line(w, "Asked for in vain (atoll inventory passes these on):")
-	for _, wish := range wishes[:min(len(wishes), shownRepositories)] {
-		line(w, "  %s\t%s", wish.Wish, humanize.Time(wish.Asked))
+	for _, miss := range misses[:min(len(misses), shownRepositories)] {
+		line(w, "  %s\t%s", miss.Miss, humanize.Time(miss.Asked))
 	}
-	if len(wishes) > shownRepositories {
-		line(w, "  and %d more; --json lists them all", len(wishes)-shownRepositories)
+	if len(misses) > shownRepositories {
+		line(w, "  and %d more; --json lists them all", len(misses)-shownRepositories)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 func lockCommand() *cli.Command {
@@ -54,11 +55,11 @@ func runLock(c *cli.Context) error {
 			return err
 		}
 	}
-	err = printResult(c, locked.Report, func(w io.Writer, report *sync.Report) {
-		printProblems(w, report)
+	err = printResult(c, locked.Report, func(w io.Writer, result *sync.Report) {
+		printProblems(w, result)
 		if locked.File != nil {
-			pinned := slices.DeleteFunc(slices.Clone(report.Charts), func(c sync.ChartResult) bool { return c.Repo == "" })
-			line(w, "%s pins %s and %s", file, plural(len(pinned), "chart"), plural(len(report.Images), "image"))
+			pinned := slices.DeleteFunc(slices.Clone(result.Charts), func(c report.Chart) bool { return c.Repo == "" })
+			line(w, "%s pins %s and %s", file, plural(len(pinned), "chart"), plural(len(result.Images), "image"))
 		}
 	})
 	return cmp.Or(err, failureOf(locked.Report, "no lock was written, after %s"))

@@ -9,7 +9,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 const (
@@ -42,8 +42,8 @@ func newProgress(out io.Writer, words progressWords) *progress {
 	return p
 }
 
-func (p *progress) show(e sync.Event) {
-	if e.Kind == sync.EventFetching {
+func (p *progress) show(e report.Event) {
+	if e.Kind == report.EventFetching {
 		p.showFetching(e)
 		return
 	}
@@ -52,16 +52,16 @@ func (p *progress) show(e sync.Event) {
 		delete(p.bars, e.Subject)
 	}
 	switch {
-	case e.Kind == sync.EventNew && p.words.new != "" && e.Total > 0:
+	case e.Kind == report.EventNew && p.words.new != "" && e.Total > 0:
 		line(p.out, "%s %s (%s)", p.words.new, e.Subject, size(e.Total))
-	case e.Kind == sync.EventNew && p.words.new != "":
+	case e.Kind == report.EventNew && p.words.new != "":
 		line(p.out, "%s %s", p.words.new, e.Subject)
-	case e.Kind == sync.EventUnchanged && p.words.unchanged != "":
+	case e.Kind == report.EventUnchanged && p.words.unchanged != "":
 		line(p.out, "%s %s", p.words.unchanged, e.Subject)
 	}
 }
 
-func (p *progress) showFetching(e sync.Event) {
+func (p *progress) showFetching(e report.Event) {
 	if p.screen == nil {
 		if last, ok := p.told[e.Subject]; !ok {
 			p.told[e.Subject] = time.Now()

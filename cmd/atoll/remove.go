@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/sync"
 )
 
@@ -40,7 +40,7 @@ What the config selects, or another chart needs, is refused. atoll gc then frees
 	}
 }
 
-func printRemoved(w io.Writer, removed *store.Removed) {
+func printRemoved(w io.Writer, removed *maintain.Removed) {
 	took, kept, left := "removed", "kept", "left"
 	if removed.DryRun {
 		took, kept, left = "would remove", "would keep", "would leave"

@@ -125,7 +125,7 @@ func rewriteTarget(c *cli.Context, cfg *config.Config) (*config.Config, string, 
 func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, plan *mirror.DirRewrite) {
 	var wanted []store.Dependency
 	for _, need := range plan.Needs {
-		wanted = append(wanted, need.Dependency(cmp.Or(need.Version, need.Constraint)))
+		wanted = append(wanted, need.Declared())
 	}
 	if len(wanted) == 0 {
 		return

@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync"
 )
 
 // The text shows this many repositories of each kind, and versions of each. JSON has them all.
@@ -93,9 +94,8 @@ func printStatusProblems(w io.Writer, s *control.Status) {
 	for _, note := range s.Notes {
 		line(w, "note: %s", note)
 	}
-	if s.Sync.Last != nil {
-		printProblems(w, s.Sync.Last)
-	}
+	failures, warnings := s.Problems()
+	printProblems(w, &sync.Report{Failures: failures, Warnings: warnings})
 	if s.GC.Failure != "" {
 		line(w, "error: gc: %s", s.GC.Failure)
 	}

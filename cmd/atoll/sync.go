@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 func syncCommand() *cli.Command {
@@ -61,33 +62,33 @@ func runSync(c *cli.Context) error {
 	return failureOf(report, "the sync has %s")
 }
 
-func printSync(w io.Writer, report *sync.Report) {
+func printSync(w io.Writer, synced *sync.Report) {
 	var (
 		newCharts, newImages int
 		fetched              int64
 	)
-	count := func(n *int, result sync.Result, subject string) {
+	count := func(n *int, result report.Result, subject string) {
 		if result.New {
 			*n++
 			fetched += result.Fetched
-			if report.DryRun {
+			if synced.DryRun {
 				line(w, "would store %s (%s)", subject, size(result.Fetched))
 			}
 		}
 	}
-	for _, chart := range report.Charts {
+	for _, chart := range synced.Charts {
 		count(&newCharts, chart.Result, fmt.Sprintf("chart %s %s", chart.Stored, chart.Version))
 	}
-	for _, image := range report.Images {
+	for _, image := range synced.Images {
 		count(&newImages, image.Result, "image "+image.Image)
 	}
-	printProblems(w, report)
+	printProblems(w, synced)
 	verb := "fetched"
-	if report.DryRun {
+	if synced.DryRun {
 		verb = "to fetch"
 	}
 	line(w, "%s (%d new), %s (%d new), %s %s",
-		plural(len(report.Charts), "chart"), newCharts, plural(len(report.Images), "image"), newImages, size(fetched), verb)
+		plural(len(synced.Charts), "chart"), newCharts, plural(len(synced.Images), "image"), newImages, size(fetched), verb)
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

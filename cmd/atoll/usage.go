@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
@@ -22,17 +21,18 @@ func misuse(c *cli.Context, format string, args ...any) error {
 	return usageError{fmt.Errorf("%s; see %s --help", fmt.Sprintf(format, args...), c.Command.HelpName)}
 }
 
-// badFlag rewords the errors of package flag, which spells every flag with one dash.
+// badFlag says in words of its own what package flag has refused, which spells every flag with one dash.
 func badFlag(c *cli.Context, err error, _ bool) error {
-	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+	words := parseLine(c.App, os.Args[1:])
+	if words.unknown != "" {
 		var names []string
 		for _, flag := range c.Command.Flags {
 			names = append(names, dashed(flag.Names()[0]))
 		}
-		return misuse(c, "%s has no flag %s%s", c.Command.Name, dashed(name), guess(dashed(name), names))
+		return misuse(c, "%s has no flag %s%s", c.Command.Name, dashed(words.unknown), guess(dashed(words.unknown), names))
 	}
-	if name, bare := strings.CutPrefix(err.Error(), "flag needs an argument: -"); bare {
-		return misuse(c, "%s needs a value", dashed(name))
+	if words.awaiting != nil {
+		return misuse(c, "%s needs a value", dashed(strings.TrimLeft(words.flags[len(words.flags)-1], "-")))
 	}
 	return misuse(c, "%v", err)
 }
@@ -162,7 +162,7 @@ func astray(cfg *config.Config) bool {
 // They are not looked for first, since a daemon may reach what this process cannot.
 func orNoFile(c *cli.Context, err error, files ...string) error {
 	for _, file := range files {
-		if _, absent := os.Stat(file); file != "" && errors.Is(absent, fs.ErrNotExist) && strings.Contains(err.Error(), file+": "+syscall.ENOENT.Error()) {
+		if _, absent := os.Stat(file); file != "" && errors.Is(absent, fs.ErrNotExist) && errors.Is(err, fs.ErrNotExist) {
 			return misuse(c, "there is no file %s", file)
 		}
 	}

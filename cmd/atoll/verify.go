@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "verify",
-		Usage:       "check, with no network, that nothing is missing: of the config and the imports, or of one chart",
+		Usage:       "check, with no network, that nothing is missing: of the config, the imports and the other stored charts, or of one chart",
 		ArgsUsage:   "[CHART]",
 		Description: chartHelp + examples("atoll verify", "atoll verify kube-prometheus-stack -f prod.yaml"),
 		Flags: append(targetFlags(),
@@ -40,16 +43,22 @@ func runVerify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.NArg() == 0 && cfg.File == "" && len(report.Charts)+len(report.Images)+len(report.Failures) == 0 {
+	if c.NArg() == 0 && cfg.File == "" && len(report.Failures) == 0 && slices.ContainsFunc(report.Warnings, isMisuse) {
 		return misuse(c, "there is no atoll.yaml here to verify, and nothing was imported; name a config with --config, or a chart")
 	}
 	err = printResult(c, report, func(w io.Writer, report *sync.Report) {
 		printProblems(w, report)
-		line(w, "%s and %s are whole; %s, %s", plural(len(report.Charts), "chart"), plural(len(report.Images), "image"),
-			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"))
+		var excused string
+		if n := len(report.Excused); n > 0 {
+			excused = fmt.Sprintf(", %d excused", n)
+		}
+		line(w, "%s and %s are complete; %s, %s%s", plural(len(report.Charts), "chart"), plural(len(report.Images), "image"),
+			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excused)
 	})
 	if err = cmp.Or(err, failureOf(report, "the store is not ready: %s; atoll sync or atoll import brings what is missing, after atoll check --repair if files were lost")); err == nil && c.Bool("strict") && len(report.Warnings) > 0 {
 		return fmt.Errorf("the store is not ready: %s, and --strict allows none", plural(len(report.Warnings), "warning"))
 	}
 	return err
 }
+
+func isMisuse(p report.Problem) bool { return p.Kind == problem.Misuse }

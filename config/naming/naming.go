@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
 )
 
@@ -119,6 +120,12 @@ func SubjectOf(tag string) digest.Digest {
 	return ""
 }
 
+// ReferrersTag returns the tag that stands for d in registries with no referrers API.
+func ReferrersTag(d digest.Digest) string {
+	const longest = 64
+	return d.Algorithm().String() + "-" + d.Encoded()[:longest]
+}
+
 // AttachmentTag reports whether tag has a [SubjectOf].
 func AttachmentTag(tag string) bool { return subjectPattern.MatchString(tag) }
 
@@ -153,3 +160,12 @@ func check(name string) error {
 	}
 	return nil
 }
+
+// StrictVersion reports whether Helm's ranges see a tag in a registry: "1.2.3", but not "v1.2.3".
+func StrictVersion(tag string) bool {
+	_, err := semver.StrictNewVersion(Version(tag))
+	return err == nil
+}
+
+// FullVersion is [StrictVersion] that allows a leading "v".
+func FullVersion(tag string) bool { return StrictVersion(strings.TrimPrefix(tag, "v")) }

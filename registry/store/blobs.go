@@ -1,22 +1,38 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/internal/cache"
+	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// A blob's bytes are stored once. A repository serves them only once they are linked.
+// AnyRepo stands in for a repository where a blob is meant that none may serve yet, such
+// as one from an archive that gives its names last. Only [Store.Hold] keeps such a blob.
+const AnyRepo = "*"
 
-// smallBlob is the most that is held in memory on its way to a bucket.
-const smallBlob = 4 << 20
+// maxCachedBlob takes in configs, signatures and most charts. Past it, sendfile is cheaper than a copy.
+const maxCachedBlob = 32 << 10
+
+// Blobs are bytes by their digest. They are stored once, and a repository serves them
+// only once they are linked to it.
+type Blobs struct {
+	files   *files
+	leases  *leases
+	changed func(feed.Change)
+
+	links *cache.Cache[Ref, blobInfo]
+	small *cache.Cache[digest.Digest, []byte]
+}
 
 // blobInfo is what a repository's link leads to.
 type blobInfo struct {
@@ -24,200 +40,180 @@ type blobInfo struct {
 	size   int64
 }
 
-// PutBlob verifies content against desc and stores it. A negative size is not checked.
-func (s *Store) PutBlob(ctx context.Context, desc ocispec.Descriptor, content io.Reader) error {
-	if err := desc.Digest.Validate(); err != nil {
-		return fmt.Errorf("digest %q: %w", desc.Digest, err)
+func newBlobs(f *files, l *leases, changed func(feed.Change)) *Blobs {
+	return &Blobs{
+		files: f, leases: l, changed: changed,
+		links: cache.New[Ref](cachedNames, cache.One[blobInfo]),
+		small: cache.New[digest.Digest](cachedBlobBytes, func(content []byte) int { return 256 + cap(content) }),
 	}
-	if s.bucket != nil && desc.Size >= 0 && desc.Size <= smallBlob {
-		return s.putSmall(ctx, desc, content)
+}
+
+func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInfo, error) {
+	if repo == AnyRepo {
+		return b.stat(ctx, d)
 	}
-	return s.stage(ctx, func(w io.Writer) error { return copyVerified(w, desc, content) }, func(staged string) error {
-		if err := s.makeWay(ctx, desc.Digest); err != nil {
-			return err
+	return b.links.Get(Ref{repo, d}, func() (blobInfo, error) {
+		if d.Validate() != nil {
+			return blobInfo{}, ErrNotFound
 		}
-		return s.driver.Move(ctx, staged, blobPath(desc.Digest))
+		// A link that cannot be read counts as absent, so that the next push or sync writes it anew.
+		stored, err := b.files.readLink(ctx, linkPath(layersPath(repo), d))
+		if err != nil {
+			return blobInfo{}, err
+		}
+		return b.stat(ctx, stored)
 	})
 }
 
-// stage writes a file where no client can get it, and has place move it once it is durable.
-func (s *Store) stage(ctx context.Context, write func(io.Writer) error, place func(staged string) error) error {
-	staged, cleaning := path.Join(tempPath, rand.Text()), context.WithoutCancel(ctx)
-	w, err := s.driver.Writer(ctx, staged, false)
+func (b *Blobs) stat(ctx context.Context, d digest.Digest) (blobInfo, error) {
+	if d.Validate() != nil {
+		return blobInfo{}, ErrNotFound
+	}
+	file, err := b.files.stat(ctx, blobPath(d))
 	if err != nil {
-		return s.translate(err)
+		return blobInfo{}, err
 	}
-	if err = write(w); err == nil {
-		err = w.Commit(ctx)
-	}
-	if err != nil {
-		_ = w.Cancel(cleaning)
-	} else if err = w.Close(); err == nil {
-		err = place(staged)
-	}
-	if err != nil {
-		_ = s.remove(cleaning, staged) // the next Open clears what this misses
-	}
-	return s.translate(err)
+	return blobInfo{stored: d, size: file.Size()}, nil
 }
 
-// putSmall verifies a blob in memory, which spares S3 the making and moving of another object.
-func (s *Store) putSmall(ctx context.Context, desc ocispec.Descriptor, content io.Reader) error {
-	var verified bytes.Buffer
-	err := copyVerified(&verified, desc, content)
-	if err == nil {
-		err = s.makeWay(ctx, desc.Digest)
+// Size returns the size of a blob that repo serves. A client that learns of the blob
+// will not upload it, so the answer also keeps it from the collector for a while.
+func (b *Blobs) Size(ctx context.Context, repo string, d digest.Digest) (int64, error) {
+	if _, err := b.info(ctx, repo, d); err != nil {
+		return 0, err // misses take no lease, or clients could fill the memory with them
 	}
-	if err == nil {
-		err = s.driver.PutContent(ctx, blobPath(desc.Digest), verified.Bytes())
-	}
-	return s.translate(err)
+	defer b.leases.hold(d)()
+	info, err := b.info(ctx, repo, d)
+	return info.size, err
 }
 
-// makeWay sets the stored bytes of d aside if they are corrupt, for good ones that have arrived.
-func (s *Store) makeWay(ctx context.Context, d digest.Digest) error {
-	if has, err := s.HasBlob(ctx, d); !has {
-		return err
+// Check returns the size of a blob, or an error that is [Lost] unless repo serves all of it.
+// Some builders write a wrong size, so where that differs, the digest decides.
+func (b *Blobs) Check(ctx context.Context, repo string, blob ocispec.Descriptor) (int64, error) {
+	info, err := b.info(ctx, repo, blob.Digest)
+	if err != nil || info.size == blob.Size {
+		return info.size, err
 	}
-	corrupt, err := s.corrupt(ctx, d, &meter{})
-	if err == nil && corrupt {
-		err = s.setAside(ctx, d)
+	err = b.Rehash(ctx, info.stored, io.Discard)
+	if errors.Is(err, ErrDamaged) {
+		return 0, problem.New(problem.Damaged, "it is damaged, with %d bytes in place of %d", info.size, blob.Size)
 	}
-	return ignoreNotFound(err)
+	return info.size, err
 }
 
-func copyVerified(w io.Writer, desc ocispec.Descriptor, content io.Reader) error {
-	if desc.Size >= 0 {
-		content = io.LimitReader(content, desc.Size+1)
+// Rehash returns an error that is [Lost] unless the stored bytes match d. It copies them to w.
+// A read that fails is damage on a disk, where it means a bad sector, but not in a bucket.
+func (b *Blobs) Rehash(ctx context.Context, d digest.Digest, w io.Writer) error {
+	content, err := b.files.driver.Reader(ctx, blobPath(d), 0)
+	if err != nil {
+		return b.files.translate(err)
 	}
-	digester := desc.Digest.Algorithm().Digester()
-	size, err := io.Copy(io.MultiWriter(w, digester.Hash()), content)
+	defer content.Close()
+	verifier := d.Verifier()
+	_, err = io.Copy(io.MultiWriter(verifier, w, untilDone{ctx}), content)
 	switch {
-	case err != nil:
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, ErrUnavailable):
 		return err
-	case digester.Digest() != desc.Digest:
-		return fmt.Errorf("%w: expected %s, got %s", ErrMismatch, desc.Digest, digester.Digest())
-	case desc.Size >= 0 && size != desc.Size:
-		return fmt.Errorf("%w: %s has %d bytes, not %d", ErrMismatch, desc.Digest, size, desc.Size)
+	case err != nil || !verifier.Verified():
+		return Rotten(d)
 	}
 	return nil
 }
 
-// HasBlob reports whether the store has the bytes of d, for any repository.
-func (s *Store) HasBlob(ctx context.Context, d digest.Digest) (bool, error) {
-	if d.Validate() != nil {
-		return false, nil //nolint:nilerr // no content has such a digest
-	}
-	_, err := s.driver.Stat(ctx, blobPath(d))
-	return err == nil, ignoreNotFound(s.translate(err))
-}
+// untilDone fails a copy once its context has ended.
+type untilDone struct{ ctx context.Context }
 
-// LinkBlob lets repo serve a blob that the store has.
-func (s *Store) LinkBlob(ctx context.Context, repo string, d digest.Digest) error {
-	defer s.Hold(d)()
-	if _, err := s.blobInfo(ctx, repo, d); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	if has, err := s.HasBlob(ctx, d); err != nil {
-		return err
-	} else if !has {
-		return ErrNotFound
-	}
-	return s.link(ctx, layersPath(repo), d, d)
-}
+func (u untilDone) Write(p []byte) (int, error) { return len(p), u.ctx.Err() }
 
-// MountBlob lets repo serve a blob that the repository from serves.
-func (s *Store) MountBlob(ctx context.Context, repo, from string, d digest.Digest) error {
-	defer s.Hold(d)()
-	info, err := s.blobInfo(ctx, from, d)
-	if err != nil {
-		return err
-	}
-	return s.link(ctx, layersPath(repo), d, info.stored)
-}
-
-func (s *Store) link(ctx context.Context, folder string, name, target digest.Digest) error {
-	return s.translate(s.driver.PutContent(ctx, linkPath(folder, name), []byte(target)))
-}
-
-// UnlinkBlob stops repo from serving a blob. The bytes stay until they are collected.
-func (s *Store) UnlinkBlob(ctx context.Context, repo string, d digest.Digest) error {
-	if _, err := s.blobInfo(ctx, repo, d); err != nil {
-		return err
-	}
-	return s.unlink(ctx, repo, d)
-}
-
-func (s *Store) unlink(ctx context.Context, repo string, d digest.Digest) error {
-	defer s.blobChanged(repo, d)
-	return s.remove(ctx, path.Dir(linkPath(layersPath(repo), d)))
-}
-
-// BlobSize returns the size of a blob that repo serves. A client that learns of the
-// blob will not upload it, so the answer also keeps it from the collector for a while.
-func (s *Store) BlobSize(ctx context.Context, repo string, d digest.Digest) (int64, error) {
-	if _, err := s.blobInfo(ctx, repo, d); err != nil {
-		return 0, err // misses take no lease, or clients could fill the memory with them
-	}
-	defer s.Hold(d)()
-	info, err := s.blobInfo(ctx, repo, d)
-	return info.size, err
-}
-
-func (s *Store) blobInfo(ctx context.Context, repo string, d digest.Digest) (blobInfo, error) {
-	return s.blobs.Get(digestKey{repo, d}, func() (blobInfo, error) {
-		if d.Validate() != nil {
-			return blobInfo{}, ErrNotFound
-		}
-		repository, err := s.repository(ctx, repo)
-		if err != nil {
-			return blobInfo{}, err
-		}
-		desc, err := repository.Blobs(ctx).Stat(ctx, d)
-		if err = s.translate(err); errors.Is(err, ErrDamaged) {
-			err = ErrNotFound // so that the next push or sync writes the link anew
-		}
-		return blobInfo{stored: desc.Digest, size: desc.Size}, err
-	})
-}
-
-// OpenBlob opens a blob that repo serves. On disk the reader is the file itself, so
-// that copying it to a connection can use sendfile.
-func (s *Store) OpenBlob(ctx context.Context, repo string, d digest.Digest) (io.ReadSeekCloser, error) {
-	info, err := s.blobInfo(ctx, repo, d)
+// Open opens a blob that repo serves. On disk the reader is the file itself, so that
+// copying it to a connection can use sendfile.
+func (b *Blobs) Open(ctx context.Context, repo string, d digest.Digest) (io.ReadSeekCloser, error) {
+	info, err := b.info(ctx, repo, d)
 	if err != nil {
 		return nil, err
 	}
-	if s.bucket != nil {
-		object, err := s.bucket.Open(ctx, blobPath(info.stored), info.size)
-		return object, s.translate(err)
+	if b.files.bucket != nil {
+		object, err := b.files.bucket.Open(ctx, blobPath(info.stored), info.size)
+		return object, b.files.translate(err)
 	}
-	file, err := s.driver.Reader(ctx, blobPath(info.stored), 0)
+	file, err := b.files.driver.Reader(ctx, blobPath(info.stored), 0)
 	if err != nil {
-		return nil, s.translate(err)
+		return nil, b.files.translate(err)
 	}
 	return file.(io.ReadSeekCloser), nil
 }
 
-// ReadBlob returns the verified bytes of a blob that repo serves, if they are within limit.
-func (s *Store) ReadBlob(ctx context.Context, repo string, d digest.Digest, limit int64) ([]byte, error) {
-	info, err := s.blobInfo(ctx, repo, d)
+// Read returns the verified bytes of a blob that repo serves, if they are within limit.
+func (b *Blobs) Read(ctx context.Context, repo string, d digest.Digest, limit int64) ([]byte, error) {
+	info, err := b.info(ctx, repo, d)
 	if err != nil {
 		return nil, err
 	}
 	if info.size > limit {
 		return nil, fmt.Errorf("blob %s has %d bytes, past the limit of %d", d, info.size, limit)
 	}
-	return s.readVerified(ctx, info.stored)
+	return b.readVerified(ctx, info.stored)
 }
 
-func (s *Store) readVerified(ctx context.Context, d digest.Digest) ([]byte, error) {
-	content, err := s.driver.GetContent(ctx, blobPath(d))
+func (b *Blobs) readVerified(ctx context.Context, d digest.Digest) ([]byte, error) {
+	content, err := b.files.read(ctx, blobPath(d))
 	if err != nil {
-		return nil, s.translate(err)
+		return nil, err
 	}
 	if d.Algorithm().FromBytes(content) != d {
-		return nil, fmt.Errorf("%w: blob %s no longer matches its digest; run atoll check --repair", ErrDamaged, d)
+		return nil, Rotten(d)
 	}
 	return content, nil
+}
+
+// Cached returns the bytes of a small blob that repo serves, from memory. They are shared and
+// must not be changed. Where it returns false, [Blobs.Open] gives the blob or the reason.
+func (b *Blobs) Cached(ctx context.Context, repo string, d digest.Digest) ([]byte, bool) {
+	info, err := b.info(ctx, repo, d)
+	if err != nil || info.size > maxCachedBlob {
+		return nil, false
+	}
+	// Verified bytes cannot go stale. Only the link can, and it was asked first.
+	content, err := b.small.Get(info.stored, func() ([]byte, error) { return b.readVerified(ctx, info.stored) })
+	return content, err == nil
+}
+
+// URL returns a URL at the bucket that answers r with a blob that repo serves, for a while.
+func (b *Blobs) URL(r *http.Request, repo string, d digest.Digest) (string, error) {
+	info, err := b.info(r.Context(), repo, d)
+	if err != nil {
+		return "", err
+	}
+	url, err := b.files.driver.RedirectURL(r, blobPath(info.stored))
+	return url, b.files.translate(err)
+}
+
+// Link lets repo serve a blob that the repository from serves.
+func (b *Blobs) Link(ctx context.Context, repo, from string, d digest.Digest) error {
+	defer b.leases.hold(d)()
+	if from == AnyRepo {
+		if _, err := b.info(ctx, repo, d); !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	info, err := b.info(ctx, from, d)
+	if err != nil {
+		return err
+	}
+	return b.files.write(ctx, linkPath(layersPath(repo), d), []byte(info.stored))
+}
+
+// Unlink stops repo from serving a blob. The bytes stay until they are collected.
+func (b *Blobs) Unlink(ctx context.Context, repo string, d digest.Digest) error {
+	if _, err := b.info(ctx, repo, d); err != nil {
+		return err
+	}
+	return b.unlink(ctx, Ref{repo, d})
+}
+
+func (b *Blobs) unlink(ctx context.Context, link Ref) error {
+	defer b.changed(feed.Change{Kind: changedBlob, Repo: link.Repo, Name: link.Digest.String()})
+	return b.files.remove(ctx, path.Dir(linkPath(layersPath(link.Repo), link.Digest)))
 }

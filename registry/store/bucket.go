@@ -7,148 +7,165 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"time"
 
 	"github.com/google/renameio/v2"
-	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/bucket"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// role is how a store joins a bucket: [Store.lead] or [Store.follow].
-type role func(*Store, context.Context) error
+// Bucket is the store's place among the instances that share an S3 bucket.
+type Bucket struct {
+	files  *files
+	leases *leases
+	pulls  *Pulls
 
-// openBucket leaves only local files in dir.
-func openBucket(ctx context.Context, dir string, s3 config.S3, join role) (*Store, error) {
-	s := newStore(dir)
-	if err := s.lockFolder(); err != nil {
-		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), s.Close())
+	// One of these is set.
+	writer *feed.Writer
+	reader *feed.Reader
+}
+
+// openBucket leaves only local files in the data folder.
+func (s *Store) openBucket(ctx context.Context, cfg *config.Config) error {
+	if err := s.files.translate(s.Disk.lock()); err != nil {
+		return fmt.Errorf("data folder %s: %w", cfg.Data, err)
 	}
-	d, err := bucket.New(ctx, s3, s.permitWrite)
+	join := s.lead
+	if cfg.IsReplica() {
+		join = s.follow
+	}
+	b := &Bucket{files: s.files, leases: s.leases, pulls: s.Pulls}
+	d, err := bucket.New(ctx, cfg.Storage.S3, b.permitWrite)
 	if err == nil {
-		s.driver, s.bucket = d, d
-		err = s.open(ctx, func() error { return join(s, ctx) })
+		s.Bucket = b
+		s.files.driver = d
+		s.files.bucket = d
+		err = s.checkFormat(ctx)
+	}
+	if err == nil {
+		err = join(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", s3, err), s.Close())
+		return fmt.Errorf("%s: %w", cfg.Storage.S3, err)
 	}
-	return s, nil
+	return nil
 }
 
 func (s *Store) lead(ctx context.Context) error {
-	self, err := s.identity()
+	self, err := s.Disk.identity()
 	if err != nil {
-		return s.translate(err)
+		return s.files.translate(err)
 	}
-	if s.writer, err = feed.Claim(ctx, beatObject{s}, self, s.forgetAll); err != nil {
+	s.Bucket.writer, err = feed.Claim(ctx, heartbeat{s.files}, self, s.forgetAll)
+	if err != nil {
 		return err
 	}
-	s.catalog.tell = s.writer.Tell
+	s.tell = s.Bucket.writer.Tell
 	// What a killed process left here was never named.
-	s.bucket.Abandon(ctx, tempPath+"/")
-	return s.remove(ctx, tempPath)
+	s.files.bucket.Abandon(ctx, tempPath+"/")
+	if err := s.files.remove(ctx, tempPath); err != nil {
+		return err
+	}
+	return s.migrate(ctx)
 }
 
 func (s *Store) follow(ctx context.Context) (err error) {
-	s.reader, err = feed.Follow(ctx, beatObject{s}, s.forget)
+	s.Pulls.reported = true
+	s.Bucket.reader, err = feed.Follow(ctx, heartbeat{s.files}, s.forget)
 	return err
 }
 
 // identity is the same for as long as the host and its data folder are. The folder's lock
 // proves that the last writer with this identity has ended.
-func (s *Store) identity() (feed.Identity, error) {
-	file := filepath.Join(s.dir, identityPath)
+func (d *Disk) identity() (feed.Identity, error) {
+	file := filepath.Join(d.dir, identityPath)
 	id, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		id = []byte(rand.Text())
-		err = renameio.WriteFile(file, id, 0o644, renameio.WithTempDir(s.TempDir()))
+		err = renameio.WriteFile(file, id, 0o644, renameio.WithTempDir(d.TempDir()))
 	}
 	host, _ := os.Hostname() // the folder tells writers apart without it
 	return feed.Identity{Host: host, Folder: string(bytes.TrimSpace(id))}, err
 }
 
-func (s *Store) permitWrite(ctx context.Context) error {
-	if s.writer == nil {
+func (b *Bucket) follows() bool { return b != nil && b.reader != nil }
+
+func (b *Bucket) permitWrite(ctx context.Context) error {
+	if b.writer == nil {
 		return ErrReadOnly
 	}
-	return s.writer.Permit(ctx)
+	return b.writer.Permit(ctx)
 }
 
-// leaveBucket ends the following or the leading.
-func (s *Store) leaveBucket() (err error) {
-	if s.reader != nil {
-		s.reader.Close()
+func (b *Bucket) close() error {
+	defer b.files.bucket.Close()
+	if b.reader != nil {
+		b.reader.Close()
 	}
-	if s.writer != nil {
-		err = s.writer.Close()
+	if b.writer != nil {
+		return b.writer.Close()
 	}
-	if s.bucket != nil {
-		s.bucket.Close()
-	}
-	return err
+	return nil
 }
 
-type beatObject struct{ *Store }
+// heartbeat is the object in which the writer shows that it lives, and lists its changes.
+type heartbeat struct{ files *files }
 
-func (o beatObject) Read(ctx context.Context) ([]byte, error) {
-	content, err := o.bucket.GetContent(ctx, beatPath)
-	return content, ignoreNotFound(o.translate(err))
+func (h heartbeat) Read(ctx context.Context) ([]byte, error) {
+	content, err := h.files.read(ctx, heartbeatPath)
+	return content, ignoreNotFound(err)
 }
 
-func (o beatObject) Write(ctx context.Context, content []byte) error {
-	return o.bucket.PutUnasked(ctx, beatPath, content)
+func (h heartbeat) Write(ctx context.Context, content []byte) error {
+	return h.files.bucket.PutUnasked(ctx, heartbeatPath, content)
 }
-
-// InBucket reports whether the content is in S3, and so takes no room in the data folder.
-func (s *Store) InBucket() bool { return s.bucket != nil }
 
 // OnDeposed calls f if another writer takes over the bucket. No write succeeds after that.
-func (s *Store) OnDeposed(f func(error)) {
-	if s.writer == nil {
+func (b *Bucket) OnDeposed(f func(error)) {
+	if b.writer == nil {
 		return
 	}
-	context.AfterFunc(s.writer.Ended(), func() {
-		if err := context.Cause(s.writer.Ended()); errors.Is(err, ErrOtherWriter) {
+	context.AfterFunc(b.writer.Ended(), func() {
+		if err := context.Cause(b.writer.Ended()); errors.Is(err, ErrOtherWriter) {
 			f(err)
 		}
 	})
 }
 
+// SharedKey returns a secret that all instances on the bucket share. If there is none by that
+// name, the writer stores what create returns, and a replica gets [ErrNotFound].
+func (b *Bucket) SharedKey(ctx context.Context, name string, create func() ([]byte, error)) ([]byte, error) {
+	file := path.Join(keysPath, name)
+	key, err := b.files.read(ctx, file)
+	if !errors.Is(err, ErrNotFound) || b.writer == nil {
+		return key, err
+	}
+	key, err = create()
+	if err != nil {
+		return nil, err
+	}
+	return key, b.files.write(ctx, file, key)
+}
+
 // UnavailableSince returns the last failure to reach the bucket, if there was one after t.
 // Work that passes over what it cannot read asks before it acts on its findings.
 func (s *Store) UnavailableSince(t time.Time) error {
-	if s.bucket == nil {
+	if s.Bucket == nil {
 		return nil
 	}
-	return s.bucket.FailedSince(t)
+	return s.files.bucket.FailedSince(t)
 }
 
-// BlobURL returns a URL at the bucket that answers r with a blob that repo serves, for a while.
-func (s *Store) BlobURL(r *http.Request, repo string, d digest.Digest) (string, error) {
-	info, err := s.blobInfo(r.Context(), repo, d)
-	if err != nil {
-		return "", err
+// Fresh returns nil once reads show all that was written 5 seconds ago. Only on a replica
+// that has lost touch with its bucket does it wait, or fail.
+func (s *Store) Fresh(ctx context.Context) error {
+	if !s.Bucket.follows() {
+		return nil
 	}
-	url, err := s.driver.RedirectURL(r, blobPath(info.stored))
-	return url, s.translate(err)
-}
-
-// SharedKey returns a secret that all instances on a bucket share. If there is none by that
-// name, the writer stores what create returns, and a replica gets [ErrNotFound].
-func (s *Store) SharedKey(ctx context.Context, name string, create func() ([]byte, error)) ([]byte, error) {
-	file := path.Join(keysPath, name)
-	key, err := s.driver.GetContent(ctx, file)
-	if err = s.translate(err); !errors.Is(err, ErrNotFound) || s.writer == nil {
-		return key, err
-	}
-	if key, err = create(); err != nil {
-		return nil, err
-	}
-	return key, s.translate(s.driver.PutContent(ctx, file, key))
+	return s.Bucket.reader.Fresh(ctx)
 }

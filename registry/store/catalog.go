@@ -1,104 +1,180 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/opencontainers/go-digest"
-
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// catalog knows the repositories. It is read from storage on first use; after that,
-// writes tell it what to read again.
-type catalog struct {
-	tell func(feed.Change) // passes a change on to the replicas
+// Catalog knows the repositories, and what is derived from each. It is read from storage
+// on first use; after that, writes tell it what to read again.
+type Catalog struct {
+	files     *files
+	manifests *Manifests
+	tags      *Tags
 
 	walking sync.Mutex
 	resets  atomic.Uint64
-	walked  atomic.Uint64 // more than resets if every repository has a shelf
+	walked  atomic.Uint64 // more than resets if every repository has a cache
 	writes  atomic.Uint64
 
-	mu      sync.Mutex
-	shelves map[string]*shelf
-	names   []string // sorted; nil when it must be made anew
+	mu     sync.Mutex
+	caches map[string]*repoCache
+	names  []string // sorted; nil when it must be made anew
 }
 
-func (c *catalog) complete() bool { return c.walked.Load() > c.resets.Load() }
+func (c *Catalog) complete() bool { return c.walked.Load() > c.resets.Load() }
 
-// reset forgets all. Unlike [shelf.forget], it waits for no reader.
-func (c *catalog) reset() {
+// reset forgets all. Unlike [Catalog.forgetContents], it waits for no reader.
+func (c *Catalog) reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.resets.Add(1)
-	c.shelves, c.names = nil, nil
-}
-
-func (c *catalog) drop(repo string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.shelves, repo)
+	c.caches = nil
 	c.names = nil
 }
 
-// find returns the shelf of repo, and whether its having none means that it does not exist.
-func (c *catalog) find(repo string) (_ *shelf, certain bool) {
+// forgetContents has each repository read again.
+func (c *Catalog) forgetContents() {
+	for _, cached := range c.all() {
+		cached.forget()
+	}
+}
+
+func (c *Catalog) drop(repo string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	shelf := c.shelves[repo]
-	return shelf, shelf != nil || c.complete()
+	delete(c.caches, repo)
+	c.names = nil
+}
+
+// find returns the cache of repo, and whether its having none means that it does not exist.
+func (c *Catalog) find(repo string) (_ *repoCache, certain bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cached := c.caches[repo]
+	return cached, cached != nil || c.complete()
 }
 
 // sorted returns the names, unless some are yet to be read.
-func (c *catalog) sorted() ([]string, bool) {
+func (c *Catalog) sorted() ([]string, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.names == nil {
-		c.names = slices.Sorted(maps.Keys(c.shelves))
+		c.names = slices.Sorted(maps.Keys(c.caches))
 	}
 	return c.names, c.complete()
 }
 
-func (c *catalog) all() map[string]*shelf {
+func (c *Catalog) all() map[string]*repoCache {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return maps.Clone(c.shelves)
+	return maps.Clone(c.caches)
 }
 
-func (c *catalog) add(repo string) *shelf {
+func (c *Catalog) add(repo string) *repoCache {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writes.Add(1)
-	if c.shelves[repo] == nil {
-		if c.shelves == nil {
-			c.shelves = map[string]*shelf{}
-		}
-		c.shelves[repo], c.names = &shelf{}, nil
+	if c.caches == nil {
+		c.caches = map[string]*repoCache{}
 	}
-	return c.shelves[repo]
+	if c.caches[repo] == nil {
+		c.caches[repo] = &repoCache{}
+		c.names = nil
+	}
+	return c.caches[repo]
 }
 
-func (c *catalog) tagChanged(repo, tag string) {
-	c.add(repo).tags.staleTags.add(tag)
-	c.tell(feed.Change{Kind: changedTag, Repo: repo, Name: tag})
-}
+func (c *Catalog) tagChanged(repo, tag string) { c.add(repo).tags.staleTags.add(tag) }
 
 // manifestStoredAgain is for a write that is no news, unless it has mended something.
-func (c *catalog) manifestStoredAgain(repo string, d digest.Digest) {
-	if shelf, _ := c.find(repo); shelf != nil {
-		shelf.referrers.stale.add(d)
-		if shelf.tags.metDamage.Load() {
-			shelf.tags.staleManifests.add(d)
-		}
+func (c *Catalog) manifestStoredAgain(ref Ref) {
+	cached, _ := c.find(ref.Repo)
+	if cached == nil {
+		return
 	}
-	c.tell(feed.Change{Kind: storedAgain, Repo: repo, Name: d.String()})
+	cached.referrers.stale.add(ref.Digest)
+	if cached.tags.metDamage.Load() {
+		cached.tags.staleManifests.add(ref.Digest)
+	}
 }
 
-func (c *catalog) manifestChanged(repo string, d digest.Digest) {
-	shelf := c.add(repo)
-	shelf.tags.staleManifests.add(d)
-	shelf.referrers.stale.add(d)
-	c.tell(feed.Change{Kind: changedManifest, Repo: repo, Name: d.String()})
+func (c *Catalog) manifestChanged(ref Ref) {
+	cached := c.add(ref.Repo)
+	cached.tags.staleManifests.add(ref.Digest)
+	cached.referrers.stale.add(ref.Digest)
+}
+
+// cacheOf returns nil for a repository that does not exist.
+func (c *Catalog) cacheOf(ctx context.Context, repo string) (*repoCache, error) {
+	cached, certain := c.find(repo)
+	switch {
+	case certain, !naming.Valid(repo):
+		return cached, nil
+	case c.files.bucket != nil: // a walk through it is too slow to wait for
+		return c.discover(ctx, repo)
+	}
+	err := c.load(ctx)
+	cached, _ = c.find(repo)
+	return cached, err
+}
+
+func (c *Catalog) load(ctx context.Context) error {
+	c.walking.Lock()
+	defer c.walking.Unlock()
+	for !c.complete() {
+		resets := c.resets.Load()
+		repos, err := c.files.repositoriesUnder(ctx, reposPath)
+		if err != nil {
+			return err
+		}
+		if _, err := gather(ctx, repos, c.discover); err != nil {
+			return err
+		}
+		c.walked.Store(resets + 1)
+	}
+	return nil
+}
+
+// discover puts repo on the catalog if it has a manifest.
+func (c *Catalog) discover(ctx context.Context, repo string) (*repoCache, error) {
+	if has, err := c.hasManifests(ctx, repo); !has || !naming.Valid(repo) {
+		return nil, err
+	}
+	return c.add(repo), nil
+}
+
+func (c *Catalog) hasManifests(ctx context.Context, repo string) (bool, error) {
+	revisions, err := c.manifests.Revisions(ctx, repo)
+	if err != nil || c.files.bucket == nil {
+		return len(revisions) > 0, err
+	}
+	// SeaweedFS lists a folder for a while after its last object has gone.
+	for _, d := range revisions {
+		if err := c.manifests.Served(ctx, Ref{repo, d}); !errors.Is(err, ErrNotFound) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// dropIfEmpty takes a repository with no manifests off the catalog, and then tells the replicas.
+func (c *Catalog) dropIfEmpty(ctx context.Context, repo string, tell func(feed.Change)) error {
+	writes := c.writes.Load()
+	has, err := c.hasManifests(ctx, repo)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && !has && c.caches[repo] != nil && c.writes.Load() == writes {
+		delete(c.caches, repo)
+		c.names = nil
+		tell(feed.Change{Kind: emptiedRepo, Repo: repo})
+	}
+	return err
 }

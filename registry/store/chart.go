@@ -1,9 +1,7 @@
 package store
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -26,9 +24,6 @@ const (
 
 // MaxChartConfigSize bounds a chart's metadata, which indexes keep in memory.
 const MaxChartConfigSize = 1 << 20
-
-// ErrNotChart means that a manifest is not a chart, or one that Helm would refuse.
-var ErrNotChart = errors.New("not a valid Helm chart")
 
 // IsChart reports whether m claims to be a Helm chart.
 func (m *Manifest) IsChart() bool {
@@ -66,33 +61,9 @@ type Chart struct {
 	strictTag string // "" if no tag can spell it
 }
 
-// Chart reads the manifest d of repo as a chart, without opening its archive.
-func (s *Store) Chart(ctx context.Context, repo string, d digest.Digest) (*Chart, error) {
-	m, err := s.Manifest(ctx, repo, d)
-	if err != nil {
-		return nil, err
-	}
-	c, err := s.ChartOf(ctx, repo, m)
-	if err != nil {
-		return nil, err
-	}
-	c.Record, err = s.Record(ctx, repo, d)
-	return c, err
-}
-
-// ChartOf is Chart for a manifest whose blobs repo serves, but which may not be stored yet.
-func (s *Store) ChartOf(ctx context.Context, repo string, m *Manifest) (*Chart, error) {
-	if !m.IsChart() {
-		return nil, ErrNotChart
-	}
-	if info, err := s.blobInfo(ctx, repo, m.Config.Digest); err == nil && info.size > MaxChartConfigSize {
-		return nil, fmt.Errorf("%w: its metadata is larger than the limit of %d MiB", ErrNotChart, MaxChartConfigSize>>20)
-	}
-	config, err := s.ReadBlob(ctx, repo, m.Config.Digest, MaxChartConfigSize)
-	if err != nil {
-		return nil, err
-	}
-	c := &Chart{Repo: repo, Manifest: m.Digest, Archive: m.ChartArchive().Digest, Provenance: m.ChartProvenance().Digest}
+// ParseChart reads a chart's manifest and its config. The result has no repository and no record.
+func ParseChart(m *Manifest, config []byte) (*Chart, error) {
+	c := &Chart{Manifest: m.Digest, Archive: m.ChartArchive().Digest, Provenance: m.ChartProvenance().Digest}
 	if err := c.readMetadata(config); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotChart, err)
 	}
@@ -110,7 +81,8 @@ func (c *Chart) readMetadata(config []byte) (err error) {
 	if c.version, err = semver.NewVersion(c.Metadata.Version); err != nil {
 		return err
 	}
-	if c.strict = c.version.String(); naming.ValidTag(naming.Tag(c.strict)) {
+	c.strict = c.version.String()
+	if naming.ValidTag(naming.Tag(c.strict)) {
 		c.strictTag = naming.Tag(c.strict)
 	}
 	return nil

@@ -18,18 +18,19 @@ type Contents struct {
 	// Tags holds every stored tag.
 	Tags map[string]digest.Digest
 
-	// ListedTags is the tag list for clients, sorted. It leaves out stand-ins, and adds
-	// the strict form of each chart version.
+	// ListedTags is the tag list for clients, sorted. It leaves out vendored
+	// fallbacks, and adds the strict form of each chart version.
 	ListedTags []string
 
-	// Charts holds one chart for each version, newest first, without stand-ins.
-	Charts   []*Chart
-	StandIns []*Chart
+	// Charts holds one chart for each version, newest first, without vendored fallbacks.
+	Charts    []*Chart
+	Fallbacks []*Chart
 
-	// These hold Charts and, where those leave room, StandIns.
+	// These hold Charts and, where those leave room, Fallbacks.
 	byVersion, byStrictVersion map[string]*Chart
 
-	chartByTag map[string]*Chart
+	chartByTag     map[string]*Chart
+	attachmentTags map[digest.Digest][]string // by subject
 }
 
 // Without returns the contents less the charts for which leave returns true.
@@ -43,12 +44,15 @@ func (c *Contents) Without(leave func(*Chart) bool) *Contents {
 }
 
 func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Contents {
-	c := &Contents{Tags: maps.Clone(tags), chartByTag: maps.Clone(charts)}
+	c := &Contents{Tags: maps.Clone(tags), chartByTag: maps.Clone(charts), attachmentTags: map[digest.Digest][]string{}}
 	byVersion := map[string]*Chart{}
 	for _, tag := range slices.Sorted(maps.Keys(tags)) {
+		if subject := naming.SubjectOf(tag); subject != "" {
+			c.attachmentTags[subject] = append(c.attachmentTags[subject], tag)
+		}
 		chart := charts[tag]
-		if chart != nil && chart.Record.StandIn() {
-			c.StandIns = append(c.StandIns, chart)
+		if chart != nil && chart.Record.VendoredFallback() {
+			c.Fallbacks = append(c.Fallbacks, chart)
 			continue
 		}
 		c.ListedTags = append(c.ListedTags, tag)
@@ -65,8 +69,9 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 			c.ListedTags = append(c.ListedTags, chart.strictTag)
 		}
 	}
-	c.byVersion, c.byStrictVersion = byVersion, make(map[string]*Chart, len(byVersion))
-	for _, chart := range slices.Concat(c.Charts, c.StandIns) {
+	c.byVersion = byVersion
+	c.byStrictVersion = make(map[string]*Chart, len(byVersion))
+	for _, chart := range c.AllCharts() {
 		c.byVersion[chart.Metadata.Version] = cmp.Or(c.byVersion[chart.Metadata.Version], chart)
 		c.byStrictVersion[chart.strict] = cmp.Or(c.byStrictVersion[chart.strict], chart)
 	}
@@ -74,6 +79,12 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 	c.ListedTags = slices.Compact(c.ListedTags)
 	return c
 }
+
+// AllCharts returns Charts, and then Fallbacks.
+func (c *Contents) AllCharts() []*Chart { return slices.Concat(c.Charts, c.Fallbacks) }
+
+// AttachmentTags returns the tags that tie a signature or another referrer to subject, sorted.
+func (c *Contents) AttachmentTags(subject digest.Digest) []string { return c.attachmentTags[subject] }
 
 // TagsOf returns the tags that point at d, sorted.
 func (c *Contents) TagsOf(d digest.Digest) (tags []string) {
@@ -96,7 +107,7 @@ func (c *Contents) Versions() []string {
 }
 
 // Chart returns the chart with this very version, give or take a leading "v", or nil.
-// It is the only way to a stand-in.
+// It is the only way to a vendored fallback.
 func (c *Contents) Chart(version string) *Chart {
 	if chart := c.byVersion[version]; chart != nil {
 		return chart
@@ -116,11 +127,11 @@ func (c *Contents) Match(version string) *Chart {
 	if want, err := semver.NewVersion(version); err != nil || want.Metadata() != "" {
 		return c.Chart(version)
 	}
-	return c.newestWithin(version)
+	return c.Within(version)
 }
 
-// newestWithin returns the chart that Helm would take for a version or a range, or nil.
-func (c *Contents) newestWithin(versions string) *Chart {
+// Within returns the chart that Helm would take for a version or a range, or nil.
+func (c *Contents) Within(versions string) *Chart {
 	if chart := c.Chart(versions); chart != nil {
 		return chart
 	}

@@ -5,34 +5,40 @@ import (
 	"fmt"
 	"io/fs"
 	"syscall"
-	"time"
 
 	"github.com/distribution/distribution/v3"
 	"github.com/distribution/distribution/v3/registry/storage/driver"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/internal/bucket"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
 // Errors that callers tell apart with [errors.Is].
 var (
-	ErrNotFound = errors.New("not in the store")
-	ErrLocked   = errors.New("another process has it open")
-	ErrFull     = errors.New("the disk that holds Atoll's data is full; free some space or run atoll gc")
-	ErrDamaged  = errors.New("stored content is damaged")
-
+	ErrNotFound error = problem.New(problem.NotStored, "not in the store")
+	ErrFull     error = problem.New(problem.Full, "the disk that holds Atoll's data is full").Fix("free some space or run atoll gc")
+	ErrDamaged  error = problem.New(problem.Damaged, "stored content is damaged")
 	// ErrMismatch means that bytes differ from their digest or size.
-	ErrMismatch = errors.New("content does not match its digest")
-
+	ErrMismatch error = problem.New(problem.Mismatch, "content does not match its digest")
+	// ErrNotChart means that a manifest is not a chart, or one that Helm would refuse.
+	ErrNotChart error = problem.New(problem.InvalidChart, "not a valid Helm chart")
 	// ErrUnavailable means that the bucket cannot be used now. It says nothing of what is stored.
 	ErrUnavailable = bucket.ErrUnavailable
-	ErrOtherWriter = feed.ErrRival
-	ErrReadOnly    = errors.New("a replica cannot write; do this on the leader")
+
+	ErrLocked            = errors.New("another process has it open")
+	ErrOtherWriter       = feed.ErrRival
+	ErrReadOnly    error = problem.New("", "a replica cannot write").Fix("do this on the leader")
 )
 
+// damaged returns an [ErrDamaged] that a repair can mend.
+func damaged(format string, args ...any) error {
+	return problem.New(problem.Damaged, "%w: %w", ErrDamaged, fmt.Errorf(format, args...)).Fix("run atoll check --repair")
+}
+
 // translate turns distribution's errors into the store's, and notes a full disk.
-func (s *Store) translate(err error) error {
+func (f *files) translate(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -44,19 +50,17 @@ func (s *Store) translate(err error) error {
 		return fmt.Errorf("%w: expected %s", ErrMismatch, invalid.Digest)
 	}
 	switch {
-	case is[driver.PathNotFoundError](err), is[distribution.ErrTagUnknown](err), is[distribution.ErrRepositoryUnknown](err),
-		errors.Is(err, distribution.ErrBlobUnknown), errors.Is(err, distribution.ErrBlobUploadUnknown),
+	case is[driver.PathNotFoundError](err), errors.Is(err, distribution.ErrBlobUploadUnknown),
 		errors.Is(err, syscall.ENOTDIR): // a stray file, such as .DS_Store, in place of a folder
 		return ErrNotFound
-	case errors.Is(err, digest.ErrDigestInvalidFormat), errors.Is(err, digest.ErrDigestInvalidLength), errors.Is(err, digest.ErrDigestUnsupported):
-		return fmt.Errorf("%w: %w; run atoll check --repair", ErrDamaged, err) // in a link file
 	case is[*fs.PathError](err) && errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%w; run Atoll as the user who owns the data folder, or give all of it to this one with chown -R", err)
+		return problem.Of(err).Fix("run Atoll as the user who owns the data folder, or give all of it to this one with chown -R")
 	case errors.Is(err, syscall.EROFS):
-		return fmt.Errorf("%w; mount the data folder read-write, which Atoll needs even if it only serves", err)
+		return problem.Of(err).Fix("mount the data folder read-write, which Atoll needs even if it only serves")
 	}
-	if err = Explain(err); errors.Is(err, ErrFull) {
-		s.fullAt.Store(new(time.Now().UTC()))
+	err = Explain(err)
+	if errors.Is(err, ErrFull) {
+		f.disk.noteFull()
 	}
 	return err
 }
@@ -69,6 +73,9 @@ func Explain(err error) error {
 	return err
 }
 
+// Lost reports whether err means that content is absent or damaged, and not that it could not be read.
+func Lost(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrDamaged) }
+
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
@@ -80,3 +87,13 @@ func ignoreNotFound(err error) error {
 	}
 	return err
 }
+
+func ignoreUnreadable(err error) error {
+	if Lost(err) || errors.Is(err, ErrNotChart) {
+		return nil
+	}
+	return err
+}
+
+// Rotten returns the [ErrDamaged] of a stored blob whose bytes have changed.
+func Rotten(d digest.Digest) error { return damaged("blob %s no longer matches its digest", d) }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,8 +9,8 @@ import (
 )
 
 // format is the version of the data folder that this release writes. It stands in
-// atoll/format.json, and in each record, note of an import and file of state.
-const format = 1
+// atoll/format.json, and in each record, note of an import, tag's history and file of state.
+const format = 2
 
 // errNewer is kept apart from ErrDamaged, since a repair replaces what is damaged.
 var errNewer = errors.New("upgrade Atoll")
@@ -20,16 +21,16 @@ type document struct {
 	Content json.RawMessage `json:"content,omitempty"`
 }
 
-func (s *Store) readDocument(ctx context.Context, path string) (doc document, err error) {
-	file, err := s.driver.GetContent(ctx, path)
+func (f *files) readDocument(ctx context.Context, path string) (doc document, err error) {
+	file, err := f.read(ctx, path)
 	if err != nil {
-		return doc, s.translate(err)
+		return doc, err
 	}
 	switch err := json.Unmarshal(file, &doc); {
 	case err != nil:
-		return doc, fmt.Errorf("%w: %s: %w", ErrDamaged, path[1:], err)
+		return doc, damaged("%s: %w", path[1:], err)
 	case doc.Format < 1:
-		return doc, fmt.Errorf("%w: %s has no format", ErrDamaged, path[1:])
+		return doc, damaged("%s has no format", path[1:])
 	case doc.Format > format:
 		return doc, fmt.Errorf("%s has format %d, and this Atoll reads up to %d; %w", path[1:], doc.Format, format, errNewer)
 	default:
@@ -37,29 +38,32 @@ func (s *Store) readDocument(ctx context.Context, path string) (doc document, er
 	}
 }
 
-func (s *Store) writeDocument(ctx context.Context, path string, content json.RawMessage) error {
-	file, err := json.Marshal(document{Format: format, Content: content})
-	if err != nil {
-		return err
-	}
-	return s.translate(s.driver.PutContent(ctx, path, file))
-}
-
-func (s *Store) readJSON(ctx context.Context, path string, v any) error {
-	doc, err := s.readDocument(ctx, path)
+func (f *files) readJSON(ctx context.Context, path string, v any) error {
+	doc, err := f.readDocument(ctx, path)
 	if err != nil {
 		return err
 	}
 	if err := json.Unmarshal(doc.Content, v); err != nil {
-		return fmt.Errorf("%w: %s: %w", ErrDamaged, path[1:], err)
+		return damaged("%s: %w", path[1:], err)
 	}
 	return nil
 }
 
-func (s *Store) writeJSON(ctx context.Context, path string, v any) error {
+func (f *files) writeJSON(ctx context.Context, path string, v any) error {
 	content, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	return s.writeDocument(ctx, path, content)
+	file, err := json.Marshal(document{Format: format, Content: content})
+	if err != nil {
+		return err
+	}
+	return f.write(ctx, path, file)
+}
+
+// sameJSON reports whether two values would be stored alike.
+func sameJSON[T any](a, b T) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }

@@ -1,113 +1,118 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 )
 
-const (
-	importsPath = "/atoll/imports"
+// Imports reads the notes of what was imported. They are kept apart from the content, so
+// that a loss can be told, and go only when a person deletes the name.
+type Imports struct{ files *files }
 
-	// No segment of a repository's name begins with an underscore.
-	importedTags    = "_tags"
-	importedDigests = "_digests"
-)
-
-// Import is a name that an import gave. It is kept apart from the content, so that a loss
-// can be told, and goes only when a client deletes the name.
+// Import is a name that an import gave.
 type Import struct {
 	Repo   string        `json:"repo"`
 	Tag    string        `json:"tag,omitempty"` // "" if it came by digest alone
 	Digest digest.Digest `json:"digest"`
-
-	// MovedAt is when the exporter last moved the tag, if it ever did.
-	MovedAt time.Time `json:"movedAt,omitzero"`
-
 	// Version is set for a chart.
 	Version string `json:"version,omitempty"`
+	// Root means that an exporter wanted it for its own sake, and not only for a chart.
+	Root bool `json:"root,omitempty"`
+	// Kept says why the tag is not where the last import named it.
+	Kept *problem.Error `json:"kept,omitempty"`
 }
+
+// The folders of one repository's notes.
+const (
+	importedTags    = "_tags"
+	importedDigests = "_digests"
+)
 
 func (i Import) path() string {
 	if i.Tag != "" {
 		return path.Join(importsPath, i.Repo, importedTags, i.Tag+".json")
 	}
-	return path.Join(importsPath, i.Repo, importedDigests, i.Digest.Algorithm().String()+"-"+i.Digest.Encoded()+".json")
+	return path.Join(importsPath, i.Repo, importedDigests, fileName(i.Digest)+".json")
 }
 
-// NoteImport remembers a name that the store serves. It writes nothing that it knows.
-func (s *Store) NoteImport(ctx context.Context, i Import) error {
-	if err := s.statRevision(ctx, i.Repo, i.Digest); err != nil {
-		return err
-	}
-	i.MovedAt = i.MovedAt.UTC()
-	if known, err := s.LastImport(ctx, i); errors.Is(err, errNewer) || err == nil && known == i {
-		return err
-	}
-	return s.writeJSON(ctx, i.path(), i)
-}
-
-// LastImport returns what was noted of name's tag or, if it has none, of its digest.
-func (s *Store) LastImport(ctx context.Context, name Import) (last Import, err error) {
-	if name.Tag != "" && !naming.ValidTag(name.Tag) || name.Tag == "" && name.Digest.Validate() != nil {
-		return last, ErrNotFound
-	}
-	err = s.readJSON(ctx, name.path(), &last)
-	return last, err
-}
-
-// Imports returns every name that was imported, sorted by repository.
-func (s *Store) Imports(ctx context.Context) ([]Import, error) { return s.importsIn(ctx, importsPath) }
-
-func (s *Store) importsIn(ctx context.Context, folder string) (imports []Import, err error) {
-	names, err := s.list(ctx, folder)
+// List returns every name that was imported, sorted by repository.
+func (is *Imports) List(ctx context.Context) ([]Import, error) {
+	repos, err := is.files.repositoriesUnder(ctx, importsPath)
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(names)
-	for _, name := range names {
-		more := make([]Import, 1)
-		switch base := path.Base(folder); {
-		case base != importedTags && base != importedDigests:
-			if name != importedTags && name != importedDigests && !naming.Valid(name) {
-				continue // a stray file
+	var paths []string
+	for _, repo := range repos {
+		for _, kind := range []string{importedDigests, importedTags} {
+			folder := path.Join(importsPath, repo, kind)
+			names, err := is.files.list(ctx, folder)
+			if err != nil {
+				return nil, err
 			}
-			more, err = s.importsIn(ctx, path.Join(folder, name))
-		case path.Ext(name) == ".json":
-			err = s.readJSON(ctx, path.Join(folder, name), &more[0])
-		default:
-			continue
-		}
-		if err == nil {
-			imports = append(imports, more...)
-		} else if !errors.Is(err, ErrNotFound) {
-			return nil, err
+			for _, name := range slices.Sorted(slices.Values(names)) {
+				if path.Ext(name) == ".json" {
+					paths = append(paths, path.Join(folder, name))
+				}
+			}
 		}
 	}
-	return imports, nil
+	notes, err := gather(ctx, paths, is.read)
+	var imports []Import
+	for _, file := range paths {
+		if note, ok := notes[file]; ok {
+			imports = append(imports, note)
+		}
+	}
+	return imports, err
 }
 
-// forgetImports drops the notes of a manifest that a client has deleted, and of its tags.
-func (s *Store) forgetImports(ctx context.Context, key digestKey, tags []string) error {
-	for _, tag := range append([]string{""}, tags...) {
-		if err := s.remove(ctx, Import{Repo: key.repo, Tag: tag, Digest: key.digest}.path()); err != nil {
-			return err
-		}
+func (is *Imports) read(ctx context.Context, file string) (note Import, err error) {
+	err = is.files.readJSON(ctx, file, &note)
+	if errors.Is(err, ErrDamaged) {
+		err = problem.Of(err).Fix("delete that file, and import again")
 	}
-	return nil
+	return note, err
 }
 
-// OnceTagged reports whether a tag has ever pointed at d.
-func (s *Store) OnceTagged(ctx context.Context, repo, tag string, d digest.Digest) (bool, error) {
-	if !naming.ValidTag(tag) {
-		return false, nil
+// note remembers one of p's names, if p is an import.
+func (is *Imports) note(ctx context.Context, p Publication, tag string) error {
+	if p.Import == nil {
+		return nil
 	}
-	history, err := s.linked(ctx, path.Join(tagsPath(repo), tag, "index"))
-	return slices.Contains(history, d), err
+	return is.add(ctx, Import{Repo: p.Repo, Tag: tag, Digest: p.Manifest.Digest, Version: p.Version, Root: p.Import.Root})
+}
+
+// noteKept remembers that a tag did not follow p, if p is an import.
+func (is *Imports) noteKept(ctx context.Context, p Publication, tag TagOutcome, version string) error {
+	if p.Import == nil {
+		return nil
+	}
+	return is.add(ctx, Import{Repo: p.Repo, Tag: tag.Name, Digest: tag.Before, Version: version, Root: p.Import.Root, Kept: tag.Kept})
+}
+
+// add writes nothing that is known. A name that one exporter wanted for its own sake stays a root.
+func (is *Imports) add(ctx context.Context, note Import) error {
+	known, err := is.read(ctx, note.path())
+	if err != nil && !Lost(err) {
+		return err
+	}
+	note.Root = note.Root || known.Root
+	if note.Digest == known.Digest {
+		note.Version = cmp.Or(note.Version, known.Version)
+	}
+	if sameJSON(note, known) {
+		return nil
+	}
+	return is.files.writeJSON(ctx, note.path(), note)
+}
+
+func (is *Imports) forget(ctx context.Context, name Import) error {
+	return is.files.remove(ctx, name.path())
 }

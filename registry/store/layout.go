@@ -25,6 +25,8 @@ func uploadsPath(repo string) string   { return path.Join(reposPath, repo, "_upl
 
 func currentPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "current/link") }
 
+func tagIndexPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "index") }
+
 // linkPath is the file that names d in a folder of layers or revisions.
 func linkPath(folder string, d digest.Digest) string {
 	return path.Join(folder, d.Algorithm().String(), d.Encoded(), "link")
@@ -38,18 +40,22 @@ const (
 	cachePath   = "/atoll/cache"
 	damagedPath = "/atoll/damaged"
 	recordsPath = "/atoll/records"
+	importsPath = "/atoll/imports"
 	statesPath  = "/atoll/state"
 
 	// These are for S3. The identity is in the data folder, and the others in the bucket.
-	identityPath = "/atoll/identity"
-	beatPath     = "/atoll/writer.json"
-	keysPath     = "/atoll/keys"
+	identityPath  = "/atoll/identity"
+	heartbeatPath = "/atoll/writer.json"
+	keysPath      = "/atoll/keys"
 )
 
 func recordsOf(repo string) string { return path.Join(recordsPath, repo, "_manifests") }
 
-func recordPath(repo string, d digest.Digest) string {
-	return path.Join(recordsOf(repo), d.Algorithm().String()+"-"+d.Encoded()+".json")
-}
+func recordPath(ref Ref) string { return path.Join(recordsOf(ref.Repo), fileName(ref.Digest)+".json") }
+
+// historyPath is in the tag's own folder, so that it goes when the tag does.
+func historyPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "history.json") }
+
+func fileName(d digest.Digest) string { return d.Algorithm().String() + "-" + d.Encoded() }
 
 func statePath(name string) string { return path.Join(statesPath, name+".json") }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -17,59 +16,60 @@ const (
 	pullsSaveTime = time.Minute
 )
 
-// pullTimes holds the last pull of each manifest, by repository.
-type pullTimes map[string]map[digest.Digest]time.Time
+// PullTimes holds the last pull of each manifest, by repository.
+type PullTimes map[string]map[digest.Digest]time.Time
 
-// pulls remembers when mirrored content was last used, for eviction.
-type pulls struct {
+// Pulls remembers when mirrored content was last used, for eviction.
+type Pulls struct {
+	state    *State
+	reported bool // a replica reports its pulls, and saves none
+
 	saving sync.Mutex
 
 	mu     sync.Mutex
-	recent map[digestKey]time.Time
+	recent map[Ref]time.Time
 	timer  *time.Timer
 }
 
-// NotePull records that a client was given a stored manifest.
-func (s *Store) NotePull(repo string, d digest.Digest) {
-	p := &s.pulls
+// Note records that a client was given a stored manifest.
+func (p *Pulls) Note(repo string, d digest.Digest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.recent == nil {
-		p.recent = map[digestKey]time.Time{}
-	}
-	p.recent[digestKey{repo, d}] = time.Now()
-	if p.timer == nil && s.reader == nil { // a replica reports its pulls instead
-		p.timer = time.AfterFunc(pullsSaveTime, func() { _ = s.savePulls(context.Background(), nil) }) // the next pull tries again
+	p.recent[Ref{repo, d}] = time.Now()
+	if p.timer == nil && !p.reported {
+		p.timer = time.AfterFunc(pullsSaveTime, func() { _ = p.save(context.Background(), nil) }) // the next pull tries again
 	}
 }
 
-// pulledSince reports whether this process has served a manifest after t.
-func (p *pulls) pulledSince(key digestKey, t time.Time) bool {
+// Since reports whether this process has served a manifest after t.
+func (p *Pulls) Since(key Ref, t time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.recent[key].After(t)
 }
 
-// lastPulls returns the saved pulls, with this process's on top.
-func (s *Store) lastPulls(ctx context.Context) (pullTimes, error) {
-	times := pullTimes{}
-	if err := s.LoadState(ctx, pullsState, &times); err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrDamaged) {
+// Last returns the saved pulls, with this process's on top.
+func (p *Pulls) Last(ctx context.Context) (PullTimes, error) {
+	times := PullTimes{}
+	if err := p.state.Load(ctx, pullsState, &times); err != nil && !Lost(err) {
 		return nil, err
 	}
-	s.pulls.mu.Lock()
-	defer s.pulls.mu.Unlock()
-	for key, t := range s.pulls.recent {
-		if times[key.repo] == nil {
-			times[key.repo] = map[digest.Digest]time.Time{}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, t := range p.recent {
+		if times[key.Repo] == nil {
+			times[key.Repo] = map[digest.Digest]time.Time{}
 		}
-		times[key.repo][key.digest] = t
+		times[key.Repo][key.Digest] = t
 	}
 	return times, nil
 }
 
-// savePulls writes the pulls, less those of the manifests that are gone.
-func (s *Store) savePulls(ctx context.Context, gone []digestKey) error {
-	p := &s.pulls
+// Forget drops the pulls of manifests that are gone. A time that is left over does no harm.
+func (p *Pulls) Forget(ctx context.Context, gone []Ref) { _ = p.save(ctx, gone) }
+
+// save writes the pulls, less those of the manifests that are gone.
+func (p *Pulls) save(ctx context.Context, gone []Ref) error {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	p.mu.Lock()
@@ -86,13 +86,13 @@ func (s *Store) savePulls(ctx context.Context, gone []digestKey) error {
 		return nil
 	}
 
-	times, err := s.lastPulls(ctx)
+	times, err := p.Last(ctx)
 	if err != nil {
 		return err
 	}
 	for _, key := range gone {
-		delete(times[key.repo], key.digest)
+		delete(times[key.Repo], key.Digest)
 	}
 	maps.DeleteFunc(times, func(_ string, pulled map[digest.Digest]time.Time) bool { return len(pulled) == 0 })
-	return s.SaveState(ctx, pullsState, times)
+	return p.state.Save(ctx, pullsState, times)
 }

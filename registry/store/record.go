@@ -1,15 +1,13 @@
 package store
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/problem"
 )
 
 // Origin says how a manifest came into a repository.
@@ -17,18 +15,20 @@ type Origin string
 
 // The origins, weakest first. Content that arrives in two ways keeps the stronger.
 const (
-	// Demanded content was fetched for a client, and may still lack parts.
-	Demanded Origin = "demanded"
-	Synced   Origin = "synced"
+	// PulledThrough content was fetched for a client, and may still lack parts.
+	PulledThrough Origin = "demanded"
+	Synced        Origin = "synced"
 	// Imported content came from a file, and has no upstream to be had from again.
 	Imported Origin = "imported"
 	Pushed   Origin = "pushed"
 )
 
-func (o Origin) strength() int { return slices.Index([]Origin{Demanded, Synced, Imported, Pushed}, o) }
+func (o Origin) strength() int {
+	return slices.Index([]Origin{PulledThrough, Synced, Imported, Pushed}, o)
+}
 
 // Mirrored reports whether the content can be fetched again from its upstream.
-func (o Origin) Mirrored() bool { return o == Demanded || o == Synced }
+func (o Origin) Mirrored() bool { return o == PulledThrough || o == Synced }
 
 // Record is what Atoll knows of a manifest beyond its bytes. A manifest with no stored
 // record, such as one that the stock registry took, counts as pushed. Records are
@@ -36,35 +36,39 @@ func (o Origin) Mirrored() bool { return o == Demanded || o == Synced }
 type Record struct {
 	Origin Origin    `json:"origin"`
 	Stored time.Time `json:"stored,omitzero"`
-
 	// Partial means that the manifest was stored without some of its layers or children,
 	// as under a platform filter, so their absence is no damage.
 	Partial bool `json:"partial,omitempty"`
-
-	// Chart is set for a chart from an upstream.
+	Findings
 	Chart *ChartRecord `json:"chart,omitempty"`
 }
 
-// ChartRecord says where a mirrored chart came from and what it needs.
+// Findings are what the last sync of a manifest could not get from its upstream.
+type Findings struct {
+	// Absent holds the children that the upstream lacks or forbids.
+	Absent []digest.Digest `json:"absent,omitempty"`
+	// Warnings tell of signatures and other referrers that could not be fetched.
+	Warnings []*problem.Error `json:"warnings,omitempty"`
+}
+
+// ChartRecord says where a chart came from and what it needs.
 type ChartRecord struct {
+	// Repository is "" for a chart that has no upstream. Such a chart is never rewritten.
 	Repository string    `json:"repository"`
 	Created    time.Time `json:"created,omitzero"`
-
-	// StandInFrom names the parent whose vendored copy this is, if the upstream had none.
-	StandInFrom string `json:"standInFrom,omitempty"`
-
+	// VendoredIn names the parent whose charts/ folder it was taken from, if its upstream had none.
+	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
 	AwaitsProvenance bool `json:"awaitsProvenance,omitempty"`
 
 	// Dependencies are the remote ones, at every depth of the archive.
-	Dependencies []Dependency  `json:"dependencies,omitempty"`
-	Images       []NeededImage `json:"images,omitempty"`
+	Dependencies []Dependency `json:"dependencies,omitempty"`
+	Needs
 
 	// Aliases holds the URL that each "@name" or "alias:name" stood for.
 	Aliases map[string]string `json:"aliases,omitempty"`
-
-	// Copies holds the manifest that is served for each rewrite target.
-	Copies map[string]digest.Digest `json:"copies,omitempty"`
+	// Variants holds the rewritten manifest that is served for each rewrite target.
+	Variants map[string]digest.Digest `json:"copies,omitempty"`
 }
 
 // Dependency is a chart that another one needs.
@@ -75,94 +79,69 @@ type Dependency struct {
 	Stored     string `json:"stored"`  // its repository at Atoll
 }
 
-// NeededImage is an image that was stored for a chart.
-type NeededImage struct {
-	Image  string        `json:"image"`
-	Kind   string        `json:"kind"`
-	From   string        `json:"from"`
-	Digest digest.Digest `json:"digest"`
-}
-
-// StandIn reports whether the manifest is only a parent's word for a chart.
-func (r Record) StandIn() bool { return r.Chart != nil && r.Chart.StandInFrom != "" }
+// VendoredFallback reports whether the chart was taken from a parent's charts/ folder.
+func (r Record) VendoredFallback() bool { return r.Chart != nil && r.Chart.VendoredIn != "" }
 
 // Provisional reports whether the upstream may yet give a better manifest for the chart's
-// version: its own for a stand-in, or one with the provenance that it awaits.
-func (r Record) Provisional() bool { return r.StandIn() || r.Chart != nil && r.Chart.AwaitsProvenance }
+// version: its own for a vendored fallback, or one with the provenance that it awaits.
+func (r Record) Provisional() bool {
+	return r.VendoredFallback() || r.Chart != nil && r.Chart.AwaitsProvenance
+}
 
-func (r Record) copies() []digest.Digest {
+// FromUpstream reports whether the manifest is a chart that some Atoll took from an upstream.
+func (r Record) FromUpstream() bool { return r.Chart != nil && r.Chart.Repository != "" }
+
+// Rewritten reports whether clients get a variant of the chart, with its dependencies at Atoll.
+func (r Record) Rewritten() bool { return r.FromUpstream() && len(r.Chart.Dependencies) > 0 }
+
+// Variants returns the manifests that are served in place of a chart, sorted.
+func (r Record) Variants() []digest.Digest {
 	if r.Chart == nil {
 		return nil
 	}
-	return slices.Collect(maps.Values(r.Chart.Copies))
+	return slices.Sorted(maps.Values(r.Chart.Variants))
 }
 
-// Record returns the record of a manifest in repo.
-func (s *Store) Record(ctx context.Context, repo string, d digest.Digest) (Record, error) {
-	return s.records.Get(digestKey{repo, d}, func() (Record, error) { return s.readRecord(ctx, repo, d) })
+// Needs returns what is recorded of a chart's images.
+func (r Record) Needs() Needs {
+	if r.Chart == nil {
+		return Needs{}
+	}
+	return r.Chart.Needs
 }
 
-func (s *Store) readRecord(ctx context.Context, repo string, d digest.Digest) (Record, error) {
-	record := Record{Origin: Pushed}
-	if d.Validate() != nil {
-		return record, ErrNotFound
+// withChart returns the record once news of its chart is added. What news leaves empty stays.
+func (r Record) withChart(news ChartRecord) Record {
+	var next ChartRecord
+	if r.Chart != nil {
+		next = *r.Chart
 	}
-	err := s.readJSON(ctx, recordPath(repo, d), &record)
-	if errors.Is(err, ErrDamaged) {
-		err = fmt.Errorf("%w; run atoll check --repair", err)
+	// A push notes its time, so a chart with none may be a mirrored one that has lost its record.
+	knownByteForByte := !r.Origin.Mirrored() && !r.FromUpstream() && !r.Stored.IsZero()
+	if news.Repository != "" && !knownByteForByte {
+		next.Repository = news.Repository
+		next.Created = news.Created
+		next.VendoredIn = news.VendoredIn
+		next.AwaitsProvenance = news.AwaitsProvenance
 	}
-	return record, ignoreNotFound(err)
-}
-
-// UpdateChartRecord changes the chart record of a manifest that repo serves. Updates
-// of one record take turns, and one that changes nothing writes nothing.
-func (s *Store) UpdateChartRecord(ctx context.Context, repo string, d digest.Digest, update func(*ChartRecord)) error {
-	defer s.editing.lock(digestKey{repo, d})()
-	if err := s.statRevision(ctx, repo, d); err != nil {
-		return err
+	if news.Dependencies != nil {
+		next.Dependencies = news.Dependencies
 	}
-	record, err := s.Record(ctx, repo, d)
-	if err != nil {
-		return err
+	if next.Variants == nil && news.Aliases != nil { // variants were made with the ones that they had
+		next.Aliases = news.Aliases
 	}
-	var chart ChartRecord
-	if record.Chart != nil {
-		chart = *record.Chart
+	if len(news.Variants) > 0 {
+		variants := maps.Clone(news.Variants)
+		maps.Copy(variants, next.Variants)
+		next.Variants = variants
 	}
-	if update(&chart); reflect.DeepEqual(&chart, record.Chart) {
-		return nil
+	switch {
+	case !news.Known():
+	case r.Origin == Imported:
+		next.Needs = next.Add(news.Needs)
+	default:
+		next.Needs = news.Replacing(next.Needs)
 	}
-	record.Chart = &chart
-	defer s.catalog.manifestChanged(repo, d)
-	return s.writeRecord(ctx, repo, d, record)
-}
-
-// arrive records how m arrived, and reports whether that is news. known says whether
-// repo already served it.
-func (s *Store) arrive(ctx context.Context, repo string, m *Manifest, arrival Record, known bool) (changed bool, err error) {
-	record, err := s.Record(ctx, repo, m.Digest)
-	if !known && errors.Is(err, ErrDamaged) {
-		record = Record{} // it is left over from a crash, and will be replaced
-	} else if err != nil {
-		return false, err
-	}
-	next := record
-	if known {
-		// With no record, only the mirror can say that parts were left out on purpose.
-		next.Partial = arrival.Partial && (record.Partial || record == Record{Origin: Pushed} && arrival.Origin.Mirrored())
-		if arrival.Origin.strength() > record.Origin.strength() {
-			next.Origin = arrival.Origin
-		}
-	} else if next = arrival; next.Origin.Mirrored() || next.Partial || m.IsChart() {
-		next.Stored = time.Now().UTC()
-	}
-	if next == record { // also where no record says as much
-		return !known, nil
-	}
-	return true, s.writeRecord(ctx, repo, m.Digest, next)
-}
-
-func (s *Store) writeRecord(ctx context.Context, repo string, d digest.Digest, record Record) error {
-	defer s.records.Forget(digestKey{repo, d})
-	return s.writeJSON(ctx, recordPath(repo, d), record)
+	r.Chart = &next
+	return r
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -11,50 +10,6 @@ import (
 
 	"github.com/atoll/atoll/registry/internal/feed"
 )
-
-// The kinds of change that a writer tells its replicas of.
-const (
-	changedTag      = "tag"
-	changedManifest = "manifest"
-	changedBlob     = "blob"
-	storedAgain     = "again"
-	emptiedRepo     = "emptied"
-)
-
-// forget drops from a replica's caches what the writer has changed.
-func (s *Store) forget(c feed.Change) {
-	key := digestKey{c.Repo, digest.Digest(c.Name)}
-	switch c.Kind {
-	case changedTag:
-		s.tagChanged(c.Repo, c.Name)
-	case changedManifest:
-		s.manifests.Forget(key)
-		s.records.Forget(key)
-		s.catalog.manifestChanged(key.repo, key.digest)
-	case changedBlob:
-		s.blobs.Forget(key)
-	case storedAgain:
-		s.catalog.manifestStoredAgain(key.repo, key.digest)
-	case emptiedRepo:
-		s.catalog.drop(c.Repo)
-	default:
-		s.forgetAll()
-	}
-}
-
-func (s *Store) blobChanged(repo string, d digest.Digest) {
-	s.blobs.Forget(digestKey{repo, d})
-	s.catalog.tell(feed.Change{Kind: changedBlob, Repo: repo, Name: d.String()})
-}
-
-// Fresh returns nil once reads show all that was written 5 seconds ago. Only on a replica
-// that has lost touch with its bucket does it wait, or fail.
-func (s *Store) Fresh(ctx context.Context) error {
-	if s.reader == nil {
-		return nil
-	}
-	return s.reader.Fresh(ctx)
-}
 
 // report is what a replica tells the writer.
 type report struct {
@@ -69,9 +24,9 @@ type report struct {
 const maxReported = 10_000
 
 // CatchUp makes a replica's reads show all that is written so far. ask carries a report to
-// the writer's [Store.Hear], and its answer back. If it fails, the next report says the same again.
-func (s *Store) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
-	r := report{Seen: s.reader.Position(), Pulled: s.pulls.take(), Found: s.leases.take()}
+// the writer's [Bucket.TakeReport], and its answer back. If it fails, the next report says the same again.
+func (b *Bucket) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
+	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Found: b.leases.take()}
 	var news feed.Page
 	text, err := json.Marshal(r)
 	if err == nil {
@@ -81,39 +36,36 @@ func (s *Store) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, 
 		err = json.Unmarshal(text, &news)
 	}
 	if err != nil {
-		s.noteUse(r)
+		b.noteUse(r)
 		return err
 	}
-	s.reader.Apply(news)
+	b.reader.Apply(news)
 	return nil
 }
 
-// Hear counts a replica's use of content as the writer's own, and returns what it has missed.
-func (s *Store) Hear(text json.RawMessage) (news json.RawMessage, err error) {
+// TakeReport counts a replica's use of content as the writer's own, and returns what it has missed.
+func (b *Bucket) TakeReport(text json.RawMessage) (news json.RawMessage, err error) {
 	var r report
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, err
 	}
-	s.noteUse(r)
-	return json.Marshal(s.writer.Since(r.Seen))
+	b.noteUse(r)
+	return json.Marshal(b.writer.Since(r.Seen))
 }
 
-func (s *Store) noteUse(r report) {
+func (b *Bucket) noteUse(r report) {
 	for _, ref := range r.Pulled {
-		s.NotePull(ref.Repo, ref.Digest)
+		b.pulls.Note(ref.Repo, ref.Digest)
 	}
 	if len(r.Found) > 0 { // a lease waits for the collector
-		s.Hold(r.Found...)()
+		b.leases.hold(r.Found...)()
 	}
 }
 
-func (p *pulls) take() (refs []Ref) {
+func (p *Pulls) take() []Ref {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, key := range takeKeys(p.recent) {
-		refs = append(refs, Ref{Repo: key.repo, Digest: key.digest})
-	}
-	return refs
+	return takeKeys(p.recent)
 }
 
 func (l *leases) take() []digest.Digest {

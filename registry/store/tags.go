@@ -2,97 +2,92 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"path"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/cache"
 )
 
+// keptHistory is how many of a tag's earlier targets its history lists.
+const keptHistory = 16
+
+// Tags reads where tags point, and where they did.
+type Tags struct {
+	files   *files
+	targets *cache.Cache[tagKey, digest.Digest]
+}
+
+type tagKey struct{ repo, tag string }
+
+func newTags(f *files) *Tags {
+	return &Tags{files: f, targets: cache.New[tagKey](cachedNames, cache.One[digest.Digest])}
+}
+
 // Resolve returns the digest that a tag points at.
-func (s *Store) Resolve(ctx context.Context, repo, tag string) (digest.Digest, error) {
-	return s.tags.Get(tagKey{repo, tag}, func() (digest.Digest, error) {
+func (t *Tags) Resolve(ctx context.Context, repo, tag string) (digest.Digest, error) {
+	return t.targets.Get(tagKey{repo, tag}, func() (digest.Digest, error) {
 		if !naming.ValidTag(tag) {
 			return "", ErrNotFound
 		}
-		repository, err := s.repository(ctx, repo)
-		if err != nil {
-			return "", err
+		d, err := t.files.readLink(ctx, currentPath(repo, tag))
+		if err == nil && d == "" {
+			return "", damaged("the tag %s:%s cannot be read", repo, tag)
 		}
-		desc, err := repository.Tags(ctx).Get(ctx, tag)
-		return desc.Digest, s.translate(err)
+		return d, err
 	})
 }
 
-// Tag points a tag at a manifest that repo serves.
-func (s *Store) Tag(ctx context.Context, repo, tag string, d digest.Digest) error {
-	if !naming.ValidTag(tag) {
-		return fmt.Errorf("%q is not a tag that OCI allows: up to 128 letters, digits, dots, dashes and underscores", tag)
-	}
-	defer s.Hold(d)()
-	defer s.editing.lock(digestKey{repo, d})() // or a delete could leave the tag dangling
-	if err := s.statRevision(ctx, repo, d); err != nil {
-		return err
-	}
-	defer s.tagging.lock(tagKey{repo, tag})()
-	if current, err := s.Resolve(ctx, repo, tag); err == nil && current == d {
-		return nil
-	}
-	repository, err := s.repository(ctx, repo)
-	if err != nil {
-		return err
-	}
-	defer s.tagChanged(repo, tag)
-	if err := repository.Tags(ctx).Tag(ctx, tag, ocispec.Descriptor{Digest: d}); err != nil {
-		return s.translate(err)
-	}
-	s.fullAt.Store(nil)
-	return nil
+// History is how a tag came to point where it does. It orders two bundles with no clock.
+type History struct {
+	Moves int `json:"moves,omitempty"`
+	// Earlier holds the last few targets that it has left, oldest first.
+	Earlier []digest.Digest `json:"earlier,omitempty"`
 }
 
-// Untag removes a tag. Its manifest is still served by digest.
-func (s *Store) Untag(ctx context.Context, repo, tag string) error {
-	if err := s.untag(ctx, repo, tag, ""); err != nil {
-		return err
-	}
-	return s.remove(ctx, Import{Repo: repo, Tag: tag}.path())
+// left returns the history once the tag has moved on from d.
+func (h History) left(d digest.Digest) History {
+	earlier := h.Earlier[max(len(h.Earlier)-keptHistory+1, 0):]
+	return History{Moves: h.Moves + 1, Earlier: append(slices.Clone(earlier), d)}
 }
 
-// untag removes a tag if it points at only, or at anything when only is empty.
-func (s *Store) untag(ctx context.Context, repo, tag string, only digest.Digest) error {
-	defer s.tagging.lock(tagKey{repo, tag})()
-	if current, err := s.Resolve(ctx, repo, tag); err != nil || only != "" && current != only {
-		return err
-	}
-	return s.removeTag(ctx, repo, tag)
+// savedHistory is the file beside a tag that has moved.
+type savedHistory struct {
+	Digest digest.Digest `json:"digest"`
+	History
 }
 
-func (s *Store) removeTag(ctx context.Context, repo, tag string) error {
-	defer s.tagChanged(repo, tag)
-	return s.remove(ctx, path.Join(tagsPath(repo), tag))
+// History returns a tag's history as of when it pointed at d, which it may since have left.
+func (t *Tags) History(ctx context.Context, repo, tag string, d digest.Digest) (History, error) {
+	var saved savedHistory
+	err := t.files.readJSON(ctx, historyPath(repo, tag), &saved)
+	switch {
+	case Lost(err): // it never moved, or another program moved it
+		targets, err := t.everTargets(ctx, repo, tag)
+		var h History
+		for _, target := range targets {
+			if target != d {
+				h = h.left(target)
+			}
+		}
+		return h, err
+	case err != nil || saved.Digest == d:
+		return saved.History, err
+	}
+	current, _ := t.Resolve(ctx, repo, tag)
+	if current == d { // a kill came between the move and this file
+		return saved.left(saved.Digest), nil
+	}
+	for i, earlier := range slices.Backward(saved.Earlier) {
+		if earlier == d {
+			return History{Moves: saved.Moves - len(saved.Earlier) + i, Earlier: saved.Earlier[:i]}, nil
+		}
+	}
+	return History{}, nil
 }
 
-func (s *Store) tagChanged(repo, tag string) {
-	s.tags.Forget(tagKey{repo, tag})
-	s.catalog.tagChanged(repo, tag)
-}
-
-// ResolveVersion is Resolve, but a tag that is not stored may stand for a chart's
-// version, as [Contents.Match] reads it.
-func (s *Store) ResolveVersion(ctx context.Context, repo, tag string) (digest.Digest, error) {
-	d, err := s.Resolve(ctx, repo, tag)
-	if !errors.Is(err, ErrNotFound) {
-		return d, err
-	}
-	contents, err := s.Contents(ctx, repo)
-	if err != nil {
-		return "", err
-	}
-	if chart := contents.Match(naming.Version(tag)); chart != nil {
-		return chart.Manifest, nil
-	}
-	return "", ErrNotFound
+// everTargets returns all that a tag has pointed at in this store.
+func (t *Tags) everTargets(ctx context.Context, repo, tag string) ([]digest.Digest, error) {
+	return t.files.linked(ctx, tagIndexPath(repo, tag))
 }

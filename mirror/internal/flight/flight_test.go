@@ -47,10 +47,10 @@ type outcome struct {
 	took  time.Duration
 }
 
-func (o *oracle) want(patience time.Duration, ask func(context.Context) (int, error), want outcome) {
+func (o *oracle) want(timeout time.Duration, ask func(context.Context) (int, error), want outcome) {
 	o.t.Helper()
 	start := time.Now()
-	value, err := o.Get(o.t.Context(), "a", patience, ask)
+	value, err := o.Get(o.t.Context(), "a", timeout, ask)
 	if got := (outcome{value, err, time.Since(start)}); !errors.Is(err, want.err) || got.took != want.took || err == nil && value != want.value {
 		o.t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -86,10 +86,10 @@ func TestACallerThatLeavesCancelsNothing(t *testing.T) {
 func TestAHangingQuestionCostsOnePatienceInAll(t *testing.T) {
 	withOracle(t, func(o *oracle) {
 		hang := o.after(time.Minute, errDown)
-		o.want(time.Second, hang, outcome{err: ErrImpatient, took: time.Second})
-		o.want(time.Second, hang, outcome{err: ErrImpatient})
+		o.want(time.Second, hang, outcome{err: ErrTimeout, took: time.Second})
+		o.want(time.Second, hang, outcome{err: ErrTimeout})
 		time.Sleep(time.Hour)
-		o.want(time.Second, hang, outcome{err: ErrImpatient})
+		o.want(time.Second, hang, outcome{err: ErrTimeout})
 		o.want(Forever, hang, outcome{err: errDown, took: time.Minute})
 		o.want(Forever, o.after(0, nil), outcome{value: 3})
 	})
@@ -103,7 +103,7 @@ func TestAnExpiredAnswerServesUntilTheNextOneComesOrFails(t *testing.T) {
 		o.want(time.Second, slow, outcome{value: 7, took: time.Second})
 		o.want(time.Second, slow, outcome{value: 7})
 		time.Sleep(time.Minute)
-		o.want(time.Second, slow, outcome{err: ErrImpatient})
+		o.want(time.Second, slow, outcome{err: ErrTimeout})
 	})
 }
 

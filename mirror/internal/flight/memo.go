@@ -9,10 +9,10 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// ErrImpatient means that no answer came within the caller's patience.
-var ErrImpatient = errors.New("no answer yet")
+// ErrTimeout means that no answer came within the caller's timeout.
+var ErrTimeout = errors.New("no answer yet")
 
-// Forever is the patience of a caller that has nothing else to offer.
+// Forever is the timeout of a caller that has nothing else to offer.
 const Forever time.Duration = -1
 
 // Memo remembers the answers to a bounded number of questions.
@@ -45,24 +45,24 @@ func NewMemo[K comparable, V any](tasks *Tasks, size int, lifetime func(error) t
 }
 
 // Get returns the answer for key, from ask if none holds. It waits until the question
-// is as old as patience, and then makes do with the expired answer, if that was good.
+// is as old as timeout, and then makes do with the expired answer, if that was good.
 // If it was a failure Get does not wait at all, so a hanging upstream costs its clients
-// one patience in all. The question goes on after Get has returned.
-func (m *Memo[K, V]) Get(ctx context.Context, key K, patience time.Duration, ask func(context.Context) (V, error)) (none V, err error) {
+// one timeout in all. The question goes on after Get has returned.
+func (m *Memo[K, V]) Get(ctx context.Context, key K, timeout time.Duration, ask func(context.Context) (V, error)) (none V, err error) {
 	c, earlier, err := m.join(key, ask)
 	if err != nil {
 		return none, err
 	}
-	var timeout <-chan time.Time
-	if patience != Forever && !c.answered() {
+	var expired <-chan time.Time
+	if timeout != Forever && !c.answered() {
 		if earlier != nil && earlier.err != nil {
-			patience = 0
+			timeout = 0
 		}
-		timeout = time.After(time.Until(c.started.Add(patience)))
+		expired = time.After(time.Until(c.started.Add(timeout)))
 	}
 	select {
 	case <-c.done:
-	case <-timeout:
+	case <-expired:
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
@@ -74,7 +74,7 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K, patience time.Duration, ask
 	case earlier != nil && earlier.err == nil:
 		return earlier.value, nil
 	default:
-		return none, ErrImpatient
+		return none, ErrTimeout
 	}
 }
 

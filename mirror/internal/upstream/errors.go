@@ -7,17 +7,16 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
 // Errors to test for with errors.Is.
 var (
 	// ErrNotFound is a 404 or a 410 for the very thing that was asked for.
-	ErrNotFound = errors.New("not found upstream")
+	ErrNotFound error = problem.New(problem.Absent, "not found upstream")
 	// ErrDenied is a 401 or a 403.
-	ErrDenied = errors.New("access denied")
-	// ErrOffline is the result of every call under [Options.Offline].
-	ErrOffline = errors.New("offline")
+	ErrDenied error = problem.New(problem.Denied, "access denied")
 	// ErrUnsupported is an API that the registry lacks.
 	ErrUnsupported = errors.New("not supported upstream")
 )
@@ -47,6 +46,7 @@ const (
 // failure is every error that this package makes. It wraps no error of a lower
 // layer, since those may quote secrets. Callers share it, so it is copied to be changed.
 type failure struct {
+	subject string
 	problem string
 	remedy  string
 
@@ -60,11 +60,28 @@ type failure struct {
 	challenge  challenge
 }
 
-func (f failure) Error() string {
-	if f.remedy == "" {
-		return f.problem
+func (f failure) Error() string { return f.value().Error() }
+
+// As lets callers read a failure as Atoll's error value.
+func (f failure) As(target any) bool {
+	p, ok := target.(**problem.Error)
+	if ok {
+		*p = f.value()
 	}
-	return f.problem + "; " + f.remedy
+	return ok
+}
+
+func (f failure) value() *problem.Error {
+	p := &problem.Error{Kind: problem.Failed, Subject: f.subject, Text: f.problem, Remedy: f.remedy}
+	switch {
+	case f.gone || errors.Is(f.kind, ErrNotFound):
+		p.Kind = problem.Absent
+	case f.attempts > 0 || errors.Is(f.kind, context.DeadlineExceeded):
+		p.Kind = problem.Temporary
+	case errors.Is(f.kind, ErrDenied):
+		p.Kind = problem.Denied
+	}
+	return p
 }
 
 func (f failure) Unwrap() error { return f.kind }
@@ -122,11 +139,8 @@ func about(subject string, err error) error {
 	if !ok {
 		f = failure{problem: err.Error(), kind: err}
 	}
-	f.problem, f.remedy = redact.Line(subject+": "+f.problem), redact.Line(f.remedy)
+	f.problem = redact.Line(f.value().Fix("").Error())
+	f.subject = redact.Line(subject)
+	f.remedy = redact.Line(f.remedy)
 	return f
-}
-
-func errOffline() error {
-	return failure{problem: "not fetched, since Atoll is offline", kind: ErrOffline}.
-		fix("import it from a bundle, or set offline: false")
 }

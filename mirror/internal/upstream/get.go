@@ -42,9 +42,6 @@ type Response struct {
 // itself, and fails if the file has changed meanwhile.
 func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	subject := redact.URL(req.URL)
-	if p.options.Offline {
-		return nil, about(subject, errOffline())
-	}
 	t := p.fileTarget(ctx, req)
 	switch {
 	case t.url.Scheme != "http" && t.url.Scheme != "https":

@@ -296,7 +296,6 @@ func classes(err error) string {
 		"denied":      errors.Is(err, upstream.ErrDenied),
 		"gone":        upstream.Gone(err),
 		"notfound":    errors.Is(err, upstream.ErrNotFound),
-		"offline":     errors.Is(err, upstream.ErrOffline),
 		"temporary":   upstream.Temporary(err),
 		"unsupported": errors.Is(err, upstream.ErrUnsupported),
 	} {

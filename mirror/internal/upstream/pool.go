@@ -53,10 +53,6 @@ type Options struct {
 	// private address, as may the keys and stand-ins of Upstreams.
 	Listed func(host string) bool
 
-	// Offline makes every call fail with [ErrOffline] before any connection, DNS
-	// lookup, command or plugin.
-	Offline bool
-
 	UserAgent string
 	Traffic   Traffic
 

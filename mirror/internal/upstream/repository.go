@@ -81,9 +81,6 @@ func (r *Repository) byDigest(ctx context.Context, endpoint string, d digest.Dig
 
 // target is the way into every call to a registry.
 func (r *Repository) target(ctx context.Context, endpoint string) (target, error) {
-	if r.pool.options.Offline {
-		return target{}, errOffline()
-	}
 	u := &url.URL{Scheme: "https", Host: r.host, Path: apiRoot + "/" + r.path + "/" + endpoint}
 	if path.Clean(u.Path) != u.Path || !web(u) {
 		return target{}, failf("not a repository name")

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/opencontainers/go-digest"
-
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 )
@@ -99,27 +97,6 @@ func TestUnreachableHostsAreExplained(t *testing.T) {
 	pool := newPool(t, upstream.Options{Upstreams: map[string]config.Upstream{host: {URL: parse("https://typo.test")}}})
 	fails(t, "gone temporary", "nowhere.test does not exist")(get(t, pool, "https://nowhere.test/index.yaml", anonymous))
 	fails(t, "temporary", "typo.test does not exist")(get(t, pool, "https://up.test/index.yaml", anonymous))
-}
-
-func TestOfflineMakesNoRequestAndRunsNothing(t *testing.T) {
-	s := serve(t, ok(""))
-	options := standingIn(s, config.Credentials{Username: "u", Exec: []string{"false"}})
-	options.Offline = true
-	pool := newPool(t, options)
-	repo, d, ctx := pool.Repository(host, "app", withLogins), digest.FromString(""), t.Context()
-	for name, call := range map[string]func() error{
-		"Resolve":   func() error { _, err := repo.Resolve(ctx, "v1"); return err },
-		"Manifest":  func() error { _, _, err := repo.Manifest(ctx, "v1"); return err },
-		"Blob":      func() error { _, _, err := repo.Blob(ctx, d); return err },
-		"BlobSize":  func() error { _, err := repo.BlobSize(ctx, d); return err },
-		"Tags":      func() error { _, err := repo.Tags(ctx); return err },
-		"Referrers": func() error { _, err := repo.Referrers(ctx, d); return err },
-		"Get":       func() error { _, err := get(t, pool, "https://up.test/x", withLogins); return err },
-		"plugin":    func() error { _, err := get(t, pool, "s3://bucket/x", withLogins); return err },
-	} {
-		t.Run(name, func(t *testing.T) { fails(t, "offline", "offline: false")("", call()) })
-	}
-	equal(t, s.requests())
 }
 
 func TestErrorsHoldNoSecretThatAnUpstreamEchoes(t *testing.T) {

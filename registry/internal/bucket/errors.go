@@ -10,10 +10,12 @@ import (
 
 	"github.com/aws/aws-sdk-go/aws/awserr"
 	"github.com/distribution/distribution/v3/registry/storage/driver"
+
+	"github.com/atoll/atoll/config/problem"
 )
 
 // ErrUnavailable means that S3 gave no answer, or refused. It says nothing of what is stored.
-var ErrUnavailable = errors.New("the S3 storage is unavailable")
+var ErrUnavailable error = problem.New(problem.Unavailable, "the S3 storage is unavailable")
 
 type failure struct {
 	err error

@@ -20,7 +20,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // A process that is starting or stopping holds the lock and has no socket. This is how
@@ -34,9 +34,9 @@ var errUnreachable = errors.New("another process has the data folder open, and d
 
 // Call runs op on cfg's data folder: here if the folder is free, and else in the process
 // that has it open. progress may be nil.
-func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, progress func(sync.Event)) (Out, error) {
+func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (Out, error) {
 	if progress == nil {
-		progress = func(sync.Event) {}
+		progress = func(report.Event) {}
 	}
 	return backoff.Retry(ctx, func() (Out, error) {
 		result, err := op.runHere(ctx, cfg, args, progress)
@@ -50,7 +50,7 @@ func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, pro
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(handoverPoll)), backoff.WithMaxElapsedTime(handoverTime))
 }
 
-func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, progress func(sync.Event)) (result Out, err error) {
+func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
 	where := *cfg
 	if _, err := os.Stat(where.Data); errors.Is(err, fs.ErrNotExist) && !op.creates {
 		if where.Data, err = os.MkdirTemp("", "atoll"); err != nil {
@@ -63,7 +63,7 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 		return result, err
 	}
 	defer s.Close()
-	if err := checkOwner(filepath.Dir(s.TempDir()), os.Geteuid()); err != nil {
+	if err := checkOwner(filepath.Dir(s.Disk.TempDir()), os.Geteuid()); err != nil {
 		return result, fmt.Errorf("data folder %s: %w", where.Data, err)
 	}
 	service, err := LoadService(ctx, s, slog.New(slog.DiscardHandler))
@@ -95,7 +95,7 @@ func checkOwner(dir string, user int) error {
 	return fmt.Errorf("it belongs to user %d, who could not change what root writes there; run this as that user, or while the daemon runs", stat.Uid)
 }
 
-func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In, progress func(sync.Event)) (result Out, err error) {
+func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
 	body, err := json.Marshal(request[In]{Config: cfg.File, Args: args})
 	if err != nil {
 		return result, err
@@ -118,7 +118,7 @@ func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In,
 }
 
 // await follows the answer of the process that does the work.
-func (op Op[In, Out]) await(response *http.Response, worker string, progress func(sync.Event)) (result Out, err error) {
+func (op Op[In, Out]) await(response *http.Response, worker string, progress func(report.Event)) (result Out, err error) {
 	if response.StatusCode != http.StatusOK {
 		return result, fmt.Errorf("%s does not know %q; restart it with this version of Atoll", worker, op.name)
 	}

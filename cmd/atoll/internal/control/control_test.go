@@ -15,6 +15,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 func newJob(t *testing.T) job {
@@ -29,7 +30,7 @@ func newJob(t *testing.T) job {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return job{Service: service, cfg: cfg, progress: func(sync.Event) {}}
+	return job{Service: service, cfg: cfg, progress: func(report.Event) {}}
 }
 
 // hurried makes every write deadline come almost at once.
@@ -46,7 +47,7 @@ func TestTheWorkOfACommandThatStopsReadingEnds(t *testing.T) {
 	Op[struct{}, struct{}]{name: "talk", run: func(ctx context.Context, j job, _ struct{}) (struct{}, error) {
 		defer close(ended)
 		for ctx.Err() == nil {
-			j.progress(sync.Event{Subject: strings.Repeat("x", 1<<16)})
+			j.progress(report.Event{Subject: strings.Repeat("x", 1<<16)})
 		}
 		return struct{}{}, ctx.Err()
 	}}.handle(mux, newJob(t).Service)

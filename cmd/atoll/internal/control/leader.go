@@ -9,12 +9,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // perform runs op in this process or, on a replica, wherever it belongs.
@@ -33,10 +32,10 @@ func (op Op[In, Out]) perform(ctx context.Context, j job, args In) (result Out, 
 }
 
 // runOnLeader sends the arguments as JSON, and behind them any files that they name.
-func (op Op[In, Out]) runOnLeader(ctx context.Context, link *replica.Link, args In, progress func(sync.Event)) (result Out, err error) {
-	var files luggage
+func (op Op[In, Out]) runOnLeader(ctx context.Context, link *replica.Link, args In, progress func(report.Event)) (result Out, err error) {
+	var files attachments
 	if path := op.fileOf(&args); *path != "" {
-		if files, err = luggageFor(*path); err != nil {
+		if files, err = attachmentsFor(*path); err != nil {
 			return result, err
 		}
 	}
@@ -86,14 +85,14 @@ func (op Op[In, Out]) handleReplica(mux *http.ServeMux, s *Service) {
 	if op.onlyReads {
 		return
 	}
-	op.stream(mux, func(w http.ResponseWriter, r *http.Request, progress func(sync.Event)) (result Out, err error) {
+	op.stream(mux, func(w http.ResponseWriter, r *http.Request, progress func(report.Event)) (result Out, err error) {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // a bundle may take hours
 		var args In
 		decoder := json.NewDecoder(r.Body)
 		if err := decoder.Decode(&args); err != nil {
 			return result, err
 		}
-		dir, err := os.MkdirTemp(s.Store.TempDir(), "command")
+		dir, err := os.MkdirTemp(s.Store.Disk.TempDir(), "command")
 		if err != nil {
 			return result, store.Explain(err)
 		}
@@ -110,7 +109,7 @@ func (op Op[In, Out]) handleReplica(mux *http.ServeMux, s *Service) {
 		}
 		result, err = op.run(r.Context(), job{Service: s, cfg: s.daemon.Load().Mirror.Config(), progress: progress}, args)
 		if err != nil {
-			err = &failure{Message: strings.ReplaceAll(err.Error(), dir, theirs), Misuse: Misuse(err)}
+			err = failureOf(err).moved(dir, theirs)
 		}
 		return result, err
 	})

@@ -5,8 +5,10 @@ import (
 	"net/http"
 
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Op is something that a command asks of the store. In and Out travel as JSON.
@@ -59,10 +61,10 @@ var (
 	Lock   = Op[struct{}, Locked]{name: "lock", run: lock}
 	Verify = Op[sync.Target, *sync.Report]{name: "verify", onlyReads: true, run: verify}
 	Images = Op[sync.Target, mirror.Discovery]{name: "images", run: images}
-	GC     = Op[GCArgs, *store.Collected]{name: "gc", run: collect}
-	Check  = Op[CheckArgs, *store.Checked]{name: "check", run: check}
+	GC     = Op[GCArgs, *maintain.Collected]{name: "gc", run: collect}
+	Check  = Op[CheckArgs, *maintain.Checked]{name: "check", run: check}
 
-	Remove = Op[sync.RemoveOptions, *store.Removed]{name: "remove", run: remove}
+	Remove = Op[sync.RemoveOptions, *maintain.Removed]{name: "remove", run: remove}
 
 	Lacking = Op[[]store.Dependency, []store.Dependency]{name: "lacking", onlyReads: true, run: func(ctx context.Context, j job, wanted []store.Dependency) ([]store.Dependency, error) {
 		return sync.Lacking(ctx, j.Store, wanted)
@@ -79,7 +81,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Remove, GC, Check, Export, Inventory, Lacking, ProbeUpstreams, GetStatus, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Lacking, ProbeUpstreams, GetStatus, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {
@@ -117,26 +119,26 @@ func images(ctx context.Context, j job, target sync.Target) (mirror.Discovery, e
 	})
 }
 
-func remove(ctx context.Context, j job, opts sync.RemoveOptions) (*store.Removed, error) {
+func remove(ctx context.Context, j job, opts sync.RemoveOptions) (*maintain.Removed, error) {
 	m, release := j.mirror()
 	defer release()
 	return sync.Remove(ctx, m, opts)
 }
 
-func collect(ctx context.Context, j job, args GCArgs) (*store.Collected, error) {
+func collect(ctx context.Context, j job, args GCArgs) (*maintain.Collected, error) {
 	m, release := j.mirror()
 	defer release()
 	return j.Scheduler.Collect(ctx, m, args.DryRun)
 }
 
-func check(ctx context.Context, j job, args CheckArgs) (*store.Checked, error) {
+func check(ctx context.Context, j job, args CheckArgs) (*maintain.Checked, error) {
 	progress := func(done, total int64) {
-		j.progress(sync.Event{Kind: sync.EventFetching, Subject: "all blobs", Done: done, Total: total})
+		j.progress(report.Event{Kind: report.EventFetching, Subject: "all blobs", Done: done, Total: total})
 	}
 	if !args.Repair {
-		return j.Store.Check(ctx, progress)
+		return maintain.Check(ctx, j.Store, progress)
 	}
-	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*store.Checked, error) {
+	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*maintain.Checked, error) {
 		return m.Repair(ctx, progress)
 	})
 }

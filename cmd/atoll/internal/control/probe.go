@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/parallel"
 )
 
 const (
@@ -18,9 +18,9 @@ const (
 
 // Probe is one question to an upstream, and how it went.
 type Probe struct {
-	Upstream string `json:"upstream"`
-	Asked    string `json:"asked"`
-	Problem  string `json:"problem,omitempty"`
+	Upstream string         `json:"upstream"`
+	Asked    string         `json:"asked"`
+	Problem  *problem.Error `json:"problem,omitempty"`
 
 	ask func(context.Context, *mirror.Session) error
 }
@@ -29,20 +29,19 @@ type Probe struct {
 // entry, with the logins and the network that a sync would have, and stores nothing.
 var ProbeUpstreams = Op[struct{}, []Probe]{name: "probe", run: func(ctx context.Context, j job, _ struct{}) ([]Probe, error) {
 	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) ([]Probe, error) {
-		session, probes := m.Session(mirror.Pin), probesOf(m.Config())
+		upstreams, err := m.Online()
+		if err != nil {
+			return nil, err
+		}
+		session := upstreams.Session(mirror.Pin)
 		limited, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		var group errgroup.Group
-		group.SetLimit(parallelProbes)
-		for i := range probes {
-			group.Go(func() error {
-				if err := probes[i].ask(limited, session); err != nil {
-					probes[i].Problem = err.Error()
-				}
-				return nil
-			})
-		}
-		_ = group.Wait() // the probes hold the errors
+		probes := parallel.Map(parallelProbes, probesOf(m.Config()), func(p Probe) Probe {
+			if err := p.ask(limited, session); err != nil {
+				p.Problem = problem.Of(err)
+			}
+			return p
+		})
 		return probes, session.Close(ctx)
 	})
 }}
@@ -56,7 +55,7 @@ func probesOf(cfg *config.Config) []Probe {
 	}
 	for _, chart := range cfg.Charts {
 		add(Probe{Upstream: chart.Repo.String(), Asked: "chart " + chart.Name, ask: func(ctx context.Context, s *mirror.Session) error {
-			_, _, err := s.Versions(ctx, mirror.ChartName{Repo: chart.Repo, Name: chart.Name}, chart.Versions)
+			_, _, err := s.Versions(ctx, mirror.ChartName{Chart: cfg.Names().Chart(chart.Repo, chart.Name)}, chart.Versions)
 			return err
 		}})
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 // statusTime is how long a replica's status waits for the leader.
@@ -20,10 +21,10 @@ type Replica struct {
 
 // activity is the part of a [Status] that only the writer knows.
 type activity struct {
-	Sync   sync.State       `json:"sync"`
-	GC     sync.GCState     `json:"gc"`
-	Wanted []sync.Wish      `json:"wanted"`
-	Inbox  []sync.InboxFile `json:"inbox"`
+	Sync   sync.State         `json:"sync"`
+	GC     sync.GCState       `json:"gc"`
+	Wanted []airgap.Miss      `json:"wanted"`
+	Inbox  []airgap.InboxFile `json:"inbox"`
 }
 
 var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context.Context, j job, _ struct{}) (activity, error) {
@@ -31,7 +32,7 @@ var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context
 }}
 
 func (s *Service) activity(ctx context.Context) activity {
-	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Wanted: s.Wishes.List(ctx), Inbox: s.Scheduler.Inbox()}
+	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox()}
 }
 
 // leadersActivity asks the leader, and failing that the bucket.

@@ -14,13 +14,16 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Service does the work on an open store.
 type Service struct {
 	Store     *store.Store
 	Scheduler *sync.Scheduler
-	Wishes    *sync.Wishes
+	Importer  *airgap.Importer
+	Misses    *airgap.Misses
 
 	Link *replica.Link // nil but on a replica
 
@@ -48,11 +51,15 @@ func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Servic
 	if err != nil {
 		return nil, err
 	}
-	wishes, err := sync.LoadWishes(ctx, s)
+	misses, err := airgap.LoadMisses(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return &Service{Store: s, Scheduler: scheduler, Wishes: wishes, log: log}, nil
+	importer, err := airgap.LoadImporter(ctx, s, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{Store: s, Scheduler: scheduler, Importer: importer, Misses: misses, log: log}, nil
 }
 
 // SetDaemon tells the service of the daemon that it runs in.
@@ -70,7 +77,7 @@ func (s *Service) NewMirror(cfg *config.Config) *mirror.Mirror {
 type job struct {
 	*Service
 	cfg      *config.Config
-	progress func(sync.Event)
+	progress func(report.Event)
 }
 
 // mirror returns a mirror for the job's config, which is the daemon's if that has the same.

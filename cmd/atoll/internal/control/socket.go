@@ -12,11 +12,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // maxSocketPath is the longest path that a Unix socket can have on macOS. Linux allows 4 more.
@@ -37,18 +40,32 @@ type request[In any] struct {
 
 // message is one line of the answer: any number of events, then a result or a failure.
 type message[Out any] struct {
-	Event   *sync.Event `json:"event,omitempty"`
-	Result  *Out        `json:"result,omitempty"`
-	Failure *failure    `json:"failure,omitempty"`
+	Event   *report.Event `json:"event,omitempty"`
+	Result  *Out          `json:"result,omitempty"`
+	Failure *failure      `json:"failure,omitempty"`
 }
 
 // failure is an error that has crossed the socket.
 type failure struct {
-	Message string `json:"message"`
-	Misuse  bool   `json:"misuse"`
+	Problem *problem.Error `json:"problem"`
+	Misuse  bool           `json:"misuse"`
+	NoFile  bool           `json:"noFile"`
 }
 
-func (f *failure) Error() string { return f.Message }
+func failureOf(err error) *failure {
+	return &failure{Problem: problem.Of(err), Misuse: Misuse(err), NoFile: errors.Is(err, fs.ErrNotExist)}
+}
+
+// moved returns the failure with the folder that the command knows, in place of the one that held copies of its files.
+func (f *failure) moved(copies, theirs string) *failure {
+	p := f.Problem.About(strings.ReplaceAll(f.Problem.Subject, copies, theirs))
+	p.Text = strings.ReplaceAll(p.Text, copies, theirs)
+	return &failure{Problem: p, Misuse: f.Misuse, NoFile: f.NoFile}
+}
+
+func (f *failure) Error() string        { return f.Problem.Error() }
+func (f *failure) Unwrap() error        { return f.Problem }
+func (f *failure) Is(target error) bool { return f.NoFile && target == fs.ErrNotExist }
 
 // Misuse reports whether err is a mistake in a command or its config, and not a failure of the work.
 func Misuse(err error) bool {
@@ -56,8 +73,7 @@ func Misuse(err error) bool {
 		return f.Misuse
 	}
 	_, badConfig := errors.AsType[*config.Error](err)
-	_, badTarget := errors.AsType[*sync.TargetError](err)
-	return badConfig || badTarget || errors.Is(err, sync.ErrOffline)
+	return badConfig || problem.KindOf(err) == problem.Misuse || errors.Is(err, mirror.ErrOffline)
 }
 
 // Listen opens the socket in the data folder. Calls end with ctx. stop waits for them, and
@@ -123,13 +139,13 @@ func listen(path string) (listener net.Listener, cleanUp func(), err error) {
 }
 
 func (op Op[In, Out]) handle(mux *http.ServeMux, s *Service) {
-	op.stream(mux, func(_ http.ResponseWriter, r *http.Request, progress func(sync.Event)) (Out, error) {
+	op.stream(mux, func(_ http.ResponseWriter, r *http.Request, progress func(report.Event)) (Out, error) {
 		return op.serve(r, s, progress)
 	})
 }
 
 // stream answers a call with the progress and the outcome of work.
-func (op Op[In, Out]) stream(mux *http.ServeMux, work func(http.ResponseWriter, *http.Request, func(sync.Event)) (Out, error)) {
+func (op Op[In, Out]) stream(mux *http.ServeMux, work func(http.ResponseWriter, *http.Request, func(report.Event)) (Out, error)) {
 	mux.HandleFunc("POST /"+op.name, func(w http.ResponseWriter, r *http.Request) {
 		response := http.NewResponseController(w)
 		send := func(m message[Out]) {
@@ -138,16 +154,16 @@ func (op Op[In, Out]) stream(mux *http.ServeMux, work func(http.ResponseWriter, 
 			_ = json.NewEncoder(w).Encode(m)
 			_ = response.Flush()
 		}
-		result, err := work(w, r, func(e sync.Event) { send(message[Out]{Event: &e}) })
+		result, err := work(w, r, func(e report.Event) { send(message[Out]{Event: &e}) })
 		if err != nil {
-			send(message[Out]{Failure: &failure{Message: err.Error(), Misuse: Misuse(err)}})
+			send(message[Out]{Failure: failureOf(err)})
 			return
 		}
 		send(message[Out]{Result: &result})
 	})
 }
 
-func (op Op[In, Out]) serve(r *http.Request, s *Service, progress func(sync.Event)) (result Out, err error) {
+func (op Op[In, Out]) serve(r *http.Request, s *Service, progress func(report.Event)) (result Out, err error) {
 	var req request[In]
 	body, err := io.ReadAll(r.Body) // to its end, or the server would not notice the command leave
 	if err = errors.Join(err, json.Unmarshal(body, &req)); err != nil {

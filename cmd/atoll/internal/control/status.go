@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Status is what atoll status and /api/v1/status say.
@@ -34,11 +37,14 @@ type Status struct {
 	Charts []StoredChart `json:"charts"`
 	Images []StoredImage `json:"images"`
 
-	// Wanted is what clients asked for in vain while Atoll was offline, the latest first.
-	Wanted []sync.Wish `json:"wanted"`
+	// Wanted is what clients have missed while Atoll was offline, the latest first.
+	Wanted []airgap.Miss `json:"wanted"`
 
-	Inbox []sync.InboxFile `json:"inbox"`
+	Inbox []airgap.InboxFile `json:"inbox"`
 
+	// Unfinished holds the imports that are, and Gaps the images that stored charts are known to lack.
+	Unfinished []report.Problem `json:"unfinished"`
+	Gaps       []report.Problem `json:"gaps"`
 	// Notes are what a person should know of the stored content.
 	Notes []string `json:"notes"`
 }
@@ -64,7 +70,9 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	if d := s.daemon.Load(); d != nil {
 		cfg, status.Daemon, status.ConfigProblem = d.Mirror.Config(), true, d.ConfigProblem
 	}
-	status.Config, status.Data, status.Offline = cfg.File, cfg.Data, cfg.Offline
+	status.Config = cfg.File
+	status.Data = cfg.Data
+	status.Offline = cfg.Offline
 	if cfg.Storage.InBucket() {
 		status.Storage = cfg.Storage.S3.String()
 	}
@@ -81,24 +89,26 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	}
 	status.Sync, status.GC, status.Wanted, status.Inbox = a.Sync, a.GC, a.Wanted, a.Inbox
 
-	if status.Disk, err = s.Store.Space(); err != nil {
+	if status.Disk, err = s.Store.Disk.Space(); err != nil {
 		return nil, err
 	}
-	_, clashes, err := s.Store.RootCharts(ctx) // first, since it reads the repositories side by side
+	_, clashes, err := s.Store.Catalog.RootCharts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	repos, err := s.Store.Repositories(ctx)
+	repos, err := s.Store.Catalog.All(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, repo := range repos {
-		contents, err := s.Store.Contents(ctx, repo)
-		if err != nil {
-			return nil, err
-		}
-		status.add(repo, contents)
+		status.add(repo.Name, repo.Contents)
 	}
+	gaps, err := sync.KnownGaps(ctx, s.Store)
+	if err != nil {
+		return nil, err
+	}
+	status.Unfinished = gaps.Failures
+	status.Gaps = gaps.Warnings
 	for _, clash := range clashes {
 		status.Notes = append(status.Notes, fmt.Sprintf("/index.yaml lists %s from %s, which was stored first; for %s, add the repository at its own path",
 			clash.Name, clash.Keeper, strings.Join(clash.Others, " and ")))
@@ -107,16 +117,27 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 }
 
 func (status *Status) add(repo string, contents *store.Contents) {
-	for _, c := range contents.StandIns {
+	for _, c := range contents.Fallbacks {
 		status.Notes = append(status.Notes, fmt.Sprintf("%s %s is the copy vendored in %s, since its upstream has none; it is served by exact version only",
-			repo, c.Metadata.Version, c.Record.Chart.StandInFrom))
+			repo, c.Metadata.Version, c.Record.Chart.VendoredIn))
 	}
 	switch {
 	case len(contents.Charts) > 0:
 		status.Charts = append(status.Charts, StoredChart{Name: repo, Versions: contents.Versions()})
-	case len(contents.StandIns) == 0:
+	case len(contents.Fallbacks) == 0:
 		// Signatures' tags would outnumber the images'.
 		tags := slices.DeleteFunc(append([]string{}, contents.ListedTags...), naming.AttachmentTag)
 		status.Images = append(status.Images, StoredImage{Name: repo, Tags: tags})
 	}
+}
+
+// Problems returns those of the last sync, with the unfinished imports and the gaps that it did not tell of.
+func (status *Status) Problems() (failures, warnings []report.Problem) {
+	last := cmp.Or(status.Sync.Last, &sync.Report{})
+	told := map[string]bool{}
+	for _, p := range slices.Concat(last.Failures, last.Warnings) {
+		told[p.Subject] = true
+	}
+	gaps := slices.DeleteFunc(slices.Clone(status.Gaps), func(gap report.Problem) bool { return told[gap.Subject] })
+	return slices.Concat(status.Unfinished, last.Failures), slices.Concat(last.Warnings, gaps)
 }

@@ -31,6 +31,7 @@ type daemon struct {
 	log     *slog.Logger
 	service *control.Service
 	metrics *metrics.Metrics
+	role    role
 	started *config.Config // the one whose listen, data and storage are in force
 	keys    *replica.Keys  // nil with no bucket
 
@@ -48,7 +49,9 @@ func Serve(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 	s, err := openStore(ctx, cfg, log)
 	if err == nil {
 		defer s.Close()
-		s.OnDeposed(depose)
+		if s.Bucket != nil {
+			s.Bucket.OnDeposed(depose)
+		}
 		err = serve(serving, s, cfg, log)
 	}
 	switch cause := context.Cause(serving); {
@@ -75,6 +78,7 @@ func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Lo
 	if err := d.join(ctx); err != nil {
 		return err
 	}
+	d.role = d.chooseRole()
 	first, err := d.prepare(cfg)
 	if err != nil {
 		return err
@@ -84,15 +88,7 @@ func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Lo
 		return err
 	}
 	d.activate(first)
-	if link := d.service.Link; link != nil {
-		log.Info("this is a replica", "leader", cfg.Leader.String(), "storage", cfg.Storage.S3.String())
-		d.background.Go(func() { link.Keep(work, log) })
-	} else {
-		if s.InBucket() {
-			log.Info("this is the writer", "storage", cfg.Storage.S3.String())
-		}
-		d.background.Go(func() { d.service.Wishes.Keep(work, log) })
-	}
+	d.background.Go(func() { d.role.keep(work) })
 	stopSocket, err := d.service.Listen(work, cfg.Data)
 	if err != nil {
 		return err

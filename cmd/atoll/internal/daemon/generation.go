@@ -17,23 +17,25 @@ var errWentOffline = errors.New("the daemon's config now says offline: true, whi
 // generation is all that the daemon builds from one config. A change of the config
 // swaps it whole, and requests under way finish with the old one.
 type generation struct {
-	cfg      *config.Config
-	certs    *certs.Source
-	mirror   *mirror.Mirror
-	demand   *mirror.Demand
-	registry http.Handler
-	handler  http.Handler // every route, behind access control
+	cfg       *config.Config
+	certs     *certs.Source
+	mirror    *mirror.Mirror
+	upstreams *mirror.Upstreams // nil if it is offline
+	registry  http.Handler
+	handler   http.Handler // every route, behind access control
 
 	// online is handed on from one generation to the next, until one is offline.
 	online    context.Context
 	goOffline context.CancelCauseFunc
 
-	stopSyncing func() // returns once the schedule has stopped
+	awaitDownloads func()
+	stopSyncing    func() // returns once the schedule has stopped
 }
 
 // prepare builds a generation, and changes nothing yet.
 func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
-	g := &generation{cfg: cfg, mirror: d.service.NewMirror(cfg)}
+	g := &generation{cfg: cfg, mirror: d.service.NewMirror(cfg), awaitDownloads: func() {}}
+	g.upstreams, _ = g.mirror.Online()
 	var err error
 	if g.certs, err = certs.For(cfg, d.started.Data); err != nil {
 		return nil, err
@@ -41,17 +43,12 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	if g.handler, err = d.guardedRoutes(g); err != nil {
 		return nil, err
 	}
-	if last := d.current.Load(); last != nil && !last.cfg.Offline && !cfg.Offline {
+	if last := d.current.Load(); last != nil && last.upstreams != nil && g.upstreams != nil {
 		g.online, g.goOffline = last.online, last.goOffline
 	} else {
 		g.online, g.goOffline = context.WithCancelCause(d.work)
 	}
-	g.demand = g.mirror.Demand(g.online, d.service.Scheduler.Held(cfg))
-	if d.service.Link != nil {
-		return g, d.follow(g)
-	}
-	d.lead(g)
-	return g, nil
+	return g, d.role.wire(g)
 }
 
 // activate puts g in force, and starts its schedule once the last one's has stopped.
@@ -72,11 +69,9 @@ func (d *daemon) activate(g *generation) {
 		last.stopSyncing()
 	}
 	d.background.Go(func() {
-		if d.service.Link == nil {
-			d.service.Scheduler.Follow(syncing, g.mirror)
-		}
+		d.role.follow(syncing, g)
 		close(stopped)
-		g.demand.Wait()
+		g.awaitDownloads()
 		g.mirror.Close()
 	})
 }

@@ -5,9 +5,11 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/atoll/atoll/config/problem"
 )
 
 // Result is how a check ended.
@@ -88,13 +90,10 @@ func (c check) finds(result Result, format string, args []any) Finding {
 	return Finding{Check: string(c), Result: result, Detail: fmt.Sprintf(format, args...)}
 }
 
-// failsWith splits one of Atoll's own errors, which read "problem; remedy".
-func (c check) failsWith(problem, otherwise string) Finding {
-	cause, remedy, found := strings.Cut(problem, "; ")
-	if !found {
-		remedy = otherwise
-	}
-	return c.fails("%s", cause).fix("%s", remedy)
+// failsWith gives the error's own remedy, if it has one.
+func (c check) failsWith(err error, otherwise string) Finding {
+	p := problem.Of(err)
+	return c.fails("%v", p.Fix("")).fix("%s", cmp.Or(p.Remedy, otherwise))
 }
 
 func (f Finding) fix(format string, args ...any) Finding {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ const localSubject = "this Atoll"
 
 // BadConfig is all that can be said of an Atoll whose config does not load.
 func BadConfig(err error) Section {
-	return Section{Subject: localSubject, Findings: []Finding{checkConfig.failsWith(err.Error(), "correct it")}}
+	return Section{Subject: localSubject, Findings: []Finding{checkConfig.failsWith(err, "correct it")}}
 }
 
 // Local examines the Atoll of cfg, and the way to each of targets, or else to each of its addresses.
@@ -31,7 +32,7 @@ func Local(ctx context.Context, cfg *config.Config, opts Options, targets ...Tar
 	local.add(settings(cfg)...)
 	status, err := control.GetStatus.Call(ctx, cfg, struct{}{}, nil)
 	if err != nil {
-		local.add(checkDisk.failsWith(err.Error(), "check that data names a folder that this user may write"))
+		local.add(checkDisk.failsWith(err, "check that data names a folder that this user may write"))
 		return []Section{local}
 	}
 	local.add(daemon(ctx, cfg, status), disk(status))
@@ -103,7 +104,7 @@ func settings(cfg *config.Config) []Finding {
 func daemon(ctx context.Context, cfg *config.Config, status *control.Status) Finding {
 	switch {
 	case status.ConfigProblem != "":
-		return checkDaemon.failsWith(status.ConfigProblem, "restart atoll serve")
+		return checkDaemon.fails("%s", status.ConfigProblem).fix("correct the config, or restart atoll serve")
 	case status.Daemon:
 		return checkDaemon.passes("running version %s", status.Version)
 	}
@@ -121,7 +122,7 @@ func disk(status *control.Status) Finding {
 	room := humanize.Bytes(uint64(status.Disk.Free)) + " of " + humanize.Bytes(uint64(status.Disk.Total))
 	switch {
 	case status.Disk.Full():
-		return checkDisk.failsWith(store.ErrFull.Error(), "make room")
+		return checkDisk.failsWith(store.ErrFull, "make room")
 	case status.Disk.Low():
 		return checkDisk.warns("only %s is free at %s", room, status.Data).fix("run atoll gc, set gc.maxSize, or enlarge the disk")
 	default:
@@ -135,15 +136,15 @@ func upstreams(ctx context.Context, cfg *config.Config, status *control.Status) 
 	}
 	probes, err := control.ProbeUpstreams.Call(ctx, cfg, struct{}{}, nil)
 	if err != nil {
-		findings = append(findings, checkUpstream.failsWith(err.Error(), "run this again"))
+		findings = append(findings, checkUpstream.failsWith(err, "run this again"))
 	} else if len(probes) == 0 {
 		findings = append(findings, checkUpstream.passes("none is asked, since the config lists no chart or image"))
 	}
 	for _, p := range probes {
-		if p.Problem == "" {
+		if p.Problem == nil {
 			findings = append(findings, checkUpstream.passes("%s has %s", p.Upstream, p.Asked))
 		} else {
-			findings = append(findings, checkUpstream.failsWith(p.Asked+": "+p.Problem, "check its entry in the config, or try again later"))
+			findings = append(findings, checkUpstream.failsWith(fmt.Errorf("%s: %w", p.Asked, p.Problem), "check its entry in the config, or try again later"))
 		}
 	}
 	if last := status.Sync.Last; last != nil && len(last.Failures) > 0 {

@@ -129,9 +129,6 @@ func (e *exam) refused(c check, what string, r refusal) Finding {
 	case r.status == http.StatusTooManyRequests:
 		remedy = "wait, or log in for a higher limit"
 	}
-	if cause, own, ok := strings.Cut(r.reason, "; "); ok {
-		r.reason, remedy = cause, own
-	}
 	return c.fails("for %s the server answers %v", what, r).fix("%s", remedy)
 }
 

@@ -70,7 +70,7 @@ func LoadKeys(ctx context.Context, s *store.Store) (*Keys, error) {
 // SharedSecret returns the 32 random bytes that a bucket holds under name.
 func SharedSecret(ctx context.Context, s *store.Store, name string) ([]byte, error) {
 	const size = 32
-	secret, err := s.SharedKey(ctx, name, func() ([]byte, error) {
+	secret, err := s.Bucket.SharedKey(ctx, name, func() ([]byte, error) {
 		secret := make([]byte, size)
 		rand.Read(secret)
 		return secret, nil

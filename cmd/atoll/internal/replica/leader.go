@@ -11,17 +11,18 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 // Leader answers replicas, and passes all other requests on.
 type Leader struct {
 	Keys     *Keys // nil with no bucket
-	Config   *config.Config
 	Store    *store.Store
 	Upstream registry.Upstream
+	Misses   *airgap.Misses
 	Archives registry.Archives
 
 	// Commands runs what [Link.Command] sends. Next has the clients' routes, behind access control.
@@ -71,14 +72,15 @@ func (l *Leader) serveInquiry(w http.ResponseWriter, r *http.Request) {
 		refuse(w, unreadable)
 		return
 	}
-	if l.Config.Offline { // where asking only makes a note
-		for _, wish := range in.Wishes {
-			_, _ = l.answer(r.Context(), wish)
-		}
+	for _, miss := range in.Misses {
+		l.Misses.Add(miss)
 	}
 	out, err := l.answer(r.Context(), in.Question)
-	out.Failure = failureOf(err)
-	if out.News, err = l.Store.Hear(in.Report); err != nil {
+	if err != nil {
+		out.Failure = problem.Of(err)
+	}
+	out.News, err = l.Store.Bucket.TakeReport(in.Report)
+	if err != nil {
 		refuse(w, unreadable)
 		return
 	}
@@ -97,10 +99,10 @@ func (l *Leader) answer(ctx context.Context, q question) (out reply, err error) 
 		out.Tags, err = l.Upstream.Tags(ctx, q.Repo)
 	case askCharts:
 		_, err = l.Upstream.Charts(ctx, q.Repo)
-	case askCopy:
+	case askVariant:
 		var chart *store.Chart
-		if chart, err = l.Store.Chart(ctx, q.Repo, digest.Digest(q.Reference)); err == nil {
-			out.Digest, err = l.Archives.Copy(ctx, chart, q.Target)
+		if chart, err = l.Store.Manifests.Chart(ctx, q.Repo, digest.Digest(q.Reference)); err == nil {
+			out.Digest, err = l.Archives.Variant(ctx, chart, q.Target)
 		}
 	default:
 		err = fmt.Errorf("the leader does not know the question %q; run the same version of Atoll on all instances", q.Kind)

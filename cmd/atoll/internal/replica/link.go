@@ -19,6 +19,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 	// hungTime is how long the leader may leave a report unanswered before all that waits for it is given up.
 	hungTime = 10 * time.Second
 
-	maxWishes = 1000
+	maxMisses = 1000
 )
 
 var errHung = fmt.Errorf("it has not answered for %v", hungTime)
@@ -41,7 +42,7 @@ type Link struct {
 	store     *store.Store
 	keys      *Keys
 	transport *http.Transport
-	wishes    *lru.Cache[question, struct{}] // not yet reported
+	misses    *lru.Cache[airgap.Miss, struct{}] // not yet reported
 
 	mu      sync.Mutex
 	problem error // of the last report
@@ -59,7 +60,7 @@ func NewLink(leader config.Address, s *store.Store, keys *Keys) *Link {
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}}
-	l.wishes, _ = lru.New[question, struct{}](maxWishes) // the size is positive
+	l.misses, _ = lru.New[airgap.Miss, struct{}](maxMisses) // the size is positive
 	l.waiting, l.giveUp = context.WithCancelCause(context.Background())
 	return l
 }
@@ -101,11 +102,11 @@ func (l *Link) Keep(ctx context.Context, log *slog.Logger) {
 func (l *Link) report(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, hungTime, errHung)
 	defer cancel()
-	wishes := l.wishes.Keys()
-	_, err := l.inquire(ctx, inquiry{Wishes: wishes})
+	misses := l.misses.Keys()
+	_, err := l.inquire(ctx, inquiry{Misses: misses})
 	if err == nil {
-		for _, wish := range wishes {
-			l.wishes.Remove(wish)
+		for _, miss := range misses {
+			l.misses.Remove(miss)
 		}
 	}
 	l.mu.Lock()
@@ -119,7 +120,7 @@ func (l *Link) report(ctx context.Context) error {
 
 // inquire returns once the store shows all that the leader wrote before it replied.
 func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
-	err = l.store.CatchUp(func(report json.RawMessage) (json.RawMessage, error) {
+	err = l.store.Bucket.CatchUp(func(report json.RawMessage) (json.RawMessage, error) {
 		in.Report = report
 		body, err := json.Marshal(in)
 		if err != nil {

@@ -2,12 +2,11 @@ package replica
 
 import (
 	"encoding/json"
-	"errors"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/registry"
-	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 const (
@@ -31,7 +30,7 @@ const (
 	askReferrers = "referrers"
 	askTags      = "tags"
 	askCharts    = "charts"
-	askCopy      = "copy"
+	askVariant   = "copy"
 )
 
 type question struct {
@@ -46,45 +45,13 @@ type inquiry struct {
 	Report   json.RawMessage `json:"report"`
 	Question question        `json:"question,omitzero"`
 
-	// Wishes are the questions that an offline replica had no answer to.
-	Wishes []question `json:"wishes,omitempty"`
+	// Misses are the names that an offline replica could not serve.
+	Misses []airgap.Miss `json:"misses,omitempty"`
 }
 
 type reply struct {
 	News    json.RawMessage `json:"news"`
 	Digest  digest.Digest   `json:"digest,omitempty"`
 	Tags    []string        `json:"tags,omitempty"`
-	Failure *failure        `json:"failure,omitempty"`
+	Failure *problem.Error  `json:"failure,omitempty"`
 }
-
-// failure is an error that has crossed the network, with the kind that decides its status.
-type failure struct {
-	Message string `json:"message"`
-	Kind    string `json:"kind,omitempty"`
-}
-
-var kinds = map[string]error{
-	"notFound":    store.ErrNotFound,
-	"full":        store.ErrFull,
-	"damaged":     store.ErrDamaged,
-	"notChart":    store.ErrNotChart,
-	"unavailable": store.ErrUnavailable,
-	"denied":      registry.ErrUpstreamDenied,
-	"failed":      registry.ErrUpstreamFailed,
-}
-
-func failureOf(err error) *failure {
-	if err == nil {
-		return nil
-	}
-	f := &failure{Message: err.Error()}
-	for name, kind := range kinds {
-		if errors.Is(err, kind) {
-			f.Kind = name
-		}
-	}
-	return f
-}
-
-func (f *failure) Error() string { return f.Message }
-func (f *failure) Unwrap() error { return kinds[f.Kind] }

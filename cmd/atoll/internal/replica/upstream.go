@@ -10,22 +10,23 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
 const (
-	// patience is how long a client waits for the leader when the store has an answer too.
+	// leaderTimeout is how long a client waits for the leader when the store has an answer too.
 	// It is longer than the leader's own for an upstream.
-	patience = 2 * time.Second
+	leaderTimeout = 2 * time.Second
 
 	// agreementTime is how long the leader's word that a stored tag is current holds, or tagTTL if that is less.
 	agreementTime = 3 * time.Second
 	agreements    = 20_000
 )
 
-// Upstream stands for the upstreams at a replica: it has the leader fetch, and make copies.
+// Upstream stands for the upstreams at a replica: it has the leader fetch.
 type Upstream struct {
 	link   *Link
 	cfg    *config.Config
@@ -47,22 +48,19 @@ func (l *Link) Upstream(cfg *config.Config) *Upstream {
 
 // open reports whether the leader may fetch repo for any client.
 func (u *Upstream) open(repo string) bool {
-	return !u.cfg.Offline && u.cfg.OnDemand.Allows(repo) && !u.cfg.ConfiguresChart(repo)
+	return u.cfg.OnDemand.Allows(repo) && !u.cfg.ConfiguresChart(repo)
 }
 
 // ask puts a question to the leader. With none to answer, it fails only if there is nothing
 // stored and onDemand would have let the leader fetch.
 func (u *Upstream) ask(ctx context.Context, q question, stored, open bool) (reply, error) {
-	if u.cfg.Offline && !stored {
-		u.link.wishes.Add(q, struct{}{})
-	}
 	optional := stored || !open
-	if u.cfg.Offline || optional && u.link.Problem() != nil {
+	if optional && u.link.Problem() != nil {
 		return reply{}, store.ErrNotFound
 	}
 	if stored {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, leaderTimeout)
 		defer cancel()
 	}
 	out, err := u.link.inquire(ctx, inquiry{Question: q})
@@ -99,13 +97,9 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 
 func (u *Upstream) lookUp(ctx context.Context, repo, reference string) (d digest.Digest, record store.Record, err error) {
 	s := u.link.store
-	if d = digest.Digest(reference); naming.IsDigest(reference) {
-		_, err = s.Manifest(ctx, repo, d)
-	} else {
-		d, err = s.ResolveVersion(ctx, repo, reference)
-	}
+	d, err = s.Catalog.Resolve(ctx, repo, reference)
 	if err == nil {
-		record, _ = s.Record(ctx, repo, d) // with none, what is stored is served unchecked
+		record, _ = s.Manifests.Record(ctx, repo, d) // with none, what is stored is served unchecked
 	}
 	return d, record, err
 }
@@ -132,14 +126,14 @@ func (u *Upstream) Referrers(ctx context.Context, repo string, d digest.Digest) 
 	if !u.open(repo) {
 		return store.ErrNotFound
 	}
-	_, err := u.link.store.Manifest(ctx, repo, d)
+	_, err := u.link.store.Manifests.Get(ctx, repo, d)
 	_, err = u.ask(ctx, question{Kind: askReferrers, Repo: repo, Reference: d.String()}, err == nil, true)
 	return err
 }
 
 // Tags returns the tags that the leader can fetch.
 func (u *Upstream) Tags(ctx context.Context, repo string) ([]string, error) {
-	stored, err := u.link.store.HasRepository(ctx, repo)
+	stored, err := u.link.store.Catalog.Has(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +143,7 @@ func (u *Upstream) Tags(ctx context.Context, repo string) ([]string, error) {
 
 // Charts leaves the request to the leader if that has an upstream's index to merge in.
 func (u *Upstream) Charts(ctx context.Context, folder string) (registry.Listing, error) {
-	stored, err := u.link.store.RepositoriesIn(ctx, folder)
+	stored, err := u.link.store.Catalog.RepositoriesIn(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -159,11 +153,16 @@ func (u *Upstream) Charts(ctx context.Context, folder string) (registry.Listing,
 	return nil, registry.ErrAskLeader
 }
 
-// Copy has the leader rewrite a chart.
-func (u *Upstream) Copy(ctx context.Context, c *store.Chart, target string) (digest.Digest, error) {
-	out, err := u.link.inquire(ctx, inquiry{Question: question{Kind: askCopy, Repo: c.Repo, Reference: c.Manifest.String(), Target: target}})
+// Variant has the leader rewrite a chart.
+func (l *Link) Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error) {
+	out, err := l.inquire(ctx, inquiry{Question: question{Kind: askVariant, Repo: c.Repo, Reference: c.Manifest.String(), Target: target}})
 	return out.Digest, err
 }
 
-// Check refuses, since pushes go to the leader.
-func (*Upstream) Check(context.Context, *store.Chart) error { return store.ErrReadOnly }
+// Validate refuses, since pushes go to the leader.
+func (*Link) Validate(context.Context, graph.Repository, *store.Manifest) (string, error) {
+	return "", store.ErrReadOnly
+}
+
+// Miss keeps a name that an offline replica could not serve, for its next report.
+func (l *Link) Miss(miss airgap.Miss) { l.misses.Add(miss, struct{}{}) }

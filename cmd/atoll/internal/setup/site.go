@@ -88,7 +88,7 @@ func registries(cfg *config.Config, held Holdings) []string {
 		hosts[image.Ref.Host] = true
 	}
 	for _, name := range held.Images {
-		if host, mirrored := cfg.UpstreamOf(name); mirrored {
+		if host, mirrored := cfg.Names().Upstream(name); mirrored {
 			hosts[host] = true
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/sync"
 )
 
 // policy allows nothing inline, and nothing from another origin.
@@ -29,13 +28,14 @@ type handler struct {
 	cfg     *config.Config
 	views   *view.Views
 	readmes *readmes
+	mirror  *mirror.Mirror
 	ca      func() []byte
 	log     *slog.Logger
 }
 
 // New returns the handler for m's config. ca returns what /ca.crt serves, or nil.
 func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog.Logger) http.Handler {
-	h := &handler{mux: http.NewServeMux(), service: service, cfg: m.Config(), views: view.New(service, m), readmes: newReadmes(), ca: ca, log: log}
+	h := &handler{mux: http.NewServeMux(), service: service, mirror: m, cfg: m.Config(), views: view.New(service, m), readmes: newReadmes(), ca: ca, log: log}
 	for pattern, serve := range h.routes() {
 		h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {
@@ -138,8 +138,8 @@ func (h *handler) status(r *http.Request, _ view.Query) (*control.Status, error)
 }
 
 func (h *handler) startSync(w http.ResponseWriter, r *http.Request) error {
-	if h.cfg.Offline {
-		return refusal{http.StatusConflict, sync.ErrOffline.Error()}
+	if _, err := h.mirror.Online(); err != nil {
+		return refusal{http.StatusConflict, err.Error()}
 	}
 	h.service.Scheduler.Wake()
 	if fromForm(r) {

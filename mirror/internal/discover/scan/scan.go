@@ -37,6 +37,8 @@ type Image struct {
 	Image string `json:"image"`
 	Kind  Kind   `json:"kind"`
 	From  string `json:"from"`
+	// Test means that the only pods that name it are those of helm test.
+	Test bool `json:"test,omitempty"`
 }
 
 // Scanner collects images. Of two finds of one image it keeps the stronger, then the earlier.
@@ -66,7 +68,7 @@ func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 			return fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%w); check the chart's values", source, err)
 		}
 		s.seen[sum] = true
-		s.walk(object, place{source: source, object: title(object), podKind: strongest, kind: Referenced})
+		s.walk(object, place{source: source, object: title(object), podKind: strongest, kind: Referenced, test: isTest(object)})
 	}
 	return nil
 }
@@ -75,6 +77,16 @@ func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 // Helm's own function trims each document, which a file under crds/ may not survive.
 func documents(text string) []string {
 	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
+}
+
+// isTest reports whether only helm test creates the object.
+func isTest(object map[string]any) bool {
+	for hook := range strings.SplitSeq(scalar(lookup(object, "metadata", "annotations", "helm.sh/hook")), ",") {
+		if hook = strings.TrimSpace(hook); hook != "test" && hook != "test-success" {
+			return false
+		}
+	}
+	return true
 }
 
 func title(object map[string]any) string {
@@ -101,7 +113,8 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 	if at.draft && s.isDraftOfRendered(image) {
 		return
 	}
-	if earlier, ok := s.found[image]; !ok || kind.outranks(earlier.Kind) {
-		s.found[image] = Image{image.String(), kind, at.String()}
+	found := Image{Image: image.String(), Kind: kind, From: at.String(), Test: at.test && kind == Pod}
+	if earlier, ok := s.found[image]; !ok || kind.outranks(earlier.Kind) || earlier.Test && kind == Pod && !at.test {
+		s.found[image] = found
 	}
 }

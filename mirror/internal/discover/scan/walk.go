@@ -22,6 +22,7 @@ type place struct {
 	shared  defaults // the parts of a reference that enclosing settings supply
 	nesting int      // how many strings deep this is
 	wary    bool     // a lone word is no image: in free text, or in a section that is switched off
+	test    bool     // in an object that only helm test creates
 	draft   bool     // in values, which templates may yet alter
 }
 

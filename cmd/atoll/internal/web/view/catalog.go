@@ -36,22 +36,22 @@ func versionOf(c *store.Chart) ChartVersion {
 	return ChartVersion{Version: m.Version, AppVersion: m.AppVersion, Deprecated: m.Deprecated, Origin: c.Record.Origin, Stored: c.Record.Stored}
 }
 
-func summaryOf(r repository) ChartSummary {
+func summaryOf(r store.Repository) ChartSummary {
 	newest := r.Charts[0]
-	return ChartSummary{Name: r.name, Description: newest.Metadata.Description, Versions: len(r.Charts), ChartVersion: versionOf(newest)}
+	return ChartSummary{Name: r.Name, Description: newest.Metadata.Description, Versions: len(r.Charts), ChartVersion: versionOf(newest)}
 }
 
 // Charts lists the repositories of charts by name. It searches names, descriptions, keywords and versions.
 func (v *Views) Charts(ctx context.Context, q Query) (Page[ChartSummary], error) {
-	repos, err := v.repositories(ctx)
+	repos, err := v.store.Catalog.All(ctx)
 	if err != nil {
 		return Page[ChartSummary]{}, err
 	}
-	var found []repository
-	for _, r := range filter(repos, repository.holdsCharts) {
+	var found []store.Repository
+	for _, r := range filter(repos, holdsCharts) {
 		about := r.Charts[0].Metadata
-		rest := q.byParts().without(r.name, about.Description).without(about.Keywords...)
-		if r.Contents = (&store.Contents{Charts: rest.versions(r.Charts)}); r.holdsCharts() {
+		rest := q.byParts().without(r.Name, about.Description).without(about.Keywords...)
+		if r.Contents = (&store.Contents{Charts: rest.versions(r.Charts)}); holdsCharts(r) {
 			found = append(found, r)
 		}
 	}
@@ -70,15 +70,15 @@ type ImageSummary struct {
 
 // Images lists the other repositories by name. It searches names, tags, and the digests of tags.
 func (v *Views) Images(ctx context.Context, q Query) (Page[ImageSummary], error) {
-	repos, err := v.repositories(ctx)
+	repos, err := v.store.Catalog.All(ctx)
 	if err != nil {
 		return Page[ImageSummary]{}, err
 	}
 	var found []ImageSummary
-	for _, r := range filter(repos, repository.holdsImages) {
-		rest := q.byParts().without(r.name)
+	for _, r := range filter(repos, holdsImages) {
+		rest := q.byParts().without(r.Name)
 		if tags := rest.tags(r.Contents); len(tags) > 0 || len(rest.words) == 0 {
-			found = append(found, ImageSummary{Name: r.name, Tags: Some[string]{Items: tags}})
+			found = append(found, ImageSummary{Name: r.Name, Tags: Some[string]{Items: tags}})
 		}
 	}
 	return pageOf(q, found, func(image ImageSummary) ImageSummary {

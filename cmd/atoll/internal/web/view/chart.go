@@ -18,10 +18,10 @@ type Verdict string
 
 // A chart is Ready where atoll verify succeeds, and Incomplete where it fails.
 const (
-	Ready      Verdict = "ready"
-	Incomplete Verdict = "incomplete"
-	Checking   Verdict = "checking" // its render has not ended
-	StandIn    Verdict = "standIn"  // a vendored copy, served by exact version only
+	Ready            Verdict = "ready"
+	Incomplete       Verdict = "incomplete"
+	Checking         Verdict = "checking" // its render has not ended
+	VendoredFallback Verdict = "standIn"  // a vendored copy, served by exact version only
 )
 
 // Chart is one version of a chart, in full.
@@ -40,7 +40,7 @@ type Chart struct {
 	Problems     []Problem          `json:"problems"`
 	Dependencies []sync.NeededChart `json:"dependencies"`
 	Images       []sync.NeededImage `json:"images"`
-	NeededBy     Some[Reason]       `json:"neededBy"`
+	NeededBy     Some[sync.Reason]  `json:"neededBy"`
 	Rewritten    []Rewrite          `json:"rewritten"`
 	Commands     []Command          `json:"commands"`
 
@@ -63,7 +63,7 @@ func (v *Views) Chart(ctx context.Context, client Client, name, version string, 
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Concat(contents.Charts, contents.StandIns)
+	all := contents.AllCharts()
 	if len(all) == 0 {
 		return nil, notFound("no chart is stored as %s; add it to charts in the config, or push or import it", name)
 	}
@@ -81,7 +81,7 @@ func (v *Views) Chart(ctx context.Context, client Client, name, version string, 
 	if stored.Record.Chart != nil {
 		c.Upstream = stored.Record.Chart.Repository
 	}
-	if c.NeededBy, err = v.whyChart(ctx, stored, contents); err != nil {
+	if c.NeededBy, err = v.reasons(ctx, name, stored.Manifest); err != nil {
 		return nil, err
 	}
 	if err := v.judge(ctx, c, stored); err != nil {
@@ -105,8 +105,8 @@ func webLink(text string) string {
 }
 
 func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error {
-	if stored.Record.StandIn() {
-		c.Verdict, c.Problems, c.Dependencies, c.Images = StandIn, []Problem{}, []sync.NeededChart{}, []sync.NeededImage{}
+	if stored.Record.VendoredFallback() {
+		c.Verdict, c.Problems, c.Dependencies, c.Images = VendoredFallback, []Problem{}, []sync.NeededChart{}, []sync.NeededImage{}
 		return nil
 	}
 	found, err := v.inspector.Inspect(ctx, stored)
@@ -132,7 +132,7 @@ func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error 
 func (v *Views) readArchive(ctx context.Context, c *Chart, stored *store.Chart, client Client) {
 	about, err := v.mirror.About(ctx, stored, v.cfg.Rewrite.Target(client.Served))
 	if err != nil && c.Verdict != Incomplete {
-		c.Problems = append(c.Problems, problemOf(Warning, "archive", err.Error()))
+		c.Problems = append(c.Problems, problemOf(Warning, "archive", err))
 	}
 	c.Readme, c.ReadmeCut, c.Rewritten = about.Readme, about.ReadmeCut, []Rewrite{}
 	for _, from := range slices.Sorted(maps.Keys(about.Rewritten)) {

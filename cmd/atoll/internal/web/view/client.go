@@ -70,7 +70,7 @@ func (c Client) chartCommands(chart *store.Chart) []Command {
 	}
 	release := notInRelease.ReplaceAllString(path.Base(chart.Repo), "-")
 	commands := []Command{helm("Install from the registry", oci, "install", release, "oci://"+c.Address.Host+"/"+chart.Repo)}
-	if chart.Record.StandIn() {
+	if chart.Record.VendoredFallback() {
 		return commands // no index lists it
 	}
 	if name := chart.Metadata.Name; !strings.HasPrefix(name, "-") { // which Helm would take for a flag

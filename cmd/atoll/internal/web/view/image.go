@@ -10,12 +10,14 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync"
 )
 
-// maxSurveyed bounds the manifests of a repository in which those with no tag are looked
+// maxScanned bounds the manifests of a repository in which those with no tag are looked
 // for, since that takes reading them all.
-const maxSurveyed = 500
+const maxScanned = 500
 
 // Image answers "Why is this image here?" for one manifest or index.
 type Image struct {
@@ -30,9 +32,9 @@ type Image struct {
 	Size      int64      `json:"size"`
 	Platforms []Platform `json:"platforms"`
 
-	Attached Some[Attachment] `json:"attached"`
-	NeededBy Some[Reason]     `json:"neededBy"`
-	Commands []Command        `json:"commands"`
+	Attached Some[Attachment]  `json:"attached"`
+	NeededBy Some[sync.Reason] `json:"neededBy"`
+	Commands []Command         `json:"commands"`
 
 	Tags Page[Tag] `json:"tags"`
 }
@@ -45,25 +47,25 @@ type Tag struct {
 
 // Image describes what a digest or a tag names, or else the newest tag. q pages and searches the tags.
 func (v *Views) Image(ctx context.Context, client Client, name string, want Tag, q Query) (*Image, error) {
-	if has, err := v.store.HasRepository(ctx, name); !has {
+	if has, err := v.store.Catalog.Has(ctx, name); !has {
 		return nil, cmp.Or(err, notFound("no image is stored as %s; add it to images in the config, or pull, push or import it", name))
 	}
 	contents, err := v.store.Contents(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	all, err := v.tags(ctx, repository{name, contents})
+	all, err := v.tags(ctx, store.Repository{Name: name, Contents: contents})
 	if err != nil {
 		return nil, err
 	}
 	chosen := choose(all, want, contents)
-	top, err := v.store.Manifest(ctx, name, chosen.Digest)
+	top, err := v.store.Manifests.Get(ctx, name, chosen.Digest)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, notFound("%s has no stored %s; see its page for what it has", name, cmp.Or(want.Digest.String(), want.Tag, "tag"))
 	} else if err != nil {
 		return nil, err
 	}
-	record, err := v.store.Record(ctx, name, top.Digest)
+	record, err := v.store.Manifests.Record(ctx, name, top.Digest)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +75,10 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	image := &Image{Name: name, Tag: chosen.Tag, Digest: top.Digest, MediaType: top.MediaType, Origin: record.Origin, Stored: record.Stored,
 		Tags: pageOf(q, found, same)}
 	image.Commands = client.imageCommands(image)
-	if err := v.readParts(ctx, image, top); err != nil {
+	if err := v.readParts(ctx, image); err != nil {
 		return nil, err
 	}
-	image.NeededBy, err = v.whyImage(ctx, image, contents)
+	image.NeededBy, err = v.reasons(ctx, name, top.Digest)
 	return image, err
 }
 
@@ -95,36 +97,24 @@ func choose(all []Tag, want Tag, contents *store.Contents) Tag {
 }
 
 // tags returns a repository's tags, newest first, and then the images that have none.
-func (v *Views) tags(ctx context.Context, r repository) (all []Tag, err error) {
+func (v *Views) tags(ctx context.Context, r store.Repository) (all []Tag, err error) {
 	for _, tag := range newestFirst(Query{}.tags(r.Contents)) {
 		all = append(all, Tag{Tag: tag, Digest: r.Tags[tag]})
 	}
-	if len(all) > maxSurveyed {
+	if len(all) > maxScanned {
 		return all, nil
 	}
-	revisions, err := v.store.Revisions(ctx, r.name)
-	if len(all) == 0 {
-		revisions = first(revisions, maxSurveyed) // a part is better than an empty page
-	} else if len(revisions) > maxSurveyed {
-		return all, nil
+	revisions, err := v.store.Manifests.Revisions(ctx, r.Name)
+	if err != nil || len(all) > 0 && len(revisions) > maxScanned {
+		return all, err
 	}
-	named := map[digest.Digest]bool{}
-	for _, d := range r.Tags {
-		named[d] = true
-	}
-	for _, d := range revisions {
-		m, err := v.store.Manifest(ctx, r.name, d)
-		if err != nil || m.Subject != nil {
-			named[d] = true
+	tops, err := graph.TopsAmong(ctx, v.store, r.Name, first(revisions, maxScanned)) // a part is better than an empty page
+	for _, top := range tops {
+		if top.Tag != "" {
 			continue
 		}
-		for _, child := range m.Children {
-			named[child.Digest] = true
-		}
-	}
-	for _, d := range revisions {
-		if !named[d] {
-			all = append(all, Tag{Digest: d})
+		if m, err := v.store.Manifests.Get(ctx, r.Name, top.Digest); err == nil && m.Subject == nil {
+			all = append(all, Tag{Digest: top.Digest})
 		}
 	}
 	return all, err

@@ -3,16 +3,18 @@ package view
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/report"
 )
 
 const (
-	shownWishes = 20
+	shownMisses = 20
 	shownRecent = 5
 )
 
@@ -32,9 +34,9 @@ type Overview struct {
 	Bucket  string      `json:"bucket,omitempty"` // holds the content, in place of the disk
 	Counts  Counts      `json:"counts"`
 
-	// Wanted is what clients asked for in vain, and Recent the charts last stored.
-	Wanted Some[sync.Wish] `json:"wanted"`
-	Recent []ChartSummary  `json:"recent"`
+	// Wanted is what clients have missed, and Recent the charts last stored.
+	Wanted Some[airgap.Miss] `json:"wanted"`
+	Recent []ChartSummary    `json:"recent"`
 }
 
 // Sync is the state of the schedule.
@@ -83,17 +85,16 @@ type Problem struct {
 	Temporary bool `json:"temporary,omitempty"`
 }
 
-// problemOf takes a message of the form "problem; remedy".
-func problemOf(severity Severity, subject, message string) Problem {
-	problem, remedy, _ := strings.Cut(message, "; ")
-	return Problem{Severity: severity, Subject: subject, Message: problem, Remedy: remedy}
+func problemOf(severity Severity, subject string, err error) Problem {
+	p := problem.Of(err)
+	return Problem{Severity: severity, Subject: subject, Message: p.Fix("").Error(), Remedy: p.Remedy}
 }
 
-func (v *Views) reported(failures, warnings []sync.Problem) []Problem {
+func (v *Views) reported(failures, warnings []report.Problem) []Problem {
 	problems := []Problem{}
 	for i, from := range slices.Concat(failures, warnings) {
-		p := problemOf(Error, from.Subject, from.Message)
-		if p.Temporary = from.Temporary; i >= len(failures) {
+		p := Problem{Severity: Error, Subject: from.Subject, Message: from.Text(), Remedy: from.Remedy, Temporary: from.Temporary}
+		if i >= len(failures) {
 			p.Severity = Warning
 		}
 		for _, place := range from.NeededBy {
@@ -106,7 +107,7 @@ func (v *Views) reported(failures, warnings []sync.Problem) []Problem {
 
 // Overview describes the daemon. q pages and searches its problems.
 func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
-	repos, err := v.repositories(ctx)
+	repos, err := v.store.Catalog.All(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
 		return nil, err
 	}
 	o := &Overview{Offline: status.Offline, Disk: status.Disk, Bucket: status.Storage, Counts: countsOf(status), Recent: recent(repos),
-		Sync: Sync{Running: status.Sync.Progress, Next: status.Sync.Next}, Wanted: someOf(status.Wanted, shownWishes)}
+		Sync: Sync{Running: status.Sync.Progress, Next: status.Sync.Next}, Wanted: someOf(status.Wanted, shownMisses)}
 	o.LeaderDown = status.Replica != nil && status.Replica.Problem != ""
 	if last := status.Sync.Last; last != nil {
 		o.Sync.Last = &LastSync{last.Started, last.Finished, len(last.Charts), len(last.Images), len(last.Failures)}
@@ -132,7 +133,7 @@ func (v *Views) problems(status *control.Status) (problems []Problem) {
 	add := func(severity Severity, subject string, messages ...string) {
 		for _, message := range messages {
 			if message != "" {
-				problems = append(problems, problemOf(severity, subject, message))
+				problems = append(problems, Problem{Severity: severity, Subject: subject, Message: message})
 			}
 		}
 	}
@@ -141,24 +142,21 @@ func (v *Views) problems(status *control.Status) (problems []Problem) {
 	}
 	add(Error, "config", v.local(status.ConfigProblem))
 	if status.Disk.Full() {
-		add(Error, "disk", store.ErrFull.Error())
+		problems = append(problems, problemOf(Error, "disk", store.ErrFull))
 	} else if status.Disk.Low() {
-		add(Warning, "disk", "little of it is free; run atoll gc, set gc.maxSize, or enlarge the disk")
+		problems = append(problems, Problem{Severity: Warning, Subject: "disk", Message: "little of it is free", Remedy: "run atoll gc, set gc.maxSize, or enlarge the disk"})
 	}
 	add(Error, "gc", status.GC.Failure)
 	for _, file := range status.Inbox {
 		severity := Warning
-		if file.State == sync.InboxFailed {
+		if file.State == airgap.InboxFailed {
 			severity = Error
 		}
 		add(severity, "inbox "+file.Name, file.Problems...)
 		add(Warning, "inbox "+file.Name, file.Warnings...)
 	}
 	add(Note, "charts", status.Notes...)
-	if last := status.Sync.Last; last != nil {
-		problems = append(problems, v.reported(last.Failures, last.Warnings)...)
-	}
-	return problems
+	return append(problems, v.reported(status.Problems())...)
 }
 
 func countsOf(status *control.Status) Counts {
@@ -172,8 +170,8 @@ func countsOf(status *control.Status) Counts {
 	return counts
 }
 
-func recent(repos []repository) []ChartSummary {
-	repos = filter(repos, repository.holdsCharts)
-	slices.SortStableFunc(repos, func(a, b repository) int { return b.Charts[0].Record.Stored.Compare(a.Charts[0].Record.Stored) })
+func recent(repos []store.Repository) []ChartSummary {
+	repos = filter(repos, holdsCharts)
+	slices.SortStableFunc(repos, func(a, b store.Repository) int { return b.Charts[0].Record.Stored.Compare(a.Charts[0].Record.Stored) })
 	return pageOf(Query{Page: 1, Limit: shownRecent}, repos, summaryOf).Items
 }

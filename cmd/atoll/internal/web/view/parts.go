@@ -3,23 +3,20 @@ package view
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
 
 const (
 	shownAttachments = 50
-	maxImageConfig   = 1 << 20
 )
 
 // Platform is one manifest of an image. It is skipped if the config's platforms leave its layers out.
@@ -39,26 +36,30 @@ type Attachment struct {
 }
 
 // readParts fills in an image's platforms, size and attachments.
-func (v *Views) readParts(ctx context.Context, image *Image, top *store.Manifest) error {
-	pieces, err := v.mirror.Pieces(ctx, image.Name, top)
-	if err != nil {
+func (v *Views) readParts(ctx context.Context, image *Image) error {
+	root := &graph.Root{Edge: graph.Edge{Repo: image.Name, Digest: image.Digest}}
+	filter := graph.Filter{Platforms: v.cfg.Platforms, Only: []graph.Kind{graph.Child}}
+	g, err := graph.Walk(ctx, graph.Stored(v.store), []*graph.Root{root}, filter)
+	if err = cmp.Or(err, g.Check(ctx, graph.Served(v.store))); err != nil {
 		return err
 	}
 	image.Platforms = []Platform{}
 	var attached []Attachment
 	sizes := map[digest.Digest]int64{}
-	for _, piece := range pieces {
-		for _, blob := range piece.Blobs {
-			sizes[blob.Digest] = blob.Size
+	for _, part := range root.To.Parts() {
+		for _, blob := range part.Blobs {
+			if blob.Err == nil {
+				sizes[blob.Digest] = blob.Size
+			}
 		}
-		if subject := attestedBy(top, piece.Digest); subject != "" {
-			attached = append(attached, Attachment{Kind: "attestation", Type: "BuildKit", Digest: piece.Digest, Subject: subject})
+		if subject := part.Attests(); subject != "" {
+			attached = append(attached, Attachment{Kind: "attestation", Type: "BuildKit", Digest: part.Digest, Subject: subject})
 			continue
 		}
-		if piece.Manifest == nil || !piece.Manifest.IsIndex() {
-			image.Platforms = append(image.Platforms, v.platformOf(ctx, image.Name, piece))
+		if !part.Index {
+			image.Platforms = append(image.Platforms, platformOf(ctx, part))
 		}
-		more, err := v.attachedTo(ctx, image.Name, piece.Digest)
+		more, err := v.attachedTo(ctx, part.Node)
 		if err != nil {
 			return err
 		}
@@ -71,40 +72,34 @@ func (v *Views) readParts(ctx context.Context, image *Image, top *store.Manifest
 	return nil
 }
 
-// attestedBy returns the image that a child of an index is BuildKit's attestation of, if it is one.
-func attestedBy(index *store.Manifest, child digest.Digest) digest.Digest {
-	for _, desc := range index.Children {
-		if desc.Digest == child && desc.Annotations["vnd.docker.reference.type"] == "attestation-manifest" {
-			return digest.Digest(desc.Annotations["vnd.docker.reference.digest"])
+func platformOf(ctx context.Context, part graph.Part) Platform {
+	if !part.ForPlatform() {
+		part.Platform = part.ReadPlatform(ctx) // a lone manifest tells it only in its config
+	}
+	p := Platform{Platform: part.PlatformName(), Digest: part.Digest, State: sync.Present}
+	for _, blob := range part.Blobs {
+		if blob.Err == nil {
+			p.Size += blob.Size
 		}
 	}
-	return ""
-}
-
-func (v *Views) platformOf(ctx context.Context, repo string, piece mirror.Piece) Platform {
-	p := Platform{Platform: piece.Platform, Digest: piece.Digest, State: sync.Present}
-	for _, blob := range piece.Blobs {
-		p.Size += blob.Size
-	}
-	if lacking := piece.Manifest == nil || len(piece.Lacks) > 0; lacking && piece.Skipped {
+	switch {
+	case part.Complete():
+	case part.Skipped():
 		p.State = sync.Skipped
-	} else if lacking {
+	default:
 		p.State = sync.Missing
-	}
-	// A lone manifest tells its platform only in its config.
-	if p.Platform == "" && piece.Manifest != nil {
-		var config ocispec.Platform
-		if content, err := v.store.ReadBlob(ctx, repo, piece.Manifest.Config.Digest, maxImageConfig); err == nil && json.Unmarshal(content, &config) == nil {
-			p.Platform = path.Join(config.OS, config.Architecture, config.Variant)
-		}
 	}
 	return p
 }
 
-func (v *Views) attachedTo(ctx context.Context, repo string, subject digest.Digest) (attached []Attachment, err error) {
-	found, err := v.mirror.Attached(ctx, repo, subject)
-	for _, d := range slices.Sorted(maps.Keys(found)) {
-		m, err := v.store.Manifest(ctx, repo, d)
+func (v *Views) attachedTo(ctx context.Context, subject *graph.Node) (attached []Attachment, err error) {
+	referrers, err := subject.Source.Referrers(ctx, subject.Digest)
+	tags := map[digest.Digest]string{}
+	for _, found := range referrers {
+		tags[found.Digest] = cmp.Or(append(found.Tags, store.Tag{})[0].Name, tags[found.Digest])
+	}
+	for _, d := range slices.Sorted(maps.Keys(tags)) {
+		m, err := subject.Source.Manifest(ctx, d)
 		if err != nil || m.IsIndex() && m.Subject == nil {
 			continue // the index of a fallback tag only lists the referrers again
 		}
@@ -112,8 +107,8 @@ func (v *Views) attachedTo(ctx context.Context, repo string, subject digest.Dige
 		if m.Subject == nil && len(m.Layers) > 0 {
 			artifactType = m.Layers[0].MediaType // cosign's tags hold what looks like an image
 		}
-		hint := cmp.Or(path.Ext(strings.Join(found[d], "")), artifactType)
-		attached = append(attached, Attachment{Kind: kindOf(hint), Type: artifactType, Digest: d, Subject: subject})
+		hint := cmp.Or(path.Ext(tags[d]), artifactType)
+		attached = append(attached, Attachment{Kind: kindOf(hint), Type: artifactType, Digest: d, Subject: subject.Digest})
 	}
 	return attached, err
 }

@@ -1,0 +1,74 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// imageSource is the upstreams as the source of one image.
+type imageSource struct {
+	session *Session
+	request ImageRequest
+	listed  parallel.Once[string, graph.Repository]
+}
+
+func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
+	if e.Kind == graph.CarvelImage {
+		from, err := src.listed.Do(e.Image.Image, func() (graph.Repository, error) { return src.locate(ctx, e) })
+		return graph.Found{Repository: from, Digest: e.Digest}, err
+	}
+	registry := src.session.registry(src.request.Ref, src.request.NamedBy)
+	found := graph.Found{Repository: registry, Digest: cmp.Or(e.Digest, e.Pin)}
+	if e.Tag != "" {
+		found.Tags = []store.Tag{{Name: e.Tag}}
+	}
+	if e.Tag != "" && e.Digest != "" {
+		found.Tags[0].Rule = store.IfFree // until the session knows who else wants the tag
+	}
+	if found.Digest != "" {
+		return found, nil
+	}
+	m, err := registry.Current(ctx, e.Tag)
+	if err != nil {
+		return found, withoutSubject(err)
+	}
+	found.Digest = m.Digest
+	return found, nil
+}
+
+// locate returns where an image is that a Carvel bundle lists. After imgpkg copy it is beside
+// one of the Carvel bundles around it, and its first home may be gone or out of reach.
+func (src *imageSource) locate(ctx context.Context, e *graph.Edge) (graph.Repository, error) {
+	s := src.session
+	ref, err := naming.ParseImage(e.Image.Image)
+	if err != nil {
+		return nil, err
+	}
+	var around []*upstream.Repository
+	if outer, ok := e.From.Source.(*Registry); ok {
+		around = append(slices.Clone(outer.carvel), outer.Remote)
+	}
+	repo := s.cfg.Names().Repository(ref)
+	relocated := slices.IndexFunc(around, func(remote *upstream.Repository) bool {
+		_, err := remote.Resolve(ctx, ref.Digest.String())
+		return err == nil
+	})
+	var registry *Registry
+	switch {
+	case relocated >= 0:
+		registry = s.Registry(repo, around[relocated])
+	case s.fetches(ref):
+		registry = s.registry(ref, src.request.Ref.Host)
+	default:
+		return graph.StoredRepository{Store: s.store, Name: repo}, nil
+	}
+	registry.carvel = around
+	return registry, nil
+}

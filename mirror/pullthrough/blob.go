@@ -1,0 +1,121 @@
+package pullthrough
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/mirror/internal/flight"
+	"github.com/atoll/atoll/mirror/internal/relay"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// relays are the downloads under way.
+type relays struct {
+	mu     sync.Mutex
+	byPart map[part]*relay.Blob
+}
+
+// Blob opens a blob as it arrives. All who ask for it meanwhile share the one download.
+func (p *Cache) Blob(ctx context.Context, repo string, want digest.Digest) (io.ReadSeekCloser, error) {
+	g, err := p.permitByPattern(repo)
+	if err != nil {
+		return nil, err
+	}
+	blob, err := p.relay(g, p.noteBlob(g, want)).Open(ctx)
+	if errors.Is(err, relay.ErrNothingRelayed) {
+		return p.store.Blobs.Open(ctx, repo, want)
+	}
+	return blob, forClient(err)
+}
+
+// BlobSize returns the size of a blob without fetching it.
+func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (int64, error) {
+	g, err := p.permitByPattern(repo)
+	if err != nil {
+		return 0, err
+	}
+	if known := p.noteBlob(g, want); known.Size >= 0 {
+		return known.Size, nil
+	}
+	size, err := p.sizes.Get(ctx, part{repo, want}, flight.Forever, func(ctx context.Context) (int64, error) { return g.remote.BlobSize(ctx, want) })
+	return size, forClient(err)
+}
+
+// relay returns the download of a blob, and starts it if none is under way.
+func (p *Cache) relay(g grant, blob ocispec.Descriptor) *relay.Blob {
+	key := part{g.repo, blob.Digest}
+	p.relays.mu.Lock()
+	defer p.relays.mu.Unlock()
+	if running, ok := p.relays.byPart[key]; ok {
+		return running
+	}
+	r := relay.New()
+	err := p.tasks.Go(func(ctx context.Context) {
+		err := p.fetchBlob(ctx, g, blob, r)
+		p.relays.mu.Lock()
+		delete(p.relays.byPart, key)
+		p.relays.mu.Unlock()
+		r.Finish(err)
+	})
+	if err != nil {
+		r.Finish(err)
+		return r
+	}
+	if p.relays.byPart == nil {
+		p.relays.byPart = map[part]*relay.Blob{}
+	}
+	p.relays.byPart[key] = r
+	return r
+}
+
+func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor, r *relay.Blob) error {
+	defer p.store.Hold(blob.Digest)()
+	if err := p.reuseBlob(ctx, g.repo, blob.Digest); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	key := part{g.repo, blob.Digest}
+	if _, _, err := p.sizes.Peek(key); err != nil {
+		return err // it was not found a moment ago
+	}
+	body, size, err := g.remote.Blob(ctx, blob.Digest)
+	if errors.Is(err, upstream.ErrNotFound) {
+		p.sizes.Put(key, 0, err)
+	}
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if size >= 0 {
+		blob.Size = size
+	}
+	// Once bytes flow, a client can no longer be told why they stop.
+	if err := p.store.Disk.CheckRoom(2 * blob.Size); err != nil {
+		return err
+	}
+	if err := r.Begin(p.store.Disk.TempDir(), blob.Size); err != nil {
+		return store.Explain(err)
+	}
+	if err := p.store.PutBlob(ctx, blob, io.TeeReader(body, r)); err != nil {
+		if ctx.Err() == nil { // clients are only cut off, and cannot be told why
+			p.log.Error("a blob was not kept", "repository", g.repo, "digest", blob.Digest, "error", err)
+		}
+		return err
+	}
+	return p.store.Blobs.Link(ctx, g.repo, store.AnyRepo, blob.Digest)
+}
+
+// reuseBlob lets repo serve a blob that the store has, or returns store.ErrNotFound.
+func (p *Cache) reuseBlob(ctx context.Context, repo string, blob digest.Digest) error {
+	// Another repository's copy will do, but not under any name that a client makes up.
+	if known, _ := p.store.Catalog.Has(ctx, repo); known {
+		return p.store.Blobs.Link(ctx, repo, store.AnyRepo, blob)
+	}
+	_, err := p.store.Blobs.Size(ctx, repo, blob)
+	return err
+}

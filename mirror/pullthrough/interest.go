@@ -1,0 +1,161 @@
+package pullthrough
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// No request says which platform a client is after. A kubelet shows it by the one
+// manifest of an index that it reads. ctr reads every platform's, so there the layers
+// that it asks for decide.
+
+const (
+	// readingPause is the time without a new read after which a client has read all that it wants of an index.
+	readingPause = time.Second
+
+	rememberedParts = 50_000
+)
+
+// interest works out from clients' requests which images they want.
+type interest struct {
+	indexOf *lru.Cache[part, digest.Digest] // by child manifest
+	blobs   *lru.Cache[part, knownBlob]
+
+	mu    sync.Mutex
+	reads map[part][]digest.Digest // the children just read, by index
+}
+
+// knownBlob is a blob that a served manifest refers to.
+type knownBlob struct {
+	size    int64
+	layerOf digest.Digest // "" for a config, or a layer that several manifests share
+}
+
+func (i *interest) init() {
+	// These fail only for a size below 1.
+	i.indexOf, _ = lru.New[part, digest.Digest](rememberedParts)
+	i.blobs, _ = lru.New[part, knownBlob](rememberedParts)
+	i.reads = map[part][]digest.Digest{}
+}
+
+// noteManifest sees to the completion of a manifest that a client is given.
+func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Digest) {
+	g, err := p.permitByPattern(repo)
+	if err != nil {
+		return
+	}
+	m, err := p.store.Manifests.Get(ctx, repo, served)
+	if record, _ := p.store.Manifests.Record(ctx, repo, served); err != nil || !record.Origin.Mirrored() {
+		return
+	}
+	p.interest.learn(repo, m)
+	switch index, inIndex := p.interest.indexOf.Get(part{repo, served}); {
+	case m.IsIndex() && p.countsManifests(repo):
+	case m.IsIndex(), !inIndex:
+		p.complete(g, served)
+	default:
+		p.noteRead(g, index, served)
+	}
+}
+
+// countsManifests reports whether the upstream counts each manifest as a pull, as Docker
+// Hub does, where an official image has over a dozen.
+func (p *Cache) countsManifests(repo string) bool {
+	return naming.First(repo) == naming.DockerHub && p.cfg.Upstreams[naming.DockerHub].URL == nil
+}
+
+func (i *interest) learn(repo string, m *store.Manifest) {
+	for _, child := range m.Children {
+		i.indexOf.Add(part{repo, child.Digest}, m.Digest)
+	}
+	for _, blob := range m.Blobs() {
+		key, known := part{repo, blob.Digest}, knownBlob{size: blob.Size}
+		if other, shared := i.blobs.Peek(key); !m.IsIndex() && blob.Digest != m.Config.Digest && (!shared || other.layerOf == m.Digest) {
+			known.layerOf = m.Digest
+		}
+		i.blobs.Add(key, known)
+	}
+}
+
+// noteBlob sees to the completion of the image whose layer a client asks for. It
+// returns the blob's descriptor, with a negative size if that is not known.
+func (p *Cache) noteBlob(g grant, blob digest.Digest) ocispec.Descriptor {
+	known, ok := p.interest.blobs.Get(part{g.repo, blob})
+	if !ok {
+		return ocispec.Descriptor{Digest: blob, Size: -1}
+	}
+	if known.layerOf != "" {
+		p.complete(g, known.layerOf)
+	}
+	return ocispec.Descriptor{Digest: blob, Size: known.size}
+}
+
+func (p *Cache) noteRead(g grant, index, child digest.Digest) {
+	i, key := &p.interest, part{g.repo, index}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	read, watched := i.reads[key]
+	watch := func(ctx context.Context) {
+		for _, wanted := range p.wanted(ctx, key, i.awaitReads(ctx, key)) {
+			p.complete(g, wanted)
+		}
+	}
+	if !slices.Contains(read, child) && (watched || p.tasks.Go(watch) == nil) {
+		i.reads[key] = append(read, child)
+	}
+}
+
+// awaitReads returns the children of index that were read, once no more are.
+func (i *interest) awaitReads(ctx context.Context, index part) []digest.Digest {
+	for seen := 1; ; {
+		select {
+		case <-time.After(readingPause):
+		case <-ctx.Done():
+			return nil
+		}
+		i.mu.Lock()
+		read := i.reads[index]
+		if len(read) == seen {
+			delete(i.reads, index)
+			i.mu.Unlock()
+			return read
+		}
+		seen = len(read)
+		i.mu.Unlock()
+	}
+}
+
+// wanted returns the manifests that clients want, to judge by those of index that they read.
+func (p *Cache) wanted(ctx context.Context, index part, read []digest.Digest) (wanted []digest.Digest) {
+	images, complete, err := p.storedImages(ctx, index)
+	unread := func(image graph.Part) bool { return !slices.Contains(read, image.Digest) }
+	if err != nil || len(images) <= 1 || slices.ContainsFunc(images, unread) {
+		return read
+	}
+	begun := func(image graph.Part) bool {
+		return p.completions.has(storedTag{part: part{index.repo, image.Digest}})
+	}
+	if len(complete) > 0 || slices.ContainsFunc(images, begun) {
+		return nil
+	}
+	// The client read everything and had every layer: its platform is likely our own.
+	platforms := p.cfg.Platforms
+	if len(platforms) == 0 {
+		platforms = []ocispec.Platform{{OS: "linux", Architecture: runtime.GOARCH}}
+	}
+	for _, image := range graph.RunOn(platforms, images) {
+		wanted = append(wanted, image.Digest)
+	}
+	return wanted
+}

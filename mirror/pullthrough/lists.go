@@ -1,0 +1,107 @@
+package pullthrough
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Tags returns the tags that the upstream has for repo.
+func (p *Cache) Tags(ctx context.Context, repo string) ([]string, error) {
+	g, err := p.permit(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := p.store.Catalog.Has(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := p.tagLists.Get(ctx, repo, timeoutFor(stored), func(ctx context.Context) ([]string, error) {
+		return fromEither(ctx, p, g, func() ([]string, error) { return registryTags(ctx, p.registry(g)) }, versionTags)
+	})
+	return tags, forClient(err)
+}
+
+// registryTags adds 1.2.3 for each v1.2.3 if the tags are a chart's, since Helm's ranges see no others.
+func registryTags(ctx context.Context, from *mirror.Registry) ([]string, error) {
+	tags, err := from.Remote.Tags(ctx)
+	var strict []string
+	for _, tag := range tags {
+		if bare, prefixed := strings.CutPrefix(tag, "v"); prefixed && naming.StrictVersion(bare) {
+			strict = append(strict, bare)
+		}
+	}
+	if len(strict) == 0 {
+		return tags, err
+	}
+	m, err := from.Current(ctx, "v"+strict[len(strict)-1])
+	if upstream.Temporary(err) {
+		return nil, err
+	} else if err == nil && m.IsChart() {
+		tags = append(tags, strict...)
+	}
+	return tags, nil
+}
+
+// versionTags returns a classic chart's versions as tags, each also in its strict form.
+func versionTags(c offeredChart) (tags []string, err error) {
+	entries, _ := c.index.Versions(c.Name)
+	for _, entry := range entries {
+		if version, err := semver.NewVersion(entry.Version); err == nil {
+			tags = append(tags, naming.Tag(entry.Version), naming.Tag(version.String()))
+		}
+	}
+	return tags, nil
+}
+
+// forgetOffers is for when what the upstream listed cannot be had. Clients are then to
+// choose among what is stored.
+func (p *Cache) forgetOffers(g grant) {
+	p.tagLists.Forget(g.repo)
+	if g.classic != nil {
+		p.indexes.Forget(*g.classic)
+	}
+}
+
+// Referrers stores the manifests that refer to subject.
+func (p *Cache) Referrers(ctx context.Context, repo string, subject digest.Digest) error {
+	g, err := p.permitByPattern(repo)
+	if err != nil {
+		return err
+	}
+	key, stored := part{repo, subject}, p.hasManifest(ctx, repo, subject)
+	copied, _, _ := p.referrers.Peek(key)
+	if slices.ContainsFunc(copied, func(referrer digest.Digest) bool { return !p.hasManifest(ctx, repo, referrer) }) {
+		p.referrers.Forget(key)
+	}
+	_, err = p.referrers.Get(ctx, key, timeoutFor(stored), func(ctx context.Context) ([]digest.Digest, error) {
+		return p.copyReferrers(ctx, g, subject)
+	})
+	if stored && err != nil {
+		return store.ErrNotFound // the stored image's referrers are the answer
+	}
+	return forClient(err)
+}
+
+// copyReferrers returns those that it has stored, and the first failure.
+func (p *Cache) copyReferrers(ctx context.Context, g grant, subject digest.Digest) (copied []digest.Digest, err error) {
+	listed, err := p.registry(g).Listed(ctx, subject)
+	for _, found := range listed {
+		failure := p.copy(ctx, g.repo, found, graph.Child)
+		if failure == nil {
+			copied = append(copied, found.Digest)
+		}
+		err = cmp.Or(err, failure)
+	}
+	return copied, err
+}

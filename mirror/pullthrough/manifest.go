@@ -1,0 +1,202 @@
+package pullthrough
+
+import (
+	"context"
+	"errors"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/flight"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// reference is a tag or a digest that a client asks a repository for.
+type reference struct{ repo, name string }
+
+// storedTag is a tag with the manifest that the store has for it. What the upstream says
+// of it is so forgotten when anything else moves the tag.
+type storedTag struct {
+	part
+	tag string
+}
+
+// Manifest returns the digest to serve for a tag or a digest. It stores the manifest
+// alone, and leaves the rest of the image to the client and to the background.
+func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.Digest, err error) {
+	if naming.IsDigest(name) {
+		found, err = p.byDigest(ctx, repo, digest.Digest(name))
+	} else {
+		found, err = p.byTag(ctx, repo, name)
+	}
+	if err != nil {
+		return "", forClient(err)
+	}
+	p.noteManifest(ctx, repo, found)
+	return found, nil
+}
+
+func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest) (digest.Digest, error) {
+	if _, err := p.store.Manifests.Get(ctx, repo, want); !errors.Is(err, store.ErrNotFound) {
+		return want, nil // the registry reports a fault of the store itself
+	}
+	g, err := p.permitByPattern(repo)
+	if err != nil {
+		return "", err
+	}
+	return p.fetches.Get(ctx, reference{repo, want.String()}, flight.Forever, func(ctx context.Context) (digest.Digest, error) {
+		m, err := p.registry(g).Manifest(ctx, want)
+		if err != nil {
+			return "", err
+		}
+		return m.Digest, p.commit(ctx, repo, m)
+	})
+}
+
+func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, error) {
+	stored, near, err := p.lookUp(ctx, repo, tag)
+	if err != nil {
+		return "", err
+	} else if stored != "" {
+		return p.refreshed(ctx, storedTag{part{repo, stored}, tag}), nil
+	}
+	g, err := p.permit(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	found, err := p.fetches.Get(ctx, reference{repo, tag}, timeoutFor(near != ""), func(ctx context.Context) (digest.Digest, error) {
+		if stored, _, err := p.lookUp(ctx, repo, tag); stored != "" || err != nil {
+			return stored, err // another client's fetch has just ended
+		}
+		found, err := p.fetchTag(ctx, g, tag)
+		if err == nil {
+			p.checks.Put(storedTag{part{repo, found}, tag}, found, nil)
+		}
+		return found, err
+	})
+	if near != "" && !p.hasManifest(ctx, repo, found) {
+		return near, nil
+	}
+	return found, err
+}
+
+// lookUp returns what the store has for a tag. Failing that, near is a chart that would
+// do, such as 1.2.3 for "1.2", though the upstream may have a newer one.
+func (p *Cache) lookUp(ctx context.Context, repo, tag string) (stored, near digest.Digest, err error) {
+	if stored, err = p.store.Tags.Resolve(ctx, repo, tag); !errors.Is(err, store.ErrNotFound) {
+		return stored, "", err
+	}
+	contents, err := p.store.Contents(ctx, repo)
+	if err != nil {
+		return "", "", err
+	}
+	if chart := contents.Chart(naming.Version(tag)); chart != nil {
+		stored = chart.Manifest
+	} else if chart := contents.Match(naming.Version(tag)); chart != nil {
+		near = chart.Manifest
+	}
+	return stored, near, nil
+}
+
+// fetchTag gets a tag for the first time, be it an image's or a chart's.
+func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest.Digest, err error) {
+	if !isVersion(tag) && g.dependency != nil {
+		return "", upstream.ErrNotFound
+	} else if !isVersion(tag) {
+		return p.fetchFromRegistry(ctx, g, tag)
+	}
+	found, err = fromEither(ctx, p, g,
+		func() (digest.Digest, error) { return p.fetchFromRegistry(ctx, g, tag) },
+		func(c offeredChart) (digest.Digest, error) { return p.fetchVersion(ctx, g, c, tag) })
+	switch {
+	case upstream.Gone(err):
+		return p.takeFallback(ctx, g, naming.Version(tag), err)
+	case upstream.Temporary(err):
+		p.forgetOffers(g)
+	}
+	return found, err
+}
+
+func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (digest.Digest, error) {
+	if g.dependency != nil {
+		return p.fetchVersion(ctx, g, offeredChart{ChartName: *g.dependency}, tag)
+	}
+	wanted := tag
+	if pin, _ := p.held(g.repo, tag); pin != "" {
+		wanted = pin.String()
+	}
+	from := p.registry(g)
+	m, err := from.Fetch(ctx, wanted)
+	switch {
+	case errors.Is(err, upstream.ErrNotFound) && wanted == tag && naming.StrictVersion(tag):
+		return p.fetchPrefixed(ctx, g, "v"+tag)
+	case err != nil:
+		return "", err
+	case m.IsChart():
+		return p.takeTaggedChart(ctx, g, from, tag, m)
+	}
+	return m.Digest, p.commit(ctx, g.repo, m, store.Tag{Name: tag})
+}
+
+// refreshed returns what a stored tag is to be served as, after checking it upstream if that is due.
+func (p *Cache) refreshed(ctx context.Context, t storedTag) digest.Digest {
+	record, err := p.store.Manifests.Record(ctx, t.repo, t.digest)
+	if _, held := p.held(t.repo, t.tag); held || err != nil || !record.Origin.Mirrored() {
+		return t.digest
+	}
+	check := p.checkTag
+	switch {
+	case record.Provisional():
+		check = p.checkProvisional
+	case !p.open(t.repo), record.FromUpstream() && naming.FullVersion(t.tag): // a chart's version never changes
+		return t.digest
+	}
+	current, err := p.checks.Get(ctx, t, tagTimeout, func(ctx context.Context) (digest.Digest, error) {
+		current, err := check(ctx, t)
+		if errors.Is(err, upstream.ErrNotFound) || errors.Is(err, store.ErrNotFound) {
+			return t.digest, nil // what was once served stays served
+		} else if err != nil && ctx.Err() == nil {
+			p.log.Warn("serving a stored tag unchecked", "repository", t.repo, "tag", t.tag, "error", err)
+		}
+		return current, err
+	})
+	if err != nil || current != t.digest && !p.hasManifest(ctx, t.repo, current) {
+		return t.digest
+	}
+	return current
+}
+
+// checkTag asks where a tag points now. If it has moved, clients get the new image at
+// once, but the store's tag follows only when that is as complete as the old one: an
+// upstream that fails in between must not leave a broken tag in place of a good one.
+func (p *Cache) checkTag(ctx context.Context, t storedTag) (digest.Digest, error) {
+	g, err := p.permitByPattern(t.repo)
+	if err != nil {
+		return "", err
+	}
+	from := p.registry(g)
+	m, err := from.Current(ctx, t.tag)
+	switch {
+	case err != nil:
+		return "", err
+	case m.Digest == t.digest:
+		return t.digest, nil
+	case m.IsChart():
+		return p.takeTaggedChart(ctx, g, from, t.tag, m)
+	}
+	if err := p.commit(ctx, t.repo, m); err != nil {
+		return "", err
+	}
+	p.follow(g, t, m)
+	return m.Digest, nil
+}
+
+// checkProvisional asks whether the upstream has a dropped chart again, or its provenance.
+func (p *Cache) checkProvisional(ctx context.Context, t storedTag) (digest.Digest, error) {
+	g, err := p.permit(ctx, t.repo)
+	if err != nil {
+		return "", err
+	}
+	return p.fetchTag(ctx, g, t.tag)
+}

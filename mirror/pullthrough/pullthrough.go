@@ -1,0 +1,179 @@
+// Package pullthrough fetches for a waiting client, and completes in the background what it began.
+package pullthrough
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/mirror/internal/flight"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+const (
+	// notFoundTTL is how long an upstream's "not found" is believed, or tagTTL if that is less.
+	notFoundTTL = 15 * time.Second
+
+	// How long a client waits for the upstream when the store has an answer too. A list
+	// gets longer, since the store's may lack the very chart that the client is after.
+	tagTimeout  = 250 * time.Millisecond
+	listTimeout = time.Second
+
+	rememberedAnswers  = 20_000
+	rememberedGrants   = 8192
+	rememberedTagLists = 256
+	rememberedIndexes  = 32
+)
+
+// Held says whether the config has a tag in its charge, so that it is never refreshed
+// for a client, and what digest a lock pins it to, if any.
+type Held func(repo, tag string) (pin digest.Digest, held bool)
+
+// Cache fetches what clients ask for, within the config's onDemand.
+//
+// It remembers what upstreams said, but never what the store has, which may be
+// collected at any time.
+type Cache struct {
+	upstreams *mirror.Upstreams
+	store     *store.Store
+	cfg       *config.Config
+	log       *slog.Logger
+	held      Held
+	tasks     *flight.Tasks
+
+	// grants spares each pull the matching of patterns, whose outcome only the config decides.
+	grants *lru.Cache[string, grant]
+
+	fetches   *flight.Memo[reference, digest.Digest]
+	checks    *flight.Memo[storedTag, digest.Digest]
+	sizes     *flight.Memo[part, int64]
+	referrers *flight.Memo[part, []digest.Digest]
+	tagLists  *flight.Memo[string, []string]
+	indexes   *flight.Memo[classicRepo, classicIndex]
+
+	relays      relays
+	completions completions
+	interest    interest
+}
+
+// part is a blob or a manifest of one repository.
+type part struct {
+	repo   string
+	digest digest.Digest
+}
+
+var _ registry.Upstream = (*Cache)(nil)
+
+// New returns the cache of u. Its downloads outlive the requests that
+// began them, and end with ctx. held may be nil.
+func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
+	if held == nil {
+		held = func(string, string) (digest.Digest, bool) { return "", false }
+	}
+	cfg := u.Config()
+	tasks := flight.NewTasks(ctx)
+	answers := lifetime(cfg, cfg.TagTTL)
+	p := &Cache{
+		upstreams: u,
+		store:     u.Store(),
+		cfg:       cfg,
+		log:       u.Log(),
+		held:      held,
+		tasks:     tasks,
+		fetches:   flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
+		checks:    flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, answers),
+		sizes:     flight.NewMemo[part, int64](tasks, rememberedAnswers, answers),
+		referrers: flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
+		tagLists:  flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
+		indexes:   flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
+	}
+	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
+	p.completions.init()
+	p.interest.init()
+	return p
+}
+
+// Wait returns once no download is under way.
+func (p *Cache) Wait() { p.tasks.Wait() }
+
+// lifetime says how long an upstream's answers hold. A failure never does.
+func lifetime(cfg *config.Config, good time.Duration) func(error) time.Duration {
+	return func(err error) time.Duration {
+		switch {
+		case err == nil:
+			return good
+		case errors.Is(err, upstream.ErrNotFound):
+			return min(notFoundTTL, cfg.TagTTL)
+		default:
+			return 0
+		}
+	}
+}
+
+// timeoutFor is how long a client waits for a list, by whether the store has one too.
+func timeoutFor(stored bool) time.Duration {
+	if stored {
+		return listTimeout
+	}
+	return flight.Forever
+}
+
+// forClient turns a failure into one of the errors that the registry knows.
+func forClient(err error) error {
+	switch {
+	case err == nil, errors.Is(err, store.ErrFull), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrUnavailable):
+		return err
+	case errors.Is(err, upstream.ErrNotFound), errors.Is(err, store.ErrNotFound), errors.Is(err, flight.ErrTimeout):
+		return store.ErrNotFound
+	case errors.Is(err, upstream.ErrDenied):
+		return problem.New(problem.Denied, "%w", err)
+	default:
+		return problem.New(problem.Failed, "%w", err)
+	}
+}
+
+// session returns a session for one fetch on a client's behalf.
+func (p *Cache) session(access upstream.Access) *mirror.Session {
+	return p.upstreams.ClientSession(access, p.open)
+}
+
+func (p *Cache) registry(g grant) *mirror.Registry { return p.upstreams.Registry(g.repo, g.remote) }
+
+// copy stores what a source has found in repo, as far as the kinds of edge lead.
+func (p *Cache) copy(ctx context.Context, repo string, found graph.Found, kinds ...graph.Kind) error {
+	held := p.store.Holder()
+	defer held.Release()
+	filter := graph.Filter{Only: append([]graph.Kind{}, kinds...), Hold: held.Hold}
+	return copyTo(ctx, repo, found, filter, p.upstreams.Target(store.PulledThrough))
+}
+
+func copyTo(ctx context.Context, repo string, found graph.Found, filter graph.Filter, to graph.Target) error {
+	root := &graph.Root{Edge: graph.Edge{Repo: repo}, Found: &found}
+	g, err := graph.Walk(ctx, nil, []*graph.Root{root}, filter)
+	if err == nil {
+		err = graph.Copy(ctx, g, to)
+	}
+	return cmp.Or(err, root.Failure())
+}
+
+// commit serves a manifest alone, and leaves the rest of its image to the client and to the background.
+func (p *Cache) commit(ctx context.Context, repo string, m *store.Manifest, tags ...store.Tag) error {
+	_, err := p.store.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Origin: store.PulledThrough, Tags: tags})
+	return err
+}
+
+func (p *Cache) hasManifest(ctx context.Context, repo string, manifest digest.Digest) bool {
+	_, err := p.store.Manifests.Get(ctx, repo, manifest)
+	return err == nil
+}

@@ -1,0 +1,182 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// cosignSuffixes end the tags under which cosign keeps what belongs to a digest.
+var cosignSuffixes = []string{".sig", ".att", ".sbom"}
+
+// Registry is a repository of an upstream registry, for one piece of work. It takes from the
+// store what that has, and asks for each other manifest once.
+type Registry struct {
+	Remote *upstream.Repository
+
+	stored    graph.StoredRepository
+	manifests parallel.Once[digest.Digest, *store.Manifest]
+	referrers parallel.Once[digest.Digest, []graph.Found]
+	// carvel holds the repositories of the Carvel bundles around an image, outermost first.
+	carvel []*upstream.Repository
+}
+
+// withoutSubject drops the name that an upstream's error begins with. The graph knows a better one.
+func withoutSubject(err error) error {
+	if err == nil {
+		return nil
+	}
+	return problem.Of(err).About("")
+}
+
+// Manifest returns the manifest with digest d.
+func (r *Registry) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	return r.manifests.Do(d, func() (*store.Manifest, error) {
+		m, err := r.stored.Manifest(ctx, d)
+		if store.Lost(err) {
+			return r.download(ctx, d.String())
+		}
+		return m, err
+	})
+}
+
+// Fetch asks the upstream for a tag or a digest.
+func (r *Registry) Fetch(ctx context.Context, reference string) (*store.Manifest, error) {
+	m, err := r.download(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return r.manifests.Do(m.Digest, func() (*store.Manifest, error) { return m, nil })
+}
+
+func (r *Registry) download(ctx context.Context, reference string) (*store.Manifest, error) {
+	desc, raw, err := r.Remote.Manifest(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return store.ParseManifest(raw, desc.Digest)
+}
+
+// Current returns what a tag points at upstream. It downloads no manifest that is stored.
+func (r *Registry) Current(ctx context.Context, tag string) (*store.Manifest, error) {
+	_, err := r.stored.Store.Tags.Resolve(ctx, r.stored.Name, tag)
+	if store.Lost(err) {
+		return r.Fetch(ctx, tag)
+	} else if err != nil {
+		return nil, err
+	}
+	m, err := r.headed(ctx, tag)
+	if errors.Is(err, upstream.ErrNotFound) {
+		// Nexus can answer HEAD with 404, and proxies can name a digest that they do not serve.
+		return r.Fetch(ctx, tag)
+	}
+	return m, err
+}
+
+// headed returns the manifest that a HEAD of tag names. Docker Hub counts a GET as a pull.
+func (r *Registry) headed(ctx context.Context, tag string) (*store.Manifest, error) {
+	desc, err := r.Remote.Resolve(ctx, tag)
+	if err != nil {
+		return nil, err
+	}
+	m, err := r.stored.Manifest(ctx, desc.Digest)
+	if store.Lost(err) {
+		return r.Fetch(ctx, desc.Digest.String())
+	} else if err != nil {
+		return nil, err
+	}
+	return r.manifests.Do(m.Digest, func() (*store.Manifest, error) { return m, nil })
+}
+
+// Record knows nothing, since an upstream keeps none.
+func (r *Registry) Record(context.Context, digest.Digest) (store.Record, error) {
+	return store.Record{}, nil
+}
+
+// Blob opens a blob.
+func (r *Registry) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
+	if _, err := r.stored.Store.Blobs.Check(ctx, r.stored.Name, blob); err == nil {
+		return r.stored.Blob(ctx, blob)
+	}
+	content, size, err := r.Remote.Blob(ctx, blob.Digest)
+	return content, size, withoutSubject(err)
+}
+
+// Referrers returns the signatures, attestations and SBOMs of subject: those that the
+// referrers API lists, and those under cosign's tags.
+func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]graph.Found, error) {
+	return r.referrers.Do(subject, func() ([]graph.Found, error) {
+		type answer struct {
+			found []graph.Found
+			err   error
+		}
+		answers := parallel.Map(len(cosignSuffixes)+1, append([]string{""}, cosignSuffixes...), func(suffix string) (a answer) {
+			if suffix == "" {
+				a.found, a.err = r.Listed(ctx, subject)
+			} else {
+				a.found, a.err = r.tagged(ctx, naming.ReferrersTag(subject)+suffix)
+			}
+			return a
+		})
+		var all answer
+		for _, a := range answers {
+			all.found = append(all.found, a.found...)
+			if all.err == nil || Temporary(a.err) {
+				all.err = a.err
+			}
+		}
+		return all.found, all.err
+	})
+}
+
+// Listed returns what the referrers API, or else its fallback tag, lists for subject.
+func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []graph.Found, err error) {
+	referrers, err := r.Remote.Referrers(ctx, subject)
+	if errors.Is(err, upstream.ErrUnsupported) || errors.Is(err, upstream.ErrNotFound) {
+		return r.tagged(ctx, naming.ReferrersTag(subject))
+	}
+	for _, referrer := range referrers {
+		found = append(found, graph.Found{Repository: r, Digest: referrer.Digest})
+	}
+	return found, err
+}
+
+// tagged returns what a tag points at, if it exists.
+func (r *Registry) tagged(ctx context.Context, tag string) ([]graph.Found, error) {
+	m, err := r.headed(ctx, tag)
+	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
+	if upstream.Gone(err) || err == nil && naming.ReferrersTag(m.Digest) == tag {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return []graph.Found{{Repository: r, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}}}, nil
+}
+
+// chartIn returns top, or the chart in it if it is an index: some projects publish their
+// chart and their images under one tag.
+func (r *Registry) chartIn(ctx context.Context, top *store.Manifest) (*store.Manifest, error) {
+	root := &graph.Root{Found: &graph.Found{Repository: r, Digest: top.Digest}}
+	if _, err := graph.Walk(ctx, nil, []*graph.Root{root}, graph.Filter{Only: []graph.Kind{graph.Child}}); err != nil {
+		return nil, err
+	}
+	for _, part := range root.To.Parts() {
+		if part.Archive != nil {
+			return r.Manifest(ctx, part.Digest)
+		}
+	}
+	if err := root.To.Fault(); Temporary(err) {
+		return nil, err
+	}
+	return nil, problem.New("", "it is %w", store.ErrNotChart).Fix("list an image or another artifact under images")
+}

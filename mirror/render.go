@@ -1,0 +1,158 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/mirror/internal/discover"
+	"github.com/atoll/atoll/mirror/internal/filecache"
+	"github.com/atoll/atoll/registry/graph"
+)
+
+// Kind says how surely a chart needs an image.
+type Kind string
+
+// The kinds, strongest first.
+const (
+	KindPod        Kind = Kind(discover.Pod)        // a rendered pod names it
+	KindReferenced Kind = Kind(discover.Referenced) // it stands elsewhere in the rendered output
+	KindOptional   Kind = Kind(discover.Optional)   // it stands only in values or annotations
+)
+
+// Rendering is what decides a chart's images, besides the chart.
+type Rendering struct {
+	// Values are YAML documents, merged in order as helm -f does.
+	Values      [][]byte `json:"values,omitempty"`
+	KubeVersion string   `json:"kubeVersion,omitempty"`
+}
+
+// FoundImage is an image that a chart needs, and where that shows.
+type FoundImage struct {
+	Image string `json:"image"`
+	Kind  Kind   `json:"kind"`
+	From  string `json:"from"`
+	// Test means that the only pods that name it are those of helm test.
+	Test bool `json:"test,omitempty"`
+}
+
+// Discovery is what rendering a chart showed.
+type Discovery struct {
+	Images   []FoundImage `json:"images"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// ReadChart returns the archive of a local chart, which may be a folder.
+func ReadChart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return chartfile.Pack(path)
+	}
+	archive, err := io.ReadAll(io.LimitReader(file, chartfile.MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	_, err = chartfile.Read(archive)
+	return archive, err
+}
+
+// Discover renders a chart's archive, and returns the images that it needs. The render runs in
+// a child process, which is this same program: importing the package is enough to make it serve as one.
+func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, error) {
+	return discoverWith(ctx, archive, discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion})
+}
+
+func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
+	result, err := discover.Images(ctx, archive, inputs)
+	found := Discovery{Images: []FoundImage{}, Warnings: result.Warnings}
+	for _, image := range result.Images {
+		found.Images = append(found.Images, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test})
+	}
+	return found, err
+}
+
+// Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor.
+// Results are cached by all that decides them.
+func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (found Discovery, err error) {
+	charts, key, err := a.RenderInputs(ctx, n, r)
+	if err != nil {
+		return found, err
+	}
+	cache := filecache.Dir[Discovery](filepath.Join(a.store.Disk.CacheDir(), "images"))
+	if found, entry := cache.Open(key); entry != nil {
+		return found, entry.Close()
+	}
+	if err := a.rendering.Acquire(ctx, 1); err != nil {
+		return found, err
+	}
+	defer a.rendering.Release(1)
+	var archives [][]byte
+	var size int64
+	for _, c := range charts {
+		size += c.Archive.Size
+		if size > chartfile.MaxSize {
+			return found, fmt.Errorf("with its dependencies it is larger than the limit of %d MiB", chartfile.MaxSize>>20)
+		}
+		archive, err := graph.ReadBlob(ctx, c.Source, c.Archive.Descriptor, chartfile.MaxSize)
+		if err != nil {
+			return found, err
+		}
+		archives = append(archives, archive)
+	}
+	found, err = discoverWith(ctx, archives[0], discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Subcharts: archives[1:]})
+	if err == nil && a.saves {
+		cache.Create(key, found).Close(true)
+	}
+	return found, err
+}
+
+// RenderInputs returns n and the charts, at any depth, that its render needs beside its own
+// archive. The key stands for those and r.
+func (a *Archives) RenderInputs(ctx context.Context, n *graph.Node, r Rendering) (charts []*graph.Node, key string, err error) {
+	charts = n.Reach(map[*graph.Node]bool{}, func(e *graph.Edge) bool {
+		if e.Kind != graph.Dependency || e.To.Archive == nil {
+			return false
+		}
+		f, failure := a.factsOf(ctx, e.From.Source, e.From.Archive.Descriptor)
+		err = cmp.Or(err, failure)
+		return slices.ContainsFunc(f.Needs, func(need chartfile.Need) bool { return need.Name == e.Dependency.Name && !need.Vendored })
+	})
+	key = discover.Key(n.Archive.Digest, discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion}).String()
+	for _, subchart := range charts[1:] {
+		key += " " + subchart.Archive.Digest.String()
+	}
+	return charts, key, err
+}
+
+// Warnings returns what the archives of a chart and of its dependencies tell of trouble offline.
+func (a *Archives) Warnings(ctx context.Context, n *graph.Node) (warnings []*problem.Error) {
+	for _, c := range n.Charts() {
+		f, err := a.factsOf(ctx, c.Source, c.Archive.Descriptor)
+		if err != nil {
+			continue // it fails its check
+		}
+		subject := "chart " + f.Name + " " + cmp.Or(c.Version, f.Version)
+		for _, schema := range f.RemoteSchemas {
+			warnings = append(warnings, problem.New("", "Helm fetches a schema from the internet when it installs this chart (%s)", schema).
+				Fix("offline, install it with --skip-schema-validation").About(subject))
+		}
+		if c.Record.FromUpstream() {
+			resolver := needResolver{cfg: a.cfg, aliases: c.Record.Chart.Aliases}
+			_, _ = resolver.resolve(f.Needs, "") // an error has failed its sync
+			for _, warning := range resolver.warnings {
+				warnings = append(warnings, problem.New("", "%w", warning).About(subject))
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,101 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// storedSource is the store as a source, with the dependencies that its records lack.
+type storedSource struct {
+	graph.Source
+	archives *Archives
+}
+
+// Stored returns the store as the source of one walk. Where a chart's record does not name
+// its dependencies, as for one that was pushed or that another registry stored, they are read
+// from its archive.
+func (a *Archives) Stored() graph.Source { return storedSource{graph.Stored(a.store), a} }
+
+func (s storedSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
+	found, err := s.Source.Resolve(ctx, e)
+	if err == nil {
+		found.Repository = deriving{Repository: found.Repository, archives: s.archives}
+	}
+	return found, err
+}
+
+// Own returns the user's own chart as a repository, with the dependencies that it declares.
+func (a *Archives) Own(chart *Artifact) graph.Repository {
+	return deriving{Repository: chart, archives: a, rebuilt: true}
+}
+
+type deriving struct {
+	graph.Repository
+	archives *Archives
+	// rebuilt means that helm dependency build fetches even what is vendored.
+	rebuilt bool
+}
+
+func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
+	record, err := r.Repository.Record(ctx, d)
+	if err != nil || record.FromUpstream() || record.Chart != nil && record.Chart.Dependencies != nil {
+		return record, err
+	}
+	m, err := r.Manifest(ctx, d)
+	if err != nil || !m.IsChart() {
+		return record, nil //nolint:nilerr // the walk meets that error itself
+	}
+	f, err := r.archives.factsOf(ctx, r.Repository, m.ChartArchive())
+	if err != nil {
+		return record, nil //nolint:nilerr // an archive that cannot be read fails its check and its render
+	}
+	chart := store.ChartRecord{Needs: record.Needs()}
+	for _, declared := range f.Needs {
+		// It is served byte for byte, so Helm installs it with what is in its charts/ folder.
+		if declared.Vendored && !r.rebuilt && !r.held(ctx, declared) {
+			continue
+		}
+		chart.Dependencies = append(chart.Dependencies, r.dependency(declared))
+	}
+	if len(chart.Dependencies) > 0 {
+		record.Chart = &chart
+	}
+	return record, nil
+}
+
+// dependency returns the record of a need. One whose repository makes no sense is stored nowhere.
+func (r deriving) dependency(declared chartfile.Need) store.Dependency {
+	resolver := needResolver{cfg: r.archives.cfg, askHelm: true}
+	needs, _ := resolver.resolve([]chartfile.Need{declared}, "")
+	if len(needs) == 0 {
+		return store.Dependency{Name: declared.Name, Version: cmp.Or(declared.Version, declared.Constraint), Stored: naming.Segment(declared.Name)}
+	}
+	return needs[0].Declared()
+}
+
+func (r deriving) held(ctx context.Context, declared chartfile.Need) bool {
+	d := r.dependency(declared)
+	contents, err := r.archives.store.Contents(ctx, d.Stored)
+	return err == nil && contents.Within(d.Version) != nil
+}
+
+// CheckBlob is the check of a verification. Beside every blob's size it checks the bytes of a
+// chart's archive, which is small, and which Helm does not check itself.
+func (a *Archives) CheckBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
+	if n.Repo == "" {
+		return blob.Size, nil // the user's own chart
+	}
+	size, err := a.store.Blobs.Check(ctx, n.Repo, blob.Descriptor)
+	if err == nil && blob == n.Archive {
+		err = a.store.Blobs.Rehash(ctx, blob.Digest, io.Discard)
+	}
+	return size, err
+}

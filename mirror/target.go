@@ -1,0 +1,122 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Target is the store as the target of a copy.
+type Target struct {
+	archives *Archives
+	origin   store.Origin
+	received func(int64) // is told of each count of bytes; may be nil
+}
+
+// Target returns one that commits content with an origin.
+func (a *Archives) Target(origin store.Origin) *Target { return &Target{archives: a, origin: origin} }
+
+// PutBlob stores a blob, unless the store has all of it for any repository.
+func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descriptor) error {
+	s := t.archives.store
+	if _, err := s.Blobs.Check(ctx, n.Repo, blob); !store.Lost(err) {
+		return err
+	}
+	release, err := t.archives.downloading.take(ctx, blob.Digest)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if _, err := s.Blobs.Check(ctx, store.AnyRepo, blob); !store.Lost(err) {
+		return err
+	}
+	if Inlined(blob) {
+		return s.PutBytes(ctx, blob.Digest, blob.Data)
+	}
+	content, size, err := n.Source.Blob(ctx, blob)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if size >= 0 {
+		blob.Size = size // some builders write a wrong one, and Docker goes by the digest alone
+	}
+	err = s.PutBlob(ctx, blob, countingReader{content, t.received})
+	if errors.Is(err, store.ErrMismatch) {
+		return problem.Of(err).Fix("if the next sync fails too, the upstream's copy is damaged and its owner must push it again")
+	}
+	return err
+}
+
+// Inlined reports whether a descriptor holds its blob's bytes itself.
+func Inlined(blob ocispec.Descriptor) bool {
+	return blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest
+}
+
+type countingReader struct {
+	io.Reader
+	count func(int64)
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if r.count != nil {
+		r.count(int64(n))
+	}
+	return n, err
+}
+
+// Commit serves what an upstream gave.
+func (t *Target) Commit(ctx context.Context, n *graph.Node) error {
+	p, err := t.Publication(ctx, n)
+	if err != nil {
+		return err
+	}
+	if t.origin == store.Synced { // a client's pull looks for no signatures, and so clears no warning
+		p.Findings = new(n.Findings())
+	}
+	outcome, err := t.Publish(ctx, p)
+	if err == nil && outcome.Kept != nil && t.origin == store.Synced { // its images were those of other bytes
+		return outcome.Kept
+	}
+	return err
+}
+
+// Publication returns what is to be committed of a node.
+func (t *Target) Publication(ctx context.Context, n *graph.Node) (store.Publication, error) {
+	m, err := n.Source.Manifest(ctx, n.Digest)
+	p := store.Publication{Repo: n.Repo, Manifest: m, Origin: t.origin, Tags: n.Tags, Version: n.Version}
+	if n.Archive != nil {
+		p.Chart = n.ChartRecord()
+	}
+	return p, err
+}
+
+// Publish commits p. A chart gets its variants for every address before it gets its tags.
+func (t *Target) Publish(ctx context.Context, p store.Publication) (store.Outcome, error) {
+	s := t.archives.store
+	if p.Chart == nil {
+		return s.Commit(ctx, p)
+	}
+	untagged := p
+	untagged.Tags = nil
+	untagged.Import = nil
+	first, err := s.Commit(ctx, untagged)
+	if err != nil {
+		return first, err
+	}
+	if first.Archive == "" {
+		if err := t.archives.makeVariants(ctx, p.Repo, first.Digest); err != nil {
+			return first, err
+		}
+	}
+	outcome, err := s.Commit(ctx, p)
+	outcome.New = outcome.New || first.New
+	return outcome, err
+}

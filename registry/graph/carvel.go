@@ -1,0 +1,132 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/distribution/distribution/v3/manifest/schema2"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/imgpkg"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Bounds on a Carvel bundle, with the Carvel bundles inside it.
+const (
+	maxCarvelDepth  = 8
+	maxCarvelImages = 10_000
+)
+
+// maxImageConfigSize bounds the image configs that are read, not those that are copied.
+const maxImageConfigSize = 8 << 20
+
+// imageConfig is what the graph needs of a container image's config.
+type imageConfig struct {
+	platform *ocispec.Platform
+	carvel   bool
+}
+
+// readConfig returns the zero value for anything but a container image.
+func (n *Node) readConfig(ctx context.Context) (imageConfig, error) {
+	if n.Index || n.MediaType == "" {
+		return imageConfig{}, nil
+	}
+	blob := n.Blobs[0].Descriptor
+	if blob.Size > maxImageConfigSize || blob.MediaType != ocispec.MediaTypeImageConfig && blob.MediaType != schema2.MediaTypeImageConfig {
+		return imageConfig{}, nil
+	}
+	return n.config.Do(struct{}{}, func() (imageConfig, error) {
+		content, err := ReadBlob(ctx, n.Source, blob, maxImageConfigSize)
+		if err != nil {
+			return imageConfig{}, fmt.Errorf("its config: %w", err)
+		}
+		var image ocispec.Image
+		_ = json.Unmarshal(content, &image) // an artifact may borrow the media type for other bytes
+		config := imageConfig{carvel: imgpkg.IsBundle(image)}
+		if image.OS != "" && image.Architecture != "" {
+			config.platform = new(image.Platform)
+		}
+		return config, nil
+	})
+}
+
+// ReadPlatform returns the platform that an image's config gives, or nil.
+func (n *Node) ReadPlatform(ctx context.Context) *ocispec.Platform {
+	config, _ := n.readConfig(ctx) // with no config there is no platform
+	return config.platform
+}
+
+// configOf reads the config that e leads to, if the walk has a use for it.
+func (g *Graph) configOf(ctx context.Context, e *Edge) (imageConfig, error) {
+	if e.Kind.Part() || !g.filter.follows(CarvelImage) {
+		return imageConfig{}, nil
+	}
+	config, err := e.To.readConfig(ctx)
+	if errors.Is(err, store.ErrNotFound) {
+		return config, nil // the check of its blobs says so
+	}
+	return config, err
+}
+
+// Beside reports whether the edge leads to a listed image in its Carvel bundle's own
+// repository, where imgpkg and kapp-controller look first.
+func (e *Edge) Beside() bool { return e.Kind == CarvelImage && e.Image.From != "" }
+
+// carvelImages leads to each image that a Carvel bundle lists: under its own name, and
+// beside the Carvel bundle.
+func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (next []step) {
+	n := s.edge.To
+	if !config.carvel {
+		return nil
+	}
+	refs, err := g.carvelLists.Do(n.Digest, func() ([]naming.Image, error) { return readCarvelList(ctx, n) })
+	if err != nil {
+		s.edge.Err = err
+		return nil
+	}
+	if !g.expands(n, CarvelImage) {
+		return nil
+	}
+	tooDeep := s.edge.Kind == CarvelImage && s.edge.depth+1 == maxCarvelDepth && len(refs) > 0
+	if tooDeep || !s.edge.Beside() && s.budget.carvelImages.Add(int64(len(refs))) > maxCarvelImages {
+		s.edge.Err = fmt.Errorf("the Carvel bundle is past the limits of %d images and %d levels", maxCarvelImages, maxCarvelDepth)
+		return nil
+	}
+	for _, ref := range refs {
+		own := &Edge{Kind: CarvelImage, Repo: g.filter.Repository(ref), Digest: ref.Digest, Image: &store.NeededImage{Image: ref.String()}, need: required}
+		next = append(next, g.lead(s, n, own))
+		if own.Repo != n.Repo {
+			beside := &Edge{Kind: CarvelImage, Repo: n.Repo, Digest: ref.Digest, Image: &store.NeededImage{Image: ref.String(), From: n.Repo}, need: required}
+			next = append(next, g.lead(s, n, beside))
+		}
+	}
+	return next
+}
+
+func readCarvelList(ctx context.Context, n *Node) ([]naming.Image, error) {
+	layers := n.Blobs[1:]
+	if len(layers) != 1 {
+		return nil, fmt.Errorf("it is labelled as a Carvel bundle, but has %d layers where imgpkg makes one", len(layers))
+	}
+	layer, err := ReadBlob(ctx, n.Source, layers[0].Descriptor, imgpkg.MaxSize)
+	if err != nil {
+		return nil, fmt.Errorf("blob %s: %w", layers[0].Digest, err)
+	}
+	return imgpkg.Images(bytes.NewReader(layer))
+}
+
+// CarvelImages returns an edge to each image that n lists as a Carvel bundle, at any depth.
+func (n *Node) CarvelImages() (edges []*Edge) {
+	n.Reach(map[*Node]bool{}, func(e *Edge) bool {
+		listed := e.Kind == CarvelImage && !e.Beside()
+		if listed {
+			edges = append(edges, e)
+		}
+		return listed
+	})
+	return edges
+}

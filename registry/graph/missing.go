@@ -1,0 +1,231 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Severity is what a gap means for the verdict.
+type Severity int
+
+// The severities.
+const (
+	Excused Severity = iota // the user said to do without it
+	Warning
+	Failure
+)
+
+// Gap is something that a root lacks, or should be warned of.
+type Gap struct {
+	Root *Root
+	// Path leads from the root to the edge that has the gap. It is empty for the root's own.
+	Path     []*Edge
+	Severity Severity
+	Err      error
+	// Subject, if set, is what the gap is about in place of the root.
+	Subject string
+}
+
+// Problem returns the gap in words that begin with its path.
+func (g Gap) Problem() *problem.Error {
+	if g.Subject != "" {
+		return problem.Of(g.Err).About(g.Subject)
+	}
+	var err error = problem.Of(g.Err).About("") // the path names it
+	for _, e := range slices.Backward(g.Path) {
+		err = fmt.Errorf("%s: %w", e, err)
+	}
+	return problem.Of(err).About(g.Root.Subject)
+}
+
+// Lacking reports whether the gap is in what a chart needs, and not in the chart itself.
+func (g Gap) Lacking() bool {
+	return g.Severity != Excused && (errors.Is(g.Err, g.Root.Unknown) || len(g.Path) > 0 && !g.Path[0].Kind.Part())
+}
+
+// Missing checks the blobs, and returns the gaps of every root.
+func (g *Graph) Missing(ctx context.Context, check BlobCheck) ([]Gap, error) {
+	if err := g.Check(ctx, check); err != nil {
+		return nil, err
+	}
+	var gaps []Gap
+	for _, root := range g.Roots {
+		gaps = append(gaps, root.Gaps()...)
+	}
+	return gaps, nil
+}
+
+// Judge is the rule of the proof for an image that a chart names and that cannot be had. Only
+// the upstream's own word that it is absent or forbidden lets a chart do without one, and only
+// if no pod of the install needs it. What was never tried, or failed in another way, fails.
+func Judge(image store.NeededImage, cause error) Severity {
+	switch {
+	case image.Excuse != "":
+		return Excused
+	case !image.Essential() && Absent(cause):
+		return Warning
+	default:
+		return Failure
+	}
+}
+
+// Fault says why the edge does not lead to something complete. For an image that is not
+// stored, that is what its last sync met.
+func (e *Edge) Fault() error {
+	err := e.Err
+	if err == nil && e.To != nil {
+		err = e.To.Fault()
+	}
+	if e.Image != nil && e.Image.Gap != nil && errors.Is(err, store.ErrNotFound) {
+		return e.Image.Gap
+	}
+	return err
+}
+
+// Complete reports whether the edge leads to an image that is complete, with all that it lists.
+func (e *Edge) Complete() bool {
+	s := gapSearch{root: &Root{}, seen: map[*Node]bool{}}
+	s.visit(e, nil, "")
+	return e.To != nil && !slices.ContainsFunc(s.gaps, func(g Gap) bool { return g.Severity == Failure })
+}
+
+// Outcome returns the image of an edge as a record is to keep it.
+func (e *Edge) Outcome() store.NeededImage {
+	image := *e.Image
+	image.Digest = ""
+	image.Gap = nil
+	if fault := e.Fault(); fault != nil && !e.Excused() {
+		image.Gap = problem.Of(fault)
+	} else if !e.Excused() {
+		image.Digest = e.To.Digest
+	}
+	return image
+}
+
+// severity judges a fault at the end of a path from the root.
+func (r *Root) severity(path []*Edge, fault error) Severity {
+	if r.Unselected && slices.ContainsFunc(path, func(e *Edge) bool { return !e.Kind.Part() }) {
+		return Warning
+	}
+	if len(path) > 0 && path[0].Kind == Image {
+		return Judge(*path[0].Image, fault)
+	}
+	return Failure
+}
+
+// Gaps returns what the root lacks, as far as the walk, a check or a copy has found.
+func (r *Root) Gaps() []Gap {
+	s := gapSearch{root: r, seen: map[*Node]bool{}}
+	s.visit(&r.Edge, nil, r.Subject)
+	if r.Unknown != nil {
+		s.gaps = append(s.gaps, Gap{Root: r, Severity: r.severity([]*Edge{{}}, r.Unknown), Err: r.Unknown})
+	}
+	for _, warning := range slices.Concat(r.Warnings, r.Needs.Warnings) {
+		s.warn(cmp.Or(warning.Subject, r.Subject), warning.About(""))
+	}
+	if r.Needs.NoImages {
+		s.gaps = append(s.gaps, Gap{Root: r, Severity: Excused, Err: errors.New("its images are left out by images: none")})
+	}
+	for _, e := range r.Images {
+		if e.Image.Excuse == store.Skipped {
+			s.gaps = append(s.gaps, Gap{Root: r, Path: []*Edge{e}, Severity: Excused, Err: errors.New("it is left out by skipImages")})
+		} else if !e.Excused() {
+			s.visit(e, []*Edge{e}, "image "+e.Image.Image)
+		}
+	}
+	return s.gaps
+}
+
+// Failure returns the first of the root's failures, with a count of the others, or nil.
+// A foreign layer is none here, since nothing can fetch it.
+func (r *Root) Failure() error {
+	failures := slices.DeleteFunc(r.Gaps(), func(g Gap) bool {
+		return g.Severity != Failure || problem.KindOf(g.Err) == problem.ForeignLayer
+	})
+	if len(failures) == 0 {
+		return nil
+	}
+	gravest := failures[max(0, slices.IndexFunc(failures, func(g Gap) bool { return !Absent(g.Err) }))]
+	p := gravest.Problem().About("")
+	if len(failures) > 1 {
+		p.Text += fmt.Sprintf(" (and %d more)", len(failures)-1)
+	}
+	return p
+}
+
+type gapSearch struct {
+	root *Root
+	seen map[*Node]bool
+	gaps []Gap
+}
+
+func (s *gapSearch) add(path []*Edge, fault error) {
+	s.gaps = append(s.gaps, Gap{Root: s.root, Path: path, Severity: s.root.severity(path, fault), Err: fault})
+}
+
+func (s *gapSearch) warn(subject string, err error) {
+	s.gaps = append(s.gaps, Gap{Root: s.root, Severity: Warning, Err: err, Subject: subject})
+}
+
+func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
+	if fault := e.Fault(); fault != nil {
+		// A referrer that an upstream would not give is among its subject's findings. One that is
+		// stored and has lost a part is damage, unless a client pulled it only in part.
+		if e.Kind != Referrer || store.Lost(fault) && (e.To == nil || !e.To.Record.Partial) {
+			s.add(path, fault)
+		}
+		if e.To == nil || e.To.Archive == nil { // a damaged chart still needs its dependencies
+			return
+		}
+	}
+	if e.To == nil || s.seen[e.To] {
+		return
+	}
+	s.seen[e.To] = true
+	if e.Kind == Dependency {
+		subject = "chart " + e.Dependency.Name + " " + e.To.Version
+	} else if e.Kind == CarvelImage {
+		subject = "image " + e.Image.Image
+	}
+	if !e.Kind.Part() && !e.Beside() {
+		s.findings(e.To, path, subject)
+	}
+	for _, part := range e.To.Parts() {
+		for _, next := range part.Edges {
+			if next.Kind != Image {
+				s.visit(next, append(slices.Clip(path), next), subject)
+			}
+		}
+	}
+}
+
+// findings adds what is amiss with a complete image or chart.
+func (s *gapSearch) findings(n *Node, path []*Edge, subject string) {
+	for _, warning := range n.Findings().Warnings {
+		s.warn(subject, warning)
+	}
+	if n.Record.Chart != nil && n.Record.Chart.AwaitsProvenance {
+		s.warn(subject, problem.New("", "it is stored without a provenance file for now").Fix("the next sync asks for it again"))
+	}
+	var foreign digest.Digest
+	for _, part := range n.Parts() {
+		if part.absent() {
+			s.warn(subject, fmt.Errorf("its index lists %s, which the upstream lacks", part.lacks(part.Wanted())[0].what))
+		}
+		if i := slices.IndexFunc(part.Blobs, (*Blob).foreign); i >= 0 && part.AllLayers() {
+			foreign = cmp.Or(foreign, part.Blobs[i].Digest)
+		}
+	}
+	if foreign != "" {
+		s.add(path, problem.New(problem.ForeignLayer, "it is incomplete offline, since clients fetch its foreign layer %s from the internet", foreign).
+			Fix("leave its platform out of platforms, or load that layer on the nodes"))
+	}
+}

@@ -1,0 +1,322 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Bounds on one image.
+const (
+	maxIndexDepth    = 8
+	maxManifests     = 2048
+	maxManifestBytes = 32 << 20
+	// referrerDepth reaches the signature of an SBOM's attestation.
+	referrerDepth = 3
+)
+
+// maxDependencies bounds a chart with its dependencies at every depth.
+const maxDependencies = 1000
+
+const (
+	parallelEdges    = 16
+	parallelChildren = 8
+)
+
+// Filter says how far a walk goes. The zero value takes everything.
+type Filter struct {
+	// Platforms are those whose layers are wanted. None means all. Other platforms keep their
+	// manifests and configs, since ctr pull reads them all.
+	Platforms []ocispec.Platform
+	// ForClient is for what is pulled through. Just the layers of Platforms are wanted, even
+	// if that is none, and an index may lack any child.
+	ForClient bool
+
+	// Only, if set, holds the kinds of edge to follow.
+	Only []Kind
+	// Excused follows the edges to the images that a chart does without, too.
+	Excused bool
+	// Repository says where an image is kept that a Carvel bundle lists.
+	Repository func(naming.Image) string
+	// Hold, if set, is told of content before it is looked for.
+	Hold func(...digest.Digest)
+}
+
+func (f Filter) follows(kind Kind) bool { return f.Only == nil || slices.Contains(f.Only, kind) }
+
+// Walk follows roots as far as they lead. What cannot be had is noted on its edge or its
+// node and stops nothing else, so the only error is that ctx has ended.
+func Walk(ctx context.Context, source Source, roots []*Root, filter Filter) (*Graph, error) {
+	if filter.Hold == nil {
+		filter.Hold = func(...digest.Digest) {}
+	}
+	if filter.Repository == nil {
+		filter.Repository = naming.Image.Name
+	}
+	g := &Graph{source: source, filter: filter, nodes: map[store.Ref]*Node{}}
+	return g, g.Add(ctx, roots...)
+}
+
+// Add walks more roots.
+func (g *Graph) Add(ctx context.Context, roots ...*Root) error {
+	g.Roots = append(g.Roots, roots...)
+	var level []step
+	for _, root := range roots {
+		root.root = root
+		root.need = required
+		level = append(level, step{edge: &root.Edge, found: root.Found, budget: &budget{}})
+	}
+	for len(level) > 0 && ctx.Err() == nil {
+		level = slices.Concat(parallel.Map(parallelEdges, level, func(s step) []step { return g.follow(ctx, s) })...)
+	}
+	return context.Cause(ctx)
+}
+
+// step is an edge that is yet to be followed.
+type step struct {
+	edge   *Edge
+	found  *Found // nil if the source is to be asked
+	budget *budget
+}
+
+// budget counts what one root or one of its images has led to.
+type budget struct{ dependencies, carvelImages atomic.Int64 }
+
+// follow resolves an edge, and returns those that lead on from there.
+func (g *Graph) follow(ctx context.Context, s step) []step {
+	e := s.edge
+	if e.Err != nil {
+		return nil
+	}
+	if s.found == nil {
+		s.found = &Found{}
+		*s.found, e.Err = g.source.Resolve(ctx, e)
+	}
+	if e.Err != nil || s.found.Repository == nil {
+		return nil
+	}
+	e.To = g.node(ctx, e.Repo, *s.found, 0, &indexBudget{})
+	if e.To.Err != nil {
+		return nil
+	}
+	config, err := g.configOf(ctx, e)
+	if err != nil {
+		e.Err = err
+		return nil
+	}
+	e.Err = g.choosePlatforms(e, config)
+	if e.Err != nil {
+		return nil
+	}
+	return slices.Concat(g.dependencies(s), g.variants(s), g.images(s), g.carvelImages(ctx, s, config), g.referrers(ctx, s))
+}
+
+// indexBudget counts the manifests of one image.
+type indexBudget struct{ manifests, bytes atomic.Int64 }
+
+// node returns the node of a manifest, with all its children loaded.
+func (g *Graph) node(ctx context.Context, repo string, found Found, depth int, b *indexBudget) *Node {
+	ref := store.Ref{Repo: repo, Digest: found.Digest}
+	g.mu.Lock()
+	n := g.nodes[ref]
+	if n == nil {
+		n = &Node{Ref: ref, Source: found.Repository}
+		g.nodes[ref] = n
+	}
+	n.Version = cmp.Or(n.Version, found.Version)
+	for _, tag := range found.Tags {
+		i, known := slices.BinarySearchFunc(n.Tags, tag, func(a, b store.Tag) int { return cmp.Compare(a.Name, b.Name) })
+		if !known {
+			n.Tags = slices.Insert(n.Tags, i, tag)
+		}
+	}
+	g.mu.Unlock()
+	n.load.Do(func() { n.Err = g.load(ctx, n, depth, b) })
+	return n
+}
+
+func (g *Graph) load(ctx context.Context, n *Node, depth int, b *indexBudget) error {
+	g.filter.Hold(n.Digest)
+	n.Record, n.RecordErr = n.Source.Record(ctx, n.Digest)
+	m, err := n.Source.Manifest(ctx, n.Digest)
+	if err != nil {
+		return err
+	}
+	g.filter.Hold(m.Digests()...)
+	n.describe(m)
+	if depth > maxIndexDepth || b.manifests.Add(int64(len(m.Children))) > maxManifests || b.bytes.Add(n.Size) > maxManifestBytes {
+		return fmt.Errorf("its index is past the limits of %d manifests, %d MiB and %d levels", maxManifests, maxManifestBytes>>20, maxIndexDepth)
+	}
+	if g.filter.follows(Child) {
+		parallel.Each(parallelChildren, n.Children, func(child *Edge) {
+			child.To = g.node(ctx, n.Repo, Found{Repository: n.Source, Digest: child.Digest}, depth+1, b)
+		})
+	}
+	return nil
+}
+
+// describe keeps what the graph needs of a manifest, which is much less than all of it.
+func (n *Node) describe(m *store.Manifest) {
+	n.MediaType = m.MediaType
+	n.Size = int64(len(m.Raw))
+	n.Index = m.IsIndex()
+	if m.Subject != nil {
+		n.Subject = m.Subject.Digest
+	}
+	for _, desc := range m.Blobs() {
+		blob := &Blob{Descriptor: desc}
+		n.Blobs = append(n.Blobs, blob)
+		if m.IsChart() && desc.Digest == m.ChartArchive().Digest {
+			n.Archive = blob
+		}
+	}
+	for _, desc := range m.Children {
+		attests := digest.Digest(desc.Annotations["vnd.docker.reference.digest"])
+		n.Children = append(n.Children, &Edge{Kind: Child, Repo: n.Repo, Digest: desc.Digest, From: n, platform: desc.Platform, attests: attests})
+	}
+}
+
+// expands reports whether the caller is the one to add n's edges of a kind.
+func (g *Graph) expands(n *Node, kind Kind) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.filter.follows(kind) || n.expanded[kind] {
+		return false
+	}
+	if n.expanded == nil {
+		n.expanded = map[Kind]bool{}
+	}
+	n.expanded[kind] = true
+	return true
+}
+
+// lead adds an edge from a node that s has come to.
+func (g *Graph) lead(s step, from *Node, e *Edge) step {
+	e.From = from
+	e.root = s.edge.root
+	if e.Kind == s.edge.Kind {
+		e.depth = s.edge.depth + 1
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	from.Edges = append(from.Edges, e)
+	return step{edge: e, budget: s.budget}
+}
+
+func (g *Graph) dependencies(s step) (next []step) {
+	n := s.edge.To
+	if n.Record.Chart == nil || !g.expands(n, Dependency) {
+		return nil
+	}
+	for _, d := range n.Record.Chart.Dependencies {
+		e := &Edge{Kind: Dependency, Repo: d.Stored, Version: cmp.Or(d.Version, "*"), Dependency: &d, need: required}
+		if s.budget.dependencies.Add(1) > maxDependencies {
+			s.edge.Err = fmt.Errorf("it has more dependencies than the limit of %d", maxDependencies)
+			break
+		}
+		next = append(next, g.lead(s, n, e))
+	}
+	return next
+}
+
+func (g *Graph) variants(s step) (next []step) {
+	n := s.edge.To
+	if n.Record.Chart == nil || !g.expands(n, Variant) {
+		return nil
+	}
+	for _, target := range slices.Sorted(maps.Keys(n.Record.Chart.Variants)) {
+		if d := n.Record.Chart.Variants[target]; d != n.Digest {
+			variant := g.lead(s, n, &Edge{Kind: Variant, Repo: n.Repo, Digest: d, Target: target, need: required})
+			variant.found = &Found{Repository: n.Source, Digest: d}
+			next = append(next, variant)
+		}
+	}
+	return next
+}
+
+// images leads from a root's chart to its images.
+func (g *Graph) images(s step) (next []step) {
+	root := s.edge.root
+	if s.edge.Kind != "" || !g.filter.follows(Image) {
+		return nil
+	}
+	if root.Recorded {
+		root.Needs = root.To.Record.Needs()
+	}
+	for _, image := range root.Needs.Images {
+		e := imageEdge(image, root.Pinned)
+		root.Images = append(root.Images, e)
+		edges := []*Edge{e}
+		if e.Digest == "" && image.Digest != "" { // what its tag pointed at then may still run
+			edges = append(edges, &Edge{Kind: Image, Repo: e.Repo, Digest: image.Digest, Image: e.Image})
+		}
+		for _, e := range edges {
+			toImage := g.lead(s, root.To, e)
+			toImage.budget = &budget{}
+			if !e.Excused() || g.filter.Excused {
+				next = append(next, toImage)
+			}
+		}
+	}
+	return next
+}
+
+func imageEdge(image store.NeededImage, pinned bool) *Edge {
+	repo, ref, err := image.Place()
+	e := &Edge{Kind: Image, Repo: repo, Tag: ref.Tag, Digest: ref.Digest, Image: &image, Err: err}
+	switch {
+	case image.Excuse != "":
+	case image.Essential():
+		e.need = required
+	default:
+		e.need = optional
+	}
+	if pinned {
+		e.Pin = image.Digest
+	}
+	if pinned && image.Digest == "" && image.Gap != nil {
+		e.Err = image.Gap
+	}
+	return e
+}
+
+// referrers leads to what refers to an image, or to one of its wanted platforms.
+func (g *Graph) referrers(ctx context.Context, s step) []step {
+	e := s.edge
+	if e.Kind == Variant || e.Kind == CarvelImage || e.Kind == Referrer && e.depth+1 == referrerDepth {
+		return nil
+	}
+	var subjects []*Node
+	for _, part := range g.wantedParts(e.To) {
+		signed := part.Node == e.To || part.ForPlatform() || part.Index
+		if e.Kind == Referrer {
+			signed = !part.Index || part.Subject != "" // the index under a fallback tag is only a list
+		}
+		if signed && g.expands(part.Node, Referrer) {
+			subjects = append(subjects, part.Node)
+		}
+	}
+	return slices.Concat(parallel.Map(parallelChildren, subjects, func(subject *Node) (next []step) {
+		referrers, err := subject.Source.Referrers(ctx, subject.Digest)
+		if err != nil {
+			g.lead(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Err: err, need: required})
+		}
+		for _, found := range referrers {
+			referrer := g.lead(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Digest: found.Digest, need: required})
+			found.Repository = subject.Source
+			referrer.found = &found
+			next = append(next, referrer)
+		}
+		return next
+	})...)
+}

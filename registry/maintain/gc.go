@@ -1,0 +1,182 @@
+package maintain
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Policy says what the garbage collector may take.
+type Policy struct {
+	// Before is the start of the grace period: nothing written or used since is taken.
+	Before time.Time
+	// Mirrored content is evicted, least recently pulled first, if it was last pulled
+	// before UnusedSince, or while the blobs exceed MaxSize. Zero turns each off.
+	UnusedSince time.Time
+	MaxSize     int64
+	// Needs says what is never evicted. Its Source must be set for any eviction.
+	Needs  Needs
+	DryRun bool
+}
+
+// Evicts reports whether the policy gives up any mirrored content.
+func (p Policy) Evicts() bool { return p.MaxSize > 0 || !p.UnusedSince.IsZero() }
+
+// Collected is what a garbage collection took, or in a dry run would take.
+type Collected struct {
+	DryRun  bool      `json:"dryRun,omitempty"`
+	Evicted []Evicted `json:"evicted"`
+	Blobs   int       `json:"blobs"`
+	Uploads int       `json:"uploads"`
+	Freed   int64     `json:"freed"`
+	// Size is that of the blobs that remain.
+	Size int64 `json:"size"`
+}
+
+// Collect takes blobs that nothing refers to, abandoned uploads, and the mirrored content
+// that the policy gives up.
+func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, error) {
+	turn, err := s.Maintain(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.End()
+	if now := time.Now(); policy.Before.After(now) {
+		policy.Before = now // or a manifest stored during the scan could lose its blobs
+	}
+	if !policy.Evicts() {
+		policy.Needs = ownParts(s)
+	}
+	p, err := newPlan(ctx, s, turn, policy.Needs)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkSound(ctx, "collected"); err != nil {
+		return nil, err
+	}
+	c := &collection{plan: p, policy: policy, users: p.users(), links: map[digest.Digest][]store.Ref{}}
+	c.result = &Collected{DryRun: policy.DryRun, Evicted: []Evicted{}}
+	for _, blob := range p.Blobs {
+		c.result.Size += blob.Size
+	}
+	for name, repo := range p.Repos {
+		for link := range repo.Links {
+			target := p.Stored(name, link)
+			c.links[target] = append(c.links[target], store.Ref{Repo: name, Digest: link})
+		}
+	}
+	for _, step := range []func(context.Context) error{c.evict, c.sweepBlobs, c.sweepUploads, c.tidy} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.result, nil
+}
+
+// collection carries out a policy.
+type collection struct {
+	*plan
+	policy Policy
+	result *Collected
+	users  map[digest.Digest]int
+	links  map[digest.Digest][]store.Ref // to each file
+}
+
+// unlessUsed runs remove if none of digests was in use within the grace period.
+func (c *collection) unlessUsed(digests []digest.Digest, remove func() error) (removed bool, err error) {
+	if c.policy.DryRun {
+		remove = func() error { return nil }
+	}
+	return c.turn.UnlessUsed(digests, c.policy.Before, remove)
+}
+
+func (c *collection) sweepBlobs(ctx context.Context) error {
+	for _, d := range slices.Sorted(maps.Keys(c.Blobs)) {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		file := c.Blobs[d]
+		if c.users[d] > 0 || !file.Written.Before(c.policy.Before) || slices.ContainsFunc(c.links[d], c.newLink(ctx)) {
+			continue
+		}
+		names := []digest.Digest{d}
+		for _, link := range c.links[d] {
+			names = append(names, link.Digest)
+		}
+		removed, err := c.unlessUsed(names, func() error {
+			for _, link := range c.links[d] {
+				if err := c.turn.Unlink(ctx, link); err != nil {
+					return err
+				}
+			}
+			return c.turn.RemoveBlob(ctx, d)
+		})
+		if err != nil {
+			return err
+		}
+		if removed {
+			c.result.Blobs++
+			c.result.Freed += file.Size
+			c.result.Size -= file.Size
+		}
+	}
+	return nil
+}
+
+func (c *collection) newLink(ctx context.Context) func(store.Ref) bool {
+	return func(link store.Ref) bool { return !c.turn.LinkedAt(ctx, link).Before(c.policy.Before) }
+}
+
+func (c *collection) sweepUploads(ctx context.Context) error {
+	for repo := range c.Repos {
+		count, size, err := c.store.Uploads.Sweep(ctx, repo, c.policy.Before, c.policy.DryRun)
+		if err != nil {
+			return err
+		}
+		c.result.Uploads += count
+		c.result.Freed += size
+	}
+	return nil
+}
+
+func (c *collection) tidy(ctx context.Context) error {
+	if c.policy.DryRun {
+		return nil
+	}
+	if err := c.sweepLinks(ctx); err != nil {
+		return err
+	}
+	return c.turn.Tidy(ctx, func(ref store.Ref) bool { return c.served[ref] }, c.policy.Before)
+}
+
+// sweepLinks removes the links that no manifest of their own repository needs. Their
+// blobs are gone, or live on for another repository.
+func (c *collection) sweepLinks(ctx context.Context) error {
+	needed := map[store.Ref]bool{}
+	for n, blobs := range c.blobsOf {
+		if !c.served[n.Ref] {
+			continue
+		}
+		for _, blob := range blobs {
+			needed[store.Ref{Repo: n.Repo, Digest: blob.Digest}] = true
+			needed[store.Ref{Repo: n.Repo, Digest: c.Stored(n.Repo, blob.Digest)}] = true
+		}
+	}
+	for target, links := range c.links {
+		for _, link := range links {
+			if needed[link] || c.newLink(ctx)(link) {
+				continue
+			}
+			_, err := c.unlessUsed([]digest.Digest{target, link.Digest}, func() error { return c.turn.Unlink(ctx, link) })
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

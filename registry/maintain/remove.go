@@ -1,0 +1,152 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Removal names what a person wants gone, whatever its origin.
+type Removal struct {
+	Targets []store.Ref
+	// Leftovers are what a removal that was killed meant to take. They go unless they are needed again.
+	Leftovers []store.Ref
+	// Recursive also takes the dependencies and images that only the targets need.
+	Recursive bool
+	Needs     Needs
+	DryRun    bool
+	// Begin is told what will go, before any of it does.
+	Begin func([]store.Ref) error
+}
+
+// Removed is what a [Removal] took, or in a dry run would take. Its lists are never nil.
+type Removed struct {
+	DryRun bool     `json:"dryRun,omitempty"`
+	Names  []string `json:"removed"`
+	// Unneeded is what stays only because the removal was not recursive.
+	Unneeded []string `json:"unneeded"`
+	// Size is that of the blobs that are now left to [Collect].
+	Size int64 `json:"size"`
+}
+
+// Remove stops serving the targets, with their platforms, signatures and variants.
+// It takes nothing if any of them is needed by something that stays.
+func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
+	turn, err := s.Maintain(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.End()
+	began := time.Now()
+	p, err := newPlan(ctx, s, turn, r.Needs)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.checkSound(ctx, "removed"), p.checkRecords("removed")); err != nil {
+		return nil, err
+	}
+	doomed, err := p.removable(r, r.Recursive)
+	if err != nil {
+		return nil, err
+	}
+	unneeded, _ := p.removable(r, true) // it keeps no more
+	unneeded = slices.DeleteFunc(unneeded, func(n *graph.Node) bool { return slices.Contains(doomed, n) })
+	removed, err := turn.UnlessUsed(digestsOf(doomed), began, func() error {
+		if r.DryRun {
+			return nil
+		}
+		return p.removeAll(ctx, r, refsOf(doomed))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !removed {
+		return nil, problem.New("", "nothing was removed: a sync, an import, an export or a push is using some of it").Fix("run this again afterwards")
+	}
+	return &Removed{DryRun: r.DryRun, Names: topNames(doomed), Unneeded: topNames(unneeded), Size: p.release(doomed, p.users())}, nil
+}
+
+func (p *plan) removeAll(ctx context.Context, r Removal, refs []store.Ref) error {
+	if err := r.Begin(refs); err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		if err := p.turn.Remove(ctx, ref); err != nil {
+			return err
+		}
+	}
+	p.store.Pulls.Forget(ctx, refs)
+	return nil
+}
+
+// removable returns the nodes that r takes, each before all that it leads to.
+func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err error) {
+	reached := map[*graph.Node]bool{}
+	named := map[*graph.Node]bool{} // the targets, with their parts
+	for _, ref := range r.Targets {
+		if !p.served[ref] {
+			return nil, fmt.Errorf("%s: %w", ref, store.ErrNotFound)
+		}
+		p.graph.Node(ref).Reach(named, toPart)
+	}
+	leftover := map[store.Ref]bool{}
+	for _, ref := range slices.Concat(r.Targets, r.Leftovers) {
+		if p.served[ref] {
+			leftover[ref] = true
+			doomed = append(p.reach(p.graph.Node(ref), reached), doomed...)
+		}
+	}
+
+	kept := map[*graph.Node]bool{}
+	keptBy := map[*graph.Node]*problem.Error{}
+	for _, root := range r.Needs.Selected {
+		for _, n := range p.reachRoot(root, kept) {
+			keptBy[n] = problem.New("", "%s asks for it", root.By).Fix("change that first")
+		}
+	}
+	wanted := map[*graph.Node]bool{}
+	for _, root := range r.Needs.Others {
+		wanted[root.To] = true
+	}
+	for _, n := range p.nodes {
+		wantedAlone := wanted[n] || n.Record.Origin == store.Pushed || n.Record.Needs().Known() && n.Record.Origin != store.Imported
+		asked := slices.Contains(r.Targets, n.Ref) || named[n] && !n.HasOwnTag()
+		unwanted := reached[n] && !wantedAlone && (recursive || named[n] || leftover[n.Ref])
+		if asked || unwanted {
+			continue
+		}
+		for _, needed := range p.reach(n, kept) {
+			keptBy[needed] = problem.New("", "%s needs it", n.Names()[0]).Fix("name that too")
+		}
+	}
+	for _, ref := range r.Targets {
+		if target := p.graph.Node(ref); kept[target] {
+			return nil, fmt.Errorf("nothing was removed: %s stays, since %w", target.Names()[0], keptBy[target])
+		}
+	}
+	return slices.DeleteFunc(doomed, func(n *graph.Node) bool { return kept[n] }), nil
+}
+
+// topNames returns the sorted names of the nodes that are no mere part of another of them.
+func topNames(nodes []*graph.Node) []string {
+	isPart := map[*graph.Node]bool{}
+	for _, n := range nodes {
+		for e := range n.Out() {
+			isPart[e.To] = isPart[e.To] || e.Kind.Part()
+		}
+	}
+	names := []string{}
+	for _, n := range nodes {
+		if !isPart[n] || n.HasOwnTag() {
+			names = append(names, n.Names()...)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,260 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/internal/feed"
+	"github.com/atoll/atoll/registry/parallel"
+)
+
+// Publication is a manifest to serve, with its names and what is known of it.
+type Publication struct {
+	Repo     string
+	Manifest *Manifest
+	// Origin may be left out for a manifest that the repository serves already.
+	Origin Origin
+	Tags   []Tag
+
+	// Version, if set, publishes the manifest as that version of a chart. Clients cache
+	// by version, so a stored one stays in its place, unless that is provisional.
+	Version string
+	// Chart is added to the chart's record, and Findings replace the record's. Each may be nil.
+	Chart    *ChartRecord
+	Findings *Findings
+	// Import, if set, notes the names as imported. Only its Root is read.
+	Import *Import
+}
+
+// Outcome is what a commit did.
+type Outcome struct {
+	// Digest is the manifest that is served. It is an earlier one where that keeps its version.
+	Digest digest.Digest
+	// Archive is set if the version is stored with that other archive, which stays. Kept then
+	// says so, unless the publication was only a vendored fallback.
+	Archive digest.Digest
+	Kept    *problem.Error
+	// New means that the manifest or one of its tags was not served so before.
+	New  bool
+	Tags []TagOutcome
+}
+
+// Commit lets a repository serve a manifest by digest, with those of its blobs that the
+// store has, and then by its tags. It is the only way to a tag. Whether those blobs are
+// enough is for the caller to decide: a platform filter leaves layers out on purpose.
+func (s *Store) Commit(ctx context.Context, p Publication) (Outcome, error) {
+	for _, tag := range p.Tags {
+		if !naming.ValidTag(tag.Name) {
+			return Outcome{}, fmt.Errorf("%q is not a tag that OCI allows: up to 128 letters, digits, dots, dashes and underscores", tag.Name)
+		}
+	}
+	if p.Version != "" {
+		return s.commitVersion(ctx, p)
+	}
+	return s.commit(ctx, p, Record{})
+}
+
+// PutManifest commits m with no tag.
+func (s *Store) PutManifest(ctx context.Context, repo string, m *Manifest, origin Origin) error {
+	_, err := s.Commit(ctx, Publication{Repo: repo, Manifest: m, Origin: origin})
+	return err
+}
+
+// Tag commits a manifest that repo serves under one more tag.
+func (s *Store) Tag(ctx context.Context, repo, tag string, d digest.Digest) error {
+	defer s.Hold(d)()
+	m, err := s.Manifests.Get(ctx, repo, d)
+	if err != nil {
+		return err
+	}
+	_, err = s.Commit(ctx, Publication{Repo: repo, Manifest: m, Tags: []Tag{{Name: tag}}})
+	return err
+}
+
+// commitVersion decides between p and the stored chart of its version.
+func (s *Store) commitVersion(ctx context.Context, p Publication) (Outcome, error) {
+	defer s.versioning.lock(p.Repo)()
+	contents, err := s.Contents(ctx, p.Repo)
+	if err != nil {
+		return Outcome{}, err
+	}
+	old := contents.Chart(p.Version)
+	switch {
+	case old == nil || old.Manifest == p.Manifest.Digest:
+		return s.commit(ctx, p, Record{})
+	case p.betters(old):
+		return s.replace(ctx, p, old, contents.TagsOf(old.Manifest))
+	case old.Archive != p.Manifest.ChartArchive().Digest:
+		return s.decline(ctx, p, old, contents.TagsOf(old.Manifest)[0])
+	}
+	// Each helm push makes a new manifest of the same archive. What p knows of that holds for the stored one.
+	if p.Chart != nil {
+		p.Chart = &ChartRecord{Needs: p.Chart.Needs}
+	}
+	p.Findings = nil
+	p.Manifest, err = s.Manifests.Get(ctx, p.Repo, old.Manifest)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return s.commit(ctx, p, Record{})
+}
+
+// decline leaves the stored chart in place of p.
+func (s *Store) decline(ctx context.Context, p Publication, old *Chart, oldTag string) (Outcome, error) {
+	outcome := Outcome{Digest: old.Manifest, Archive: old.Archive}
+	if p.Chart != nil && p.Chart.VendoredIn != "" {
+		return outcome, nil
+	}
+	outcome.Kept = problem.New("", "it came as %s, but Atoll keeps the first, %s, since clients cache by version", p.Manifest.ChartArchive().Digest, old.Archive).
+		Fix("to take the other, remove it first")
+	return outcome, s.Imports.noteKept(ctx, p, TagOutcome{Name: oldTag, Before: old.Manifest, Kept: outcome.Kept}, p.Version)
+}
+
+// betters reports whether p is what a provisional chart was waiting for.
+func (p Publication) betters(old *Chart) bool {
+	if p.Chart != nil && p.Chart.VendoredIn != "" {
+		return false
+	}
+	signs := p.Manifest.ChartArchive().Digest == old.Archive && p.Manifest.ChartProvenance().Digest != ""
+	return old.Record.VendoredFallback() || old.Record.Provisional() && signs
+}
+
+// replace commits p, and moves the old chart's tags to it.
+func (s *Store) replace(ctx context.Context, p Publication, old *Chart, oldTags []string) (Outcome, error) {
+	var inherited Record
+	if old.Archive == p.Manifest.ChartArchive().Digest { // its variants are never made again
+		inherited = old.Record
+	}
+	if len(p.Tags) > 0 {
+		p.Tags = slices.Clone(p.Tags)
+		for _, name := range oldTags {
+			p.Tags = slices.DeleteFunc(p.Tags, func(tag Tag) bool { return tag.Name == name })
+			p.Tags = append(p.Tags, Tag{Name: name})
+		}
+	}
+	return s.commit(ctx, p, inherited)
+}
+
+// commit writes in the order that a kill can interrupt anywhere. A new record starts as inherited.
+func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Outcome, error) {
+	defer s.Hold(p.Manifest.Digests()...)()
+	outcome := Outcome{Digest: p.Manifest.Digest}
+	partial, err := s.putParts(ctx, p.Repo, p.Manifest)
+	if err != nil {
+		return outcome, err
+	}
+	defer s.editing.lock(Ref{p.Repo, p.Manifest.Digest})() // or a delete could leave a tag dangling
+	outcome.New, err = s.putRevision(ctx, p, inherited, partial)
+	if err != nil {
+		return outcome, err
+	}
+	if p.Import != nil && len(p.Tags) == 0 {
+		return outcome, s.Imports.note(ctx, p, "")
+	}
+	for _, tag := range p.Tags {
+		result, err := s.putTag(ctx, p, tag)
+		if err != nil {
+			return outcome, err
+		}
+		outcome.Tags = append(outcome.Tags, result)
+		outcome.New = outcome.New || result.Set
+	}
+	return outcome, nil
+}
+
+// putParts stores m's bytes and links its blobs. It reports whether any part is absent.
+func (s *Store) putParts(ctx context.Context, repo string, m *Manifest) (partial bool, err error) {
+	steps := []func(context.Context) error{func(ctx context.Context) error { return s.PutBytes(ctx, m.Digest, m.Raw) }}
+	for _, blob := range m.Blobs() {
+		steps = append(steps, func(ctx context.Context) error {
+			err := s.Blobs.Link(ctx, repo, AnyRepo, blob.Digest)
+			if Foreign(blob) {
+				return ignoreNotFound(err)
+			}
+			return err
+		})
+	}
+	for _, child := range m.Children {
+		steps = append(steps, func(ctx context.Context) error { return s.Manifests.Served(ctx, Ref{repo, child.Digest}) })
+	}
+	var absent atomic.Bool
+	err = parallel.Try(ctx, parallelIO, steps, func(ctx context.Context, step func(context.Context) error) error {
+		err := step(ctx)
+		if errors.Is(err, ErrNotFound) {
+			absent.Store(true)
+		}
+		return ignoreNotFound(err)
+	})
+	return absent.Load(), err
+}
+
+// putRevision writes the record, and then the link by which the manifest is served.
+func (s *Store) putRevision(ctx context.Context, p Publication, inherited Record, partial bool) (isNew bool, err error) {
+	ref := Ref{p.Repo, p.Manifest.Digest}
+	err = s.Manifests.Served(ctx, ref)
+	if ignoreNotFound(err) != nil {
+		return false, err
+	}
+	isNew = err != nil
+	if isNew && p.Origin == "" {
+		return false, err // it was deleted meanwhile
+	}
+	old, err := s.Manifests.Record(ctx, ref.Repo, ref.Digest)
+	if isNew && errors.Is(err, ErrDamaged) {
+		old = Record{} // it is left over from a crash, and will be replaced
+	} else if err != nil {
+		return false, err
+	}
+	next := p.update(old, partial)
+	if isNew {
+		next = p.begin(inherited, partial)
+	}
+	change := feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()}
+	unchanged := sameJSON(next, old) // also where having no record says as much
+	if unchanged && !isNew {
+		change.Kind = storedAgain
+	}
+	defer s.changed(change)
+	if !unchanged {
+		err = s.files.writeJSON(ctx, recordPath(ref), next)
+	}
+	if err == nil && isNew {
+		err = s.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
+	}
+	return isNew, err
+}
+
+// begin returns the record of a manifest that is new to its repository.
+func (p Publication) begin(inherited Record, partial bool) Record {
+	record := p.update(inherited, partial)
+	record.Partial = partial
+	if record.Origin != Pushed || partial || p.Manifest.IsChart() {
+		record.Stored = time.Now().UTC()
+	}
+	return record
+}
+
+// update returns a record with what p adds to it.
+func (p Publication) update(record Record, partial bool) Record {
+	// With no record, only the mirror can say that parts were left out on purpose.
+	unrecorded := record.Origin == Pushed && record.Stored.IsZero()
+	record.Partial = partial && (record.Partial || unrecorded && p.Origin.Mirrored())
+	if p.Origin.strength() > record.Origin.strength() {
+		record.Origin = p.Origin
+	}
+	if p.Findings != nil {
+		record.Findings = *p.Findings
+	}
+	if p.Chart != nil {
+		record = record.withChart(*p.Chart)
+	}
+	return record
+}

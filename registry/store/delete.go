@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/registry/internal/feed"
+)
+
+// Untag removes a tag. Its manifest is still served by digest.
+func (s *Store) Untag(ctx context.Context, repo, tag string) error {
+	if err := s.untag(ctx, repo, tag, ""); err != nil {
+		return err
+	}
+	return s.Imports.forget(ctx, Import{Repo: repo, Tag: tag})
+}
+
+// untag removes a tag if it points at only, or at anything when only is empty.
+func (s *Store) untag(ctx context.Context, repo, tag string, only digest.Digest) error {
+	defer s.tagging.lock(tagKey{repo, tag})()
+	current, err := s.Tags.Resolve(ctx, repo, tag)
+	if err != nil || only != "" && current != only {
+		return err
+	}
+	return s.removeTag(ctx, repo, tag)
+}
+
+func (s *Store) removeTag(ctx context.Context, repo, tag string) error {
+	defer s.changed(feed.Change{Kind: changedTag, Repo: repo, Name: tag})
+	return s.files.remove(ctx, path.Join(tagsPath(repo), tag))
+}
+
+// DeleteManifest removes a manifest from repo for a client, with its tags. A chart goes with
+// all its variants, whichever of them d is. The bytes stay until they are collected.
+func (s *Store) DeleteManifest(ctx context.Context, repo string, d digest.Digest) error {
+	contents, err := s.Contents(ctx, repo)
+	if err != nil {
+		return err
+	}
+	doomed := []digest.Digest{d}
+	for _, chart := range contents.AllCharts() {
+		if variants := chart.Record.Variants(); chart.Manifest == d || slices.Contains(variants, d) {
+			doomed = append([]digest.Digest{chart.Manifest}, variants...)
+		}
+	}
+	if err := s.Manifests.Served(ctx, Ref{repo, d}); err != nil {
+		return err
+	}
+	for _, d := range doomed {
+		// The grace period begins now, so that pulls under way can finish.
+		if m, err := s.Manifests.Get(ctx, repo, d); err == nil {
+			s.Hold(m.Digests()...)()
+		}
+		if err := s.deleteManifest(ctx, Ref{repo, d}, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteManifest removes a manifest with its tags and its record. With forGood, it leaves no
+// note by which verify would miss it.
+func (s *Store) deleteManifest(ctx context.Context, ref Ref, forGood bool) error {
+	defer s.editing.lock(ref)()
+	contents, err := s.Contents(ctx, ref.Repo)
+	if err != nil {
+		return err
+	}
+	tags := contents.TagsOf(ref.Digest)
+	if forGood {
+		for _, tag := range append([]string{""}, tags...) {
+			if err := s.Imports.forget(ctx, Import{Repo: ref.Repo, Tag: tag, Digest: ref.Digest}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, tag := range tags {
+		if err := s.untag(ctx, ref.Repo, tag, ref.Digest); ignoreNotFound(err) != nil {
+			return err
+		}
+	}
+	defer s.leases.deletions.Add(1)
+	defer s.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
+	if err := s.files.remove(ctx, path.Dir(linkPath(revisionsPath(ref.Repo), ref.Digest))); err != nil {
+		return err
+	}
+	return s.files.remove(ctx, recordPath(ref))
+}

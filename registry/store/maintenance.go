@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/registry/internal/feed"
+)
+
+// cacheLifetime is how long a file in the cache folder stays after its last use.
+const cacheLifetime = 30 * 24 * time.Hour
+
+// Maintenance is the turn to delete what the store has. It runs beside every other use.
+// What may go is for its holder to decide.
+type Maintenance struct{ store *Store }
+
+// Maintain waits for the turn, which the caller ends with [Maintenance.End].
+func (s *Store) Maintain(ctx context.Context) (*Maintenance, error) {
+	if s.maintenance.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	return &Maintenance{s}, nil
+}
+
+// End gives the turn back.
+func (m *Maintenance) End() { m.store.maintenance.Release(1) }
+
+// UnlessUsed runs remove if none of digests is held or was used since t, and keeps anyone
+// from taking them up meanwhile.
+func (m *Maintenance) UnlessUsed(digests []digest.Digest, t time.Time, remove func() error) (removed bool, err error) {
+	l := m.store.leases
+	l.removing.Lock()
+	defer l.removing.Unlock()
+	if l.usedSince(digests, t) {
+		return false, nil
+	}
+	return true, remove()
+}
+
+// Evict removes a manifest with its tags. If it was imported, verify will miss it.
+func (m *Maintenance) Evict(ctx context.Context, ref Ref) error {
+	return m.store.deleteManifest(ctx, ref, false)
+}
+
+// Remove is Evict that leaves no note of an import, and no empty repository in the catalog.
+func (m *Maintenance) Remove(ctx context.Context, ref Ref) error {
+	if err := m.store.deleteManifest(ctx, ref, true); err != nil {
+		return err
+	}
+	return m.store.Catalog.dropIfEmpty(ctx, ref.Repo, m.store.tell)
+}
+
+// Dangles reports whether a tag points at no stored manifest. It asks past the caches.
+func (m *Maintenance) Dangles(ctx context.Context, repo, tag string) bool {
+	d, err := m.store.files.readLink(ctx, currentPath(repo, tag))
+	return err == nil && errors.Is(m.store.Manifests.Served(ctx, Ref{repo, d}), ErrNotFound)
+}
+
+// RemoveDangling removes a tag if it still dangles, and reports whether it did.
+func (m *Maintenance) RemoveDangling(ctx context.Context, repo, tag string) (bool, error) {
+	defer m.store.tagging.lock(tagKey{repo, tag})()
+	if !m.Dangles(ctx, repo, tag) {
+		return false, nil
+	}
+	return true, m.store.removeTag(ctx, repo, tag)
+}
+
+// Relink lets a repository serve a manifest again whose link alone was lost. Its record still holds.
+func (m *Maintenance) Relink(ctx context.Context, ref Ref) error {
+	defer m.store.editing.lock(ref)()
+	defer m.store.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
+	return m.store.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
+}
+
+// ResetRecord replaces a record that cannot be read with one that knows only the origin.
+func (m *Maintenance) ResetRecord(ctx context.Context, ref Ref, origin Origin) error {
+	defer m.store.editing.lock(ref)()
+	defer m.store.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
+	return m.store.files.writeJSON(ctx, recordPath(ref), Record{Origin: origin, Stored: time.Now().UTC(), Partial: true})
+}
+
+// SetAside moves a damaged blob to atoll/damaged, where nothing serves it.
+func (m *Maintenance) SetAside(ctx context.Context, d digest.Digest) error {
+	return m.store.Blobs.setAside(ctx, d)
+}
+
+// Reread is [Store.Reread] for the replicas too.
+func (m *Maintenance) Reread() {
+	m.store.Reread()
+	m.store.tell(feed.Change{})
+}
+
+// LinkedAt returns when a link was written, which tells of a mount from before a restart.
+func (m *Maintenance) LinkedAt(ctx context.Context, link Ref) time.Time {
+	info, err := m.store.files.stat(ctx, linkPath(layersPath(link.Repo), link.Digest))
+	if errors.Is(err, ErrUnavailable) {
+		return time.Now() // it may be new
+	} else if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// Unlink removes a repository's link to a blob.
+func (m *Maintenance) Unlink(ctx context.Context, link Ref) error {
+	return m.store.Blobs.unlink(ctx, link)
+}
+
+// RemoveBlob deletes bytes whose links are gone.
+func (m *Maintenance) RemoveBlob(ctx context.Context, d digest.Digest) error {
+	return m.store.files.remove(ctx, path.Dir(blobPath(d)))
+}
+
+// Tidy removes what is left of content that is gone, on disk and in memory. served spares
+// it a look at the manifests that are known to be there. Uses before t are forgotten.
+func (m *Maintenance) Tidy(ctx context.Context, served func(Ref) bool, t time.Time) error {
+	s := m.store
+	recorded, err := s.files.repositoriesUnder(ctx, recordsPath)
+	if err != nil {
+		return err
+	}
+	for _, repo := range recorded {
+		if err := m.sweepRecords(ctx, repo, served); err != nil {
+			return err
+		}
+	}
+	for _, folder := range []string{reposPath, blobsPath, recordsPath, statesPath} {
+		s.files.driver.Prune(ctx, folder)
+	}
+	sweepCache(s.Disk.CacheDir())
+	s.leases.forgetBefore(t)
+	for repo := range s.Catalog.all() {
+		if err := s.Catalog.dropIfEmpty(ctx, repo, s.tell); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// sweepRecords removes the records of manifests that repo does not have, as a crash or
+// the stock registry's delete leaves them.
+func (m *Maintenance) sweepRecords(ctx context.Context, repo string, served func(Ref) bool) error {
+	names, err := m.store.files.list(ctx, recordsOf(repo))
+	for _, name := range names {
+		ref := Ref{repo, digest.Digest(strings.Replace(strings.TrimSuffix(name, ".json"), "-", ":", 1))}
+		if err == nil && ref.Digest.Validate() == nil && !served(ref) {
+			err = m.removeOrphanRecord(ctx, ref)
+		}
+	}
+	return err
+}
+
+func (m *Maintenance) removeOrphanRecord(ctx context.Context, ref Ref) error {
+	defer m.store.editing.lock(ref)()
+	if err := m.store.Manifests.Served(ctx, ref); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	defer m.store.Manifests.records.Forget(ref)
+	return m.store.files.remove(ctx, recordPath(ref))
+}
+
+func sweepCache(dir string) {
+	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLifetime {
+				_ = os.Remove(file)
+			}
+		}
+		return nil // a cache that cannot be tidied is no failure
+	})
+}

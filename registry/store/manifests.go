@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/registry/internal/cache"
+)
+
+// Manifests reads manifests by digest, and their records.
+type Manifests struct {
+	files *files
+	blobs *Blobs
+
+	parsed  *cache.Cache[Ref, *Manifest]
+	records *cache.Cache[Ref, Record]
+}
+
+func newManifests(f *files, b *Blobs) *Manifests {
+	return &Manifests{
+		files: f, blobs: b,
+		parsed:  cache.New[Ref](cachedManifestBytes, (*Manifest).memory),
+		records: cache.New[Ref](cachedNames, cache.One[Record]),
+	}
+}
+
+// Get returns a manifest that repo serves.
+func (ms *Manifests) Get(ctx context.Context, repo string, d digest.Digest) (*Manifest, error) {
+	ref := Ref{repo, d}
+	return ms.parsed.Get(ref, func() (*Manifest, error) {
+		if err := ms.Served(ctx, ref); err != nil {
+			return nil, err
+		}
+		raw, err := ms.blobs.readVerified(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		m, err := ParseManifest(raw, d)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, ref, err)
+		}
+		return m, nil
+	})
+}
+
+// Unnamed returns a manifest whose bytes are stored, whether or not a repository serves it.
+func (ms *Manifests) Unnamed(ctx context.Context, d digest.Digest) (*Manifest, error) {
+	raw, err := ms.blobs.Read(ctx, AnyRepo, d, MaxManifestSize)
+	if err != nil {
+		return nil, err
+	}
+	return ParseManifest(raw, d)
+}
+
+// Served returns [ErrNotFound] unless the repository names the manifest. It asks past the caches.
+func (ms *Manifests) Served(ctx context.Context, ref Ref) error {
+	if ref.Digest.Validate() != nil {
+		return ErrNotFound
+	}
+	_, err := ms.files.stat(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest))
+	return err
+}
+
+// Revisions returns every manifest that repo has had linked, tagged or not, sorted.
+// [Manifests.Get] says whether one is still served.
+func (ms *Manifests) Revisions(ctx context.Context, repo string) ([]digest.Digest, error) {
+	return ms.files.linked(ctx, revisionsPath(repo))
+}
+
+// Record returns the record of a manifest in repo.
+func (ms *Manifests) Record(ctx context.Context, repo string, d digest.Digest) (Record, error) {
+	ref := Ref{repo, d}
+	return ms.records.Get(ref, func() (Record, error) {
+		record := Record{Origin: Pushed}
+		if d.Validate() != nil {
+			return record, ErrNotFound
+		}
+		err := ms.files.readJSON(ctx, recordPath(ref), &record)
+		return record, ignoreNotFound(err)
+	})
+}
+
+// Chart reads the manifest d of repo as a chart, without opening its archive.
+func (ms *Manifests) Chart(ctx context.Context, repo string, d digest.Digest) (*Chart, error) {
+	m, err := ms.Get(ctx, repo, d)
+	if err != nil {
+		return nil, err
+	}
+	if !m.IsChart() {
+		return nil, ErrNotChart
+	}
+	if info, err := ms.blobs.info(ctx, repo, m.Config.Digest); err == nil && info.size > MaxChartConfigSize {
+		return nil, ErrNotChart
+	}
+	config, err := ms.blobs.Read(ctx, repo, m.Config.Digest, MaxChartConfigSize)
+	if err != nil {
+		return nil, err
+	}
+	c, err := ParseChart(m, config)
+	if err != nil {
+		return nil, err
+	}
+	c.Repo = repo
+	c.Record, err = ms.Record(ctx, repo, d)
+	return c, err
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/internal/feed"
+)
+
+// Tag is a name that a [Publication] gives, with the rule for when it is taken already.
+type Tag struct {
+	Name string
+	Rule Rule
+	// From is the one target from which [IfAt] moves the tag.
+	From digest.Digest
+	// History is the tag's at an exporter. It replaces the store's own if the tag is set.
+	History *History
+}
+
+// Rule says when a tag may move.
+type Rule int
+
+// The rules.
+const (
+	Always Rule = iota
+	IfFree
+	IfAt
+	// IfLater keeps an old file from undoing a newer one.
+	IfLater
+)
+
+// TagOutcome is what became of one tag.
+type TagOutcome struct {
+	Name   string
+	Before digest.Digest // "" if there was no such tag
+	// Set means that it was made or moved. Kept is set if it stays elsewhere, and says why.
+	Set  bool
+	Kept *problem.Error
+}
+
+func (s *Store) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome, error) {
+	defer s.tagging.lock(tagKey{p.Repo, tag.Name})()
+	d := p.Manifest.Digest
+	current, err := s.Tags.Resolve(ctx, p.Repo, tag.Name)
+	result := TagOutcome{Name: tag.Name, Before: current}
+	if err != nil && !Lost(err) {
+		return result, err
+	}
+	var history History
+	if current != "" && (current != d || tag.History != nil) {
+		history, err = s.Tags.History(ctx, p.Repo, tag.Name, current)
+		if err != nil {
+			return result, err
+		}
+	}
+	if current != "" && current != d {
+		result.Kept, err = s.whyKeep(ctx, p, tag, current, history)
+		if err != nil {
+			return result, err
+		}
+	}
+	if result.Kept != nil {
+		return result, s.Imports.noteKept(ctx, p, result, "")
+	}
+	if err := s.Imports.note(ctx, p, tag.Name); err != nil {
+		return result, err
+	}
+	result.Set = current != d
+	if result.Set {
+		if err := s.setTag(ctx, p.Repo, tag.Name, d); err != nil {
+			return result, err
+		}
+	}
+	return result, s.putHistory(ctx, p, tag, current, history)
+}
+
+// whyKeep says why a tag must not move from current, if there is a reason.
+func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current digest.Digest, ours History) (*problem.Error, error) {
+	stays := func(why string) *problem.Error { return problem.New("", "it stays at %s, since %s", current, why) }
+	if tag.Rule == IfFree || tag.Rule == IfAt && tag.From != current {
+		return stays("something else has set it"), nil
+	}
+	if p.Origin == Imported {
+		chart, err := s.Manifests.Chart(ctx, p.Repo, current)
+		if ignoreUnreadable(err) != nil {
+			return nil, err
+		}
+		if err == nil && naming.Tag(chart.Metadata.Version) == tag.Name && (p.Version == "" || !chart.Record.Provisional()) {
+			return stays("a chart's version never changes"), nil
+		}
+	}
+	if tag.Rule != IfLater {
+		return nil, nil
+	}
+	d := p.Manifest.Digest
+	targets, err := s.Tags.everTargets(ctx, p.Repo, tag.Name)
+	movesBack := slices.Contains(targets, d) || slices.Contains(ours.Earlier, d)
+	rolledBack := tag.History != nil && tag.History.Moves > ours.Moves && slices.Contains(tag.History.Earlier, current)
+	if err != nil || !movesBack || rolledBack {
+		return nil, err
+	}
+	return stays("the file's " + d.String() + " may be older").Fix("to move it, import with --force"), nil
+}
+
+// setTag writes distribution's two links. The one that counts comes first, so that the
+// other never lists a target that the tag did not reach.
+func (s *Store) setTag(ctx context.Context, repo, tag string, d digest.Digest) error {
+	defer s.changed(feed.Change{Kind: changedTag, Repo: repo, Name: tag})
+	for _, file := range []string{currentPath(repo, tag), linkPath(tagIndexPath(repo, tag), d)} {
+		if err := s.files.write(ctx, file, []byte(d)); err != nil {
+			return err
+		}
+	}
+	s.Disk.noteRoom()
+	return nil
+}
+
+// putHistory writes the history of a tag that pointed at before, if it has changed.
+func (s *Store) putHistory(ctx context.Context, p Publication, tag Tag, before digest.Digest, ours History) error {
+	next := savedHistory{Digest: p.Manifest.Digest}
+	moved := before != "" && before != next.Digest
+	switch {
+	case tag.History != nil && (moved || tag.History.Moves > ours.Moves):
+		next.History = *tag.History
+	case moved:
+		next.History = ours.left(before)
+	default:
+		return nil
+	}
+	return s.files.writeJSON(ctx, historyPath(p.Repo, tag.Name), next)
+}

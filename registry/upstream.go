@@ -1,0 +1,85 @@
+package registry
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/opencontainers/go-digest"
+	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Archives does the work that needs a look inside a chart's archive.
+type Archives interface {
+	// Validate returns a chart's version, or an error if it is unsafe or is not what its manifest says.
+	Validate(ctx context.Context, from graph.Repository, m *store.Manifest) (version string, err error)
+	// Variant returns the manifest of a mirrored chart as rewritten for target. It makes
+	// that the first time only.
+	Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error)
+}
+
+// Upstream fetches on demand. It decides itself which names it may fetch; for all
+// others, and for what its upstream lacks, it returns [store.ErrNotFound].
+type Upstream interface {
+	// Manifest returns the digest to serve for a tag or a digest, once it is stored.
+	Manifest(ctx context.Context, repo, reference string) (digest.Digest, error)
+
+	// Blob opens a blob that repo does not serve yet. Reads wait for the bytes to arrive,
+	// and fail before the last one if the blob is corrupt.
+	Blob(ctx context.Context, repo string, d digest.Digest) (io.ReadSeekCloser, error)
+	BlobSize(ctx context.Context, repo string, d digest.Digest) (int64, error)
+
+	// Referrers stores the manifests that refer to d.
+	Referrers(ctx context.Context, repo string, d digest.Digest) error
+
+	Tags(ctx context.Context, repo string) ([]string, error)
+
+	// Charts returns the charts that clients may fetch directly under path.
+	Charts(ctx context.Context, path string) (Listing, error)
+}
+
+// Listing is the charts that an upstream offers.
+type Listing interface {
+	// Revision is the same for as long as the charts are.
+	Revision() string
+
+	Names() []string
+	Versions(name string) iter.Seq[*chart.Metadata]
+}
+
+// An [Upstream] gives its errors one of these kinds, which says whose fault a failure is.
+var (
+	ErrUpstreamDenied error = problem.New(problem.Denied, "the upstream refused")
+	ErrUpstreamFailed error = problem.New(problem.Failed, "the upstream failed")
+)
+
+// NoUpstream fetches nothing.
+type NoUpstream struct{}
+
+// Manifest finds nothing.
+func (NoUpstream) Manifest(context.Context, string, string) (digest.Digest, error) {
+	return "", store.ErrNotFound
+}
+
+// Blob finds nothing.
+func (NoUpstream) Blob(context.Context, string, digest.Digest) (io.ReadSeekCloser, error) {
+	return nil, store.ErrNotFound
+}
+
+// BlobSize finds nothing.
+func (NoUpstream) BlobSize(context.Context, string, digest.Digest) (int64, error) {
+	return 0, store.ErrNotFound
+}
+
+// Referrers finds nothing.
+func (NoUpstream) Referrers(context.Context, string, digest.Digest) error { return store.ErrNotFound }
+
+// Tags finds nothing.
+func (NoUpstream) Tags(context.Context, string) ([]string, error) { return nil, store.ErrNotFound }
+
+// Charts finds nothing.
+func (NoUpstream) Charts(context.Context, string) (Listing, error) { return nil, store.ErrNotFound }

@@ -1,0 +1,165 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// ImportOptions say what to import. Only File is needed.
+type ImportOptions struct {
+	// File is a bundle or one of its parts, another tool's archive or layout, or a chart.
+	File string `json:"file"`
+	// Name is the repository, with a tag or without, of images that the file does not name.
+	Name string `json:"name,omitempty"`
+	// Force moves tags even where the file may be older than what they point at.
+	Force bool `json:"force,omitempty"`
+
+	// TrustedKeys must have signed the file too, if there are any, beside those of the config.
+	TrustedKeys []crypto.PublicKey `json:"-"`
+	Progress    func(report.Event) `json:"-"`
+}
+
+// Imported is the outcome of an import. Its lists are sorted, and never nil.
+type Imported struct {
+	// Report has the file's charts and images that are now served. Their Fetched is not set.
+	report.Report
+	// Stored counts the bytes that the store lacked.
+	Stored int64      `json:"storedBytes"`
+	Moved  []MovedTag `json:"moved"`
+}
+
+// MovedTag is a tag that pointed elsewhere before an import.
+type MovedTag struct {
+	Name string        `json:"name"`
+	From digest.Digest `json:"from"`
+	To   digest.Digest `json:"to"`
+}
+
+// Import verifies a file and serves what it holds. An error means that nothing was named.
+// What is not complete is withheld and among the result's failures, and stops nothing else.
+// Until all of the file is served, verify says that the import is unfinished.
+//
+// Run one at a time on a store, as an [Importer] does.
+func Import(ctx context.Context, a *mirror.Archives, opts ImportOptions) (*Imported, error) {
+	j := &importJob{Collector: report.NewCollector(opts.Progress), archives: a, store: a.Store(), opts: opts}
+	j.sink = &sink{store: j.store, Holder: j.store.Holder()}
+	defer j.sink.Release()
+	if err := j.run(ctx); err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == opts.File {
+			err = pathErr.Err
+		}
+		return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(opts.File)
+	}
+	result := &Imported{Report: *j.Report(), Stored: j.sink.stored, Moved: append([]MovedTag{}, j.moved...)}
+	slices.SortFunc(result.Moved, func(a, b MovedTag) int { return cmp.Compare(a.Name, b.Name) })
+	return result, nil
+}
+
+// Abandon gives up the unfinished imports, and returns the names of their files.
+func Abandon(ctx context.Context, s *store.Store) ([]string, error) {
+	unfinished, err := selection.LoadUnfinished(ctx, s)
+	if err != nil && !store.Lost(err) {
+		return nil, err
+	}
+	return append([]string{}, slices.Sorted(maps.Keys(unfinished))...), selection.Unfinished{}.Save(ctx, s)
+}
+
+// importJob is the work on one file.
+type importJob struct {
+	*report.Collector
+	archives *mirror.Archives
+	store    *store.Store
+	opts     ImportOptions
+	sink     *sink
+	moved    []MovedTag
+}
+
+func (j *importJob) run(ctx context.Context) error {
+	unfinished, err := selection.LoadUnfinished(ctx, j.store)
+	if err != nil {
+		return err
+	}
+	file := filepath.Base(j.opts.File)
+	if whole, isPart := bundle.WholeName(file); isPart {
+		file = whole
+	}
+	before := unfinished[file]
+	note := func(progress selection.Progress) error {
+		unfinished[file] = progress
+		return unfinished.Save(ctx, j.store)
+	}
+	if err := note(selection.Progress{Reading: true, Names: before.Names}); err != nil {
+		return err
+	}
+	source, err := j.read(ctx)
+	if err != nil && ctx.Err() == nil {
+		return cmp.Or(err, note(before)) // a file that was refused has changed nothing
+	} else if err != nil {
+		return err
+	}
+	names := slices.Clone(before.Names)
+	for _, it := range source.items {
+		names = append(names, it.names()...)
+	}
+	slices.Sort(names)
+	if err := note(selection.Progress{Names: slices.Compact(names)}); err != nil {
+		return err
+	}
+	served, err := j.commit(ctx, source)
+	if err != nil {
+		return err
+	}
+	for other, progress := range unfinished {
+		progress.Names = slices.DeleteFunc(progress.Names, func(name string) bool { return served[name] })
+		unfinished[other] = progress
+	}
+	if err := unfinished.Save(ctx, j.store); err != nil {
+		j.Fail("store", err)
+	}
+	return nil
+}
+
+// read verifies the file and stores its bytes, which no repository serves yet.
+func (j *importJob) read(ctx context.Context) (*fileSource, error) {
+	subject := filepath.Base(j.opts.File)
+	reader := bundle.Reader{Sink: j.sink, Progress: func(done, total int64) { j.Fetching(subject, done, total) }}
+	for _, keys := range [][]crypto.PublicKey{j.archives.Config().TrustedKeys, j.opts.TrustedKeys} {
+		if len(keys) > 0 {
+			reader.Trusted = append(reader.Trusted, keys)
+		}
+	}
+	found, err := reader.Read(ctx, j.opts.File)
+	j.GaveUp(subject) // which ends its bar
+	if err != nil {
+		return nil, err
+	}
+	if j.opts.Name != "" && !slices.ContainsFunc(found.Images, func(l bundle.Listed) bool { return !l.Whole() }) {
+		j.Warn("--name", errors.New("it was not used, since the file names all that it holds"))
+	}
+	j.store.Reread() // an import is how lost files come back
+	if found.Record != nil {
+		return j.bundleSource(ctx, found.Record), nil
+	}
+	source := &fileSource{store: j.store}
+	if found.Chart {
+		source.items, err = j.chartItem(ctx)
+	} else {
+		source.items, err = j.archiveItems(ctx, found.Images)
+	}
+	return source, err
+}

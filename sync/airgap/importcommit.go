@@ -1,0 +1,169 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// parallelItems bounds the items whose manifests are read at once.
+const parallelItems = 8
+
+// commit serves the items of a file in the order of need, and returns the names that it has dealt with.
+func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[string]bool, err error) {
+	source.byRepo = map[string][]*importItem{}
+	target := importTarget{Target: j.archives.Target(store.Imported), source: source, items: map[store.Ref]*importItem{}}
+	for _, it := range source.items {
+		source.byRepo[it.Repo] = append(source.byRepo[it.Repo], it)
+		target.items[it.ref()] = it
+	}
+	roots := parallel.Map(parallelItems, source.items, func(it *importItem) *graph.Root { return j.rootOf(ctx, source, it) })
+	filter := graph.Filter{
+		Only:       []graph.Kind{graph.Child, graph.Dependency, graph.Image, graph.CarvelImage},
+		Repository: j.archives.Config().Names().Repository, Hold: j.sink.Hold,
+	}
+	g, err := graph.Walk(ctx, source, roots, filter)
+	if err = cmp.Or(err, g.Check(ctx, source.checkBlob)); err != nil {
+		return nil, err
+	}
+	if err := graph.Copy(ctx, g, target); err != nil {
+		return nil, err
+	}
+	served = map[string]bool{}
+	for i, it := range source.items {
+		if err := roots[i].Fault(); err != nil {
+			j.tellFailure(source, it, roots[i].To, err)
+			continue
+		}
+		j.tellServed(source, it, roots[i].To)
+		for _, name := range it.names() {
+			served[name] = true
+		}
+	}
+	return served, nil
+}
+
+// rootOf holds a chart to what a pushed one must be.
+func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importItem) *graph.Root {
+	from := fileRepository{source, it.Repo}
+	j.sink.Hold(it.Digest)
+	if m, err := from.Manifest(ctx, it.Digest); err == nil && m.IsChart() {
+		j.sink.Hold(m.Digests()...)
+		it.version, it.invalid = j.archives.Validate(ctx, from, m)
+	}
+	found := &graph.Found{Repository: from, Digest: it.Digest, Version: it.version}
+	for _, tag := range it.Tags {
+		named := store.Tag{Name: tag.Name, Rule: store.IfLater}
+		if j.opts.Force {
+			named.Rule = store.Always
+		}
+		if source.record != nil && source.record.Format > 1 {
+			named.History = &tag.History
+		}
+		found.Tags = append(found.Tags, named)
+	}
+	return &graph.Root{Edge: graph.Edge{Repo: it.Repo, Digest: it.Digest, Err: it.invalid}, Found: found, Recorded: true, Unselected: source.record == nil}
+}
+
+// importTarget is the store, which also notes what was imported.
+type importTarget struct {
+	*mirror.Target
+	source *fileSource
+	items  map[store.Ref]*importItem
+}
+
+func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
+	p, err := t.Publication(ctx, n)
+	if err != nil {
+		return err
+	}
+	if len(p.Tags) == 0 {
+		p.Version = "" // it is served by digest beside the one that has the version
+	}
+	if t.source.listed[n.Ref] != nil && t.source.record.Format > 1 {
+		p.Findings = &n.Record.Findings
+	}
+	it := t.items[n.Ref]
+	if it == nil {
+		_, err := t.Publish(ctx, p)
+		return err
+	}
+	p.Import = &store.Import{Root: it.Root}
+	it.outcome, err = t.Publish(ctx, p)
+	return err
+}
+
+// subject returns what a report calls an item under one of its tags. n may be nil.
+func (j *importJob) subject(it *importItem, n *graph.Node, tag string) string {
+	if it.Chart != nil || it.version != "" || it.invalid != nil {
+		return report.ChartSubject(path.Base(it.Repo), naming.Version(tag))
+	}
+	image := j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String()
+	if n == nil || n.MediaType == "" {
+		return image // nothing is left to tell its kind by
+	}
+	return "image " + image
+}
+
+func (j *importJob) tellFailure(source *fileSource, it *importItem, n *graph.Node, err error) {
+	const baseRemedy = "import the earlier bundle first, or export again for a new inventory"
+	switch {
+	case !store.Lost(err):
+	case it.assumed:
+		err = problem.New("", "the bundle counts on it being here, and it is not: %w", err).Fix(baseRemedy)
+	case source.record != nil:
+		err = problem.New("", "%w, nor in the bundle", problem.Of(err).Fix("")).Fix(baseRemedy)
+	default:
+		err = problem.New("", "%w, nor in the file", problem.Of(err).Fix("")).Fix("pull the whole image, and save it again")
+	}
+	for _, tag := range it.tags() {
+		j.Fail(j.subject(it, n, tag), err)
+	}
+}
+
+func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node) {
+	kept := map[string]bool{}
+	for _, tag := range it.outcome.Tags {
+		name := it.Repo + ":" + tag.Name
+		if tag.Kept != nil {
+			kept[tag.Name] = true
+			j.Warn("tag "+name, tag.Kept)
+		} else if tag.Set && tag.Before != "" {
+			j.moved = append(j.moved, MovedTag{Name: name, From: tag.Before, To: it.outcome.Digest})
+		}
+	}
+	if it.outcome.Kept != nil {
+		j.Warn(j.subject(it, n, it.version), it.outcome.Kept)
+	}
+	switch {
+	case it.assumed && !it.outcome.New, n.Attachment():
+	case n.Archive != nil:
+		chart := report.ChartOf(n)
+		chart.New = it.outcome.New
+		chart.Digest = cmp.Or(it.outcome.Archive, chart.Digest)
+		j.Chart(chart)
+	default:
+		for _, tag := range slices.DeleteFunc(it.tags(), func(tag string) bool { return kept[tag] }) {
+			j.tellImage(source, it, n, j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String())
+		}
+	}
+}
+
+func (j *importJob) tellImage(source *fileSource, it *importItem, n *graph.Node, image string) {
+	images := n.Images()
+	if here := completePlatforms(images); source.record == nil && len(here) < len(images) {
+		j.Warn("image "+image, fmt.Errorf("only %s is here, of the %d platforms in its index", strings.Join(here, " and "), len(images)))
+	}
+	j.Image(report.Image{Image: image, Digest: it.Digest, Result: report.Result{New: it.outcome.New, Size: n.TotalSize()}}, j.opts.File)
+}

@@ -1,0 +1,175 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
+)
+
+// importItem is a manifest that a file names, with all below it.
+type importItem struct {
+	bundle.Manifest
+	// assumed means that a delta has left out its bytes, since the receiver had it.
+	assumed bool
+
+	version string // of a chart
+	invalid error  // why a chart is refused
+	outcome store.Outcome
+}
+
+func (it *importItem) ref() store.Ref { return store.Ref{Repo: it.Repo, Digest: it.Digest} }
+
+// tags returns its tags, or "" alone if it has none.
+func (it *importItem) tags() (tags []string) {
+	for _, tag := range it.Tags {
+		tags = append(tags, tag.Name)
+	}
+	if len(tags) == 0 {
+		return []string{""}
+	}
+	return tags
+}
+
+func (it *importItem) names() (names []string) {
+	for _, tag := range it.tags() {
+		names = append(names, nameOf(it.Repo, tag, it.Digest))
+	}
+	return names
+}
+
+// fileSource is a file whose bytes are in the store, as the source of the graph.
+type fileSource struct {
+	store  *store.Store
+	items  []*importItem
+	byRepo map[string][]*importItem
+
+	// These are set for a bundle. listed has the manifests that it tells of.
+	record *bundle.Record
+	listed map[store.Ref]*bundle.Manifest
+}
+
+// bundleSource leaves out of its items the manifests that are only an index's children.
+func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fileSource {
+	source := &fileSource{store: j.store, record: record, listed: map[store.Ref]*bundle.Manifest{}}
+	children := map[store.Ref]bool{}
+	for i, m := range record.Manifests {
+		source.listed[store.Ref{Repo: m.Repo, Digest: m.Digest}] = &record.Manifests[i]
+		for _, child := range j.manifest(ctx, m.Digest).Children {
+			children[store.Ref{Repo: m.Repo, Digest: child.Digest}] = true
+		}
+	}
+	items := map[store.Ref]*importItem{}
+	for _, m := range record.Manifests {
+		if it := (&importItem{Manifest: m}); len(m.Tags) > 0 || m.Root || m.Chart != nil || !children[it.ref()] {
+			items[it.ref()] = it
+			source.items = append(source.items, it)
+		}
+	}
+	for _, a := range record.Assumes {
+		ref := store.Ref{Repo: a.Repo, Digest: a.Digest}
+		if items[ref] == nil {
+			items[ref] = &importItem{Manifest: bundle.Manifest{Repo: a.Repo, Digest: a.Digest}}
+			source.items = append(source.items, items[ref])
+		}
+		items[ref].assumed = true
+		if a.Tag != "" && !slices.Contains(items[ref].tags(), a.Tag) {
+			items[ref].Tags = append(items[ref].Tags, bundle.Tag{Name: a.Tag})
+		}
+	}
+	if record.Format == 1 {
+		source.deriveEdges(ctx)
+	}
+	return source
+}
+
+// deriveEdges adds what a bundle of format 1 does not say, as the store's migration does.
+func (f *fileSource) deriveEdges(ctx context.Context) {
+	has := func(ref store.Ref) bool { return f.listed[ref] != nil || f.store.Manifests.Served(ctx, ref) == nil }
+	charts := map[store.Ref]*store.ChartRecord{}
+	var names []store.Import
+	for _, it := range f.items {
+		if record, _ := (fileRepository{f, it.Repo}).Record(ctx, it.Digest); record.Chart != nil {
+			charts[it.ref()] = record.Chart
+		}
+		if it.Chart != nil {
+			it.Chart.Needs = it.Chart.FindLocal(has)
+		}
+		names = append(names, store.Import{Repo: it.Repo, Tag: it.tags()[0], Digest: it.Digest})
+	}
+	for i, name := range store.DeriveRoots(names, charts) {
+		f.items[i].Root = name.Root && !f.items[i].assumed
+	}
+}
+
+// Resolve finds only what the file names. What a chart needs beyond that is for verify to tell.
+func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
+	for _, it := range f.byRepo[e.Repo] {
+		named := e.Digest == it.Digest || e.Digest == "" && slices.Contains(it.tags(), cmp.Or(e.Tag, naming.Tag(e.Version)))
+		if named || e.Version != "" && mirror.SameVersion(e.Version, it.version) {
+			return graph.Found{Repository: fileRepository{f, e.Repo}, Digest: it.Digest, Version: it.version}, it.invalid
+		}
+	}
+	return graph.Found{}, nil
+}
+
+// checkBlob looks for a blob that no repository need serve yet.
+func (f *fileSource) checkBlob(ctx context.Context, _ *graph.Node, blob *graph.Blob) (int64, error) {
+	size, err := f.store.Blobs.Check(ctx, store.AnyRepo, blob.Descriptor)
+	switch {
+	case store.Lost(err) && mirror.Inlined(blob.Descriptor):
+		return int64(len(blob.Data)), nil
+	case err == nil && size != blob.Size && f.record == nil: // a bundle only repeats what its upstream served
+		return 0, problem.New("", "its manifest gives it a size of %d, but it has %d bytes", blob.Size, size).Fix("build or save it again")
+	default:
+		return size, err
+	}
+}
+
+// fileRepository is one repository of a file.
+type fileRepository struct {
+	*fileSource
+	name string
+}
+
+// tells reports whether the file speaks for a manifest. Of any other, the store's word counts.
+func (r fileRepository) tells(d digest.Digest) bool {
+	return r.record == nil || r.listed[store.Ref{Repo: r.name, Digest: d}] != nil
+}
+
+func (r fileRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	if !r.tells(d) {
+		return r.store.Manifests.Get(ctx, r.name, d)
+	}
+	return r.store.Manifests.Unnamed(ctx, d)
+}
+
+func (r fileRepository) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
+	if r.record == nil {
+		return store.Record{Partial: true}, nil // another tool's archive promises nothing, so one platform is enough
+	}
+	if !r.tells(d) {
+		return r.store.Manifests.Record(ctx, r.name, d)
+	}
+	m := r.listed[store.Ref{Repo: r.name, Digest: d}]
+	return store.Record{Origin: store.Imported, Partial: m.Partial, Findings: m.Findings, Chart: m.Chart}, nil
+}
+
+func (r fileRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
+	return graph.StoredRepository{Store: r.store, Name: store.AnyRepo}.Blob(ctx, blob)
+}
+
+// Referrers finds none, since each is an item of its own.
+func (fileRepository) Referrers(context.Context, digest.Digest) ([]graph.Found, error) {
+	return nil, nil
+}

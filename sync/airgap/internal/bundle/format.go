@@ -1,0 +1,115 @@
+// Package bundle writes and reads the files that carry content over an air gap.
+//
+// A bundle is a tar of an OCI image layout with Atoll's record in it. Its entries are
+// regular files, in this order: oci-layout, partsFile if it is split, recordFile,
+// signatureFile if it is signed, index.json, and the record's blobs in the record's order.
+package bundle
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/registry/store"
+)
+
+// format is the version of the record that this release writes.
+const format = 2
+
+// Atoll's own entries in the tar.
+const (
+	partsFile  = "atoll/parts.json"
+	recordFile = "atoll/bundle.json"
+
+	// signatureFile holds the bare signature of recordFile's bytes, as openssl makes it:
+	// Ed25519 of the bytes, or ECDSA (ASN.1) or RSA (PKCS #1 v1.5) of their SHA-256.
+	signatureFile = "atoll/bundle.sig"
+)
+
+// ContainerdName is the annotation in index.json from which ctr names an image.
+const ContainerdName = "io.containerd.image.name"
+
+// The limits of what is written, and so of what must be read.
+const (
+	maxRecordSize    = 32 << 20 // of recordFile, and of index.json
+	maxSignatureSize = 4 << 10
+	maxParts         = 999       // so that the names sort
+	maxPartsSize     = 256 << 10 // of partsFile
+)
+
+// Record says what a bundle holds. It reaches every later entry by digest.
+type Record struct {
+	Format int           `json:"format"`
+	Index  digest.Digest `json:"index"` // of index.json
+
+	// Platforms is the exporter's filter. Without one, all platforms are there.
+	Platforms []string `json:"platforms,omitempty"`
+
+	// Manifests has every manifest to be named, children and referrers too, sorted by
+	// repository and digest. In a delta, the receiver may have its bytes already.
+	Manifests []Manifest `json:"manifests"`
+
+	// Assumes holds the names that a delta brings nothing new of. In format 1, Manifests lacks them.
+	Assumes []Assumed `json:"assumes,omitempty"`
+
+	// Blobs are the entries that follow index.json: manifests first, then the others.
+	Blobs []Blob `json:"blobs"`
+}
+
+// Manifest is a manifest in one repository at Atoll.
+type Manifest struct {
+	Repo   string        `json:"repo"`
+	Digest digest.Digest `json:"digest"`
+	Tags   []Tag         `json:"tags,omitempty"`
+
+	// Partial means that some of its layers or children are absent on purpose.
+	Partial bool `json:"partial,omitempty"`
+
+	// Root means that it is wanted for its own sake, and not only for a chart.
+	Root bool `json:"root,omitempty"`
+	store.Findings
+	// Chart says where a chart came from and what it needs. It has no Variants.
+	Chart *store.ChartRecord `json:"chart,omitempty"`
+}
+
+// Tag is a name for a manifest.
+type Tag struct {
+	Name string `json:"name"`
+
+	store.History
+}
+
+// Assumed is an image or a chart, with all its children and blobs, under one name.
+type Assumed struct {
+	Repo   string        `json:"repo"`
+	Tag    string        `json:"tag,omitempty"`
+	Digest digest.Digest `json:"digest"`
+}
+
+// Blob is one entry under blobs/.
+type Blob struct {
+	Digest digest.Digest `json:"digest"`
+	Size   int64         `json:"size"`
+}
+
+// partList is the content of partsFile, which is padded with spaces to whole tar blocks.
+type partList struct {
+	Parts []listedPart `json:"parts"`
+}
+
+// listedPart is one file of a split bundle. Size is that of the whole file. The first part
+// holds partsFile, so its Digest covers only the bytes after that entry.
+type listedPart struct {
+	Size   int64         `json:"size"`
+	Digest digest.Digest `json:"digest"`
+}
+
+// blobPath returns the name of a blob's entry. d must be valid.
+func blobPath(d digest.Digest) string {
+	return path.Join(ocispec.ImageBlobsDir, d.Algorithm().String(), d.Encoded())
+}
+
+// PartName returns the name of a split bundle's nth part, counted from 1.
+func PartName(file string, n int) string { return fmt.Sprintf("%s.%03d", file, n) }

@@ -1,0 +1,191 @@
+package bundle
+
+import (
+	"context"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+)
+
+// readBundle reads a bundle from its record on. The record is trusted and checked
+// before any blob is stored.
+func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*Record, error) {
+	raw, err := first.bytes(maxRecordSize)
+	if err != nil {
+		return nil, err
+	}
+	var signature []byte
+	e, err := next()
+	if err == nil && e.name == signatureFile {
+		if signature, err = e.bytes(maxSignatureSize); err == nil {
+			e, err = next()
+		}
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if err := r.trust(raw, signature); err != nil {
+		return nil, err
+	}
+	record, err := parseRecord(raw)
+	if err != nil {
+		return nil, err
+	}
+	if err := record.checkIndex(e); err != nil {
+		return nil, err
+	}
+	return record, record.readBlobs(ctx, r.Sink, next)
+}
+
+func (r Reader) trust(record, signature []byte) error {
+	for _, keys := range r.Trusted {
+		if signature == nil {
+			return errors.New("it is not signed, and trustedKeys is set; export it again with --sign")
+		}
+		if !slices.ContainsFunc(keys, func(key crypto.PublicKey) bool { return signedBy(key, record, signature) }) {
+			return errors.New("none of trustedKeys signed it, or it was altered since; export it again with a trusted key, or add its key to trustedKeys")
+		}
+	}
+	return nil
+}
+
+func signedBy(key crypto.PublicKey, record, signature []byte) bool {
+	sum := sha256.Sum256(record)
+	switch key := key.(type) {
+	case ed25519.PublicKey:
+		return ed25519.Verify(key, record, signature)
+	case *ecdsa.PublicKey:
+		return ecdsa.VerifyASN1(key, sum[:], signature)
+	case *rsa.PublicKey:
+		return rsa.VerifyPKCS1v15(key, crypto.SHA256, sum[:], signature) == nil
+	default:
+		return false
+	}
+}
+
+func parseRecord(raw []byte) (*Record, error) {
+	var record Record
+	err := decodeJSON(recordFile, raw, &record)
+	switch {
+	case record.Format > format: // whose fields may well have other types
+		return nil, fmt.Errorf("it has format %d, and this Atoll reads up to %d; upgrade Atoll", record.Format, format)
+	case err != nil:
+		return nil, err
+	case record.Format < 1:
+		return nil, damagedf("its record has no format version")
+	}
+	if err := record.checkNames(); err != nil {
+		return nil, damagedf("its record has %v", err)
+	}
+	return &record, nil
+}
+
+// checkNames makes sure that nothing in the record can lead outside its repository.
+func (r *Record) checkNames() error {
+	for _, m := range r.Manifests {
+		if err := m.checkNames(); err != nil {
+			return err
+		}
+	}
+	for _, a := range r.Assumes {
+		m := Manifest{Repo: a.Repo, Digest: a.Digest}
+		if a.Tag != "" {
+			m.Tags = []Tag{{Name: a.Tag}}
+		}
+		if err := m.checkNames(); err != nil {
+			return err
+		}
+	}
+	for _, blob := range append([]Blob{{Digest: r.Index}}, r.Blobs...) {
+		if blob.Digest.Validate() != nil {
+			return fmt.Errorf("the invalid digest %.80q", blob.Digest)
+		}
+	}
+	return nil
+}
+
+func (m Manifest) checkNames() error {
+	if slices.Contains(m.Warnings, nil) {
+		return fmt.Errorf("an empty warning for %.80q", m.Repo)
+	}
+	repos := []string{m.Repo}
+	if m.Chart != nil {
+		if from, err := naming.ParseChartRepo(m.Chart.Repository); m.Chart.Repository != "" && (err != nil || !strings.HasPrefix(m.Repo, from.Name()+"/")) {
+			return fmt.Errorf("a chart under %.80q that is not from there", m.Repo)
+		}
+		if slices.Contains(m.Chart.Warnings, nil) {
+			return fmt.Errorf("an empty warning for %.80q", m.Repo)
+		}
+		for _, dependency := range m.Chart.Dependencies {
+			repos = append(repos, dependency.Stored)
+		}
+	}
+	for _, repo := range repos {
+		if !naming.Valid(repo) || naming.Reserved(repo) {
+			return fmt.Errorf("the forbidden name %.80q", repo)
+		}
+	}
+	for _, tag := range m.Tags {
+		if !naming.ValidTag(tag.Name) {
+			return fmt.Errorf("the invalid tag %.80q", tag.Name)
+		}
+	}
+	if m.Digest.Validate() != nil {
+		return fmt.Errorf("the invalid digest %.80q", m.Digest)
+	}
+	return nil
+}
+
+// checkIndex only verifies index.json, which is there for other tools.
+func (r *Record) checkIndex(e entry) error {
+	if e.name != ocispec.ImageIndexFile || e.size > maxRecordSize {
+		return damagedf("no %s follows its record", ocispec.ImageIndexFile)
+	}
+	got, err := r.Index.Algorithm().FromReader(e)
+	if err == nil && got != r.Index {
+		return damagedf("its %s does not match its record", ocispec.ImageIndexFile)
+	}
+	return err
+}
+
+func (r *Record) readBlobs(ctx context.Context, sink Sink, next nextEntry) error {
+	awaited := make(map[string]Blob, len(r.Blobs))
+	for _, blob := range r.Blobs {
+		awaited[blobPath(blob.Digest)] = blob
+	}
+	for {
+		e, err := next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		blob, listed := awaited[e.name]
+		switch {
+		case !listed:
+			return damagedf("it holds %.100q, which its record does not call for", e.name)
+		case e.size != blob.Size:
+			return damagedf("its blob %s has %d bytes where its record says %d", blob.Digest, e.size, blob.Size)
+		}
+		if err := putEntry(ctx, sink, blob.Digest, e); err != nil {
+			return err
+		}
+		delete(awaited, e.name)
+	}
+	if len(awaited) > 0 {
+		return damagedf("it lacks %d of the blobs in its record, such as %s", len(awaited), slices.Min(slices.Collect(maps.Keys(awaited))))
+	}
+	return nil
+}

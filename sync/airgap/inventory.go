@@ -1,0 +1,134 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/inventory"
+)
+
+// stateLength is how many hex digits of an item's state are kept.
+const stateLength = 16
+
+// Inventory is the file that says what a store holds and lacks, with its counts.
+type Inventory struct {
+	File   []byte `json:"file,omitempty"`
+	Names  int    `json:"names"`
+	Blobs  int    `json:"blobs"`
+	Wanted int    `json:"wanted"`
+}
+
+// TakeInventory returns what the other side needs for [ExportOptions.For], with any misses from
+// [Misses.List]. It goes by the store's files and not by its caches, and leaves out blobs that
+// no manifest uses, since the collector may take those at any time.
+func TakeInventory(ctx context.Context, s *store.Store, misses []Miss) (Inventory, error) {
+	began := time.Now()
+	inv := inventory.New()
+	s.Reread()
+	err := eachTop(ctx, s, func(tops []*graph.Root) error {
+		g, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Filter{Only: []graph.Kind{graph.Child}})
+		if err = cmp.Or(err, g.Check(ctx, graph.Served(s))); err != nil {
+			return err
+		}
+		for _, top := range tops {
+			if top.To != nil {
+				list(inv, top)
+			}
+		}
+		return nil
+	})
+	if err = cmp.Or(err, s.UnavailableSince(began)); err != nil {
+		return Inventory{}, err
+	}
+	for _, miss := range misses {
+		inv.Wanted = append(inv.Wanted, miss.Miss)
+	}
+	return Inventory{File: inv.Encode(), Names: len(inv.Held), Blobs: len(inv.Blobs), Wanted: len(inv.Wanted)}, nil
+}
+
+// list leaves out what is lost or damaged, so that it is sent again.
+func list(inv *inventory.Inventory, top *graph.Root) {
+	for _, part := range top.To.Parts() {
+		if part.Err == nil {
+			inv.Blobs[part.Digest] = true
+		}
+		for _, blob := range part.Blobs {
+			if blob.Err == nil {
+				inv.Blobs[blob.Digest] = true
+			}
+		}
+	}
+	if top.Fault() == nil {
+		for _, held := range (item{top.To, top.To.ChartRecord()}).held() {
+			inv.Held[held] = true
+		}
+	}
+}
+
+// item is a chart, an image or a signature, with all that lies under it. An inventory and an
+// export see the store as the same items, so that both sides agree on what is already there.
+type item struct {
+	*graph.Node
+	chart *store.ChartRecord
+}
+
+// parts returns the manifests that can travel, each once and sorted.
+func (it item) parts() []graph.Part {
+	parts := slices.DeleteFunc(it.Parts(), func(p graph.Part) bool { return !p.Copyable() })
+	slices.SortFunc(parts, func(a, b graph.Part) int { return a.Compare(b.Ref) })
+	return slices.CompactFunc(parts, func(a, b graph.Part) bool { return a.Node == b.Node })
+}
+
+// files returns the item's manifests and blobs.
+func (it item) files() map[digest.Digest]file {
+	files := map[digest.Digest]file{}
+	for _, part := range it.parts() {
+		files[part.Digest] = file{store.AnyRepo, part.Size}
+		for _, blob := range part.Wanted() {
+			files[blob.Digest] = file{it.Repo, blob.Size}
+		}
+	}
+	return files
+}
+
+// state sums up what two stores may differ in when both have the item's digest: which of
+// its parts they serve, and what they have recorded of a mirrored chart.
+func (it item) state() string {
+	state := digest.Canonical.Digester()
+	for _, part := range it.parts() {
+		var blobs []digest.Digest
+		for _, blob := range part.Wanted() {
+			blobs = append(blobs, blob.Digest)
+		}
+		slices.Sort(blobs)
+		fmt.Fprintln(state.Hash(), part.Digest, slices.Compact(blobs))
+	}
+	var chart *store.ChartRecord
+	if it.chart != nil && it.chart.Repository != "" {
+		chart = new(*it.chart)
+		chart.Needs = store.Needs{Images: chart.Images}
+	}
+	_ = json.NewEncoder(state.Hash()).Encode(chart) // it was read from JSON
+	return state.Digest().Encoded()[:stateLength]
+}
+
+// held returns the item as an inventory lists it: once for each tag, or once with none.
+func (it item) held() (held []inventory.Held) {
+	tags := it.Tags
+	if len(tags) == 0 {
+		tags = []store.Tag{{}}
+	}
+	state := it.state()
+	for _, tag := range tags {
+		held = append(held, inventory.Held{Chart: it.Archive != nil, Repo: it.Repo, Tag: tag.Name, Digest: it.Digest, State: state})
+	}
+	return held
+}

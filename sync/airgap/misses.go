@@ -1,0 +1,169 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/inventory"
+)
+
+const (
+	// missesState is where the store keeps the misses.
+	missesState = "wanted"
+
+	// missesPause is the least time between two writes, however fast clients ask.
+	missesPause = 2 * time.Second
+)
+
+// Miss is a name that an offline Atoll could not serve.
+type Miss struct {
+	inventory.Miss
+	Asked time.Time `json:"asked"` // the last time
+}
+
+// Misses remembers the last thousand names that clients have missed.
+type Misses struct {
+	store   *store.Store
+	changed chan struct{}
+
+	mu    sync.Mutex
+	asked *simplelru.LRU[inventory.Miss, time.Time]
+}
+
+// LoadMisses returns the misses that s has kept.
+func LoadMisses(ctx context.Context, s *store.Store) (*Misses, error) {
+	var saved []Miss
+	if err := s.State.Load(ctx, missesState, &saved); errors.Is(err, store.ErrUnavailable) {
+		return nil, err
+	}
+	m := &Misses{store: s, changed: make(chan struct{}, 1)}
+	m.asked, _ = simplelru.NewLRU[inventory.Miss, time.Time](inventory.MaxMisses, nil) // the size is positive
+	for _, miss := range slices.Backward(saved) {
+		m.asked.Add(miss.Miss, miss.Asked)
+	}
+	return m, nil
+}
+
+// List returns the misses that are still unmet, the latest first, and forgets the others.
+func (m *Misses) List(ctx context.Context) []Miss {
+	return slices.DeleteFunc(m.all(), func(miss Miss) bool {
+		if met, err := served(ctx, m.store, miss.Miss); !met || err != nil {
+			return false
+		}
+		m.change(func() { m.asked.Remove(miss.Miss) })
+		return true
+	})
+}
+
+func (m *Misses) all() []Miss {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	misses := []Miss{}
+	for _, miss := range slices.Backward(m.asked.Keys()) {
+		asked, _ := m.asked.Peek(miss)
+		misses = append(misses, Miss{miss, asked})
+	}
+	return misses
+}
+
+func (m *Misses) change(apply func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	apply()
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Keep saves the misses as they change, and a last time when ctx ends.
+func (m *Misses) Keep(ctx context.Context, log *slog.Logger) {
+	for {
+		select {
+		case <-m.changed:
+		case <-ctx.Done():
+			if len(m.changed) == 0 {
+				return
+			}
+			continue
+		}
+		if err := m.store.State.Save(context.WithoutCancel(ctx), missesState, m.all()); err != nil {
+			log.Warn("what clients have missed will not outlast a restart", "error", err)
+		}
+		select {
+		case <-time.After(missesPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// served reports whether the store answers a miss.
+func served(ctx context.Context, s *store.Store, miss inventory.Miss) (bool, error) {
+	switch miss.Kind {
+	case inventory.Tags:
+		return s.Catalog.Has(ctx, miss.Name)
+	case inventory.Index:
+		repos, err := s.Catalog.RepositoriesIn(ctx, miss.Name)
+		return len(repos) > 0, err
+	}
+	repo, tag, d := miss.Split()
+	_, err := s.Catalog.Resolve(ctx, repo, cmp.Or(tag, d.String()))
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Add remembers a miss.
+func (m *Misses) Add(miss Miss) {
+	if miss.Valid() {
+		m.change(func() { m.asked.Add(miss.Miss, time.Now().UTC()) })
+	}
+}
+
+// Offline returns the upstream of an offline Atoll. It fetches nothing, and tells missed of what s cannot serve.
+func Offline(s *store.Store, missed func(Miss)) registry.Upstream {
+	return listener{store: s, missed: missed}
+}
+
+// listener hears of every request for an upstream's name, before the store is asked.
+type listener struct {
+	registry.NoUpstream
+	store  *store.Store
+	missed func(Miss)
+}
+
+func (l listener) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
+	// Clients probe for signatures that may not exist. Those that do come with their image.
+	if !naming.AttachmentTag(reference) {
+		l.note(ctx, inventory.ManifestMiss(repo, reference))
+	}
+	return l.NoUpstream.Manifest(ctx, repo, reference)
+}
+
+func (l listener) Tags(ctx context.Context, repo string) ([]string, error) {
+	l.note(ctx, inventory.Miss{Kind: inventory.Tags, Name: repo})
+	return l.NoUpstream.Tags(ctx, repo)
+}
+
+func (l listener) Charts(ctx context.Context, folder string) (registry.Listing, error) {
+	l.note(ctx, inventory.Miss{Kind: inventory.Index, Name: folder})
+	return l.NoUpstream.Charts(ctx, folder)
+}
+
+func (l listener) note(ctx context.Context, miss inventory.Miss) {
+	if met, err := served(ctx, l.store, miss); !met && err == nil && miss.Valid() {
+		l.missed(Miss{Miss: miss})
+	}
+}

@@ -1,0 +1,182 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/containerd/platforms"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
+	"github.com/atoll/atoll/sync/airgap/internal/inventory"
+	"github.com/atoll/atoll/sync/internal/selection"
+)
+
+// Name is a chart or an image in a bundle.
+type Name struct {
+	Name   string        `json:"name"` // at Atoll
+	Digest digest.Digest `json:"digest"`
+	Chart  bool          `json:"chart"`
+	// Size is that of its blobs in the bundle, which others may share.
+	Size int64 `json:"size"`
+}
+
+// packed is an export plan as one receiver gets it: every name, and the bytes that it lacks.
+type packed struct {
+	store  *store.Store
+	record bundle.Record
+	index  []ocispec.Descriptor
+	names  []Name
+	files  map[digest.Digest]file
+}
+
+// file says where the store has the bytes of a blob or a manifest.
+type file struct {
+	repo string // store.AnyRepo for a manifest
+	size int64
+}
+
+func (p *exportPlan) pack(ctx context.Context, cfg *config.Config, receiver *inventory.Inventory) (*packed, error) {
+	out := &packed{store: p.archives.Store(), names: []Name{}, files: map[digest.Digest]file{}}
+	out.record = bundle.Record{Manifests: []bundle.Manifest{}, Blobs: []bundle.Blob{}}
+	for _, platform := range cfg.Platforms {
+		out.record.Platforms = append(out.record.Platforms, platforms.Format(platform))
+	}
+	// What has a tag there is served by its digest too.
+	has := maps.Clone(receiver.Held)
+	for held := range receiver.Held {
+		held.Tag = ""
+		has[held] = true
+	}
+	roots := map[*graph.Node][]*graph.Root{}
+	for _, root := range p.graph.Roots {
+		roots[root.To] = append(roots[root.To], root)
+	}
+	dependents := p.graph.Dependents()
+	for _, n := range p.graph.Nodes() {
+		if !p.nodes[n] {
+			continue
+		}
+		m, err := p.describe(ctx, n, roots[n], dependents[n])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", n.Names()[0], err)
+		}
+		out.record.Manifests = append(out.record.Manifests, m)
+		if len(roots[n]) > 0 || slices.ContainsFunc(dependents[n], func(e *graph.Edge) bool { return e.Kind != graph.Child }) {
+			out.add(item{n, m.Chart}, has, receiver.Blobs)
+		}
+	}
+	digests := slices.Sorted(maps.Keys(out.files))
+	for _, manifests := range []bool{true, false} {
+		for _, d := range digests {
+			if f := out.files[d]; manifests == (f.repo == store.AnyRepo) {
+				out.record.Blobs = append(out.record.Blobs, bundle.Blob{Digest: d, Size: f.size})
+			}
+		}
+	}
+	slices.SortFunc(out.names, func(a, b Name) int { return cmp.Compare(a.Name, b.Name) })
+	return out, nil
+}
+
+// describe returns a node's entry in the record.
+func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph.Root, dependents []*graph.Edge) (bundle.Manifest, error) {
+	m := bundle.Manifest{Repo: n.Repo, Digest: n.Digest, Findings: n.Findings()}
+	m.Partial = !n.AllLayers() || slices.ContainsFunc(n.Children, func(child *graph.Edge) bool { return !p.nodes[child.To] })
+	// Of the whole store, what nothing else needs is there for its own sake.
+	m.Root = slices.ContainsFunc(roots, func(root *graph.Root) bool {
+		alone := len(dependents) == 0 || n.Record.Origin == store.Pushed
+		return !root.Incidental || root.By == "" && alone && !n.Attachment()
+	})
+	if n.Archive != nil {
+		m.Chart = chartRecord(n, roots)
+	}
+	for _, tag := range n.Tags {
+		history, err := p.archives.Store().Tags.History(ctx, n.Repo, tag.Name, n.Digest)
+		if err != nil {
+			return m, err
+		}
+		m.Tags = append(m.Tags, bundle.Tag{Name: tag.Name, History: history})
+	}
+	return m, nil
+}
+
+// chartRecord returns what the other side is to know of a chart: the edges that this side has
+// proved. What its own values render is left to the other side, which can do that itself.
+func chartRecord(n *graph.Node, roots []*graph.Root) *store.ChartRecord {
+	// The config's word on a chart is newer than its record's.
+	configured := slices.ContainsFunc(roots, func(root *graph.Root) bool { return !root.Recorded && !root.Unselected && root.Needs.Known() })
+	var renders []store.Needs
+	for _, root := range roots {
+		if root.Unselected && (configured || !root.Recorded) {
+			continue
+		}
+		needs := root.Needs
+		needs.Images = nil
+		for _, e := range root.Images {
+			needs.Images = append(needs.Images, e.Outcome())
+		}
+		renders = append(renders, needs)
+	}
+	record := cmp.Or(n.ChartRecord(), &store.ChartRecord{})
+	record.Needs = selection.Union(renders...)
+	if record.Known() {
+		record.Needs = record.Replacing(n.Record.Needs())
+	} else if record.Repository == "" && record.Dependencies == nil {
+		return nil
+	}
+	return record
+}
+
+// add puts an item's bytes in the bundle, or notes that the receiver has it.
+func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.Digest]bool) {
+	var size int64
+	for d, f := range it.files() {
+		if !hasBlob[d] {
+			size += f.size
+			out.files[d] = f
+		}
+	}
+	names := it.held()
+	assumed := size == 0 && !slices.ContainsFunc(names, func(h inventory.Held) bool { return !has[h] })
+	for _, h := range names {
+		name := nameOf(h.Repo, h.Tag, h.Digest)
+		if assumed {
+			out.record.Assumes = append(out.record.Assumes, bundle.Assumed{Repo: h.Repo, Tag: h.Tag, Digest: h.Digest})
+			continue
+		}
+		out.names = append(out.names, Name{Name: name, Digest: h.Digest, Chart: h.Chart, Size: size})
+		if !hasBlob[it.Digest] {
+			out.index = append(out.index, it.descriptor(name))
+		}
+	}
+}
+
+// descriptor names the item in index.json: by its name at Atoll, and for containerd by the upstream's.
+func (it item) descriptor(name string) ocispec.Descriptor {
+	upstream := name
+	if host, rest, ok := strings.Cut(name, "/"); ok && strings.Contains(host, ".") {
+		upstream = naming.SegmentHost(host) + "/" + rest
+	}
+	return ocispec.Descriptor{MediaType: it.MediaType, Digest: it.Digest, Size: it.Size,
+		Annotations: map[string]string{ocispec.AnnotationRefName: name, bundle.ContainerdName: upstream}}
+}
+
+// open returns the bytes of one of the record's blobs.
+func (out *packed) open(ctx context.Context, blob bundle.Blob) (io.ReadCloser, error) {
+	content, err := out.store.Blobs.Open(ctx, out.files[blob.Digest].repo, blob.Digest)
+	if err != nil {
+		return nil, problem.New("", "%s: %w", blob.Digest, err).Fix("it was there when the export began, so run that again")
+	}
+	return content, nil
+}

@@ -1,0 +1,171 @@
+package selection
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Lock pins charts and images by digest. A nil Lock pins nothing.
+type Lock struct {
+	File   string
+	charts map[chartVersion]ChartPin
+	// images holds the digest for each reference as the config or a chart gives it. It is nil
+	// if the lock only chooses versions.
+	images map[naming.Image]digest.Digest
+}
+
+type chartVersion struct{ stored, version string }
+
+// ChartPin is one pinned version of a chart.
+type ChartPin struct {
+	mirror.ChartRef
+	// Fallback means that the digest is that of a parent's vendored copy.
+	Fallback bool
+}
+
+func (l *Lock) lacks(what string) *problem.Error {
+	return problem.New(problem.NotLocked, "the lock %s lacks %s", l.File, what).Fix("run atoll lock again")
+}
+
+// VersionsOnly returns a lock that chooses the versions of charts and nothing else.
+func (l *Lock) VersionsOnly() *Lock {
+	if l == nil {
+		return nil
+	}
+	return &Lock{File: l.File, charts: l.charts}
+}
+
+func (l *Lock) pinsImages() bool { return l != nil && l.images != nil }
+
+// Covers reports whether the lock speaks for a chart. A pushed one is not its business.
+func (l *Lock) Covers(name naming.Chart) bool { return l != nil && name.HasUpstream() }
+
+// Chart returns the pin of one version, which is zero if there is none.
+func (l *Lock) Chart(name naming.Chart, version string) ChartPin {
+	if !l.Covers(name) {
+		return ChartPin{}
+	}
+	return l.charts[chartVersion{name.Stored(), version}]
+}
+
+// Charts returns the pins that stand alone. A vendored fallback comes with its parent.
+func (l *Lock) Charts() []ChartPin {
+	pins := slices.DeleteFunc(slices.Collect(maps.Values(l.charts)), func(pin ChartPin) bool { return pin.Fallback })
+	slices.SortFunc(pins, func(a, b ChartPin) int {
+		return cmp.Or(cmp.Compare(a.Stored(), b.Stored()), cmp.Compare(a.Version, b.Version))
+	})
+	return pins
+}
+
+// ChartVersions selects among the pinned versions. As in an index, no vendored fallback is among them.
+func (l *Lock) ChartVersions(name naming.Chart, want config.Versions) ([]string, error) {
+	var pinned []string
+	stored := name.Stored()
+	for key, pin := range l.charts {
+		if key.stored == stored && !pin.Fallback {
+			pinned = append(pinned, key.version)
+		}
+	}
+	switch versions := want.Select(pinned); {
+	case len(versions) > 0:
+		return versions, nil
+	case len(pinned) == 0:
+		return nil, l.lacks("this chart")
+	default:
+		return nil, l.lacks("a version that matches " + want.String())
+	}
+}
+
+// checkCharts returns an error if a stored chart is not what the lock pins.
+func (l *Lock) checkCharts(charts []*graph.Node) error {
+	if !l.pinsImages() {
+		return nil
+	}
+	for i, n := range charts {
+		err := l.checkChart(n)
+		if err != nil && i > 0 {
+			return fmt.Errorf("dependency %s %s: %w", path.Base(n.Repo), n.Version, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lock) checkChart(n *graph.Node) error {
+	pinned := !n.Record.FromUpstream()
+	for key, pin := range l.charts {
+		if key.stored == n.Repo && mirror.SameVersion(key.version, n.Version) {
+			return mirror.CheckPin(n.Archive.Digest, pin.Pin)
+		}
+		pinned = pinned || key.stored == n.Repo // that version is a root of its own
+	}
+	if !pinned {
+		return l.lacks("this chart")
+	}
+	return nil
+}
+
+// Images returns the pinned references, sorted.
+func (l *Lock) Images() []naming.Image {
+	if l == nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Keys(l.images), func(a, b naming.Image) int { return cmp.Compare(a.String(), b.String()) })
+}
+
+// ImageRefs returns the references that an entry under images stands for: among the pinned
+// tags, or with no lock among those that list returns.
+func (l *Lock) ImageRefs(image config.Image, list func() ([]string, error)) (refs []naming.Image, err error) {
+	if image.Ref.Reference() != "" {
+		return []naming.Image{image.Ref}, nil
+	}
+	var tags []string
+	if !l.pinsImages() {
+		tags, err = list()
+	}
+	for _, ref := range l.Images() {
+		if ref.Repository() == image.Ref.Repository() && ref.Digest == "" {
+			tags = append(tags, ref.Tag)
+		}
+	}
+	for _, tag := range image.Versions.Select(tags) {
+		refs = append(refs, naming.Image{Host: image.Ref.Host, Path: image.Ref.Path, Tag: tag})
+	}
+	if len(refs) == 0 && l.pinsImages() {
+		return nil, l.lacks("a tag that matches " + image.Versions.String())
+	}
+	return refs, err
+}
+
+// ImageDigest returns the pin of a reference, or "" with no lock.
+func (l *Lock) ImageDigest(ref naming.Image) (digest.Digest, error) {
+	if !l.pinsImages() {
+		return "", nil
+	}
+	if pin, ok := l.images[ref]; ok {
+		return pin, nil
+	}
+	return "", l.lacks("this image")
+}
+
+// pin gives a chart's image its digest. A lock leaves out one that the upstream lacks.
+func (l *Lock) pin(image *store.NeededImage) {
+	_, ref, _ := image.Place() // an invalid one is not in the lock
+	image.Digest = l.images[ref]
+	if image.Digest == "" && (image.Gap == nil || !graph.Absent(image.Gap)) {
+		image.Gap = l.lacks("this image")
+	}
+}

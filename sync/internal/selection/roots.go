@@ -1,0 +1,236 @@
+package selection
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// parallelRoots bounds the charts whose needs are worked out at once.
+const parallelRoots = 16
+
+// ByImport says who wants an imported name.
+const ByImport = "an import"
+
+// Planner works out roots from the store alone.
+type Planner struct {
+	*mirror.Archives
+	Renderer Renderer
+	source   graph.Source
+}
+
+// NewPlanner returns the planner of one pass.
+func NewPlanner(a *mirror.Archives) *Planner {
+	return &Planner{Archives: a, Renderer: a.Render, source: a.Stored()}
+}
+
+// Configured returns what the config selects, with its lock and what its last sync withheld.
+func (p *Planner) Configured(ctx context.Context) (Selection, error) {
+	sel, err := Of(p.Config(), p.Config().Lock)
+	if err == nil {
+		sel.Withheld, err = LoadWithheld(ctx, p.Store())
+	}
+	return sel, err
+}
+
+// Newest returns the newest stored chart of sel's first entry, with its dependencies.
+func (p *Planner) Newest(ctx context.Context, sel Selection) (*graph.Root, error) {
+	root := p.chartRoots(ctx, sel, sel.Charts[0])[0]
+	probe, err := p.probe(ctx, root)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", root.Subject, err)
+	}
+	return probe, nil
+}
+
+// Selected returns a root for each stored chart and image that sel asks for, and one that
+// fails for each entry that the store has nothing of.
+func (p *Planner) Selected(ctx context.Context, sel Selection) []*graph.Root {
+	type version struct {
+		entry *Entry
+		root  *graph.Root
+	}
+	var versions []version
+	for _, e := range sel.Charts {
+		for _, root := range p.chartRoots(ctx, sel, e) {
+			versions = append(versions, version{e, root})
+		}
+	}
+	reached := slices.Concat(parallel.Map(parallelRoots, versions, func(v version) []*graph.Node {
+		return p.findNeeds(ctx, v.root, v.entry, sel.Lock)
+	})...)
+	var roots []*graph.Root
+	for _, v := range versions {
+		roots = append(roots, v.root)
+	}
+	for _, image := range sel.Images {
+		roots = append(roots, p.imageRoots(ctx, sel, image)...)
+	}
+	return append(roots, p.restOfLock(sel.Lock, roots, reached)...)
+}
+
+// ChartRoot returns the root of one version of a chart, with no images yet.
+func ChartRoot(name naming.Chart, version, by string) *graph.Root {
+	return &graph.Root{Edge: graph.Edge{Repo: name.Stored(), Version: version}, By: by, Subject: report.ChartSubject(name.Name, version)}
+}
+
+// ImageRoot returns the root of an image.
+func ImageRoot(names naming.Resolver, ref naming.Image, by string) *graph.Root {
+	edge := graph.Edge{Repo: names.Repository(ref), Tag: ref.Tag, Digest: ref.Digest, Image: &store.NeededImage{Image: ref.String()}}
+	return &graph.Root{Edge: edge, By: by, Subject: "image " + ref.String()}
+}
+
+func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (roots []*graph.Root) {
+	if e.Own != nil {
+		return []*graph.Root{p.ownRoot(e)}
+	}
+	var stored []string
+	contents, err := p.Store().Contents(ctx, e.Ref.Stored())
+	if err == nil {
+		stored = contents.Versions()
+	}
+	var versions []string
+	withheld := sel.Withheld.beside(e.Ref.Stored(), stored)
+	if err == nil && sel.Lock.Covers(e.Ref) {
+		versions, err = sel.Lock.ChartVersions(e.Ref, e.Versions)
+	} else if err == nil {
+		versions, err = mirror.SelectStored(slices.AppendSeq(stored, maps.Keys(withheld)), e.Versions)
+	}
+	if err != nil {
+		root := ChartRoot(e.Ref, "", e.By)
+		root.Err = err
+		return []*graph.Root{root}
+	}
+	for _, version := range versions {
+		root := ChartRoot(e.Ref, version, e.By)
+		root.Err = withheld[version]
+		roots = append(roots, root)
+	}
+	return roots
+}
+
+func (p *Planner) ownRoot(e *Entry) *graph.Root {
+	root := &graph.Root{By: e.By, Subject: e.By}
+	own, err := p.Wrap(e.Own, nil)
+	if err != nil {
+		root.Err = err
+		return root
+	}
+	root.Subject = report.ChartSubject(own.Metadata.Name, own.Metadata.Version)
+	root.Found = &graph.Found{Repository: p.Own(own), Digest: own.Digest(), Version: own.Metadata.Version}
+	return root
+}
+
+// probe walks a copy of a chart's root as far as its dependencies.
+func (p *Planner) probe(ctx context.Context, root *graph.Root) (*graph.Root, error) {
+	probe := &graph.Root{Edge: root.Edge, Found: root.Found, Subject: root.Subject}
+	if _, err := graph.Walk(ctx, p.source, []*graph.Root{probe}, graph.Filter{Only: []graph.Kind{graph.Dependency}}); err != nil {
+		return nil, err
+	}
+	if err := probe.Fault(); err != nil {
+		return nil, err
+	}
+	if probe.To.Archive == nil {
+		return nil, store.ErrNotChart
+	}
+	return probe, nil
+}
+
+// findNeeds gives a root the images that e renders. It returns the chart and its dependencies.
+func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, lock *Lock) []*graph.Node {
+	probe, err := p.probe(ctx, root)
+	if err != nil {
+		return nil // the walk meets it too
+	}
+	n := probe.To
+	recorded := n.Record.Needs()
+	if e.ByRecord && n.Record.Origin == store.Imported && recorded.Known() && !recorded.NoImages {
+		root.Recorded = true
+		return n.Charts()
+	}
+	root.Needs, err = e.Needs(ctx, p.Archives, p.Renderer, n)
+	if !store.Lost(err) { // which the check of its blobs says better
+		root.Unknown = err
+	}
+	root.Pinned = lock.pinsImages()
+	for i := range root.Needs.Images {
+		image := &root.Needs.Images[i]
+		image.Gap = recorded.Image(image.Image).Gap
+		if root.Pinned && image.Excuse == "" {
+			lock.pin(image)
+		}
+	}
+	root.Unknown = cmp.Or(root.Unknown, lock.checkCharts(n.Charts()))
+	return n.Charts()
+}
+
+func (p *Planner) imageRoots(ctx context.Context, sel Selection, image config.Image) (roots []*graph.Root) {
+	names := p.Config().Names()
+	var withheld map[string]error
+	refs, err := sel.Lock.ImageRefs(image, func() ([]string, error) {
+		contents, err := p.Store().Contents(ctx, names.Repository(image.Ref))
+		if err != nil {
+			return nil, err
+		}
+		withheld = sel.Withheld.beside(names.Repository(image.Ref), contents.ListedTags)
+		return slices.AppendSeq(slices.Clone(contents.ListedTags), maps.Keys(withheld)), nil
+	})
+	if len(refs) == 0 {
+		root := ImageRoot(names, image.Ref, image.Position.String())
+		root.Err = cmp.Or[error](err, problem.New(problem.NotStored, "no stored tag matches %s", image.Versions))
+		return []*graph.Root{root}
+	}
+	for _, ref := range refs {
+		root := ImageRoot(names, ref, image.Position.String())
+		root.Pin, err = sel.Lock.ImageDigest(ref)
+		root.Err = cmp.Or(err, withheld[ref.Tag])
+		roots = append(roots, root)
+	}
+	return roots
+}
+
+// restOfLock returns a root for each thing that the lock pins beyond what the config led to.
+func (p *Planner) restOfLock(lock *Lock, roots []*graph.Root, charts []*graph.Node) (rest []*graph.Root) {
+	if !lock.pinsImages() {
+		return nil
+	}
+	led := map[string]bool{}
+	for _, root := range roots {
+		led[root.Repo+":"+root.Version] = true
+		if root.Image != nil {
+			led[root.Image.Image] = true
+		}
+		for _, image := range root.Needs.Images {
+			led[image.Image] = led[image.Image] || image.Excuse == ""
+		}
+	}
+	for _, n := range charts {
+		led[n.Repo+":"+n.Version] = true
+	}
+	for _, ref := range lock.Images() {
+		if !led[ref.String()] {
+			root := ImageRoot(p.Config().Names(), ref, lock.File)
+			root.Pin = lock.images[ref]
+			rest = append(rest, root)
+		}
+	}
+	for _, pin := range lock.Charts() {
+		if !led[pin.Stored()+":"+pin.Version] {
+			root := ChartRoot(pin.Chart, pin.Version, lock.File)
+			root.Needs.Rendered = true // the lock's images are roots of their own
+			rest = append(rest, root)
+		}
+	}
+	return rest
+}

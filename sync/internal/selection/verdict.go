@@ -1,0 +1,99 @@
+package selection
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// Prove walks roots in the store and checks their blobs. It is the proof that verify, export
+// and the pages share.
+func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.Filter) (*graph.Graph, []graph.Gap, error) {
+	began := time.Now()
+	g, err := graph.Walk(ctx, p.source, roots, filter)
+	if err != nil {
+		return nil, nil, err
+	}
+	gaps, err := g.Missing(ctx, p.CheckBlob)
+	return g, gaps, cmp.Or(err, p.Store().UnavailableSince(began))
+}
+
+// Explain returns a gap in the store with what a person can do about it.
+func Explain(gap graph.Gap) *problem.Error {
+	p := gap.Problem()
+	ofImage := len(gap.Path) > 0 && gap.Path[0].Kind == graph.Image
+	switch root := gap.Root; {
+	case gap.Severity == graph.Excused, gap.Subject != "":
+		return p
+	case (root.Unselected || root.By == ByImport) && !root.Recorded && !root.Incidental && gap.Lacking():
+		return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; add the chart to charts where it is synced, with its values, or import what it needs", "; "))
+	case root.By == ByImport && store.Lost(p) && p.Remedy == "":
+		return p.Fix("import it again")
+	case ofImage:
+		return WithRemedy(p)
+	default:
+		return p
+	}
+}
+
+// Tell reports the gaps of a proof, and what is complete.
+func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []graph.Gap) {
+	incomplete := map[*graph.Root]bool{}
+	for _, gap := range gaps {
+		to.Gap(gap, Explain(gap))
+		incomplete[gap.Root] = incomplete[gap.Root] || gap.Severity == graph.Failure || gap.Root.Unselected && gap.Lacking()
+	}
+	for _, root := range g.Roots {
+		for _, e := range root.Images {
+			if e.To != nil && !e.Excused() && e.Complete() {
+				tellImage(to, names, e, root.Subject)
+			}
+		}
+		switch {
+		case incomplete[root] || root.To == nil:
+		case root.Image == nil:
+			tellCharts(to, root)
+		case !root.To.Attachment():
+			tellImage(to, names, &root.Edge, root.By)
+		}
+	}
+}
+
+func tellCharts(to *report.Collector, root *graph.Root) {
+	if root.Repo != "" { // the user's own chart is not in the store
+		to.Chart(report.ChartOf(root.To), root.By)
+	}
+	for _, n := range root.To.Charts() {
+		subject := report.ChartOf(n).Subject()
+		if n == root.To {
+			subject = root.Subject
+		}
+		for e := range n.Out() {
+			if e.Kind == graph.Dependency {
+				to.Chart(report.ChartOf(e.To), subject)
+			}
+		}
+	}
+}
+
+func tellImage(to *report.Collector, names naming.Resolver, e *graph.Edge, neededBy string) {
+	image := imageOf(e)
+	if e.Image.Local { // it may be named by the exporter's address
+		image.Image = names.Image(e.Repo, e.Tag, e.Digest).String()
+	}
+	to.Image(image, neededBy)
+	for _, listed := range e.To.CarvelImages() {
+		to.Listed(imageOf(listed), image.Image)
+	}
+}
+
+func imageOf(e *graph.Edge) report.Image {
+	return report.Image{Image: e.Image.Image, Digest: e.To.Digest, Result: report.Result{Size: e.To.TotalSize()}}
+}

@@ -1,0 +1,150 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// parallelItems bounds the goroutines at each level of a pass. The session bounds the real work.
+const parallelItems = 32
+
+// pass goes once over what the config selects, at the upstreams.
+type pass struct {
+	*report.Collector
+	selection.Selection
+	session *mirror.Session
+	stores  bool
+
+	selected parallel.Once[*selection.Entry, []string]
+
+	mu       sync.Mutex
+	withheld selection.Withheld
+}
+
+func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(report.Event)) (*pass, error) {
+	upstreams, err := m.Online()
+	if err != nil {
+		return nil, err
+	}
+	sel, err := selection.Of(m.Config(), lock)
+	if err != nil {
+		return nil, err
+	}
+	return &pass{
+		Collector: report.NewCollector(progress), Selection: sel, session: upstreams.Session(mode),
+		stores: mode == mirror.Fetch, withheld: selection.Withheld{},
+	}, nil
+}
+
+func (p *pass) run(ctx context.Context) (*Report, error) {
+	var both sync.WaitGroup
+	both.Go(func() {
+		parallel.Each(parallelItems, p.Charts, func(e *selection.Entry) { p.entry(ctx, e) })
+	})
+	parallel.Each(parallelItems, p.Images, func(image config.Image) { p.configuredImage(ctx, image) })
+	both.Wait()
+	if p.Lock != nil {
+		p.restOfLock(ctx)
+	}
+	err := p.session.Close(ctx)
+	if p.stores && ctx.Err() == nil {
+		if err = cmp.Or(err, p.withheld.Save(ctx, p.session.Store())); err != nil {
+			p.Fail("store", err)
+		}
+	}
+	return p.Report(), context.Cause(ctx)
+}
+
+func (p *pass) entry(ctx context.Context, e *selection.Entry) {
+	parallel.Each(parallelItems, p.versionsOf(ctx, e), func(version string) {
+		err := p.chart(ctx, mirror.ChartRef{ChartName: mirror.ChartName{Chart: e.Ref}, Version: version}, e.By)
+		p.noteOutcome(e.Ref.Stored(), version, err)
+	})
+}
+
+// noteOutcome remembers whether a selected version or tag could be stored.
+func (p *pass) noteOutcome(repo, version string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.withheld[repo] == nil {
+		p.withheld[repo] = map[string]*problem.Error{}
+	}
+	if err != nil {
+		p.withheld[repo][version] = problem.Of(err)
+	}
+}
+
+// versionsOf returns the versions that an entry asks for, and reports if it cannot.
+func (p *pass) versionsOf(ctx context.Context, e *selection.Entry) []string {
+	versions, _ := p.selected.Do(e, func() ([]string, error) {
+		versions, err := p.versions(ctx, mirror.ChartName{Chart: e.Ref}, e.Versions)
+		if err != nil {
+			p.Fail("chart "+e.Name, err, e.By)
+		}
+		return versions, err
+	})
+	return versions
+}
+
+func (p *pass) versions(ctx context.Context, name mirror.ChartName, want config.Versions) ([]string, error) {
+	if p.Lock.Covers(name.Chart) {
+		return p.Lock.ChartVersions(name.Chart, want)
+	}
+	versions, warnings, err := p.session.Versions(ctx, name, want)
+	for _, warning := range warnings {
+		p.Warn("chart "+name.Name, errors.New(warning))
+	}
+	return versions, err
+}
+
+// notice reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.
+func (p *pass) notice(subject string, err error) {
+	if problem.KindOf(err) == problem.Temporary {
+		p.Fail(subject, err)
+	} else {
+		p.Warn(subject, err)
+	}
+}
+
+// restOfLock takes what the lock pins beyond what the config led to.
+func (p *pass) restOfLock(ctx context.Context) {
+	led := map[string]bool{}
+	sofar := p.Report()
+	for _, image := range sofar.Images {
+		led[image.Image] = true
+	}
+	for _, chart := range sofar.Charts {
+		led[chart.Stored+":"+chart.Version] = true
+	}
+	var lacksImage atomic.Bool
+	parallel.Each(parallelItems, p.Lock.Images(), func(ref naming.Image) {
+		if led[ref.String()] {
+			return
+		}
+		if _, err := p.image(ctx, ref, "", p.Lock.File); err != nil {
+			p.Fail("image "+ref.String(), err, p.Lock.File)
+			lacksImage.Store(true)
+		}
+	})
+	// The lock does not say whose images these are, so any that is missing withholds the charts.
+	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
+		return
+	}
+	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
+		if !led[pin.Stored()+":"+pin.Version] {
+			_ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
+		}
+	})
+}

@@ -1,0 +1,183 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// chart takes one version of a wanted chart with all that it needs, and commits it only if
+// nothing is missing: a cluster that follows a range must never upgrade into missing images.
+// It reports each failure, and returns the first.
+func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error {
+	root := selection.ChartRoot(ref.Chart, ref.Version, by)
+	c, err := p.load(ctx, ref)
+	if err != nil {
+		p.Fail(root.Subject, err, by)
+		return err
+	}
+	root.Found = new(c.Found())
+	g, err := graph.Walk(ctx, dependencies{p}, []*graph.Root{root}, p.session.Filter())
+	if err != nil {
+		return err
+	}
+	errs := failuresOf(root)
+	for _, n := range root.To.Charts() {
+		for _, err := range p.chartImages(ctx, n) {
+			if n != root.To {
+				err = fmt.Errorf("dependency %s %s: %w", sourceOf(n).Ref.Name, n.Version, err)
+			}
+			errs = append(errs, err)
+		}
+	}
+	if len(errs) == 0 {
+		if err := p.session.Copy(ctx, g); err != nil {
+			return err
+		}
+		errs = failuresOf(root)
+	} else if p.stores && !c.New {
+		errs = append(errs, p.recordGaps(ctx, root.To)...)
+	}
+	for _, err := range errs {
+		if c.New && p.stores && !errors.Is(err, graph.ErrWithheld) {
+			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)
+		}
+		p.Fail(root.Subject, err, by)
+	}
+	p.tellCharts(root, len(errs) == 0)
+	return cmp.Or(errs...)
+}
+
+func sourceOf(n *graph.Node) *mirror.Chart { return n.Source.(*mirror.Chart) }
+
+func failuresOf(root *graph.Root) (errs []error) {
+	for _, gap := range root.Gaps() {
+		if gap.Severity == graph.Failure {
+			errs = append(errs, gap.Problem().About(""))
+		}
+	}
+	return errs
+}
+
+// recordGaps notes what a chart that stays served now lacks, so that verify says the same as the sync.
+func (p *pass) recordGaps(ctx context.Context, n *graph.Node) []error {
+	if !n.Record.Needs().Known() {
+		return nil
+	}
+	m, err := p.session.Store().Manifests.Get(ctx, n.Repo, n.Digest)
+	if err == nil {
+		_, err = p.session.Store().Commit(ctx, store.Publication{Repo: n.Repo, Manifest: m, Chart: &store.ChartRecord{Needs: n.Record.Needs()}})
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return []error{err}
+	}
+	return nil
+}
+
+func (p *pass) tellCharts(root *graph.Root, complete bool) {
+	result := func(n *graph.Node) report.Chart {
+		chart := report.ChartOf(n)
+		chart.Name = sourceOf(n).Ref.Name
+		chart.New = sourceOf(n).New
+		if chart.New {
+			chart.Fetched = chart.Size
+		}
+		return chart
+	}
+	for _, n := range root.To.Charts() {
+		subject := result(n).Subject()
+		for _, err := range sourceOf(n).Notices {
+			p.notice(subject, err)
+		}
+		for _, warning := range n.Findings().Warnings {
+			p.notice(subject, warning)
+		}
+		for _, warning := range n.Record.Needs().Warnings {
+			p.Warn(cmp.Or(warning.Subject, subject), warning.About(""))
+		}
+		for e := range n.Out() {
+			if complete && e.Kind == graph.Dependency {
+				p.Chart(result(e.To), subject)
+			}
+		}
+	}
+	if complete {
+		p.Chart(result(root.To), root.By)
+	}
+}
+
+func (p *pass) load(ctx context.Context, ref mirror.ChartRef) (*mirror.Chart, error) {
+	pin := p.Lock.Chart(ref.Chart, ref.Version)
+	ref.Pin = pin.Pin
+	ref.Manifest = pin.Manifest
+	chart, err := p.session.Chart(ctx, ref)
+	if err != nil && ref.Manifest != "" && !mirror.Temporary(err) {
+		// Each helm push makes a new manifest, even of the same archive, and registries drop the old one.
+		ref.Manifest = ""
+		return p.session.Chart(ctx, ref)
+	}
+	return chart, err
+}
+
+// dependencies is the upstreams as the source of a chart's dependencies.
+type dependencies struct{ *pass }
+
+func (d dependencies) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
+	parent := sourceOf(e.From)
+	c, err := d.find(ctx, parent, parent.Need(e))
+	if err != nil {
+		return graph.Found{}, err
+	}
+	return c.Found(), nil
+}
+
+// find returns the chart that meets a need: the upstream's, or else parent's vendored copy.
+func (d dependencies) find(ctx context.Context, parent *mirror.Chart, need mirror.Need) (*mirror.Chart, error) {
+	if pin := d.Lock.Chart(need.Chart, need.Version); pin.Fallback { // even if the upstream has the chart again
+		c, err := d.session.Fallback(ctx, parent, need, store.ErrNotFound)
+		if err == nil && c.Archive() != pin.Pin {
+			return nil, problem.New("", "it has the digest %s, but the lock pins a vendored copy with %s", c.Archive(), pin.Pin).Fix("run atoll lock again")
+		}
+		return c, err
+	}
+	want, err := need.Wanted()
+	if err != nil {
+		return nil, err
+	}
+	c, err := d.newest(ctx, need.ChartName, want)
+	if err == nil || d.Lock.Covers(need.Chart) { // a vendored copy is not what the lock pins
+		return c, err
+	}
+	c, failure := d.session.Fallback(ctx, parent, need, err)
+	if failure == nil && c.VendoredIn() != "" {
+		d.Warn(report.ChartSubject(c.Ref.Name, c.Ref.Version),
+			fmt.Errorf("the copy vendored in %s is its fallback, and is served by exact version only: %w", c.VendoredIn(), err))
+	}
+	return c, failure
+}
+
+// newest returns the newest version that want selects. If the upstream cannot say, a stored one is as good.
+func (p *pass) newest(ctx context.Context, name mirror.ChartName, want config.Versions) (*mirror.Chart, error) {
+	versions, err := p.versions(ctx, name, want)
+	if err != nil && !p.Lock.Covers(name.Chart) {
+		if contents, failure := p.session.Store().Contents(ctx, name.Stored()); failure == nil {
+			versions = want.Select(contents.Versions())
+		}
+		if len(versions) > 0 {
+			p.Warn("chart "+name.Name, fmt.Errorf("the stored %s is used unchecked: %w", versions[0], err))
+		}
+	}
+	if len(versions) == 0 {
+		return nil, err
+	}
+	return p.load(ctx, mirror.ChartRef{ChartName: name, Version: versions[0]})
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+)
+
+// progressInterval is the least time between two EventFetching of one subject.
+const progressInterval = 100 * time.Millisecond
+
+// Collector gathers a report from many goroutines. What is needed twice is told once.
+type Collector struct {
+	started  time.Time
+	progress func(Event)
+
+	mu       sync.Mutex
+	charts   map[string]*Chart
+	images   map[string]*Image
+	failures map[string]*Problem
+	warnings map[string]*Problem
+	excused  map[string]*Problem
+	told     map[string]time.Time
+}
+
+// NewCollector returns one that tells progress, if set, of its news one call at a time.
+func NewCollector(progress func(Event)) *Collector {
+	if progress == nil {
+		progress = func(Event) {}
+	}
+	return &Collector{
+		started: time.Now().UTC(), progress: progress, told: map[string]time.Time{}, charts: map[string]*Chart{}, images: map[string]*Image{},
+		failures: map[string]*Problem{}, warnings: map[string]*Problem{}, excused: map[string]*Problem{},
+	}
+}
+
+// Chart adds a complete chart.
+func (c *Collector) Chart(chart Chart, neededBy ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := chart.Stored + ":" + chart.Version
+	if c.charts[key] == nil {
+		chart.NeededBy = []string{}
+		c.charts[key] = &chart
+		c.announce(chart.Subject(), chart.Result)
+	}
+	c.charts[key].NeededBy = union(c.charts[key].NeededBy, neededBy)
+}
+
+// Image adds a complete image.
+func (c *Collector) Image(image Image, neededBy string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.images[image.Image]
+	if known == nil {
+		known = &Image{Image: image.Image, Digest: image.Digest, Result: image.Result}
+		c.images[image.Image] = known
+		c.announce("image "+image.Image, image.Result)
+	}
+	known.NeededBy = union(known.NeededBy, []string{neededBy})
+	known.ListedBy = union(known.ListedBy, image.ListedBy)
+}
+
+// Listed adds a complete image that the Carvel bundle at reference lists.
+func (c *Collector) Listed(image Image, reference string) {
+	image.ListedBy = []string{reference}
+	c.Image(image, "bundle "+reference)
+}
+
+func (c *Collector) announce(subject string, result Result) {
+	if result.New {
+		c.progress(Event{Kind: EventNew, Subject: subject, Done: result.Fetched, Total: result.Fetched})
+	} else {
+		c.progress(Event{Kind: EventUnchanged, Subject: subject})
+	}
+}
+
+// Fetching tells of bytes that have arrived.
+func (c *Collector) Fetching(subject string, done, total int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.told[subject]) >= progressInterval {
+		c.told[subject] = time.Now()
+		c.progress(Event{Kind: EventFetching, Subject: subject, Done: done, Total: total})
+	}
+}
+
+// GaveUp tells that no more will come of a subject.
+func (c *Collector) GaveUp(subject string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress(Event{Kind: EventFailed, Subject: subject})
+}
+
+// Fail adds a failure.
+func (c *Collector) Fail(subject string, err error, neededBy ...string) {
+	c.add(c.failures, subject, err, neededBy)
+}
+
+// Warn adds a warning.
+func (c *Collector) Warn(subject string, err error) { c.add(c.warnings, subject, err, nil) }
+
+// Gap adds a gap, in the words of p.
+func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
+	switch gap.Severity {
+	case graph.Failure:
+		c.Fail(p.Subject, p.About(""), gap.Root.By)
+	case graph.Warning:
+		c.Warn(p.Subject, p.About(""))
+	case graph.Excused:
+		c.add(c.excused, p.Subject, p.About(""), nil)
+	}
+}
+
+func (c *Collector) add(problems map[string]*Problem, subject string, err error, neededBy []string) {
+	value := problem.Of(err)
+	p := &Problem{
+		Kind: value.Kind, Subject: subject, Message: err.Error(), Remedy: value.Remedy,
+		Temporary: mirror.Temporary(err), Withheld: errors.Is(err, graph.ErrWithheld),
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p = cmp.Or(problems[p.String()], p)
+	p.NeededBy = union(p.NeededBy, neededBy)
+	problems[p.String()] = p
+}
+
+// Report returns what has been gathered so far.
+func (c *Collector) Report() *Report {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &Report{
+		Started: c.started, Finished: time.Now().UTC(), Charts: byKey(c.charts), Images: byKey(c.images),
+		Failures: byKey(c.failures), Warnings: byKey(c.warnings), Excused: byKey(c.excused),
+	}
+}
+
+func union(sorted, more []string) []string {
+	for _, s := range more {
+		if i, found := slices.BinarySearch(sorted, s); !found {
+			sorted = slices.Insert(slices.Clip(sorted), i, s)
+		}
+	}
+	return sorted
+}
+
+func byKey[V any](m map[string]*V) []V {
+	values := []V{}
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, *m[key])
+	}
+	return values
+}

@@ -97,8 +97,8 @@ func TestAChartsVerdictAgreesWithVerify(t *testing.T) {
 	expectVerdict(t, a, "stable/op", "ready")
 
 	pushArtifact(t, a, "registry.example/other/manager", "1", seeded("app"))
-	push(operatorChart("other")) // whose absent worker is only worth a warning
-	Contains(t, fmt.Sprint(expectVerdict(t, a, "stable/other", "ready").Problems), "warning", "worker:1")
+	push(operatorChart("other")) // no upstream has said that its worker is absent
+	Contains(t, fmt.Sprint(expectVerdict(t, a, "stable/other", "incomplete").Problems), "error", "worker:1")
 	push(upstream.Chart{Name: "broken", Version: "1.0.0", Files: map[string]string{"templates/a.yaml": "{{ nothing }}"}})
 	expectVerdict(t, a, "stable/broken", "incomplete")
 }

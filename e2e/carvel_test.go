@@ -62,10 +62,10 @@ func TestACarvelBundleBringsItsImagesWholeUnderBothNames(t *testing.T) {
 	expectServedWhole(t, a, inner, innerRepo, outerRepo)
 	expectServedWhole(t, a, db, "docker.io/library/db", innerRepo, outerRepo)
 	expectServedWhole(t, a, tool, "docker.io/library/tool", innerRepo, outerRepo)
-	a.Exit(0, Args("verify"), "5 images are whole")
+	a.Exit(0, Args("verify"), "5 images are complete")
 
 	restore := loseFromStore(t, a, filepath.Join("repositories", outerRepo, "_manifests", "revisions", "sha256", db.Digest().Encoded()))
-	a.Exit(1, Args("verify"), "bundled image "+byDigest("docker.io/library/db", db)+": in "+outerRepo+": not in the store")
+	a.Exit(1, Args("verify"), "listed image "+byDigest("docker.io/library/db", db)+" in "+outerRepo+": not in the store")
 	restore()
 	loseFromStore(t, a, blobFolder(app.Children[1].Layers[0].Digest()))
 	loseFromStore(t, a, blobFolder(tool.Layers[0].Digest()))
@@ -80,7 +80,7 @@ func TestACarvelBundleThatIsNotWholeGetsNoTag(t *testing.T) {
 	up.Push("bundle", "unpinned", carvelBundle("registry.example/team/app:1"))
 	a := New(t, "onDemand: []", `images: ["registry.example/bundle:lacking", "registry.example/bundle:unpinned"]`, standIns(up)).Start()
 
-	a.Exit(1, Args("sync"), "bundle:lacking: bundled image "+lost+": not found upstream", "names registry.example/team/app:1 without a digest")
+	a.Exit(1, Args("sync"), "bundle:lacking: listed image "+lost+": not found upstream", "names registry.example/team/app:1 without a digest")
 	a.Expect(404, "/v2/registry.example/bundle/manifests/lacking")
 	a.Expect(404, "/v2/registry.example/bundle/manifests/unpinned")
 }

@@ -62,7 +62,7 @@ func TestDoctorExaminesTheLocalAtoll(t *testing.T) {
 	Contains(t, diagnose(t, a.Client, 1), "failure upstream: chart web", "failure upstream: image up.example/team/app:v1", "credentials", "ok manifest")
 
 	a.Write("atoll.yaml", []byte("schedul: 1h\n"))
-	Contains(t, diagnose(t, a.Client, 2), "failure config", "atoll.yaml:1", "-> use one of addresses,")
+	Contains(t, diagnose(t, a.Client, 2), "failure config", "atoll.yaml:1", "use one of addresses,")
 }
 
 func TestDoctorNamesWhatHoldsAtollsPort(t *testing.T) {

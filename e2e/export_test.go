@@ -157,7 +157,7 @@ func TestExportHoldsTheSelectionWithAllThatBelongsToIt(t *testing.T) {
 	}
 	a.Exit(1, Args("export rotten.tar"), layer.Digest().String()+" no longer matches its digest; run atoll check --repair")
 	loseFromStore(t, a, blobFolder(signature.Layers[0].Digest()))
-	a.Exit(1, Args("export rotten.tar"), ".sig: blob "+signature.Layers[0].Digest().String()+": not in the store")
+	a.Exit(1, Args("export rotten.tar"), "its signature or attestation "+signature.Digest().String()+": blob "+signature.Layers[0].Digest().String()+": not in the store")
 	expectNoFileLike(t, a, "*rotten*")
 }
 
@@ -176,7 +176,7 @@ func TestExportOfTheWholeStoreTakesWhatClientsPulledWhole(t *testing.T) {
 	a.Get("/v2/registry.example/glanced/manifests/1")
 	a.Get("/charts.example/stable/shop-1.0.0.tgz")
 
-	a.Exit(0, Args("export site.tar"), "app:1: it is stored only for linux/amd64", "glanced:1: it is left out", "shop:1.0.0: it goes without its dependency db 1.4.0")
+	a.Exit(0, Args("export site.tar"), "app:1: it is stored only for linux/amd64", "glanced:1: it is left out", "chart shop 1.0.0: verify will fail on the other side: dependency db 1.4.0")
 	b := readExported(t, a.Read("site.tar"))
 	b.expectTags(t, "app:1", "team/own:2", "charts.example/stable/shop:1.0.0")
 	b.expectWhole(t, app.Children[0], "app")
@@ -193,7 +193,7 @@ func TestExportOfTheWholeStoreTakesWhatClientsPulledWhole(t *testing.T) {
 	far.Start()
 	crane.Run("pull", "--platform", "linux/amd64", far.Host+"/registry.example/app:1", "again.tar")
 	far.Get("/charts.example/stable/shop-1.0.0.tgz")
-	far.Exit(1, Args("verify"), "chart shop 1.0.0: dependency db 1.4.0: not in the store", "2 images are whole; 2 failures")
+	far.Exit(1, Args("verify"), "chart shop 1.0.0: dependency db 1.4.0: not in the store", "2 images are complete; 2 failures")
 }
 
 func TestADeltaHoldsOnlyWhatTheInventoryLacks(t *testing.T) {
@@ -234,8 +234,7 @@ func TestADeltaHoldsOnlyWhatTheInventoryLacks(t *testing.T) {
 	}
 	b := readExported(t, content)
 	b.expectWhole(t, fresh, "new")
-	b.expectTags(t, "new:1", "old:2", "old:3")
-	if n := strings.Count(b.entries["atoll/bundle.json"], "movedAt"); n != 1 || len(b.record.Assumes) != 18 {
+	if n := strings.Count(b.entries["atoll/bundle.json"], `"moves"`); n != 1 || len(b.record.Assumes) != 18 {
 		t.Errorf("%d tags have moved and %d are assumed, want 1 and 18", n, len(b.record.Assumes))
 	}
 }

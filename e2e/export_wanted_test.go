@@ -88,7 +88,7 @@ func TestWishesAreFetchedWholeAndOnlyWithinOnDemand(t *testing.T) {
 		"manifest private.example/secret:1":         "refused: it is outside onDemand",
 		"index charts.example/other":                "refused: an index does not say which chart",
 		"manifest registry.example/open/typo:1":     "failed: not found upstream",
-		"manifest registry.example/open/carvel:1":   "failed: bundled image " + byDigest("private.example/secret", secret) + ": not in the store, and outside onDemand",
+		"manifest registry.example/open/carvel:1":   "failed: listed image " + byDigest("private.example/secret", secret) + ": not in the store (and 1 more), and outside onDemand",
 		"manifest charts.example/stable/sly:1.0.0":  "failed: image private.example/secret:1",
 		"manifest charts.example/stable/nosy:1.0.0": "failed: dependency vault 1.0.0",
 	}

@@ -203,11 +203,12 @@ func TestOnlyAMissingPodImageOrAFailedRenderWithholdsAChart(t *testing.T) {
 	Contains(t, index, "web-1.0.0.tgz", "op-1.0.0.tgz")
 	Lacks(t, index, "web-1.1.0.tgz", "runaway")
 	a.Expect(404, "/v2/charts.example/stable/web/manifests/1.1.0")
-	a.Exit(0, Args("verify"), "warning: chart op 1.0.0: image registry.example/op/worker:1")
-	a.Exit(1, Args("verify --strict"), "1 warning, and --strict allows none")
+	a.Exit(1, Args("verify"), "error: chart web 1.1.0: the last sync could not store it: image registry.example/web:1.1.0")
 
 	pushSeeded(up, "web:1.1.0")
 	a.Run("sync")
+	a.Exit(0, Args("verify"), "warning: chart op 1.0.0: image registry.example/op/worker:1")
+	a.Exit(1, Args("verify --strict"), "1 warning, and --strict allows none")
 	Contains(t, a.Get("/charts.example/stable/index.yaml"), "web-1.1.0.tgz")
 }
 
@@ -283,7 +284,7 @@ func TestOneNamedChartInstallsWithTheUpstreamStopped(t *testing.T) {
 
 	a.Run("sync")
 	up.Stop()
-	a.Exit(0, Args("verify --strict"), "2 charts and 4 images are whole")
+	a.Exit(0, Args("verify --strict"), "2 charts and 4 images are complete")
 
 	a.Configure("offline: true", stableCharts("op"), standIns(up))
 	a.Start()

@@ -46,8 +46,8 @@ func TestImportOfBundlesKeepsTheInvariants(t *testing.T) {
 	if !slices.Equal(before, importedFiles(t, far)) {
 		t.Error("a repeat has written to the store")
 	}
-	far.Start().Exit(0, Args("verify --strict"), "2 charts and 1 image are whole")
-	far.Exit(0, Args("verify web"), "1 image are whole")
+	far.Start().Exit(0, Args("verify --strict"), "2 charts and 1 image are complete")
+	far.Exit(0, Args("verify web"), "1 image are complete")
 	far.Exit(0, []string{"verify", "web", "-f", far.Write("same.yaml", []byte(`tag: "1"`))})
 	far.Exit(1, []string{"verify", "web", "-f", far.Write("other.yaml", []byte("tag: other"))}, "registry.example/app:other")
 	Contains(t, NewClient(t, "helm3").Run("show", "chart", far.URL("/charts.example/stable/web-1.0.0.tgz")), "oci://"+far.Host+"/charts.example/stable")
@@ -64,7 +64,7 @@ func TestImportOfBundlesKeepsTheInvariants(t *testing.T) {
 	t.Log(far.Exit(1, []string{"import", delta}, base.String(), "chart web 1.1.0: withheld", "import the earlier bundle").Output())
 	Lacks(t, far.Get("/charts.example/stable/index.yaml"), "1.1.0")
 	far.Expect(http.StatusNotFound, "/v2/registry.example/app/manifests/"+second.Digest().String())
-	New(t).Exit(1, []string{"import", delta}, "error: charts.example/stable/db:1.0.0: the bundle counts on it", base.String())
+	New(t).Exit(1, []string{"import", delta}, "error: chart db 1.0.0: the bundle counts on it", base.String())
 
 	far.Run("import", whole)
 	far.Exit(0, []string{"import", delta}, fmt.Sprintf("moved registry.example/app:1 from %s to %s", first.Digest(), second.Digest()))

@@ -47,12 +47,12 @@ func TestImportTakesOtherToolsArchives(t *testing.T) {
 	crane.Run("pull", a.Host+"/mine:1", "crane.tar")
 	a.Exit(0, []string{"import", "--force", crane.Dir + "/crane.tar"}, a.Host+"/mine:1")
 	crane.Run("validate", "--remote", a.Host+"/mine:1")
-	a.Exit(0, Args("verify"), "6 images are whole")
+	a.Exit(0, Args("verify"), "6 images are complete")
 
 	if got := a.Do(http.MethodDelete, "/v2/team/app/manifests/"+image("nameless").Digest().String(), ""); got.Status != http.StatusAccepted {
 		t.Fatalf("%+v", got)
 	}
-	a.Exit(0, Args("verify"), "5 images are whole")
+	a.Exit(0, Args("verify"), "5 images are complete")
 	a.Exit(0, Args("check"), "0 faults")
 	a.Exit(2, Args("import absent.tar"), "there is no file")
 }
@@ -70,7 +70,7 @@ func TestImportServesAChartArchiveByteForByte(t *testing.T) {
 		t.Error("the chart's bytes have changed")
 	}
 	Contains(t, a.Get("/charts/index.yaml"), "web-1.0.0")
-	a.Exit(0, Args("verify"), "1 chart and 0 images are whole")
+	a.Exit(1, Args("verify"), "chart web 1.0.0+b: dependency db 1.0.0: not in the store")
 }
 
 func TestImportTakesOnePlatformOfAnIndex(t *testing.T) {
@@ -82,7 +82,7 @@ func TestImportTakesOnePlatformOfAnIndex(t *testing.T) {
 	a.Write("none.tar", packFiles(withoutPacked(files, packedBlobs(index.Children[0])[2])...))
 	a.Exit(1, Args("import none.tar"), index.Children[0].Layers[0].Digest().String(), "save it again")
 	a.Exit(0, []string{"import", a.Write("one.tar", packFiles(files...))}, "only linux/amd64 is here, of the 3 platforms")
-	a.Exit(0, Args("verify --strict"), "1 image are whole")
+	a.Exit(0, Args("verify --strict"), "1 image are complete")
 	a.Exit(0, Args("check"), "0 faults")
 	a.Configure("platforms: [linux/amd64]")
 	a.Exit(0, Args("verify --strict"))

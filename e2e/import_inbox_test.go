@@ -96,5 +96,5 @@ func TestInboxTriesADeltaAgainOnceItsBaseHasCome(t *testing.T) {
 	awaitInbox(t, far.Start(), "delta.tar failed")
 	far.Write("in/base.tar", near.Read("base.tar"))
 	awaitInbox(t, far, "base.tar imported", "delta.tar imported")
-	far.Exit(0, Args("verify"), "2 images are whole")
+	far.Exit(0, Args("verify"), "2 images are complete")
 }

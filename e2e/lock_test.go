@@ -81,7 +81,7 @@ images:
 	expectTagAt(t, a, "registry.example/web", "stable", index)
 	expectTagAt(t, a, "registry.example/tool", "1.1.0", seeded("tool:1.1.0"))
 	expectTagAt(t, a, "registry.example/library/db", "1.0.0", db)
-	a.Exit(0, Args("verify"), "2 charts and 2 images are whole")
+	a.Exit(0, Args("verify"), "2 charts and 2 images are complete")
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.2.0", Images: []string{"registry.example/unlocked:1"}}.Archive())
 	Lacks(t, a.Run("images", "web"), "unlocked")
 	Contains(t, a.Run(Args("images web --version 1.2.0")...), "unlocked")
@@ -181,7 +181,7 @@ func TestALockedStandInStaysWhenTheUpstreamsChartReturns(t *testing.T) {
 		{Name: "db", Version: "^1", Repository: "https://charts.example/stable", Vendored: &db, AsArchive: true},
 	}}.Archive())
 	a := New(t, "lock: atoll.lock", stableCharts("shop, images: none"), standIns(up))
-	a.Exit(0, Args("lock"), "stands in")
+	a.Exit(0, Args("lock"), "is its fallback")
 	Contains(t, string(a.Read("atoll.lock")), digest.FromBytes(db.Archive()).String()+"\n    standIn: true\n")
 
 	up.AddChart("stable", upstream.Chart{Name: "db", Version: "1.0.0", Images: []string{"registry.example/db:1"}}.Archive())

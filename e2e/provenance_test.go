@@ -33,9 +33,12 @@ func TestALaterSyncAddsAProvenanceThatFailedAndABundleCarriesItOn(t *testing.T) 
 		inside.Run("import", file)
 	}
 	for range 2 {
-		reportHas(t, syncAndReport(t, outside, 0), nil, problemParts{"chart shop 1.0.0": {"without a provenance file", "503"}})
+		reportHas(t, syncAndReport(t, outside, 1), problemParts{"chart shop 1.0.0": {"without a provenance file", "503"}}, nil)
 	}
 	cross("first.tar")
+	for _, a := range []*Atoll{outside, inside} {
+		a.Exit(0, Args("verify"), "warning: chart shop 1.0.0: it is stored without a provenance file")
+	}
 	inside.Expect(http.StatusNotFound, shopProvenance)
 	rewritten := inside.Get(shopArchive)
 
@@ -74,8 +77,8 @@ func TestAProvenanceThatTurnsOutNotToExistIsNotAskedForAgain(t *testing.T) {
 	up := upstream.Start(t)
 	up.Script(up.AddChart("stable", bareChart("shop", "1.0.0"))+".prov", 1, upstream.Status(http.StatusBadGateway, "Retry-After: 3600"))
 	a := New(t, standIns(up), shopConfig)
-	for range 3 {
-		a.Run("sync")
+	for _, code := range []int{1, 0, 0} {
+		a.Exit(code, Args("sync"))
 	}
 	wantUpstreamCount(t, up, "/*.prov", 2)
 }

@@ -182,9 +182,9 @@ func TestAFolderPassesBetweenTheStockRegistryAndAtoll(t *testing.T) {
 func TestANewerFolderIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	a := New(t)
-	a.Write("atoll-data/atoll/format.json", []byte(`{"format": 2, "more": true}`))
+	a.Write("atoll-data/atoll/format.json", []byte(`{"format": 3, "more": true}`))
 	for _, command := range Args("serve sync status gc check") {
-		a.Exit(1, Args(command), "format 2", "upgrade Atoll")
+		a.Exit(1, Args(command), "format 3", "upgrade Atoll")
 	}
 	var files []string
 	err := filepath.WalkDir(a.Data(), func(path string, _ os.DirEntry, err error) error {

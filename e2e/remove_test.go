@@ -44,7 +44,7 @@ func TestAnOfflineSiteIsUpgradedAndRidOfTheOldVersion(t *testing.T) {
 	inside.Exit(1, Args("remove app:1.0.0"), "nothing was removed", "charts.example/stable/shop:1.0.0 needs it")
 	inside.Exit(1, Args("remove shop:1.0.0 base:1 -r"), "charts.example/stable/shop:2.0.0 needs it")
 	inside.Exit(1, Args("remove shop:1.0.0 shop:2.0.0 common:1.0.0"), "common:1.0.0 stays, since charts.example/stable/db:")
-	outside.Exit(1, Args("remove shop:2.0.0"), "the config, its lock or a pushed chart asks for it")
+	outside.Exit(1, Args("remove shop:2.0.0"), "atoll.yaml:2 asks for it")
 	inside.Exit(0, Args("remove shop:1.0.0 --dry-run"), `would remove charts.example/stable/shop:1.0.0
 would keep charts.example/stable/db:1.0.0, which no other chart needs
 would keep registry.example/app:1.0.0, which no other chart needs
@@ -57,7 +57,7 @@ removed registry.example/app:1.0.0
 left `)
 	inside.Expect(404, "/v2/registry.example/app/manifests/1.0.0")
 	Lacks(t, inside.Get("/charts.example/stable/index.yaml"), "shop-1.0.0")
-	inside.Exit(0, Args("verify"), "3 charts and 2 images are whole")
+	inside.Exit(0, Args("verify"), "3 charts and 2 images are complete")
 	inside.Exit(0, Args("check"), "0 faults")
 
 	inside.Run(Args("remove shop:2.0.0 -r")...)
@@ -108,8 +108,10 @@ func TestRemoveRefusesAPushedImageThatAChartNamesByAtollsAddress(t *testing.T) {
 	outside.Configure(standIns(up), stableCharts("shop"), "images: [$HOST/team/listed:1]")
 	outside.Run("import", "own.tgz")
 	outside.Run("sync")
-	for _, name := range []string{"team/app:1", "team/tool:1", "team/listed:1"} {
-		outside.Exit(1, []string{"remove", name}, "the config, its lock or a pushed chart asks for it")
+	for name, why := range map[string]string{
+		"team/app:1": "atoll.yaml:8 asks for it", "team/tool:1": "charts/own:1.0.0 needs it", "team/listed:1": "atoll.yaml:10 asks for it",
+	} {
+		outside.Exit(1, []string{"remove", name}, why)
 	}
 
 	outside.Run("export", "site.tar")
@@ -117,5 +119,5 @@ func TestRemoveRefusesAPushedImageThatAChartNamesByAtollsAddress(t *testing.T) {
 	inside.Run("import", "site.tar")
 	inside.Exit(1, Args("remove team/app:1"), "charts.example/stable/shop:1.0.0 needs it")
 	inside.Run("verify")
-	Lacks(t, inside.Exit(0, Args("export onward.tar")).Output(), "goes without")
+	Lacks(t, inside.Exit(0, Args("export onward.tar")).Output(), "will fail")
 }

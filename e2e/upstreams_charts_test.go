@@ -228,7 +228,7 @@ func TestHelmVerifiesTheProvenanceOfAnOriginal(t *testing.T) {
 	})
 }
 
-func TestAChartIsStoredWithAWarningIfItsProvenanceCannotBeHad(t *testing.T) {
+func TestAChartIsStoredEvenIfItsProvenanceCannotBeHad(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	for name, answer := range map[string]upstream.Fault{
@@ -239,7 +239,7 @@ func TestAChartIsStoredWithAWarningIfItsProvenanceCannotBeHad(t *testing.T) {
 	}
 	const stable = "https://charts.example/stable "
 	a := New(t, standIns(up), chartEntries(stable+"bucket", stable+"site", stable+"busy"))
-	reportHas(t, *a.Start().AwaitSync(), nil, problemParts{"chart busy 1.0.0": {"without a provenance file", "503"}})
+	reportHas(t, *a.Start().AwaitSync(), problemParts{"chart busy 1.0.0": {"without a provenance file", "503"}}, nil)
 	a.Expect(http.StatusNotFound, "/original/charts.example/stable/site-1.0.0.tgz.prov")
 }
 

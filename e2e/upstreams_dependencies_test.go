@@ -115,10 +115,10 @@ func TestAVendoredCopyStandsInUntilTheUpstreamReturns(t *testing.T) {
 	listings := func() string {
 		return a.Do("GET", "/charts.example/libraries/index.yaml", "").Body + a.Do("GET", "/v2/charts.example/libraries/db/tags/list", "").Body
 	}
-	standsIn := problemParts{"chart db 1.0.0": {"vendored in charts.example/stable/shop:1.0.0 stands in"}}
+	standsIn := problemParts{"chart db 1.0.0": {"vendored in charts.example/stable/shop:1.0.0 is its fallback"}}
 
 	reportHas(t, *a.AwaitSync(), nil, standsIn)
-	Contains(t, a.Run("status"), "stands in")
+	Contains(t, a.Run("status"), "is its fallback")
 	Lacks(t, listings(), "1.0.0")
 	builds(vendored.Archive())
 	a.Run("verify")
@@ -131,7 +131,7 @@ func TestAVendoredCopyStandsInUntilTheUpstreamReturns(t *testing.T) {
 
 	up.AddChart("libraries", bareChart("db", "1.0.0"))
 	reportHas(t, syncAndReport(t, a, 0), nil, nil)
-	Lacks(t, a.Run("status"), "stands in")
+	Lacks(t, a.Run("status"), "is its fallback")
 	Contains(t, listings(), "db-1.0.0.tgz", `"1.0.0"`)
 	builds(bareChart("db", "1.0.0"))
 }

@@ -50,7 +50,7 @@ func TestVerifyNamesWhatIsLostAndWhoNeedsIt(t *testing.T) {
 		blobFolder(rewritten):           {"error: chart op 1.0.0: its copy for oci://" + a.Host + ": blob " + rewritten.String()},
 		blobFolder(db.Config.Digest()):  {"error: chart op 1.0.0: dependency db 1."},
 
-		"repositories/registry.example/library/db": {"error: chart op 1.0.0: dependency db 1.x: "},
+		"repositories/registry.example/library/db": {"error: chart op 1.0.0: dependency db 1.0.0: "},
 	}
 	for _, daemon := range []bool{true, false} {
 		if !daemon {
@@ -61,7 +61,7 @@ func TestVerifyNamesWhatIsLostAndWhoNeedsIt(t *testing.T) {
 			a.Exit(1, Args("verify"), want...)
 			restore()
 		}
-		a.Exit(0, Args("verify"), "2 charts and 3 images are whole; 0 failures, 0 warnings")
+		a.Exit(0, Args("verify"), "2 charts and 3 images are complete; 0 failures, 0 warnings")
 	}
 	if n := up.Connections() + len(up.Requests()); n > 0 {
 		t.Errorf("verify asked the upstream: %v", up.Requests())
@@ -73,7 +73,7 @@ func TestVerifyNamesWhatIsLostAndWhoNeedsIt(t *testing.T) {
 	a.Exit(1, Args("verify"), "atoll sync or atoll import brings what is missing, after atoll check --repair")
 	a.Try("check", "--repair")
 	a.Run("sync")
-	a.Exit(0, Args("verify"), "2 charts and 3 images are whole")
+	a.Exit(0, Args("verify"), "2 charts and 3 images are complete")
 }
 
 func TestVerifyTakesOneChartWithTheValuesThatWillBeUsed(t *testing.T) {
@@ -88,7 +88,7 @@ func TestVerifyTakesOneChartWithTheValuesThatWillBeUsed(t *testing.T) {
 	up.ResetTraffic()
 
 	a.Write("two.yaml", []byte("tag: 2\n"))
-	a.Exit(0, Args("verify op"), "1 chart and 2 images are whole")
+	a.Exit(0, Args("verify op"), "1 chart and 2 images are complete")
 	a.Exit(1, Args("verify op -f two.yaml"), "image registry.example/op/manager:2 (pod", "not in the store; sync the chart with these values")
 	a.Exit(1, Args("verify op --version 2.0.0"), "no stored version matches 2.0.0")
 	a.Exit(1, Args("verify bare"), "image registry.example/bare/manager:1")

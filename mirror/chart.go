@@ -36,6 +36,8 @@ type Chart struct {
 	Needs []Need
 	// New means that the store does not serve it yet.
 	New bool
+	// Reached means that its upstream has answered in this session, so the network is up.
+	Reached bool
 	// Notices are what this pass found amiss at its upstream.
 	Notices []error
 
@@ -222,8 +224,13 @@ func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 			offered = m.ChartArchive().Digest
 			c.registry = registry
 		}
-	} else if entry, err := s.entry(ctx, c.Ref); err == nil && entry.Digest != "" && !pointsAtRegistry(entry) {
-		offered = digest.NewDigestFromEncoded(digest.SHA256, entry.Digest)
+		c.Reached = !Temporary(err)
+	} else {
+		entry, err := s.entry(ctx, c.Ref)
+		if err == nil && entry.Digest != "" && !pointsAtRegistry(entry) {
+			offered = digest.NewDigestFromEncoded(digest.SHA256, entry.Digest)
+		}
+		c.Reached = !Temporary(err)
 	}
 	if offered != "" && offered != c.Archive() {
 		c.Notices = append(c.Notices, problem.New("", "the upstream has republished this version as %s", offered).
@@ -235,7 +242,7 @@ func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 // cause. It returns cause again unless the upstream has dropped the dependency, or is down
 // while a vendored fallback is stored.
 func (s *Session) Fallback(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
-	dropped := problem.KindOf(cause) == problem.Absent || errors.Is(cause, store.ErrNotFound)
+	dropped := upstream.Gone(cause) || errors.Is(cause, store.ErrNotFound)
 	if need.Version == "" || !dropped && !upstream.Temporary(cause) {
 		return nil, cause
 	}

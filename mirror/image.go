@@ -133,6 +133,7 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 	defer held.Release()
 	filter := s.ImageFilter()
 	filter.Hold = held.Hold
+	filter.KeepConfigs = true
 	switch s.mode {
 	case Preview:
 		filter.Only = []graph.Kind{graph.Child, graph.CarvelImage}

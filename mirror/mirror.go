@@ -64,3 +64,6 @@ func (m *Mirror) Close() {
 func Temporary(err error) bool {
 	return upstream.Temporary(err) || problem.KindOf(err) == problem.Temporary || errors.Is(err, store.ErrUnavailable)
 }
+
+// UnknownHost reports whether an error of this package is a host name that does not resolve.
+func UnknownHost(err error) bool { return upstream.Gone(err) && upstream.Temporary(err) }

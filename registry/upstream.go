@@ -22,7 +22,7 @@ type Archives interface {
 	Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error)
 }
 
-// Upstream fetches on demand. It decides itself which names it may fetch; for all
+// Upstream pulls through. It decides itself which names it may fetch; for all
 // others, and for what its upstream lacks, it returns [store.ErrNotFound].
 type Upstream interface {
 	// Manifest returns the digest to serve for a tag or a digest, once it is stored.

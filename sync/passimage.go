@@ -45,10 +45,12 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 			return p.image(ctx, wanted, ref.Repo.Host(), subject)
 		})
 	})
-	for _, image := range needs.Images {
+	for i, image := range needs.Images {
 		if image.Gap == nil {
 			continue
 		}
+		image.Gap = p.gapOf(ctx, n, image)
+		needs.Images[i] = image
 		if err := selection.GapOf(image); graph.Judge(image, image.Gap) == graph.Failure {
 			errs = append(errs, err)
 		} else {
@@ -59,6 +61,21 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 		n.Record.Chart.Needs = needs
 	}
 	return errs
+}
+
+// gapOf returns what is known of an image that the chart n lacks. Some resolvers deny every name
+// while the network is cut. So an unknown host means an absent image only if the chart's own
+// upstream has answered, and if it has not, what that image's upstream said last still holds.
+func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
+	chart := sourceOf(n)
+	if !chart.New && !chart.Reached && image.Gap.Kind == problem.Temporary {
+		record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
+		return cmp.Or(record.Needs().Image(image.Image).Gap, image.Gap)
+	}
+	if mirror.UnknownHost(image.Gap) {
+		return problem.New(problem.Absent, "%w", image.Gap)
+	}
+	return image.Gap
 }
 
 func (p *pass) configuredImage(ctx context.Context, image config.Image) {

@@ -58,7 +58,7 @@ func printWanted(w io.Writer, misses []airgap.Miss) {
 		return
 	}
 	fmt.Fprintln(w)
-	line(w, "Asked for in vain (atoll inventory passes these on):")
+	line(w, "Misses (atoll inventory passes these on):")
 	for _, miss := range misses[:min(len(misses), shownRepositories)] {
 		line(w, "  %s\t%s", miss.Miss, humanize.Time(miss.Asked))
 	}

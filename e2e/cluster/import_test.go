@@ -35,7 +35,7 @@ func TestContainerdPullsWhatDockerCtrAndSkopeoSaved(t *testing.T) {
 		for _, args := range []string{"docker.tar", "ctr.tar", "old.tar", "oci.tar", "folder --name registry.example/folder"} {
 			t.Log(a.Exit(0, Args("import "+args), "1 image (1 new)").Output())
 		}
-		a.Exit(0, Args("verify --strict"), "5 images are whole")
+		a.Exit(0, Args("verify --strict"), "5 images are complete")
 		node := startContainerd(t)
 		node.mirror("docker.io", a)
 		node.mirror("registry.example", a)

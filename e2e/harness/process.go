@@ -79,6 +79,16 @@ func (p *Process) Log() string {
 // Pid returns the ID of the process.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
+// Ended reports whether the process has ended.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Signal sends a signal, and returns the exit code once the process has ended.
 func (p *Process) Signal(signal syscall.Signal) int {
 	_ = p.cmd.Process.Signal(signal) // it may have ended already
@@ -101,10 +111,8 @@ func (p *Process) Await(t testing.TB, url string) {
 	t.Helper()
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
 	Eventually(t, url, func() bool {
-		select {
-		case <-p.exited:
+		if p.Ended() {
 			t.Fatalf("%s ended with code %d", p.cmd, p.cmd.ProcessState.ExitCode())
-		default:
 		}
 		response, err := client.Get(url)
 		return err == nil && response.Body.Close() == nil

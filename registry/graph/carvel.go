@@ -30,23 +30,27 @@ type imageConfig struct {
 	carvel   bool
 }
 
-// readConfig returns the zero value for anything but a container image.
-func (n *Node) readConfig(ctx context.Context) (imageConfig, error) {
+// readConfig returns the zero value for anything but a container image. With keep, the
+// config's descriptor gets its bytes.
+func (n *Node) readConfig(ctx context.Context, keep bool) (imageConfig, error) {
 	if n.Index || n.MediaType == "" {
 		return imageConfig{}, nil
 	}
-	blob := n.Blobs[0].Descriptor
-	if blob.Size > maxImageConfigSize || blob.MediaType != ocispec.MediaTypeImageConfig && blob.MediaType != schema2.MediaTypeImageConfig {
-		return imageConfig{}, nil
-	}
 	return n.config.Do(struct{}{}, func() (imageConfig, error) {
-		content, err := ReadBlob(ctx, n.Source, blob, maxImageConfigSize)
+		blob := n.Blobs[0]
+		if blob.Size > maxImageConfigSize || blob.MediaType != ocispec.MediaTypeImageConfig && blob.MediaType != schema2.MediaTypeImageConfig {
+			return imageConfig{}, nil
+		}
+		content, err := ReadBlob(ctx, n.Source, blob.Descriptor, maxImageConfigSize)
 		if err != nil {
 			return imageConfig{}, fmt.Errorf("its config: %w", err)
 		}
+		if keep {
+			blob.Data = content
+		}
 		var image ocispec.Image
 		_ = json.Unmarshal(content, &image) // an artifact may borrow the media type for other bytes
-		config := imageConfig{carvel: imgpkg.IsBundle(image)}
+		config := imageConfig{carvel: len(n.Blobs) == 2 && imgpkg.IsBundle(image)}
 		if image.OS != "" && image.Architecture != "" {
 			config.platform = new(image.Platform)
 		}
@@ -56,16 +60,18 @@ func (n *Node) readConfig(ctx context.Context) (imageConfig, error) {
 
 // ReadPlatform returns the platform that an image's config gives, or nil.
 func (n *Node) ReadPlatform(ctx context.Context) *ocispec.Platform {
-	config, _ := n.readConfig(ctx) // with no config there is no platform
+	config, _ := n.readConfig(ctx, false) // with no config there is no platform
 	return config.platform
 }
 
-// configOf reads the config that e leads to, if the walk has a use for it.
+// configOf reads the config that e leads to, if the walk has a use for it: to filter by its
+// platform, or because it has the one layer that a Carvel bundle has.
 func (g *Graph) configOf(ctx context.Context, e *Edge) (imageConfig, error) {
-	if e.Kind.Part() || !g.filter.follows(CarvelImage) {
+	useful := len(g.filter.Platforms) > 0 || len(e.To.Blobs) == 2
+	if !useful || e.Kind.Part() || !g.filter.follows(CarvelImage) {
 		return imageConfig{}, nil
 	}
-	config, err := e.To.readConfig(ctx)
+	config, err := e.To.readConfig(ctx, g.filter.KeepConfigs)
 	if errors.Is(err, store.ErrNotFound) {
 		return config, nil // the check of its blobs says so
 	}
@@ -108,13 +114,9 @@ func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (n
 }
 
 func readCarvelList(ctx context.Context, n *Node) ([]naming.Image, error) {
-	layers := n.Blobs[1:]
-	if len(layers) != 1 {
-		return nil, fmt.Errorf("it is labelled as a Carvel bundle, but has %d layers where imgpkg makes one", len(layers))
-	}
-	layer, err := ReadBlob(ctx, n.Source, layers[0].Descriptor, imgpkg.MaxSize)
+	layer, err := ReadBlob(ctx, n.Source, n.Blobs[1].Descriptor, imgpkg.MaxSize)
 	if err != nil {
-		return nil, fmt.Errorf("blob %s: %w", layers[0].Digest, err)
+		return nil, fmt.Errorf("blob %s: %w", n.Blobs[1].Digest, err)
 	}
 	return imgpkg.Images(bytes.NewReader(layer))
 }

@@ -186,16 +186,20 @@ func (g *Graph) Nodes() []*Node {
 	return slices.SortedFunc(maps.Values(g.nodes), func(a, b *Node) int { return a.Compare(b.Ref) })
 }
 
-// Names returns what people call n: each of its tags, or else its digest.
+// Names returns what people call n: each of its tags, or else its version or its digest.
 func (n *Node) Names() []string {
 	var names []string
 	for _, tag := range n.Tags {
 		names = append(names, n.Repo+":"+tag.Name)
 	}
-	if len(names) == 0 {
+	switch {
+	case len(names) > 0:
+		return names
+	case n.Version != "":
+		return []string{n.Repo + ":" + naming.Tag(n.Version)}
+	default:
 		return []string{n.Ref.String()}
 	}
-	return names
 }
 
 // HasOwnTag reports whether n has a tag that does more than tie it to its subject.

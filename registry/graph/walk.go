@@ -48,6 +48,8 @@ type Filter struct {
 	Excused bool
 	// Repository says where an image is kept that a Carvel bundle lists.
 	Repository func(naming.Image) string
+	// KeepConfigs keeps each config that the walk reads, so that a copy need not download it again.
+	KeepConfigs bool
 	// Hold, if set, is told of content before it is looked for.
 	Hold func(...digest.Digest)
 }
@@ -215,7 +217,7 @@ func (g *Graph) lead(s step, from *Node, e *Edge) step {
 
 func (g *Graph) dependencies(s step) (next []step) {
 	n := s.edge.To
-	if n.Record.Chart == nil || !g.expands(n, Dependency) {
+	if n.Record.Chart == nil || s.edge.Kind == Variant || !g.expands(n, Dependency) {
 		return nil
 	}
 	for _, d := range n.Record.Chart.Dependencies {

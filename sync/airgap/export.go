@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/atoll/atoll/config"
@@ -134,7 +135,9 @@ func readInventory(name string) (*inventory.Inventory, error) {
 
 func readSigningKey(name string) (crypto.Signer, error) {
 	text, err := config.ReadPEM(name)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err != nil {
 		return nil, errors.New("key " + err.Error()) // not wrapped, since it is no mistake in the config
 	}
 	key, err := bundle.ParseSigningKey(text)

@@ -112,13 +112,13 @@ func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph
 }
 
 // chartRecord returns what the other side is to know of a chart: the edges that this side has
-// proved. What its own values render is left to the other side, which can do that itself.
+// proved. If its own values render what is not here, the other side may have better values.
 func chartRecord(n *graph.Node, roots []*graph.Root) *store.ChartRecord {
 	// The config's word on a chart is newer than its record's.
 	configured := slices.ContainsFunc(roots, func(root *graph.Root) bool { return !root.Recorded && !root.Unselected && root.Needs.Known() })
 	var renders []store.Needs
 	for _, root := range roots {
-		if root.Unselected && (configured || !root.Recorded) {
+		if root.Unselected && (configured || !root.Recorded && slices.ContainsFunc(root.Gaps(), graph.Gap.Lacking)) {
 			continue
 		}
 		needs := root.Needs

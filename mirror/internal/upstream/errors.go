@@ -74,7 +74,7 @@ func (f failure) As(target any) bool {
 func (f failure) value() *problem.Error {
 	p := &problem.Error{Kind: problem.Failed, Subject: f.subject, Text: f.problem, Remedy: f.remedy}
 	switch {
-	case f.gone || errors.Is(f.kind, ErrNotFound):
+	case errors.Is(f.kind, ErrNotFound):
 		p.Kind = problem.Absent
 	case f.attempts > 0 || errors.Is(f.kind, context.DeadlineExceeded):
 		p.Kind = problem.Temporary

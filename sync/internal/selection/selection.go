@@ -132,7 +132,7 @@ func WithRemedy(p *problem.Error) *problem.Error {
 		return p.Fix("%s, or add it to skipImages", p.Remedy)
 	case store.Lost(p):
 		remedy = "sync the chart with these values, or add it to skipImages"
-	case mirror.Temporary(p) && p.Kind != problem.Absent:
+	case p.Kind == problem.Temporary:
 		remedy = "to do without it, add it to skipImages"
 	}
 	if p.Remedy != "" {

@@ -71,7 +71,7 @@ func (u *Upstream) ask(ctx context.Context, q question, stored, open bool) (repl
 }
 
 // Manifest asks the leader for what is not stored, and now and then for what is: it checks
-// on-demand tags, and learns from the manifests that are read which platforms to complete.
+// pulled-through tags, and learns from the manifests that are read which platforms to complete.
 func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
 	q := question{Kind: askManifest, Repo: repo, Reference: reference}
 	stored, record, err := u.lookUp(ctx, repo, reference)

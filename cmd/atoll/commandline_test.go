@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -11,7 +12,9 @@ func run(t *testing.T, words string) string {
 	var out strings.Builder
 	app := newApp()
 	app.Writer, app.ErrWriter = &out, &out
-	if err := app.RunContext(t.Context(), parseLine(app, strings.Fields(words)).inOrder()); err != nil {
+	defer func(args []string) { os.Args = args }(os.Args)
+	os.Args = strings.Fields("atoll " + words)
+	if err := app.RunContext(t.Context(), parseLine(app, os.Args[1:]).inOrder()); err != nil {
 		out.WriteString(err.Error())
 	}
 	return out.String()

@@ -284,8 +284,10 @@ func commandsAtReplicas(t *testing.T, root string) {
 	f.a.mustPull("registry.example/tool", "1", tool)
 	Contains(t, f.a.Run("remove", "tool:1"), "removed registry.example/tool:1")
 	Lacks(t, f.a.Get("/v2/_catalog")+f.leader.Get("/v2/_catalog"), "registry.example/tool")
+	f.b.Write("own.tgz.prov", []byte("signed"))
 	f.b.Run("import", f.b.Write("own.tgz", upstream.Chart{Name: "own", Version: "1.0.0"}.Archive()))
 	Contains(t, f.leader.Get("/index.yaml"), "own-1.0.0.tgz")
+	Contains(t, f.leader.Get("/charts/own-1.0.0.tgz.prov"), "signed")
 
 	// With no auth, the routes for commands still need the bucket's key.
 	for _, i := range []*instance{f.leader, f.a} {

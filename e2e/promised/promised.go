@@ -1,7 +1,7 @@
 // Package promised compares what the program offers with what its releases have promised.
 //
 // Each text file in this folder is a sorted list that a test derives from the program.
-// Lines may be added, and never changed or removed.
+// A line is changed or removed only for a break that CHANGELOG.md gives the upgrade step of.
 package promised
 
 import (
@@ -41,7 +41,7 @@ func compare(file string, offered []string, add bool) error {
 	gone, added := without(promised, offered), without(offered, promised)
 	switch {
 	case gone != "":
-		return errors.New("a release promised these, and they are gone or changed; keep them working:" + gone + also(added))
+		return errors.New("a release promised these, and they are gone or changed; keep them working, or put the upgrade step in CHANGELOG.md and edit the list:" + gone + also(added))
 	case added == "":
 		return nil
 	case add:

@@ -3,7 +3,6 @@ package release
 import (
 	"fmt"
 	"go/types"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -14,29 +13,40 @@ import (
 func TestPromisedGoAPI(t *testing.T) {
 	packages, err := program()
 	must(t, err)
-	api := goAPI{seen: map[string]bool{}}
-	for _, path := range slices.Sorted(maps.Keys(packages)) {
-		if dir, ours := strings.CutPrefix(path, module); ours && !strings.HasPrefix(dir, "cmd/") && !strings.Contains(dir, "/internal") {
-			scope := load(t, dir).Scope()
-			for _, name := range scope.Names() {
-				if object := scope.Lookup(name); object.Exported() {
-					api.object(object)
-				}
+	api := goAPI{shown: map[types.Object]bool{}, seen: map[string]bool{}}
+	for path, pkg := range packages {
+		if !strings.HasPrefix(path, module) || strings.Contains(path, "/internal") || !slices.Contains(pkg.XTestGoFiles, examples) {
+			continue
+		}
+		example := check(t, path+"_test", pkg.Dir, examples)
+		for _, object := range example.Uses {
+			if from := object.Pkg(); from != nil && from != example.Package && strings.HasPrefix(from.Path(), module) {
+				api.shown[object] = true
 			}
+		}
+	}
+	for object := range api.shown {
+		if object.Parent() == object.Pkg().Scope() {
+			api.object(object)
 		}
 	}
 	promised.Expect(t, "go-api.txt", api.lines)
 }
 
-// goAPI describes what an importer can use, a line for each thing that can be added by
-// itself. That includes the internal types that exported ones lead to.
+// examples is the file that shows a package's promised names.
+const examples = "example_test.go"
+
+// goAPI describes the names that the examples show, a line for each.
 type goAPI struct {
 	lines []string
+	shown map[types.Object]bool
 	seen  map[string]bool
 }
 
-func (a *goAPI) add(format string, args ...any) {
-	a.lines = append(a.lines, fmt.Sprintf(format, args...))
+func (a *goAPI) add(object types.Object, format string, args ...any) {
+	if a.shown[object] {
+		a.lines = append(a.lines, fmt.Sprintf(format, args...))
+	}
 }
 
 func shortPath(pkg *types.Package) string { return strings.TrimPrefix(pkg.Path(), module) }
@@ -49,19 +59,20 @@ func (a *goAPI) object(object types.Object) {
 	a.seen[name] = true
 	switch object := object.(type) {
 	case *types.Const:
-		a.add("%s const %s = %s", name, a.spell(object.Type()), object.Val().ExactString())
+		a.add(object, "%s const %s = %s", name, a.spell(object.Type()), object.Val().ExactString())
 	case *types.Var:
-		a.add("%s var %s", name, a.spell(object.Type()))
+		a.add(object, "%s var %s", name, a.spell(object.Type()))
 	case *types.Func:
-		a.add("%s %s", name, a.spell(object.Type()))
+		a.add(object, "%s %s", name, a.spell(object.Type()))
 	case *types.TypeName:
-		a.named(name, object.Type())
+		a.named(name, object)
 	}
 }
 
-func (a *goAPI) named(name string, typ types.Type) {
+func (a *goAPI) named(name string, object *types.TypeName) {
+	typ := object.Type()
 	if alias, ok := typ.(*types.Alias); ok {
-		a.add("%s type = %s", name, a.spell(alias.Rhs()))
+		a.add(object, "%s type = %s", name, a.spell(alias.Rhs()))
 		return
 	}
 	switch underlying := typ.Underlying().(type) {
@@ -70,19 +81,19 @@ func (a *goAPI) named(name string, typ types.Type) {
 		for method := range underlying.Methods() {
 			methods = append(methods, method.Name()+strings.TrimPrefix(a.spell(method.Type()), "func"))
 		}
-		a.add("%s type interface{%s}", name, strings.Join(methods, "; "))
+		a.add(object, "%s type interface{%s}", name, strings.Join(methods, "; "))
 	case *types.Struct:
-		a.add("%s type struct", name)
+		a.add(object, "%s type struct", name)
 		a.fields(name, underlying)
 	default:
-		a.add("%s type %s", name, a.spell(underlying))
+		a.add(object, "%s type %s", name, a.spell(underlying))
 	}
 	onValue := types.NewMethodSet(typ)
 	for selection := range types.NewMethodSet(types.NewPointer(typ)).Methods() {
 		if method := selection.Obj(); method.Exported() && onValue.Lookup(nil, method.Name()) != nil {
-			a.add("%s.%s method %s", name, method.Name(), a.spell(method.Type()))
+			a.add(method, "%s.%s method %s", name, method.Name(), a.spell(method.Type()))
 		} else if method.Exported() {
-			a.add("%s.%s pointer method %s", name, method.Name(), a.spell(method.Type()))
+			a.add(method, "%s.%s pointer method %s", name, method.Name(), a.spell(method.Type()))
 		}
 	}
 }
@@ -90,7 +101,7 @@ func (a *goAPI) named(name string, typ types.Type) {
 func (a *goAPI) fields(name string, object *types.Struct) {
 	for field := range object.Fields() {
 		if field.Exported() {
-			a.add("%s.%s field %s", name, field.Name(), a.spell(field.Type()))
+			a.add(field, "%s.%s field %s", name, field.Name(), a.spell(field.Type()))
 		}
 		if embedded, ok := deref(field.Type()).Underlying().(*types.Struct); ok && field.Embedded() {
 			a.fields(name, embedded)

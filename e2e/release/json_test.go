@@ -91,6 +91,9 @@ func jsonFields(path string, typ types.Type, remark string, within []types.Type)
 			return is("number")
 		}
 		lines := is(underlying.Name())
+		if typ.String() == module+"config/problem.Kind" {
+			path = "the kind of any problem" // or its values would be listed a dozen times
+		}
 		for _, value := range constantsOf(typ) {
 			lines = append(lines, path+" may be "+value)
 		}

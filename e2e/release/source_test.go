@@ -25,12 +25,12 @@ const module = "github.com/atoll/atoll/"
 // listed is a package as go list describes it.
 type listed struct {
 	Dir, ImportPath, Export string
-	GoFiles                 []string
+	GoFiles, XTestGoFiles   []string
 }
 
-// program returns all the binary's packages, by path. They are compiled already, for the binary.
+// program returns all the packages of the binary and the examples, by path. They are compiled already, for the binary.
 var program = sync.OnceValues(func() (map[string]listed, error) {
-	list := exec.Command("go", "-C", Root(), "list", "-deps", "-export", "-json=Dir,ImportPath,Export,GoFiles", "./cmd/atoll")
+	list := exec.Command("go", "-C", Root(), "list", "-deps", "-export", "-json=Dir,ImportPath,Export,GoFiles,XTestGoFiles", "./cmd/atoll", "net/http/httptest", "testing/fstest")
 	list.Stderr = os.Stderr
 	output, err := list.Output()
 	packages := map[string]listed{}
@@ -63,17 +63,24 @@ func load(t *testing.T, dir string) *source {
 	packages, err := program()
 	must(t, err)
 	pkg := packages[module+dir]
+	if len(pkg.GoFiles) == 0 {
+		t.Fatalf("the binary has no package %s", dir)
+	}
+	return check(t, pkg.ImportPath, pkg.Dir, pkg.GoFiles...)
+}
+
+// check reads some files of a folder as the package path.
+func check(t *testing.T, path, dir string, files ...string) *source {
+	t.Helper()
 	s := &source{Info: types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}, Instances: map[*ast.Ident]types.Instance{}}}
-	for _, name := range pkg.GoFiles {
-		file, err := parser.ParseFile(positions, filepath.Join(pkg.Dir, name), nil, 0)
+	for _, name := range files {
+		file, err := parser.ParseFile(positions, filepath.Join(dir, name), nil, 0)
 		must(t, err)
 		s.files = append(s.files, file)
 	}
-	if len(s.files) == 0 {
-		t.Fatalf("the binary has no package %s", dir)
-	}
 	checker := types.Config{Importer: compiled}
-	s.Package, err = checker.Check(pkg.ImportPath, positions, s.files, &s.Info)
+	var err error
+	s.Package, err = checker.Check(path, positions, s.files, &s.Info)
 	must(t, err)
 	return s
 }

@@ -114,7 +114,8 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 	for _, root := range r.Needs.Others {
 		wanted[root.To] = true
 	}
-	for _, n := range p.nodes {
+	tagged := slices.DeleteFunc(slices.Clone(p.nodes), func(n *graph.Node) bool { return !n.HasOwnTag() })
+	for _, n := range slices.Concat(tagged, p.nodes) { // a refusal names the first, and a tag says more than a digest
 		wantedAlone := wanted[n] || n.Record.Origin == store.Pushed || n.Record.Needs().Known() && n.Record.Origin != store.Imported
 		asked := slices.Contains(r.Targets, n.Ref) || named[n] && !n.HasOwnTag()
 		unwanted := reached[n] && !wantedAlone && (recursive || named[n] || leftover[n.Ref])

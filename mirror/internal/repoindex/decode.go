@@ -29,6 +29,9 @@ func (r *archiveReader) record(p piece) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if expansion(list, false, len(text)) > len(text) {
+		return nil, errAliases
+	}
 	return decodeYAML(list.Content[0])
 }
 
@@ -42,8 +45,8 @@ func decodeJSON(text []byte) (*record, error) {
 }
 
 // parseYAML returns the root of the first document in r, which starts on line.
-func parseYAML(r io.Reader, line int, options ...yaml.Option) (*yaml.Node, error) {
-	loader, err := yaml.NewLoader(r, options...)
+func parseYAML(r io.Reader, line int) (*yaml.Node, error) {
+	loader, err := yaml.NewLoader(r, yaml.WithPlugin(anchors{}))
 	if err != nil {
 		return nil, err
 	}

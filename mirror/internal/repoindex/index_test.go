@@ -101,12 +101,10 @@ func lenientCases() []struct{ name, text, want, warning string } {
 		{"document markers", "%YAML 1.1\n--- !ruby/object:Index\n" + head + one + "# note\n" + two + "---\nentries:\n  b: []\n", both, ""},
 		{"deep indentation", "  entries:\n        'a':  # note\n             -   version: 1.0.0\n                 urls:\n                  - a1\n", "a: 1.0.0=a1", ""},
 		{"flow list", "entries:\n  a: [\n    {version: 1.0.0, urls: [a1]},\n    {version: 2.0.0, urls: [a2]}\n  ]\n", both, ""},
-		{"aliases", head + "  - &1\n    version: 1.0.0\n    urls: &id001\n    - u\n  b:\n  - {version: 2.0.0, urls: *id001}\n  - *1\n", "a: 1.0.0=u; b: 2.0.0=u 1.0.0=u", ""},
-		{"merge keys", "base: &b\n  urls: [u]\n  version: 9.0.0\n" + head + "  - &c {version: 1.0.0, <<: *b}\n  - {<<: [*c, *b], version: 2.0.0}\n", "a: 2.0.0=u 1.0.0=u", ""},
-		{"redefined anchor", head + "  - {version: 1.0.0, urls: &u [a]}\n  - {version: 2.0.0, urls: &u [b]}\n  - {version: 3.0.0, urls: [c], x: 'R &u'}\n  - {version: 4.0.0, urls: *u}\n  - {version: 5.0.0, urls: &u [d]}\n", "a: 5.0.0=d 4.0.0=b 3.0.0=c 2.0.0=b 1.0.0=a", ""},
+		{"alias within an entry", head + "  - {appVersion: &1 1.0.0, version: *1, urls: [a1]}\n" + two, both, ""},
+		{"a shared date", head + "  - {version: 1.0.0, urls: [a1], created: &id001 2020-01-02}\n  - {version: 2.0.0, urls: [a2], created: *id001}\ngenerated: *id001\n", both, ""},
 		{"alias of a whole list", "entries:\n  a: &all\n" + one + "  b: *all\n", "a: 1.0.0=a1; b: 1.0.0=a1", ""},
 		{"alias into a broken entry", head + "  - x: &m [\n" + one + "  - {version: 2.0.0, urls: [a2], maintainers: *m}\n", both, "entry 1"},
-		{"PyYAML", "entries:\n  a:\n  - created: &id001 2020-01-02 12:00:00\n    urls: &id002\n    - u\n    version: 1.0.0\n  - created: *id001\n    urls: *id002\n    version: 2.0.0\ngenerated: *id001\n", "a: 2.0.0=u 1.0.0=u", ""},
 		{"keys after the entries", head + one + two + "generated: 2020-01-01\nserverInfo:\n  contextPath: /x\npublicKeys:\n- k\n", both, ""},
 		{"alias of itself", head + one + "  - &x {version: 3.0.0, urls: [x], y: *x}\n" + two, both, "aliases refer to themselves"},
 		{"JSON", `{"entries":{"a":[{"version":"1.10","appVersion":2,"urls":["a\/1"],"description":"\ud83d\ude00"}],"b":null},"apiVersion":"v1"}`, "a: 1.10=a/1; b:", ""},
@@ -182,6 +180,26 @@ func TestASmallIndexMayHaveAnyLayout(t *testing.T) {
 	}
 }
 
+func TestEntriesOfASmallIndexMayShareValues(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"aliases", head + "  - &1\n    version: 1.0.0\n    urls: &id001\n    - u\n  b:\n  - {version: 2.0.0, urls: *id001}\n  - *1\n", "a: 1.0.0=u; b: 2.0.0=u 1.0.0=u"},
+		{"merge keys", "base: &b\n  urls: [u]\n  version: 9.0.0\n" + head + "  - &c {version: 1.0.0, <<: *b}\n  - {<<: [*c, *b], version: 2.0.0}\n", "a: 2.0.0=u 1.0.0=u"},
+		{"redefined anchor", head + "  - {version: 1.0.0, urls: &u [a]}\n  - {version: 2.0.0, urls: &u [b]}\n  - {version: 3.0.0, urls: [c], x: 'R &u'}\n  - {version: 4.0.0, urls: *u}\n  - {version: 5.0.0, urls: &u [d]}\n", "a: 5.0.0=d 4.0.0=b 3.0.0=c 2.0.0=b 1.0.0=a"},
+		{"PyYAML", "entries:\n  a:\n  - created: &id001 2020-01-02 12:00:00\n    urls: &id002\n    - u\n    version: 1.0.0\n  - created: *id001\n    urls: *id002\n    version: 2.0.0\ngenerated: *id001\n", "a: 2.0.0=u 1.0.0=u"},
+	} {
+		if got, warnings := summary(mustParse(t, c.text)); got != c.want || warnings != nil {
+			t.Errorf("%s: got %q, %q, want %q", c.name, got, warnings, c.want)
+		}
+	}
+}
+
+func TestALargeIndexWarnsOfAnEntryWhoseURLIsInAnother(t *testing.T) {
+	got, warnings := summary(mustParse(t, large(head+"  - {version: 1.0.0, urls: &u [a1]}\n  - {version: 2.0.0, urls: *u}\n")))
+	if got != "a: 1.0.0=a1" || len(warnings) != 1 || !strings.Contains(warnings[0], "version 2.0.0 has no URL") {
+		t.Errorf("got %q, %q", got, warnings)
+	}
+}
+
 func TestWhatIsNoIndexIsNamed(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"empty", "", "is empty; check"},
@@ -237,13 +255,6 @@ func TestAnIndexWithTooManyEntriesIsRefused(t *testing.T) {
 	}
 }
 
-func TestAnIndexWithTooMuchUnderAnchorsIsRefused(t *testing.T) {
-	entry := "  - keywords: &k [" + strings.Repeat("x,", maxAnchored/10) + "]\n"
-	if _, err := parseScaled(strings.NewReader(head + strings.Repeat(entry, 10))); !errors.Is(err, errAnchors) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestAnEntryPastALimitIsSkipped(t *testing.T) {
 	bomb := "  - version: 3.0.0\n    urls: &n0 [x]\n"
 	for i := range 30 {
@@ -253,9 +264,11 @@ func TestAnEntryPastALimitIsSkipped(t *testing.T) {
 		bomb: "expand past the limit",
 		"  - description: " + strings.Repeat("x", 2*maxPiece) + "\n": "larger than the limit of 2 MiB",
 	} {
-		got, warnings := summary(mustParse(t, head+one+entry+two))
-		if got != both || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
-			t.Errorf("got %q, %q, want %q", got, warnings, want)
+		for _, text := range []string{head + one + entry + two, large(head + one + entry + two)} {
+			got, warnings := summary(mustParse(t, text))
+			if got != both || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+				t.Errorf("got %q, %q, want %q", got, warnings, want)
+			}
 		}
 	}
 }

@@ -15,7 +15,6 @@ type outline struct {
 	index  *Index
 	text   []byte
 	lifted map[string]*listing // by the word that stands for their items in text
-	linked []place             // the items that may have anchors or aliases, in order
 }
 
 // readWhole takes any layout, but no syntax error.
@@ -29,16 +28,12 @@ func readWhole(r io.Reader) (*Index, error) {
 }
 
 func (o *outline) read() (*Index, error) {
-	shared := &anchors{earlier: map[string]*yaml.Node{}}
-	root, err := parseYAML(bytes.NewReader(o.text), 1, yaml.WithPlugin(shared))
+	root, err := parseYAML(bytes.NewReader(o.text), 1)
 	if errors.Is(err, io.EOF) {
 		return nil, errEmpty
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the file is not a chart repository's index, since %w; %s", err, checkURL)
-	}
-	if err := o.index.link(o.linked, shared); err != nil {
-		return nil, err
 	}
 	o.index.parts = 0 // lifted items count again for each chart that lists them
 	var keys rootKeys

@@ -61,13 +61,13 @@ func randomIndex(r *rand.Rand) helmIndex {
 	return index
 }
 
-// restyle gives an entry's values random styles, and aliases for those seen before.
-func restyle(r *rand.Rand, node *yaml.Node, depth int, seen map[string]*yaml.Node) {
+// restyle gives an entry's values random styles, and if share is set, aliases for those seen before.
+func restyle(r *rand.Rand, node *yaml.Node, depth int, share bool, seen map[string]*yaml.Node) {
 	for i, child := range node.Content {
 		child.Style = 0
 		if depth >= 4 && (node.Kind != yaml.MappingNode || i%2 == 1) {
 			text, _ := yaml.Marshal(child)
-			if first := seen[string(text)]; first != nil && r.IntN(2) == 0 {
+			if first := seen[string(text)]; share && first != nil && r.IntN(2) == 0 {
 				node.Content[i] = &yaml.Node{Kind: yaml.AliasNode, Value: first.Anchor, Alias: first}
 				continue
 			} else if first == nil && r.IntN(2) == 0 {
@@ -75,7 +75,7 @@ func restyle(r *rand.Rand, node *yaml.Node, depth int, seen map[string]*yaml.Nod
 			}
 			child.Style = []yaml.Style{0, 0, yaml.FlowStyle, yaml.SingleQuotedStyle, yaml.DoubleQuotedStyle, yaml.LiteralStyle}[r.IntN(6)]
 		}
-		restyle(r, child, depth+1, seen)
+		restyle(r, child, depth+1, share, seen)
 	}
 }
 
@@ -86,12 +86,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func restyled(t *testing.T, r *rand.Rand, text []byte) []byte {
+func restyled(t *testing.T, r *rand.Rand, text []byte, share bool) []byte {
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		t.Fatal(err)
 	}
-	restyle(r, &document, 0, map[string]*yaml.Node{})
+	restyle(r, &document, 0, share, map[string]*yaml.Node{})
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2 + r.IntN(6))
@@ -110,11 +110,10 @@ func FuzzPiecesReadAsTheWholeDocumentDoes(f *testing.F) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		index := randomIndex(r)
 		asJSON, asHelm := must(json.Marshal(index)), must(helmyaml.Marshal(index))
-		styled := restyled(t, r, asJSON)
 		agree(t, asJSON, splitJSON)
 		agree(t, asHelm, splitLines)
-		agree(t, styled, splitLines)
-		agree(t, styled, readWhole)
+		agree(t, restyled(t, r, asJSON, false), splitLines)
+		agree(t, restyled(t, r, asJSON, true), readWhole)
 		agree(t, bytes.ReplaceAll(asHelm, []byte("\n"), []byte("\r\n")), splitLines)
 	})
 }

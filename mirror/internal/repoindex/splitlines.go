@@ -103,9 +103,6 @@ func (s *lineSplitter) endItem() {
 	}
 	p := s.index.store(yamlItem, s.item)
 	p.line = s.start
-	if p.form == yamlItem && mayLink(s.item) {
-		s.linked = append(s.linked, place{s.list, len(s.list.pieces)})
-	}
 	s.index.add(s.list, p)
 	s.item = s.item[:0]
 }

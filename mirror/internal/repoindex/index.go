@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencontainers/go-digest"
 	"helm.sh/helm/v3/pkg/chart"
 )
 
@@ -81,4 +82,21 @@ func (x *Index) decoded(name string) *listing {
 	}
 	l.once.Do(func() { l.decode(x.texts.reader()) })
 	return l
+}
+
+// Fingerprint is the same for two indexes only if they list the same.
+func (x *Index) Fingerprint() digest.Digest {
+	digester := digest.Canonical.Digester()
+	hash := digester.Hash()
+	for _, name := range x.Names() {
+		fmt.Fprintf(hash, "%q", name)
+		for _, p := range x.charts[name].pieces {
+			fmt.Fprint(hash, p.text, p.problem)
+		}
+	}
+	for _, block := range x.texts.blocks {
+		hash.Write(block)
+	}
+	hash.Write(x.texts.tail)
+	return digester.Digest()
 }

@@ -3,9 +3,11 @@ package repoindex
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"regexp"
 	"strings"
 	"unicode"
@@ -37,75 +39,38 @@ func Parse(r io.Reader) (*Index, error) { return parseAbove(r, maxPiece) }
 
 // parseAbove reads an index piece by piece if it has at least that many bytes, and else whole.
 func parseAbove(r io.Reader, size int) (*Index, error) {
-	src := &source{r: r}
-	index, err := parse(bufio.NewReaderSize(readable(src), size))
+	limited := http.MaxBytesReader(nil, io.NopCloser(r), maxSize)
+	index, err := parse(bufio.NewReaderSize(readable(limited), size))
 	if err == nil {
-		_, err = io.Copy(io.Discard, src)
+		_, err = io.Copy(io.Discard, limited)
 	}
-	if src.err != nil {
-		return nil, src.err
+	// The reader repeats its error, so a broken download is not reported as a broken index.
+	_, readErr := limited.Read(nil)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](readErr); tooLarge {
+		return nil, errTooLarge
+	}
+	if !errors.Is(readErr, io.EOF) {
+		err = cmp.Or(readErr, err)
 	}
 	return index, err
 }
 
 func parse(r *bufio.Reader) (*Index, error) {
 	head, err := r.Peek(r.Size())
-	small := errors.Is(err, io.EOF)
-	if err != nil && !small {
-		return nil, err
-	}
 	start := bytes.TrimSpace(head)
-	switch {
-	case small && len(start) == 0:
-		return nil, errEmpty
-	case bytes.HasPrefix(start, []byte("<")) && htmlTag.Match(start):
+	if bytes.HasPrefix(start, []byte("<")) && htmlTag.Match(start) {
 		return nil, errHTML
-	case !small && bytes.HasPrefix(start, []byte("{")):
+	}
+	// The library takes any layout, but no syntax error.
+	if errors.Is(err, io.EOF) {
+		if index, err := newIndex().readOutline(head, nil); err == nil {
+			return index, nil
+		}
+	}
+	if bytes.HasPrefix(start, []byte("{")) {
 		return splitJSON(r)
-	case !small:
-		return splitLines(r)
-	case bytes.HasPrefix(start, []byte("{")):
-		return firstOf(head, splitJSON, readWhole)
-	default:
-		return firstOf(head, readWhole, splitLines)
 	}
-}
-
-// firstOf returns what the first reader makes of text, or else the second. If both
-// fail, the first has the better explanation.
-func firstOf(text []byte, first, second func(io.Reader) (*Index, error)) (*Index, error) {
-	index, firstErr := first(bytes.NewReader(text))
-	if firstErr == nil {
-		return index, nil
-	}
-	if index, err := second(bytes.NewReader(text)); err == nil {
-		return index, nil
-	}
-	return nil, firstErr
-}
-
-// source enforces maxSize, and remembers why reading failed, so that a broken
-// download is not reported as a broken index.
-type source struct {
-	r    io.Reader
-	size int
-	err  error
-}
-
-func (s *source) Read(p []byte) (int, error) {
-	if s.err != nil {
-		return 0, s.err
-	}
-	n, err := s.r.Read(p)
-	s.size += n
-	if s.size > maxSize {
-		n = 0
-		err = errTooLarge
-	}
-	if !errors.Is(err, io.EOF) {
-		s.err = err
-	}
-	return n, err
+	return splitLines(r)
 }
 
 // readable turns r into valid UTF-8 without the characters that YAML forbids:

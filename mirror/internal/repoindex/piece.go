@@ -18,44 +18,39 @@ const (
 	blockSize = 32 << 10
 )
 
-// form says what the text of a piece is.
-type form uint8
-
-const (
-	jsonEntry  form = iota // {"version": …}
-	yamlItem               // - version: …
-	unreadable             // the reason why the entry is skipped
+var (
+	errOversized = fmt.Errorf("it is larger than the limit of %d MiB", maxPiece>>20)
+	errTooMany   = fmt.Errorf("the index has more than %d entries, the limit; ask its owner to prune it", maxParts)
 )
 
-var errOversized = fmt.Errorf("it is larger than the limit of %d MiB", maxPiece>>20)
-
-// piece is a part of the index that can be decoded by itself.
+// piece is an entry that can be decoded by itself.
 type piece struct {
-	form form
-	line int // where it starts, for YAML
-	text span
+	text    span
+	line    int32 // where it starts, if it is an item of a YAML list; 0 for JSON
+	problem error // why it is skipped, if that is known already
 }
 
 func newIndex() *Index { return &Index{charts: map[string]*listing{}} }
 
-// listing returns the listing for a name. A repeated name adds to the first.
-func (x *Index) listing(name string) *listing {
+// add lists pieces under a name. A repeated name adds to the first.
+func (x *Index) add(name string, pieces ...piece) error {
 	if x.charts[name] == nil {
 		x.charts[name] = &listing{}
 		x.parts++
 	}
-	return x.charts[name]
-}
-
-func (x *Index) store(form form, text []byte) piece {
-	if len(text) > maxPiece {
-		return x.storeProblem(errOversized)
+	x.charts[name].pieces = append(x.charts[name].pieces, pieces...)
+	x.parts += len(pieces)
+	if x.parts > maxParts {
+		return errTooMany
 	}
-	return piece{form: form, text: x.texts.add(text)}
+	return nil
 }
 
-func (x *Index) storeProblem(problem error) piece {
-	return piece{form: unreadable, text: x.texts.add(fmt.Append(nil, problem))}
+func (x *Index) store(text []byte, line int32) piece {
+	if len(text) > maxPiece {
+		return piece{problem: errOversized}
+	}
+	return piece{text: x.texts.add(text), line: line}
 }
 
 // storeNode keeps an entry as JSON, so that its tree can be let go.
@@ -64,29 +59,17 @@ func (x *Index) storeNode(node *yaml.Node, aliased bool) piece {
 	size := expansion(node, aliased, limit)
 	x.expanded += size
 	if size > limit {
-		return x.storeProblem(errAliases)
+		return piece{problem: errAliases}
 	}
 	entry, err := decodeYAML(node)
 	if err != nil {
-		return x.storeProblem(err)
+		return piece{problem: err}
 	}
 	text, err := json.Marshal(entry)
 	if err != nil {
-		return x.storeProblem(err)
+		return piece{problem: err}
 	}
-	return x.store(jsonEntry, text)
-}
-
-func (x *Index) add(l *listing, pieces ...piece) {
-	l.pieces = append(l.pieces, pieces...)
-	x.parts += len(pieces)
-}
-
-func (x *Index) checkParts() error {
-	if x.parts > maxParts {
-		return fmt.Errorf("the index has more than %d entries, the limit; ask its owner to prune it", maxParts)
-	}
-	return nil
+	return x.store(text, 0)
 }
 
 // archive holds texts in compressed blocks. One version's entry is much like the
@@ -133,4 +116,26 @@ func (r *archiveReader) read(at span) ([]byte, error) {
 		r.unpacked = unpacked
 	}
 	return r.unpacked[at.start:at.end], nil
+}
+
+// record decodes the entry in a piece.
+func (r *archiveReader) record(p piece) (*record, error) {
+	if p.problem != nil {
+		return nil, p.problem
+	}
+	text, err := r.read(p.text)
+	if err != nil {
+		return nil, err
+	}
+	if p.line == 0 {
+		return decodeJSON(text)
+	}
+	list, err := parseYAML(text, p.line)
+	if err != nil {
+		return nil, err
+	}
+	if expansion(list, false, len(text)) > len(text) {
+		return nil, errAliases
+	}
+	return decodeYAML(list.Content[0])
 }

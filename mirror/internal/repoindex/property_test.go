@@ -175,3 +175,5 @@ func checkUsable(t *testing.T, index *Index) {
 		}
 	}
 }
+
+func readWhole(r io.Reader) (*Index, error) { return newIndex().readOutline(must(io.ReadAll(r)), nil) }

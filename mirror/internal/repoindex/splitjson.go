@@ -1,6 +1,7 @@
 package repoindex
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,13 +31,8 @@ func splitJSON(r io.Reader) (*Index, error) {
 		return nil, errors.New("the index is JSON that is cut short; try again, or ask its owner to generate it anew")
 	case malformed:
 		return nil, fmt.Errorf("the index is not valid JSON after byte %d: %w; ask its owner to generate it anew", s.InputOffset(), err)
-	case err != nil:
-		return nil, err
 	}
-	if err := keys.check(); err != nil {
-		return nil, err
-	}
-	return s.index, nil
+	return s.index, cmp.Or(err, keys.check())
 }
 
 // members calls read for each key of the next object. It takes null and [], as PHP
@@ -49,54 +45,46 @@ func (s *jsonSplitter) members(read func(key string) error) error {
 	if open != json.Delim('{') && (open != json.Delim('[') || s.More()) {
 		return errNoIndex
 	}
-	return s.restOfObject(read)
+	return s.rest(open, read)
 }
 
-func (s *jsonSplitter) restOfObject(read func(key string) error) error {
+// rest calls read for each value of the object or list that open began. Those of a list have no key.
+func (s *jsonSplitter) rest(open json.Token, read func(key string) error) (err error) {
 	for s.More() {
-		key, err := s.Token()
+		var key json.Token
+		if open == json.Delim('{') {
+			key, err = s.Token()
+		}
 		if err != nil {
 			return err
 		}
 		if err := read(fmt.Sprint(key)); err != nil {
 			return err
 		}
-		if err := s.index.checkParts(); err != nil {
-			return err
-		}
 	}
-	_, err := s.Token()
+	_, err = s.Token()
 	return err
 }
 
 func (s *jsonSplitter) chart(name string) error {
-	l := s.index.listing(name)
 	open, err := s.Token()
-	if err != nil || open == nil {
+	if err := cmp.Or(err, s.index.add(name)); err != nil || open == nil {
 		return err
 	}
 	if open == json.Delim('[') {
-		return s.restOfList(l)
+		return s.rest(open, func(string) error { return s.entry(name) })
 	}
-	s.index.add(l, s.index.storeProblem(errNoList))
-	if open != json.Delim('{') {
-		return nil
+	if open == json.Delim('{') {
+		err = s.rest(open, func(string) error { return s.Decode(&s.value) })
 	}
-	return s.restOfObject(func(string) error { return s.Decode(&s.value) })
+	return cmp.Or(err, s.index.add(name, piece{problem: errNoList}))
 }
 
-func (s *jsonSplitter) restOfList(l *listing) error {
-	for s.More() {
-		if err := s.Decode(&s.value); err != nil {
-			return err
-		}
-		s.index.add(l, s.index.store(jsonEntry, s.value))
-		if err := s.index.checkParts(); err != nil {
-			return err
-		}
+func (s *jsonSplitter) entry(name string) error {
+	if err := s.Decode(&s.value); err != nil {
+		return err
 	}
-	_, err := s.Token()
-	return err
+	return s.index.add(name, s.index.store(s.value, 0))
 }
 
 // oneLine turns line breaks and tabs into spaces. Between tokens they mean the

@@ -1,39 +1,25 @@
 package bundle
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"strings"
+
+	"k8s.io/client-go/util/keyutil"
 )
 
 var errNoPrivateKey = errors.New("it holds no private key of Ed25519, ECDSA or RSA in PEM form; make one with openssl genpkey -algorithm ed25519")
 
 // ParseSigningKey returns the first private key in a PEM file.
 func ParseSigningKey(file []byte) (crypto.Signer, error) {
-	for block, rest := pem.Decode(file); block != nil; block, rest = pem.Decode(rest) {
-		var (
-			key crypto.PrivateKey
-			err error
-		)
-		switch {
-		case strings.HasPrefix(block.Type, "ENCRYPTED "), block.Headers["DEK-Info"] != "":
-			return nil, errors.New("the key has a password; write a copy without one with openssl pkey")
-		case block.Type == "PRIVATE KEY":
-			key, err = x509.ParsePKCS8PrivateKey(block.Bytes)
-		case block.Type == "EC PRIVATE KEY":
-			key, err = x509.ParseECPrivateKey(block.Bytes)
-		case block.Type == "RSA PRIVATE KEY":
-			key, err = x509.ParsePKCS1PrivateKey(block.Bytes)
-		default:
-			continue // such as the parameters that openssl ecparam puts first
-		}
-		if signer, ok := key.(crypto.Signer); ok && err == nil {
-			return signer, nil
-		}
+	key, _ := keyutil.ParsePrivateKeyPEM(file) // its error leaves out Ed25519
+	if signer, ok := key.(crypto.Signer); ok {
+		return signer, nil
+	}
+	if bytes.Contains(file, []byte("ENCRYPTED")) {
+		return nil, errors.New("the key has a password; write a copy without one with openssl pkey")
 	}
 	return nil, errNoPrivateKey
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -36,7 +35,7 @@ func main() {
 	}
 	if err := app.RunContext(ctx, parseLine(app, os.Args[1:]).inOrder()); err != nil {
 		fmt.Fprintln(os.Stderr, "atoll:", printable(err.Error()))
-		if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || control.Misuse(err) {
+		if control.Misuse(err) {
 			os.Exit(exitMisuse)
 		}
 		os.Exit(exitFailure)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -54,13 +53,7 @@ func targetCommand(target setup.Target) *cli.Command {
 		ArgsUsage:   "[URL]",
 		Description: "Prints the files, unless --dir says where to write them.\nWith the URL of a running Atoll, it needs no config.",
 		Flags:       append(append(flags, jsonFlag()), loginFlags("trust only the CA in `FILE` for URL", "log in to URL as `NAME`")...),
-		Action: func(c *cli.Context) error {
-			err := runSetup(c, target)
-			if _, wrong := errors.AsType[setup.ChoiceError](err); wrong {
-				return usageError{err}
-			}
-			return err
-		},
+		Action:      func(c *cli.Context) error { return runSetup(c, target) },
 	}
 }
 

@@ -12,13 +12,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 )
 
-// usageError is a mistake on the command line.
-type usageError struct{ error }
-
+// misuse is a mistake on the command line.
 func misuse(c *cli.Context, format string, args ...any) error {
-	return usageError{fmt.Errorf("%s; see %s --help", fmt.Sprintf(format, args...), c.Command.HelpName)}
+	return problem.New(problem.Misuse, "%s", fmt.Sprintf(format, args...)).Fix("see %s --help", c.Command.HelpName)
 }
 
 // badFlag says in words of its own what package flag has refused, which spells every flag with one dash.

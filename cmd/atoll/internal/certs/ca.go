@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 )
 
 const (
@@ -62,8 +63,8 @@ func damaged(dir string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("cannot read the CA in %s: %w; run Atoll as the user who owns it", dir, err)
 	}
-	if bad, ok := errors.AsType[*fileError](err); ok {
-		err = errors.New(bad.file + " " + bad.cause)
+	if bad, ok := errors.AsType[*problem.Error](err); ok {
+		err = errors.New(bad.Text)
 	} else if bad, ok := errors.AsType[*config.Error](err); ok {
 		err = fmt.Errorf("%s: %s", bad.Position, bad.Problem)
 	}

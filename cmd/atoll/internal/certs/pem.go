@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 )
 
 const (
@@ -37,10 +38,9 @@ func (p pair) encode() ([]byte, error) {
 	return append(encodeCerts(p.chain...), pem.EncodeToMemory(&pem.Block{Type: keyBlock, Bytes: der})...), err
 }
 
-// fileError says what is wrong with the content of a file.
-type fileError struct{ file, cause, remedy string }
-
-func (e *fileError) Error() string { return e.file + " " + e.cause + "; " + e.remedy }
+func badFile(file, cause, remedy string) error {
+	return &problem.Error{Text: file + " " + cause, Remedy: remedy}
+}
 
 // readPair finds the key's certificate wherever it stands in certFile, since some
 // CAs hand out their chains root first.
@@ -56,7 +56,7 @@ func readPair(certFile, keyFile string) (pair, error) {
 	public, ok := key.Public().(interface{ Equal(crypto.PublicKey) bool })
 	i := slices.IndexFunc(certs, func(c *x509.Certificate) bool { return ok && public.Equal(c.PublicKey) })
 	if i < 0 {
-		return pair{}, &fileError{keyFile, "does not match the certificate in " + certFile, "use the key that the certificate was issued for"}
+		return pair{}, badFile(keyFile, "does not match the certificate in "+certFile, "use the key that the certificate was issued for")
 	}
 	return pair{chain: slices.Concat(certs[i:i+1], certs[:i], certs[i+1:]), key: key}, nil
 }
@@ -73,7 +73,7 @@ func readCerts(file string) ([]*x509.Certificate, error) {
 		}
 		cert, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
-			return nil, &fileError{file, fmt.Sprintf("holds a certificate that cannot be read (%v)", err), "get a new copy from its issuer"}
+			return nil, badFile(file, fmt.Sprintf("holds a certificate that cannot be read (%v)", err), "get a new copy from its issuer")
 		}
 		certs = append(certs, cert)
 	}
@@ -81,9 +81,9 @@ func readCerts(file string) ([]*x509.Certificate, error) {
 	case len(certs) > 0:
 		return certs, nil
 	case slices.ContainsFunc(blocks, isKey):
-		return nil, &fileError{file, "holds a private key and no certificate", "check that certFile and keyFile are not swapped"}
+		return nil, badFile(file, "holds a private key and no certificate", "check that certFile and keyFile are not swapped")
 	default:
-		return nil, &fileError{file, "holds a " + blocks[0].Type + " and no certificate", "name the file with the issued certificate in certFile"}
+		return nil, badFile(file, "holds a "+blocks[0].Type+" and no certificate", "name the file with the issued certificate in certFile")
 	}
 }
 
@@ -94,15 +94,15 @@ func readKey(file string) (crypto.Signer, error) {
 	}
 	i := slices.IndexFunc(blocks, isKey)
 	if i < 0 {
-		return nil, &fileError{file, "holds a " + blocks[0].Type + " and no private key", "name the file with the private key in keyFile"}
+		return nil, badFile(file, "holds a "+blocks[0].Type+" and no private key", "name the file with the private key in keyFile")
 	}
 	block := blocks[i]
 	if strings.Contains(block.Type+block.Headers["Proc-Type"], "ENCRYPTED") {
-		return nil, &fileError{file, "holds an encrypted key", "decrypt it with: openssl pkey -in " + file + " -out plain.key"}
+		return nil, badFile(file, "holds an encrypted key", "decrypt it with: openssl pkey -in "+file+" -out plain.key")
 	}
 	key, ok := parseKey(block.Bytes).(crypto.Signer)
 	if !ok {
-		return nil, &fileError{file, "holds a key that cannot be read", "use an RSA, ECDSA or Ed25519 key in PKCS #8, PKCS #1 or SEC 1 form"}
+		return nil, badFile(file, "holds a key that cannot be read", "use an RSA, ECDSA or Ed25519 key in PKCS #8, PKCS #1 or SEC 1 form")
 	}
 	return key, nil
 }

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"errors"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/certs"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 )
 
 func must[T any](value T, err error) T {
@@ -71,7 +71,7 @@ func TestEachTargetTakesAnAddressThatItCanUse(t *testing.T) {
 		if got := must(Render(target.Name, both, Options{Address: "Atoll:5000/"})).Address; got != "https://atoll:5000" {
 			t.Errorf("%s takes %s", target.Name, got)
 		}
-		if _, err := Render(target.Name, both, Options{Address: "http://atoll:5000"}); !errors.As(err, new(ChoiceError)) {
+		if _, err := Render(target.Name, both, Options{Address: "http://atoll:5000"}); problem.KindOf(err) != problem.Misuse {
 			t.Errorf("%s with an address that is not listed: %v", target.Name, err)
 		}
 	}

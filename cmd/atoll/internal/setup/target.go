@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 )
 
 // Target is a kind of client.
@@ -101,15 +102,13 @@ type Note struct {
 	Code string `json:"code,omitempty"` // a command or lines of config, to copy
 }
 
-// ChoiceError is a target or an option that cannot be had.
-type ChoiceError struct{ error }
-
 // Render returns the config for the target of this name. It reads and writes nothing.
+// A target or an option that cannot be had is a [problem.Misuse].
 func Render(name string, site Site, opts Options) (*Result, error) {
 	targets := Targets()
 	i := slices.IndexFunc(targets, func(t Target) bool { return t.Name == name || slices.Contains(t.Aliases, name) })
 	if i < 0 {
-		return nil, ChoiceError{fmt.Errorf("there is no target %q; see atoll setup --help", name)}
+		return nil, problem.New(problem.Misuse, "there is no target %q", name).Fix("see atoll setup --help")
 	}
 	target := targets[i]
 	if err := site.check(); err != nil {
@@ -117,11 +116,11 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 	}
 	opts.Dir, opts.Namespace = cmp.Or(opts.Dir, target.Dir), cmp.Or(opts.Namespace, target.Namespace)
 	if err := opts.check(); err != nil {
-		return nil, ChoiceError{err}
+		return nil, problem.New(problem.Misuse, "%w", err)
 	}
 	address, err := target.choose(site, opts.Address)
 	if err != nil {
-		return nil, ChoiceError{err}
+		return nil, problem.New(problem.Misuse, "%w", err)
 	}
 	p := &plan{site: site, opts: opts, at: address,
 		Result: Result{Target: target.Name, Address: address.String(), Dir: opts.Dir, Files: []File{}, Notes: []Note{}, Warnings: []string{}}}

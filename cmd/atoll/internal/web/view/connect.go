@@ -2,10 +2,10 @@ package view
 
 import (
 	"context"
-	"errors"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 )
 
 // Site is all that a client's config depends on.
@@ -32,7 +32,7 @@ func Connect(site setup.Site, client Client, target, address string) (*Connectio
 		address = client.Served.String()
 	}
 	result, err := setup.Render(target, site, setup.Options{Address: address})
-	if errors.As(err, new(setup.ChoiceError)) {
+	if problem.KindOf(err) == problem.Misuse {
 		return nil, QueryError(err.Error())
 	} else if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -28,23 +30,10 @@ type hosting struct {
 	Help                   string `json:"help"`
 }
 
-type configMap struct {
-	APIVersion string            `json:"apiVersion"`
-	Kind       string            `json:"kind"`
-	Metadata   metadata          `json:"metadata"`
-	Data       map[string]string `json:"data"`
-}
-
-type metadata struct {
-	Name      string            `json:"name"`
-	Namespace string            `json:"namespace"`
-	Labels    map[string]string `json:"labels"`
-}
-
-func (m *configMap) atolls() bool { return m != nil && m.Metadata.Labels[managerLabel] == manager }
+func isAtolls(m *corev1.ConfigMap) bool { return m != nil && m.Labels[managerLabel] == manager }
 
 // readHosting returns nil if the cluster has published no registry.
-func (c cluster) readHosting(ctx context.Context) (published *configMap, err error) {
+func (c cluster) readHosting(ctx context.Context) (published *corev1.ConfigMap, err error) {
 	answer, err := c.kubectl("get", "configmap", hostingName, "--namespace", hostingNamespace, "--ignore-not-found", "--output", "json").run(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %s does not answer (%w); wait until it is ready, and run this again", c.name, err)
@@ -55,20 +44,21 @@ func (c cluster) readHosting(ctx context.Context) (published *configMap, err err
 	return published, err
 }
 
-func (r *run) publish(ctx context.Context, c cluster, published *configMap) error {
+func (r *run) publish(ctx context.Context, c cluster, published *corev1.ConfigMap) error {
 	document, err := yaml.Marshal(hosting{Host: r.Host, HostFromClusterNetwork: r.ClusterHost, Help: hostingHelp})
 	switch {
 	case err != nil:
 		return err
 	case published != nil && published.Data[hostingKey] == string(document):
 		return nil
-	case published != nil && !published.atolls():
+	case published != nil && !isAtolls(published):
 		r.warn("%s is not Atoll's, and is left as it is; for tools to find Atoll, delete it and run this again", hostingTitle)
 		return nil
 	}
-	manifest, err := json.Marshal(configMap{
-		APIVersion: "v1", Kind: "ConfigMap", Data: map[string]string{hostingKey: string(document)},
-		Metadata: metadata{Name: hostingName, Namespace: hostingNamespace, Labels: map[string]string{managerLabel: manager}},
+	manifest, err := json.Marshal(corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: hostingName, Namespace: hostingNamespace, Labels: map[string]string{managerLabel: manager}},
+		Data:       map[string]string{hostingKey: string(document)},
 	})
 	if err != nil {
 		return err
@@ -80,7 +70,7 @@ func (r *run) publish(ctx context.Context, c cluster, published *configMap) erro
 
 func (r *run) unpublish(ctx context.Context, c cluster) error {
 	published, err := c.readHosting(ctx)
-	if err != nil || !published.atolls() {
+	if err != nil || !isAtolls(published) {
 		return err
 	}
 	return r.change("delete "+hostingTitle, func() error {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -89,53 +90,55 @@ func (b *Binary) WriteArchive(w io.Writer, tag string) error {
 	return tarball.Write(reference, img, w)
 }
 
-// file is an entry of the layer. One with no content is a folder.
-type file struct {
-	name    string
-	mode    int64
-	owner   int
-	content []byte
+// File is an entry of a tar. One with nil for content is a folder.
+type File struct {
+	Name    string
+	Mode    int64
+	Owner   int
+	Time    time.Time
+	Content []byte
 }
 
 // layer returns the image's one layer.
 func (b *Binary) layer() ([]byte, error) {
-	files := []file{
-		{name: DataDir, mode: 0o755, owner: User}, // a new volume takes on this owner
-		{name: path.Dir(ConfigDir), mode: 0o755},
-		{name: ConfigDir, mode: 0o755},
-		{name: "/usr", mode: 0o755},
-		{name: "/usr/local", mode: 0o755},
-		{name: path.Dir(program), mode: 0o755},
-		{name: program, mode: 0o755, content: b.content},
+	files := []File{
+		{Name: DataDir, Mode: 0o755, Owner: User}, // a new volume takes on this owner
+		{Name: path.Dir(ConfigDir), Mode: 0o755},
+		{Name: ConfigDir, Mode: 0o755},
+		{Name: "/usr", Mode: 0o755},
+		{Name: "/usr/local", Mode: 0o755},
+		{Name: path.Dir(program), Mode: 0o755},
+		{Name: program, Mode: 0o755, Content: b.content},
 	}
 	if len(b.Licences) > 0 {
-		files = append(files, file{name: licenceDir, mode: 0o755})
+		files = append(files, File{Name: licenceDir, Mode: 0o755})
 	}
 	for _, source := range b.Licences {
 		content, err := os.ReadFile(source)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{name: path.Join(licenceDir, filepath.Base(source)), mode: 0o644, content: content})
+		files = append(files, File{Name: path.Join(licenceDir, filepath.Base(source)), Mode: 0o644, Content: content})
 	}
-	return pack(files)
+	return Tar(files)
 }
 
-func pack(files []file) ([]byte, error) {
-	var layer bytes.Buffer
-	w := tar.NewWriter(&layer)
+// Tar returns an archive of files, which takes nothing from the system that it is made on.
+func Tar(files []File) ([]byte, error) {
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
 	for _, f := range files {
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: f.name[1:], Mode: f.mode, Uid: f.owner, Gid: f.owner, Size: int64(len(f.content))}
-		if f.content == nil {
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: strings.TrimPrefix(f.Name, "/"), Mode: f.Mode, Uid: f.Owner, Gid: f.Owner, ModTime: f.Time, Size: int64(len(f.Content))}
+		if f.Content == nil {
 			header.Typeflag = tar.TypeDir
 		}
 		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}
-		if _, err := w.Write(f.content); err != nil {
+		if _, err := w.Write(f.Content); err != nil {
 			return nil, err
 		}
 	}
 	err := w.Close()
-	return layer.Bytes(), err
+	return archive.Bytes(), err
 }

@@ -1,7 +1,6 @@
 package kind
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"fmt"
@@ -9,11 +8,11 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/image"
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 )
 
@@ -106,19 +105,13 @@ func (r *run) configure(ctx context.Context, n *node, wanted map[string]string) 
 }
 
 func (n *node) write(ctx context.Context, names []string, contents map[string]string) error {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
+	var files []image.File
 	for _, name := range names {
-		header := &tar.Header{Name: strings.TrimPrefix(path.Join(n.hostsDir(), name), "/"), Mode: 0o644, Size: int64(len(contents[name]))}
-		if err := w.WriteHeader(header); err != nil {
-			return err
-		}
-		if _, err := w.Write([]byte(contents[name])); err != nil {
-			return err
-		}
+		files = append(files, image.File{Name: path.Join(n.hostsDir(), name), Mode: 0o644, Content: []byte(contents[name])})
 	}
-	if err := w.Close(); err != nil {
+	archive, err := image.Tar(files)
+	if err != nil {
 		return err
 	}
-	return call{args: []string{"exec", "--interactive", n.Name, "tar", "-xmf", "-", "-C", "/"}, stdin: &archive}.do(ctx)
+	return call{args: []string{"exec", "--interactive", n.Name, "tar", "-xmf", "-", "-C", "/"}, stdin: bytes.NewReader(archive)}.do(ctx)
 }

@@ -7,9 +7,11 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -44,35 +46,39 @@ func packImage(output, path, tag, version string, licences []string) error {
 		return err
 	}
 	binary.Version, binary.Licences = version, licences
-	return replace(output, func(w io.Writer) error { return binary.WriteArchive(w, tag) })
+	var archive bytes.Buffer
+	if err := binary.WriteArchive(&archive, tag); err != nil {
+		return err
+	}
+	return renameio.WriteFile(output, archive.Bytes(), 0o644)
 }
 
-func packArchive(output, binary string, files []string) error {
+// packArchive writes a tar.gz of one folder.
+func packArchive(output, binary string, others []string) error {
 	seconds, err := strconv.ParseInt(os.Getenv("SOURCE_DATE_EPOCH"), 10, 64)
 	if err != nil {
 		return fmt.Errorf("SOURCE_DATE_EPOCH must be the seconds since 1970: %w", err)
 	}
-	a := archive{folder: strings.TrimSuffix(filepath.Base(output), ".tar.gz"), time: time.Unix(seconds, 0)}
-	a.members = []member{{name: filepath.Base(binary), source: binary, mode: 0o755}}
-	for _, file := range files {
-		name, source, renamed := strings.Cut(file, "=")
-		if !renamed {
-			source = name
+	folder := strings.TrimSuffix(filepath.Base(output), ".tar.gz")
+	var files []image.File
+	for _, member := range append([]string{filepath.Base(binary) + "=" + binary}, others...) {
+		name, source, _ := strings.Cut(member, "=")
+		content, err := os.ReadFile(cmp.Or(source, name))
+		if err != nil {
+			return err
 		}
-		a.members = append(a.members, member{name: name, source: source, mode: 0o644})
+		files = append(files, image.File{Name: filepath.Join(folder, name), Mode: 0o644, Time: time.Unix(seconds, 0), Content: content})
 	}
-	return replace(output, a.write)
-}
-
-// replace gives the file at path what write writes, or leaves it as it was.
-func replace(path string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o644))
+	files[0].Mode = 0o755
+	archive, err := image.Tar(files)
 	if err != nil {
 		return err
 	}
-	defer file.Cleanup() //nolint:errcheck // it only drops a temporary file
-	if err := write(file); err != nil {
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
+	_, err = w.Write(archive)
+	if err := cmp.Or(err, w.Close()); err != nil {
 		return err
 	}
-	return file.CloseAtomicallyReplace()
+	return renameio.WriteFile(output, compressed.Bytes(), 0o644)
 }

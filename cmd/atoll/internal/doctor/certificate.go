@@ -7,8 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +16,6 @@ import (
 
 const (
 	renewalNotice = 14 * 24 * time.Hour
-	maxCASize     = 1 << 20
 	shownNames    = 6
 )
 
@@ -66,22 +63,15 @@ func (e *exam) trust(ctx context.Context) Finding {
 
 // publishedCA returns the certificate that an Atoll serves at /ca.crt, if it vouches for the chain.
 func (e *exam) publishedCA(ctx context.Context) *x509.Certificate {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.target.url("/ca.crt").String(), nil)
-	if err != nil {
-		return nil
-	}
-	response, err := e.httpClient(&tls.Config{InsecureSkipVerify: true}).Transport.RoundTrip(request)
-	if err != nil {
-		return nil
-	}
-	defer response.Body.Close()
-	defer time.AfterFunc(connectTimeout, func() { response.Body.Close() }).Stop()
-	text, _ := io.ReadAll(io.LimitReader(response.Body, maxCASize)) // a part of it vouches for nothing
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	unverified := e.httpClient(&tls.Config{InsecureSkipVerify: true})
+	published, err := send(ctx, unverified.Transport.RoundTrip, e.target.url("/ca.crt"), nil)
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(text) || vouched(e.chain, roots) != nil {
+	if err != nil || !roots.AppendCertsFromPEM(published.body) || vouched(e.chain, roots) != nil {
 		return nil
 	}
-	block, _ := pem.Decode(text)
+	block, _ := pem.Decode(published.body)
 	ca, _ := x509.ParseCertificate(block.Bytes)
 	return ca
 }

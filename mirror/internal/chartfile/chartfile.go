@@ -7,6 +7,7 @@ package chartfile
 
 import (
 	"fmt"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 )
@@ -72,4 +73,15 @@ func Rewrite(archive []byte, to func(repository string) string) (out []byte, cha
 	}
 	out, err = replaceFiles(archive, changes)
 	return out, err == nil, err
+}
+
+// Readme returns the README.md at the top of an archive, in any case, or nil.
+func Readme(archive []byte) ([]byte, error) {
+	files, err := readArchive(archive, new(usage), func(name string) bool { return strings.EqualFold(name, "README.md") })
+	for _, f := range files {
+		if f.data != nil {
+			return f.data, nil
+		}
+	}
+	return nil, err
 }

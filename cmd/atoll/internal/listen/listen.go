@@ -134,3 +134,30 @@ func (l *listener) admit(raw net.Conn) {
 	}
 	raw.Close()
 }
+
+// logInterval is the least time between two warnings of one kind.
+const logInterval = time.Minute
+
+// quietLog keeps a client that retries in a loop from filling the log.
+type quietLog struct {
+	log *slog.Logger
+
+	mu         sync.Mutex
+	next       time.Time
+	suppressed int
+}
+
+func (q *quietLog) warn(message string, args ...any) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now := time.Now()
+	if now.Before(q.next) {
+		q.suppressed++
+		return
+	}
+	if q.suppressed > 0 {
+		args = append(args, "suppressed", q.suppressed)
+	}
+	q.log.Warn(message, args...)
+	q.next, q.suppressed = now.Add(logInterval), 0
+}

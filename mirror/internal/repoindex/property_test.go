@@ -111,6 +111,7 @@ func FuzzPiecesReadAsTheWholeDocumentDoes(f *testing.F) {
 		index := randomIndex(r)
 		asJSON, asHelm := must(json.Marshal(index)), must(helmyaml.Marshal(index))
 		agree(t, asJSON, splitJSON)
+		agree(t, asJSON, readWhole)
 		agree(t, asHelm, splitLines)
 		agree(t, restyled(t, r, asJSON, false), splitLines)
 		agree(t, restyled(t, r, asJSON, true), readWhole)

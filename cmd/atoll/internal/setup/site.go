@@ -4,13 +4,14 @@ package setup
 import (
 	"crypto/sha256"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/config"
@@ -171,18 +172,11 @@ func (s Site) check() error {
 }
 
 // parseCA reads certificates, with nothing before, between or after them.
-func parseCA(text string) (certs []*x509.Certificate, err error) {
-	for text != "" {
-		block, _ := pem.Decode([]byte(text))
-		if block == nil {
-			return nil, errors.New("its CA is not PEM")
-		}
-		cert, err := x509.ParseCertificate(block.Bytes)
-		rest, plain := strings.CutPrefix(text, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: block.Bytes})))
-		if err != nil || !plain {
-			return nil, errors.New("its CA holds something other than certificates")
-		}
-		certs, text = append(certs, cert), rest
+func parseCA(text string) ([]*x509.Certificate, error) {
+	certs, _ := certutil.ParseCertsPEM([]byte(text)) // what it cannot read is missing below
+	plain, err := certutil.EncodeCertificates(certs...)
+	if err != nil || string(plain) != text {
+		return nil, errors.New("its CA is not PEM, or holds something other than certificates")
 	}
 	return certs, nil
 }

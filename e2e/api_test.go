@@ -129,7 +129,7 @@ func TestTheAPISaysWhyAnImageIsHere(t *testing.T) {
 	expectPrinted(t, fmt.Sprint(image.Origin, image.NeededBy.Items), "demanded[]")
 }
 
-func TestTheOverviewShowsProgressFailuresAndWishes(t *testing.T) {
+func TestTheOverviewShowsProgressFailuresAndMisses(t *testing.T) {
 	t.Parallel()
 	up, gate := upstream.Start(t), upstream.NewGate()
 	big := up.Push("big", "1", upstream.Image{Seed: "big", LayerSize: 1 << 20}.Build())

@@ -19,8 +19,8 @@ func carvelBundle(images ...string) upstream.Artifact {
 
 func byDigest(repo string, a upstream.Artifact) string { return repo + "@" + a.Digest().String() }
 
-// expectServedWhole checks that each repository serves all of an artifact, byte for byte.
-func expectServedWhole(t *testing.T, a *Atoll, artifact upstream.Artifact, repos ...string) {
+// expectServedComplete checks that each repository serves all of an artifact, byte for byte.
+func expectServedComplete(t *testing.T, a *Atoll, artifact upstream.Artifact, repos ...string) {
 	t.Helper()
 	for _, repo := range repos {
 		expectTagAt(t, a, repo, artifact.Digest().String(), artifact)
@@ -35,7 +35,7 @@ func expectServedWhole(t *testing.T, a *Atoll, artifact upstream.Artifact, repos
 	}
 }
 
-func TestACarvelBundleBringsItsImagesWholeUnderBothNames(t *testing.T) {
+func TestACarvelBundleBringsItsImagesCompleteUnderBothNames(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	app := up.Push("team/app", "", upstream.Image{Seed: "app"}.Index("linux/amd64", "linux/arm64"))
@@ -57,11 +57,11 @@ func TestACarvelBundleBringsItsImagesWholeUnderBothNames(t *testing.T) {
 
 	const outerRepo, innerRepo = "registry.example/bundles/outer", "registry.example/bundles/inner"
 	expectTagAt(t, a, outerRepo, "1", outer)
-	expectServedWhole(t, a, outer, outerRepo)
-	expectServedWhole(t, a, app, "registry.example/team/app", outerRepo)
-	expectServedWhole(t, a, inner, innerRepo, outerRepo)
-	expectServedWhole(t, a, db, "docker.io/library/db", innerRepo, outerRepo)
-	expectServedWhole(t, a, tool, "docker.io/library/tool", innerRepo, outerRepo)
+	expectServedComplete(t, a, outer, outerRepo)
+	expectServedComplete(t, a, app, "registry.example/team/app", outerRepo)
+	expectServedComplete(t, a, inner, innerRepo, outerRepo)
+	expectServedComplete(t, a, db, "docker.io/library/db", innerRepo, outerRepo)
+	expectServedComplete(t, a, tool, "docker.io/library/tool", innerRepo, outerRepo)
 	a.Exit(0, Args("verify"), "5 images are complete")
 
 	restore := loseFromStore(t, a, filepath.Join("repositories", outerRepo, "_manifests", "revisions", "sha256", db.Digest().Encoded()))
@@ -72,7 +72,7 @@ func TestACarvelBundleBringsItsImagesWholeUnderBothNames(t *testing.T) {
 	a.Exit(1, Args("verify"), byDigest("registry.example/team/app", app), byDigest("docker.io/library/tool", tool))
 }
 
-func TestACarvelBundleThatIsNotWholeGetsNoTag(t *testing.T) {
+func TestACarvelBundleThatIsNotCompleteGetsNoTag(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	lost := byDigest("registry.example/team/lost", seeded("lost"))

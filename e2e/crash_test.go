@@ -91,8 +91,8 @@ func TestEveryAcknowledgedWriteSurvivesSIGKILL(t *testing.T) {
 func (l *ledger) verify(t *testing.T, a *Atoll) {
 	t.Helper()
 	for name, image := range l.stored {
-		if repo, tag, _ := strings.Cut(name, ":"); !servesWhole(a, repo, tag, image) {
-			t.Fatalf("%s was acknowledged, and is not whole", name)
+		if repo, tag, _ := strings.Cut(name, ":"); !servesComplete(a, repo, tag, image) {
+			t.Fatalf("%s was acknowledged, and is not complete", name)
 		}
 	}
 	for name := range l.deleted {
@@ -105,8 +105,8 @@ func (l *ledger) verify(t *testing.T, a *Atoll) {
 func verifyVisible(t *testing.T, a *Atoll, synced map[string]upstream.Artifact) {
 	t.Helper()
 	for tag, image := range synced {
-		if a.Has("/v2/docker.io/library/synced/manifests/"+tag) && !servesWhole(a, "docker.io/library/synced", tag, image) {
-			t.Fatalf("synced:%s is tagged, and is not whole", tag)
+		if a.Has("/v2/docker.io/library/synced/manifests/"+tag) && !servesComplete(a, "docker.io/library/synced", tag, image) {
+			t.Fatalf("synced:%s is tagged, and is not complete", tag)
 		}
 	}
 	for _, entry := range indexEntries(t, a, "")["web"] {

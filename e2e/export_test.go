@@ -78,8 +78,8 @@ func (b exportedTar) expectTags(t *testing.T, want ...string) {
 	}
 }
 
-// expectWhole checks that the bundle names an artifact in each repository, and holds all its bytes.
-func (b exportedTar) expectWhole(t *testing.T, a upstream.Artifact, repos ...string) {
+// expectComplete checks that the bundle names an artifact in each repository, and holds all its bytes.
+func (b exportedTar) expectComplete(t *testing.T, a upstream.Artifact, repos ...string) {
 	t.Helper()
 	for _, repo := range repos {
 		named := false
@@ -135,10 +135,10 @@ func TestExportHoldsTheSelectionWithAllThatBelongsToIt(t *testing.T) {
 	b := readExported(t, content)
 	b.expectTags(t, "app:1", "app:"+app.ReferrersTag()+".sig", "carvel:1", "library/common:2.0.0", "charts.example/stable/db:1.4.0", "charts.example/stable/shop:1.0.0")
 	for _, whole := range []upstream.Artifact{app.Children[0], signature, sbom, attestation} {
-		b.expectWhole(t, whole, "app")
+		b.expectComplete(t, whole, "app")
 	}
-	b.expectWhole(t, tool, "tool", "carvel")
-	b.expectWhole(t, tool.Children[1], "tool", "carvel")
+	b.expectComplete(t, tool, "tool", "carvel")
+	b.expectComplete(t, tool.Children[1], "tool", "carvel")
 	if arm := app.Children[1]; !b.hasBlob(arm.Digest()) || !b.hasBlob(arm.Config.Digest()) || b.hasBlob(arm.Layers[0].Digest()) {
 		t.Error("of a platform that is filtered out, the bundle should hold just the manifest and the config")
 	}
@@ -161,7 +161,7 @@ func TestExportHoldsTheSelectionWithAllThatBelongsToIt(t *testing.T) {
 	expectNoFileLike(t, a, "*rotten*")
 }
 
-func TestExportOfTheWholeStoreTakesWhatClientsPulledWhole(t *testing.T) {
+func TestExportOfTheWholeStoreTakesWhatClientsPulledInFull(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	app := up.Push("app", "1", upstream.Image{Seed: "app"}.Index("linux/amd64", "linux/arm64"))
@@ -179,7 +179,7 @@ func TestExportOfTheWholeStoreTakesWhatClientsPulledWhole(t *testing.T) {
 	a.Exit(0, Args("export site.tar"), "app:1: it is stored only for linux/amd64", "glanced:1: it is left out", "chart shop 1.0.0: verify will fail on the other side: dependency db 1.4.0")
 	b := readExported(t, a.Read("site.tar"))
 	b.expectTags(t, "app:1", "team/own:2", "charts.example/stable/shop:1.0.0")
-	b.expectWhole(t, app.Children[0], "app")
+	b.expectComplete(t, app.Children[0], "app")
 	if b.hasBlob(glanced.Digest()) {
 		t.Error("an image with no layers is in the bundle")
 	}
@@ -233,7 +233,7 @@ func TestADeltaHoldsOnlyWhatTheInventoryLacks(t *testing.T) {
 		t.Errorf("the delta for one image of 1 MB has %d bytes", len(content))
 	}
 	b := readExported(t, content)
-	b.expectWhole(t, fresh, "new")
+	b.expectComplete(t, fresh, "new")
 	if n := strings.Count(b.entries["atoll/bundle.json"], `"moves"`); n != 1 || len(b.record.Assumes) != 18 {
 		t.Errorf("%d tags have moved and %d are assumed, want 1 and 18", n, len(b.record.Assumes))
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// inventoryWanting returns the inventory of an empty store with these wishes.
-func inventoryWanting(wishes ...string) []byte {
-	return []byte("atoll-inventory 1\nwanted " + strings.Join(wishes, "\nwanted ") + "\n")
+// inventoryWanting returns the inventory of an empty store with these misses.
+func inventoryWanting(misses ...string) []byte {
+	return []byte("atoll-inventory 1\nwanted " + strings.Join(misses, "\nwanted ") + "\n")
 }
 
 func TestAnOfflineAtollRemembersWhatItCouldNotServe(t *testing.T) {
@@ -36,11 +36,11 @@ func TestAnOfflineAtollRemembersWhatItCouldNotServe(t *testing.T) {
 	expect := func(status string, want []string) {
 		t.Helper()
 		var got []string
-		for _, wish := range Decode[struct{ Wanted []struct{ Kind, Name string } }](t, status).Wanted {
-			got = append(got, wish.Kind+" "+wish.Name)
+		for _, miss := range Decode[struct{ Wanted []struct{ Kind, Name string } }](t, status).Wanted {
+			got = append(got, miss.Kind+" "+miss.Name)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("the wishes (-want +got):\n%s", diff)
+			t.Errorf("the misses (-want +got):\n%s", diff)
 		}
 	}
 	expect(a.Get("/api/v1/status"), want)
@@ -55,7 +55,7 @@ func TestAnOfflineAtollRemembersWhatItCouldNotServe(t *testing.T) {
 	expect(a.Get("/api/v1/status"), want[1:])
 }
 
-func TestWishesAreFetchedWholeAndOnlyWithinOnDemand(t *testing.T) {
+func TestMissesAreFetchedCompleteAndOnlyWithinOnDemand(t *testing.T) {
 	t.Parallel()
 	up, private := upstream.Start(t), upstream.Start(t)
 	private.RequireBasic("robot", "hush")
@@ -105,14 +105,14 @@ func TestWishesAreFetchedWholeAndOnlyWithinOnDemand(t *testing.T) {
 	Contains(t, shown, "warning: the bundle lacks 7 of the 11 names that the receiver wants")
 	a.Exit(1, Args("export strict.tar --for far.txt --wanted --strict"), "wrote ", "the bundle lacks 7 names")
 	t.Log(shown)
-	for wish, outcome := range outcomes {
-		Contains(t, shown, "wanted "+wish+": "+outcome)
+	for miss, outcome := range outcomes {
+		Contains(t, shown, "wanted "+miss+": "+outcome)
 	}
 	b := readExported(t, a.Read("site.tar"))
 	b.expectTags(t, "selected:1", "open/app:1", "open/app:"+app.ReferrersTag()+".sig", "open/web:1", "open/newest:3.0.0", "library/db:1.2.0", "charts.example/stable/web:1.0.0")
-	b.expectWhole(t, app, "open/app")
-	b.expectWhole(t, signature, "open/app")
-	b.expectWhole(t, web, "open/web")
+	b.expectComplete(t, app, "open/app")
+	b.expectComplete(t, signature, "open/app")
+	b.expectComplete(t, web, "open/web")
 	Contains(t, b.entries["atoll/bundle.json"], `"image":"registry.example/open/web:1"`)
 	if n := up.Count("/v2/closed/*") + private.Count("/v2/secret/*"); n > 0 {
 		t.Errorf("names outside onDemand were asked for %d times", n)

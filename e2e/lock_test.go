@@ -173,7 +173,7 @@ func TestALockRefusesOtherBytesButTakesTheSameOnesPushedAgain(t *testing.T) {
 	expectReported(t, Decode[Report](t, result.Stdout), "db:1.0.0", "")
 }
 
-func TestALockedStandInStaysWhenTheUpstreamsChartReturns(t *testing.T) {
+func TestALockedFallbackStaysWhenTheUpstreamsChartReturns(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	db := upstream.Chart{Name: "db", Version: "1.0.0"}

@@ -74,9 +74,9 @@ func TestGCTakesOnlyOldGarbageByDefault(t *testing.T) {
 	a.Do(http.MethodPut, "/v2/gone/manifests/found", string(found.Bytes()))
 	a.Do(http.MethodPut, "/v2/app/manifests/mounted", string(mounted.Bytes()))
 	pushArtifact(t, a, "gone", "again", deleted)
-	if !servesWhole(a, "app", untagged.Digest().String(), untagged) || !servesWhole(a, "gone", "found", found) ||
-		!servesWhole(a, "app", "mounted", mounted) || !servesWhole(a, "gone", "again", deleted) {
-		t.Error("an image is not whole")
+	if !servesComplete(a, "app", untagged.Digest().String(), untagged) || !servesComplete(a, "gone", "found", found) ||
+		!servesComplete(a, "app", "mounted", mounted) || !servesComplete(a, "gone", "again", deleted) {
+		t.Error("an image is not complete")
 	}
 	a.Exit(0, Args("check"), "0 faults")
 	Contains(t, a.Run("status"), "Last gc:")
@@ -149,8 +149,8 @@ func TestGCRunsOnItsScheduleBesideASync(t *testing.T) {
 	runs := strings.Count(a.Daemon.Log(), "gc finished")
 	Eventually(t, "two collections", func() bool { return strings.Count(a.Daemon.Log(), "gc finished") >= runs+2 })
 	gate.Release()
-	if report := a.AwaitSync(); len(report.Failures) > 0 || !servesWhole(a, "docker.io/library/app", "1", image) {
-		t.Errorf("the image is not whole: %+v", report)
+	if report := a.AwaitSync(); len(report.Failures) > 0 || !servesComplete(a, "docker.io/library/app", "1", image) {
+		t.Errorf("the image is not complete: %+v", report)
 	}
 
 	a.Reload("onDemand: []", "gc: {schedule: 1s, grace: 0s, unusedFor: 1s}")
@@ -187,7 +187,7 @@ func TestCheckNamesWhatDamageAffectsAndRepairMendsIt(t *testing.T) {
 	a.Exit(1, Args("gc"), "nothing was collected", "check --repair")
 	a.Exit(1, Args("check --repair"), "repaired: "+layer.String(), "damaged: "+mine.Layers[0].Digest().String(), "affects mine:1", "push or import", "1 fault could not")
 	up.Stop()
-	if a.Get("/charts.example/web-1.0.0.tgz") != rewritten || !servesWhole(a, "docker.io/library/app", image.Children[0].Digest().String(), image.Children[0]) {
+	if a.Get("/charts.example/web-1.0.0.tgz") != rewritten || !servesComplete(a, "docker.io/library/app", image.Children[0].Digest().String(), image.Children[0]) {
 		t.Error("the repaired content differs")
 	}
 	if aside, _ := filepath.Glob(filepath.Join(a.Data(), "atoll/damaged/*")); len(aside) != len(files)-2 {

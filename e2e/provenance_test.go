@@ -58,10 +58,10 @@ func TestALaterSyncAddsAProvenanceThatFailedAndABundleCarriesItOn(t *testing.T) 
 	}
 }
 
-func TestAProvenanceThatFailedOnDemandIsAskedForAgain(t *testing.T) {
+func TestAProvenanceThatFailedInPullThroughIsAskedForAgain(t *testing.T) {
 	t.Parallel()
 	up, provenance := signedShopWithBusyProvenance(t)
-	a := New(t, standIns(up), demandBoth, "tagTTL: 1ms").Start()
+	a := New(t, standIns(up), onDemandBoth, "tagTTL: 1ms").Start()
 	rewritten := a.Get(shopArchive)
 	a.Expect(http.StatusNotFound, shopProvenance)
 

@@ -33,11 +33,11 @@ func pushArtifact(t *testing.T, a *Atoll, repo, reference string, artifact upstr
 	return artifact
 }
 
-// servesWhole reports whether the daemon serves an artifact, and every byte of its parts.
-func servesWhole(a *Atoll, repo, reference string, artifact upstream.Artifact) bool {
+// servesComplete reports whether the daemon serves an artifact, and every byte of its parts.
+func servesComplete(a *Atoll, repo, reference string, artifact upstream.Artifact) bool {
 	whole := a.Do(http.MethodGet, "/v2/"+repo+"/manifests/"+reference, "").Body == string(artifact.Bytes())
 	for _, child := range artifact.Children {
-		whole = whole && servesWhole(a, repo, child.Digest().String(), child)
+		whole = whole && servesComplete(a, repo, child.Digest().String(), child)
 	}
 	for _, blob := range artifact.Blobs() {
 		whole = whole && a.Do(http.MethodGet, "/v2/"+repo+"/blobs/"+blob.Digest().String(), "").Body == string(blob.Bytes())

@@ -33,12 +33,12 @@ func TestASyncRestoresWhatARunningDaemonHasLost(t *testing.T) {
 	index, archive := a.Get("/index.yaml"), a.Get("/charts.example/web-1.0.0.tgz")
 
 	for _, pattern := range []string{"blobs/sha256/*/*/data", "repositories/*/*/_manifests/tags/*/current/link", "repositories/*/*/*/_layers/sha256/*/link"} {
-		servesWhole(a, "docker.io/library/app", "1", image) // into the caches
+		servesComplete(a, "docker.io/library/app", "1", image) // into the caches
 		files, _ := filepath.Glob(filepath.Join(a.Data(), "docker/registry/v2", pattern))
 		loseFiles(t, files...)
 		a.Run("sync")
 		a.Exit(0, Args("check"), "2 tags: 0 faults")
-		if !servesWhole(a, "docker.io/library/app", "1", image) || a.Get("/index.yaml") != index || a.Get("/charts.example/web-1.0.0.tgz") != archive {
+		if !servesComplete(a, "docker.io/library/app", "1", image) || a.Get("/index.yaml") != index || a.Get("/charts.example/web-1.0.0.tgz") != archive {
 			t.Errorf("%s: not all is served as before", pattern)
 		}
 	}
@@ -96,7 +96,7 @@ func TestOddManifestsThatTheStockRegistryTookAreServed(t *testing.T) {
 	a.Exit(0, Args("check"), "0 faults")
 }
 
-func TestABuildCacheWhoseIndexListsBlobsIsKeptWhole(t *testing.T) {
+func TestABuildCacheWhoseIndexListsBlobsIsKeptComplete(t *testing.T) {
 	t.Parallel()
 	a, layer := New(t, "gc: {grace: 0s}").Start(), digest.FromString("layer")
 	a.Do(http.MethodPost, "/v2/cache/blobs/uploads/?digest="+layer.String(), "layer")

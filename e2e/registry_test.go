@@ -26,8 +26,8 @@ func TestCranePushesListsCopiesAndDeletes(t *testing.T) {
 	crane.Run("copy", up.Host()+"/app:1", a.Host+"/team/app:1")
 	crane.Run("copy", a.Host+"/team/app:1", a.Host+"/other:2")
 	crane.Run("tag", a.Host+"/team/app:1", "stable")
-	if !servesWhole(a, "other", "2", image) {
-		t.Error("the copy is not whole")
+	if !servesComplete(a, "other", "2", image) {
+		t.Error("the copy is not complete")
 	}
 	if catalog, tags := crane.Run("catalog", a.Host), crane.Run("ls", a.Host+"/team/app"); catalog != "other\nteam/app\n" || tags != "1\nstable\n" {
 		t.Errorf("the catalog is %q, and the tags are %q", catalog, tags)
@@ -40,7 +40,7 @@ func TestCranePushesListsCopiesAndDeletes(t *testing.T) {
 	a.Expect(http.StatusOK, "/v2/team/app/manifests/1")
 	crane.Run("delete", a.Host+"/team/app@"+image.Digest().String())
 	a.Expect(http.StatusNotFound, "/v2/team/app/manifests/1")
-	if !servesWhole(a, "other", "2", image) {
+	if !servesComplete(a, "other", "2", image) {
 		t.Error("a delete reached another repository")
 	}
 }
@@ -73,8 +73,8 @@ func TestNamesLeadWhereTheNamingRuleSays(t *testing.T) {
 	expect(mirrored, "/v2/library/nginx/manifests/1", "/v2/nginx/manifests/1")
 	// The client finds every blob under the bare name, and so sends the manifest alone.
 	NewClient(t, "crane").Run("copy", up.Host()+"/library/nginx:1", a.Host+"/nginx:mine")
-	if !servesWhole(a, "nginx", "mine", mirrored) {
-		t.Error("a push to a bare name that the upstream has too is not whole")
+	if !servesComplete(a, "nginx", "mine", mirrored) {
+		t.Error("a push to a bare name that the upstream has too is not complete")
 	}
 	a.Expect(http.StatusNotFound, "/v2/nginx/manifests/1")
 
@@ -165,8 +165,8 @@ func TestAFolderPassesBetweenTheStockRegistryAndAtoll(t *testing.T) {
 	a.Synced()
 	Contains(t, a.Run("gc"), "removed 3 blobs")
 	a.Run("check")
-	if !servesWhole(a, "team.example/old", "1", old) {
-		t.Error("the stock registry's image is not whole")
+	if !servesComplete(a, "team.example/old", "1", old) {
+		t.Error("the stock registry's image is not complete")
 	}
 	Contains(t, a.Get("/v2/team.example/old/referrers/"+old.Digest().String()), signature.Digest().String())
 	helm.Run("pull", "web", "--repo", a.URL("/charts"))
@@ -220,11 +220,11 @@ func TestAnIndexOfLayersIsKeptWithThem(t *testing.T) {
 	a.Exit(0, Args("gc"), "removed 0 blobs")
 	pushArtifact(t, a, "pushed", "1", cache)
 	for _, repo := range Args("registry.example/synced registry.example/demanded pushed") {
-		if !servesWhole(a, repo, "1", cache) {
-			t.Errorf("%s is not whole", repo)
+		if !servesComplete(a, repo, "1", cache) {
+			t.Errorf("%s is not complete", repo)
 		}
 	}
 	a.Run("export", "site.tar")
-	readExported(t, a.Read("site.tar")).expectWhole(t, cache, "synced")
+	readExported(t, a.Read("site.tar")).expectComplete(t, cache, "synced")
 	a.Run("check")
 }

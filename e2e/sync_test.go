@@ -91,8 +91,8 @@ images:
 	a.Start()
 	amd64, arm64 := images["17.0"].Children[0], images["17.0"].Children[1]
 	const repo = "docker.io/library/digest"
-	if !servesWhole(a, repo, arm64.Digest().String(), arm64) || a.Get("/v2/"+repo+"/manifests/"+images["17.0"].Digest().String()) != string(images["17.0"].Bytes()) {
-		t.Error("the wanted platform, or the index, is not whole")
+	if !servesComplete(a, repo, arm64.Digest().String(), arm64) || a.Get("/v2/"+repo+"/manifests/"+images["17.0"].Digest().String()) != string(images["17.0"].Bytes()) {
+		t.Error("the wanted platform, or the index, is not complete")
 	}
 	a.Expect(http.StatusOK, "/v2/"+repo+"/manifests/"+amd64.Digest().String())
 	a.Expect(http.StatusOK, "/v2/"+repo+"/blobs/"+amd64.Config.Digest().String())

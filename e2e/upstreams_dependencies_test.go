@@ -92,7 +92,7 @@ func TestHelmBuildsDependenciesHoweverTheyAreNamed(t *testing.T) {
 	})
 }
 
-func TestAVendoredCopyStandsInUntilTheUpstreamReturns(t *testing.T) {
+func TestAVendoredFallbackIsServedUntilTheUpstreamReturns(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	vendored := upstream.Chart{Name: "db", Version: "1.0.0", Files: map[string]string{"README.md": "the parent's word"}}
@@ -115,9 +115,9 @@ func TestAVendoredCopyStandsInUntilTheUpstreamReturns(t *testing.T) {
 	listings := func() string {
 		return a.Do("GET", "/charts.example/libraries/index.yaml", "").Body + a.Do("GET", "/v2/charts.example/libraries/db/tags/list", "").Body
 	}
-	standsIn := problemParts{"chart db 1.0.0": {"vendored in charts.example/stable/shop:1.0.0 is its fallback"}}
+	fallback := problemParts{"chart db 1.0.0": {"vendored in charts.example/stable/shop:1.0.0 is its fallback"}}
 
-	reportHas(t, *a.AwaitSync(), nil, standsIn)
+	reportHas(t, *a.AwaitSync(), nil, fallback)
 	Contains(t, a.Run("status"), "is its fallback")
 	Lacks(t, listings(), "1.0.0")
 	builds(vendored.Archive())
@@ -126,7 +126,7 @@ func TestAVendoredCopyStandsInUntilTheUpstreamReturns(t *testing.T) {
 	// An outage of the dependency's repository withholds no parent.
 	addParent("1.1.0")
 	up.Script("/libraries/*", upstream.Always, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
-	reportHas(t, syncAndReport(t, a, 0), nil, standsIn)
+	reportHas(t, syncAndReport(t, a, 0), nil, fallback)
 	up.ClearScript()
 
 	up.AddChart("libraries", bareChart("db", "1.0.0"))

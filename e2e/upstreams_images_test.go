@@ -188,7 +188,7 @@ func TestABadImageCostsOnlyItself(t *testing.T) {
 	servesArtifact(t, a, "registry.example/app", "corrupt", corrupt)
 }
 
-func TestATagFollowsItsUpstreamOnlyToWholeImages(t *testing.T) {
+func TestATagFollowsItsUpstreamOnlyToCompleteImages(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	old, next := upstream.Image{Seed: "old"}.Build(), upstream.Image{Seed: "next"}.Build()

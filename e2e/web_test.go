@@ -80,7 +80,7 @@ func TestViewingPagesFetchesNothingWritesNothingAndCountsNothing(t *testing.T) {
 		Contains(t, pages["/ui/connect?target=containerd"], "hosts.toml", "BEGIN CERTIFICATE")
 		a.Expect(http.StatusNotFound, "/ui/images/registry.example/absent?tag=1")
 		a.Expect(http.StatusNotFound, "/ui/charts/charts.example/stable/absent")
-		a.Stop() // which saves pulls and wishes
+		a.Stop() // which saves pulls and misses
 		if diff := cmp.Diff(before, dataFiles(t, a)); diff != "" || len(up.Requests()) > 0 {
 			t.Errorf("the upstream got %v, and the data folder changed by:\n%s", up.Requests(), diff)
 		}

@@ -61,7 +61,7 @@ func BenchmarkGrowth(b *testing.B) {
 	run := func(command string) func(*site) float64 {
 		return func(s *site) float64 {
 			s.up.ResetTraffic()
-			return timed(func() { // not by Run, whose patience a slow disk would outlast
+			return timed(func() { // not by Run, whose timeout a slow disk would outlast
 				if output, err := s.Command(b.Context(), command).CombinedOutput(); err != nil {
 					b.Fatalf("atoll %s: %v\n%.2000s", command, err, output)
 				}

@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// standIn has up stand in for Docker Hub, which Atoll's defaults open on demand.
+// standIn has up stand in for Docker Hub, which Atoll's defaults open to pull-through.
 func standIn(up *upstream.Server) string {
 	return fmt.Sprintf("upstreams: {docker.io: {url: %q}, charts.example: {url: %[1]q}}", up.URL())
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// readRepo is an on-demand name, which is Atoll's longest way to an answer.
+// readRepo is a pulled-through name, which is Atoll's longest way to an answer.
 const readRepo = "/v2/docker.io/library/app/"
 
 func BenchmarkManifest(b *testing.B) {

@@ -157,7 +157,7 @@ func writesShow(t *testing.T, root string) {
 	f.a.awaitTag("app", "moving", images[0])
 }
 
-func onDemandAtReplicas(t *testing.T, root string) {
+func pullThroughAtReplicas(t *testing.T, root string) {
 	up := upstream.Start(t)
 	image := addWebChart(up)
 	config := []string{standingIn(up), "onDemand: [registry.example, charts.example]", "tagTTL: 1ms"}
@@ -190,16 +190,16 @@ func onDemandAtReplicas(t *testing.T, root string) {
 	f.a.Expect(http.StatusServiceUnavailable, "/v2/registry.example/web/blobs/"+seededImage("none").Config.Digest().String())
 	f.a.Expect(http.StatusNotFound, "/v2/closed.example/web/manifests/1")
 
-	// Wishes and pulls reach a leader that was down when they were made.
+	// Misses and pulls reach a leader that was down when they were made.
 	offline := []string{"offline: true", "leader: https://" + f.leader.Host}
 	f.b.Reload(append(offline, f.b.storage)...)
-	f.b.Expect(http.StatusNotFound, "/v2/registry.example/wished/manifests/1")
+	f.b.Expect(http.StatusNotFound, "/v2/registry.example/missed/manifests/1")
 	f.b.Get("/v2/registry.example/web/manifests/" + sbom.Digest().String())
 	pulled := time.Now()
 	f.b.Get("/v2/registry.example/web/manifests/" + image.Digest().String())
 	f.leader.configure(append(offline, "gc: {grace: 0s, maxSize: 1B}")...)
 	f.leader.Start()
-	Eventually(t, "the wish", func() bool { return strings.Contains(f.a.Get("/api/v1/status"), "registry.example/wished:1") })
+	Eventually(t, "the miss", func() bool { return strings.Contains(f.a.Get("/api/v1/status"), "registry.example/missed:1") })
 	type evicted struct {
 		Names    []string
 		LastUsed time.Time

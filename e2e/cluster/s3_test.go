@@ -27,7 +27,7 @@ func TestOnS3(t *testing.T) {
 			"a data folder moves to a bucket":                       movesToABucket(StartS3(t)),
 			"replicas lose nothing when each is killed under pulls": killedInTurn,
 			"replicas show every write":                             writesShow,
-			"replicas fetch on demand through the leader":           onDemandAtReplicas,
+			"replicas pull through the leader":                      pullThroughAtReplicas,
 			"replicas share a CA and tokens":                        oneIdentity,
 			"replicas run commands on the leader":                   commandsAtReplicas,
 			"replicas outlast a wrong or hung leader":               wrongLeaders,

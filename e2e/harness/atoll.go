@@ -28,7 +28,7 @@ type Atoll struct {
 func New(t testing.TB, config ...string) *Atoll {
 	t.Helper()
 	a := &Atoll{Client: NewClient(t, "atoll"), Host: FreeHost(t)}
-	a.http = http.Client{Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}, Timeout: patience}
+	a.http = http.Client{Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}, Timeout: waitTimeout}
 	a.Configure(config...)
 	return a
 }

@@ -7,15 +7,15 @@ import (
 	"time"
 )
 
-// patience is generous, since it only matters when a test is about to fail.
-const patience = 90 * time.Second
+// waitTimeout is generous, since it only matters when a test is about to fail.
+const waitTimeout = 90 * time.Second
 
 // Eventually waits for done to return true.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
+			t.Fatalf("timed out waiting for %s", what)
 		}
 	}
 }

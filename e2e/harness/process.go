@@ -109,7 +109,7 @@ func (p *Process) Wait() int {
 // Await returns once url answers at all.
 func (p *Process) Await(t testing.TB, url string) {
 	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: waitTimeout}
 	Eventually(t, url, func() bool {
 		if p.Ended() {
 			t.Fatalf("%s ended with code %d", p.cmd, p.cmd.ProcessState.ExitCode())

@@ -104,9 +104,9 @@ func openInventories(t *testing.T, dir string) {
 	far.Run("import", filepath.Join(a.Dir, "today.tar"))
 	far.Run("verify", "shop", "--version", "1.1.0")
 
-	wishes := regexp.MustCompile(`(?m)^wanted .+`).FindAllString(string(a.Read("data.inventory")), -1)
+	misses := regexp.MustCompile(`(?m)^wanted .+`).FindAllString(string(a.Read("data.inventory")), -1)
 	a.Write("atoll.yaml", bytes.Replace(a.Read("atoll.yaml"), []byte("offline: true"), nil, 1))
-	Contains(t, a.Run(Args("export wanted.tar --for data.inventory --wanted --dry-run")...), wishes...)
+	Contains(t, a.Run(Args("export wanted.tar --for data.inventory --wanted --dry-run")...), misses...)
 }
 
 // The release's data folder serves as the upstream, since only it has the pinned bytes.

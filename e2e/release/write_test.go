@@ -147,8 +147,8 @@ func writeRelease(t *testing.T, dir string) {
 
 	a.Write("atoll.yaml", []byte(config+"offline: true\n"))
 	a.Start()
-	for _, wish := range Args("/v2/registry.example/wanted/manifests/1 /v2/registry.example/wanted/tags/list /charts.example/wanted/index.yaml") {
-		a.Expect(http.StatusNotFound, wish)
+	for _, miss := range Args("/v2/registry.example/wanted/manifests/1 /v2/registry.example/wanted/tags/list /charts.example/wanted/index.yaml") {
+		a.Expect(http.StatusNotFound, miss)
 	}
 	a.Write("data.served", served(t, a, "", "original/"))
 	Contains(t, string(a.Read("data.served")), ".tgz.prov ", "/referrers/", "chart charts.example/stable/dropped:", " synced\n", " demanded\n", " imported\n", " pushed\n")

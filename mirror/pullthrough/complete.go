@@ -54,7 +54,7 @@ func (c *completions) has(key storedTag) bool {
 	return c.running[key]
 }
 
-// inBackground starts work unless it is under way. With no room it is left to the next pull.
+// inBackground starts work unless it is under way. If the semaphore is full it is left to the next pull.
 func (p *Cache) inBackground(key storedTag, work func(context.Context)) {
 	c := &p.completions
 	c.mu.Lock()

@@ -125,7 +125,7 @@ func (j *importJob) tellFailure(source *fileSource, it *importItem, n *graph.Nod
 	case source.record != nil:
 		err = problem.New("", "%w, nor in the bundle", problem.Of(err).Fix("")).Fix(baseRemedy)
 	default:
-		err = problem.New("", "%w, nor in the file", problem.Of(err).Fix("")).Fix("pull the whole image, and save it again")
+		err = problem.New("", "%w, nor in the file", problem.Of(err).Fix("")).Fix("pull the complete image, and save it again")
 	}
 	for _, tag := range it.tags() {
 		j.Fail(j.subject(it, n, tag), err)

@@ -40,7 +40,7 @@ func examine(req request, nextStep func()) (Result, error) {
 	if charts[0].IsLibrary() {
 		return Result{Images: []Image{}}, nil
 	}
-	s := survey{scanner: scan.New(), nextStep: nextStep}
+	s := chartScan{scanner: scan.New(), nextStep: nextStep}
 	var rendered []*render.Chart
 	var refusal error
 	for _, chart := range charts {
@@ -81,14 +81,14 @@ func (r request) readings() (charts []*render.Chart, err error) {
 	return charts, nil
 }
 
-// survey gathers the images of one chart.
-type survey struct {
+// chartScan gathers the images of one chart.
+type chartScan struct {
 	scanner  *scan.Scanner
 	nextStep func()
 	warnings []string
 }
 
-func (s *survey) warn(format string, args ...any) {
+func (s *chartScan) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 	}
@@ -97,7 +97,7 @@ func (s *survey) warn(format string, args ...any) {
 // scanManifests takes the union over every cluster that the chart can tell apart,
 // since an API may swap an image as well as add one. It is enough that the chart
 // renders on one: many refuse a cluster that lacks an API which they need.
-func (s *survey) scanManifests(chart *render.Chart) error {
+func (s *chartScan) scanManifests(chart *render.Chart) error {
 	for _, name := range chart.Missing() {
 		s.warn("dependency %s is enabled but not in the archive, so its images are not listed", name)
 	}
@@ -132,7 +132,7 @@ func (s *survey) scanManifests(chart *render.Chart) error {
 	return refusal
 }
 
-func (s *survey) scanCluster(chart *render.Chart, cluster render.Cluster, strongest Kind) error {
+func (s *chartScan) scanCluster(chart *render.Chart, cluster render.Cluster, strongest Kind) error {
 	s.nextStep()
 	files, err := chart.Render(cluster, s.scanner.APIs())
 	if err != nil {
@@ -150,7 +150,7 @@ func (s *survey) scanCluster(chart *render.Chart, cluster render.Cluster, strong
 	return nil
 }
 
-func (s *survey) scanValues(chart *render.Chart) error {
+func (s *chartScan) scanValues(chart *render.Chart) error {
 	parts, err := chart.Parts()
 	if err != nil {
 		return err

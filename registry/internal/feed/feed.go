@@ -1,6 +1,6 @@
 // Package feed keeps the caches of a bucket's readers right, and its writer single.
 //
-// Both rest on one object, the beat. The writer replaces it every second, and soon after
+// Both rest on one object, the heartbeat. The writer replaces it every second, and soon after
 // each change, with a list of what has lately changed. Readers poll it and forget what it
 // names. Whenever they cannot be sure that they have seen every change, they forget all.
 // No clock is compared with another machine's.
@@ -13,15 +13,15 @@ import (
 	"time"
 )
 
-// format is the version of the beat.
+// format is the version of the heartbeat.
 const format = 1
 
 const (
-	beatInterval = time.Second
-	beatPause    = 100 * time.Millisecond // the least time between two beats
-	pollInterval = 500 * time.Millisecond
+	heartbeatInterval = time.Second
+	heartbeatPause    = 100 * time.Millisecond // the least time between two heartbeats
+	pollInterval      = 500 * time.Millisecond
 
-	// A writer begins no write later than fence after a beat began. So once the beat has
+	// A writer begins no write later than fence after a heartbeat began. So once the heartbeat has
 	// stood still for silence, whatever went untold is in the bucket.
 	fence   = 2 * time.Second
 	silence = 3 * time.Second
@@ -32,13 +32,13 @@ const (
 	// stragglers is when a write that a dead writer had begun can no longer land.
 	stragglers = time.Minute
 
-	// takeover is how long the beat must stand still before another may write.
+	// takeover is how long the heartbeat must stand still before another may write.
 	takeover = 6 * time.Second
 
 	// contest is how long a new writer waits to see whether another began at the same time.
 	contest = 300 * time.Millisecond
 
-	// The beat lists the changes of this long, up to a number.
+	// The heartbeat lists the changes of this long, up to a number.
 	memory     = 10 * time.Second
 	maxChanges = 2000
 )
@@ -77,7 +77,7 @@ type Identity struct {
 	Folder string `json:"folder"` // random, and kept in the data folder
 }
 
-type beat struct {
+type heartbeat struct {
 	Format int `json:"format"`
 	Identity
 	Count  int64 `json:"count"`
@@ -85,19 +85,19 @@ type beat struct {
 	Page
 }
 
-func (b beat) is(other beat) bool { return b.Run == other.Run && b.Count == other.Count }
+func (b heartbeat) is(other heartbeat) bool { return b.Run == other.Run && b.Count == other.Count }
 
-// Object is where the beat is kept.
+// Object is where the heartbeat is kept.
 type Object interface {
 	// Read returns nil if there is no object.
 	Read(ctx context.Context) ([]byte, error)
 	Write(ctx context.Context, content []byte) error
 }
 
-// read returns the zero beat if there is none, or only a damaged one.
-func read(ctx context.Context, object Object) (b beat, err error) {
+// read returns the zero heartbeat if there is none, or only a damaged one.
+func read(ctx context.Context, object Object) (b heartbeat, err error) {
 	content, err := object.Read(ctx)
-	if json.Unmarshal(content, &b); b.Format > format { //nolint:errcheck // the writer's next beat mends it
+	if json.Unmarshal(content, &b); b.Format > format { //nolint:errcheck // the writer's next heartbeat mends it
 		return b, fmt.Errorf("its writer uses format %d, and this Atoll reads up to %d; upgrade Atoll", b.Format, format)
 	}
 	return b, err

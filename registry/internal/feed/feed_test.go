@@ -17,10 +17,10 @@ const bound = 5 * time.Second
 
 var errDown = errors.New("down")
 
-// bucket holds the beat, and a value that a reader caches.
+// bucket holds the heartbeat, and a value that a reader caches.
 type bucket struct {
-	beat  atomic.Pointer[[]byte]
-	value atomic.Int64
+	heartbeat atomic.Pointer[[]byte]
+	value     atomic.Int64
 }
 
 // door is one instance's way to the bucket.
@@ -34,7 +34,7 @@ type door struct {
 func (d *door) Read(context.Context) ([]byte, error) {
 	if time.Sleep(20 * time.Millisecond); d.shut.Load() {
 		return nil, errDown
-	} else if content := d.beat.Load(); content != nil {
+	} else if content := d.heartbeat.Load(); content != nil {
 		return *content, nil
 	}
 	return nil, nil
@@ -44,7 +44,7 @@ func (d *door) Write(_ context.Context, content []byte) error {
 	if time.Sleep(20*time.Millisecond + time.Duration(d.delay.Swap(0))); d.shut.Load() {
 		return errDown
 	}
-	d.beat.Store(&content)
+	d.heartbeat.Store(&content)
 	return nil
 }
 
@@ -193,7 +193,7 @@ func TestWhoMayWriteNextAndHowSoon(t *testing.T) {
 			return w, d
 		}
 		firstDoor.shut.Store(true)
-		second, secondDoor := within(0, beatPause, "a")
+		second, secondDoor := within(0, heartbeatPause, "a")
 		secondDoor.shut.Store(true)
 		third, _ := within(takeover, takeover+time.Second, "b")
 
@@ -207,12 +207,12 @@ func TestWhoMayWriteNextAndHowSoon(t *testing.T) {
 }
 
 func TestAWriterThatWakesInMidBeatYieldsToItsSuccessor(t *testing.T) {
-	for frozen := 3 * takeover; frozen < 3*takeover+beatInterval; frozen += beatPause {
+	for frozen := 3 * takeover; frozen < 3*takeover+heartbeatInterval; frozen += heartbeatPause {
 		synctest.Test(t, func(t *testing.T) {
 			b := &bucket{}
 			old, oldDoor := mustClaim(t, b, "a")
 			oldDoor.delay.Store(int64(frozen))
-			time.Sleep(2 * beatInterval)
+			time.Sleep(2 * heartbeatInterval)
 			successor, _ := mustClaim(t, b, "b")
 			err := old.Permit(t.Context())
 			if time.Sleep(takeover); !errors.Is(err, ErrRival) || successor.Permit(t.Context()) != nil {
@@ -245,7 +245,7 @@ func TestADamagedBeatStopsNobodyAndANewerOneAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for content, refused := range map[string]bool{"": false, "{": false, `{"seq": "x"}`: false, `{"format": 2}`: true} {
 			b := &bucket{}
-			b.beat.Store(new([]byte(content)))
+			b.heartbeat.Store(new([]byte(content)))
 			if _, _, err := claim(t, b, "a"); (err != nil) != refused {
 				t.Errorf("%q gives %v", content, err)
 			}

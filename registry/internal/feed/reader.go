@@ -20,7 +20,7 @@ type Reader struct {
 
 	polling singleflight.Group
 	polled  atomic.Pointer[time.Time] // when the last good poll began
-	last    beat
+	last    heartbeat
 	seen    time.Time // when last was first read
 	vouched time.Time // the caches are right for all that was written before
 
@@ -77,7 +77,7 @@ func (r *Reader) poll() error {
 		return err
 	}
 	if r.Apply(b.Page); !b.is(r.last) || r.seen.IsZero() {
-		// This beat came after the last poll began, and tells of all before it.
+		// This heartbeat came after the last poll began, and tells of all before it.
 		r.last, r.seen, r.vouched = b, time.Now(), *r.polled.Load()
 	}
 	// A writer that is killed may leave a change untold.

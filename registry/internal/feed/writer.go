@@ -19,7 +19,7 @@ var ErrRival = errors.New("another Atoll is writing to the bucket")
 
 var errClosed = errors.New("the store is closed")
 
-func rival(b beat) error {
+func rival(b heartbeat) error {
 	return fmt.Errorf("%w, on the host %s; stop that one, set leader to its address, or set another rootdirectory", ErrRival, b.Host)
 }
 
@@ -27,11 +27,11 @@ func rival(b beat) error {
 type Writer struct {
 	object      Object
 	self        Identity
-	predecessor beat
+	predecessor heartbeat
 
-	beating singleflight.Group
-	count   int64
-	beaten  atomic.Pointer[time.Time] // when the last good beat began
+	sending  singleflight.Group
+	count    int64
+	lastSent atomic.Pointer[time.Time] // when the last good heartbeat began
 
 	news    chan struct{}
 	ended   context.Context
@@ -58,9 +58,9 @@ func Claim(ctx context.Context, object Object, self Identity, forgetAll func()) 
 	}
 	w := &Writer{object: object, self: self, predecessor: last, news: make(chan struct{}, 1), page: Page{Position: Position{Run: rand.Text()}}}
 	w.ended, w.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err = w.beat(false); err == nil && last.Identity != self {
+	if err = w.send(false); err == nil && last.Identity != self {
 		time.Sleep(contest)
-		err = w.beat(false)
+		err = w.send(false)
 	}
 	if err != nil {
 		w.end(err)
@@ -78,8 +78,8 @@ func Claim(ctx context.Context, object Object, self Identity, forgetAll func()) 
 	return w, nil
 }
 
-// outwait returns the last beat once its writer is gone.
-func outwait(ctx context.Context, object Object, last beat) (beat, error) {
+// outwait returns the last heartbeat once its writer is gone.
+func outwait(ctx context.Context, object Object, last heartbeat) (heartbeat, error) {
 	for start := time.Now(); time.Since(start) < takeover; {
 		if err := sleep(ctx, pollInterval); err != nil {
 			return last, err
@@ -94,37 +94,37 @@ func outwait(ctx context.Context, object Object, last beat) (beat, error) {
 }
 
 func (w *Writer) run() {
-	for sleep(w.ended, beatPause) == nil {
+	for sleep(w.ended, heartbeatPause) == nil {
 		select {
 		case <-w.news:
-		case <-time.After(beatInterval - beatPause):
+		case <-time.After(heartbeatInterval - heartbeatPause):
 		case <-w.ended.Done():
 			return
 		}
-		<-w.beatSoon() // if it fails, so do the writes
+		<-w.sendSoon() // if it fails, so do the writes
 	}
 }
 
-// beatSoon begins a beat, unless one is under way.
-func (w *Writer) beatSoon() <-chan singleflight.Result {
-	return w.beating.DoChan("", func() (any, error) {
+// sendSoon begins a heartbeat, unless one is under way.
+func (w *Writer) sendSoon() <-chan singleflight.Result {
+	return w.sending.DoChan("", func() (any, error) {
 		if err := context.Cause(w.ended); err != nil {
 			return nil, err
 		}
-		return nil, w.beat(false)
+		return nil, w.send(false)
 	})
 }
 
-// beat replaces the object, unless a rival has. AWS could make the two steps one with
+// send replaces the object, unless a rival has. AWS could make the two steps one with
 // If-Match, but not every store honours that, and distribution's driver does not send it.
-func (w *Writer) beat(closing bool) error {
+func (w *Writer) send(closing bool) error {
 	ctx, began := context.WithoutCancel(w.ended), time.Now()
 	found, err := read(ctx, w.object)
 	if err != nil {
 		return err
 	}
-	next := beat{Format: format, Identity: w.self, Count: w.count + 1, Closed: closing, Page: w.Since(Position{})}
-	// The predecessor may have had one beat on its way.
+	next := heartbeat{Format: format, Identity: w.self, Count: w.count + 1, Closed: closing, Page: w.Since(Position{})}
+	// The predecessor may have had one heartbeat on its way.
 	late := found.Run == w.predecessor.Run && found.Count <= w.predecessor.Count+1
 	if found.Run != next.Run && found.Run != "" && !late {
 		w.end(rival(found))
@@ -135,24 +135,24 @@ func (w *Writer) beat(closing bool) error {
 		err = w.object.Write(ctx, content)
 	}
 	if err == nil {
-		w.beaten.Store(&began)
+		w.lastSent.Store(&began)
 	}
-	// So late a beat may have covered a successor's, which gets the time to put its own back.
-	if time.Since(began) > takeover-2*beatInterval {
-		_ = sleep(w.ended, silence) // the next beat sees the end
+	// So late a heartbeat may have covered a successor's, which gets the time to put its own back.
+	if time.Since(began) > takeover-2*heartbeatInterval {
+		_ = sleep(w.ended, silence) // the next heartbeat sees the end
 	}
 	return err
 }
 
-// Permit returns nil if a write may begin now. If the last beat is too old, it makes another.
+// Permit returns nil if a write may begin now. If the last heartbeat is too old, it makes another.
 func (w *Writer) Permit(ctx context.Context) error {
-	// The first beat may be one that began long ago. After the second, S3 is just slow.
+	// The first heartbeat may be one that began long ago. After the second, S3 is just slow.
 	for range 2 {
-		if err := context.Cause(w.ended); err != nil || time.Since(*w.beaten.Load()) < fence {
+		if err := context.Cause(w.ended); err != nil || time.Since(*w.lastSent.Load()) < fence {
 			return err
 		}
 		select {
-		case result := <-w.beatSoon():
+		case result := <-w.sendSoon():
 			if result.Err != nil {
 				return result.Err
 			}
@@ -203,6 +203,6 @@ func (w *Writer) Close() error {
 	}
 	w.end(errClosed)
 	w.running.Wait()
-	<-w.beatSoon() // waits for any that Permit began
-	return w.beat(true)
+	<-w.sendSoon() // waits for any that Permit began
+	return w.send(true)
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	// requestTimeout is containerd's patience, so a slower answer fails there too.
+	// requestTimeout is containerd's timeout, so a slower answer fails there too.
 	requestTimeout = 30 * time.Second
 	maxRedirects   = 10
 )

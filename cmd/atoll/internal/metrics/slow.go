@@ -8,7 +8,7 @@ import (
 const (
 	// restFactor keeps measuring to a hundredth of the time, however often Prometheus asks.
 	restFactor = 100
-	patience   = 2 * time.Second
+	timeout    = 2 * time.Second
 )
 
 // Slow is a figure that takes too long to measure for each scrape.
@@ -29,7 +29,7 @@ func (s *Slow) Value() *int64 {
 	if running := s.start(); running != nil {
 		select {
 		case <-running:
-		case <-time.After(patience):
+		case <-time.After(timeout):
 		}
 	}
 	s.mu.Lock()

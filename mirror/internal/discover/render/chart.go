@@ -55,7 +55,7 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm H
 	if err := spares.supply(root); err != nil {
 		return nil, err
 	}
-	for _, member := range family(root) {
+	for _, member := range withDependencies(root) {
 		c.adapt(member)
 	}
 	for _, dependency := range root.Metadata.Dependencies {
@@ -71,11 +71,11 @@ func holds(charts []*chart.Chart, name string) bool {
 	return slices.ContainsFunc(charts, func(c *chart.Chart) bool { return c.Name() == name })
 }
 
-// family returns c and its enabled dependencies at every depth, parents first.
-func family(c *chart.Chart) []*chart.Chart {
+// withDependencies returns c and its enabled dependencies at every depth, parents first.
+func withDependencies(c *chart.Chart) []*chart.Chart {
 	all := []*chart.Chart{c}
 	for _, sub := range byName(c.Dependencies()) {
-		all = append(all, family(sub)...)
+		all = append(all, withDependencies(sub)...)
 	}
 	return all
 }
@@ -93,7 +93,7 @@ func isLibrary(c *chart.Chart) bool { return strings.EqualFold(c.Metadata.Type, 
 // Missing names the enabled dependencies, at any depth, that were neither vendored nor supplied.
 func (c *Chart) Missing() []string {
 	var missing []string
-	for _, parent := range family(c.root) {
+	for _, parent := range withDependencies(c.root) {
 		for _, dependency := range parent.Metadata.Dependencies {
 			if !holds(parent.Dependencies(), dependency.Name) {
 				missing = append(missing, dependency.Name+" of "+parent.Name())

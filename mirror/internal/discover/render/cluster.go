@@ -46,7 +46,7 @@ func (c *Chart) Clusters() []Cluster {
 
 // mentions looks in values and files too, since tpl makes templates of them.
 func (c *Chart) mentions(text string) bool {
-	for _, member := range family(c.root) {
+	for _, member := range withDependencies(c.root) {
 		for _, file := range slices.Concat(member.Templates, member.Files) {
 			if !strings.HasPrefix(file.Name, "crds/") && bytes.Contains(file.Data, []byte(text)) {
 				return true
@@ -107,7 +107,7 @@ func isAddOn(api string) bool {
 // charts that search it instead of calling Has.
 func (c *Chart) asked(keep func(string) bool) []string {
 	var apis []string
-	for _, member := range family(c.root) {
+	for _, member := range withDependencies(c.root) {
 		for _, template := range member.Templates {
 			for line := range bytes.Lines(template.Data) {
 				if bytes.Contains(line, []byte("APIVersions")) {

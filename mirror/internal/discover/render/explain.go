@@ -80,7 +80,7 @@ func needs(values []string, where, reason string) error {
 
 // owner returns the chart that holds a template, or nil.
 func (c *Chart) owner(path string) *chart.Chart {
-	for _, member := range family(c.root) {
+	for _, member := range withDependencies(c.root) {
 		if strings.HasPrefix(path, member.ChartFullPath()+"/templates/") {
 			return member
 		}
@@ -110,7 +110,7 @@ func (c *Chart) valuesAt(path, line, column string) []string {
 // only the position of the outermost include.
 func (c *Chart) valuesNear(words string) []string {
 	var values []string
-	for _, member := range family(c.root) {
+	for _, member := range withDependencies(c.root) {
 		for _, template := range member.Templates {
 			if offset := strings.Index(string(template.Data), strconv.Quote(words)); offset >= 0 {
 				values = append(values, valuesIn(actionAt(string(template.Data), offset), member)...)

@@ -21,8 +21,8 @@ const (
 	maxJSONValues  = 2_000_000
 )
 
-// ErrIncomplete matches the error for a file or a part that has not arrived whole.
-var ErrIncomplete = errors.New("it ends early, so it is still being copied or was cut short; import it once it is whole")
+// ErrIncomplete matches the error for a file or a part that has not arrived in full.
+var ErrIncomplete = errors.New("it ends early, so it is still being copied or was cut short; import it once it is complete")
 
 var errUnknownForm = errors.New("it is no Atoll bundle, OCI layout, image archive or chart archive; Atoll reads a tar of these, plain or packed with gzip or zstd")
 

@@ -86,14 +86,14 @@ func seededLayer(seed string) upstream.Blob {
 
 func TestTwentyColdClientsEachStreamOneDownload(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	eachHTTPVersion(t, a, func(t *testing.T, s streamer, repo string) {
 		layer := seededLayer(repo)
 		gate, content := gatedLayer(up, repo, layer), layer.Bytes()
-		a.Get(demandManifest(repo, "1"))
+		a.Get(manifestPath(repo, "1"))
 		var bodies []io.Reader
 		for range 20 {
-			body := s.open(demandBlob(repo, layer), "", http.StatusOK)
+			body := s.open(blobPath(repo, layer), "", http.StatusOK)
 			s.read(body, content[:headStart])
 			bodies = append(bodies, body)
 		}
@@ -107,14 +107,14 @@ func TestTwentyColdClientsEachStreamOneDownload(t *testing.T) {
 
 func TestTwentyColdClientsShareOneFetchOfAManifestOrChart(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	up.Push("app", "1", upstream.Image{Seed: "app"}.Build())
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 	up.AddChart("other", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 	up.PushChart("charts", upstream.Chart{Name: "db", Version: "1.0.0"}.Archive())
 	for path, pattern := range map[string]string{
-		demandManifest("app", "1"):             "GET /v2/app/manifests/*",
-		demandManifest("charts/db", "1.0.0"):   "GET /v2/charts/db/manifests/1.0.0",
+		manifestPath("app", "1"):               "GET /v2/app/manifests/*",
+		manifestPath("charts/db", "1.0.0"):     "GET /v2/charts/db/manifests/1.0.0",
 		"/charts.example/stable/web-1.0.0.tgz": "GET /stable/web-1.0.0.tgz",
 		"/charts.example/other/index.yaml":     "GET /other/index.yaml",
 	} {
@@ -136,14 +136,14 @@ func TestTwentyColdClientsShareOneFetchOfAManifestOrChart(t *testing.T) {
 
 func TestASlowOrDepartedClientHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	eachHTTPVersion(t, a, func(t *testing.T, s streamer, repo string) {
 		layer := upstream.ZeroBlob(int64(24<<20 + s.major)) // more than a connection's buffers hold
 		gate, content := gatedLayer(up, repo, layer), layer.Bytes()
-		departed := s.open(demandBlob(repo, layer), "", http.StatusOK)
+		departed := s.open(blobPath(repo, layer), "", http.StatusOK)
 		s.read(departed, content[:headStart])
 		departed.Close()
-		slow, quick := s.open(demandBlob(repo, layer), "", http.StatusOK), s.open(demandBlob(repo, layer), "", http.StatusOK)
+		slow, quick := s.open(blobPath(repo, layer), "", http.StatusOK), s.open(blobPath(repo, layer), "", http.StatusOK)
 		gate.Release()
 		s.read(quick, content)
 		s.read(slow, content)
@@ -153,19 +153,19 @@ func TestASlowOrDepartedClientHoldsUpNoOther(t *testing.T) {
 
 func TestACorruptBlobIsBrokenOffAndNotKept(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	eachHTTPVersion(t, a, func(t *testing.T, s streamer, repo string) {
 		layer, gate := seededLayer(repo), upstream.NewGate()
 		up.Script(blobGETs(layer), 1, func(next http.Handler) http.Handler { return gate.HoldAfter(headStart)(upstream.Corrupt()(next)) })
 		up.Push(repo, "1", upstream.Manifest{Layers: []upstream.Blob{layer}}.Build())
-		whole, tail := s.open(demandBlob(repo, layer), "", http.StatusOK), s.open(demandBlob(repo, layer), "-10", http.StatusPartialContent)
+		whole, tail := s.open(blobPath(repo, layer), "", http.StatusOK), s.open(blobPath(repo, layer), "-10", http.StatusPartialContent)
 		gate.Release()
 		for body, size := range map[io.Reader]int{whole: len(layer.Bytes()), tail: 10} {
 			if got, err := io.ReadAll(body); err == nil || len(got) >= size {
 				t.Errorf("got %d of %d bytes and the error %v, want fewer and an error", len(got), size, err)
 			}
 		}
-		s.read(s.open(demandBlob(repo, layer), "", http.StatusOK), layer.Bytes())
+		s.read(s.open(blobPath(repo, layer), "", http.StatusOK), layer.Bytes())
 		wantUpstreamCount(t, up, blobGETs(layer), 2)
 		Contains(t, a.Daemon.Log(), "a blob was not kept", layer.Digest().String())
 	})
@@ -173,10 +173,10 @@ func TestACorruptBlobIsBrokenOffAndNotKept(t *testing.T) {
 
 func TestRangesOfAnArrivingBlobAreServedAsTheyCome(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	eachHTTPVersion(t, a, func(t *testing.T, s streamer, repo string) {
 		layer := seededLayer(repo)
-		gate, content, path := gatedLayer(up, repo, layer), layer.Bytes(), demandBlob(repo, layer)
+		gate, content, path := gatedLayer(up, repo, layer), layer.Bytes(), blobPath(repo, layer)
 		s.read(s.open(path, "10-99", http.StatusPartialContent), content[10:100])
 		s.open(path, "9999999-", http.StatusRequestedRangeNotSatisfiable)
 		resumed, later := s.open(path, "500-", http.StatusPartialContent), s.open(path, "50000-50099", http.StatusPartialContent)
@@ -192,14 +192,14 @@ func TestRangesOfAnArrivingBlobAreServedAsTheyCome(t *testing.T) {
 
 func TestGoingOfflineEndsADownloadUnderWay(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	layer := seededLayer("app")
 	gatedLayer(up, "app", layer)
-	body := streamer{t, &http.Client{}, a.URL(""), 1}.open(demandBlob("app", layer), "", http.StatusOK)
-	a.Reload("offline: true", demandBoth, standIns(up))
+	body := streamer{t, &http.Client{}, a.URL(""), 1}.open(blobPath("app", layer), "", http.StatusOK)
+	a.Reload("offline: true", onDemandBoth, standIns(up))
 	if got, err := io.ReadAll(body); err == nil {
 		t.Errorf("got %d bytes and no error", len(got))
 	}
-	a.Expect(http.StatusNotFound, demandBlob("app", layer))
+	a.Expect(http.StatusNotFound, blobPath("app", layer))
 	wantUpstreamCount(t, up, blobGETs(layer), 1)
 }

@@ -72,7 +72,7 @@ func TestNothingOutsideOnDemandCausesAConnection(t *testing.T) {
 			a.Start()
 		}
 		wantAllRefused(t, up, a, "registry.example", "team/other")
-		wantDigestAt(t, a, demandManifest("team/app", "1"), image)
+		wantDigestAt(t, a, manifestPath("team/app", "1"), image)
 		Contains(t, a.Get("/v2/registry.example/team/app/tags/list"), `["1"]`)
 		wantUpstreamCount(t, up, "/*", 0)
 	}
@@ -97,7 +97,7 @@ upstreams:
 	refusal := a.Expect(http.StatusForbidden, "/v2/docker.io/team/app/manifests/1").Body
 	Contains(t, refusal, "onDemand")
 	a.Reload("onDemand: [docker.io, registry.example, charts.example]", hosts)
-	Contains(t, a.Expect(http.StatusForbidden, demandManifest("team/app", "1")).Body, "set credentials for registry.example")
+	Contains(t, a.Expect(http.StatusForbidden, manifestPath("team/app", "1")).Body, "set credentials for registry.example")
 	wantNoLogin(t, up)
 
 	wantDigestAt(t, a, "/v2/docker.io/team/app/manifests/1", image)
@@ -105,7 +105,7 @@ upstreams:
 	Lacks(t, a.Daemon.Log()+refusal, "hunter2", login)
 }
 
-func TestTheConfigOutranksDemand(t *testing.T) {
+func TestTheConfigOutranksPullThrough(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	old, next := upstream.Image{Seed: "old"}.Build(), upstream.Image{Seed: "next"}.Build()
@@ -120,7 +120,7 @@ func TestTheConfigOutranksDemand(t *testing.T) {
 		up.AddChart("stable", upstream.Chart{Name: "free", Version: version}.Archive())
 		up.PushChart("charts", upstream.Chart{Name: "web", Version: version}.Archive())
 	}
-	config := demandBoth + standIns(up) + `
+	config := onDemandBoth + standIns(up) + `
 tagTTL: 1ms
 images: ["registry.example/app:named", {repo: registry.example/app, versions: "1.x"}]
 charts:
@@ -129,12 +129,12 @@ charts:
 `
 	a := New(t, config)
 	a.Run("lock", "-o", "atoll.lock")
-	a.Synced().Get(demandManifest("app", "free"))
+	a.Synced().Get(manifestPath("app", "free"))
 	moveTags(next)
 	up.ResetTraffic()
-	Eventually(t, "the free tag to move", func() bool { return digestAt(a, demandManifest("app", "free")) == next.Digest() })
+	Eventually(t, "the free tag to move", func() bool { return digestAt(a, manifestPath("app", "free")) == next.Digest() })
 	for _, tag := range []string{"named", "1.0.0"} {
-		wantDigestAt(t, a, demandManifest("app", tag), old)
+		wantDigestAt(t, a, manifestPath("app", tag), old)
 		wantUpstreamCount(t, up, "/v2/app/manifests/"+tag, 0)
 	}
 
@@ -153,7 +153,7 @@ charts:
 	locked.Write("atoll.lock", a.Read("atoll.lock"))
 	locked.Start()
 	for _, tag := range []string{"named", "1.0.0", "named"} {
-		wantDigestAt(t, locked, demandManifest("app", tag), old)
+		wantDigestAt(t, locked, manifestPath("app", tag), old)
 		wantUpstreamCount(t, up, "/v2/app/manifests/"+tag, 0)
 	}
 }
@@ -181,14 +181,14 @@ func TestABareNameFallsBackOnlyToTheDefaultUpstream(t *testing.T) {
 
 func TestAVersionFetchedBeforeItsChartWasConfiguredIsNotListed(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	for _, version := range []string{"1.0.0", "v2.0.0"} {
 		up.AddChart("", upstream.Chart{Name: "web", Version: version}.Archive())
 	}
 	for _, version := range []string{"1.0.0", "v2.0.0"} {
 		a.Get("/charts.example/web-" + version + ".tgz")
 	}
-	a.Reload(demandBoth, standIns(up), `charts: [{repo: "https://charts.example", name: web, versions: "1.x", images: none}]`)
+	a.Reload(onDemandBoth, standIns(up), `charts: [{repo: "https://charts.example", name: web, versions: "1.x", images: none}]`)
 	a.AwaitSync()
 	if got := indexedVersions(t, a, "", "web") + " " + indexedVersions(t, a, "/charts.example", "web"); got != "1.0.0 1.0.0" {
 		t.Errorf("the indexes list %s", got)
@@ -206,9 +206,9 @@ func TestAnUpstreamCannotHaveAtollLogInElsewhereForAClient(t *testing.T) {
 	link := private.URL() + private.AddChart("", archive)
 	up.AddChart("", archive, func(e *upstream.Entry) { e.URLs = []string{link} })
 	up.Script("/v2/app/*", upstream.Always, upstream.Redirect(private.URL()))
-	a := New(t, demandBoth, standIns(up)+`  "`+private.Host()+`": {credentials: {username: robot, password: secret}}`).Start()
+	a := New(t, onDemandBoth, standIns(up)+`  "`+private.Host()+`": {credentials: {username: robot, password: secret}}`).Start()
 
-	for _, path := range []string{"/charts.example/web-1.0.0.tgz", demandManifest("app", "1")} {
+	for _, path := range []string{"/charts.example/web-1.0.0.tgz", manifestPath("app", "1")} {
 		before := private.Count("*")
 		if a.Has(path) || private.Count("*") == before {
 			t.Errorf("%s was served, or was never followed to the private host", path)

@@ -12,21 +12,21 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-const demandBoth = "onDemand: [registry.example, charts.example]"
+const onDemandBoth = "onDemand: [registry.example, charts.example]"
 
-// startDemand starts an upstream, and an empty Atoll that fetches from it on demand.
-func startDemand(t *testing.T, config ...string) (*upstream.Server, *Atoll) {
+// startPullThrough starts an upstream, and an empty Atoll that pulls through from it.
+func startPullThrough(t *testing.T, config ...string) (*upstream.Server, *Atoll) {
 	t.Helper()
 	up := upstream.Start(t)
-	return up, New(t, append(config, demandBoth, standIns(up))...).Start()
+	return up, New(t, append(config, onDemandBoth, standIns(up))...).Start()
 }
 
-// demandManifest and demandBlob return paths at Atoll for a repository of registry.example.
-func demandManifest[R ~string](repo string, reference R) string {
+// manifestPath and blobPath return paths at Atoll for a repository of registry.example.
+func manifestPath[R ~string](repo string, reference R) string {
 	return "/v2/registry.example/" + repo + "/manifests/" + string(reference)
 }
 
-func demandBlob(repo string, blob upstream.Blob) string {
+func blobPath(repo string, blob upstream.Blob) string {
 	return "/v2/registry.example/" + repo + "/blobs/" + blob.Digest().String()
 }
 
@@ -54,19 +54,19 @@ func awaitCompleted(t *testing.T, up *upstream.Server, a *Atoll, repo string, im
 	t.Helper()
 	for _, blob := range image.Blobs() {
 		Eventually(t, "the download of "+blob.Digest().String(), func() bool { return up.Count(blobGETs(blob)) > 0 })
-		a.Get(demandBlob(repo, blob)) // its last byte comes once it is stored
+		a.Get(blobPath(repo, blob)) // its last byte comes once it is stored
 	}
 }
 
 func TestAManifestIsAnsweredBeforeItsLayersAndWorksOfflineLater(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t)
+	up, a := startPullThrough(t)
 	image, gate := up.Push("app", "1", upstream.Image{Seed: "app", Layers: 3}.Build()), upstream.NewGate()
 	up.Script("GET /v2/*/blobs/*", upstream.Always, gate.Hold())
 
-	wantDigestAt(t, a, demandManifest("app", "1"), image)
+	wantDigestAt(t, a, manifestPath("app", "1"), image)
 	gate.Release()
-	a.Get(demandBlob("app", image.Layers[2])) // the client has the others
+	a.Get(blobPath("app", image.Layers[2])) // the client has the others
 	awaitCompleted(t, up, a, "app", image)
 	wantUpstreamCount(t, up, "GET /v2/app/blobs/*", len(image.Blobs()))
 
@@ -74,12 +74,12 @@ func TestAManifestIsAnsweredBeforeItsLayersAndWorksOfflineLater(t *testing.T) {
 	up.Stop()
 	a.Start()
 	NewClient(t, "crane").Run("validate", "--remote", a.Host+"/registry.example/app:1")
-	Contains(t, a.Expect(http.StatusBadGateway, demandManifest("app", "2")).Body, "registry.example")
+	Contains(t, a.Expect(http.StatusBadGateway, manifestPath("app", "2")).Body, "registry.example")
 }
 
 func TestOnlyThePlatformsAskedForAreCompleted(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "platforms: [linux/ppc64le]")
+	up, a := startPullThrough(t, "platforms: [linux/ppc64le]")
 	for name, c := range map[string]struct {
 		reads       []int
 		layerOf     int // the platform that the client fetches a layer of, or -1
@@ -92,22 +92,22 @@ func TestOnlyThePlatformsAskedForAreCompleted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			index := up.Push(name, "1", upstream.Image{Seed: name, Layers: 2}.Index("linux/amd64", "linux/s390x", "linux/ppc64le"))
-			a.Get(demandManifest(name, "1"))
+			a.Get(manifestPath(name, "1"))
 			for _, child := range index.Children {
 				Eventually(t, "every platform's config", func() bool { return up.Count(blobGETs(child.Config)) > 0 })
 			}
 			for _, child := range c.reads {
-				a.Get(demandManifest(name, index.Children[child].Digest()))
+				a.Get(manifestPath(name, index.Children[child].Digest()))
 			}
 			if c.layerOf >= 0 {
-				a.Get(demandBlob(name, index.Children[c.layerOf].Layers[0]))
+				a.Get(blobPath(name, index.Children[c.layerOf].Layers[0]))
 			}
 			awaitCompleted(t, up, a, name, index.Children[c.wantedChild])
 
 			// Reads are judged in turn, so once a later one has been, so have these.
 			later := up.Push(name, "later", upstream.Image{Seed: name + " later"}.Index("linux/amd64", "linux/s390x"))
-			a.Get(demandManifest(name, "later"))
-			a.Get(demandManifest(name, later.Children[0].Digest()))
+			a.Get(manifestPath(name, "later"))
+			a.Get(manifestPath(name, later.Children[0].Digest()))
 			awaitCompleted(t, up, a, name, later.Children[0])
 
 			for i, child := range index.Children {
@@ -128,38 +128,38 @@ func TestWhatWasRemovedFromTheStoreIsFetchedAndCompletedAgain(t *testing.T) {
 	up := upstream.Start(t)
 	image := up.Push("app", "1", upstream.Image{Seed: "app", Layers: 2}.Build())
 	signature := up.Push("app", "", upstream.Referrer(image, "application/example.signature", "signed"))
-	a := New(t, demandBoth, "gc: {grace: 0s}", "upstreams: {registry.example: {allowPush: true, url: '"+up.URL()+"'}}").Start()
+	a := New(t, onDemandBoth, "gc: {grace: 0s}", "upstreams: {registry.example: {allowPush: true, url: '"+up.URL()+"'}}").Start()
 	for range 2 {
 		up.ResetTraffic()
-		wantDigestAt(t, a, demandManifest("app", "1"), image)
+		wantDigestAt(t, a, manifestPath("app", "1"), image)
 		Eventually(t, "the signature", func() bool {
 			return strings.Contains(a.Get("/v2/registry.example/app/referrers/"+image.Digest().String()), signature.Digest().String())
 		})
 		awaitCompleted(t, up, a, "app", image)
 
-		a.Do(http.MethodDelete, demandManifest("app", signature.Digest()), "")
-		a.Do(http.MethodDelete, demandManifest("app", image.Digest()), "")
+		a.Do(http.MethodDelete, manifestPath("app", signature.Digest()), "")
+		a.Do(http.MethodDelete, manifestPath("app", image.Digest()), "")
 		Eventually(t, "the layers to be collected", func() bool {
 			a.Run("gc")
-			return a.Do(http.MethodHead, demandBlob("app", image.Layers[0]), "").Status == http.StatusNotFound &&
-				a.Do(http.MethodHead, demandBlob("app", image.Layers[1]), "").Status == http.StatusNotFound &&
-				a.Do(http.MethodHead, demandBlob("app", image.Config), "").Status == http.StatusNotFound
+			return a.Do(http.MethodHead, blobPath("app", image.Layers[0]), "").Status == http.StatusNotFound &&
+				a.Do(http.MethodHead, blobPath("app", image.Layers[1]), "").Status == http.StatusNotFound &&
+				a.Do(http.MethodHead, blobPath("app", image.Config), "").Status == http.StatusNotFound
 		})
 	}
 }
 
 func TestWithinTagTTLTheUpstreamIsNotAskedAgain(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1h")
+	up, a := startPullThrough(t, "tagTTL: 1h")
 	old := up.Push("app", "1", upstream.Image{Seed: "old"}.Build())
-	wantDigestAt(t, a, demandManifest("app", "1"), old)
+	wantDigestAt(t, a, manifestPath("app", "1"), old)
 	up.Push("app", "1", upstream.Image{Seed: "new"}.Build())
-	wantDigestAt(t, a, demandManifest("app", "1"), old)
+	wantDigestAt(t, a, manifestPath("app", "1"), old)
 	wantUpstreamCount(t, up, "/v2/app/manifests/*", 1)
 
 	for _, missing := range []string{
-		demandManifest("app", "none"), demandManifest("app", digest.FromString("none")),
-		demandBlob("app", upstream.NewBlob("", []byte("none"))), "/charts.example/none/index.yaml", "/v2/registry.example/none/tags/list",
+		manifestPath("app", "none"), manifestPath("app", digest.FromString("none")),
+		blobPath("app", upstream.NewBlob("", []byte("none"))), "/charts.example/none/index.yaml", "/v2/registry.example/none/tags/list",
 	} {
 		a.Expect(http.StatusNotFound, missing)
 		asked := up.Count("/*none*") + up.Count("/*"+digest.FromString("none").String())
@@ -172,11 +172,11 @@ func TestWithinTagTTLTheUpstreamIsNotAskedAgain(t *testing.T) {
 
 func TestAfterTagTTLATagIsCheckedAgain(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1ms")
+	up, a := startPullThrough(t, "tagTTL: 1ms")
 	pulled := func(t *testing.T, repo string) upstream.Artifact {
 		t.Parallel()
 		image := up.Push(repo, "1", upstream.Image{Seed: repo}.Build())
-		a.Get(demandManifest(repo, "1"))
+		a.Get(manifestPath(repo, "1"))
 		awaitCompleted(t, up, a, repo, image)
 		return image
 	}
@@ -185,7 +185,7 @@ func TestAfterTagTTLATagIsCheckedAgain(t *testing.T) {
 		heads := "HEAD /v2/" + repo + "/manifests/1"
 		n += up.Count(heads)
 		Eventually(t, "checks of the tag", func() bool {
-			wantDigestAt(t, a, demandManifest(repo, "1"), want)
+			wantDigestAt(t, a, manifestPath(repo, "1"), want)
 			return up.Count(heads) >= n
 		})
 	}
@@ -206,10 +206,10 @@ func TestAfterTagTTLATagIsCheckedAgain(t *testing.T) {
 	t.Run("and follows a move", func(t *testing.T) {
 		pulled(t, "moved")
 		next := up.Push("moved", "1", upstream.Image{Seed: "next"}.Build())
-		Eventually(t, "the new image", func() bool { return digestAt(a, demandManifest("moved", "1")) == next.Digest() })
+		Eventually(t, "the new image", func() bool { return digestAt(a, manifestPath("moved", "1")) == next.Digest() })
 		awaitCompleted(t, up, a, "moved", next)
 		up.Untag("moved", "1") // from now on only the store's tag can answer
-		Eventually(t, "the store's tag to move", func() bool { return digestAt(a, demandManifest("moved", "1")) == next.Digest() })
+		Eventually(t, "the store's tag to move", func() bool { return digestAt(a, manifestPath("moved", "1")) == next.Digest() })
 		servesWhileChecked(t, "moved", next, 2)
 	})
 	t.Run("and keeps the old image if the new one cannot be had", func(t *testing.T) {
@@ -217,27 +217,27 @@ func TestAfterTagTTLATagIsCheckedAgain(t *testing.T) {
 		up.Script("GET /v2/broken/blobs/*", upstream.Always, upstream.Status(http.StatusForbidden))
 		up.Push("broken", "1", upstream.Image{Seed: "broken next"}.Build())
 		Eventually(t, "the move to fail", func() bool {
-			a.Get(demandManifest("broken", "1"))
+			a.Get(manifestPath("broken", "1"))
 			return strings.Contains(a.Daemon.Log(), "a moved tag keeps its old image")
 		})
 		up.Untag("broken", "1")
-		Eventually(t, "the old image", func() bool { return digestAt(a, demandManifest("broken", "1")) == old.Digest() })
+		Eventually(t, "the old image", func() bool { return digestAt(a, manifestPath("broken", "1")) == old.Digest() })
 	})
 	t.Run("and is found once it appears", func(t *testing.T) {
-		a.Expect(http.StatusNotFound, demandManifest("late", "1"))
+		a.Expect(http.StatusNotFound, manifestPath("late", "1"))
 		up.Push("late", "1", upstream.Image{Seed: "late"}.Build())
-		Eventually(t, "the tag", func() bool { return a.Has(demandManifest("late", "1")) })
+		Eventually(t, "the tag", func() bool { return a.Has(manifestPath("late", "1")) })
 	})
 }
 
 func TestAHangingUpstreamHoldsUpNothingThatIsCached(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1ms")
+	up, a := startPullThrough(t, "tagTTL: 1ms")
 	image := up.Push("app", "1", upstream.Image{Seed: "app"}.Build())
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.2.3"}.Archive())
 	cached := map[string]string{
-		demandManifest("app", "1"):                                      image.Config.Digest().String(),
-		demandBlob("app", image.Config):                                 "amd64",
+		manifestPath("app", "1"):                                        image.Config.Digest().String(),
+		blobPath("app", image.Config):                                   "amd64",
 		"/v2/registry.example/app/tags/list":                            `"1"`,
 		"/v2/registry.example/app/referrers/" + image.Digest().String(): "manifests",
 		"/charts.example/stable/web-1.2.3.tgz":                          "",
@@ -272,7 +272,7 @@ func TestAHangingUpstreamHoldsUpNothingThatIsCached(t *testing.T) {
 
 func TestAnUpstreamsErrorIsNeitherCachedNorPassedOnAsNotFound(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1h")
+	up, a := startPullThrough(t, "tagTTL: 1h")
 	faults := map[string]struct {
 		fault  upstream.Fault
 		status int
@@ -288,8 +288,8 @@ func TestAnUpstreamsErrorIsNeitherCachedNorPassedOnAsNotFound(t *testing.T) {
 		up.AddChart(name+"-file", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 		up.PushChart(name+"-v", upstream.Chart{Name: "web", Version: "v1.0.0"}.Archive())
 		paths := []string{
-			demandBlob(name, image.Layers[0]), demandManifest(name, image.Digest()), demandManifest(name, "1"),
-			"/v2/registry.example/" + name + "/tags/list", demandManifest(name+"-v/web", "1.0.0"),
+			blobPath(name, image.Layers[0]), manifestPath(name, image.Digest()), manifestPath(name, "1"),
+			"/v2/registry.example/" + name + "/tags/list", manifestPath(name+"-v/web", "1.0.0"),
 			"/charts.example/" + name + "-index/index.yaml", "/charts.example/" + name + "-file/web-1.0.0.tgz",
 		}
 		if name != "refused" { // which is also how a registry says that it has no index

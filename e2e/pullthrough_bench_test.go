@@ -46,9 +46,9 @@ func BenchmarkPullThroughHugeLayer(b *testing.B) {
 	up.Push("app", "1", upstream.Manifest{Layers: []upstream.Blob{layer}}.Build())
 	b.SetBytes(size)
 	for b.Loop() {
-		a := New(b, demandBoth, standIns(up)).Start()
-		a.Get(demandManifest("app", "1"))
-		if got, _ := drain(b, a, demandBlob("app", layer)); got != size {
+		a := New(b, onDemandBoth, standIns(up)).Start()
+		a.Get(manifestPath("app", "1"))
+		if got, _ := drain(b, a, blobPath("app", layer)); got != size {
 			b.Fatalf("got %d bytes", got)
 		}
 		reportPeak(b, a, 200)
@@ -78,7 +78,7 @@ func BenchmarkPullThroughHugeIndex(b *testing.B) {
 			up.SetFile("/big/web-1.0.0.tgz", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 			up.SetFile("/big/index.yaml", hugeIndex(size, versions))
 			for b.Loop() {
-				a := New(b, demandBoth, "tagTTL: 5s", standIns(up)).Start()
+				a := New(b, onDemandBoth, "tagTTL: 5s", standIns(up)).Start()
 				for _, metric := range []string{"cold-s", "again-s"} {
 					got, seconds := drain(b, a, "/charts.example/big/index.yaml")
 					if b.ReportMetric(seconds, metric); got < size*0.6 { // it has no digests and no dates

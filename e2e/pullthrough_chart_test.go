@@ -45,7 +45,7 @@ func coldThenCutOff(t *testing.T, fill func(*upstream.Server), config string, us
 	}
 }
 
-func TestHelmPullsChartsOnDemandEitherWay(t *testing.T) {
+func TestHelmPullsChartsThroughEitherWay(t *testing.T) {
 	t.Parallel()
 	web := func(version string) upstream.Chart { return upstream.Chart{Name: "web-app", Version: version} }
 	coldThenCutOff(t, func(up *upstream.Server) {
@@ -54,7 +54,7 @@ func TestHelmPullsChartsOnDemandEitherWay(t *testing.T) {
 			up.AddChart("other", web(version).Archive())
 			up.PushChart("charts", web(version).Archive())
 		}
-	}, demandBoth, func(t *testing.T, a *Atoll, helm *Client) {
+	}, onDemandBoth, func(t *testing.T, a *Atoll, helm *Client) {
 		helm.Run("repo", "add", "stable", a.URL("/charts.example/stable"))
 		for _, chart := range []string{"stable/web-app", "oci://" + a.Host + "/charts.example/other/web-app", "oci://" + a.Host + "/registry.example/charts/web-app"} {
 			// A list comes first, while Atoll has no answer of its own to fall back on.
@@ -67,7 +67,7 @@ func TestHelmPullsChartsOnDemandEitherWay(t *testing.T) {
 	})
 }
 
-func TestHelmBuildsAnOnDemandChartsDependenciesFromOutsideOnDemand(t *testing.T) {
+func TestHelmBuildsAPulledThroughChartsDependenciesFromOutsideOnDemand(t *testing.T) {
 	t.Parallel()
 	common, db := upstream.Chart{Name: "common", Version: "2.1.0"}, upstream.Chart{Name: "db", Version: "1.4.0"}
 	dependencies := []upstream.Dependency{
@@ -144,9 +144,9 @@ upstreams:
 	wantNoLogin(t, public)
 }
 
-func TestAVendoredCopyStandsInUntilTheUpstreamHasTheChartAgain(t *testing.T) {
+func TestAVendoredFallbackIsServedUntilTheUpstreamHasTheChartAgain(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1ms")
+	up, a := startPullThrough(t, "tagTTL: 1ms")
 	vendored := upstream.Chart{Name: "db", Version: "1.0.0"}
 	up.AddChart("apps", upstream.Chart{Name: "shop", Version: "1.0.0", Lock: true, Dependencies: []upstream.Dependency{
 		{Name: "db", Version: "1.0.0", Repository: "https://charts.example/gone", Vendored: &vendored, AsArchive: true},
@@ -163,7 +163,7 @@ func TestAVendoredCopyStandsInUntilTheUpstreamHasTheChartAgain(t *testing.T) {
 
 func TestAChartUnderAMovingTagIsRewrittenAndFollowed(t *testing.T) {
 	t.Parallel()
-	up, a := startDemand(t, "tagTTL: 1ms")
+	up, a := startPullThrough(t, "tagTTL: 1ms")
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		original := up.PushChart("charts", upstream.Chart{Name: "web", Version: version, Dependencies: []upstream.Dependency{
 			{Name: "db", Version: "1.0.0", Repository: "https://charts.example/stable"},
@@ -172,13 +172,13 @@ func TestAChartUnderAMovingTagIsRewrittenAndFollowed(t *testing.T) {
 		Eventually(t, "the tag to follow", func() bool {
 			return digestAt(a, "/v2/original/registry.example/charts/web/manifests/latest") == original.Digest()
 		})
-		if got := digestAt(a, demandManifest("charts/web", version)); got == original.Digest() {
+		if got := digestAt(a, manifestPath("charts/web", version)); got == original.Digest() {
 			t.Errorf("version %s is not rewritten", version)
 		}
 	}
 }
 
-func TestAnOnDemandIndexFollowsItsUpstreamAndKeepsWhatWasServed(t *testing.T) {
+func TestAPulledThroughIndexFollowsItsUpstreamAndKeepsWhatWasServed(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	a := New(t, `onDemand: ["charts.example/Team/Stable/web*"]`, "tagTTL: 1ms", standIns(up)).Start()

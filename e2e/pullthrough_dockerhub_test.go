@@ -20,7 +20,7 @@ func TestDockerHubIsAskedOnlyForTheManifestsThatAClientReads(t *testing.T) {
 	other := hub.Push("other", "1", upstream.Image{Seed: "other"}.Index(platforms...))
 
 	a.Get("/v2/docker.io/library/app/manifests/1")
-	a.Get(demandManifest("other", "1"))
+	a.Get(manifestPath("other", "1"))
 	a.Get("/v2/docker.io/library/app/manifests/" + counted.Children[1].Digest().String())
 	for _, blob := range []upstream.Blob{other.Children[0].Config, other.Children[2].Config, counted.Children[1].Layers[0]} {
 		Eventually(t, "the download of "+blob.Digest().String(), func() bool { return hub.Count(blobGETs(blob)) > 0 })

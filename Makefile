@@ -27,7 +27,7 @@ test: ## Run every test that needs only Go; the first run builds Helm 3, Helm 4,
 
 test-cluster: ## Test against containerd, Docker, skopeo, oras and cosign; needs root on Linux, and what .ci/tools installs
 	$(GO) test -tags cluster -count=1 -timeout=30m ./e2e/cluster
-	$(GO) test -tags cluster -count=1 -run OnS3 ./registry/store
+	$(GO) test -tags cluster -count=1 -run OnS3 ./registry/store ./registry/maintain
 
 KILLS ?= 100
 SEED ?= 1

@@ -20,6 +20,7 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry"
+	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -180,7 +181,7 @@ func (m *gcModel) expectNothingElse() {
 	if want := slices.Sorted(maps.Keys(m.expectWhole())); !slices.Equal(stored, want) {
 		m.t.Fatalf("the store has the blobs %.8q, want %.8q", stored, want)
 	}
-	if checked, err := m.store.Check(m.t.Context(), nil); err != nil || len(checked.Damage) > 0 {
+	if checked, err := maintain.Check(m.t.Context(), m.store, nil); err != nil || len(checked.Damage) > 0 {
 		m.t.Fatalf("the check gives %+v, %v", checked, err)
 	}
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"bytes"
@@ -9,6 +9,10 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/registry/internal/storetest"
+	"github.com/atoll/atoll/registry/maintain"
+	"github.com/atoll/atoll/registry/store"
 )
 
 func noise(size int) []byte {
@@ -18,12 +22,12 @@ func noise(size int) []byte {
 }
 
 func TestBlobsOfEverySizeComeBackFromAnyOffset(t *testing.T) {
-	s, ctx := open(t), t.Context()
-	for _, size := range []int{0, 1, smallBlob, smallBlob + 1, 11 << 20} {
+	s, ctx := storetest.Open(t), t.Context()
+	for _, size := range []int{0, 1, store.MaxBufferedBlob, store.MaxBufferedBlob + 1, 11 << 20} {
 		content := noise(size)
 		d := digest.FromBytes(content)
-		must(t, s.PutBlob(ctx, ocispec.Descriptor{Digest: d, Size: int64(size)}, bytes.NewReader(content)), s.LinkBlob(ctx, "app", d))
-		blob, err := s.OpenBlob(ctx, "app", d)
+		must(t, s.PutBlob(ctx, ocispec.Descriptor{Digest: d, Size: int64(size)}, bytes.NewReader(content)), s.Blobs.Link(ctx, "app", store.AnyRepo, d))
+		blob, err := s.Blobs.Open(ctx, "app", d)
 		must(t, err)
 		if end, err := blob.Seek(0, io.SeekEnd); err != nil || end != int64(size) {
 			t.Errorf("%d bytes end at %d (%v)", size, end, err)
@@ -31,7 +35,8 @@ func TestBlobsOfEverySizeComeBackFromAnyOffset(t *testing.T) {
 		for _, offset := range []int{0, size / 2, size, size / 3} {
 			_, err := blob.Seek(int64(offset), io.SeekStart)
 			rest, readErr := io.ReadAll(blob)
-			if must(t, err, readErr); !bytes.Equal(rest, content[offset:]) {
+			must(t, err, readErr)
+			if !bytes.Equal(rest, content[offset:]) {
 				t.Errorf("%d bytes differ from offset %d", size, offset)
 			}
 		}
@@ -40,46 +45,47 @@ func TestBlobsOfEverySizeComeBackFromAnyOffset(t *testing.T) {
 }
 
 func TestAnUploadTakesPartsOfAnySize(t *testing.T) {
-	s, ctx := open(t), t.Context()
+	s, ctx := storetest.Open(t), t.Context()
 	for _, sizes := range [][]int{{}, {1, 0, 1}, {6 << 20, 1, 1 << 20}} {
-		upload, err := s.StartUpload(ctx, "app")
+		upload, err := s.Uploads.Start(ctx, "app")
 		must(t, err, upload.Close())
 		var whole []byte
 		for _, size := range sizes {
-			upload, err = s.ResumeUpload(ctx, "app", upload.ID())
+			upload, err = s.Uploads.Resume(ctx, "app", upload.ID())
 			must(t, err)
 			must(t, upload.Append(bytes.NewReader(noise(size))), upload.Close())
 			if whole = append(whole, noise(size)...); upload.Size() != int64(len(whole)) {
 				t.Errorf("%v: %d bytes count as %d", sizes, len(whole), upload.Size())
 			}
 		}
-		upload, err = s.ResumeUpload(ctx, "app", upload.ID())
+		upload, err = s.Uploads.Resume(ctx, "app", upload.ID())
 		must(t, err)
 		must(t, upload.Commit(ctx, digest.FromBytes(whole)))
-		_, err = s.ReadBlob(ctx, "app", digest.FromBytes(whole), 8<<20)
+		_, err = s.Blobs.Read(ctx, "app", digest.FromBytes(whole), 8<<20)
 		must(t, err)
 	}
 }
 
 func TestAnUploadOutlivesTheGraceOnlyWhileItIsUsed(t *testing.T) {
-	s, ctx := open(t), t.Context()
-	upload, err := s.StartUpload(ctx, "app")
+	s, ctx := storetest.Open(t), t.Context()
+	upload, err := s.Uploads.Start(ctx, "app")
 	must(t, err, upload.Append(bytes.NewReader(noise(10))), upload.Close())
-	s.sessions.end(upload.ID()) // as a restart does
+	s.Uploads.EndSession(upload.ID()) // as a restart does
 	for want, before := range []time.Time{time.Now().Add(-time.Hour), time.Now()} {
-		if collected, err := s.Collect(ctx, Policy{Before: before}, false); err != nil || collected.Uploads != want {
+		if collected, err := maintain.Collect(ctx, s.Store, maintain.Policy{Before: before}); err != nil || collected.Uploads != want {
 			t.Errorf("the collector took %+v (%v), want %d uploads", collected, err, want)
 		}
 	}
 }
 
 func TestDeletingATagSparesThoseThatBeginWithIt(t *testing.T) {
-	s := open(t)
+	s := storetest.Open(t)
 	for _, tag := range []string{"1", "1.0", "1-a", "10"} {
-		put(t, s, "app", tag, image("a"), Pushed)
+		s.Put("app", tag, storetest.Image("a"), store.Pushed)
 	}
 	must(t, s.Untag(t.Context(), "app", "1"))
-	if s.Reread(); len(contentsOf(t, s, "app").Tags) != 3 {
-		t.Errorf("the tags are %v", contentsOf(t, s, "app").Tags)
+	s.Reread()
+	if len(s.ContentsOf("app").Tags) != 3 {
+		t.Errorf("the tags are %v", s.ContentsOf("app").Tags)
 	}
 }

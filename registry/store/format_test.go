@@ -1,39 +1,44 @@
-package store
+package store_test
 
 import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/atoll/atoll/registry/internal/storetest"
+	"github.com/atoll/atoll/registry/maintain"
+	"github.com/atoll/atoll/registry/store"
 )
 
 func TestAFileInANewerFormatIsNeitherUsedNorReplaced(t *testing.T) {
-	const newer = `{"format": 2, "content": "of another shape"}`
-	s, ctx := open(t), t.Context()
-	d := put(t, s, "app", "1", image("a"), Synced)
-	note := Import{Repo: "app", Tag: "1", Digest: d}
-	files := []string{recordPath("app", d), note.path(), statePath("notes")}
+	const newer = `{"format": 3, "content": "of another shape"}`
+	s, ctx := storetest.Open(t), t.Context()
+	d := s.Put("app", "1", storetest.Image("a"), store.Synced)
+	m := s.Stage(storetest.Image("a"))
+	other := s.Stage(storetest.Image("b"))
+	files := []string{storetest.RecordPath("app", d), storetest.ImportPath("app", "1"), "/atoll/state/notes.json"}
 	for _, file := range files {
-		spoil(t, s, file, newer)
+		s.Spoil(file, newer)
 	}
-	s.forgetAll()
+	s.ForgetAll()
 
 	errs := map[string]error{
-		"noting an import":  s.NoteImport(ctx, note),
-		"loading state":     s.LoadState(ctx, "notes", new(string)),
-		"saving state":      s.SaveState(ctx, "notes", "older"),
-		"changing a record": s.UpdateChartRecord(ctx, "app", d, func(c *ChartRecord) { c.StandInFrom = "older" }),
+		"loading state": s.State.Load(ctx, "notes", new(string)),
+		"saving state":  s.State.Save(ctx, "notes", "older"),
 	}
-	_, errs["listing imports"] = s.Imports(ctx)
-	_, errs["repairing"] = s.Repair(ctx, noSource{}, nil)
-	_, errs["collecting"] = s.Collect(ctx, Policy{Before: time.Now()}, false)
+	_, errs["noting an import"] = s.Commit(ctx, store.Publication{Repo: "app", Manifest: other, Origin: store.Imported, Tags: []store.Tag{{Name: "1"}}, Import: &store.Import{}})
+	_, errs["changing a record"] = s.Commit(ctx, store.Publication{Repo: "app", Manifest: m, Chart: &store.ChartRecord{Repository: "https://older.example"}})
+	_, errs["listing imports"] = s.Imports.List(ctx)
+	_, errs["repairing"] = maintain.Repair(ctx, s.Store, storetest.NoSource{}, nil)
+	_, errs["collecting"] = maintain.Collect(ctx, s.Store, maintain.Policy{Before: time.Now()})
 	for work, err := range errs {
-		if !errors.Is(err, errNewer) {
+		if !errors.Is(err, store.ErrNewer) {
 			t.Errorf("%s gives %v", work, err)
 		}
 	}
 	for _, file := range files {
-		if content, err := s.driver.GetContent(ctx, file); err != nil || string(content) != newer {
-			t.Errorf("%s holds %s (%v)", file, content, err)
+		if content := s.ReadFile(file); content != newer {
+			t.Errorf("%s holds %s", file, content)
 		}
 	}
 }

@@ -19,12 +19,12 @@ func TestOnlyTheLatestMissesAreRemembered(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := listener{misses: misses}
+	l := listener{store: s, missed: misses.Add}
 	for i := range inventory.MaxMisses + 10 {
 		l.note(t.Context(), inventory.ManifestMiss("a.example/flood", fmt.Sprint(i)))
 		l.note(t.Context(), inventory.ManifestMiss("a.example/retried", "1"))
 	}
-	list := l.misses.List(t.Context())
+	list := misses.List(t.Context())
 	if got, want := fmt.Sprint(len(list), " ", list[0].Name, " ", list[len(list)-1].Name), "1000 a.example/retried:1 a.example/flood:11"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/sync/report"
 )
 
 var (
@@ -52,16 +54,16 @@ func FuzzALockThatIsReadIsTheSameWhenWrittenAgain(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var report Report
+		var result report.Report
 		for _, c := range first.charts {
-			result.Charts = append(result.Charts, ChartResult{
-				Repo: c.Repo.URL().String(), Name: c.Name, Version: c.Version, Digest: c.Pin, Manifest: c.Manifest, StandIn: c.standIn,
+			result.Charts = append(result.Charts, report.Chart{
+				Repo: c.Repo.URL().String(), Name: c.Name, Version: c.Version, Digest: c.Pin, Manifest: c.Manifest, VendoredFallback: c.Fallback,
 			})
 		}
 		for ref, pin := range first.images {
-			result.Images = append(result.Images, ImageResult{Image: ref.String(), Digest: pin})
+			result.Images = append(result.Images, report.Image{Image: ref.String(), Digest: pin})
 		}
-		written, err := EncodeLock(&report)
+		written, err := EncodeLock(&result)
 		if err != nil {
 			t.Fatal(err)
 		}

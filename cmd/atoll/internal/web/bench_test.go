@@ -59,9 +59,12 @@ func filled(b *testing.B, repositories int) *store.Store {
 		}
 		chart := upstream.ChartArtifact(upstream.Chart{Name: name, Version: version, Images: []string{reference}}.Archive(), nil)
 		lay(b, data, "charts.example/"+name, version, chart)
-		err := s.UpdateChartRecord(b.Context(), "charts.example/"+name, chart.Digest(), func(r *store.ChartRecord) {
-			r.Images = []store.NeededImage{{Image: reference, Kind: "pod", Digest: image.Digest()}}
-		})
+		manifest, err := store.ParseManifest(chart.Bytes(), "")
+		if err != nil {
+			b.Fatal(err)
+		}
+		needs := store.Needs{Images: []store.NeededImage{{Image: reference, Kind: "pod", Digest: image.Digest()}}}
+		_, err = s.Commit(b.Context(), store.Publication{Repo: "charts.example/" + name, Manifest: manifest, Chart: &store.ChartRecord{Needs: needs}})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
+	"github.com/atoll/atoll/sync"
 )
 
 // documented holds the heading of each type that has a table in docs/api.md.
@@ -22,7 +23,7 @@ var documented = map[reflect.Type]string{
 	reflect.TypeFor[view.Chart]():        "Chart",
 	reflect.TypeFor[view.ImageSummary](): "Image summary",
 	reflect.TypeFor[view.Image]():        "Image",
-	reflect.TypeFor[view.Reason]():       "Reason",
+	reflect.TypeFor[sync.Reason]():       "Reason",
 	reflect.TypeFor[setup.Site]():        "Site",
 	reflect.TypeFor[view.Connection]():   "Connection",
 }

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"time"
+
+	"github.com/opencontainers/go-digest"
+)
+
+const (
+	MaxBufferedBlob = maxBufferedBlob
+	MaxOpenUploads  = maxOpenUploads
+	MaxLeases       = maxLeases
+)
+
+var (
+	ErrNewer = errNewer
+	BlobPath = blobPath
+)
+
+func (s *Store) ForgetAll() { s.forgetAll() }
+
+func (s *Store) RememberedLeases() int { return len(s.leases.lastUsed) }
+
+func (s *Store) UsedSince(d digest.Digest, t time.Time) bool {
+	return s.leases.usedSince([]digest.Digest{d}, t)
+}
+
+func (s *Uploads) OpenSession(id string) { s.sessions.release(id) }
+
+func (s *Uploads) EndSession(id string) { s.sessions.end(id) }

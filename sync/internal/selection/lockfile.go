@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
@@ -107,9 +108,11 @@ func (f *lockFile) decode(text []byte) error {
 	mistakes, mistyped := errors.AsType[*yaml.TypeError](err)
 	switch {
 	case mistyped:
-		return errors.New(mistakes.Errors[0]) // the others often follow from it
+		// The others often follow from the first, and a Go type means nothing to the reader.
+		first, _, _ := strings.Cut(mistakes.Errors[0], " in type ")
+		return errors.New(first)
 	case err != nil && !errors.Is(err, io.EOF):
-		return err
+		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	case f.Format < 1:
 		return errors.New("it has no format")
 	case f.Charts == nil || f.Images == nil:

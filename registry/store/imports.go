@@ -43,7 +43,20 @@ func (i Import) path() string {
 }
 
 // List returns every name that was imported, sorted by repository.
-func (is *Imports) List(ctx context.Context) ([]Import, error) {
+func (is *Imports) List(ctx context.Context) ([]Import, error) { return is.list(ctx, is.read) }
+
+// listSound is List less the notes that are damaged.
+func (is *Imports) listSound(ctx context.Context) ([]Import, error) {
+	return is.list(ctx, func(ctx context.Context, file string) (Import, error) {
+		note, err := is.read(ctx, file)
+		if errors.Is(err, ErrDamaged) {
+			return note, ErrNotFound
+		}
+		return note, err
+	})
+}
+
+func (is *Imports) list(ctx context.Context, read func(context.Context, string) (Import, error)) ([]Import, error) {
 	repos, err := is.files.repositoriesUnder(ctx, importsPath)
 	if err != nil {
 		return nil, err
@@ -63,7 +76,7 @@ func (is *Imports) List(ctx context.Context) ([]Import, error) {
 			}
 		}
 	}
-	notes, err := gather(ctx, paths, is.read)
+	notes, err := gather(ctx, paths, read)
 	var imports []Import
 	for _, file := range paths {
 		if note, ok := notes[file]; ok {

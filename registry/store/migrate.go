@@ -73,10 +73,9 @@ func (s *Store) deriveEdges(ctx context.Context) error {
 			return err
 		}
 	}
-	notes, err := s.Imports.List(ctx)
-	if errors.Is(err, ErrDamaged) {
-		return nil // verify reports it, and the import that mends it says what the roots are
-	} else if err != nil {
+	// verify reports a damaged note, and the import that mends it says whether it is a root.
+	notes, err := s.Imports.listSound(ctx)
+	if err != nil {
 		return err
 	}
 	for _, note := range DeriveRoots(notes, records) {

@@ -32,9 +32,11 @@ type Target interface {
 // [Root.Gaps] finds it, and stops nothing else. So the only error is that ctx has ended.
 func Copy(ctx context.Context, g *Graph, to Target) error {
 	copyBlobs(ctx, g.toCopy(), to)
-	for _, level := range levels(g.toCopy()) {
+	nodes := g.toCopy()
+	withhold(nodes)
+	for _, level := range levels(nodes) {
 		errs := parallel.Map(parallelCommits, level, func(n *Node) error {
-			if err := cmp.Or(context.Cause(ctx), n.withheld()); err != nil || n.Fault() != nil && len(n.Children) > 0 {
+			if err := cmp.Or(context.Cause(ctx), n.Err, n.withheld()); err != nil || n.Fault() != nil && len(n.Children) > 0 {
 				return err
 			}
 			return to.Commit(ctx, n)
@@ -109,6 +111,20 @@ func levels(nodes []*Node) [][]*Node {
 		grouped[level] = append(grouped[level], n)
 	}
 	return grouped
+}
+
+// withhold notes on each node what keeps it back so far. In a cycle that can be a node
+// whose own turn comes later.
+func withhold(nodes []*Node) {
+	for spreading := true; spreading; {
+		spreading = false
+		for _, n := range nodes {
+			if n.Err == nil {
+				n.Err = n.withheld()
+				spreading = spreading || n.Err != nil
+			}
+		}
+	}
 }
 
 // withheld says why n must not be named although it is complete itself.

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"testing"
@@ -87,5 +88,27 @@ func TestDeletingATagSparesThoseThatBeginWithIt(t *testing.T) {
 	s.Reread()
 	if len(s.ContentsOf("app").Tags) != 3 {
 		t.Errorf("the tags are %v", s.ContentsOf("app").Tags)
+	}
+}
+
+func TestCheckingABlobGoesByItsDigestWhereTheSizeDiffers(t *testing.T) {
+	s := storetest.Open(t)
+	image := storetest.Image("a")
+	s.Put("app", "1", image, store.Synced)
+	layer := image.Layers[0].Descriptor()
+
+	for _, declared := range []int64{layer.Size, layer.Size + 1, 0} {
+		size, err := s.Blobs.Check(t.Context(), "app", ocispec.Descriptor{Digest: layer.Digest, Size: declared})
+		if err != nil || size != layer.Size {
+			t.Errorf("declared as %d bytes, it has %d (%v), want %d", declared, size, err, layer.Size)
+		}
+	}
+	if _, err := s.Blobs.Check(t.Context(), "other", layer); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("in another repository it gives %v", err)
+	}
+	s.Spoil(storetest.BlobPath(layer.Digest), string(image.Layers[0].Bytes()[:100]))
+	s.Reread()
+	if _, err := s.Blobs.Check(t.Context(), "app", layer); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("cut short, it gives %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 )
 
 func TestWhatIsSentAgainReplacesWhatIsDamaged(t *testing.T) {
+	t.Parallel()
 	web := storetest.Chart("web", "1.0.0")
 	for name, damage := range map[string]struct{ file, content string }{
 		"a corrupt config":   {storetest.BlobPath(web.Config.Digest()), "spoilt"},
@@ -48,6 +49,7 @@ func TestWhatIsSentAgainReplacesWhatIsDamaged(t *testing.T) {
 }
 
 func TestADamagedRecordOfNothingStopsNoPush(t *testing.T) {
+	t.Parallel()
 	s := storetest.Open(t)
 	s.Spoil(storetest.RecordPath("app", storetest.Image("a").Digest()), "{")
 	s.Put("app", "1", storetest.Image("a"), store.Pushed)

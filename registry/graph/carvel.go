@@ -94,12 +94,13 @@ func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (n
 		s.edge.Err = err
 		return nil
 	}
-	if !g.expands(n, CarvelImage) {
+	if len(refs) == 0 || !g.expands(n, CarvelImage) {
 		return nil
 	}
-	tooDeep := s.edge.Kind == CarvelImage && s.edge.depth+1 == maxCarvelDepth && len(refs) > 0
+	tooDeep := s.edge.Kind == CarvelImage && s.edge.depth+1 == maxCarvelDepth
 	if tooDeep || !s.edge.Beside() && s.budget.carvelImages.Add(int64(len(refs))) > maxCarvelImages {
-		s.edge.Err = fmt.Errorf("the Carvel bundle is past the limits of %d images and %d levels", maxCarvelImages, maxCarvelDepth)
+		err := fmt.Errorf("the Carvel bundle is past the limits of %d images and %d levels", maxCarvelImages, maxCarvelDepth)
+		g.lead(s, n, &Edge{Kind: CarvelImage, Image: &store.NeededImage{Image: refs[0].String()}, Err: err, need: required}) // all who come to n must meet it
 		return nil
 	}
 	for _, ref := range refs {

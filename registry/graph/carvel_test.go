@@ -101,7 +101,11 @@ func TestACarvelBundlePastALimitOrWithNoListIsRefused(t *testing.T) {
 		many = append(many, fmt.Sprintf("a.example/app@sha256:%064x", i))
 	}
 	m.addCarvelBundle("a.example/app", many...)
-	expectFailure(t, walk(), "past the limits")
+	roots := []*Root{imageRoot(app), imageRoot(app)}
+	expectEqual(t, "the commits", m.copy(Filter{}, roots...).repos(), nil)
+	for _, root := range roots {
+		expectFailure(t, root, "past the limits")
+	}
 
 	m.add(app, upstream.Image{Labels: carvelLabel}.Build())
 	expectFailure(t, walk(), "has no .imgpkg/images.yml")

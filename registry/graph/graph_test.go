@@ -103,9 +103,16 @@ func TestAChartWithTooManyDependenciesIsRefused(t *testing.T) {
 	m.addChart("shop", "web")
 	expectVerdicts(t, m.missing(Filter{}, chartRoot("web")))
 
-	root := chartRoot("shop")
-	if sent := m.copy(Filter{}, root); slices.Contains(sent.repos(), "shop") {
-		t.Errorf("the commits are %v", sent.repos())
+	roots := []*Root{chartRoot("shop"), chartRoot("shop")}
+	expectEqual(t, "the commits", m.copy(Filter{}, roots...).repos(), []string{"db"})
+	for _, root := range roots {
+		expectFailure(t, root, "more dependencies than the limit")
 	}
-	expectFailure(t, root, "more dependencies than the limit")
+
+	m.addChart("web", slices.Repeat([]string{"db"}, maxDependencies+1)...)
+	roots = []*Root{chartRoot("web"), chartRoot("web")}
+	expectEqual(t, "the commits", m.copy(Filter{}, roots...).repos(), []string{"db"})
+	for _, root := range roots {
+		expectFailure(t, root, "more dependencies than the limit")
+	}
 }

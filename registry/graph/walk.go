@@ -223,7 +223,8 @@ func (g *Graph) dependencies(s step) (next []step) {
 	for _, d := range n.Record.Chart.Dependencies {
 		e := &Edge{Kind: Dependency, Repo: d.Stored, Version: cmp.Or(d.Version, "*"), Dependency: &d, need: required}
 		if s.budget.dependencies.Add(1) > maxDependencies {
-			s.edge.Err = fmt.Errorf("it has more dependencies than the limit of %d", maxDependencies)
+			e.Err = fmt.Errorf("the chart has more dependencies than the limit of %d", maxDependencies)
+			g.lead(s, n, e) // all who come to n must meet it
 			break
 		}
 		next = append(next, g.lead(s, n, e))

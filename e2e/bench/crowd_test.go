@@ -16,7 +16,7 @@ import (
 const crowdSize = 500
 
 // crowd has a restarted cluster pull from a site whose sync is fetching other images.
-func (s *site) crowd(b *testing.B) {
+func (s *site) crowd(b *testing.B) (took float64) {
 	images := imageSet(2 * transferredImages)
 	for i := range transferredImages {
 		repo := fmt.Sprint("team/app", i)
@@ -34,7 +34,7 @@ func (s *site) crowd(b *testing.B) {
 	s.up.Script("GET /v2/*/blobs/"+images[fmt.Sprint("team/app", transferredImages)].Layers[0].Digest().String(), 1, gate.HoldAfter(5e5))
 	syncing := s.Background("sync")
 	gate.Wait(b, 1)
-	took := timed(func() {
+	took = timed(func() {
 		inParallel(b, crowdSize, crowdSize, func(i int) error {
 			// A half speak HTTP, a quarter HTTP/1.1 over TLS, and a quarter HTTP/2.
 			node := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: i%4 == 1}}
@@ -46,8 +46,7 @@ func (s *site) crowd(b *testing.B) {
 	if gate.Release(); syncing.Wait() != 0 {
 		b.Fatal("the sync failed")
 	}
-	crowdRows = append(crowdRows, row(fmt.Sprint(crowdSize, " clients pull from the large store during a sync"),
-		seconds.format(took), residentBytes.format(float64(s.Daemon.PeakMemory(b)))))
+	return took
 }
 
 // pull reads an image as containerd does, three blobs at a time, and checks every byte.

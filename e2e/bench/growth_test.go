@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ type site struct {
 	added     int
 }
 
-func newSite(b *testing.B, tags int) *site {
+func newSite(b *testing.B, which build, tags int) *site {
 	s, images, charts := &site{up: upstream.Start(b)}, "images:\n", "charts:\n"
 	for i := range tags {
 		repo, tag := fmt.Sprint("team/app", i/tagsPerRepo), fmt.Sprint("v", i%tagsPerRepo)
@@ -44,7 +45,7 @@ func newSite(b *testing.B, tags int) *site {
 		}
 	}
 	s.up.SetFile("/index.yaml", download(b, s.up.URL()+"/index.yaml")) // or it is rendered for each request
-	s.Atoll = New(b, standIn(s.up), images, charts)
+	s.Atoll = which.atoll(b, standIn(s.up), images, charts)
 	return s
 }
 
@@ -53,10 +54,15 @@ func inMemory(b *testing.B) { b.Setenv("TMPDIR", "/dev/shm") }
 
 func BenchmarkGrowth(b *testing.B) {
 	inMemory(b)
-	small, large := newSite(b, smallStoreTags), newSite(b, 10*smallStoreTags)
+	var small, large []*site // by build
+	for _, which := range builds() {
+		small = append(small, newSite(b, which, smallStoreTags))
+		large = append(large, newSite(b, which, 10*smallStoreTags))
+	}
 	compare := func(work string, u unit, rounds int, measure func(*site) float64) {
-		got := medians(rounds, func() float64 { return measure(small) }, func() float64 { return measure(large) })
-		reportGrowth(work, u, got[0], got[1])
+		compareSizes(work, u, rounds, func(which build) []trial {
+			return []trial{func() float64 { return measure(small[which]) }, func() float64 { return measure(large[which]) }}
+		})
 	}
 	run := func(command string) func(*site) float64 {
 		return func(s *site) float64 {
@@ -70,16 +76,32 @@ func BenchmarkGrowth(b *testing.B) {
 	}
 	compare("first sync", seconds, 1, run("sync"))
 	compare("start to ready", seconds, *rounds, func(s *site) float64 { return s.startToReady(b) })
-	small.Synced()
-	large.Synced()
+	for _, s := range slices.Concat(small, large) {
+		s.Synced()
+	}
 	compare("memory, after the sync at start", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
 	compare("sync with no change", seconds, 1, run("sync"))
 	compare("gc", seconds, 1, run("gc"))
-	reads := medians(*rounds, small.readAll(b), large.readAll(b))
-	reportGrowth("manifest by tag, over all tags", requestsPerSecond, reads[0], reads[1])
+	compareSizes("manifest by tag, over all tags", requestsPerSecond, *rounds, func(which build) []trial {
+		return []trial{small[which].readAll(b), large[which].readAll(b)}
+	})
 	compare("push of a chart, and `/index.yaml` with it", seconds, *rounds, func(s *site) float64 { return s.addChart(b) })
 	compare("memory, after all that", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
-	large.crowd(b)
+
+	work := fmt.Sprint(crowdSize, " clients pull from the large store during a sync")
+	took, _ := contest(1, seconds, []string{work}, func(which build) []trial {
+		return []trial{func() float64 { return large[which].crowd(b) }}
+	})
+	peak, _ := contest(1, residentBytes, []string{"peak memory with those clients"}, func(which build) []trial {
+		return []trial{func() float64 { return float64(large[which].Daemon.PeakMemory(b)) }}
+	})
+	crowdRows = append(crowdRows, row(work, seconds.format(took[0]), residentBytes.format(peak[0])))
+}
+
+// compareSizes reports the two trials of each build: of a small store, and of a large one.
+func compareSizes(work string, u unit, rounds int, trialsOf func(build) []trial) {
+	own, _ := contest(rounds, u, []string{work + ", small store", work + ", large store"}, trialsOf)
+	reportGrowth(work, u, own[0], own[1])
 }
 
 // BenchmarkGrowthInOneRepository is the case that registries with one index file for
@@ -87,8 +109,8 @@ func BenchmarkGrowth(b *testing.B) {
 func BenchmarkGrowthInOneRepository(b *testing.B) {
 	inMemory(b)
 	const repo = "/v2/app/"
-	reads := func(tags int) trial {
-		s, image := &site{Atoll: New(b).Start()}, upstream.Image{}.Build()
+	reads := func(which build, tags int) trial {
+		s, image := &site{Atoll: which.atoll(b).Start()}, upstream.Image{}.Build()
 		push(b, s.URL(repo), "base", image)
 		for i := range tags {
 			s.manifests = append(s.manifests, fmt.Sprint(repo, "manifests/v", i))
@@ -100,8 +122,9 @@ func BenchmarkGrowthInOneRepository(b *testing.B) {
 		})
 		return s.readAll(b)
 	}
-	got := medians(*rounds, reads(smallStoreTags), reads(10*smallStoreTags))
-	reportGrowth("manifest by tag, all tags in one repository", requestsPerSecond, got[0], got[1])
+	compareSizes("manifest by tag, all tags in one repository", requestsPerSecond, *rounds, func(which build) []trial {
+		return []trial{reads(which, smallStoreTags), reads(which, 10*smallStoreTags)}
+	})
 }
 
 // readAll reads each tag once beforehand, or a short trial would meet only cold ones.

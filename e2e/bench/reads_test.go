@@ -43,16 +43,19 @@ func layerPath(image upstream.Artifact) []string {
 func compareReads(b *testing.B, work string, image upstream.Artifact, content []byte, l load) {
 	up := upstream.Start(b)
 	up.Push("library/app", "1", image)
-	open := New(b, standIn(up)).Start()
-	guarded := New(b, standIn(up), "auth: {htpasswd: users, anonymous: none}").WriteUsers("node").Start()
-	bearer := "Authorization: Bearer " + Decode[struct{ Token string }](b, guarded.Get("/token", Basic("node"))).Token
-	for a, headers := range map[*Atoll][]string{open: nil, guarded: {bearer}} {
-		a.Get(readRepo+"manifests/1", headers...)
-		if a.Get(l.paths[0], headers...) != string(content) {
-			b.Fatalf("Atoll serves other bytes at %s", l.paths[0])
+	atolls := func(which build) []trial {
+		open := which.atoll(b, standIn(up)).Start()
+		guarded := which.atoll(b, standIn(up), "auth: {htpasswd: users, anonymous: none}").WriteUsers("node").Start()
+		bearer := "Authorization: Bearer " + Decode[struct{ Token string }](b, guarded.Get("/token", Basic("node"))).Token
+		for a, headers := range map[*Atoll][]string{open: nil, guarded: {bearer}} {
+			a.Get(readRepo+"manifests/1", headers...)
+			if a.Get(l.paths[0], headers...) != string(content) {
+				b.Fatalf("Atoll serves other bytes at %s", l.paths[0])
+			}
 		}
+		guarded.Expect(http.StatusUnauthorized, l.paths[0])
+		return []trial{l.on(b, "http://"+open.Host), l.on(b, "http://"+guarded.Host, bearer), l.on(b, "https://"+open.Host)}
 	}
-	guarded.Expect(http.StatusUnauthorized, l.paths[0])
 
 	pair, data := newKeyPair(b), b.TempDir()
 	stock := startDistribution(b, data, "", "")
@@ -60,10 +63,10 @@ func compareReads(b *testing.B, work string, image upstream.Artifact, content []
 	stockTLS := startDistribution(b, data, fmt.Sprintf("tls: {certificate: %q, key: %q}", pair.certFile, pair.keyFile), "")
 	nginx, nginxTLS := startNginx(b, map[string][]byte{l.paths[0]: content}, pair)
 
-	got := medians(*rounds,
-		l.on(b, "http://"+open.Host), l.on(b, "http://"+guarded.Host, bearer), l.on(b, "http://"+stock.Host), l.on(b, "http://"+nginx),
-		l.on(b, "https://"+open.Host), l.on(b, "https://"+stockTLS.Host), l.on(b, "https://"+nginxTLS))
-	reportPeers(work, l.unit, got[0], named{"distribution", got[2]}, named{"nginx", got[3]})
-	reportPeers(work+", with `auth`", l.unit, got[1], named{"distribution", got[2]}, named{"nginx", got[3]})
-	reportPeers(work+", over HTTPS", l.unit, got[4], named{"distribution", got[5]}, named{"nginx", got[6]})
+	works := []string{work, work + ", with `auth`", work + ", over HTTPS"}
+	own, peers := contest(*rounds, l.unit, works, atolls,
+		l.on(b, "http://"+stock.Host), l.on(b, "http://"+nginx), l.on(b, "https://"+stockTLS.Host), l.on(b, "https://"+nginxTLS))
+	reportPeers(works[0], l.unit, own[0], named{"distribution", peers[0]}, named{"nginx", peers[1]})
+	reportPeers(works[1], l.unit, own[1], named{"distribution", peers[0]}, named{"nginx", peers[1]})
+	reportPeers(works[2], l.unit, own[2], named{"distribution", peers[2]}, named{"nginx", peers[3]})
 }

@@ -16,13 +16,14 @@ import (
 var rounds = flag.Int("rounds", 5, "how many times each figure is taken")
 
 // The rows of the tables that end a run.
-var peerRows, growthRows, crowdRows []string
+var peerRows, growthRows, crowdRows, baselineRows []string
 
 func TestMain(m *testing.M) {
 	code := m.Run()
 	printTable(peerRows, "work", "Atoll", "peer", "Atoll is faster by", "limit")
 	printTable(growthRows, "growth", "small store", "large store", "large ÷ small")
 	printTable(crowdRows, "load", "all done in", "peak memory")
+	printTable(baselineRows, "work", "Atoll", "baseline", "Atoll is better by")
 	os.Exit(code)
 }
 
@@ -50,6 +51,14 @@ var (
 func (u unit) format(figure float64) string {
 	scaled, prefix := humanize.ComputeSI(figure)
 	return fmt.Sprintf("%.3g %s%s", scaled, prefix, u.symbol)
+}
+
+// lead returns how many times better one figure is than another.
+func (u unit) lead(figure, other float64) float64 {
+	if u.rate {
+		return figure / other
+	}
+	return other / figure
 }
 
 // trial takes a figure once.
@@ -92,11 +101,7 @@ func (n named) format(u unit) string {
 }
 
 func reportPeers(work string, u unit, atoll float64, peer, limit named) {
-	ratio := peer.figure / atoll
-	if u.rate {
-		ratio = 1 / ratio
-	}
-	peerRows = append(peerRows, row(work, u.format(atoll), peer.format(u), fmt.Sprintf("%.1f×", ratio), limit.format(u)))
+	peerRows = append(peerRows, row(work, u.format(atoll), peer.format(u), fmt.Sprintf("%.1f×", u.lead(atoll, peer.figure)), limit.format(u)))
 }
 
 func reportGrowth(work string, u unit, small, large float64) {

@@ -36,7 +36,7 @@ func farUpstream(b *testing.B, images map[string]upstream.Artifact) *upstream.Se
 func BenchmarkPullThrough(b *testing.B) {
 	images := imageSet(*rounds)
 	up := farUpstream(b, images)
-	a, proxy := New(b, standIn(up)).Start(), startDistribution(b, b.TempDir(), "", fmt.Sprintf("proxy: {remoteurl: %q}", up.URL()))
+	proxy := startDistribution(b, b.TempDir(), "", fmt.Sprintf("proxy: {remoteurl: %q}", up.URL()))
 	coldPulls := func(prefix string) trial {
 		pulled := 0
 		return func() float64 {
@@ -45,8 +45,12 @@ func BenchmarkPullThrough(b *testing.B) {
 			return firstByte(b, prefix+repo, images[repo].Layers[0])
 		}
 	}
-	got := medians(*rounds, coldPulls(a.URL("/v2/docker.io/")), coldPulls("http://"+proxy.Host+"/v2/"), coldPulls(up.URL()+"/v2/"))
-	reportPeers("cold pull-through, to a layer's first byte", seconds, got[0], named{"distribution", got[1]}, named{"direct", got[2]})
+	atolls := func(which build) []trial {
+		return []trial{coldPulls(which.atoll(b, standIn(up)).Start().URL("/v2/docker.io/"))}
+	}
+	works := []string{"cold pull-through, to a layer's first byte"}
+	own, peers := contest(*rounds, seconds, works, atolls, coldPulls("http://"+proxy.Host+"/v2/"), coldPulls(up.URL()+"/v2/"))
+	reportPeers(works[0], seconds, own[0], named{"distribution", peers[0]}, named{"direct", peers[1]})
 }
 
 // firstByte returns the time from asking for a manifest to the first byte of its layer.
@@ -80,30 +84,32 @@ func BenchmarkSync(b *testing.B) {
 	skopeo := NewClient(b, "skopeo")
 	skopeo.Env = []string{"_CONTAINERS_ROOTLESS_UID=1"} // keeps root's blob cache in its home folder too
 	skopeo.Write("images.yaml", []byte(forSkopeo))
-	var (
-		a      *Atoll
-		target *Registry
-	)
+	var target *Registry
 	runSkopeo := func() float64 {
 		return timed(func() {
 			skopeo.Run(Args("--insecure-policy sync --preserve-digests --dest-tls-verify=false --src yaml --dest docker images.yaml " + target.Host)...)
 		})
 	}
 
-	// skopeo takes a quarter of a minute a round.
-	got := medians(min(*rounds, 3),
-		func() float64 {
-			a = New(b, standIn(up), forAtoll)
+	atolls := func(which build) []trial {
+		var a *Atoll
+		first := func() float64 {
+			a = which.atoll(b, standIn(up), forAtoll)
 			return timed(func() { a.Run("sync") })
-		},
-		func() float64 {
+		}
+		again := func() float64 {
 			up.ResetTraffic()
 			took := timed(func() { a.Run("sync") })
 			if n := up.Count("GET /v2/*/manifests/*") + up.Count("GET /v2/*/blobs/*"); n > 0 {
 				b.Fatalf("a sync with no change made %d downloads", n)
 			}
 			return took
-		},
+		}
+		return []trial{first, again}
+	}
+	works := []string{"sync of 30 images", "the same sync, with no change"}
+	// skopeo takes a quarter of a minute a round.
+	own, peers := contest(min(*rounds, 3), seconds, works, atolls,
 		func() float64 {
 			target = startDistribution(b, b.TempDir(), "", "")
 			return runSkopeo()
@@ -112,8 +118,8 @@ func BenchmarkSync(b *testing.B) {
 			defer target.Signal(syscall.SIGTERM)
 			return runSkopeo()
 		})
-	reportPeers("sync of 30 images", seconds, got[0], named{"skopeo", got[2]}, named{})
-	reportPeers("the same sync, with no change", seconds, got[1], named{"skopeo", got[3]}, named{})
+	reportPeers(works[0], seconds, own[0], named{"skopeo", peers[0]}, named{})
+	reportPeers(works[1], seconds, own[1], named{"skopeo", peers[1]}, named{})
 }
 
 func BenchmarkPush(b *testing.B) {
@@ -125,16 +131,18 @@ func BenchmarkPush(b *testing.B) {
 			}
 		})
 	}
-	got := medians(*rounds,
-		func() float64 {
-			a := New(b).Start()
+	atolls := func(which build) []trial {
+		return []trial{func() float64 {
+			a := which.atoll(b).Start()
 			defer a.Stop()
 			return pushAll(a.Host)
-		},
-		func() float64 {
-			stock := startDistribution(b, b.TempDir(), "", "")
-			defer stock.Signal(syscall.SIGTERM)
-			return pushAll(stock.Host)
-		})
-	reportPeers("push of 30 images", seconds, got[0], named{"distribution", got[1]}, named{})
+		}}
+	}
+	works := []string{"push of 30 images"}
+	own, peers := contest(*rounds, seconds, works, atolls, func() float64 {
+		stock := startDistribution(b, b.TempDir(), "", "")
+		defer stock.Signal(syscall.SIGTERM)
+		return pushAll(stock.Host)
+	})
+	reportPeers(works[0], seconds, own[0], named{"distribution", peers[0]}, named{})
 }

@@ -126,6 +126,9 @@ func NewClient(t testing.TB, name string) *Client {
 	return &Client{Dir: t.TempDir(), t: t, path: Program(t, name)}
 }
 
+// Use makes the client run another file, such as an older build of its program.
+func (c *Client) Use(path string) { c.path = path }
+
 // EachHelm runs test with Helm 3 and with Helm 4, one after the other.
 func EachHelm(t *testing.T, test func(t *testing.T, helm *Client)) {
 	t.Helper()

@@ -184,15 +184,15 @@ func (n *Node) Findings() store.Findings {
 			findings.Absent = append(findings.Absent, e.Digest)
 		}
 	}
-	if err := n.ReferrersFault(); err != nil {
+	if err := n.referrersFault(); err != nil {
 		findings.Warnings = append(findings.Warnings, problem.Of(err))
 	}
 	return findings
 }
 
-// ReferrersFault returns why a referrer of n or of its parts could not be had from an upstream.
+// referrersFault returns why a referrer of n or of its parts could not be had from an upstream.
 // A failure that may pass comes first.
-func (n *Node) ReferrersFault() error {
+func (n *Node) referrersFault() error {
 	var first error
 	for _, part := range n.Reach(map[*Node]bool{}, func(e *Edge) bool { return e.Kind == Child || e.Kind == Referrer }) {
 		for _, e := range part.Edges {

@@ -126,7 +126,11 @@ func (r *Root) Gaps() []Gap {
 	s := gapSearch{root: r, seen: map[*Node]bool{}}
 	s.visit(&r.Edge, nil, r.Subject)
 	if r.Unknown != nil {
-		s.gaps = append(s.gaps, Gap{Root: r, Severity: r.severity([]*Edge{{}}, r.Unknown), Err: r.Unknown})
+		gap := Gap{Root: r, Severity: Failure, Err: r.Unknown}
+		if r.Unselected {
+			gap.Severity = Warning
+		}
+		s.gaps = append(s.gaps, gap)
 	}
 	for _, warning := range slices.Concat(r.Warnings, r.Needs.Warnings) {
 		s.warn(cmp.Or(warning.Subject, r.Subject), warning.About(""))
@@ -195,7 +199,7 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 	} else if e.Kind == CarvelImage {
 		subject = "image " + e.Image.Image
 	}
-	if !e.Kind.Part() && !e.Beside() {
+	if !e.Kind.Part() && !e.beside() {
 		s.findings(e.To, path, subject)
 	}
 	for _, part := range e.To.Parts() {

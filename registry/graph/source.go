@@ -54,7 +54,7 @@ func ReadBlob(ctx context.Context, from Repository, blob ocispec.Descriptor, lim
 	verified.Grow(int(blob.Size))
 	blob.Size = -1 // some builders write a wrong one
 	err = store.CopyVerified(&verified, blob, io.LimitReader(content, limit))
-	if _, stored := content.(io.Seeker); stored && errors.Is(err, store.ErrMismatch) { // no download can seek
+	if _, stored := content.(storedBlob); stored && errors.Is(err, store.ErrMismatch) {
 		return nil, store.Rotten(blob.Digest)
 	}
 	return verified.Bytes(), err

@@ -23,15 +23,15 @@ const (
 // repository. The upstream would have served them, so the store is not ready without them.
 type Withheld map[string]map[string]*problem.Error
 
-// LoadWithheld returns what s has kept.
-func LoadWithheld(ctx context.Context, s *store.Store) (Withheld, error) {
+// loadWithheld returns what s has kept.
+func loadWithheld(ctx context.Context, s *store.Store) (Withheld, error) {
 	withheld := Withheld{}
 	return withheld, load(ctx, s, withheldState, &withheld)
 }
 
 // Save replaces what s has kept of w's repositories.
 func (w Withheld) Save(ctx context.Context, s *store.Store) error {
-	saved, err := LoadWithheld(ctx, s)
+	saved, err := loadWithheld(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}

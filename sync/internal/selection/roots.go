@@ -39,7 +39,7 @@ func NewPlanner(a *mirror.Archives) *Planner {
 func (p *Planner) Configured(ctx context.Context) (Selection, error) {
 	sel, err := Of(p.Config(), p.Config().Lock)
 	if err == nil {
-		sel.Withheld, err = LoadWithheld(ctx, p.Store())
+		sel.Withheld, err = loadWithheld(ctx, p.Store())
 	}
 	return sel, err
 }

@@ -122,8 +122,8 @@ func Union(all ...store.Needs) (sum store.Needs) {
 	return sum
 }
 
-// WithRemedy adds what a person can do about an image that a chart names and that cannot be had.
-func WithRemedy(p *problem.Error) *problem.Error {
+// withRemedy adds what a person can do about an image that a chart names and that cannot be had.
+func withRemedy(p *problem.Error) *problem.Error {
 	remedy := "fix the chart's values or add it to skipImages"
 	switch {
 	case p.Kind == problem.Full, p.Kind == problem.Unavailable, p.Kind == problem.ForeignLayer:
@@ -162,5 +162,5 @@ func Take(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, erro
 
 // GapOf returns the error of an image that could not be taken.
 func GapOf(image store.NeededImage) error {
-	return WithRemedy(problem.New("", "%s: %w", &graph.Edge{Kind: graph.Image, Image: &image}, image.Gap))
+	return withRemedy(problem.New("", "%s: %w", &graph.Edge{Kind: graph.Image, Image: &image}, image.Gap))
 }

@@ -37,7 +37,7 @@ func Explain(gap graph.Gap) *problem.Error {
 	case root.By == ByImport && store.Lost(p) && p.Remedy == "":
 		return p.Fix("import it again")
 	case ofImage:
-		return WithRemedy(p)
+		return withRemedy(p)
 	default:
 		return p
 	}

@@ -1,0 +1,107 @@
+// Package model runs random sequences of steps over two stores, one on each side of an air
+// gap, and checks each step against a small model of what the installs need.
+package model
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first sequence; each further one adds 1")
+	sequences = flag.Uint64("sequences", 20, "how many sequences to run")
+)
+
+// longRun is enough sequences for every outcome to come up.
+const longRun = 300
+
+// outcomes must each come up in a long run, as must every step, or it has proved little.
+var outcomes = []string{
+	"verify passed outside", "verify warned outside", "verify failed outside",
+	"verify passed inside", "verify warned inside", "verify failed inside",
+	"killed sync", "killed export", "killed import", "killed remove", "killed gc",
+	"version withheld", "export refused", "full export", "delta export", "export of all",
+	"import withheld", "tag stayed", "sides agreed", "sides agreed on a warning",
+	"removed", "removal refused", "gc evicted", "gc took blobs",
+}
+
+func TestVerifyPassesOnlyIfClientsGetAllThatTheInstallsNeed(t *testing.T) {
+	r := &run{root: tempDir(t), counts: map[string]int{}}
+	for _, folder := range sharedCaches {
+		if err := os.Mkdir(filepath.Join(r.root, folder), 0o777); err != nil {
+			t.Fatal(err)
+		}
+	}
+	passed := t.Run("workers", func(t *testing.T) {
+		for i := range runtime.GOMAXPROCS(0) {
+			t.Run(fmt.Sprint(i), r.work)
+		}
+	})
+	if !passed {
+		return
+	}
+	for _, what := range slices.Sorted(maps.Keys(r.counts)) {
+		t.Logf("%7d %s", r.counts[what], what)
+	}
+	expected := slices.Clone(outcomes)
+	for _, s := range steps {
+		expected = append(expected, "step "+s.name)
+	}
+	for _, what := range expected {
+		if *sequences >= longRun && r.counts[what] == 0 {
+			t.Errorf("%q never came up in %d sequences", what, *sequences)
+		}
+	}
+}
+
+// run is what the sequences share.
+type run struct {
+	root   string
+	begun  atomic.Uint64
+	failed atomic.Bool
+
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+// work runs one sequence after another, until all have begun or one has failed.
+func (r *run) work(t *testing.T) {
+	t.Parallel()
+	defer func() {
+		if t.Failed() {
+			r.failed.Store(true)
+		}
+	}()
+	remote := startRemote(t)
+	for !r.failed.Load() {
+		i := r.begun.Add(1) - 1
+		if i >= *sequences {
+			return
+		}
+		runSequence(t, r, remote, *firstSeed+i)
+	}
+}
+
+func (r *run) count(what string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.counts[what]++
+}
+
+// tempDir prefers memory, since on a disk most of the time goes to fsync.
+func tempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "atoll-model") //nolint:usetesting // t.TempDir takes no parent
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
+}

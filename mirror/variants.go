@@ -39,13 +39,7 @@ func (a *Archives) Variant(ctx context.Context, c *store.Chart, target string) (
 			return err
 		}
 		made = variant.Digest()
-		defer a.store.Hold(variant.manifest.Digests()...)()
-		for d, content := range variant.blobs {
-			if err := a.store.PutBytes(ctx, d, content); err != nil {
-				return err
-			}
-		}
-		return a.store.PutManifest(ctx, c.Repo, variant.manifest, record.Origin)
+		return a.putVariant(ctx, c.Repo, variant, record.Origin)
 	})
 	if err != nil {
 		return "", err
@@ -53,6 +47,53 @@ func (a *Archives) Variant(ctx context.Context, c *store.Chart, target string) (
 	news := &store.ChartRecord{Variants: map[string]digest.Digest{target: made}}
 	_, err = a.store.Commit(ctx, store.Publication{Repo: c.Repo, Manifest: original, Chart: news})
 	return made, err
+}
+
+func (a *Archives) putVariant(ctx context.Context, repo string, variant *Artifact, origin store.Origin) error {
+	defer a.store.Hold(variant.manifest.Digests()...)()
+	for d, content := range variant.blobs {
+		if err := a.store.PutBytes(ctx, d, content); err != nil {
+			return err
+		}
+	}
+	return a.store.PutManifest(ctx, repo, variant.manifest, origin)
+}
+
+// restoreVariants makes again those of a chart's variants that have lost a part. No upstream
+// and no bundle has them.
+func (a *Archives) restoreVariants(ctx context.Context, c *store.Chart) error {
+	if !c.Record.Rewritten() {
+		return nil
+	}
+	for target, made := range c.Record.Chart.Variants {
+		if !store.Lost(a.checkVariant(ctx, c.Repo, made)) {
+			continue
+		}
+		err := a.withStored(ctx, c.Repo, c.Archive, func(archive []byte) error {
+			variant, err := a.rewrite(archive, target, c.Record.Chart.Aliases)
+			if variant == nil || variant.Digest() != made { // clients may have cached the first
+				return err
+			}
+			return a.putVariant(ctx, c.Repo, variant, c.Record.Origin)
+		})
+		if err != nil {
+			return fmt.Errorf("restoring its copy for %s: %w", target, err)
+		}
+	}
+	return nil
+}
+
+func (a *Archives) checkVariant(ctx context.Context, repo string, d digest.Digest) error {
+	m, err := a.store.Manifests.Get(ctx, repo, d)
+	if err != nil {
+		return err
+	}
+	for _, blob := range m.Blobs() {
+		if _, err := a.store.Blobs.Check(ctx, repo, blob); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rewrite returns nil if nothing in the archive changes.
@@ -77,7 +118,7 @@ func (a *Archives) makeVariants(ctx context.Context, repo string, d digest.Diges
 			return fmt.Errorf("rewriting it for %s: %w", target, err)
 		}
 	}
-	return nil
+	return a.restoreVariants(ctx, c)
 }
 
 // MakeVariants makes those that any stored chart lacks for the configured addresses.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
 
@@ -46,6 +47,9 @@ type deriving struct {
 
 func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
 	record, err := r.Repository.Record(ctx, d)
+	if err == nil && record.Rewritten() && record.Origin.Mirrored() && r.archives.cfg.Lock == "" {
+		return r.withRanges(ctx, d, record), nil
+	}
 	if err != nil || record.FromUpstream() || record.Chart != nil && record.Chart.Dependencies != nil {
 		return record, err
 	}
@@ -69,6 +73,28 @@ func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, er
 		record.Chart = &chart
 	}
 	return record, nil
+}
+
+// withRanges puts back the range of each dependency that a chart does not pin. Helm takes the
+// newest that is served, which may have come since the chart's sync and may need other images.
+func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {
+	m, err := r.Manifest(ctx, d)
+	if err != nil || !m.IsChart() {
+		return record // the walk meets that itself
+	}
+	f, err := r.archives.factsOf(ctx, r.Repository, m.ChartArchive())
+	if err != nil {
+		return record // it fails its check
+	}
+	record.Chart = new(*record.Chart)
+	record.Chart.Dependencies = slices.Clone(record.Chart.Dependencies)
+	for i, recorded := range record.Chart.Dependencies {
+		declared := slices.DeleteFunc(slices.Clone(f.Needs), func(need chartfile.Need) bool { return need.Name != recorded.Name })
+		if len(declared) == 1 && declared[0].Version == "" {
+			record.Chart.Dependencies[i].Version = declared[0].Constraint
+		}
+	}
+	return record
 }
 
 // dependency returns the record of a need. One whose repository makes no sense is stored nowhere.

@@ -3,7 +3,7 @@ GO ?= go
 # Not ?=, since many a shell has a VERSION of its own. The command line can still set it.
 VERSION := $(shell sed -n 's/^var release = "\(.*\)".*/\1/p' cmd/atoll/internal/version/version.go)
 
-.PHONY: build run help version test test-cluster test-crash fuzz bench demo lint clean
+.PHONY: build run help version test test-cluster test-crash test-model fuzz bench demo lint clean
 
 build: ## Build bin/atoll
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/atoll ./cmd/atoll
@@ -34,6 +34,11 @@ SEED ?= 1
 
 test-crash: ## Kill the daemon KILLS times at random moments, and check the store after each
 	$(GO) test -count=1 -timeout=2h -run 'SurvivesSIGKILL' -v ./e2e -kills=$(KILLS) -seed=$(SEED)
+
+SEQUENCES ?= 10000
+
+test-model: ## Check SEQUENCES random sequences of steps over two stores against a model
+	$(GO) test -count=1 -timeout=3h -v ./e2e/model -sequences=$(SEQUENCES) -seed=$(SEED)
 
 FUZZTIME ?= 30s
 

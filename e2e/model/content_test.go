@@ -53,7 +53,7 @@ var (
 
 	upstreamCharts = slices.Concat(appCharts, libCharts, []name{toolChart})
 	upstreamImages = []name{stableImage, edgeImage, helperImage, baseImage, soloImage, libImages[libCharts[0]], libImages[libCharts[1]]}
-	movingImages   = []name{stableImage, baseImage, soloImage}
+	movingImages   = []name{stableImage, edgeImage, baseImage, soloImage}
 	signedImages   = []name{baseImage, soloImage}
 	allNames       = slices.Concat(upstreamCharts, upstreamImages, []name{pushedChart, pushedImage})
 

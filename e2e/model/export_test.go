@@ -27,8 +27,9 @@ type bundle struct {
 
 func (q *sequence) export() bool {
 	s := q.outside
-	if !s.passes() && !q.oneIn(4) {
-		return false // or most exports would be refused
+	worthwhile := s.passes() && (q.newsForExport || !q.inside.passes())
+	if !worthwhile && !q.oneIn(12) {
+		return false
 	}
 	b := &bundle{all: q.oneIn(5), delta: len(q.inside.view) > 0 && q.oneIn(2), losses: q.losses}
 	base := fmt.Sprintf("%d.tar", len(q.bundles))
@@ -42,7 +43,7 @@ func (q *sequence) export() bool {
 	var result *airgap.Exported
 	var err error
 	export := func(ctx context.Context) { result, err = airgap.Export(ctx, s.mirror, opts) }
-	if q.perhapsKill(s, "export", 2000, export) {
+	if q.perhapsKill(s, "export", 1, 400, export) {
 		before := *s
 		q.check(s)
 		q.checkKept(before, s, allNames)
@@ -69,7 +70,10 @@ func (q *sequence) export() bool {
 		return true
 	}
 	q.noteExport(b)
-	if !q.oneIn(4) {
+	if b.delta && q.oneIn(3) {
+		q.damageAt(q.inside) // so that the inventory is out of date
+	}
+	if !q.oneIn(5) {
 		q.importBundle(b)
 	}
 	return true
@@ -107,6 +111,7 @@ func (q *sequence) noteExport(b *bundle) {
 	}
 	b.warned = slices.ContainsFunc(carried, func(n name) bool { return warnsOf(q.outside.verdict.Warnings, n.subject()) })
 	q.bundles = append(q.bundles, b)
+	q.newsForExport = false
 }
 
 // addUnselected adds what was pushed or pulled through. An import selects such a chart, with its own values.
@@ -115,7 +120,7 @@ func (q *sequence) addUnselected(in installs, carried []name) {
 		_, selected := in[n]
 		pulledApp := n.repo == appRepo && !q.synced[n]
 		if !selected && (q.outside.pushed[n] || pulledApp) {
-			in[n] = imagesOf(n, stableImage.tag)
+			in[n] = renderedImages(q.outside.view, n, stableImage.tag)
 		}
 	}
 }

@@ -14,7 +14,11 @@ func (q *sequence) importAny() bool {
 	if len(q.bundles) == 0 {
 		return false
 	}
-	q.importBundle(pick(q, q.bundles))
+	b := pick(q, q.bundles)
+	if len(q.bundles) == 1 && len(q.imported) > 0 && q.inside.passes() && !q.oneIn(4) {
+		return false // it would have nothing to do
+	}
+	q.importBundle(b)
 	return true
 }
 
@@ -26,7 +30,7 @@ func (q *sequence) importBundle(b *bundle) {
 	var result *airgap.Imported
 	var err error
 	run := func(ctx context.Context) { result, err = airgap.Import(ctx, s.mirror.Archives, opts) }
-	if q.perhapsKill(s, "import", 2000, run) {
+	if q.perhapsKill(s, "import", 1, 800, run) {
 		q.look(s)
 		if s.passes() && !maps.Equal(before.view, s.view) {
 			q.fail("the import was killed when it had changed what is served, but verify passes")

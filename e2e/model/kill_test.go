@@ -21,14 +21,21 @@ func (c *countingContext) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// perhapsKill runs work, and now and then kills it within its first calls requests for a value.
+// countCalls runs work, and returns how often it asked its context for a value.
+func countCalls(work func(context.Context)) int {
+	ctx := &countingContext{Context: context.Background()}
+	work(ctx)
+	return int(-ctx.left.Load())
+}
+
+// perhapsKill runs work, and now and then kills it at a call between first and last.
 //
 // A kill renames the site's folder, which keeps it as it is at that instant: whatever the work
 // does afterwards, cleaning up too, goes to the old path. Then the site starts again from what
 // was kept.
-func (q *sequence) perhapsKill(s *site, kind string, calls int, work func(context.Context)) (killed bool) {
-	nth := 1 + q.random.IntN(calls)
-	if !q.oneIn(4) {
+func (q *sequence) perhapsKill(s *site, kind string, first, last int, work func(context.Context)) (killed bool) {
+	nth := first + q.random.IntN(last-first)
+	if !q.oneIn(3) {
 		work(context.Background())
 		return false
 	}

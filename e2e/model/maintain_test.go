@@ -20,13 +20,18 @@ func (q *sequence) remove() bool {
 		return false
 	}
 	target := pick(q, stored)
+	if roots := filter(stored, func(n name) bool { return q.imported[n] != nil }); s == q.inside && len(roots) > 0 && q.oneIn(2) {
+		target = pick(q, roots) // most other names are refused
+	}
 	opts := sync.RemoveOptions{Names: []string{target.String()}, Recursive: q.oneIn(2)}
 	q.log("remove %s %s, recursive: %t", target, s, opts.Recursive)
 	before := *s
 
 	dryRun := opts
 	dryRun.DryRun = true
-	planned, refusal := sync.Remove(context.Background(), s.mirror, dryRun)
+	var planned *maintain.Removed
+	var refusal error
+	planning := countCalls(func(ctx context.Context) { planned, refusal = sync.Remove(ctx, s.mirror, dryRun) })
 	if refusal != nil {
 		q.log("  refused: %v", refusal)
 		q.count("removal refused")
@@ -50,7 +55,7 @@ func (q *sequence) remove() bool {
 	}
 	var err error
 	remove := func(ctx context.Context) { _, err = sync.Remove(ctx, s.mirror, opts) }
-	if q.perhapsKill(s, "remove", 2000, remove) {
+	if q.perhapsKill(s, "remove", planning*9/10, planning+40, remove) {
 		q.check(s)
 		q.checkKept(before, s, kept)
 		q.log("remove it again")
@@ -95,7 +100,9 @@ func (q *sequence) collect() bool {
 	}
 	var result *maintain.Collected
 	var err error
-	killed := q.perhapsKill(s, "gc", 2000, func(ctx context.Context) {
+	planning := countCalls(func(ctx context.Context) { _, err = s.scheduler.Collect(ctx, s.mirror, true) })
+	q.must(err)
+	killed := q.perhapsKill(s, "gc", planning/2, planning+100, func(ctx context.Context) {
 		result, err = s.scheduler.Collect(ctx, s.mirror, false)
 	})
 	q.check(s)
@@ -125,9 +132,10 @@ func (q *sequence) checkKept(before site, s *site, names []name) {
 	}
 }
 
-// damage loses a layer, or cuts it short, behind Atoll's back.
-func (q *sequence) damage() bool {
-	s := q.eitherSite()
+func (q *sequence) damage() bool { return q.damageAt(q.eitherSite()) }
+
+// damageAt loses a layer, or cuts it short, behind Atoll's back.
+func (q *sequence) damageAt(s *site) bool {
 	complete := filter(allNames, func(n name) bool { return s.view[n].complete })
 	if len(complete) == 0 {
 		return false
@@ -145,6 +153,8 @@ func (q *sequence) damage() bool {
 	s.damaged = true
 	if s == q.inside {
 		q.losses++
+	} else {
+		q.newsForSync = true
 	}
 	q.must(s.close()) // or the client would get the layer from memory
 	q.open(s)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,8 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first sequence; each further one adds 1")
-	sequences = flag.Uint64("sequences", 20, "how many sequences to run")
+	sequences = flag.Uint64("sequences", 12, "how many sequences to run")
+	length    = flag.Int("steps", 14, "how many steps each sequence has")
 )
 
 // longRun is enough sequences for every outcome to come up.
@@ -34,6 +36,7 @@ var outcomes = []string{
 }
 
 func TestVerifyPassesOnlyIfClientsGetAllThatTheInstallsNeed(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is small, and would be collected all the time
 	r := &run{root: tempDir(t), counts: map[string]int{}}
 	for _, folder := range sharedCaches {
 		if err := os.Mkdir(filepath.Join(r.root, folder), 0o777); err != nil {

@@ -8,7 +8,7 @@ import (
 
 // This file is the model: what installs need, worked out with no part of Atoll.
 
-// selection is what the config outside asks for. It always has app.
+// selection is what the config outside asks for. It is never empty.
 type selection struct {
 	versions string   // of app; one of the keys of versionRules
 	tags     []string // app has one entry for each of these values
@@ -27,9 +27,24 @@ var versionRules = map[string]func([]name) []name{
 
 func newest(charts []name) []name { return charts[max(0, len(charts)-1):] }
 
+// apps returns those of some versions of app that are selected.
+func (s selection) apps(among []name) []name {
+	if len(s.tags) == 0 {
+		return nil
+	}
+	return versionRules[s.versions](among)
+}
+
+// hasEntryFor reports whether the config has a chart in its charge, so that only a sync brings it.
+func (s selection) hasEntryFor(chart name) bool {
+	return chart.repo == appRepo && len(s.tags) > 0 || chart == toolChart && s.tool
+}
+
 func (s selection) yaml() string {
 	var b strings.Builder
-	b.WriteString("charts:\n")
+	if len(s.tags) > 0 || s.tool {
+		b.WriteString("charts:\n")
+	}
 	for _, tag := range s.tags {
 		fmt.Fprintf(&b, "  - repo: https://%s\n    name: app\n", chartHost)
 		if s.versions != "" {
@@ -48,8 +63,7 @@ func (s selection) yaml() string {
 	return b.String()
 }
 
-// installs maps each chart or image that is wanted for its own sake to the images that its
-// own templates name.
+// installs maps each chart or image that is wanted for its own sake to the images that it needs.
 type installs map[name][]name
 
 // imagesOf returns the images in a chart's own templates, where its value tag is each of tags.
@@ -66,8 +80,25 @@ func imagesOf(chart name, tags ...string) (images []name) {
 	return append(images, helperImage)
 }
 
-// needs returns all that a client fetches for the installs. Helm takes the newest version of
-// a dependency that v has, and that decides one more image.
+// newestLib returns the version of app's dependency that Helm takes, or that it lacks.
+func newestLib(v view) name {
+	stored := v.among(libCharts)
+	if len(stored) == 0 {
+		return libCharts[0]
+	}
+	return stored[len(stored)-1]
+}
+
+// renderedImages returns the images of a chart with its dependency, as Helm takes that from v.
+func renderedImages(v view, chart name, tags ...string) []name {
+	images := imagesOf(chart, tags...)
+	if lib := newestLib(v); chart.repo == appRepo && v.has(lib) {
+		images = append(images, libImages[lib])
+	}
+	return images
+}
+
+// needs returns all that a client fetches for the installs.
 func (in installs) needs(v view) []name {
 	needed := map[name]bool{}
 	for root, images := range in {
@@ -79,9 +110,7 @@ func (in installs) needs(v view) []name {
 			needed[image] = true
 		}
 		if root.repo == appRepo {
-			lib := newest(append([]name{libCharts[0]}, v.among(libCharts)...))[0]
-			needed[lib] = true
-			needed[libImages[lib]] = v.has(lib)
+			needed[newestLib(v)] = true
 		}
 	}
 	return filter(allNames, func(n name) bool { return needed[n] })
@@ -96,13 +125,13 @@ func (in installs) gaps(v view) []name {
 func (q *sequence) selected() installs {
 	v := q.outside.view
 	known := filter(appCharts, func(n name) bool { return v.has(n) || slices.Contains(q.withheld, n) })
-	charts := versionRules[q.selection.versions](known)
-	if len(charts) == 0 {
+	charts := q.selection.apps(known)
+	if len(charts) == 0 && len(q.selection.tags) > 0 {
 		charts = appCharts[:1] // an entry that has nothing is a gap
 	}
 	in := installs{}
 	for _, chart := range charts {
-		in[chart] = filter(imagesOf(chart, q.selection.tags...), func(image name) bool {
+		in[chart] = filter(renderedImages(v, chart, q.selection.tags...), func(image name) bool {
 			return image != helperImage || !q.helperDenied[chart] || v[image].complete
 		})
 	}
@@ -115,7 +144,8 @@ func (q *sequence) selected() installs {
 	return in
 }
 
-// proved returns the installs that verify answers for at a site.
+// proved returns the installs that verify answers for at a site. Inside, a chart needs the images
+// that were rendered outside. That is less than Helm needs if a newer dependency has come since.
 func (q *sequence) proved(s *site) installs {
 	if s == q.outside {
 		return q.selected()

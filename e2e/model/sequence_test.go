@@ -3,16 +3,16 @@ package model
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/atoll/atoll/sync"
 )
-
-const stepsInSequence = 14
 
 // step is one kind of thing that can happen. It reports false if it cannot happen now.
 type step struct {
@@ -22,17 +22,17 @@ type step struct {
 }
 
 var steps = []step{
-	{"publish", 6, (*sequence).publish},
-	{"move a tag", 5, (*sequence).moveTag},
+	{"publish", 8, (*sequence).publish},
+	{"move a tag", 7, (*sequence).moveTag},
 	{"fault", 8, (*sequence).breakUpstream},
-	{"heal", 6, (*sequence).healUpstream},
+	{"heal", 8, (*sequence).healUpstream},
 	{"edit the config", 5, (*sequence).editConfig},
-	{"sync", 18, (*sequence).sync},
+	{"sync", 30, (*sequence).sync},
 	{"pull through", 6, (*sequence).pullThrough},
 	{"push", 3, (*sequence).push},
-	{"export", 14, (*sequence).export},
-	{"import", 8, (*sequence).importAny},
-	{"abandon", 4, (*sequence).abandon},
+	{"export", 30, (*sequence).export},
+	{"import", 14, (*sequence).importAny},
+	{"abandon", 10, (*sequence).abandon},
 	{"remove", 8, (*sequence).remove},
 	{"gc", 5, (*sequence).collect},
 	{"damage", 4, (*sequence).damage},
@@ -51,6 +51,10 @@ type sequence struct {
 	outside   *site
 	inside    *site
 	onlyAMD64 bool
+
+	// These spare most of the syncs and exports that would have nothing to do.
+	newsForSync   bool
+	newsForExport bool
 
 	selection selection
 	// withheld holds the versions of app that the last sync selected and did not serve.
@@ -81,6 +85,7 @@ func runSequence(t *testing.T, r *run, remote *remote, seed uint64) {
 		random:       rand.New(rand.NewPCG(seed, 0)),
 		dir:          filepath.Join(r.root, fmt.Sprint(seed)),
 		remote:       remote,
+		newsForSync:  true,
 		helperDenied: map[name]bool{},
 		synced:       map[name]bool{},
 		imported:     installs{},
@@ -99,7 +104,14 @@ func runSequence(t *testing.T, r *run, remote *remote, seed uint64) {
 	defer q.inside.close()
 	q.check(q.outside)
 	q.check(q.inside)
-	for taken := 0; taken < stepsInSequence; {
+	for range q.random.IntN(3) {
+		q.publish()
+	}
+	if q.oneIn(6) {
+		q.log("%s %s", helperImage.repo, absent)
+		remote.setFault(helperImage.repo, absent)
+	}
+	for taken := 0; taken < *length; {
 		s := q.randomStep()
 		if s.take(q) {
 			q.count("step " + s.name)
@@ -129,7 +141,11 @@ func (q *sequence) look(s *site) {
 	var err error
 	s.verdict, err = sync.Verify(context.Background(), s.mirror, sync.Target{})
 	q.must(err)
+	before := s.view
 	s.view = s.client.pullAll()
+	if s == q.outside && !maps.Equal(before, s.view) {
+		q.newsForExport = true
+	}
 }
 
 // checkVerdict holds verify to the rule of the proof.
@@ -149,6 +165,9 @@ func (q *sequence) checkVerdict(s *site) {
 	}
 	if gaps := q.proved(s).gaps(s.view); len(gaps) > 0 {
 		q.fail("verify passes %s, but a client cannot fetch %v", s, gaps)
+	}
+	if lib := newestLib(s.view); slices.Contains(q.proved(s).needs(s.view), lib) && !s.view[libImages[lib]].complete {
+		q.count("not covered: verify passed inside without the image of a newer dependency")
 	}
 	if s == q.inside && len(q.awaited) > 0 {
 		q.fail("verify passes inside, but an unfinished import has not brought %v", q.awaited)
@@ -177,6 +196,6 @@ func (q *sequence) must(err error) {
 
 func (q *sequence) fail(format string, args ...any) {
 	q.t.Helper()
-	q.t.Fatalf("seed %d: %s\n%s\nrun it again with make test-model SEQUENCES=1 SEED=%[1]d; where a kill lands also depends on the scheduler",
-		q.seed, fmt.Sprintf(format, args...), strings.Join(q.history, "\n"))
+	q.t.Fatalf("seed %d: %s\n%s\nrun it again with -sequences=1 -seed=%[1]d -steps=%[4]d; where a kill lands also depends on the scheduler",
+		q.seed, fmt.Sprintf(format, args...), strings.Join(q.history, "\n"), *length)
 }

@@ -22,14 +22,26 @@ func (q *sequence) publish() bool {
 	chart := pick(q, unlisted)
 	q.log("the upstream publishes %s", chart)
 	q.remote.publish(chart)
+	q.newsForSync = true
 	return true
 }
 
 func (q *sequence) moveTag() bool {
 	image := pick(q, movingImages)
+	if imported := q.inside.view.among(movingImages); len(imported) > 0 {
+		image = pick(q, imported) // so that bundles differ
+	}
 	revision := q.random.IntN(len(revisions[image]))
+	if revisions[image][revision].Digest() == q.remote.tags[image] {
+		return false
+	}
 	q.log("the upstream points %s at revision %d", image, revision)
 	q.remote.moveTag(image, revision)
+	q.newsForSync = true
+	if q.inside.view.has(image) && q.oneIn(2) {
+		q.sync()
+		q.export()
+	}
 	return true
 }
 
@@ -48,6 +60,7 @@ func (q *sequence) breakUpstream() bool {
 	f := pick(q, faults)
 	q.log("%s %s", n.repo, f)
 	q.remote.setFault(n.repo, f)
+	q.newsForSync = true
 	return true
 }
 
@@ -57,16 +70,21 @@ func (q *sequence) healUpstream() bool {
 	}
 	q.log("the upstream heals")
 	q.remote.heal()
+	q.newsForSync = true
 	return true
 }
 
 func (q *sequence) randomSelection() selection {
-	return selection{
+	s := selection{
 		versions: pick(q, slices.Sorted(maps.Keys(versionRules))),
 		tags:     pick(q, [][]string{{stableImage.tag}, {edgeImage.tag}, {stableImage.tag, edgeImage.tag}}),
 		tool:     q.oneIn(3),
 		solo:     q.oneIn(2),
 	}
+	if (s.tool || s.solo) && q.oneIn(4) {
+		s.tags = nil
+	}
+	return s
 }
 
 const outsideSettings = `onDemand: [%[1]s, %[2]s]
@@ -88,16 +106,20 @@ func (q *sequence) editConfig() bool {
 	q.log("select %+v", q.selection)
 	q.loadConfig(q.outside, q.outsideConfig())
 	q.outside.applyConfig()
+	q.newsForSync = true
 	q.check(q.outside)
 	return true
 }
 
 func (q *sequence) sync() bool {
 	s := q.outside
+	if !q.newsForSync && !q.oneIn(8) {
+		return false
+	}
 	q.log("sync")
 	var result *sync.Report
 	var err error
-	killed := q.perhapsKill(s, "sync", 2000, func(ctx context.Context) {
+	killed := q.perhapsKill(s, "sync", 1, 1000, func(ctx context.Context) {
 		result, err = s.scheduler.Sync(ctx, s.mirror, sync.Options{})
 	})
 	q.look(s)
@@ -107,6 +129,7 @@ func (q *sequence) sync() bool {
 		return true
 	}
 	q.must(err)
+	q.newsForSync = false
 	if len(result.Failures) > 0 && q.remote.healthy() {
 		q.fail("the upstream is healthy, but the sync failed: %v", result.Failures)
 	}
@@ -119,10 +142,11 @@ func (q *sequence) sync() bool {
 // noteSync tells the model what a sync has heard from the upstream.
 func (q *sequence) noteSync(killed bool) {
 	faults := q.remote.faults
-	if faults[appRepo] == busy || faults[libRepo] == busy {
-		return // they share the index
+	charts := q.selection.apps(filter(appCharts, q.remote.offers))
+	indexFails := faults[appRepo] == busy || faults[libRepo] == busy
+	if indexFails || len(charts) == 0 {
+		return
 	}
-	charts := versionRules[q.selection.versions](filter(appCharts, q.remote.offers))
 	for _, chart := range charts {
 		q.synced[chart] = true
 		if q.remote.denies(helperImage) {
@@ -145,7 +169,7 @@ func (q *sequence) noteSync(killed bool) {
 // checkUpToDate follows a sync with no failure.
 func (q *sequence) checkUpToDate() {
 	s := q.outside
-	if len(q.withheld) > 0 {
+	if len(q.selection.apps(q.withheld)) > 0 {
 		q.fail("the sync passed, but did not bring %v", q.withheld)
 	}
 	needs := q.selected().needs(s.view)
@@ -168,7 +192,11 @@ func (q *sequence) checkUpToDate() {
 
 func (q *sequence) pullThrough() bool {
 	s := q.outside
-	n := pick(q, filter(allNames, q.remote.offers))
+	offered := filter(allNames, q.remote.offers)
+	if q.oneIn(2) {
+		offered = filter(offered, name.isChart)
+	}
+	n := pick(q, offered)
 	q.log("pull %s through", n)
 	upstreams, err := s.mirror.Online()
 	q.must(err)
@@ -182,7 +210,10 @@ func (q *sequence) pullThrough() bool {
 		cancel() // or the background would go on trying for minutes
 	}
 	cache.Wait()
-	if !complete && q.remote.healthy() && !s.damaged {
+	switch onlyBySync := q.selection.hasEntryFor(n) && !s.view.has(n); {
+	case onlyBySync && complete:
+		q.fail("%s was pulled through, ahead of its images", n)
+	case !onlyBySync && !complete && q.remote.healthy() && !s.damaged:
 		q.fail("the upstream is healthy, but %s cannot be pulled through", n)
 	}
 	q.check(s)

@@ -17,6 +17,8 @@ type bundle struct {
 	all      bool
 	delta    bool
 	installs installs
+	// bare holds what was pushed or pulled through, with the images of a chart's own values.
+	bare installs
 	// names is what a client got outside for each name in it.
 	names view
 	// warned means that verify outside had a warning about the selection.
@@ -99,7 +101,7 @@ func (q *sequence) noteExport(b *bundle) {
 	case b.all:
 		q.count("export of all")
 		carried = filter(allNames, func(n name) bool { return v[n].complete })
-		q.addUnselected(b.installs, carried)
+		b.bare = q.bareInstalls(b.installs, carried)
 	case b.delta:
 		q.count("delta export")
 	default:
@@ -114,15 +116,17 @@ func (q *sequence) noteExport(b *bundle) {
 	q.newsForExport = false
 }
 
-// addUnselected adds what was pushed or pulled through. An import selects such a chart, with its own values.
-func (q *sequence) addUnselected(in installs, carried []name) {
+// bareInstalls returns those of carried that no config has ever selected. An import selects them.
+func (q *sequence) bareInstalls(selected installs, carried []name) installs {
+	bare := installs{}
 	for _, n := range carried {
-		_, selected := in[n]
+		_, isSelected := selected[n]
 		pulledApp := n.repo == appRepo && !q.synced[n]
-		if !selected && (q.outside.pushed[n] || pulledApp) {
-			in[n] = renderedImages(q.outside.view, n, stableImage.tag)
+		if !isSelected && (q.outside.pushed[n] || pulledApp) {
+			bare[n] = renderedImages(q.outside.view, n, stableImage.tag)
 		}
 	}
+	return bare
 }
 
 func warnsOf(warnings []report.Problem, subject string) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/atoll/atoll/sync/airgap"
 	"github.com/atoll/atoll/sync/report"
@@ -27,15 +28,18 @@ func (q *sequence) importBundle(b *bundle) {
 	opts := airgap.ImportOptions{File: b.file, Force: q.oneIn(6)}
 	q.log("import %s, force: %t", filepath.Base(b.file), opts.Force)
 	before := *s
+	q.noteBegun(b)
 	var result *airgap.Imported
 	var err error
 	run := func(ctx context.Context) { result, err = airgap.Import(ctx, s.mirror.Archives, opts) }
 	if q.perhapsKill(s, "import", 1, 800, run) {
 		q.look(s)
-		if s.passes() && !maps.Equal(before.view, s.view) {
+		changed := !maps.Equal(before.view, s.view)
+		if changed && s.passes() {
 			q.fail("the import was killed when it had changed what is served, but verify passes")
 		}
-		q.noteUnfinished(b, before.view, !s.passes() && before.passes() || !maps.Equal(before.view, s.view))
+		begun := changed || before.passes() != s.passes()
+		q.noteUnfinished(b, before.view, begun)
 		q.checkVerdict(s)
 		if q.oneIn(2) {
 			return
@@ -59,30 +63,43 @@ func (q *sequence) importBundle(b *bundle) {
 		return
 	}
 	delete(q.unfinished, b)
-	for root := range b.installs {
-		q.noteImported(b, root)
+	for n := range b.names {
+		q.noteImported(b, n)
 	}
 	q.checkNames(b, opts.Force, result.Warnings)
 	q.checkVerdict(s)
 	q.checkAgreement(b, before)
 }
 
-// noteImported adds a bundle's word on an install to that of earlier ones.
-func (q *sequence) noteImported(b *bundle, root name) {
-	images := filter(q.imported[root], func(image name) bool { return q.inside.view.has(image) })
-	q.imported[root] = append(images, b.installs[root]...)
+// noteBegun drops what an import may overrule, even if it is killed.
+func (q *sequence) noteBegun(b *bundle) {
+	q.importedAll = q.importedAll || b.all
+	for n := range b.names {
+		delete(q.importedBare, n)
+		if _, bare := b.bare[n]; !bare {
+			q.described[n] = true
+		}
+	}
+}
+
+// noteImported adds a bundle's word on a name to that of earlier ones.
+func (q *sequence) noteImported(b *bundle, n name) {
+	if images, ok := b.installs[n]; ok {
+		q.imported[n] = slices.Concat(q.imported[n], images)
+	}
+	if images, ok := b.bare[n]; ok && !q.described[n] {
+		q.importedBare[n] = images
+	}
 }
 
 // noteUnfinished follows an import that was killed or withheld something.
 func (q *sequence) noteUnfinished(b *bundle, before view, begun bool) {
 	v := q.inside.view
 	q.unfinished[b] = true
-	for root := range b.installs {
-		if v.has(root) && !before.has(root) {
-			q.noteImported(b, root)
-		}
-	}
 	for n := range b.names {
+		if v.has(n) && !before.has(n) {
+			q.noteImported(b, n)
+		}
 		delete(q.stayed, n) // it may have been settled
 		if v.has(n) {
 			delete(q.awaited, n)
@@ -117,7 +134,7 @@ func (q *sequence) checkAgreement(b *bundle, before site) {
 		return
 	}
 	others := filter(s.view.among(allNames), func(n name) bool { return !b.names.has(n) && n != pushedImage })
-	onlyThisBundle := len(others) == 0
+	onlyThisBundle := len(others) == 0 && !q.importedAll
 	if !s.passes() && (before.passes() || onlyThisBundle) {
 		q.fail("verify passed outside, but fails inside: %v", s.verdict.Failures)
 	}

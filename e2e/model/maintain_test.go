@@ -78,6 +78,8 @@ func (q *sequence) forget(s *site, n name) {
 	delete(s.pushed, n)
 	if s == q.inside {
 		delete(q.imported, n)
+		delete(q.importedBare, n)
+		delete(q.described, n)
 		q.losses++
 	}
 }

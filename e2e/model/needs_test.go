@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -150,7 +151,9 @@ func (q *sequence) proved(s *site) installs {
 	if s == q.outside {
 		return q.selected()
 	}
-	return q.imported
+	in := maps.Clone(q.importedBare)
+	maps.Copy(in, q.imported)
+	return in
 }
 
 // reachable returns what neither gc nor the removal of another name may take.
@@ -159,5 +162,9 @@ func (q *sequence) reachable(s *site) []name {
 	for n := range s.pushed {
 		pushed[n] = imagesOf(n)
 	}
-	return slices.Concat(q.proved(s).needs(s.view), pushed.needs(s.view))
+	names := slices.Concat(q.proved(s).needs(s.view), pushed.needs(s.view))
+	if s == q.inside && len(s.view.among(libCharts)) > 1 { // either may be the one that was rendered
+		names = filter(names, func(n name) bool { return n.repo != libRepo })
+	}
+	return names
 }

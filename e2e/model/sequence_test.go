@@ -67,6 +67,12 @@ type sequence struct {
 	bundles []*bundle
 	// imported adds up the installs of all imports, less what was removed.
 	imported installs
+	// importedBare holds the charts that came with no word on their images, and that have had none since.
+	importedBare installs
+	// described holds the names that came in any other way.
+	described map[name]bool
+	// importedAll means that a bundle of a whole store has come, with old images and their gaps.
+	importedAll bool
 	// awaited holds the names that imports began to bring, and did not serve.
 	awaited map[name]bool
 	// unfinished holds the bundles whose last import was killed or withheld something.
@@ -89,6 +95,8 @@ func runSequence(t *testing.T, r *run, remote *remote, seed uint64) {
 		helperDenied: map[name]bool{},
 		synced:       map[name]bool{},
 		imported:     installs{},
+		importedBare: installs{},
+		described:    map[name]bool{},
 		awaited:      map[name]bool{},
 		unfinished:   map[*bundle]bool{},
 		stayed:       map[name]bool{},

@@ -183,9 +183,10 @@ func (q *sequence) checkUpToDate() {
 			q.fail("the sync passed, but %s is %+v and not %+v", image, got, want)
 		}
 	}
-	// A sync mends only what is selected.
-	others := filter(s.view.broken(), func(n name) bool { return n.isChart() && !slices.Contains(needs, n) })
-	if !s.passes() && len(others) == 0 {
+	beyondSync := filter(s.view.broken(), func(n name) bool {
+		return n.isChart() && !slices.Contains(needs, n) || n == helperImage && q.remote.denies(n)
+	})
+	if !s.passes() && len(beyondSync) == 0 {
 		q.fail("the sync passed, but verify fails: %v", s.verdict.Failures)
 	}
 }

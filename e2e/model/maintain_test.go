@@ -136,13 +136,17 @@ func (q *sequence) checkKept(before site, s *site, names []name) {
 
 func (q *sequence) damage() bool { return q.damageAt(q.eitherSite()) }
 
-// damageAt loses a layer, or cuts it short, behind Atoll's back.
 func (q *sequence) damageAt(s *site) bool {
 	complete := filter(allNames, func(n name) bool { return s.view[n].complete })
 	if len(complete) == 0 {
 		return false
 	}
-	n := pick(q, complete)
+	q.damageLayer(s, pick(q, complete))
+	return true
+}
+
+// damageLayer loses one of a name's layers, or cuts it short, behind Atoll's back.
+func (q *sequence) damageLayer(s *site, n name) {
 	_, layers, _ := s.client.pullManifest(n.repo, n.tag)
 	i := q.random.IntN(len(layers))
 	if q.oneIn(2) {
@@ -164,5 +168,4 @@ func (q *sequence) damageAt(s *site) bool {
 	if s.view[n].complete {
 		q.fail("%s has lost a layer, but the client did not notice", n)
 	}
-	return true
 }

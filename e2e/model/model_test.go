@@ -23,7 +23,7 @@ var (
 )
 
 // longRun is enough sequences for every outcome to come up.
-const longRun = 300
+const longRun = 500
 
 // outcomes must each come up in a long run, as must every step, or it has proved little.
 var outcomes = []string{
@@ -37,12 +37,7 @@ var outcomes = []string{
 
 func TestVerifyPassesOnlyIfClientsGetAllThatTheInstallsNeed(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is small, and would be collected all the time
-	r := &run{root: tempDir(t), counts: map[string]int{}}
-	for _, folder := range sharedCaches {
-		if err := os.Mkdir(filepath.Join(r.root, folder), 0o777); err != nil {
-			t.Fatal(err)
-		}
-	}
+	r := newRun(t)
 	passed := t.Run("workers", func(t *testing.T) {
 		for i := range runtime.GOMAXPROCS(0) {
 			t.Run(fmt.Sprint(i), r.work)
@@ -75,6 +70,16 @@ type run struct {
 	counts map[string]int
 }
 
+func newRun(t *testing.T) *run {
+	r := &run{root: tempDir(t), counts: map[string]int{}}
+	for _, folder := range sharedCaches {
+		if err := os.Mkdir(filepath.Join(r.root, folder), 0o777); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return r
+}
+
 // work runs one sequence after another, until all have begun or one has failed.
 func (r *run) work(t *testing.T) {
 	t.Parallel()
@@ -89,7 +94,7 @@ func (r *run) work(t *testing.T) {
 		if i >= *sequences {
 			return
 		}
-		runSequence(t, r, remote, *firstSeed+i)
+		newSequence(t, r, remote, *firstSeed+i).takeRandomSteps()
 	}
 }
 

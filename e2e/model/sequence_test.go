@@ -28,7 +28,7 @@ var steps = []step{
 	{"heal", 8, (*sequence).healUpstream},
 	{"edit the config", 5, (*sequence).editConfig},
 	{"sync", 30, (*sequence).sync},
-	{"pull through", 6, (*sequence).pullThrough},
+	{"pull through", 6, (*sequence).pullAny},
 	{"push", 3, (*sequence).push},
 	{"export", 30, (*sequence).export},
 	{"import", 14, (*sequence).importAny},
@@ -83,8 +83,8 @@ type sequence struct {
 	losses int
 }
 
-func runSequence(t *testing.T, r *run, remote *remote, seed uint64) {
-	q := &sequence{
+func newSequence(t *testing.T, r *run, remote *remote, seed uint64) *sequence {
+	return &sequence{
 		run:          r,
 		t:            t,
 		seed:         seed,
@@ -101,23 +101,34 @@ func runSequence(t *testing.T, r *run, remote *remote, seed uint64) {
 		unfinished:   map[*bundle]bool{},
 		stayed:       map[name]bool{},
 	}
-	defer os.RemoveAll(q.dir)
-	remote.reset()
+}
+
+// begin starts both sites with empty stores, and returns what removes them.
+func (q *sequence) begin(selected selection) (end func()) {
+	q.remote.reset()
 	q.onlyAMD64 = q.oneIn(2)
-	q.selection = q.randomSelection()
+	q.selection = selected
 	q.log("begin with %+v, only amd64: %t", q.selection, q.onlyAMD64)
 	q.outside = q.newSite("outside", q.outsideConfig())
-	defer q.outside.close()
 	q.inside = q.newSite("inside", "offline: true\n")
-	defer q.inside.close()
 	q.check(q.outside)
 	q.check(q.inside)
+	return func() {
+		q.outside.close()
+		q.inside.close()
+		os.RemoveAll(q.dir)
+	}
+}
+
+func (q *sequence) takeRandomSteps() {
+	end := q.begin(q.randomSelection())
+	defer end()
 	for range q.random.IntN(3) {
 		q.publish()
 	}
 	if q.oneIn(6) {
 		q.log("%s %s", helperImage.repo, absent)
-		remote.setFault(helperImage.repo, absent)
+		q.remote.setFault(helperImage.repo, absent)
 	}
 	for taken := 0; taken < *length; {
 		s := q.randomStep()

@@ -191,13 +191,17 @@ func (q *sequence) checkUpToDate() {
 	}
 }
 
-func (q *sequence) pullThrough() bool {
-	s := q.outside
+func (q *sequence) pullAny() bool {
 	offered := filter(allNames, q.remote.offers)
 	if q.oneIn(2) {
 		offered = filter(offered, name.isChart)
 	}
-	n := pick(q, offered)
+	q.pullThrough(pick(q, offered))
+	return true
+}
+
+func (q *sequence) pullThrough(n name) {
+	s := q.outside
 	q.log("pull %s through", n)
 	upstreams, err := s.mirror.Online()
 	q.must(err)
@@ -218,7 +222,6 @@ func (q *sequence) pullThrough() bool {
 		q.fail("the upstream is healthy, but %s cannot be pulled through", n)
 	}
 	q.check(s)
-	return true
 }
 
 func (q *sequence) push() bool {

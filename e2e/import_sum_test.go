@@ -12,7 +12,7 @@ func TestImportsFromTwoExportersAddUp(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	pushSeeded(up, "web:a", "web:b")
-	up.AddChart("stable", appChart("1.0.0", "registry.example/web:{{ .Values.tag }}").Archive())
+	up.AddChart("stable", appChart("registry.example/web:{{ .Values.tag }}").Archive())
 	up.AddChart("stable", upstream.Chart{Name: "old", Version: "1.0.0", Images: []string{"registry.example/web:a"}}.Archive())
 	inside := New(t, "offline: true")
 	for _, charts := range []string{stableCharts("app, values: [{tag: a}]", "old"), stableCharts("app, values: [{tag: b}]")} {
@@ -31,7 +31,7 @@ func TestRemoveSparesWhatTheExporterListedForItself(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
 	pushSeeded(up, "pause:3", "app:1")
-	app := appChart("1.0.0", "registry.example/pause:3", "registry.example/app:1")
+	app := appChart("registry.example/pause:3", "registry.example/app:1")
 	app.Dependencies = []upstream.Dependency{{Name: "crds", Version: "1.0.0", Repository: "https://charts.example/stable"}}
 	up.AddChart("stable", app.Archive())
 	up.AddChart("stable", bareChart("crds", "1.0.0"))
@@ -72,5 +72,23 @@ func TestATagFollowsAnOutsideThatWasRebuilt(t *testing.T) {
 		cross(t, outside, inside)
 		expectImported(t, inside, "registry.example/app", "stable", image)
 	}
+	inside.Run("verify", "--strict")
+}
+
+func TestVerifyWarnsInsideOfADependencyThatHelmWouldTakeInPlaceOfTheProvedOne(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	app := appChart()
+	app.Dependencies = []upstream.Dependency{{Name: "lib", Version: "^1.0.0", Repository: "https://charts.example/stable"}}
+	up.AddChart("stable", app.Archive())
+	inside := New(t, "offline: true")
+	for i, wanted := range Args("app lib") {
+		up.AddChart("stable", bareChart("lib", fmt.Sprintf("1.%d.0", i)))
+		outside := New(t, stableCharts(wanted), standIns(up))
+		outside.Run("sync")
+		cross(t, outside, inside)
+	}
+	inside.Exit(1, Args("verify --strict"), "warning: chart app 1.0.0: its images are those of lib 1.0.0, but for ^1.0.0 Helm now takes 1.1.0")
+	inside.Run("remove", "lib:1.1.0")
 	inside.Run("verify", "--strict")
 }

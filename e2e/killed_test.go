@@ -20,7 +20,7 @@ func withManyImages(t *testing.T, layerSize int) *Atoll {
 		up.Push(fmt.Sprint("team/i", i), "1", upstream.Image{Seed: fmt.Sprint(i), LayerSize: layerSize}.Build())
 		images = append(images, fmt.Sprintf("registry.example/team/i%d:1", i))
 	}
-	up.AddChart("stable", appChart("1.0.0", images...).Archive())
+	up.AddChart("stable", appChart(images...).Archive())
 	a := New(t, stableCharts("app"), standIns(up))
 	a.Run("sync")
 	return a

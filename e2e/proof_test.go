@@ -15,15 +15,15 @@ func busy() upstream.Fault {
 }
 
 // cross exports from one Atoll, and imports into another.
-func cross(t *testing.T, from, to *Atoll, flags ...string) Result {
+func cross(t *testing.T, from, to *Atoll, flags ...string) {
 	t.Helper()
 	from.Run(append(Args("export site.tar"), flags...)...)
 	carry(t, from, to, "site.tar")
-	return to.Exit(0, Args("import site.tar"))
+	to.Run("import", "site.tar")
 }
 
-func appChart(version string, images ...string) upstream.Chart {
-	return upstream.Chart{Name: "app", Version: version, Images: images}
+func appChart(images ...string) upstream.Chart {
+	return upstream.Chart{Name: "app", Version: "1.0.0", Images: images}
 }
 
 func TestTheRuleOfTheProofHoldsOnBothSides(t *testing.T) {
@@ -119,7 +119,7 @@ func TestASyncWithTheNetworkCutLeavesTheVerdictAsItWas(t *testing.T) {
 func TestASignatureThatMetA503FailsTheSyncAndWithholdsNothing(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	up.AddChart("stable", appChart("1.0.0", "registry.example/app:1").Archive())
+	up.AddChart("stable", appChart("registry.example/app:1").Archive())
 	tag := up.Push("app", "1", seeded("app")).ReferrersTag() + ".sig"
 	signature := up.Push("app", tag, seeded("signature"))
 	up.Script("/v2/app/manifests/*.sig", upstream.Always, busy())
@@ -144,7 +144,7 @@ func TestASignatureThatMetA503FailsTheSyncAndWithholdsNothing(t *testing.T) {
 func TestAWarningOfAChartTravelsInItsBundle(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	chart := appChart("1.0.0")
+	chart := appChart()
 	chart.Files = map[string]string{"values.schema.json": `{"$ref": "https://schemas.example/k8s.json"}`}
 	up.AddChart("stable", chart.Archive())
 	outside, inside := New(t, stableCharts("app"), standIns(up)), New(t, "offline: true")
@@ -158,7 +158,7 @@ func TestAWarningOfAChartTravelsInItsBundle(t *testing.T) {
 func TestVerifyCoversChartsThatTheConfigDoesNotSelect(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	up.AddChart("stable", appChart("1.0.0", "registry.example/pulled:1").Archive())
+	up.AddChart("stable", appChart("registry.example/pulled:1").Archive())
 	a := New(t, "onDemand: [charts.example]", standIns(up)).Start()
 	a.Get("/charts.example/stable/app-1.0.0.tgz")
 	pushArtifact(t, a, "charts/own", "1.0.0", upstream.ChartArtifact(upstream.Chart{Name: "own", Version: "1.0.0", Images: []string{"registry.example/pushed:1"}}.Archive(), nil))
@@ -171,7 +171,7 @@ func TestVerifyCoversChartsThatTheConfigDoesNotSelect(t *testing.T) {
 	inside.Exit(1, Args("verify"), "error: chart app 1.0.0: image registry.example/pulled:1")
 
 	bare := New(t, "offline: true")
-	bare.Run("import", bare.Write("app.tgz", appChart("1.0.0", "registry.example/app:1").Archive()))
+	bare.Run("import", bare.Write("app.tgz", appChart("registry.example/app:1").Archive()))
 	bare.Exit(1, Args("verify"), "error: chart app 1.0.0: image registry.example/app:1")
 	bare.Run("import", bare.Write("app.tar", packImage("registry.example/app:1", seeded("app"))))
 	bare.Exit(0, Args("verify --strict"), "1 chart and 1 image are complete")
@@ -218,7 +218,7 @@ func TestAPushedChartIsSelectedByAtollsAddressAndRemoved(t *testing.T) {
 	up := upstream.Start(t)
 	pushSeeded(up, "app:1")
 	outside, inside := New(t, standIns(up)).Start(), New(t, "offline: true")
-	helmPush(NewClient(t, "helm4"), outside.Host, "/charts", appChart("1.0.0", "registry.example/app:1"))
+	helmPush(NewClient(t, "helm4"), outside.Host, "/charts", appChart("registry.example/app:1"))
 
 	outside.Reload(standIns(up), `charts: [{repo: "oci://$HOST/charts", name: app}]`)
 	outside.Run("sync")

@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -95,6 +96,27 @@ func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.
 		}
 	}
 	return record
+}
+
+// NewerDependencies warns where Helm would take another version of a dependency than the one
+// that a lock or an exporter has proved n with.
+func (a *Archives) NewerDependencies(ctx context.Context, n *graph.Node) (warnings []*problem.Error) {
+	if !n.Record.Rewritten() {
+		return nil
+	}
+	ranged := deriving{Repository: n.Source, archives: a}.withRanges(ctx, n.Digest, n.Record)
+	for i, d := range ranged.Chart.Dependencies {
+		proved := n.Record.Chart.Dependencies[i].Version
+		contents, err := a.store.Contents(ctx, d.Stored)
+		if err != nil || d.Version == proved {
+			continue
+		}
+		if newest := contents.Within(d.Version); newest != nil && !SameVersion(newest.Metadata.Version, proved) {
+			warnings = append(warnings, problem.New("", "its images are those of %s %s, but for %s Helm now takes %s", d.Name, proved, d.Version, newest.Metadata.Version).
+				Fix("lock or export it again, or remove the version that you do not install"))
+		}
+	}
+	return warnings
 }
 
 // dependency returns the record of a need. One whose repository makes no sense is stored nowhere.

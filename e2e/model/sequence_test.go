@@ -186,7 +186,10 @@ func (q *sequence) checkVerdict(s *site) {
 		q.fail("verify passes %s, but a client cannot fetch %v", s, gaps)
 	}
 	if lib := newestLib(s.view); slices.Contains(q.proved(s).needs(s.view), lib) && !s.view[libImages[lib]].complete {
-		q.count("not covered: verify passed inside without the image of a newer dependency")
+		q.count("verify passed without the image of a newer dependency")
+		if s.passesStrictly() {
+			q.fail("verify --strict passes %s, but Helm takes %s, whose image a client cannot fetch", s, lib)
+		}
 	}
 	if s == q.inside && len(q.awaited) > 0 {
 		q.fail("verify passes inside, but an unfinished import has not brought %v", q.awaited)

@@ -198,7 +198,7 @@ func (n *Node) Names() []string {
 	case n.Version != "":
 		return []string{n.Repo + ":" + naming.Tag(n.Version)}
 	default:
-		return []string{n.Ref.String()}
+		return []string{n.String()}
 	}
 }
 

@@ -194,9 +194,10 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 		return
 	}
 	s.seen[e.To] = true
-	if e.Kind == Dependency {
+	switch e.Kind {
+	case Dependency:
 		subject = "chart " + e.Dependency.Name + " " + e.To.Version
-	} else if e.Kind == CarvelImage {
+	case CarvelImage:
 		subject = "image " + e.Image.Image
 	}
 	if !e.Kind.Part() && !e.beside() {

@@ -217,7 +217,7 @@ func (g *Graph) lead(s step, from *Node, e *Edge) step {
 
 func (g *Graph) dependencies(s step) (next []step) {
 	n := s.edge.To
-	if n.Record.Chart == nil || s.edge.Kind == Variant || !g.expands(n, Dependency) {
+	if n.Record.Chart == nil || !g.expands(n, Dependency) || s.edge.Kind == Variant { // a variant's are its original's
 		return nil
 	}
 	for _, d := range n.Record.Chart.Dependencies {

@@ -21,6 +21,14 @@ func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.F
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, root := range roots {
+		if root.To == nil || root.Incidental {
+			continue
+		}
+		for _, n := range root.To.Charts() {
+			root.Warnings = append(root.Warnings, p.NewerDependencies(ctx, n)...)
+		}
+	}
 	gaps, err := g.Missing(ctx, p.CheckBlob)
 	return g, gaps, cmp.Or(err, p.Store().UnavailableSince(began))
 }

@@ -1,11 +1,12 @@
 package metrics
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
-	"github.com/felixge/httpsnoop"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -36,8 +37,7 @@ func newClients(factory promauto.Factory) clients {
 func (m *Metrics) Count(next http.Handler) http.Handler {
 	c := m.clients
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		kind := string(route.Of(r.URL.Path))
-		answer := httpsnoop.Metrics{Code: http.StatusOK}
+		kind, start, answer := string(route.Of(r.URL.Path)), time.Now(), &recorder{ResponseWriter: w}
 		if r.ContentLength != 0 {
 			// On a copy, since the server looks at the type of its own request's body.
 			r = r.WithContext(r.Context())
@@ -46,14 +46,13 @@ func (m *Metrics) Count(next http.Handler) http.Handler {
 		c.active.Inc()
 		defer func() { // also for an answer that is broken off with a panic
 			c.active.Dec()
-			c.requests.WithLabelValues(kind, methodOf(r), strconv.Itoa(answer.Code)).Inc()
-			c.duration.WithLabelValues(kind).Observe(answer.Duration.Seconds())
+			c.requests.WithLabelValues(kind, methodOf(r), strconv.Itoa(cmp.Or(answer.status, http.StatusOK))).Inc()
+			c.duration.WithLabelValues(kind).Observe(time.Since(start).Seconds())
 			if r.Method != http.MethodHead {
-				c.sent.WithLabelValues(kind).Add(float64(answer.Written))
+				c.sent.WithLabelValues(kind).Add(float64(answer.sent))
 			}
 		}()
-		// Its wrapper keeps ReadFrom, and so the way open for sendfile.
-		answer.CaptureMetrics(w, func(w http.ResponseWriter) { next.ServeHTTP(w, r) })
+		next.ServeHTTP(answer, r)
 	})
 }
 
@@ -65,6 +64,36 @@ func methodOf(r *http.Request) string {
 		return other
 	}
 }
+
+// recorder notes the status and the size of an answer.
+type recorder struct {
+	http.ResponseWriter
+	status int
+	sent   int64
+}
+
+func (w *recorder) WriteHeader(status int) {
+	if w.status < http.StatusOK {
+		w.status = status
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *recorder) Write(p []byte) (int, error) {
+	n, err := w.ResponseWriter.Write(p)
+	w.sent += int64(n)
+	return n, err
+}
+
+// ReadFrom keeps the way open for sendfile.
+func (w *recorder) ReadFrom(r io.Reader) (int64, error) {
+	n, err := io.Copy(w.ResponseWriter, r)
+	w.sent += n
+	return n, err
+}
+
+// Unwrap is for [http.ResponseController].
+func (w *recorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 type countedBody struct {
 	io.ReadCloser

@@ -116,6 +116,9 @@ func (t *Target) Publish(ctx context.Context, p store.Publication) (store.Outcom
 			return first, err
 		}
 	}
+	if len(p.Tags) == 0 && p.Import == nil {
+		return first, nil
+	}
 	outcome, err := s.Commit(ctx, p)
 	outcome.New = outcome.New || first.New
 	return outcome, err

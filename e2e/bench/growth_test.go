@@ -80,7 +80,7 @@ func BenchmarkGrowth(b *testing.B) {
 		s.Synced()
 	}
 	compare("memory, after the sync at start", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
-	compare("sync with no change", seconds, 1, run("sync"))
+	compare("sync with no change", seconds, min(*rounds, 3), run("sync"))
 	compare("gc", seconds, 1, run("gc"))
 	compareSizes("manifest by tag, over all tags", requestsPerSecond, *rounds, func(which build) []trial {
 		return []trial{small[which].readAll(b), large[which].readAll(b)}

@@ -4,26 +4,25 @@ package parallel
 import (
 	"context"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 )
 
 // Map returns the result for each item, in the order of items.
 func Map[T, R any](limit int, items []T, do func(T) R) []R {
 	results := make([]R, len(items))
-	if len(items) == 1 {
-		results[0] = do(items[0])
-		return results
+	var taken atomic.Int64
+	// A worker takes many items, since growing a new goroutine's stack can cost more than an item.
+	work := func() {
+		for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+			results[i] = do(items[i])
+		}
 	}
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = do(item)
-			return nil
-		})
+	var others sync.WaitGroup
+	for range min(limit, len(items)) - 1 {
+		others.Go(work)
 	}
-	_ = group.Wait() // no goroutine returns an error
+	work()
+	others.Wait()
 	return results
 }
 
@@ -37,17 +36,22 @@ func Each[T any](limit int, items []T, do func(T)) {
 
 // Try calls do for each item, and stops at the first error.
 func Try[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, item)
-		})
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var first atomic.Pointer[error]
+	Each(limit, items, func(item T) {
+		err := ctx.Err()
+		if err == nil {
+			err = do(ctx, item)
+		}
+		if err != nil && first.CompareAndSwap(nil, &err) {
+			stop()
+		}
+	})
+	if err := first.Load(); err != nil {
+		return *err
 	}
-	return group.Wait()
+	return nil
 }
 
 // Once does the work for each key one time, and gives every caller that result.

@@ -3,7 +3,6 @@ package graph
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -50,12 +49,14 @@ func ReadBlob(ctx context.Context, from Repository, blob ocispec.Descriptor, lim
 		return nil, err
 	}
 	defer content.Close()
-	var verified bytes.Buffer
-	verified.Grow(int(blob.Size))
+	read := bytes.NewBuffer(make([]byte, 0, max(blob.Size, 0)+bytes.MinRead))
+	if _, err := read.ReadFrom(io.LimitReader(content, limit)); err != nil {
+		return nil, err
+	}
 	blob.Size = -1 // some builders write a wrong one
-	err = store.CopyVerified(&verified, blob, io.LimitReader(content, limit))
-	if _, stored := content.(storedBlob); stored && errors.Is(err, store.ErrMismatch) {
+	err = store.CopyVerified(io.Discard, blob, bytes.NewReader(read.Bytes()))
+	if _, stored := content.(storedBlob); stored && err != nil {
 		return nil, store.Rotten(blob.Digest)
 	}
-	return verified.Bytes(), err
+	return read.Bytes(), err
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -20,11 +21,13 @@ import (
 // TestOnS3 runs its cases side by side on one SeaweedFS. Each gets a folder of the bucket.
 func TestOnS3(t *testing.T) {
 	inWorld(t, func(t *testing.T) {
+		client := StartS3(t)
 		var running sync.WaitGroup // t.Parallel cannot follow t.Setenv
 		defer running.Wait()
 		for name, test := range map[string]func(t *testing.T, root string){
 			"one instance serves from a bucket":                     servesFromABucket,
-			"a data folder moves to a bucket":                       movesToABucket(StartS3(t)),
+			"a data folder moves to a bucket":                       movesToABucket(client),
+			"a store in format 1 opens in a bucket":                 migratesInABucket(client),
 			"replicas lose nothing when each is killed under pulls": killedInTurn,
 			"replicas show every write":                             writesShow,
 			"replicas pull through the leader":                      pullThroughAtReplicas,
@@ -106,17 +109,7 @@ func movesToABucket(client *s3.S3) func(*testing.T, string) {
 		ca, index := a.Get("/ca.crt"), a.Get("/index.yaml")
 		a.Stop()
 
-		for _, folder := range []string{"docker", "atoll"} {
-			err := fs.WalkDir(os.DirFS(a.Data()), folder, func(file string, entry fs.DirEntry, err error) error {
-				if err == nil && !entry.IsDir() {
-					_, err = client.PutObject(&s3.PutObjectInput{Bucket: new(S3Bucket), Key: new(root + "/" + file), Body: bytes.NewReader(a.Read("atoll-data/" + file))})
-				}
-				return err
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
+		copyToBucket(t, client, a.Atoll, root)
 		up.Stop()
 		a.configure(wantsWebChart, "offline: true")
 		a.Start()
@@ -138,5 +131,41 @@ func movesToABucket(client *s3.S3) func(*testing.T, string) {
 		far.Run("import", a.Dir+"/all.tar")
 		far.Run("verify")
 		Contains(t, far.Run("status"), "charts.example/stable/web", "s3://atoll/"+root+"-far")
+	}
+}
+
+// copyToBucket does what the manual has an S3 client do.
+func copyToBucket(t *testing.T, client *s3.S3, a *Atoll, root string) {
+	t.Helper()
+	for _, folder := range []string{"docker", "atoll"} {
+		err := fs.WalkDir(os.DirFS(a.Data()), folder, func(file string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				_, err = client.PutObject(&s3.PutObjectInput{Bucket: new(S3Bucket), Key: new(root + "/" + file), Body: bytes.NewReader(a.Read("atoll-data/" + file))})
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func migratesInABucket(client *s3.S3) func(*testing.T, string) {
+	return func(t *testing.T, root string) {
+		release := filepath.Join(Root(), "e2e/release/testdata/releases/0.1.0")
+		onDisk := New(t, "offline: true")
+		onDisk.Write("atoll-data/.keep", nil)
+		NewClient(t, "tar").Run("-xzf", filepath.Join(release, "data.tar.gz"), "-C", onDisk.Data())
+		copyToBucket(t, client, onDisk, root)
+
+		a := onBucket(t, root, S3Writer, "offline: true")
+		a.Run("check")
+		for _, command := range []string{"inventory", "verify"} {
+			if got, want := a.Run(command), onDisk.Run(command); got != want {
+				t.Errorf("atoll %s prints\n%s\nand on the disk\n%s", command, got, want)
+			}
+		}
+		Contains(t, a.Run("inventory"), "chart charts.example/stable/shop:1.1.0 ", "image vendor.example/imported:1 ")
+		a.Exit(0, Args("remove charts/imported:1.0.0 --recursive"), "removed charts/imported:1.0.0")
 	}
 }

@@ -41,7 +41,7 @@ type Root struct {
 	// Subject is what a report calls it.
 	Subject string
 
-	// Needs are a chart's images. With Recorded they are taken from its record.
+	// Needs are a chart's images. With Recorded, the walk adds those in its record.
 	Needs    store.Needs
 	Recorded bool
 	// Pinned means that each image must be at the digest that Needs gives it.

@@ -254,7 +254,9 @@ func (g *Graph) images(s step) (next []step) {
 		return nil
 	}
 	if root.Recorded {
+		more := root.Needs.Images
 		root.Needs = root.To.Record.Needs()
+		root.Needs.Images = slices.Concat(root.Needs.Images, more)
 	}
 	for _, image := range root.Needs.Images {
 		e := imageEdge(image, root.Pinned)

@@ -156,7 +156,7 @@ func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, loc
 	n := probe.To
 	recorded := n.Record.Needs()
 	if e.ByRecord && n.Record.Origin == store.Imported && recorded.Known() && !recorded.NoImages {
-		root.Recorded = true
+		p.useRecord(ctx, root, recorded)
 		return n.Charts()
 	}
 	root.Needs, err = e.Needs(ctx, p.Archives, p.Renderer, n)

@@ -2,8 +2,10 @@ package selection
 
 import (
 	"context"
+	"slices"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
@@ -26,8 +28,9 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 		root.Incidental = !note.Root
 		if note.Root && root.Version != "" {
 			record, _ := p.Store().Manifests.Record(ctx, note.Repo, note.Digest) // the walk reports an error
-			root.Recorded = record.Needs().Known()
-			if !root.Recorded && !spoken[note.Repo+":"+note.Version] {
+			if record.Needs().Known() {
+				p.useRecord(ctx, root, record.Needs())
+			} else if !spoken[note.Repo+":"+note.Version] {
 				p.findDefaultNeeds(ctx, root)
 			}
 		}
@@ -36,6 +39,33 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 		}
 		return root
 	}), nil
+}
+
+// useRecord gives an imported chart the images that its exporter recorded. A record in format 1
+// lists only those that were stored, so it hides a referenced image whose fetch failed. If the
+// chart's own values name such an image, it is needed where they agree with the record on the
+// pods' images, and is otherwise worth a warning.
+func (p *Planner) useRecord(ctx context.Context, root *graph.Root, recorded store.Needs) {
+	root.Recorded = true
+	if recorded.Rendered || recorded.NoImages {
+		return
+	}
+	probe, err := p.probe(ctx, root)
+	if err != nil {
+		return // the walk meets it too
+	}
+	own, _ := Defaults(p.Config()).Needs(ctx, p.Archives, p.Renderer, probe.To) // a chart may need values to render
+	unlisted := slices.DeleteFunc(own.Images, func(image store.NeededImage) bool {
+		return image.Excuse != "" || image.Test || recorded.Image(image.Image).Image != ""
+	})
+	if !slices.ContainsFunc(unlisted, store.NeededImage.Essential) {
+		root.Needs.Images = unlisted
+		return
+	}
+	for _, image := range slices.DeleteFunc(unlisted, store.NeededImage.Essential) {
+		root.Warnings = append(root.Warnings, problem.New("", "its own values name the image %s, and its bundle does not say if yours do", image.Image).
+			Fix("export and import it again"))
+	}
 }
 
 func versionsOf(roots []*graph.Root) map[string]bool {

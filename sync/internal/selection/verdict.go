@@ -42,6 +42,8 @@ func Explain(gap graph.Gap) *problem.Error {
 		return p
 	case (root.Unselected || root.By == ByImport) && !root.Recorded && !root.Incidental && gap.Lacking():
 		return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; add the chart to charts where it is synced, with its values, or import what it needs", "; "))
+	case root.By == ByImport && store.Lost(p) && p.Remedy == "" && ofImage && gap.Path[0].Image.Digest == "":
+		return p.Fix("it never came, so sync, export and import the chart again")
 	case root.By == ByImport && store.Lost(p) && p.Remedy == "":
 		return p.Fix("import it again")
 	case ofImage:

@@ -14,8 +14,14 @@ func TestImportsPointDownThePackageList(t *testing.T) {
 	const module = "github.com/atoll/atoll/"
 	layers := Args("cmd sync mirror registry config e2e")
 	layerOf := func(pkg string) int {
+		if pkg == module+"e2e/model" { // which calls the packages as the commands do
+			return 0
+		}
 		top, _, _ := strings.Cut(strings.TrimPrefix(pkg, module), "/")
 		return slices.Index(layers, top)
+	}
+	testCode := func(pkg string) bool {
+		return strings.HasPrefix(pkg, module+"e2e") || strings.HasPrefix(pkg, module) && strings.HasSuffix(pkg, "test")
 	}
 	const format = `{{.ImportPath}}|{{join .Imports " "}}|{{join .TestImports " "}} {{join .XTestImports " "}}`
 	listed, err := exec.Command("go", "-C", Root(), "list", "-tags", "cluster", "-f", format, "./...").Output()
@@ -34,7 +40,7 @@ func TestImportsPointDownThePackageList(t *testing.T) {
 				t.Errorf("%s imports %s, which is above it", pkg, imported)
 			}
 		}
-		if !strings.HasPrefix(pkg, module+"e2e") && strings.Contains(columns[1], module+"e2e") {
+		if !testCode(pkg) && slices.ContainsFunc(imports, testCode) {
 			t.Errorf("%s imports test code", pkg)
 		}
 	}

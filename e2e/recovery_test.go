@@ -181,8 +181,10 @@ func TestASyncRebuildsLostRecords(t *testing.T) {
 	a.Exit(0, Args("check"), "0 faults")
 
 	loseFiles(t, blobFile(a, digest.FromString(rewritten)))
+	a.Exit(1, Args("verify"), "its copy for")
 	a.Run("sync")
-	a.Exit(1, Args("verify"), "check --repair")
-	a.Exit(0, Args("check --repair"), "0 faults")
-	a.Get("/charts.example/web-1.0.0.tgz")
+	a.Exit(0, Args("check"), "0 faults")
+	if a.Get("/charts.example/web-1.0.0.tgz") != rewritten {
+		t.Error("the rewritten chart has changed")
+	}
 }

@@ -50,7 +50,7 @@ func TestVerifyNamesWhatIsLostAndWhoNeedsIt(t *testing.T) {
 		blobFolder(rewritten):           {"error: chart op 1.0.0: its copy for oci://" + a.Host + ": blob " + rewritten.String()},
 		blobFolder(db.Config.Digest()):  {"error: chart op 1.0.0: dependency db 1."},
 
-		"repositories/registry.example/library/db": {"error: chart op 1.0.0: dependency db 1.0.0: "},
+		"repositories/registry.example/library/db": {"error: chart op 1.0.0: dependency db 1.x: "},
 	}
 	for _, daemon := range []bool{true, false} {
 		if !daemon {

@@ -18,7 +18,7 @@ func TestAListOnlyGrows(t *testing.T) {
 		{"b a", false, "these are new", ""},
 		{"b a b", true, "<nil>", "a\nb\n"},
 		{"a b", false, "<nil>", "a\nb\n"},
-		{"a c", true, "keep them working:\n\tb\nthese are new:\n\tc", "a\nb\n"},
+		{"a c", true, "edit the list:\n\tb\nthese are new:\n\tc", "a\nb\n"},
 		{"", true, "found nothing", "a\nb\n"},
 		{"c b a", true, "<nil>", "a\nb\nc\n"},
 	} {

@@ -32,6 +32,8 @@ type Blobs struct {
 
 	links *cache.Cache[Ref, blobInfo]
 	small *cache.Cache[digest.Digest, []byte]
+
+	mending keyedMutex[digest.Digest]
 }
 
 // blobInfo is what a repository's link leads to.

@@ -107,6 +107,7 @@ func (b *Blobs) makeWay(ctx context.Context, d digest.Digest) (intact bool, err 
 	if _, err := b.stat(ctx, d); err != nil {
 		return false, ignoreNotFound(err)
 	}
+	defer b.mending.lock(d)() // or two writers would both move the damaged bytes
 	err = b.Rehash(ctx, d, io.Discard)
 	if errors.Is(err, ErrDamaged) {
 		return false, b.setAside(ctx, d)

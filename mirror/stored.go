@@ -54,18 +54,10 @@ func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, er
 	if err != nil || record.FromUpstream() || record.Chart != nil && record.Chart.Dependencies != nil {
 		return record, err
 	}
-	m, err := r.Manifest(ctx, d)
-	if err != nil || !m.IsChart() {
-		return record, nil //nolint:nilerr // the walk meets that error itself
-	}
-	f, err := r.archives.factsOf(ctx, r.Repository, m.ChartArchive())
-	if err != nil {
-		return record, nil //nolint:nilerr // an archive that cannot be read fails its check and its render
-	}
 	chart := store.ChartRecord{Needs: record.Needs()}
-	for _, declared := range f.Needs {
+	for _, declared := range r.declared(ctx, d) {
 		// It is served byte for byte, so Helm installs it with what is in its charts/ folder.
-		if declared.Vendored && !r.rebuilt && !r.held(ctx, declared) {
+		if declared.Vendored && !r.rebuilt && r.archives.served(ctx, r.dependency(declared)) == nil {
 			continue
 		}
 		chart.Dependencies = append(chart.Dependencies, r.dependency(declared))
@@ -76,21 +68,27 @@ func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, er
 	return record, nil
 }
 
-// withRanges puts back the range of each dependency that a chart does not pin. Helm takes the
-// newest that is served, which may have come since the chart's sync and may need other images.
-func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {
+// declared returns the dependencies in the archive of the chart d, and none if it is no chart.
+func (r deriving) declared(ctx context.Context, d digest.Digest) []chartfile.Need {
 	m, err := r.Manifest(ctx, d)
 	if err != nil || !m.IsChart() {
-		return record // the walk meets that itself
+		return nil // the walk meets that error itself
 	}
 	f, err := r.archives.factsOf(ctx, r.Repository, m.ChartArchive())
 	if err != nil {
-		return record // it fails its check
+		return nil // an archive that cannot be read fails its check and its render
 	}
+	return f.Needs
+}
+
+// withRanges puts back the range of each dependency that a chart does not pin. Helm takes the
+// newest that is served, which may have come since the chart's sync and may need other images.
+func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {
+	needs := r.declared(ctx, d)
 	record.Chart = new(*record.Chart)
 	record.Chart.Dependencies = slices.Clone(record.Chart.Dependencies)
 	for i, recorded := range record.Chart.Dependencies {
-		declared := slices.DeleteFunc(slices.Clone(f.Needs), func(need chartfile.Need) bool { return need.Name != recorded.Name })
+		declared := slices.DeleteFunc(slices.Clone(needs), func(need chartfile.Need) bool { return need.Name != recorded.Name })
 		if len(declared) == 1 && declared[0].Version == "" {
 			record.Chart.Dependencies[i].Version = declared[0].Constraint
 		}
@@ -107,11 +105,10 @@ func (a *Archives) NewerDependencies(ctx context.Context, n *graph.Node) (warnin
 	ranged := deriving{Repository: n.Source, archives: a}.withRanges(ctx, n.Digest, n.Record)
 	for i, d := range ranged.Chart.Dependencies {
 		proved := n.Record.Chart.Dependencies[i].Version
-		contents, err := a.store.Contents(ctx, d.Stored)
-		if err != nil || d.Version == proved {
+		if d.Version == proved {
 			continue
 		}
-		if newest := contents.Within(d.Version); newest != nil && !SameVersion(newest.Metadata.Version, proved) {
+		if newest := a.served(ctx, d); newest != nil && !SameVersion(newest.Metadata.Version, proved) {
 			warnings = append(warnings, problem.New("", "its images are those of %s %s, but for %s Helm now takes %s", d.Name, proved, d.Version, newest.Metadata.Version).
 				Fix("lock or export it again, or remove the version that you do not install"))
 		}
@@ -129,10 +126,13 @@ func (r deriving) dependency(declared chartfile.Need) store.Dependency {
 	return needs[0].Declared()
 }
 
-func (r deriving) held(ctx context.Context, declared chartfile.Need) bool {
-	d := r.dependency(declared)
-	contents, err := r.archives.store.Contents(ctx, d.Stored)
-	return err == nil && contents.Within(d.Version) != nil
+// served returns the stored chart that Helm would take for d, or nil.
+func (a *Archives) served(ctx context.Context, d store.Dependency) *store.Chart {
+	contents, err := a.store.Contents(ctx, d.Stored)
+	if err != nil {
+		return nil
+	}
+	return contents.Within(d.Version)
 }
 
 // CheckBlob is the check of a verification. Beside every blob's size it checks the bytes of a

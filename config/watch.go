@@ -11,8 +11,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// settleTime is how long the files must rest before they are read, since a save is
-// often several writes.
+// settleTime is how long the files must rest before they are read, and again before
+// the reading counts, since a save is often several writes.
 const settleTime = 200 * time.Millisecond
 
 // Watch calls changed whenever current's file, or one that it names, comes to say
@@ -57,11 +57,13 @@ type watcher struct {
 	changed  func(*Config, error)
 
 	files []string
+	read  string // the revision or error last read
 	last  string // the revision or error last reported
 }
 
-// reload reads the files and reports news. It returns true if they should be read
-// once more, because one may have changed before its folder was watched.
+// reload reads the files, and reports news that two readings in a row agree on: one
+// alone may have met a save half done. It returns true if they should be read once
+// more, for that or because one may have changed before its folder was watched.
 func (w *watcher) reload() bool {
 	l := newLoader()
 	cfg, err := l.load(w.file)
@@ -73,6 +75,10 @@ func (w *watcher) reload() bool {
 	state := l.cfg.revision.String()
 	if err != nil {
 		state = err.Error()
+	}
+	if state != w.read {
+		w.read = state
+		return true
 	}
 	if state != w.last {
 		w.last = state

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 )
 
 // watchImages watches a config, and returns a function that expects its next report:
@@ -77,6 +80,40 @@ func TestWatchSeesEveryWayOfSaving(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect("atoll.yaml: the file does not exist")
+}
+
+func TestWatchReportsNoSaveThatIsHalfDone(t *testing.T) {
+	t.Parallel()
+	const saved = "images: [second]\nschedule: 5m\n"
+	for _, written := range []string{"", "images: [sec", "images: [second]\n"} {
+		dir := t.TempDir()
+		notifier, err := fsnotify.NewWatcher()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer notifier.Close()
+		var reports []string
+		w := watcher{notifier: notifier, file: saveFiles(t, dir, "atoll.yaml", written)}
+		w.changed = func(cfg *Config, err error) {
+			if err != nil {
+				reports = append(reports, err.Error())
+				return
+			}
+			reports = append(reports, cfg.revision.String())
+		}
+
+		w.reload()
+		want, err := Load(saveFiles(t, dir, "atoll.yaml", saved))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for again := true; again; {
+			again = w.reload()
+		}
+		if !slices.Equal(reports, []string{want.revision.String()}) {
+			t.Errorf("after a reading that met %q, the reports are %q; want only the saved config", written, reports)
+		}
+	}
 }
 
 func TestWatchFollowsAConfigMapsSwaps(t *testing.T) {

@@ -167,7 +167,7 @@ func (r *Registry) tagged(ctx context.Context, tag string) ([]graph.Found, error
 // chart and their images under one tag.
 func (r *Registry) chartIn(ctx context.Context, top *store.Manifest) (*store.Manifest, error) {
 	root := &graph.Root{Found: &graph.Found{Repository: r, Digest: top.Digest}}
-	if _, err := graph.Walk(ctx, nil, []*graph.Root{root}, graph.Filter{Only: []graph.Kind{graph.Child}}); err != nil {
+	if _, err := graph.Walk(ctx, nil, []*graph.Root{root}, graph.Only(graph.Child)); err != nil {
 		return nil, err
 	}
 	for _, part := range root.To.Parts() {

@@ -135,6 +135,16 @@ func (a *Archives) served(ctx context.Context, d store.Dependency) *store.Chart 
 	return contents.Within(d.Version)
 }
 
+// RecordNeeds adds the images that a stored chart needs to its record.
+func (a *Archives) RecordNeeds(ctx context.Context, chart store.Ref, needs store.Needs) error {
+	m, err := a.store.Manifests.Get(ctx, chart.Repo, chart.Digest)
+	if err != nil {
+		return err
+	}
+	_, err = a.store.Commit(ctx, store.Publication{Repo: chart.Repo, Manifest: m, Chart: &store.ChartRecord{Needs: needs}})
+	return err
+}
+
 // CheckBlob is the check of a verification. Beside every blob's size it checks the bytes of a
 // chart's archive, which is small, and which Helm does not check itself.
 func (a *Archives) CheckBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {

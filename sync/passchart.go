@@ -73,10 +73,7 @@ func (p *pass) recordGaps(ctx context.Context, n *graph.Node) []error {
 	if !n.Record.Needs().Known() {
 		return nil
 	}
-	m, err := p.session.Store().Manifests.Get(ctx, n.Repo, n.Digest)
-	if err == nil {
-		_, err = p.session.Store().Commit(ctx, store.Publication{Repo: n.Repo, Manifest: m, Chart: &store.ChartRecord{Needs: n.Record.Needs()}})
-	}
+	err := p.session.RecordNeeds(ctx, n.Ref, n.Record.Needs())
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return []error{err}
 	}

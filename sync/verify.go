@@ -71,7 +71,7 @@ func KnownGaps(ctx context.Context, s *store.Store) (*Report, error) {
 			roots = append(roots, root)
 		}
 	}
-	if _, err := graph.Walk(ctx, graph.Stored(s), roots, graph.Filter{Only: []graph.Kind{graph.Image}}); err != nil {
+	if _, err := graph.Walk(ctx, graph.Stored(s), roots, graph.Only(graph.Image)); err != nil {
 		return nil, err
 	}
 	notes := report.NewCollector(nil)

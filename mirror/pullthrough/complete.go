@@ -174,7 +174,7 @@ func (p *Cache) moveTag(ctx context.Context, g grant, old storedTag, next *store
 // storedImages returns the images under a stored manifest, and the platforms of those that are complete.
 func (p *Cache) storedImages(ctx context.Context, top part) (images []graph.Part, complete []ocispec.Platform, err error) {
 	root := &graph.Root{Edge: graph.Edge{Repo: top.repo, Digest: top.digest}}
-	g, err := graph.Walk(ctx, graph.Stored(p.store), []*graph.Root{root}, graph.Filter{Only: []graph.Kind{graph.Child}})
+	g, err := graph.Walk(ctx, graph.Stored(p.store), []*graph.Root{root}, graph.Only(graph.Child))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -54,6 +54,9 @@ type Filter struct {
 	Hold func(...digest.Digest)
 }
 
+// Only returns the filter that follows edges of these kinds and no others.
+func Only(kinds ...Kind) Filter { return Filter{Only: append([]Kind{}, kinds...)} }
+
 func (f Filter) follows(kind Kind) bool { return f.Only == nil || slices.Contains(f.Only, kind) }
 
 // Walk follows roots as far as they lead. What cannot be had is noted on its edge or its

@@ -48,7 +48,7 @@ type plan struct {
 
 // ownParts is enough of a walk to know every blob that is in use.
 func ownParts(s *store.Store) Needs {
-	return Needs{Source: graph.Stored(s), Filter: graph.Filter{Only: []graph.Kind{graph.Child}}}
+	return Needs{Source: graph.Stored(s), Filter: graph.Only(graph.Child)}
 }
 
 func newPlan(ctx context.Context, s *store.Store, turn *store.Maintenance, needs Needs) (*plan, error) {

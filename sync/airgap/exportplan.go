@@ -198,7 +198,7 @@ func (e *export) tellLeftOut(ctx context.Context, g *graph.Graph) error {
 	s := e.archives.Store()
 	leftOut := map[store.Origin][]string{}
 	err := eachTop(ctx, s, func(tops []*graph.Root) error {
-		walked, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Filter{Only: []graph.Kind{}})
+		walked, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Only())
 		for _, n := range walked.Nodes() {
 			if g.Node(n.Ref) == nil && !n.Attachment() {
 				leftOut[n.Record.Origin] = append(leftOut[n.Record.Origin], n.Names()...)

@@ -175,7 +175,7 @@ func (f missFetcher) versions(ctx context.Context, repo string) (versions []stri
 func (f missFetcher) chart(ctx context.Context, c *store.Chart) (*graph.Root, error) {
 	probe := selection.ChartRoot(naming.LocalChart(c.Repo), c.Metadata.Version, byMiss)
 	root := *probe
-	if _, err := graph.Walk(ctx, f, []*graph.Root{probe}, graph.Filter{Only: []graph.Kind{graph.Dependency}}); err != nil {
+	if _, err := graph.Walk(ctx, f, []*graph.Root{probe}, graph.Only(graph.Dependency)); err != nil {
 		return nil, err
 	}
 	if err := probe.Failure(); err != nil {
@@ -197,11 +197,7 @@ func (f missFetcher) chart(ctx context.Context, c *store.Chart) (*graph.Root, er
 	if c.Record.Origin != store.PulledThrough {
 		return &root, nil // a sync's record stands
 	}
-	m, err := probe.To.Source.Manifest(ctx, c.Manifest)
-	if err == nil {
-		_, err = f.archives.Store().Commit(ctx, store.Publication{Repo: c.Repo, Manifest: m, Chart: &store.ChartRecord{Needs: root.Needs}})
-	}
-	return &root, err
+	return &root, f.archives.RecordNeeds(ctx, store.Ref{Repo: c.Repo, Digest: c.Manifest}, root.Needs)
 }
 
 // Resolve makes the store a source that first pulls each dependency through, as Helm would ask for it.

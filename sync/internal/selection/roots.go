@@ -135,7 +135,7 @@ func (p *Planner) ownRoot(e *Entry) *graph.Root {
 // probe walks a copy of a chart's root as far as its dependencies.
 func (p *Planner) probe(ctx context.Context, root *graph.Root) (*graph.Root, error) {
 	probe := &graph.Root{Edge: root.Edge, Found: root.Found, Subject: root.Subject}
-	if _, err := graph.Walk(ctx, p.source, []*graph.Root{probe}, graph.Filter{Only: []graph.Kind{graph.Dependency}}); err != nil {
+	if _, err := graph.Walk(ctx, p.source, []*graph.Root{probe}, graph.Only(graph.Dependency)); err != nil {
 		return nil, err
 	}
 	if err := probe.Fault(); err != nil {

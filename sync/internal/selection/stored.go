@@ -102,7 +102,7 @@ func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*grap
 			probes = append(probes, ChartRoot(naming.LocalChart(c.Repo), c.Metadata.Version, ""))
 		}
 	}
-	g, err := graph.Walk(ctx, p.source, probes, graph.Filter{Only: []graph.Kind{graph.Dependency}})
+	g, err := graph.Walk(ctx, p.source, probes, graph.Only(graph.Dependency))
 	if err != nil {
 		return nil, err
 	}

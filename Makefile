@@ -53,7 +53,7 @@ ROUNDS ?= 5
 BASELINE ?=
 
 bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl and skopeo
-	CGO_ENABLED=0 $(GO) test -C e2e/bench -timeout=40m -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
+	CGO_ENABLED=0 $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
 
 demo: build ## Sync, stop the upstream, and rebuild a chart's dependencies, all on loopback
 	$(GO) -C e2e/tools build -o ../../bin/test/helm4 helm.sh/helm/v4/cmd/helm

@@ -17,6 +17,7 @@ const (
 	smallStoreTags = 1000 // with half as many chart versions
 	tagsPerRepo    = 100
 	chartNames     = 10
+	pushesPerRound = 20 // one takes milliseconds, and varies by half
 )
 
 // site is an Atoll that mirrors a near upstream, with the paths of all its tags.
@@ -74,23 +75,29 @@ func BenchmarkGrowth(b *testing.B) {
 			})
 		}
 	}
-	compare("first sync", seconds, 1, run("sync"))
+	compare("first sync", seconds, min(*rounds, 3), func(s *site) float64 {
+		if err := os.RemoveAll(s.Data()); err != nil {
+			b.Fatal(err)
+		}
+		return run("sync")(s)
+	})
 	compare("start to ready", seconds, *rounds, func(s *site) float64 { return s.startToReady(b) })
 	for _, s := range slices.Concat(small, large) {
 		s.Synced()
 	}
 	compare("memory, after the sync at start", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
-	compare("sync with no change", seconds, min(*rounds, 3), run("sync"))
-	compare("gc", seconds, 1, run("gc"))
+	compare("sync with no change", seconds, *rounds, run("sync"))
+	compare("gc", seconds, *rounds, run("gc"))
 	compareSizes("manifest by tag, over all tags", requestsPerSecond, *rounds, func(which build) []trial {
 		return []trial{small[which].readAll(b), large[which].readAll(b)}
 	})
-	compare("push of a chart, and `/index.yaml` with it", seconds, *rounds, func(s *site) float64 { return s.addChart(b) })
+	compare("push of a chart, and `/index.yaml` with it", seconds, pushesPerRound**rounds, func(s *site) float64 { return s.addChart(b) })
 	compare("memory, after all that", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
 
 	work := fmt.Sprint(crowdSize, " clients pull from the large store during a sync")
-	took, _ := contest(1, seconds, []string{work}, func(which build) []trial {
-		return []trial{func() float64 { return large[which].crowd(b) }}
+	images := imageSet(transferredImages)
+	took, _ := contest(*rounds, seconds, []string{work}, func(which build) []trial {
+		return []trial{func() float64 { return large[which].crowd(b, images) }}
 	})
 	peak, _ := contest(1, residentBytes, []string{"peak memory with those clients"}, func(which build) []trial {
 		return []trial{func() float64 { return float64(large[which].Daemon.PeakMemory(b)) }}

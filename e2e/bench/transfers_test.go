@@ -19,9 +19,13 @@ func imageSet(count int) map[string]upstream.Artifact {
 	images := map[string]upstream.Artifact{}
 	for i := range count {
 		repo := fmt.Sprint("team/app", i)
-		images[repo] = upstream.Image{Seed: repo, Layers: 4, LayerSize: 1e6}.Build()
+		images[repo] = transferredImage(repo)
 	}
 	return images
+}
+
+func transferredImage(seed string) upstream.Artifact {
+	return upstream.Image{Seed: seed, Layers: 4, LayerSize: 1e6}.Build()
 }
 
 func farUpstream(b *testing.B, images map[string]upstream.Artifact) *upstream.Server {

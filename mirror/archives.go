@@ -108,6 +108,7 @@ func (a *Archives) factsOf(ctx context.Context, from graph.Repository, archive o
 	}
 	cache, key := a.factsCache(archive.Digest)
 	if f, entry := cache.Open(key); entry != nil {
+		a.facts.Add(archive.Digest, f)
 		return f, entry.Close()
 	}
 	err = a.with(ctx, from, archive, func(content []byte) (err error) {

@@ -31,6 +31,9 @@ type Driver struct {
 	driver.StorageDriver
 	root string
 
+	// reading bounds the threads that a slow disk can hold.
+	reading chan struct{}
+
 	// pruning keeps a folder from being removed between a write's making it and filling it.
 	pruning sync.RWMutex
 
@@ -45,6 +48,7 @@ type Driver struct {
 func New(root string) *Driver {
 	return &Driver{
 		root:          root,
+		reading:       make(chan struct{}, maxThreads),
 		StorageDriver: filesystem.New(filesystem.DriverParameters{RootDirectory: root, MaxThreads: maxThreads}),
 		sync:          func(dir string) error { return syncFolder(filepath.Join(root, dir)) },
 		anchored:      cache.New[string](knownFolders, cache.One[struct{}]),
@@ -85,9 +89,16 @@ func (d *Driver) putUnsynced(file string, content []byte) error {
 }
 
 // GetContent returns a file's bytes. An upload whose notes a power cut has emptied counts as lost.
-func (d *Driver) GetContent(ctx context.Context, file string) ([]byte, error) {
-	content, err := d.StorageDriver.GetContent(ctx, file)
-	if err == nil && len(content) == 0 && transient(file) {
+// A sync reads several tiny files for each tag, and the stock driver's tracing and pattern check
+// add a third to each.
+func (d *Driver) GetContent(_ context.Context, file string) ([]byte, error) {
+	if !fs.ValidPath(strings.TrimPrefix(file, "/")) {
+		return nil, driver.InvalidPathError{Path: file}
+	}
+	d.reading <- struct{}{}
+	defer func() { <-d.reading }()
+	content, err := os.ReadFile(filepath.Join(d.root, file))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 && transient(file) {
 		return nil, driver.PathNotFoundError{Path: file}
 	}
 	return content, err

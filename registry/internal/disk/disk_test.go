@@ -36,6 +36,19 @@ func TestEveryFolderThatNamesAWriteIsSynced(t *testing.T) {
 	}
 }
 
+func TestAReadStaysInsideTheFolder(t *testing.T) {
+	parent := t.TempDir()
+	if err := New(parent).PutContent(t.Context(), "/outside", []byte("text")); err != nil {
+		t.Fatal(err)
+	}
+	d := New(parent + "/data")
+	for _, file := range []string{"/../outside", "../outside", "/a/../../outside"} {
+		if content, err := d.GetContent(t.Context(), file); !errors.As(err, new(driver.InvalidPathError)) {
+			t.Errorf("reading %s gives %q and %v, want a refusal", file, content, err)
+		}
+	}
+}
+
 func TestAnUploadsNoteThatAPowerCutEmptiedIsLost(t *testing.T) {
 	d, ctx := New(t.TempDir()), t.Context()
 	for file, lost := range map[string]bool{"/a/_uploads/1/startedat": true, "/a/empty": false} {

@@ -154,7 +154,8 @@ func (p *Cache) registry(g grant) *mirror.Registry { return p.upstreams.Registry
 func (p *Cache) copy(ctx context.Context, repo string, found graph.Found, kinds ...graph.Kind) error {
 	held := p.store.Holder()
 	defer held.Release()
-	filter := graph.Filter{Only: append([]graph.Kind{}, kinds...), Hold: held.Hold}
+	filter := graph.Only(kinds...)
+	filter.Hold = held.Hold
 	return copyTo(ctx, repo, found, filter, p.upstreams.Target(store.PulledThrough))
 }
 

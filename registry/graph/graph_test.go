@@ -83,7 +83,7 @@ func TestAWalkFollowsOnlyTheKindsOfItsFilter(t *testing.T) {
 	m.addImage(app)
 	m.addChart("db")
 	m.sign(m.addChart("web", "db"))
-	g := m.walk(Filter{Only: []Kind{Dependency}}, chartRoot("web", pod(app)))
+	g := m.walk(Only(Dependency), chartRoot("web", pod(app)))
 	expectEqual(t, "the nodes", reposOf(g.Nodes()), []string{"db", "web"})
 }
 

@@ -137,7 +137,7 @@ func TopsAmong(ctx context.Context, s *store.Store, repo string, revisions []dig
 	for _, d := range revisions {
 		all = append(all, &Root{Edge: Edge{Repo: repo, Digest: d}})
 	}
-	g, err := Walk(ctx, Stored(s), all, Filter{Only: []Kind{Child, Variant}})
+	g, err := Walk(ctx, Stored(s), all, Only(Child, Variant))
 	if err != nil {
 		return nil, err
 	}

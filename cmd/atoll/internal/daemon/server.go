@@ -4,6 +4,8 @@ import (
 	"log/slog"
 	"net/http"
 	"time"
+
+	"github.com/atoll/atoll/cmd/atoll/internal/listen"
 )
 
 // Limits on clients.
@@ -14,6 +16,7 @@ const (
 )
 
 func newServer(handler http.Handler, log *slog.Logger) *http.Server {
+	handler = listen.WatchStreams(handler, listen.StallTimeout)
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// The server would wait for ever for a body that no route reads. Uploads

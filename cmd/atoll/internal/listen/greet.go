@@ -21,20 +21,14 @@ const lingerTimeout = time.Second
 
 const handshakeHint = "the client needs to trust the CA from /ca.crt, or to use plain HTTP (--plain-http for Helm)"
 
-// socket is what TCP and Unix connections have beyond [net.Conn].
-type socket interface {
-	net.Conn
-	syscall.Conn
-	CloseWrite() error
-}
-
 // greet returns the connection to serve, or nil if there is nothing to serve.
 func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
-	conn, ok := raw.(socket)
+	socket, ok := raw.(*net.TCPConn)
 	if !ok {
-		l.stop(fmt.Errorf("listener on %s yields %T, which is not a socket", l.Addr(), raw))
+		l.stop(fmt.Errorf("listener on %s yields %T, which is no TCP socket", l.Addr(), raw))
 		return nil
 	}
+	conn := &watchedConn{TCPConn: socket, timeout: l.timeouts.stall}
 	first, err := peek(conn)
 	if err != nil {
 		// Health probes and browsers connect and say nothing, so this is not logged.
@@ -49,13 +43,12 @@ func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
 	case isTLS:
 		return l.handshake(ctx, conn)
 	default:
-		return raw
+		return conn
 	}
 	return nil
 }
 
-// peek waits for the first byte and leaves it in the socket. The connection then
-// needs no wrapper, which would hide sendfile and CloseWrite from the server.
+// peek waits for the first byte and leaves it in the socket.
 func peek(conn syscall.Conn) (byte, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
@@ -90,7 +83,7 @@ func (l *listener) handshake(ctx context.Context, raw net.Conn) net.Conn {
 		return nil
 	}
 	if ctx.Err() != nil {
-		err = fmt.Errorf("the client did not finish within %s", l.timeout)
+		err = fmt.Errorf("the client did not finish within %s", l.timeouts.greeting)
 	}
 	l.handshakeLog.warn("TLS handshake failed", "client", raw.RemoteAddr().String(), "error", err, "hint", handshakeHint)
 	return nil
@@ -99,7 +92,7 @@ func (l *listener) handshake(ctx context.Context, raw net.Conn) net.Conn {
 // refuse answers 400 and then drains the connection, since closing a socket with
 // unread bytes resets it and the client may lose the answer. Errors here mean only
 // that the client has left.
-func refuse(conn socket, reason string) {
+func refuse(conn *watchedConn, reason string) {
 	_ = conn.SetDeadline(time.Now().Add(lingerTimeout))
 	fmt.Fprintf(conn, "HTTP/1.1 400 Bad Request\r\n"+
 		"Content-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",

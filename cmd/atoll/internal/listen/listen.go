@@ -31,11 +31,13 @@ const (
 	acceptPause = 100 * time.Millisecond
 )
 
+type timeouts struct{ greeting, stall time.Duration }
+
 type listener struct {
 	inner     net.Listener
 	accept    Protocols
 	tlsConfig *tls.Config
-	timeout   time.Duration
+	timeouts  timeouts
 
 	handshakeLog, acceptLog *quietLog
 
@@ -45,17 +47,17 @@ type listener struct {
 	workers sync.WaitGroup
 }
 
-// New returns a listener for [net/http.Server.Serve]. It yields plain connections
-// just as inner made them, which must be sockets, and TLS connections with their
-// handshake done. tlsConfig may be nil for [HTTPOnly].
+// New returns a listener for [net/http.Server.Serve]. It yields inner's connections, which
+// must be TCP, with any TLS handshake done. A write to one fails once the client has taken
+// nothing for [StallTimeout]. tlsConfig may be nil for [HTTPOnly].
 //
 // HTTP/2 is offered unless tlsConfig sets NextProtos. The server speaks it as long
 // as its own TLSConfig, TLSNextProto and Protocols are left unset.
 func New(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slog.Logger) net.Listener {
-	return start(inner, accept, tlsConfig, log, greetingTimeout)
+	return start(inner, accept, tlsConfig, log, timeouts{greeting: greetingTimeout, stall: StallTimeout})
 }
 
-func start(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slog.Logger, timeout time.Duration) *listener {
+func start(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slog.Logger, limits timeouts) *listener {
 	if tlsConfig != nil && len(tlsConfig.NextProtos) == 0 {
 		tlsConfig = tlsConfig.Clone()
 		tlsConfig.NextProtos = []string{"h2", "http/1.1"}
@@ -65,7 +67,7 @@ func start(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slo
 		inner:        inner,
 		accept:       accept,
 		tlsConfig:    tlsConfig,
-		timeout:      timeout,
+		timeouts:     limits,
 		handshakeLog: &quietLog{log: log},
 		acceptLog:    &quietLog{log: log},
 		ready:        make(chan net.Conn),
@@ -121,7 +123,7 @@ func temporary(err error) bool {
 
 // admit hands raw to Accept once it has said what it speaks, or closes it.
 func (l *listener) admit(raw net.Conn) {
-	ctx, cancel := context.WithTimeout(l.ctx, l.timeout)
+	ctx, cancel := context.WithTimeout(l.ctx, l.timeouts.greeting)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { raw.Close() })
 	conn := l.greet(ctx, raw)

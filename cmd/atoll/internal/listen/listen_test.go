@@ -44,14 +44,18 @@ func loopback(t *testing.T) net.Listener {
 	return inner
 }
 
-func open(t *testing.T, inner net.Listener, accept Protocols, timeout time.Duration) port {
+func open(t *testing.T, inner net.Listener, accept Protocols, greeting time.Duration) port {
+	return openImpatient(t, inner, accept, greeting, time.Hour)
+}
+
+func openImpatient(t *testing.T, inner net.Listener, accept Protocols, greeting, stall time.Duration) port {
 	// This server is only a source of a certificate, and of a client that trusts it.
 	donor := httptest.NewUnstartedServer(nil)
 	donor.EnableHTTP2 = true
 	donor.StartTLS()
 	t.Cleanup(donor.Close)
 	log, logged := newLog()
-	l := start(inner, accept, &tls.Config{Certificates: donor.TLS.Certificates}, log, timeout)
+	l := start(inner, accept, &tls.Config{Certificates: donor.TLS.Certificates}, log, timeouts{greeting: greeting, stall: stall})
 	t.Cleanup(func() { l.Close() })
 	return port{l, logged, donor.Client()}
 }
@@ -146,7 +150,7 @@ func TestStalledClientsAreClosedInTime(t *testing.T) {
 	wantIn(t, <-p.logged, "did not finish within 200ms")
 }
 
-func TestAPlainConnectionIsTheBareSocketAndOutlivesTheListener(t *testing.T) {
+func TestAPlainConnectionKeepsSendfileAndOutlivesTheListener(t *testing.T) {
 	p := open(t, loopback(t), Both, time.Hour)
 	client := p.dial(t, "GET")
 	conn, err := p.Accept()
@@ -154,7 +158,10 @@ func TestAPlainConnectionIsTheBareSocketAndOutlivesTheListener(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	if _, ok := conn.(*net.TCPConn); !ok {
+	if _, ok := conn.(interface {
+		io.ReaderFrom
+		CloseWrite() error
+	}); !ok {
 		t.Errorf("got a %T, which loses sendfile and CloseWrite", conn)
 	}
 	p.Close()

@@ -1,0 +1,137 @@
+package listen
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+)
+
+// testStall is long enough that a busy machine does not make a moving reader look stopped.
+const testStall = 1500 * time.Millisecond
+
+// download is a port that serves one file, which is larger than all the buffers on the way.
+type download struct {
+	port
+	content []byte
+	ended   chan struct{} // is sent to when a handler has closed the file
+}
+
+func serveFile(t *testing.T) download {
+	d := download{content: make([]byte, 24<<20), ended: make(chan struct{}, 1)}
+	rand.Read(d.content)
+	file := filepath.Join(t.TempDir(), "layer")
+	if err := os.WriteFile(file, d.content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d.port = openImpatient(t, loopback(t), Both, time.Hour, testStall)
+	server := &http.Server{Handler: WatchStreams(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/late" {
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(testStall * 5 / 4)
+		}
+		http.ServeFile(w, r, file)
+		d.ended <- struct{}{}
+	}), testStall)}
+	go func() { _ = server.Serve(d.port) }()
+	t.Cleanup(func() { server.Close() })
+	return d
+}
+
+func (d download) get(t *testing.T, protocol, path string) io.Reader {
+	transport := d.client.Transport.(*http.Transport).Clone()
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return conn, conn.(*net.TCPConn).SetReadBuffer(256 << 10) // so that a small read opens the window
+	}
+	scheme := "https://"
+	switch protocol {
+	case "plain":
+		scheme = "http://"
+	case "tls":
+		transport.Protocols = new(http.Protocols)
+		transport.Protocols.SetHTTP1(true)
+		transport.TLSClientConfig.NextProtos = nil
+	}
+	response, err := (&http.Client{Transport: transport}).Get(scheme + d.Addr().String() + path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { response.Body.Close() })
+	if (response.ProtoMajor == 2) != (protocol == "h2") {
+		t.Fatalf("the answer is in %s", response.Proto)
+	}
+	return response.Body
+}
+
+// onEachProtocol runs them all at once, whatever the number of processors, since they only wait.
+func onEachProtocol(t *testing.T, test func(t *testing.T, d download, protocol string)) {
+	t.Parallel()
+	var all sync.WaitGroup
+	for _, protocol := range []string{"plain", "tls", "h2"} {
+		all.Go(func() {
+			t.Run(protocol, func(t *testing.T) { test(t, serveFile(t), protocol) })
+		})
+	}
+	all.Wait()
+}
+
+func TestAReaderThatStopsIsDropped(t *testing.T) {
+	onEachProtocol(t, func(t *testing.T, d download, protocol string) {
+		body := d.get(t, protocol, "/")
+		<-d.ended
+		if got, err := io.ReadAll(body); err == nil {
+			t.Errorf("read %d bytes with no error", len(got))
+		}
+	})
+}
+
+// It reads less in a timeout than the kernel wants to be free before it wakes a writer.
+func TestASlowReaderGetsEveryByte(t *testing.T) {
+	onEachProtocol(t, func(t *testing.T, d download, protocol string) {
+		body := d.get(t, protocol, "/")
+		var got bytes.Buffer
+		for range 20 {
+			time.Sleep(testStall / 12)
+			if _, err := io.CopyN(&got, body, 80<<10); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := got.ReadFrom(body); err != nil || !bytes.Equal(got.Bytes(), d.content) {
+			t.Errorf("read %d of %d bytes, or other ones: %v", got.Len(), len(d.content), err)
+		}
+	})
+}
+
+func TestTheTimeThatAHandlerWaitsIsNotTheReadersStall(t *testing.T) {
+	t.Parallel()
+	d := serveFile(t)
+	if got, err := io.ReadAll(d.get(t, "h2", "/late")); err != nil || len(got) != len(d.content) {
+		t.Errorf("read %d of %d bytes: %v", len(got), len(d.content), err)
+	}
+}
+
+func TestTheServersOwnDeadlineStillHolds(t *testing.T) {
+	p := open(t, loopback(t), Both, time.Hour)
+	p.dial(t, "GET")
+	conn, err := p.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	_ = conn.SetWriteDeadline(time.Now().Add(50 * time.Millisecond))
+	if _, err := conn.Write(make([]byte, 24<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}

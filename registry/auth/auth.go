@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 )
 
 // Options are what [Guard] needs besides the config.
@@ -27,13 +26,13 @@ type Options struct {
 }
 
 // Guard returns a handler that answers /token, and passes on to next the requests that
-// cfg allows. With no auth in cfg, those are all but admins' actions, and writes by a stranger's web page.
+// cfg allows. With no auth in cfg, those are all but admins' actions, and those of a stranger's web page.
 //
 // Make a new one when the config changes: it honours the last one's tokens, as far as
 // their users and passwords are still the same.
 func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, error) {
 	if cfg.Auth == nil {
-		return unguarded(next, cfg), nil
+		return &browserGuard{next: unguarded(next), cfg: cfg}, nil
 	}
 	key, err := openKey(opts.KeyFile)
 	if err != nil {
@@ -43,34 +42,23 @@ func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, e
 	if len(cfg.Auth.Users) == 0 { // no config error, or the last user could never be removed
 		log.Warn("the file in auth.htpasswd has no users, so nobody can log in; add one with: htpasswd -B FILE NAME")
 	}
-	return &guard{
+	logins := &guard{
 		next:      next,
 		cfg:       cfg,
 		tokens:    newTokens(key, cfg.Auth.Users),
 		passwords: newPasswords(key, cfg.Auth.Users, log),
-	}, nil
+	}
+	return &browserGuard{next: logins, cfg: cfg}, nil
 }
 
-func unguarded(next http.Handler, cfg *config.Config) http.Handler {
+func unguarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch need := needed(r); {
-		case need == admin:
+		if needed(r) == admin {
 			forbid(w, r, "admin actions over HTTP need a login; set auth with an admin in the config, or use the atoll command on the daemon's machine")
-		case need == push && fromStrangePage(r, cfg):
-			forbid(w, r, "a web page that is not on loopback or at one of Atoll's addresses sent this request; send it with a program such as curl")
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	})
-}
-
-// fromStrangePage reports whether a browser sent a write for a page elsewhere. Unlike
-// [http.CrossOriginProtection] it does not go by Host, which is the page's own name if
-// that was rebound to Atoll's address.
-func fromStrangePage(r *http.Request, cfg *config.Config) bool {
-	origin := r.Header.Get("Origin")
-	_, host, _ := strings.Cut(origin, "://")
-	return origin != "" && !naming.Loopback(host) && !cfg.IsAddress(host)
 }
 
 // right is what a request needs.
@@ -105,7 +93,6 @@ type guard struct {
 	cfg       *config.Config
 	tokens    *tokens
 	passwords *passwords
-	origins   http.CrossOriginProtection
 }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -123,11 +110,6 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // admit reports whether r may go on, and has answered it if not.
 func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
-	// A browser adds the password that it remembers to requests made by any site.
-	if g.origins.Check(r) != nil {
-		forbid(w, r, "a page of another site sent this request; send it from Atoll's own pages, or with a program such as curl")
-		return false
-	}
 	who, err := g.identify(r)
 	if err != nil {
 		g.challenge(w, r, err)

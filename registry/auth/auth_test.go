@@ -52,16 +52,6 @@ func TestABadLoginIsRefusedEvenWherePullsAreOpen(t *testing.T) {
 	s.expect(passed, "GET "+manifest, basic("", ""))
 }
 
-func TestOtherSitesCannotWriteWithARememberedPassword(t *testing.T) {
-	s := newSite(t, true)
-	for _, line := range []string{"POST /api/v1/sync", "POST /v2/a/blobs/uploads/"} {
-		s.expect(403, line, as("ops"), "Sec-Fetch-Site: cross-site")
-		s.expect(403, line, as("ops"), "Origin: http://other.example")
-		s.expect(passed, line, as("ops"), "Sec-Fetch-Site: same-origin")
-	}
-	s.expect(passed, "GET /", "Sec-Fetch-Site: cross-site")
-}
-
 func TestWithNoAuthOnlyAdminActionsAreRefused(t *testing.T) {
 	open, err := Guard(http.HandlerFunc(pass), &config.Config{}, Options{})
 	if err != nil {
@@ -71,24 +61,6 @@ func TestWithNoAuthOnlyAdminActionsAreRefused(t *testing.T) {
 		w := httptest.NewRecorder()
 		if open.ServeHTTP(w, request(line, as("ops"))); w.Code != want {
 			t.Errorf("%s: got %d, want %d", line, w.Code, want)
-		}
-	}
-}
-
-func TestWithNoAuthAStrangersPageCannotWriteEvenUnderItsOwnName(t *testing.T) {
-	open, err := Guard(http.HandlerFunc(pass), &config.Config{Addresses: []config.Address{{Scheme: "https", Host: "atoll.corp"}}}, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for origin, want := range map[string]int{
-		"http://example.com": 403, "https://other.example": 403, "null": 403, "http://localhost.other.example": 403,
-		"https://atoll.corp": passed, "http://localhost:8080": passed, "http://[::1]:8080": passed,
-	} {
-		for line, want := range map[string]int{"PUT " + manifest: want, "POST /v2/a/blobs/uploads/": want, "GET " + manifest: passed} {
-			w := httptest.NewRecorder()
-			if open.ServeHTTP(w, request(line, "Origin: "+origin)); w.Code != want {
-				t.Errorf("%s from %s: got %d, want %d", line, origin, w.Code, want)
-			}
 		}
 	}
 }

@@ -34,6 +34,7 @@ func hashOf(t testing.TB, password string) string {
 // site is a guard with its config. Each user's password is the name with "-pw" added.
 type site struct {
 	*guard
+	front   http.Handler
 	t       testing.TB
 	keyFile string
 }
@@ -60,7 +61,8 @@ func (s *site) reload() {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	s.guard = handler.(*guard)
+	s.front = handler
+	s.guard = handler.(*browserGuard).next.(*guard)
 }
 
 // request is written as "METHOD TARGET [BODY]", and each header as "Name: value".
@@ -78,7 +80,7 @@ func request(line string, headers ...string) *http.Request {
 
 func (s *site) send(line string, headers ...string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	s.ServeHTTP(w, request(line, headers...))
+	s.front.ServeHTTP(w, request(line, headers...))
 	return w
 }
 

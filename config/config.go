@@ -33,6 +33,9 @@ type Config struct {
 	Data      string
 	Offline   bool
 	GC        GC
+	// ScrubRate is the bytes a second at which all content is rehashed. Zero turns that off.
+	ScrubRate   int64
+	DiskReserve Reserve
 
 	Storage Storage
 	Leader  Address // the zero value if there is none

@@ -40,6 +40,7 @@ func newLoader() *loader {
 			Schedule:  every(6 * time.Hour),
 			OnDemand:  defaultOnDemand(),
 			GC:        defaultGC(),
+			ScrubRate: 16e6,
 			TagTTL:    5 * time.Minute,
 			Aliases:   map[string]naming.ChartRepo{},
 			Upstreams: map[string]Upstream{},
@@ -115,6 +116,8 @@ func (l *loader) keys() fields {
 		"defaultUpstream": scalar(&c.DefaultUpstream, l.host),
 		"upstreams":       mapping(l.upstream),
 		"gc":              c.GC.decode,
+		"scrubRate":       scalar(&c.ScrubRate, parseSize),
+		"diskReserve":     scalar(&c.DiskReserve, parseReserve),
 		"storage":         l.storage,
 		"leader":          l.leader,
 	}

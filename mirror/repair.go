@@ -21,12 +21,29 @@ import (
 
 // Repair checks the store, and gets what is damaged or missing from its upstream again.
 func (m *Mirror) Repair(ctx context.Context, progress func(done, total int64)) (*maintain.Checked, error) {
-	r := restorer{Archives: m.Archives}
-	if m.upstreams != nil {
-		r.session = m.upstreams.Session(Fetch)
-		defer r.session.Close(ctx)
-	}
+	r := m.restorer()
+	defer r.close(ctx)
 	return maintain.Repair(ctx, m.store, r, progress)
+}
+
+// Mend gets what is on record as damaged from its upstream again.
+func (m *Mirror) Mend(ctx context.Context) error {
+	r := m.restorer()
+	defer r.close(ctx)
+	return maintain.Mend(ctx, m.store, r)
+}
+
+func (m *Mirror) restorer() restorer {
+	if m.upstreams == nil {
+		return restorer{Archives: m.Archives}
+	}
+	return restorer{Archives: m.Archives, session: m.upstreams.Session(Fetch)}
+}
+
+func (r restorer) close(ctx context.Context) {
+	if r.session != nil {
+		_ = r.session.Close(ctx) // it has claimed no tag, and the next start clears its files
+	}
 }
 
 type restorer struct {

@@ -3,7 +3,6 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -146,14 +145,14 @@ func (a *Archives) RecordNeeds(ctx context.Context, chart store.Ref, needs store
 }
 
 // CheckBlob is the check of a verification. Beside every blob's size it checks the bytes of a
-// chart's archive, which is small, and which Helm does not check itself.
+// chart's blobs, which are small, and without which it is not served.
 func (a *Archives) CheckBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
 	if n.Repo == "" {
 		return blob.Size, nil // the user's own chart
 	}
 	size, err := a.store.Blobs.Check(ctx, n.Repo, blob.Descriptor)
-	if err == nil && blob == n.Archive {
-		err = a.store.Blobs.Rehash(ctx, blob.Digest, io.Discard)
+	if err == nil && n.Archive != nil {
+		err = a.store.Blobs.Verify(ctx, n.Repo, blob.Digest)
 	}
 	return size, err
 }

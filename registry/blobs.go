@@ -13,6 +13,9 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
+// layerType is the media type of all that the OCI API sends as a blob.
+const layerType = "application/octet-stream"
+
 func (h *handler) getBlob(w http.ResponseWriter, r *http.Request, at location, reference string) error {
 	d, err := parseDigest(reference)
 	if err != nil {
@@ -22,6 +25,9 @@ func (h *handler) getBlob(w http.ResponseWriter, r *http.Request, at location, r
 		err = h.describeBlob(w, r, at, d)
 	} else {
 		err = h.sendBlob(w, r, at, d)
+	}
+	if errors.Is(err, store.ErrDamaged) && r.Method == http.MethodHead {
+		err = store.ErrNotFound // so that a push sends it again
 	}
 	return orNotFound(err, codeBlobUnknown, "%s has no blob %s%s", at.repo, d, at.blobHint())
 }
@@ -37,13 +43,13 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 	size, err := h.store.Blobs.Size(r.Context(), at.repo, d)
 	// Where the client may be about to push, the upstream must not answer, or the
 	// client would leave out a blob that the store does not have.
-	if errors.Is(err, store.ErrNotFound) && at.mirrored && !at.fallback && h.checkWrite(at.repo, at.repo) != nil {
+	if store.Lost(err) && at.mirrored && !at.fallback && h.checkWrite(at.repo, at.repo) != nil {
 		size, err = h.Upstream.BlobSize(r.Context(), at.repo, d)
 	}
 	if err != nil {
 		return err
 	}
-	setBlobHeaders(w, d, "application/octet-stream")
+	setBlobHeaders(w, d, layerType)
 	w.Header().Set("Accept-Ranges", "bytes")
 	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 	return nil
@@ -54,18 +60,20 @@ func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, 
 	if h.cfg.Storage.Redirect && h.store.Bucket != nil {
 		err = h.redirect(w, r, at.repo, d)
 	} else {
-		err = h.sendStored(w, r, at.repo, d, "application/octet-stream")
+		err = h.sendStored(w, r, at.repo, d, layerType)
 	}
 	h.pulled(at, PullBlob, err == nil)
-	if !errors.Is(err, store.ErrNotFound) || !at.mirrored {
+	if !store.Lost(err) || !at.mirrored {
 		return err
 	}
-	arriving, err := h.Upstream.Blob(r.Context(), at.repo, d)
-	if err != nil {
-		return err
+	arriving, failure := h.Upstream.Blob(r.Context(), at.repo, d)
+	if errors.Is(failure, store.ErrNotFound) {
+		return err // which says if it is damaged
+	} else if failure != nil {
+		return failure
 	}
 	defer arriving.Close()
-	setBlobHeaders(w, d, "application/octet-stream")
+	setBlobHeaders(w, d, layerType)
 	if strings.Contains(r.Header.Get("Range"), ",") {
 		r.Header.Del("Range") // ServeContent would read for several ranges from another goroutine
 	}
@@ -77,6 +85,8 @@ func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, 
 	return nil
 }
 
+// sendStored checks a chart's files before it sends the first byte, since Helm does not. Any other
+// blob is asked for by its digest, which the client checks.
 func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
 	if content, ok := h.smallBlob(r, repo, d); ok {
 		setBlobHeaders(w, d, mediaType)
@@ -84,7 +94,11 @@ func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string
 		writeBody(w, mediaType, content)
 		return nil
 	}
-	blob, err := h.store.Blobs.Open(r.Context(), repo, d)
+	open := h.store.Blobs.Open
+	if mediaType != layerType || h.store.Blobs.OfChart(d) {
+		open = h.store.Blobs.OpenVerified
+	}
+	blob, err := open(r.Context(), repo, d)
 	if err != nil {
 		return err
 	}

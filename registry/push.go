@@ -136,7 +136,7 @@ func (h *handler) pushedBlobSize(ctx context.Context, repo string, d digest.Dige
 
 func checkPart(part ocispec.Descriptor, size int64, err error) error {
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case store.Lost(err):
 		return refuse(http.StatusBadRequest, codeManifestBlobUnknown, "the manifest refers to %s, which is not in this repository; push it first", part.Digest)
 	case err == nil && size != part.Size:
 		return refuse(http.StatusBadRequest, codeManifestInvalid,

@@ -22,11 +22,13 @@ const (
 )
 
 // Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
-// schedule, and collects on that of gc. Run one at a time.
+// schedule, collects on that of gc, and finds and mends damage. Run one at a time.
 func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
 	var all sync.WaitGroup
 	all.Go(func() { s.followSyncs(ctx, m) })
 	all.Go(func() { s.followGC(ctx, m) })
+	all.Go(func() { s.followScrub(ctx, m.Config().ScrubRate) })
+	all.Go(func() { s.followDamage(ctx, m) })
 	all.Wait()
 }
 

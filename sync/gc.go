@@ -84,9 +84,7 @@ func (s *Scheduler) followGC(ctx context.Context, m *mirror.Mirror) {
 			}
 			state.Next = m.Config().GC.Schedule.Next(state.Since.Local()).UTC()
 		})
-		select {
-		case <-time.After(time.Until(s.GCState().Next)):
-		case <-ctx.Done():
+		if !sleep(ctx, time.Until(s.GCState().Next)) {
 			return
 		}
 		if result, err := s.Collect(ctx, m, false); err == nil {

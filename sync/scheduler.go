@@ -47,6 +47,7 @@ type Scheduler struct {
 	state State
 	tally *tally // of the running sync
 	gc    GCState
+	scrub ScrubState
 	tags  map[tagName]bool // those of the last report
 }
 
@@ -73,7 +74,9 @@ func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (
 	}
 	var last lastSync
 	lastErr := s.State.Load(ctx, lastSyncState, &last)
-	if err := unavailable(lastErr, s.State.Load(ctx, lastGCState, &scheduler.gc)); err != nil {
+	gcErr := s.State.Load(ctx, lastGCState, &scheduler.gc)
+	scrubErr := s.State.Load(ctx, lastScrubState, &scheduler.scrub)
+	if err := unavailable(lastErr, gcErr, scrubErr); err != nil {
 		return nil, err
 	}
 	if lastErr == nil {

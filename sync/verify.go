@@ -32,6 +32,11 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	selection.Tell(notes, m.Config().Names(), g, gaps)
 	if target.Chart == "" {
 		selection.TellUnfinished(ctx, notes, m.Store())
+		open, err := m.Store().Damage.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		warnOfOtherDamage(notes, open, g)
 	}
 	if len(roots) == 0 {
 		notes.Warn("config", problem.New(problem.Misuse, "it selects nothing and nothing was imported, so nothing was verified").Fix("check that this is the right config"))

@@ -78,6 +78,9 @@ func printStatus(w io.Writer, s *control.Status) {
 		line(w, "Last gc:\t%s: freed %s, leaving %s", moment(gc.Finished), size(gc.Result.Freed), size(gc.Result.Size))
 	}
 
+	if !s.Scrub.Finished.IsZero() {
+		line(w, "Last scrub:\t%s", moment(s.Scrub.Finished))
+	}
 	printRepositories(w, "Charts", s.Charts, func(c control.StoredChart) (string, []string) { return c.Name, c.Versions })
 	printRepositories(w, "Images", s.Images, func(i control.StoredImage) (string, []string) { return i.Name, i.Tags })
 	printWanted(w, s.Wanted)

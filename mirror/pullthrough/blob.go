@@ -76,7 +76,7 @@ func (p *Cache) relay(g grant, blob ocispec.Descriptor) *relay.Blob {
 
 func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor, r *relay.Blob) error {
 	defer p.store.Hold(blob.Digest)()
-	if err := p.reuseBlob(ctx, g.repo, blob.Digest); !errors.Is(err, store.ErrNotFound) {
+	if err := p.reuseBlob(ctx, g.repo, blob.Digest); !store.Lost(err) {
 		return err
 	}
 	key := part{g.repo, blob.Digest}
@@ -110,7 +110,7 @@ func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor,
 	return p.store.Blobs.Link(ctx, g.repo, store.AnyRepo, blob.Digest)
 }
 
-// reuseBlob lets repo serve a blob that the store has, or returns store.ErrNotFound.
+// reuseBlob lets repo serve a blob that the store has, or returns an error that is store.Lost.
 func (p *Cache) reuseBlob(ctx context.Context, repo string, blob digest.Digest) error {
 	// Another repository's copy will do, but not under any name that a client makes up.
 	if known, _ := p.store.Catalog.Has(ctx, repo); known {

@@ -131,7 +131,7 @@ func (completion) Record(context.Context, digest.Digest) (store.Record, error) {
 }
 
 func (c completion) PutBlob(ctx context.Context, _ *graph.Node, blob ocispec.Descriptor) error {
-	if _, err := c.Store.Blobs.Size(ctx, c.Name, blob.Digest); !errors.Is(err, store.ErrNotFound) {
+	if _, err := c.Store.Blobs.Size(ctx, c.Name, blob.Digest); !store.Lost(err) {
 		return err
 	}
 	for _, limit := range []*semaphore.Weighted{c.blobs, c.cache.completions.working} {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -55,8 +56,8 @@ func ReadBlob(ctx context.Context, from Repository, blob ocispec.Descriptor, lim
 	}
 	blob.Size = -1 // some builders write a wrong one
 	err = store.CopyVerified(io.Discard, blob, bytes.NewReader(read.Bytes()))
-	if _, stored := content.(storedBlob); stored && err != nil {
-		return nil, store.Rotten(blob.Digest)
+	if stored, ok := content.(storedBlob); ok && err != nil {
+		return nil, cmp.Or(stored.Store.Blobs.Verify(ctx, stored.Name, blob.Digest), err)
 	}
 	return read.Bytes(), err
 }

@@ -91,11 +91,14 @@ func (r StoredRepository) Record(ctx context.Context, d digest.Digest) (store.Re
 // Blob opens one that the repository serves.
 func (r StoredRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
 	content, err := r.Store.Blobs.Open(ctx, r.Name, blob.Digest)
-	return storedBlob{content}, -1, err
+	return storedBlob{content, r}, -1, err
 }
 
 // storedBlob marks bytes that were verified when they came, so that a mismatch is damage.
-type storedBlob struct{ io.ReadCloser }
+type storedBlob struct {
+	io.ReadCloser
+	StoredRepository
+}
 
 // Referrers returns the manifests that name subject, and those that a tag ties to it.
 func (r StoredRepository) Referrers(ctx context.Context, subject digest.Digest) ([]Found, error) {

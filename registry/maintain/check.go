@@ -40,7 +40,8 @@ type Damage struct {
 	Outcome string `json:"outcome,omitempty"`
 
 	kind  faultKind
-	what  store.Ref // the blob or manifest, and one repository that has it
+	what  store.Ref     // the blob or manifest, and one repository that has it
+	file  digest.Digest // under which its bytes are stored
 	tag   string
 	nodes []*graph.Node // those that it affects directly
 }
@@ -55,7 +56,7 @@ const (
 )
 
 // Check rehashes every blob, and cross-checks tags, manifests and indexes. It changes
-// nothing. progress, if set, is told how many bytes are hashed.
+// only the record of damage. progress, if set, is told how many bytes are hashed.
 func Check(ctx context.Context, s *store.Store, progress func(done, total int64)) (*Checked, error) {
 	turn, err := s.Maintain(ctx)
 	if err != nil {
@@ -63,6 +64,10 @@ func Check(ctx context.Context, s *store.Store, progress func(done, total int64)
 	}
 	defer turn.End()
 	checked, _, err := check(ctx, s, turn, progress)
+	if err != nil {
+		return nil, err
+	}
+	_, err = describe(ctx, s, checked.Damage, time.Time{})
 	return checked, err
 }
 
@@ -112,7 +117,7 @@ func (p *plan) crossCheck(ctx context.Context, corrupt map[digest.Digest]bool) (
 	began := time.Now()
 	found := findings{}
 	for d := range corrupt {
-		found.add(Damage{kind: faultBlob, what: store.Ref{Digest: d}, Problem: corruptProblem(d)})
+		found.add(Damage{kind: faultBlob, what: store.Ref{Digest: d}, file: d, Problem: corruptProblem(d)})
 	}
 	for _, n := range p.nodes {
 		damage := p.checkNode(n, corrupt)
@@ -139,7 +144,7 @@ func corruptProblem(d digest.Digest) string { return fmt.Sprintf("%s does not ma
 
 func (p *plan) checkNode(n *graph.Node, corrupt map[digest.Digest]bool) (damage []Damage) {
 	add := func(kind faultKind, d digest.Digest, problem string) {
-		damage = append(damage, Damage{kind: kind, what: store.Ref{Repo: n.Repo, Digest: d}, Problem: problem})
+		damage = append(damage, Damage{kind: kind, what: store.Ref{Repo: n.Repo, Digest: d}, file: p.Stored(n.Repo, d), Problem: problem})
 	}
 	if n.RecordErr != nil {
 		add(faultRecord, n.Digest, fmt.Sprintf("the record of %s cannot be read", n.Ref))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -47,6 +48,7 @@ func Repair(ctx context.Context, s *store.Store, restorer Restorer, progress fun
 	if err != nil {
 		return nil, err
 	}
+	checkedAt := time.Now()
 	for d := range corrupt {
 		if err := turn.SetAside(ctx, d); err != nil {
 			return nil, err
@@ -66,7 +68,7 @@ func Repair(ctx context.Context, s *store.Store, restorer Restorer, progress fun
 		if err != nil {
 			return nil, err
 		}
-		if round == repairRounds || !(repair{p, restorer}).mendAll(ctx, checked.Damage, outcomes) {
+		if round == repairRounds || !newRepair(p, restorer).mendAll(ctx, checked.Damage, outcomes) {
 			break
 		}
 	}
@@ -81,26 +83,32 @@ func Repair(ctx context.Context, s *store.Store, restorer Restorer, progress fun
 			checked.Repaired = append(checked.Repaired, d)
 		}
 	}
-	return checked, context.Cause(ctx)
+	return checked, cmp.Or(context.Cause(ctx), record(ctx, s, turn, checked.Damage, checkedAt))
 }
 
 type repair struct {
 	*plan
 	restorer Restorer
+	// charts holds the mirrored chart that each manifest is, or is a variant of.
+	charts map[store.Ref]*graph.Node
 }
 
-// mendAll reports whether it mended anything.
-func (r repair) mendAll(ctx context.Context, damage []Damage, outcomes map[digest.Digest]string) (progress bool) {
+func newRepair(p *plan, restorer Restorer) repair {
 	charts := map[store.Ref]*graph.Node{}
-	for _, n := range r.nodes {
+	for _, n := range p.nodes {
 		if n.Record.FromUpstream() && len(n.Tags) > 0 {
 			for _, d := range append(n.Record.Variants(), n.Digest) {
 				charts[store.Ref{Repo: n.Repo, Digest: d}] = n
 			}
 		}
 	}
+	return repair{plan: p, restorer: restorer, charts: charts}
+}
+
+// mendAll reports whether it mended anything.
+func (r repair) mendAll(ctx context.Context, damage []Damage, outcomes map[digest.Digest]string) (progress bool) {
 	for _, d := range damage {
-		outcome, err := r.mend(ctx, d, charts)
+		outcome, err := r.mend(ctx, d)
 		if err != nil {
 			outcome = err.Error()
 		}
@@ -110,15 +118,14 @@ func (r repair) mendAll(ctx context.Context, damage []Damage, outcomes map[diges
 	return progress
 }
 
-func (r repair) mend(ctx context.Context, d Damage, charts map[store.Ref]*graph.Node) (outcome string, err error) {
+func (r repair) mend(ctx context.Context, d Damage) (outcome string, err error) {
 	switch d.kind {
 	case faultTag:
 		return r.mendTag(ctx, d)
 	case faultRecord:
 		return "begun anew; the next sync fills it in", r.turn.ResetRecord(ctx, d.what, r.restorer.Origin(d.what.Repo))
 	}
-	defer r.store.Hold(d.what.Digest)()
-	err = r.restoreBytes(ctx, d, charts)
+	err = r.restoreBytes(ctx, d)
 	if errors.Is(err, ErrNoSource) && d.kind == faultManifest {
 		return r.dropManifest(ctx, d, err)
 	} else if err != nil {
@@ -145,13 +152,14 @@ func (r repair) mendTag(ctx context.Context, d Damage) (outcome string, err erro
 }
 
 // restoreBytes asks for the lost content through each repository that needs it, until one has it.
-func (r repair) restoreBytes(ctx context.Context, d Damage, charts map[store.Ref]*graph.Node) error {
-	if _, err := r.store.Blobs.Size(ctx, store.AnyRepo, d.what.Digest); !errors.Is(err, store.ErrNotFound) {
+func (r repair) restoreBytes(ctx context.Context, d Damage) error {
+	defer r.store.Hold(d.what.Digest)()
+	if _, err := r.store.Blobs.Size(ctx, store.AnyRepo, d.what.Digest); !store.Lost(err) {
 		return err
 	}
 	failure := ErrNoSource
 	for _, n := range d.nodes {
-		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Chart: charts[n.Ref]})
+		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Chart: r.charts[n.Ref]})
 		if err == nil {
 			return nil
 		}

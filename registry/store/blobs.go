@@ -3,15 +3,13 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"path"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
@@ -24,14 +22,16 @@ const AnyRepo = "*"
 const maxCachedBlob = 32 << 10
 
 // Blobs are bytes by their digest. They are stored once, and a repository serves them
-// only once they are linked to it.
+// only once they are linked to it. One that is on record as damaged gives [ErrDamaged].
 type Blobs struct {
 	files   *files
 	leases  *leases
+	damage  *Damage
 	changed func(feed.Change)
 
-	links *cache.Cache[Ref, blobInfo]
-	small *cache.Cache[digest.Digest, []byte]
+	links    *cache.Cache[Ref, blobInfo]
+	small    *cache.Cache[digest.Digest, []byte]
+	ofCharts *lru.Cache[digest.Digest, struct{}]
 
 	mending keyedMutex[digest.Digest]
 }
@@ -42,9 +42,10 @@ type blobInfo struct {
 	size   int64
 }
 
-func newBlobs(f *files, l *leases, changed func(feed.Change)) *Blobs {
+func newBlobs(f *files, l *leases, damage *Damage, changed func(feed.Change)) *Blobs {
+	ofCharts, _ := lru.New[digest.Digest, struct{}](cachedNames) // the size is positive
 	return &Blobs{
-		files: f, leases: l, changed: changed,
+		files: f, leases: l, damage: damage, changed: changed, ofCharts: ofCharts,
 		links: cache.New[Ref](cachedNames, cache.One[blobInfo]),
 		small: cache.New[digest.Digest](cachedBlobBytes, func(content []byte) int { return 256 + cap(content) }),
 	}
@@ -71,6 +72,9 @@ func (b *Blobs) stat(ctx context.Context, d digest.Digest) (blobInfo, error) {
 	if d.Validate() != nil {
 		return blobInfo{}, ErrNotFound
 	}
+	if err := b.damage.check(ctx, d); err != nil {
+		return blobInfo{}, err
+	}
 	file, err := b.files.stat(ctx, blobPath(d))
 	if err != nil {
 		return blobInfo{}, err
@@ -89,46 +93,6 @@ func (b *Blobs) Size(ctx context.Context, repo string, d digest.Digest) (int64, 
 	return info.size, err
 }
 
-// Check returns the size of a blob, or an error that is [Lost] unless repo serves all of it.
-// Some builders write a wrong size, so where that differs, the digest decides.
-func (b *Blobs) Check(ctx context.Context, repo string, blob ocispec.Descriptor) (int64, error) {
-	info, err := b.info(ctx, repo, blob.Digest)
-	if err != nil || info.size == blob.Size {
-		return info.size, err
-	}
-	err = b.Rehash(ctx, info.stored, io.Discard)
-	if errors.Is(err, ErrDamaged) {
-		return 0, problem.New(problem.Damaged, "it is damaged, with %d bytes in place of %d", info.size, blob.Size)
-	}
-	return info.size, err
-}
-
-// Rehash returns an error that is [Lost] unless the stored bytes match d. It copies them to w.
-// A read that fails is damage on a disk, where it means a bad sector, but not in a bucket.
-func (b *Blobs) Rehash(ctx context.Context, d digest.Digest, w io.Writer) error {
-	content, err := b.files.driver.Reader(ctx, blobPath(d), 0)
-	if err != nil {
-		return b.files.translate(err)
-	}
-	defer content.Close()
-	verifier := d.Verifier()
-	_, err = io.Copy(io.MultiWriter(verifier, w, untilDone{ctx}), content)
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case errors.Is(err, ErrUnavailable):
-		return err
-	case err != nil || !verifier.Verified():
-		return Rotten(d)
-	}
-	return nil
-}
-
-// untilDone fails a copy once its context has ended.
-type untilDone struct{ ctx context.Context }
-
-func (u untilDone) Write(p []byte) (int, error) { return len(p), u.ctx.Err() }
-
 // Open opens a blob that repo serves. On disk the reader is the file itself, so that
 // copying it to a connection can use sendfile.
 func (b *Blobs) Open(ctx context.Context, repo string, d digest.Digest) (io.ReadSeekCloser, error) {
@@ -145,29 +109,6 @@ func (b *Blobs) Open(ctx context.Context, repo string, d digest.Digest) (io.Read
 		return nil, b.files.translate(err)
 	}
 	return file.(io.ReadSeekCloser), nil
-}
-
-// Read returns the verified bytes of a blob that repo serves, if they are within limit.
-func (b *Blobs) Read(ctx context.Context, repo string, d digest.Digest, limit int64) ([]byte, error) {
-	info, err := b.info(ctx, repo, d)
-	if err != nil {
-		return nil, err
-	}
-	if info.size > limit {
-		return nil, fmt.Errorf("blob %s has %d bytes, past the limit of %d", d, info.size, limit)
-	}
-	return b.readVerified(ctx, info.stored)
-}
-
-func (b *Blobs) readVerified(ctx context.Context, d digest.Digest) ([]byte, error) {
-	content, err := b.files.read(ctx, blobPath(d))
-	if err != nil {
-		return nil, err
-	}
-	if d.Algorithm().FromBytes(content) != d {
-		return nil, Rotten(d)
-	}
-	return content, nil
 }
 
 // Cached returns the bytes of a small blob that repo serves, from memory. They are shared and
@@ -209,7 +150,7 @@ func (b *Blobs) Link(ctx context.Context, repo, from string, d digest.Digest) er
 
 // Unlink stops repo from serving a blob. The bytes stay until they are collected.
 func (b *Blobs) Unlink(ctx context.Context, repo string, d digest.Digest) error {
-	if _, err := b.info(ctx, repo, d); err != nil {
+	if _, err := b.info(ctx, repo, d); err != nil && !errors.Is(err, ErrDamaged) {
 		return err
 	}
 	return b.unlink(ctx, Ref{repo, d})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/bucket"
@@ -24,6 +25,7 @@ type Bucket struct {
 	files  *files
 	leases *leases
 	pulls  *Pulls
+	damage *Damage
 
 	// One of these is set.
 	writer *feed.Writer
@@ -39,7 +41,7 @@ func (s *Store) openBucket(ctx context.Context, cfg *config.Config) error {
 	if cfg.IsReplica() {
 		join = s.follow
 	}
-	b := &Bucket{files: s.files, leases: s.leases, pulls: s.Pulls}
+	b := &Bucket{files: s.files, leases: s.leases, pulls: s.Pulls, damage: s.Damage}
 	d, err := bucket.New(ctx, cfg.Storage.S3, b.permitWrite)
 	if err == nil {
 		s.Bucket = b
@@ -76,6 +78,7 @@ func (s *Store) lead(ctx context.Context) error {
 
 func (s *Store) follow(ctx context.Context) (err error) {
 	s.Pulls.reported = true
+	s.Damage.unreported = map[digest.Digest]time.Time{}
 	s.Bucket.reader, err = feed.Follow(ctx, heartbeat{s.files}, s.forget)
 	return err
 }

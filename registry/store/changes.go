@@ -15,6 +15,7 @@ const (
 	storedAgain     = "again"
 	emptiedRepo     = "emptied"
 	setAside        = "aside"
+	changedDamage   = "damage"
 )
 
 // changed is called before a write is acknowledged, so that no later read is stale.
@@ -42,6 +43,9 @@ func (s *Store) forget(c feed.Change) {
 		s.Catalog.drop(c.Repo)
 	case setAside:
 		s.Blobs.links.Clear() // any repository may know its size
+	case changedDamage:
+		s.Damage.reread()
+		s.Blobs.links.Clear()
 	default:
 		s.forgetAll()
 	}
@@ -59,6 +63,7 @@ func (s *Store) Reread() {
 }
 
 func (s *Store) forgetAll() {
+	s.Damage.reread()
 	s.EmptyCaches()
 	s.Catalog.reset()
 }

@@ -188,10 +188,11 @@ func (s *Store) putParts(ctx context.Context, repo string, m *Manifest) (partial
 	var absent atomic.Bool
 	err = parallel.Try(ctx, parallelIO, steps, func(ctx context.Context, step func(context.Context) error) error {
 		err := step(ctx)
-		if errors.Is(err, ErrNotFound) {
+		if Lost(err) {
 			absent.Store(true)
+			return nil
 		}
-		return ignoreNotFound(err)
+		return err
 	})
 	return absent.Load(), err
 }

@@ -95,5 +95,5 @@ func ignoreUnreadable(err error) error {
 	return err
 }
 
-// Rotten returns the [ErrDamaged] of a stored blob whose bytes have changed.
-func Rotten(d digest.Digest) error { return damaged("blob %s no longer matches its digest", d) }
+// rotten returns the [ErrDamaged] of a stored blob whose bytes have changed.
+func rotten(d digest.Digest) error { return damaged("blob %s no longer matches its digest", d) }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"path"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 )
@@ -43,6 +44,8 @@ const (
 	importsPath = "/atoll/imports"
 	statesPath  = "/atoll/state"
 
+	damageRecordsPath = statesPath + "/damage"
+
 	// These are for S3. The identity is in the data folder, and the others in the bucket.
 	identityPath  = "/atoll/identity"
 	heartbeatPath = "/atoll/writer.json"
@@ -59,3 +62,16 @@ func historyPath(repo, tag string) string { return path.Join(tagsPath(repo), tag
 func fileName(d digest.Digest) string { return d.Algorithm().String() + "-" + d.Encoded() }
 
 func statePath(name string) string { return path.Join(statesPath, name+".json") }
+
+func damageRecordPath(d digest.Digest) string {
+	return path.Join(damageRecordsPath, fileName(d)+".json")
+}
+
+// digestOfFile returns the digest that a record's file is named for, or "".
+func digestOfFile(name string) digest.Digest {
+	d := digest.Digest(strings.Replace(strings.TrimSuffix(name, ".json"), "-", ":", 1))
+	if d.Validate() != nil {
+		return ""
+	}
+	return d
+}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -92,6 +91,15 @@ func (m *Maintenance) SetAside(ctx context.Context, d digest.Digest) error {
 	return m.store.Blobs.setAside(ctx, d)
 }
 
+// Discard is SetAside for damage that nothing needs, which also goes off the record.
+func (m *Maintenance) Discard(ctx context.Context, d digest.Digest) error {
+	if _, err := m.store.Blobs.makeWay(ctx, d); err != nil {
+		return err
+	}
+	m.store.Damage.forget(ctx, d)
+	return nil
+}
+
 // Reread is [Store.Reread] for the replicas too.
 func (m *Maintenance) Reread() {
 	m.store.Reread()
@@ -116,7 +124,11 @@ func (m *Maintenance) Unlink(ctx context.Context, link Ref) error {
 
 // RemoveBlob deletes bytes whose links are gone.
 func (m *Maintenance) RemoveBlob(ctx context.Context, d digest.Digest) error {
-	return m.store.files.remove(ctx, path.Dir(blobPath(d)))
+	if err := m.store.files.remove(ctx, path.Dir(blobPath(d))); err != nil {
+		return err
+	}
+	m.store.Damage.forget(ctx, d)
+	return nil
 }
 
 // Tidy removes what is left of content that is gone, on disk and in memory. served spares
@@ -135,6 +147,7 @@ func (m *Maintenance) Tidy(ctx context.Context, served func(Ref) bool, t time.Ti
 	for _, folder := range []string{reposPath, blobsPath, recordsPath, statesPath} {
 		s.files.driver.Prune(ctx, folder)
 	}
+	s.Damage.sweep(ctx)
 	sweepCache(s.Disk.CacheDir())
 	s.leases.forgetBefore(t)
 	for repo := range s.Catalog.all() {
@@ -150,8 +163,8 @@ func (m *Maintenance) Tidy(ctx context.Context, served func(Ref) bool, t time.Ti
 func (m *Maintenance) sweepRecords(ctx context.Context, repo string, served func(Ref) bool) error {
 	names, err := m.store.files.list(ctx, recordsOf(repo))
 	for _, name := range names {
-		ref := Ref{repo, digest.Digest(strings.Replace(strings.TrimSuffix(name, ".json"), "-", ":", 1))}
-		if err == nil && ref.Digest.Validate() == nil && !served(ref) {
+		ref := Ref{repo, digestOfFile(name)}
+		if err == nil && ref.Digest != "" && !served(ref) {
 			err = m.removeOrphanRecord(ctx, ref)
 		}
 	}

@@ -41,6 +41,10 @@ func (ms *Manifests) Get(ctx context.Context, repo string, d digest.Digest) (*Ma
 		if err != nil {
 			return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, ref, err)
 		}
+		if m.IsChart() {
+			ms.blobs.ofCharts.Add(m.ChartArchive().Digest, struct{}{})
+			ms.blobs.ofCharts.Add(m.ChartProvenance().Digest, struct{}{})
+		}
 		return m, nil
 	})
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,16 +29,17 @@ func (s *Store) PutBlob(ctx context.Context, desc ocispec.Descriptor, content io
 		return s.Blobs.putBuffered(ctx, desc.Digest, write)
 	}
 	return s.files.stage(ctx, write, func(staged string) error {
-		if _, err := s.Blobs.makeWay(ctx, desc.Digest); err != nil {
-			return err
-		}
-		return s.files.driver.Move(ctx, staged, blobPath(desc.Digest))
+		return s.Blobs.place(ctx, desc.Digest, func(bool) error { return s.files.driver.Move(ctx, staged, blobPath(desc.Digest)) })
 	})
 }
 
 // PutBytes stores content under d, unless the store has it undamaged.
 func (s *Store) PutBytes(ctx context.Context, d digest.Digest, content []byte) error {
-	if _, err := s.Blobs.readVerified(ctx, d); !Lost(err) {
+	_, err := s.Blobs.readVerified(ctx, d)
+	if err == nil {
+		s.Damage.noteMended(ctx, d)
+	}
+	if !Lost(err) {
 		return err
 	}
 	return s.PutBlob(ctx, ocispec.Descriptor{Digest: d, Size: int64(len(content))}, bytes.NewReader(content))
@@ -54,12 +54,13 @@ func (s *Store) AddBlob(ctx context.Context, content io.Reader, hold func(...dig
 	}
 	err = s.files.stage(ctx, write, func(staged string) error {
 		hold(d)
-		intact, err := s.Blobs.makeWay(ctx, d)
-		if intact || err != nil {
-			return cmp.Or(err, s.files.remove(ctx, staged))
-		}
-		isNew = true
-		return s.files.driver.Move(ctx, staged, blobPath(d))
+		return s.Blobs.place(ctx, d, func(intact bool) error {
+			if intact {
+				return s.files.remove(ctx, staged)
+			}
+			isNew = true
+			return s.files.driver.Move(ctx, staged, blobPath(d))
+		})
 	})
 	return d, isNew, err
 }
@@ -96,15 +97,25 @@ func (b *Blobs) putBuffered(ctx context.Context, d digest.Digest, write func(io.
 	if err := write(&verified); err != nil {
 		return err
 	}
-	if _, err := b.makeWay(ctx, d); err != nil {
-		return err
-	}
-	return b.files.write(ctx, blobPath(d), verified.Bytes())
+	return b.place(ctx, d, func(bool) error { return b.files.write(ctx, blobPath(d), verified.Bytes()) })
 }
 
-// makeWay sets the stored bytes of d aside if they are damaged, for good ones that have arrived.
+// place has put store verified bytes under d, once any damaged ones are out of the way.
+func (b *Blobs) place(ctx context.Context, d digest.Digest, put func(intact bool) error) error {
+	intact, err := b.makeWay(ctx, d)
+	if err != nil {
+		return err
+	}
+	if err := put(intact); err != nil {
+		return err
+	}
+	b.damage.noteMended(ctx, d)
+	return nil
+}
+
+// makeWay sets the stored bytes of d aside if they are damaged.
 func (b *Blobs) makeWay(ctx context.Context, d digest.Digest) (intact bool, err error) {
-	if _, err := b.stat(ctx, d); err != nil {
+	if _, err := b.files.stat(ctx, blobPath(d)); err != nil {
 		return false, ignoreNotFound(err)
 	}
 	defer b.mending.lock(d)() // or two writers would both move the damaged bytes

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -18,6 +19,8 @@ type report struct {
 
 	// Found are the blobs that clients were told of, and so will not push.
 	Found []digest.Digest `json:"found,omitempty"`
+	// Damaged are those that did not match their digests.
+	Damaged []digest.Digest `json:"damaged,omitempty"`
 }
 
 // maxReported bounds each list of a report.
@@ -26,7 +29,7 @@ const maxReported = 10_000
 // CatchUp makes a replica's reads show all that is written so far. ask carries a report to
 // the writer's [Bucket.TakeReport], and its answer back. If it fails, the next report says the same again.
 func (b *Bucket) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
-	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Found: b.leases.take()}
+	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Found: b.leases.take(), Damaged: b.damage.take()}
 	var news feed.Page
 	text, err := json.Marshal(r)
 	if err == nil {
@@ -56,6 +59,11 @@ func (b *Bucket) TakeReport(text json.RawMessage) (news json.RawMessage, err err
 func (b *Bucket) noteUse(r report) {
 	for _, ref := range r.Pulled {
 		b.pulls.Note(ref.Repo, ref.Digest)
+	}
+	for _, d := range r.Damaged {
+		if d.Validate() == nil {
+			_ = b.damage.note(context.Background(), d, time.Now()) // the writer reads it again before it mends it
+		}
 	}
 	if len(r.Found) > 0 { // a lease waits for the collector
 		b.leases.hold(r.Found...)()

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"iter"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -82,22 +84,42 @@ func (m *Maintenance) scanRepo(ctx context.Context, repo string) (*ScannedRepo, 
 	return &ScannedRepo{Tags: tags, Manifests: revisions, Links: links}, err
 }
 
-// scan looks at every blob, since the S3 driver's Walk, which would only list them, does not work on SeaweedFS.
+// All yields the digest of every stored blob and manifest, in order. It lists each folder, since
+// the S3 driver's Walk does not work on SeaweedFS.
+func (b *Blobs) All(ctx context.Context) iter.Seq2[digest.Digest, error] {
+	return func(yield func(digest.Digest, error) bool) {
+		for _, algorithm := range []digest.Algorithm{digest.SHA256, digest.SHA384, digest.SHA512} {
+			folder := path.Join(blobsPath, algorithm.String())
+			prefixes, err := b.files.list(ctx, folder)
+			if err != nil {
+				yield("", err)
+				return
+			}
+			slices.Sort(prefixes)
+			for _, prefix := range prefixes {
+				digests, err := b.files.digestsIn(ctx, path.Join(folder, prefix), algorithm)
+				if err != nil {
+					yield("", err)
+					return
+				}
+				slices.Sort(digests)
+				for _, d := range digests {
+					if !yield(d, nil) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
 func (b *Blobs) scan(ctx context.Context) (map[digest.Digest]BlobFile, error) {
 	var digests []digest.Digest
-	for _, algorithm := range []digest.Algorithm{digest.SHA256, digest.SHA384, digest.SHA512} {
-		folder := path.Join(blobsPath, algorithm.String())
-		prefixes, err := b.files.list(ctx, folder)
+	for d, err := range b.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		for _, prefix := range prefixes {
-			more, err := b.files.digestsIn(ctx, path.Join(folder, prefix), algorithm)
-			if err != nil {
-				return nil, err
-			}
-			digests = append(digests, more...)
-		}
+		digests = append(digests, d)
 	}
 	return gather(ctx, digests, func(ctx context.Context, d digest.Digest) (BlobFile, error) {
 		info, err := b.files.stat(ctx, blobPath(d))

@@ -40,6 +40,7 @@ type Store struct {
 	Pulls     *Pulls
 	State     *State
 	Disk      *Disk
+	Damage    *Damage
 	// Bucket is nil where the content is in the data folder.
 	Bucket *Bucket
 
@@ -87,7 +88,8 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 func newStore(dir string) *Store {
 	s := &Store{Disk: newDisk(dir), leases: newLeases(), tell: func(feed.Change) {}, maintenance: semaphore.NewWeighted(1)}
 	s.files = &files{disk: s.Disk}
-	s.Blobs = newBlobs(s.files, s.leases, s.changed)
+	s.Damage = &Damage{files: s.files, changed: s.changed, news: make(chan struct{}, 1)}
+	s.Blobs = newBlobs(s.files, s.leases, s.Damage, s.changed)
 	s.Manifests = newManifests(s.files, s.Blobs)
 	s.Tags = newTags(s.files)
 	s.Catalog = &Catalog{files: s.files, manifests: s.Manifests, tags: s.Tags}

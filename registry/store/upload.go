@@ -96,10 +96,10 @@ func (u *Upload) Append(content io.Reader) error {
 // upload is discarded.
 func (u *Upload) Commit(ctx context.Context, d digest.Digest) error {
 	defer u.uploads.blobs.leases.hold(d)()
-	_, err := u.uploads.blobs.makeWay(ctx, d) // distribution keeps any file that is there already
-	if err == nil {
-		_, err = u.writer.Commit(ctx, ocispec.Descriptor{Digest: d})
-	}
+	err := u.uploads.blobs.place(ctx, d, func(bool) error {
+		_, err := u.writer.Commit(ctx, ocispec.Descriptor{Digest: d}) // it keeps any file that is there already
+		return err
+	})
 	if err != nil {
 		_ = u.Cancel(ctx)
 		return u.uploads.files.translate(err)

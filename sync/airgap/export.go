@@ -3,6 +3,7 @@
 package airgap
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"errors"
@@ -102,9 +103,13 @@ func Export(ctx context.Context, m *mirror.Mirror, opts ExportOptions) (*Exporte
 	if opts.DryRun {
 		return result, nil
 	}
-	return result, layout.Write(ctx, opts.File,
+	err = layout.Write(ctx, opts.File,
 		func(blob bundle.Blob) (io.ReadCloser, error) { return packed.open(ctx, blob) },
 		func(done int64) { e.Fetching(opts.File, done, layout.Size) })
+	if changed, ok := errors.AsType[bundle.ChangedError](err); ok {
+		err = cmp.Or(packed.verify(ctx, changed.Digest), err)
+	}
+	return result, err
 }
 
 // read reads the files that the options name, so that a bad one is refused before any work.

@@ -180,3 +180,8 @@ func (out *packed) open(ctx context.Context, blob bundle.Blob) (io.ReadCloser, e
 	}
 	return content, nil
 }
+
+// verify reads one of the record's blobs again, which puts any damage on record.
+func (out *packed) verify(ctx context.Context, d digest.Digest) error {
+	return out.store.Blobs.Verify(ctx, out.files[d].repo, d)
+}

@@ -23,6 +23,7 @@ type Replica struct {
 type activity struct {
 	Sync   sync.State         `json:"sync"`
 	GC     sync.GCState       `json:"gc"`
+	Scrub  sync.ScrubState    `json:"scrub"`
 	Wanted []airgap.Miss      `json:"wanted"`
 	Inbox  []airgap.InboxFile `json:"inbox"`
 }
@@ -32,7 +33,7 @@ var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context
 }}
 
 func (s *Service) activity(ctx context.Context) activity {
-	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox()}
+	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(), Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox()}
 }
 
 // leadersActivity asks the leader, and failing that the bucket.

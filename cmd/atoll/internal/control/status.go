@@ -31,11 +31,12 @@ type Status struct {
 	// ConfigProblem says why the config on disk is not the one in force.
 	ConfigProblem string `json:"configProblem,omitempty"`
 
-	Sync   sync.State    `json:"sync"`
-	GC     sync.GCState  `json:"gc"`
-	Disk   store.Space   `json:"disk"`
-	Charts []StoredChart `json:"charts"`
-	Images []StoredImage `json:"images"`
+	Sync   sync.State      `json:"sync"`
+	GC     sync.GCState    `json:"gc"`
+	Scrub  sync.ScrubState `json:"scrub"`
+	Disk   store.Space     `json:"disk"`
+	Charts []StoredChart   `json:"charts"`
+	Images []StoredImage   `json:"images"`
 
 	// Wanted is what clients have missed while Atoll was offline, the latest first.
 	Wanted []airgap.Miss `json:"wanted"`
@@ -45,6 +46,8 @@ type Status struct {
 	// Unfinished holds the imports that are, and Gaps the images that stored charts are known to lack.
 	Unfinished []report.Problem `json:"unfinished"`
 	Gaps       []report.Problem `json:"gaps"`
+	// Damage is what was found not to match its digest, and is not mended or was in the last week.
+	Damage []store.Damaged `json:"damage"`
 	// Notes are what a person should know of the stored content.
 	Notes []string `json:"notes"`
 }
@@ -87,7 +90,11 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	} else if a, status.Replica, err = s.leadersActivity(ctx); err != nil {
 		return nil, err
 	}
-	status.Sync, status.GC, status.Wanted, status.Inbox = a.Sync, a.GC, a.Wanted, a.Inbox
+	status.Sync = a.Sync
+	status.GC = a.GC
+	status.Scrub = a.Scrub
+	status.Wanted = a.Wanted
+	status.Inbox = a.Inbox
 
 	if status.Disk, err = s.Store.Disk.Space(); err != nil {
 		return nil, err
@@ -102,6 +109,10 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	}
 	for _, repo := range repos {
 		status.add(repo.Name, repo.Contents)
+	}
+	status.Damage, err = s.Store.Damage.List(ctx)
+	if err != nil {
+		return nil, err
 	}
 	gaps, err := sync.KnownGaps(ctx, s.Store)
 	if err != nil {
@@ -131,7 +142,7 @@ func (status *Status) add(repo string, contents *store.Contents) {
 	}
 }
 
-// Problems returns those of the last sync, with the unfinished imports and the gaps that it did not tell of.
+// Problems returns those of the last sync, with those of the storage, the unfinished imports, and the gaps that it did not tell of.
 func (status *Status) Problems() (failures, warnings []report.Problem) {
 	last := cmp.Or(status.Sync.Last, &sync.Report{})
 	told := map[string]bool{}
@@ -139,5 +150,8 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 		told[p.Subject] = true
 	}
 	gaps := slices.DeleteFunc(slices.Clone(status.Gaps), func(gap report.Problem) bool { return told[gap.Subject] })
-	return slices.Concat(status.Unfinished, last.Failures), slices.Concat(last.Warnings, gaps)
+	notes := report.NewCollector(nil)
+	sync.TellDamage(notes, status.Damage)
+	storage := notes.Report()
+	return slices.Concat(storage.Failures, status.Unfinished, last.Failures), slices.Concat(storage.Warnings, last.Warnings, gaps)
 }

@@ -72,6 +72,11 @@ func (w writer) follow(ctx context.Context, g *generation) {
 
 func (w writer) measure(state *metrics.State, g *generation) {
 	state.GC = new(w.service.Scheduler.GCState())
+	state.Scrub = new(w.service.Scheduler.ScrubState())
+	damage := w.service.Store.Damage
+	if open, err := damage.Open(w.work); err == nil {
+		state.Damage = &metrics.Damage{Open: len(open), Found: damage.Found()}
+	}
 	state.StoreSize = w.size.Value()
 	if g.upstreams != nil {
 		state.Sync = new(w.service.Scheduler.State())

@@ -12,9 +12,11 @@ import (
 
 // State is how a daemon stands at the moment of a scrape. A nil field is not reported.
 type State struct {
-	Sync *sync.State
-	GC   *sync.GCState
-	Disk *store.Space
+	Sync   *sync.State
+	GC     *sync.GCState
+	Scrub  *sync.ScrubState
+	Damage *Damage
+	Disk   *store.Space
 
 	StoreSize *int64
 
@@ -25,23 +27,32 @@ type State struct {
 	LeaderReachable *bool
 }
 
+// Damage counts the blobs and manifests that did not match their digests.
+type Damage struct {
+	Open  int
+	Found int64
+}
+
 var (
-	syncRunning   = gauge("sync_running", "1 while a sync runs.")
-	syncDuration  = gauge("sync_duration_seconds", "How long the last sync took.")
-	syncFailures  = gauge("sync_failures", "Failures of the last sync.")
-	syncSucceeded = gauge("sync_last_success_timestamp_seconds", "When the last sync with no failure ended, or 0.")
-	syncNext      = gauge("sync_next_timestamp_seconds", "When the next sync is due.")
-	withheld      = gauge("withheld_charts", "Chart versions that the last sync did not serve, since something that they need is missing.")
-	gcFailed      = gauge("gc_failed", "1 if the last garbage collection failed.")
-	diskFree      = gauge("disk_free_bytes", "Room on the disk of the data folder.")
-	diskSize      = gauge("disk_size_bytes", "Size of the disk of the data folder.")
-	storeSize     = gauge("store_size_bytes", "Size of all stored layers, manifests and charts.")
-	expiry        = gauge("certificate_expiry_timestamp_seconds", "When a certificate expires.", "certificate")
-	configInForce = gauge("config_in_force", "0 if the config on disk has a mistake, or needs a restart.")
-	leaderUp      = gauge("leader_reachable", "On a replica, 1 if its leader answers.")
+	syncRunning   = describe("sync_running", "1 while a sync runs.")
+	syncDuration  = describe("sync_duration_seconds", "How long the last sync took.")
+	syncFailures  = describe("sync_failures", "Failures of the last sync.")
+	syncSucceeded = describe("sync_last_success_timestamp_seconds", "When the last sync with no failure ended, or 0.")
+	syncNext      = describe("sync_next_timestamp_seconds", "When the next sync is due.")
+	withheld      = describe("withheld_charts", "Chart versions that the last sync did not serve, since something that they need is missing.")
+	gcFailed      = describe("gc_failed", "1 if the last garbage collection failed.")
+	scrubFinished = describe("scrub_last_finished_timestamp_seconds", "When the scrub last read all content to its end, or 0.")
+	damageOpen    = describe("damaged_blobs", "Blobs and manifests that are damaged, and so are not served.")
+	damageFound   = describe("damaged_blobs_found_total", "Blobs and manifests that were found damaged.")
+	diskFree      = describe("disk_free_bytes", "Room on the disk of the data folder.")
+	diskSize      = describe("disk_size_bytes", "Size of the disk of the data folder.")
+	storeSize     = describe("store_size_bytes", "Size of all stored layers, manifests and charts.")
+	expiry        = describe("certificate_expiry_timestamp_seconds", "When a certificate expires.", "certificate")
+	configInForce = describe("config_in_force", "0 if the config on disk has a mistake, or needs a restart.")
+	leaderUp      = describe("leader_reachable", "On a replica, 1 if its leader answers.")
 )
 
-func gauge(name, help string, labels ...string) *prometheus.Desc {
+func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)
 }
 
@@ -64,6 +75,13 @@ func (state stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	if s.GC != nil {
 		scrape.flag(gcFailed, s.GC.Failure != "")
+	}
+	if s.Scrub != nil {
+		scrape.time(scrubFinished, s.Scrub.Finished)
+	}
+	if s.Damage != nil {
+		scrape.value(damageOpen, float64(s.Damage.Open))
+		scrape.count(damageFound, s.Damage.Found)
 	}
 	if s.Disk != nil {
 		scrape.value(diskFree, float64(s.Disk.Free))
@@ -109,6 +127,10 @@ func (s scrape) sync(state *sync.State) {
 
 func (s scrape) value(desc *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (s scrape) count(desc *prometheus.Desc, total int64) {
+	s <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(total))
 }
 
 func (s scrape) time(desc *prometheus.Desc, t time.Time, labels ...string) {

@@ -149,6 +149,14 @@ func (p *Plan) writeTar(out io.Writer, open Opener) error {
 	return archive.Close()
 }
 
+// ChangedError names a blob that was opened with other bytes than the record says.
+type ChangedError struct{ Digest digest.Digest }
+
+func (e ChangedError) Error() string {
+	return fmt.Sprintf("blob %s no longer matches its digest", e.Digest)
+}
+func (ChangedError) Unwrap() error { return store.ErrDamaged }
+
 func writeBlob(archive *tar.Writer, blob Blob, open Opener, chunk []byte) error {
 	content, err := open(blob)
 	if err != nil {
@@ -161,7 +169,7 @@ func writeBlob(archive *tar.Writer, blob Blob, open Opener, chunk []byte) error 
 	verifier := blob.Digest.Verifier()
 	size, err := io.CopyBuffer(io.MultiWriter(verifier, archive), io.LimitReader(content, blob.Size), chunk)
 	if err == nil && (size != blob.Size || !verifier.Verified()) {
-		return fmt.Errorf("%w: blob %s no longer matches its digest; run atoll check --repair", store.ErrDamaged, blob.Digest)
+		return ChangedError{blob.Digest}
 	}
 	return err
 }

@@ -1,0 +1,151 @@
+package sync
+
+import (
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/maintain"
+)
+
+// lastScrubState is where the store keeps a ScrubState.
+const lastScrubState = "scrub"
+
+const (
+	// restFactor keeps work that nobody asked for to a hundredth of the time.
+	restFactor   = 100
+	shortestRest = time.Minute
+	longestRest  = 7 * 24 * time.Hour
+	// bucketRest is longer, since reads are paid for there and the store checks its own bytes.
+	bucketRest = 30 * 24 * time.Hour
+	// scrubSaveInterval is the most work that a kill makes the scrub do again.
+	scrubSaveInterval = time.Minute
+)
+
+// ScrubState is what the background check of all stored bytes has done and will do.
+type ScrubState struct {
+	// Finished is when the last pass ended, and Next when one begins or goes on.
+	Finished time.Time `json:"finished,omitzero"`
+	Next     time.Time `json:"next,omitzero"`
+	// Reached is the last blob that the pass under way has read, and Read its bytes so far.
+	Reached digest.Digest `json:"reached,omitempty"`
+	Read    int64         `json:"read,omitempty"`
+}
+
+// ScrubState returns the scrub's state.
+func (s *Scheduler) ScrubState() ScrubState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.scrub
+}
+
+func (s *Scheduler) setScrub(state ScrubState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scrub = state
+}
+
+func (s *Scheduler) saveScrub(ctx context.Context) {
+	_ = s.store.State.Save(ctx, lastScrubState, s.ScrubState()) // if the disk is full, status says so
+}
+
+// followScrub rehashes the whole store again and again, until ctx ends.
+func (s *Scheduler) followScrub(ctx context.Context, bytesPerSecond int64) {
+	state := s.ScrubState()
+	switch {
+	case bytesPerSecond == 0:
+		state.Next = time.Time{}
+		s.setScrub(state)
+		return
+	case state.Next.IsZero(), time.Until(state.Next) > bucketRest: // the clock was wrong
+		state.Next = time.Now().Add(shortestRest).UTC()
+		s.setScrub(state)
+	}
+	for sleep(ctx, time.Until(s.ScrubState().Next)) {
+		s.scrubOnce(ctx, bytesPerSecond)
+	}
+}
+
+// scrubOnce goes on with the pass under way, or begins one.
+func (s *Scheduler) scrubOnce(ctx context.Context, bytesPerSecond int64) {
+	defer s.saveScrub(context.WithoutCancel(ctx))
+	state := s.ScrubState()
+	saved := time.Now()
+	err := maintain.Scrub(ctx, s.store, state.Reached, bytesPerSecond, func(d digest.Digest, cost int64) {
+		state.Reached = d
+		state.Read += cost
+		s.setScrub(state)
+		if time.Since(saved) >= scrubSaveInterval {
+			s.saveScrub(ctx)
+			saved = time.Now()
+		}
+	})
+	now := time.Now().UTC()
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		s.log.Error("the scrub failed, and will go on later", "error", err)
+		state.Next = now.Add(longestRetry)
+		s.setScrub(state)
+	default:
+		s.setScrub(ScrubState{Finished: now, Next: now.Add(s.scrubRest(state.Read, bytesPerSecond))})
+	}
+}
+
+func (s *Scheduler) scrubRest(read, bytesPerSecond int64) time.Duration {
+	if s.store.Bucket != nil {
+		return bucketRest
+	}
+	seconds := min(restFactor*read/bytesPerSecond, int64(longestRest/time.Second))
+	return max(shortestRest, time.Duration(seconds)*time.Second)
+}
+
+// followDamage fetches again what any read finds damaged, until ctx ends.
+func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
+	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
+	for {
+		var again <-chan time.Time
+		began := time.Now()
+		if s.mend(ctx, m) {
+			retry.Reset()
+		} else {
+			again = time.After(max(retry.NextBackOff(), restFactor*time.Since(began)))
+		}
+		select {
+		case <-again:
+		case <-s.store.Damage.News():
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// mend reports whether no damage is left.
+func (s *Scheduler) mend(ctx context.Context, m *mirror.Mirror) bool {
+	open, err := s.store.Damage.Open(ctx)
+	if len(open) == 0 {
+		return err == nil
+	}
+	s.log.Warn("stored content is damaged; fetching it again", "files", len(open))
+	if err := m.Mend(ctx); err != nil && ctx.Err() == nil {
+		s.log.Error("mending failed", "error", err)
+	}
+	open, err = s.store.Damage.Open(ctx)
+	for _, left := range open {
+		s.log.Error("damaged content is not served", "digest", left.Digest, "affects", left.Affects, "error", left.Failure)
+	}
+	return err == nil && len(open) == 0
+}
+
+// sleep reports false if ctx has ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -15,6 +15,9 @@ type Auth struct {
 	AnonymousPull bool
 
 	Users map[string]User // by name
+	// Unknown holds the names under push and admin that are no users. That is no mistake, or
+	// removing such a user would leave the last good config in force, and the user with it.
+	Unknown []string
 }
 
 // User is a line of the htpasswd file, with the rights that the config gives it.
@@ -54,11 +57,11 @@ func (l *loader) auth(v value) error {
 			users[name] = User{Hash: user.Hash, Push: true}
 		}
 	}
-	return cmp.Or(grant(users, pushers, file, false), grant(users, admins, file, true))
+	return cmp.Or(l.cfg.Auth.grant(pushers, false), l.cfg.Auth.grant(admins, true))
 }
 
 // grant lets the users in a list push, and makes them admins if admin is set.
-func grant(users map[string]User, names value, file string, admin bool) error {
+func (a *Auth) grant(names value, admin bool) error {
 	if names.node == nil {
 		return nil
 	}
@@ -67,12 +70,12 @@ func grant(users map[string]User, names value, file string, admin bool) error {
 		if err := scalar(&name, word)(v); err != nil {
 			return err
 		}
-		user, ok := users[name]
-		if !ok {
-			// No other name is suggested, since status shows this to anyone who may pull.
-			return v.errorf("%s has no user %q; remove the name here, or add it with: %s", file, name, htpasswd("-B", file, name))
+		user, ok := a.Users[name]
+		if ok {
+			a.Users[name] = User{Hash: user.Hash, Push: true, Admin: admin}
+		} else {
+			a.Unknown = append(a.Unknown, name)
 		}
-		users[name] = User{Hash: user.Hash, Push: true, Admin: admin}
 		return nil
 	})(names)
 }

@@ -21,7 +21,7 @@ type Options struct {
 	// KeyFile holds the key that signs tokens. It is made when it is first needed.
 	KeyFile string
 
-	// Log is told of failed logins, and of a config with no users.
+	// Log is told of failed logins, and of users that the config lacks.
 	Log *slog.Logger
 }
 
@@ -41,6 +41,9 @@ func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, e
 	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if len(cfg.Auth.Users) == 0 { // no config error, or the last user could never be removed
 		log.Warn("the file in auth.htpasswd has no users, so nobody can log in; add one with: htpasswd -B FILE NAME")
+	}
+	for _, name := range cfg.Auth.Unknown {
+		log.Warn("auth.push or auth.admin names a user whom the file in auth.htpasswd lacks; remove the name, or add the user with: htpasswd -B FILE NAME", "user", name)
 	}
 	logins := &guard{
 		next:      next,

@@ -21,11 +21,18 @@ func (g *browserGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch name := foreignName(r, g.cfg); {
 	case name != "":
 		forbid(w, r, "Atoll answers browsers only under its own names, and %q is not one; add it to addresses in Atoll's config, or use Atoll's IP address", name)
-	case g.origins.Check(r) != nil:
+	case g.origins.Check(r) != nil, embedded(r):
 		forbid(w, r, "a page of another site sent this request; send it from Atoll's own pages, or with a program such as curl")
 	default:
 		g.next.ServeHTTP(w, r)
 	}
+}
+
+// embedded reports whether another site's page asks for something other than by a link. It cannot
+// read the answer, but it can tell a 200 from a 404, and make Atoll pull through.
+func embedded(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
 // foreignName returns the host by which a browser came, if that is not Atoll's. Whoever owns a

@@ -80,6 +80,15 @@ func TestAnotherSitesPageCannotWrite(t *testing.T) {
 		}
 		expect(passed, line, "Sec-Fetch-Site: same-origin")
 		expect(passed, line, "Origin: http://localhost:5000")
-		expect(passed, "GET http://localhost:5000/", "Sec-Fetch-Site: cross-site")
+	})
+}
+
+func TestAnotherSitesPageCanLinkToAtollButEmbedNothing(t *testing.T) {
+	withAndWithoutAuth(t, func(expect func(int, string, ...string)) {
+		const line = "GET http://localhost:5000" + manifest
+		expect(passed, line, "Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: document")
+		expect(passed, line, "Sec-Fetch-Site: same-origin", "Sec-Fetch-Dest: script")
+		expect(403, line, "Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: image")
+		expect(403, line, "Sec-Fetch-Site: same-site", "Sec-Fetch-Dest: iframe")
 	})
 }

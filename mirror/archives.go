@@ -20,6 +20,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -39,8 +40,8 @@ type Archives struct {
 
 	reading     *semaphore.Weighted
 	rendering   *semaphore.Weighted
-	rewriting   *turns
-	downloading *turns
+	rewriting   *parallel.Limit[digest.Digest]
+	downloading downloadTurns
 	facts       *lru.Cache[digest.Digest, facts]
 	// saves says whether what was worked out is also cached on disk.
 	saves bool
@@ -48,7 +49,7 @@ type Archives struct {
 
 func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives {
 	a := &Archives{
-		store: s, cfg: cfg, log: log, rewriting: &turns{}, downloading: &turns{},
+		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(),
 		reading:   semaphore.NewWeighted(parallelArchives),
 		rendering: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}

@@ -63,10 +63,11 @@ func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
 
 // spoolFromRegistry downloads the blobs that are read more than once.
 func (s *Session) spoolFromRegistry(ctx context.Context, c *Chart) error {
-	if err := s.downloads.Acquire(ctx, 1); err != nil {
+	release, err := s.downloads.take(ctx, c.Ref.Repo.Host())
+	if err != nil {
 		return err
 	}
-	defer s.downloads.Release(1)
+	defer release()
 	for _, blob := range []ocispec.Descriptor{c.manifest.ChartArchive(), *c.manifest.Config} {
 		content, err := graph.ReadBlob(ctx, c.registry, blob, chartfile.MaxSize)
 		if err != nil {
@@ -110,10 +111,11 @@ func (s *Session) fetchListed(ctx context.Context, c *Chart) error {
 	if err != nil {
 		return err
 	}
-	if err := s.downloads.Acquire(ctx, 1); err != nil {
+	release, err := s.downloads.take(ctx, c.Ref.Repo.Host())
+	if err != nil {
 		return err
 	}
-	defer s.downloads.Release(1)
+	defer release()
 	c.record.Created = entry.Created.UTC()
 	var failure error
 	for _, link := range entry.URLs {

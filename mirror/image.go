@@ -65,10 +65,11 @@ func (s *Session) Tags(ctx context.Context, repo naming.Image, namedBy string) (
 // fails but an earlier copy is complete, there is both a result and an error.
 func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 	return s.images.Do(imageKey{req.Ref, req.NamedBy}, func() (*Image, error) {
-		if err := s.working.Acquire(ctx, 1); err != nil {
+		release, err := s.working.Acquire(ctx, req.Ref.Host)
+		if err != nil {
 			return nil, err
 		}
-		defer s.working.Release(1)
+		defer release()
 		if !s.fetches(req.Ref) {
 			return s.storedImage(ctx, req)
 		}
@@ -129,6 +130,10 @@ func (s *Session) storedImage(ctx context.Context, req ImageRequest) (*Image, er
 }
 
 func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.Root) (*Image, error) {
+	// One that is named by its digest would otherwise go on record as lacking its signatures.
+	if err := s.Calls.Check(req.Ref.Host); err != nil {
+		return nil, err
+	}
 	held := s.store.Holder()
 	defer held.Release()
 	filter := s.ImageFilter()

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -14,23 +12,19 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-const (
-	// parallelImages bounds the images that one session works on at once.
-	parallelImages = 32
-	// parallelChartDownloads bounds the archives that are in memory as they arrive.
-	parallelChartDownloads = 8
-)
+// parallelImages bounds the images of one host that a session works on at once.
+const parallelImages = 32
 
 // Upstreams is the part of a [Mirror] that asks them.
 type Upstreams struct {
 	*Archives
 	pool      *upstream.Pool
-	downloads *semaphore.Weighted
+	downloads chartDownloads
 }
 
 func newUpstreams(a *Archives, opts Options) *Upstreams {
 	pool := upstream.New(upstream.Options{Upstreams: a.cfg.Upstreams, Listed: a.cfg.ListsHost, UserAgent: opts.UserAgent, Traffic: opts.Traffic})
-	return &Upstreams{Archives: a, pool: pool, downloads: semaphore.NewWeighted(parallelChartDownloads)}
+	return &Upstreams{Archives: a, pool: pool, downloads: newChartDownloads()}
 }
 
 // Remote returns the upstream repository of an image.
@@ -60,6 +54,9 @@ const (
 // for concurrent use.
 type Session struct {
 	*Upstreams
+	// Calls tells which hosts the session is waiting for.
+	Calls *upstream.Calls
+
 	mode   Mode
 	access upstream.Access
 	origin store.Origin
@@ -72,7 +69,7 @@ type Session struct {
 	fallbacks parallel.Once[string, *Chart]
 	images    parallel.Once[imageKey, *Image]
 
-	working *semaphore.Weighted
+	working *parallel.Limit[string]
 	claims  tagClaims
 	spool   spool
 	// held keeps what the session has found or stored until it ends, so that none of it is
@@ -95,8 +92,8 @@ func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo strin
 
 func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.Origin, allows func(string) bool) *Session {
 	return &Session{
-		Upstreams: u, mode: mode, access: access, origin: origin, allows: allows,
-		working: semaphore.NewWeighted(parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
+		Upstreams: u, Calls: &upstream.Calls{}, mode: mode, access: access, origin: origin, allows: allows,
+		working: parallel.NewLimit[string](parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
 	}
 }
 
@@ -125,7 +122,7 @@ func (s *Session) Filter() graph.Filter {
 }
 
 func (s *Session) via(namedBy string) upstream.Via {
-	return upstream.Via{Access: s.access, NamedBy: namedBy}
+	return upstream.Via{Access: s.access, NamedBy: namedBy, Calls: s.Calls}
 }
 
 func (s *Session) registry(image naming.Image, namedBy string) *Registry {

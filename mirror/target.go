@@ -7,6 +7,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -28,7 +29,7 @@ func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descri
 	if _, err := s.Blobs.Check(ctx, n.Repo, blob); !store.Lost(err) {
 		return err
 	}
-	release, err := t.archives.downloading.take(ctx, blob.Digest)
+	release, err := t.archives.downloading.take(ctx, naming.First(n.Repo), blob.Digest)
 	if err != nil {
 		return err
 	}

@@ -2,47 +2,75 @@ package mirror
 
 import (
 	"context"
-	"sync"
+	"time"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/atoll/atoll/registry/parallel"
 )
 
-// turns lets one caller at a time work on a digest.
-type turns struct {
-	mu   sync.Mutex
-	busy map[digest.Digest]chan struct{}
+// otherHostTimeout is how long a download waits for the same blob to come from another host,
+// which may be a slow one.
+const otherHostTimeout = 5 * time.Second
+
+// downloadTurns keeps a blob that several images share from being downloaded for each.
+type downloadTurns struct {
+	fromHost *parallel.Limit[hostBlob]
+	fromAny  *parallel.Limit[digest.Digest]
 }
 
-func (t *turns) take(ctx context.Context, d digest.Digest) (release func(), err error) {
-	for {
-		free, busy := t.try(d)
-		if !busy {
-			return func() { t.release(d) }, nil
+type hostBlob struct {
+	host   string
+	digest digest.Digest
+}
+
+func newDownloadTurns() downloadTurns {
+	return downloadTurns{fromHost: parallel.NewLimit[hostBlob](1), fromAny: parallel.NewLimit[digest.Digest](1)}
+}
+
+func (t downloadTurns) take(ctx context.Context, host string, d digest.Digest) (release func(), err error) {
+	releaseHost, err := t.fromHost.Acquire(ctx, hostBlob{host, d})
+	if err != nil {
+		return nil, err
+	}
+	brief, cancel := context.WithTimeout(ctx, otherHostTimeout)
+	defer cancel()
+	releaseAny, late := t.fromAny.Acquire(brief, d)
+	return func() {
+		if late == nil {
+			releaseAny()
 		}
-		select {
-		case <-free:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+		releaseHost()
+	}, nil
 }
 
-func (t *turns) try(d digest.Digest) (free chan struct{}, busy bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if free, busy := t.busy[d]; busy {
-		return free, true
-	}
-	if t.busy == nil {
-		t.busy = map[digest.Digest]chan struct{}{}
-	}
-	t.busy[d] = make(chan struct{})
-	return nil, false
+const (
+	chartDownloadsPerHost = 8
+	chartDownloadsInAll   = 32
+)
+
+// chartDownloads bounds the archives that are in memory as they arrive. One host has only a share.
+type chartDownloads struct {
+	fromHost *parallel.Limit[string]
+	all      *semaphore.Weighted
 }
 
-func (t *turns) release(d digest.Digest) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	close(t.busy[d])
-	delete(t.busy, d)
+func newChartDownloads() chartDownloads {
+	return chartDownloads{fromHost: parallel.NewLimit[string](chartDownloadsPerHost), all: semaphore.NewWeighted(chartDownloadsInAll)}
+}
+
+func (c chartDownloads) take(ctx context.Context, host string) (release func(), err error) {
+	releaseHost, err := c.fromHost.Acquire(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.all.Acquire(ctx, 1); err != nil {
+		releaseHost()
+		return nil, err
+	}
+	return func() {
+		c.all.Release(1)
+		releaseHost()
+	}, nil
 }

@@ -15,7 +15,7 @@ import (
 // Variant returns the manifest that is served for a mirrored chart at target. A variant is
 // made once and then kept, since clients cache a chart by its name and version.
 func (a *Archives) Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error) {
-	release, err := a.rewriting.take(ctx, c.Manifest)
+	release, err := a.rewriting.Acquire(ctx, c.Manifest)
 	if err != nil {
 		return "", err
 	}

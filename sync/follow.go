@@ -38,16 +38,18 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	if err := m.MakeVariants(ctx); err != nil && ctx.Err() == nil {
 		s.log.Error("rewriting failed", "error", err)
 	}
-	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
+	retry := newRetry()
+	var catchingUp sync.WaitGroup
+	defer catchingUp.Wait()
 	for {
-		result := s.scheduledSync(ctx, m)
+		result := s.scheduledSync(ctx, m, &catchingUp)
 		if result == nil {
 			return
 		}
 		next := m.Config().Schedule.Next(time.Now())
 		if len(result.Failures) == 0 {
 			retry.Reset()
-		} else if again := time.Now().Add(retryPause(&retry, result)); again.Before(next) {
+		} else if again := time.Now().Add(retryPause(retry, result)); again.Before(next) {
 			next = again
 		}
 		s.update(func(state *State) { state.Next = next.UTC() })
@@ -69,6 +71,10 @@ func (s *Scheduler) Wake() {
 	}
 }
 
+func newRetry() backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
+}
+
 func retryPause(retry backoff.BackOff, result *Report) time.Duration {
 	if slices.ContainsFunc(result.Failures, func(p report.Problem) bool { return p.Temporary }) {
 		return retry.NextBackOff()
@@ -78,16 +84,15 @@ func retryPause(retry backoff.BackOff, result *Report) time.Duration {
 
 // scheduledSync returns a report even for a sync that could not run. It returns nil if there
 // is no upstream to ask, and once ctx has ended.
-func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report {
+func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, catchingUp *sync.WaitGroup) *Report {
 	if _, err := m.Online(); err != nil {
 		return nil
 	}
 	s.log.Info("sync started")
-	result, err := s.Sync(ctx, m, Options{Progress: func(e report.Event) {
-		if e.Kind == report.EventNew {
-			s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
-		}
-	}})
+	done := make(chan struct{})
+	catchingUp.Go(func() { s.catchUpWhenDue(ctx, m, done, catchingUp) })
+	result, err := s.Sync(ctx, m, Options{Progress: s.logStored})
+	close(done)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -100,13 +105,23 @@ func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror) *Report
 	return result
 }
 
+func (s *Scheduler) logStored(e report.Event) {
+	if e.Kind == report.EventNew {
+		s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
+	}
+}
+
+func (s *Scheduler) logFailures(failures []report.Problem) {
+	for _, p := range failures {
+		s.log.Error("sync failure", "subject", p.Subject, "error", p.Message)
+	}
+}
+
 func (s *Scheduler) logReport(report *Report, next time.Time) {
 	for _, p := range report.Warnings {
 		s.log.Warn("sync warning", "subject", p.Subject, "warning", p.Message)
 	}
-	for _, p := range report.Failures {
-		s.log.Error("sync failure", "subject", p.Subject, "error", p.Message)
-	}
+	s.logFailures(report.Failures)
 	s.log.Info("sync finished", "charts", len(report.Charts), "images", len(report.Images), "failures", len(report.Failures),
 		"took", report.Finished.Sub(report.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
 }

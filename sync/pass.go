@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -17,7 +18,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// parallelItems bounds the goroutines at each level of a pass. The session bounds the real work.
+// parallelItems bounds the goroutines that work on one host or one entry. The session bounds the real work.
 const parallelItems = 32
 
 // pass goes once over what the config selects, at the upstreams.
@@ -26,6 +27,12 @@ type pass struct {
 	selection.Selection
 	session *mirror.Session
 	stores  bool
+	began   time.Time
+
+	// catchesUp means that it runs beside a slow sync, and overtaken that a later pass has begun.
+	catchesUp bool
+	overtaken atomic.Bool
+	saving    *sync.Mutex
 
 	selected parallel.Once[*selection.Entry, []string]
 
@@ -44,27 +51,39 @@ func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(repo
 	}
 	return &pass{
 		Collector: report.NewCollector(progress), Selection: sel, session: upstreams.Session(mode),
-		stores: mode == mirror.Fetch, withheld: selection.Withheld{},
+		stores: mode == mirror.Fetch, withheld: selection.Withheld{}, began: time.Now(), saving: &sync.Mutex{},
 	}, nil
 }
 
 func (p *pass) run(ctx context.Context) (*Report, error) {
 	var both sync.WaitGroup
 	both.Go(func() {
-		parallel.Each(parallelItems, p.Charts, func(e *selection.Entry) { p.entry(ctx, e) })
+		// Any entry may come to wait for a slow host, which only its render tells.
+		parallel.Each(len(p.Charts), p.Charts, func(e *selection.Entry) { p.entry(ctx, e) })
 	})
-	parallel.Each(parallelItems, p.Images, func(image config.Image) { p.configuredImage(ctx, image) })
+	hostOf := func(image config.Image) string { return image.Ref.Host }
+	parallel.EachBy(parallelItems, p.Images, hostOf, func(image config.Image) { p.configuredImage(ctx, image) })
 	both.Wait()
 	if p.Lock != nil {
 		p.restOfLock(ctx)
 	}
 	err := p.session.Close(ctx)
 	if p.stores && ctx.Err() == nil {
-		if err = cmp.Or(err, p.withheld.Save(ctx, p.session.Store())); err != nil {
+		if err = cmp.Or(err, p.saveWithheld(ctx)); err != nil {
 			p.Fail("store", err)
 		}
 	}
 	return p.Report(), context.Cause(ctx)
+}
+
+// saveWithheld strikes nothing out unless p has the latest and the whole news.
+func (p *pass) saveWithheld(ctx context.Context) error {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	if p.catchesUp || p.overtaken.Load() {
+		return p.withheld.Add(ctx, p.session.Store())
+	}
+	return p.withheld.Save(ctx, p.session.Store())
 }
 
 func (p *pass) entry(ctx context.Context, e *selection.Entry) {
@@ -129,7 +148,8 @@ func (p *pass) restOfLock(ctx context.Context) {
 		led[chart.Stored+":"+chart.Version] = true
 	}
 	var lacksImage atomic.Bool
-	parallel.Each(parallelItems, p.Lock.Images(), func(ref naming.Image) {
+	hostOf := func(ref naming.Image) string { return ref.Host }
+	parallel.EachBy(parallelItems, p.Lock.Images(), hostOf, func(ref naming.Image) {
 		if led[ref.String()] {
 			return
 		}

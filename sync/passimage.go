@@ -36,7 +36,7 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 	needs := selection.Union(renders...)
 	rendered := len(errs) == 0
 	subject := report.ChartSubject(ref.Name, ref.Version)
-	needs.Images = parallel.Map(parallelItems, needs.Images, func(image store.NeededImage) store.NeededImage {
+	needs.Images = parallel.Map(len(needs.Images), needs.Images, func(image store.NeededImage) store.NeededImage {
 		return selection.Take(image, func(wanted naming.Image) (*mirror.Image, error) {
 			if _, err := p.Lock.ImageDigest(wanted); err != nil && !image.Essential() {
 				// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.

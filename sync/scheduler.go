@@ -33,7 +33,7 @@ type SchedulerOptions struct {
 }
 
 // Scheduler runs the syncs and garbage collections of one store, when asked or on
-// the config's schedules, and remembers how they went. Syncs take turns.
+// the config's schedules, and remembers how they went. Syncs take turns, but none waits long for another's upstream.
 // It is safe for concurrent use.
 type Scheduler struct {
 	store *store.Store
@@ -41,7 +41,9 @@ type Scheduler struct {
 	pass  func() (done func())
 	wake  chan struct{}
 
-	syncing *semaphore.Weighted
+	syncing  *semaphore.Weighted
+	passes   passes
+	slowSync time.Duration
 
 	mu    sync.Mutex
 	state State
@@ -70,7 +72,7 @@ type State struct {
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
 		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass,
-		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1),
+		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), slowSync: slowSync,
 	}
 	var last lastSync
 	lastErr := s.State.Load(ctx, lastSyncState, &last)
@@ -121,8 +123,9 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if opts.DryRun {
 		return Run(ctx, m, opts)
 	}
-	if s.syncing.Acquire(ctx, 1) != nil {
-		return nil, context.Cause(ctx)
+	lock := cmp.Or(opts.Lock, m.Config().Lock)
+	if err := s.awaitTurn(ctx, m, lock); err != nil {
+		return nil, err
 	}
 	defer s.syncing.Release(1)
 	s.update(func(state *State) { state.Running, state.started, s.tally = true, time.Now(), newTally() })
@@ -137,7 +140,12 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 
 	s.store.Reread() // so that the sync brings back any file that was lost
 	defer s.beginPass()()
-	result, err := Run(ctx, m, opts)
+	p, err := newPass(m, mirror.Fetch, lock, opts.Progress)
+	if err != nil {
+		return nil, err
+	}
+	defer s.passes.join(p)()
+	result, err := p.run(ctx)
 	if err == nil {
 		s.save(ctx, result)
 	}

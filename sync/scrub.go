@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/mirror"
@@ -15,12 +14,14 @@ import (
 const lastScrubState = "scrub"
 
 const (
-	// restFactor keeps work that nobody asked for to a hundredth of the time.
+	// restFactor keeps the scrub to a hundredth of the time.
 	restFactor   = 100
 	shortestRest = time.Minute
 	longestRest  = 7 * 24 * time.Hour
 	// bucketRest is longer, since reads are paid for there and the store checks its own bytes.
 	bucketRest = 30 * 24 * time.Hour
+	// mendRestFactor does the like for damage that cannot be mended, since each try walks the store.
+	mendRestFactor = 10
 	// scrubSaveInterval is the most work that a kill makes the scrub do again.
 	scrubSaveInterval = time.Minute
 )
@@ -105,14 +106,14 @@ func (s *Scheduler) scrubRest(read, bytesPerSecond int64) time.Duration {
 
 // followDamage fetches again what any read finds damaged, until ctx ends.
 func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
-	retry := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
+	retry := newRetry()
 	for {
 		var again <-chan time.Time
 		began := time.Now()
 		if s.mend(ctx, m) {
 			retry.Reset()
 		} else {
-			again = time.After(max(retry.NextBackOff(), restFactor*time.Since(began)))
+			again = time.After(max(retry.NextBackOff(), mendRestFactor*time.Since(began)))
 		}
 		select {
 		case <-again:
@@ -137,7 +138,11 @@ func (s *Scheduler) mend(ctx context.Context, m *mirror.Mirror) bool {
 	for _, left := range open {
 		s.log.Error("damaged content is not served", "digest", left.Digest, "affects", left.Affects, "error", left.Failure)
 	}
-	return err == nil && len(open) == 0
+	if err != nil || len(open) > 0 {
+		return false
+	}
+	s.log.Info("the damage is mended")
+	return true
 }
 
 // sleep reports false if ctx has ended first.

@@ -104,6 +104,18 @@ func (c *Collector) Fail(subject string, err error, neededBy ...string) {
 	c.add(c.failures, subject, err, neededBy)
 }
 
+// HasTemporaryFailure reports whether a failure so far may pass by itself.
+func (c *Collector) HasTemporaryFailure() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.failures {
+		if p.Temporary {
+			return true
+		}
+	}
+	return false
+}
+
 // Warn adds a warning.
 func (c *Collector) Warn(subject string, err error) { c.add(c.warnings, subject, err, nil) }
 

@@ -8,6 +8,9 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // download is a body that resumes by itself. Each resumption starts at the first
@@ -25,6 +28,7 @@ type download struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	retrier *retrier
+	pace    pace // over all attempts
 
 	first  *answer // what later answers must agree with
 	body   io.ReadCloser
@@ -37,11 +41,16 @@ type download struct {
 
 // start makes the first request. The download holds a slot until it ends, is closed,
 // or ctx ends.
-func (d *download) start(ctx context.Context) error {
+func (d *download) start(ctx context.Context, slot *semaphore.Weighted) error {
+	end, err := d.target.calls.begin(d.target.host)
+	if err != nil {
+		return about(d.subject, err)
+	}
 	d.ctx, d.cancel = context.WithCancel(ctx)
+	context.AfterFunc(d.ctx, end)
+	d.pace = pace{window: d.pool.options.StallTimeout}
 	d.retrier = d.pool.retrier()
-	slot := d.pool.slotsOf(d.target).downloads
-	err := d.retrier.do(d.ctx, func() error {
+	err = d.retrier.do(d.ctx, func() error {
 		if err := slot.Acquire(d.ctx, 1); err != nil {
 			return err
 		}
@@ -77,12 +86,16 @@ func (d *download) open() error {
 }
 
 func (d *download) Read(b []byte) (int, error) {
+	began := time.Now()
 	for d.err == nil {
 		n, err := d.body.Read(b)
 		d.offset += int64(n)
 		if n > 0 {
 			d.delivered.Write(b[:n])
-			d.retrier.reset()
+			d.pace.add(n, time.Since(began))
+			if d.pace.left() > 0 { // a trickle earns no new attempts
+				d.retrier.reset()
+			}
 			return n, nil // the body repeats its error on the next Read
 		}
 		if err == nil {

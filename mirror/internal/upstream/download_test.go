@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -112,7 +113,54 @@ func TestAStalledBlobResumes(t *testing.T) {
 
 func TestABlobThatKeepsStallingSaysSo(t *testing.T) {
 	s := serve(t, partly(0, ranges("layer"), hang))
-	fails(t, "temporary", "sent nothing for 200ms")(readBlob(t, impatient(t, s), "layer"))
+	fails(t, "temporary", "less than 1.0 kB/s for 200ms")(readBlob(t, impatient(t, s), "layer"))
+}
+
+// drip sends a piece of layer at each interval, from where the client asks.
+func drip(layer string, piece int, interval time.Duration) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		whole := httptest.NewRecorder()
+		ranges(layer)(whole, r)
+		maps.Copy(w.Header(), whole.Header())
+		w.WriteHeader(whole.Code)
+		for part := range slices.Chunk(whole.Body.Bytes(), piece) {
+			_, _ = w.Write(part)
+			if http.NewResponseController(w).Flush() != nil {
+				return
+			}
+			time.Sleep(interval)
+		}
+	}
+}
+
+func TestABlobBelowTheFloorRateIsTriedAgainAndThenGivenUp(t *testing.T) {
+	layer := noise(100_000)
+	trickle := drip(layer, 1, 20*time.Millisecond)
+	wants(t, layer)(readBlob(t, impatient(t, serve(t, script(trickle, ranges(layer)))), layer))
+	fails(t, "temporary", "less than 1.0 kB/s")(readBlob(t, impatient(t, serve(t, trickle)), layer))
+}
+
+func TestATrickleEarnsNoAttemptsByBreakingOff(t *testing.T) {
+	layer := noise(100_000)
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(20 * time.Millisecond)
+		cut(1, ranges(layer))(w, r)
+	})
+	fails(t, "temporary", "blob up.test/app@sha256:")(readBlob(t, impatient(t, s), layer))
+}
+
+func TestASlowReaderIsNoSlowUpstream(t *testing.T) {
+	layer := noise(3000)
+	body, _, err := impatient(t, serve(t, ranges(layer))).Blob(t.Context(), digest.FromString(layer))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer body.Close()
+	first := make([]byte, 1)
+	_, _ = body.Read(first)
+	time.Sleep(300 * time.Millisecond)
+	rest, err := io.ReadAll(body)
+	wants(t, layer)(string(first)+string(rest), err)
 }
 
 func TestOpenBlobsAreBoundedAndBlockNeitherManifestsNorTokens(t *testing.T) {

@@ -2,13 +2,11 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 )
 
 const maxRedirects = 10
@@ -104,7 +102,7 @@ func (p *Pool) send(ctx context.Context, t target, r request, g grant) (*answer,
 		return nil, broke(err)
 	}
 	p.options.Traffic.Answered(t.host, resp.StatusCode, resp.Header)
-	resp.Body = &watchedBody{body: resp.Body, cancel: cancel, timeout: p.options.StallTimeout, target: t, traffic: p.options.Traffic, broke: broke}
+	resp.Body = &watchedBody{body: resp.Body, cancel: cancel, pace: pace{window: p.options.StallTimeout}, target: t, traffic: p.options.Traffic, broke: broke}
 	if !r.expects(resp.StatusCode) {
 		defer resp.Body.Close()
 		return nil, statusFailure(t, g, resp)
@@ -149,47 +147,4 @@ func (r request) expects(status int) bool {
 func (a *answer) discard() {
 	_, _ = io.CopyN(io.Discard, a.body, maxErrorBody)
 	a.body.Close()
-}
-
-// watchedBody breaks off a body that stalls. The clock runs only during a Read, so a
-// slow reader is no stall.
-type watchedBody struct {
-	body    io.ReadCloser
-	cancel  context.CancelCauseFunc
-	timeout time.Duration
-	target  target
-	traffic Traffic
-	broke   func(error) error
-
-	timer *time.Timer
-	err   error
-}
-
-func (w *watchedBody) Read(b []byte) (int, error) {
-	if w.err != nil {
-		return 0, w.err
-	}
-	if w.timer == nil {
-		w.timer = time.AfterFunc(w.timeout, w.stall)
-	} else {
-		w.timer.Reset(w.timeout)
-	}
-	n, err := w.body.Read(b)
-	w.timer.Stop()
-	w.traffic.Received(w.target.host, n)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = w.broke(err)
-	}
-	w.err = err
-	return n, err
-}
-
-// stall makes the Read under way return its cause.
-func (w *watchedBody) stall() {
-	w.cancel(failf("%s stalled: it sent nothing for %s", w.target, w.timeout).tried(attemptsStalled))
-}
-
-func (w *watchedBody) Close() error {
-	defer w.cancel(nil)
-	return w.body.Close()
 }

@@ -51,7 +51,7 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	}
 	archive := strings.HasSuffix(req.URL.Path, ".tgz") || strings.HasSuffix(req.URL.Path, ".gz")
 	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: archive}
-	if err := file.start(ctx); err != nil {
+	if err := file.start(ctx, p.slotsOf(t).downloads); err != nil {
 		return nil, err
 	}
 	etag, lastModified := file.first.header.Get("ETag"), file.first.header.Get("Last-Modified")
@@ -96,6 +96,7 @@ func (p *Pool) fileTarget(ctx context.Context, req Request) target {
 	case origin(req.URL) == origin(repo.url):
 		// A stand-in's index names the stand-in.
 		repo.url = req.URL
+		repo.calls = t.calls
 		return repo
 	}
 	return t.trusting(repo)

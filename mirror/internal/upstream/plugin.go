@@ -56,19 +56,26 @@ func (p *Pool) runPlugin(ctx context.Context, plugin helm.Plugin, t target, l *l
 	run := command.Command{Args: plugin.Args(t.url.String(), repo), Env: plugin.Env(repo), Timeout: p.options.PluginTimeout, MaxOutput: maxPluginOutput}
 	output := &pluginOutput{name: plugin.Name, subject: subject, secrets: slices.Concat(l.Secrets(), redact.InURL(t.url), redact.InEnvironment(run.Env))}
 
+	end, err := t.calls.begin(t.host)
+	if err != nil {
+		return nil, about(subject, err)
+	}
 	slot := p.slotsOf(t).downloads
 	if err := slot.Acquire(ctx, 1); err != nil {
+		end()
 		return nil, about(subject, err)
 	}
 	stdout, err := run.Start(ctx)
 	if err != nil {
 		slot.Release(1)
+		end()
 		return nil, about(subject, output.explain(err))
 	}
 	output.stdout = stdout
 	output.stop = sync.OnceFunc(func() {
 		stdout.Close()
 		slot.Release(1)
+		end()
 	})
 	body := bufio.NewReader(output)
 	if _, err := body.Peek(1); err != nil && !errors.Is(err, io.EOF) {

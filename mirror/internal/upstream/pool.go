@@ -56,7 +56,7 @@ type Options struct {
 	UserAgent string
 	Traffic   Traffic
 
-	StallTimeout  time.Duration // how long an upstream may send nothing
+	StallTimeout  time.Duration // how long an upstream may stay below the floor rate
 	RetryDelay    time.Duration // the first pause between attempts, which then doubles
 	PluginTimeout time.Duration // for one download by a plugin
 
@@ -105,6 +105,8 @@ type Via struct {
 	// NamedBy is the canonical host of the upstream whose chart or index named this
 	// host. It is empty when the config or a client did.
 	NamedBy string
+	// Calls, if set, keeps track of the call.
+	Calls *Calls
 }
 
 // Pool holds the connections, logins and tokens of one config. It is safe for

@@ -8,6 +8,7 @@ import (
 	"path"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -31,12 +32,21 @@ func (p *Pool) Repository(host, path string, via Via) *Repository {
 // by itself, and the caller verifies its digest. While a host has 16 bodies open, the
 // next call waits.
 func (r *Repository) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
+	return r.blob(ctx, d, func(s *slots) *semaphore.Weighted { return s.downloads })
+}
+
+// Stream is Blob for a body that is read at a client's pace, and so must hold up no download.
+func (r *Repository) Stream(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
+	return r.blob(ctx, d, func(s *slots) *semaphore.Weighted { return s.streams })
+}
+
+func (r *Repository) blob(ctx context.Context, d digest.Digest, slot func(*slots) *semaphore.Weighted) (io.ReadCloser, int64, error) {
 	t, err := r.byDigest(ctx, "blobs", d)
 	if err != nil {
 		return nil, 0, about(r.blobName(d), err)
 	}
 	blob := &download{pool: r.pool, target: t, request: apiRequest(http.MethodGet, "*/*"), subject: r.blobName(d), immutable: true}
-	if err := blob.start(ctx); err != nil {
+	if err := blob.start(ctx, slot(r.pool.slotsOf(t))); err != nil {
 		return nil, 0, err
 	}
 	return blob, blob.first.size, nil
@@ -97,6 +107,11 @@ func apiRequest(method, accept string) request {
 
 // lookUp makes a request whose answer is small enough to be read whole, with retries.
 func (r *Repository) lookUp(ctx context.Context, t target, req request, limit int64) (a *answer, content []byte, err error) {
+	end, err := t.calls.begin(t.host)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer end()
 	slot := r.pool.slotsOf(t).lookups
 	err = r.pool.retrier().do(ctx, func() error {
 		if err := slot.Acquire(ctx, 1); err != nil {

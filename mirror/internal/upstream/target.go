@@ -31,6 +31,7 @@ type target struct {
 
 	mayBePrivate bool
 	redirected   bool
+	calls        *Calls // of a call's first target
 }
 
 // identity tells apart the parties that hold credentials and tokens.
@@ -72,6 +73,7 @@ func (p *Pool) locate(u *url.URL, access Access, registry bool) target {
 // start returns the target of a call's first request.
 func (p *Pool) start(ctx context.Context, u *url.URL, via Via, registry bool) target {
 	t := p.locate(u, via.Access, registry)
+	t.calls = via.Calls
 	if t.confined = via.Access == Configured; t.confined && via.NamedBy != "" && via.NamedBy != t.host {
 		t = t.limitedTo(Anonymous)
 	}

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	// maxDownloads and maxLookups bound the connections to one host. They are apart
-	// so that a manifest never waits for a layer.
+	// These bound the connections to one host. They are apart so that a manifest never waits
+	// for a layer, nor a layer for a slow client.
 	maxDownloads = 16
 	maxLookups   = 32
+	maxStreams   = 64
 
 	maxHeaderSize = 1 << 20
 	idleTimeout   = 90 * time.Second
@@ -134,14 +135,16 @@ func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certifica
 // slots bound the calls to one host. A call holds one slot for all its requests, be
 // they for a token, a redirect or a resumption, so it never waits while it holds one.
 type slots struct {
-	once               sync.Once
-	downloads, lookups *semaphore.Weighted
+	once                        sync.Once
+	downloads, lookups, streams *semaphore.Weighted
 }
 
 func (p *Pool) slotsOf(t target) *slots {
 	s := p.slots.At(address(t.url))
 	s.once.Do(func() {
-		s.downloads, s.lookups = semaphore.NewWeighted(maxDownloads), semaphore.NewWeighted(maxLookups)
+		s.downloads = semaphore.NewWeighted(maxDownloads)
+		s.lookups = semaphore.NewWeighted(maxLookups)
+		s.streams = semaphore.NewWeighted(maxStreams)
 	})
 	return s
 }

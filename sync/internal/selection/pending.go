@@ -31,12 +31,28 @@ func loadWithheld(ctx context.Context, s *store.Store) (Withheld, error) {
 
 // Save replaces what s has kept of w's repositories.
 func (w Withheld) Save(ctx context.Context, s *store.Store) error {
+	return updateWithheld(ctx, s, func(saved Withheld) { maps.Copy(saved, w) })
+}
+
+// Add adds w to what s has kept.
+func (w Withheld) Add(ctx context.Context, s *store.Store) error {
+	return updateWithheld(ctx, s, func(saved Withheld) {
+		for repo, versions := range w {
+			if saved[repo] == nil {
+				saved[repo] = map[string]*problem.Error{}
+			}
+			maps.Copy(saved[repo], versions)
+		}
+	})
+}
+
+func updateWithheld(ctx context.Context, s *store.Store, change func(saved Withheld)) error {
 	saved, err := loadWithheld(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}
 	before := len(saved)
-	maps.Copy(saved, w)
+	change(saved)
 	maps.DeleteFunc(saved, func(_ string, versions map[string]*problem.Error) bool { return len(versions) == 0 })
 	if before+len(saved) == 0 && err == nil {
 		return nil

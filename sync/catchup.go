@@ -1,0 +1,155 @@
+package sync
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// Syncs take turns, and one slow upstream can make a turn last for hours. A sync that falls due
+// meanwhile catches up beside it: it is an ordinary pass, for which the hosts that an earlier
+// one is waiting for are down. So its report says little, and is not kept.
+const (
+	// slowSync is how long a pass must have run before another starts beside it.
+	slowSync = 10 * time.Second
+	// maxPasses bounds those that run at once. Each but the last is held up by a host of its own.
+	maxPasses = 16
+	// catchUpChecks is how often within slowSync it is asked whether a pass is due.
+	catchUpChecks = 10
+)
+
+// passes are those under way in one store.
+type passes struct {
+	// saving is held while a pass saves what it has withheld.
+	saving sync.Mutex
+
+	mu      sync.Mutex
+	running []*pass // the oldest first
+}
+
+func (ps *passes) all() []*pass {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return slices.Clone(ps.running)
+}
+
+// join counts p among them until leave is called.
+func (ps *passes) join(p *pass) (leave func()) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for _, earlier := range ps.running {
+		earlier.overtaken.Store(true)
+	}
+	p.saving = &ps.saving
+	ps.running = append(ps.running, p)
+	return func() {
+		ps.mu.Lock()
+		defer ps.mu.Unlock()
+		ps.running = slices.DeleteFunc(ps.running, func(other *pass) bool { return other == p })
+	}
+}
+
+// heldUp reports whether every pass has run for a time and is waiting for an upstream.
+func (ps *passes) heldUp(atLeast time.Duration) bool {
+	running := ps.all()
+	return len(running) > 0 && len(running) < maxPasses && !slices.ContainsFunc(running, func(p *pass) bool {
+		return time.Since(p.began) < atLeast || !p.session.Calls.Waiting()
+	})
+}
+
+// failing reports whether a sync under way has met a failure that is worth another try.
+func (ps *passes) failing() bool {
+	return slices.ContainsFunc(ps.all(), func(p *pass) bool { return !p.catchesUp && p.HasTemporaryFailure() })
+}
+
+// waitedForBefore reports whether a pass that began before p is waiting for host.
+func (ps *passes) waitedForBefore(p *pass, host string) bool {
+	running := ps.all()
+	earlier := running[:max(0, slices.Index(running, p))]
+	return slices.ContainsFunc(earlier, func(other *pass) bool { return other.session.Calls.WaitsFor(host) })
+}
+
+// beginCatchUp returns the work of a pass beside those under way, which reports whether it has
+// withheld a chart.
+func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock string) (run func() (withheld bool)) {
+	p, err := newPass(m, mirror.Fetch, lock, s.logStored)
+	if err != nil {
+		return func() bool { return false } // the next sync says why
+	}
+	p.catchesUp = true
+	p.session.Calls.Avoid = func(host string) bool { return s.passes.waitedForBefore(p, host) }
+	leave := s.passes.join(p)
+	return func() bool {
+		defer leave()
+		defer s.beginPass()()
+		s.log.Info("a sync is waiting for an upstream; syncing the others beside it")
+		result, err := p.run(ctx)
+		if err != nil {
+			return false
+		}
+		withheld := slices.ContainsFunc(result.Failures, func(p report.Problem) bool { return p.Withheld })
+		s.logFailures(slices.DeleteFunc(result.Failures, func(p report.Problem) bool { return p.Temporary }))
+		return withheld
+	}
+}
+
+// awaitTurn waits for the sync under way to end. If an upstream holds that up, the others catch up first.
+func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string) error {
+	for caughtUp := false; ctx.Err() == nil; {
+		brief, cancel := context.WithTimeout(ctx, s.slowSync/catchUpChecks)
+		err := s.syncing.Acquire(brief, 1)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if !caughtUp && s.passes.heldUp(s.slowSync) {
+			s.beginCatchUp(ctx, m, lock)()
+			caughtUp = true
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// catchUpWhenDue keeps m's schedule and the retries until done is closed. Its passes may outlast that.
+func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <-chan struct{}, started *sync.WaitGroup) {
+	cfg := m.Config()
+	retry := newRetry()
+	nextTurn := cfg.Schedule.Next(time.Now())
+	nextRetry := time.Now()
+	checks := time.NewTicker(s.slowSync / catchUpChecks)
+	defer checks.Stop()
+	var syncAgain atomic.Bool // for what only the slow upstream can give
+	for {
+		select {
+		case <-checks.C:
+		case <-s.wake:
+			syncAgain.Store(true)
+			nextTurn = time.Now()
+		case <-done:
+			if syncAgain.Load() {
+				s.Wake()
+			}
+			return
+		}
+		now := time.Now()
+		turnDue := !now.Before(nextTurn)
+		retryDue := !now.Before(nextRetry) && s.passes.failing()
+		if !turnDue && !retryDue || !s.passes.heldUp(s.slowSync) {
+			continue
+		}
+		run := s.beginCatchUp(ctx, m, cfg.Lock)
+		started.Go(func() {
+			withheld := run()
+			if withheld && turnDue {
+				syncAgain.Store(true)
+			}
+		})
+		nextTurn = cfg.Schedule.Next(now)
+		nextRetry = now.Add(retry.NextBackOff())
+	}
+}

@@ -1,0 +1,158 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/upstream"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// twoUpstreams is a scheduler with one upstream whose layers wait at a gate, and one that answers.
+type twoUpstreams struct {
+	*Scheduler
+	t          *testing.T
+	mirror     *mirror.Mirror
+	slow, fast *upstream.Server
+	gate       *upstream.Gate
+}
+
+func newTwoUpstreams(t *testing.T, settings string) *twoUpstreams {
+	s := &twoUpstreams{t: t, slow: upstream.Start(t), fast: upstream.Start(t), gate: upstream.NewGate()}
+	s.slow.Push("app", "1", upstream.Image{Seed: "slow"}.Build())
+	s.slow.Script("GET */blobs/*", upstream.Always, s.gate.HoldAfter(10))
+	s.fast.Push("app", "1", upstream.Image{Seed: "fast"}.Build())
+	file := filepath.Join(t.TempDir(), "atoll.yaml")
+	text := fmt.Sprintf("upstreams: {slow.example: {url: %q}, fast.example: {url: %q}}\n%s\n", s.slow.URL(), s.fast.URL(), settings)
+	s.must(os.WriteFile(file, []byte(text), 0o600))
+	cfg, err := config.Load(file)
+	s.must(err)
+	opened, err := store.Open(t.Context(), cfg)
+	s.must(err)
+	t.Cleanup(func() { s.must(opened.Close()) })
+	s.Scheduler, err = LoadScheduler(t.Context(), opened, SchedulerOptions{})
+	s.must(err)
+	s.slowSync = 100 * time.Millisecond
+	s.mirror = mirror.New(opened, cfg, mirror.Options{})
+	return s
+}
+
+func (s *twoUpstreams) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// inBackground runs work until the test ends.
+func (s *twoUpstreams) inBackground(work func(context.Context)) {
+	var running sync.WaitGroup
+	running.Go(func() { work(s.t.Context()) })
+	s.t.Cleanup(running.Wait)
+}
+
+func (s *twoUpstreams) follow() {
+	s.inBackground(func(ctx context.Context) { s.Follow(ctx, s.mirror) })
+	s.gate.Wait(s.t, 1)
+}
+
+// await waits for a tag, and fails if the slow upstream was given up first.
+func (s *twoUpstreams) await(repo, tag string) {
+	s.t.Helper()
+	harness.Eventually(s.t, repo+":"+tag, func() bool {
+		_, err := s.store.Tags.Resolve(s.t.Context(), repo, tag)
+		return err == nil
+	})
+	if last := s.State().Last; last != nil && len(last.Failures) > 0 {
+		s.t.Fatalf("%s:%s came only after %v", repo, tag, last.Failures)
+	}
+}
+
+const oneImageEach = `images: ["slow.example/app:1", {repo: fast.example/app, tags: "."}]`
+
+func TestASyncThatFallsDueDoesNotWaitForASlowUpstream(t *testing.T) {
+	for why, c := range map[string]struct {
+		schedule string
+		ask      func(*twoUpstreams)
+	}{
+		"schedule": {"1s", func(*twoUpstreams) {}},
+		"admin":    {"6h", func(s *twoUpstreams) { s.Wake() }},
+		"command": {"6h", func(s *twoUpstreams) {
+			s.inBackground(func(ctx context.Context) { _, _ = s.Sync(ctx, s.mirror, Options{}) })
+		}},
+	} {
+		t.Run(why, func(t *testing.T) {
+			t.Parallel()
+			s := newTwoUpstreams(t, oneImageEach+"\nschedule: "+c.schedule)
+			s.follow()
+			s.await("fast.example/app", "1")
+			s.fast.Push("app", "2", upstream.Image{Seed: "later"}.Build())
+			c.ask(s)
+			s.await("fast.example/app", "2")
+			if got := s.slow.Count("*/manifests/1"); got != 1 {
+				t.Errorf("the slow upstream was asked for its tag %d times", got)
+			}
+
+			s.gate.Release()
+			s.await("slow.example/app", "1")
+			if got := s.slow.Count("GET */blobs/*"); got != 2 {
+				t.Errorf("its config and its layer took %d downloads", got)
+			}
+		})
+	}
+}
+
+func TestAFailureIsTriedAgainBesideASlowUpstream(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, oneImageEach)
+	s.fast.Script("*/tags/list*", 1, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
+	s.follow()
+	s.await("fast.example/app", "1")
+}
+
+func TestManyImagesOfASlowUpstreamTakeNoTurnFromAnother(t *testing.T) {
+	t.Parallel()
+	var images []string
+	for i := range 3 * parallelItems {
+		images = append(images, fmt.Sprintf(`"slow.example/app:%d"`, i))
+	}
+	s := newTwoUpstreams(t, "images: ["+strings.Join(images, ", ")+`, "fast.example/app:1"]`)
+	for i := range images {
+		s.slow.Push("app", fmt.Sprint(i), upstream.Image{Seed: "slow"}.Build())
+	}
+	s.follow()
+	s.await("fast.example/app", "1")
+}
+
+func TestAnOvertakenSyncDoesNotHideWhatALaterOneWithheld(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, oneImageEach)
+	done := make(chan struct{})
+	s.inBackground(func(ctx context.Context) {
+		defer close(done)
+		_, _ = s.Sync(ctx, s.mirror, Options{})
+	})
+	s.gate.Wait(t, 1)
+	s.await("fast.example/app", "1")
+	s.fast.Push("app", "2", upstream.Image{Seed: "broken"}.Build())
+	s.fast.Script("*/manifests/2", upstream.Always, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
+	s.beginCatchUp(t.Context(), s.mirror, "")()
+	s.gate.Release()
+	<-done
+
+	verdict, err := Verify(t.Context(), s.mirror, Target{})
+	s.must(err)
+	if len(verdict.Failures) != 1 || verdict.Failures[0].Subject != "image fast.example/app:2" {
+		t.Errorf("verify finds %v", verdict.Failures)
+	}
+}

@@ -64,6 +64,9 @@ type Config struct {
 	revision digest.Digest
 }
 
+// DataMode is that of a new data folder. It may come to hold private content, so other users are kept out.
+const DataMode = 0o750
+
 // TLS names the user's own certificate. Its zero value means Atoll's own CA.
 type TLS struct {
 	CertFile string

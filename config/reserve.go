@@ -10,6 +10,9 @@ type Reserve struct {
 	set  bool
 }
 
+// NoReserve returns a reserve of nothing.
+func NoReserve() Reserve { return Reserve{set: true} }
+
 // On returns the bytes to keep free on a disk of a size.
 func (r Reserve) On(disk int64) int64 {
 	if r.set {

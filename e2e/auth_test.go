@@ -202,6 +202,38 @@ func TestAClientLogsInThroughAProxyThatEndsTLS(t *testing.T) {
 	a.Get("/v2/team/app/manifests/1")
 }
 
+func TestRemovingAUserEndsTheLoginThoughTheConfigStillNamesIt(t *testing.T) {
+	t.Parallel()
+	a := startWithUsers(t, authAnonymousNone)
+	a.Get("/v2/", Basic("ci"))
+	a.WriteUsers("ops", "dev")
+	Eventually(t, "the login to end", func() bool { return a.Do(http.MethodGet, "/v2/", "", Basic("ci")).Status == http.StatusUnauthorized })
+	Eventually(t, "a warning", func() bool {
+		return strings.Contains(a.Daemon.Log(), "names a user whom the file in auth.htpasswd lacks")
+	})
+}
+
+func TestOtherUsersCannotReadANewDataFolder(t *testing.T) {
+	t.Parallel()
+	for _, first := range []string{"sync", "setup containerd"} {
+		a := New(t, `addresses: ["https://$HOST"]`)
+		a.Run(Args(first)...)
+		if info, err := os.Stat(a.Data()); err != nil || info.Mode().Perm()&0o007 != 0 {
+			t.Errorf("after %s it is %v (%v)", first, info, err)
+		}
+	}
+}
+
+func TestABrowserUnderAForeignNameReadsNothingAndHelmWorks(t *testing.T) {
+	t.Parallel()
+	a := New(t).Start()
+	for _, path := range Args("/ /ui/charts /api/v1/status /metrics /healthz /ca.crt /index.yaml /v2/_catalog") {
+		refused := a.Expect(http.StatusForbidden, path, "Host: other.example:5000", "User-Agent: Mozilla/5.0", "Accept-Language: en")
+		Contains(t, refused.Body, "other.example:5000", "add it to addresses")
+		a.Get(path, "Host: other.example:5000", "User-Agent: Helm/4.3.2")
+	}
+}
+
 func TestKeysAndTheSocketAreTheOwnersAlone(t *testing.T) {
 	t.Parallel()
 	a := startWithUsers(t, authAnonymousPull)

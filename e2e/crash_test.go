@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
 )
@@ -39,20 +41,41 @@ func (l *ledger) update(change func()) {
 	change()
 }
 
+// killsPerStore keeps the check after each kill, which reads the whole store, from growing without end.
+const killsPerStore = 20
+
+// killCounts is what a run has been through.
+type killCounts struct{ inSync, withDamage, writes, deletes int }
+
 func TestEveryAcknowledgedWriteSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(*crashSeed, 0))
+	var counts killCounts
+	for done := 0; done < *kills && !t.Failed(); done += killsPerStore {
+		t.Run(fmt.Sprint("from kill ", done), func(t *testing.T) { killOnOneStore(t, random, min(killsPerStore, *kills-done), &counts) })
+	}
+	t.Logf("survived %d kills, %d of them during a sync and %d with damage on record, with %d writes and %d deletes acknowledged",
+		*kills, counts.inSync, counts.withDamage, counts.writes, counts.deletes)
+}
+
+func killOnOneStore(t *testing.T, random *rand.Rand, rounds int, counts *killCounts) {
 	up := upstream.Start(t)
 	a := New(t)
 	all := &ledger{stored: map[string]upstream.Artifact{}, deleted: map[string]upstream.Artifact{}}
-	var interrupted int
-
-	for round := range *kills {
+	rotting := upstream.Chart{Name: "rotting", Version: "1.0.0"}.Archive()
+	const rottingPath = "/registry.example/charts/rotting-1.0.0.tgz"
+	up.PushChart("charts", rotting)
+	for round := range rounds {
 		synced := offerForSync(up, round)
 		a.Configure(standIns(up), "onDemand: [registry.example]", "gc: {grace: 0s}",
 			fmt.Sprintf(`images: [{repo: synced, tags: "^%d-"}]`, round), `charts: [{repo: "https://charts.example", name: web, images: none}]`)
+		if round > 0 {
+			flipBit(t, a, digest.FromBytes(rotting))
+		}
 		a.Start()
-
+		if round == 0 {
+			a.Get(rottingPath)
+		}
 		acked := &ledger{stored: map[string]upstream.Artifact{}, deleted: map[string]upstream.Artifact{}}
 		var load sync.WaitGroup
 		load.Go(func() { pushUntilKilled(a, round, acked) })
@@ -62,21 +85,26 @@ func TestEveryAcknowledgedWriteSurvivesSIGKILL(t *testing.T) {
 			Eventually(t, "a delete", func() (done bool) { acked.update(func() { done = len(acked.deleted) > 0 }); return })
 		}
 		load.Go(func() { collectUntilKilled(a) })
+		load.Go(func() { send(a, http.MethodGet, rottingPath, nil) }) // sets off the mending
 		time.Sleep(time.Duration(random.Int64N(int64(300 * time.Millisecond))))
 		a.Daemon.Signal(syscall.SIGKILL)
 		load.Wait()
 
 		log := a.Daemon.Log()
 		if !strings.Contains(log, "sync finished") {
-			interrupted++
+			counts.inSync++
+		}
+		if strings.Contains(log, "stored content is damaged;") && !strings.Contains(log, "damage is mended") {
+			counts.withDamage++
 		}
 		for tag, image := range synced {
 			if strings.Contains(log, `subject="image docker.io/library/synced:`+tag+`"`) {
 				acked.stored["docker.io/library/synced:"+tag] = image
 			}
 		}
-		a.Configure("offline: true")
+		a.Configure(standIns(up), "onDemand: []") // only the mending asks the upstream
 		a.Start()
+		awaitIntact(t, a, rottingPath, rotting)
 		a.Exit(0, Args("check"), ": 0 faults")
 		acked.verify(t, a)
 		verifyVisible(t, a, synced)
@@ -85,7 +113,8 @@ func TestEveryAcknowledgedWriteSurvivesSIGKILL(t *testing.T) {
 		maps.Copy(all.deleted, acked.deleted)
 	}
 	all.verify(t, a.Start())
-	t.Logf("survived %d kills, %d of them during a sync, with %d writes and %d deletes acknowledged", *kills, interrupted, len(all.stored), len(all.deleted))
+	counts.writes += len(all.stored)
+	counts.deletes += len(all.deleted)
 }
 
 func (l *ledger) verify(t *testing.T, a *Atoll) {

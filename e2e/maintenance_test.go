@@ -171,6 +171,7 @@ func TestCheckNamesWhatDamageAffectsAndRepairMendsIt(t *testing.T) {
 	mine := pushArtifact(t, a, "mine", "1", upstream.Image{Seed: "mine"}.Build())
 	rewritten := a.Get("/charts.example/web-1.0.0.tgz")
 	a.Exit(0, Args("check"), "0 faults")
+	a.Stop() // it would mend what a check finds
 	spoil := func(d digest.Digest) { a.Write(strings.TrimPrefix(blobFile(a, d), a.Dir), []byte("spoilt")) }
 
 	layer := image.Children[0].Layers[0].Digest()
@@ -187,6 +188,7 @@ func TestCheckNamesWhatDamageAffectsAndRepairMendsIt(t *testing.T) {
 	a.Exit(1, Args("gc"), "nothing was collected", "check --repair")
 	a.Exit(1, Args("check --repair"), "repaired: "+layer.String(), "damaged: "+mine.Layers[0].Digest().String(), "affects mine:1", "push or import", "1 fault could not")
 	up.Stop()
+	a.Start()
 	if a.Get("/charts.example/web-1.0.0.tgz") != rewritten || !servesComplete(a, "docker.io/library/app", image.Children[0].Digest().String(), image.Children[0]) {
 		t.Error("the repaired content differs")
 	}

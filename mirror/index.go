@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // validators let an upstream say that its index has not changed.
@@ -70,11 +71,21 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 		return index, nil
 	}
 	fresh := validators{response.ETag, response.LastModified}
-	if s.mode != Fetch || fresh == (validators{}) {
+	if fresh == (validators{}) || !s.cachesIndex(response.Size) {
 		return repoindex.Parse(response.Body)
 	}
 	entry := cache.Create(key, fresh)
 	index, err := repoindex.Parse(io.TeeReader(response.Body, entry))
 	entry.Close(err == nil)
 	return index, err
+}
+
+// cachesIndex reports whether an index of a size, which may not be known, is to be kept on disk.
+func (s *Session) cachesIndex(size int64) bool {
+	if s.origin != store.PulledThrough {
+		return s.mode == Fetch
+	}
+	claim, err := s.store.Disk.Claim(s.cfg.DiskReserve, max(0, size))
+	claim.Release()
+	return err == nil
 }

@@ -55,7 +55,7 @@ func (e *refusal) writeJSON(w http.ResponseWriter) {
 func classify(err error) *refusal {
 	status, code := http.StatusInternalServerError, codeUnknown
 	switch {
-	case errors.Is(err, store.ErrFull):
+	case errors.Is(err, store.ErrFull), errors.Is(err, store.ErrReserve):
 		status = http.StatusInsufficientStorage
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrOtherWriter), errors.Is(err, ErrLeaderDown):
 		status, code = http.StatusServiceUnavailable, codeUnavailable

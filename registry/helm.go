@@ -1,12 +1,14 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
@@ -46,15 +48,25 @@ func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder lo
 	if d, err = h.served(r.Context(), at, d); err != nil {
 		return err
 	}
-	m, err := h.store.Manifests.Get(r.Context(), at.repo, d)
+	m, err := h.store.ServedManifest(r.Context(), at.repo, d)
 	if err != nil {
 		return err
 	}
 	h.store.Pulls.Note(at.repo, d)
 	if provenance {
-		return h.sendStored(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
+		return h.sendChartFile(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
 	}
-	return h.sendStored(w, r, at.repo, m.ChartArchive().Digest, "application/gzip")
+	return h.sendChartFile(w, r, at.repo, m.ChartArchive().Digest, "application/gzip")
+}
+
+func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
+	content, ok := h.store.Unstored.Blob(repo, d)
+	if !ok {
+		return h.sendStored(w, r, repo, d, mediaType)
+	}
+	setBlobHeaders(w, d, mediaType)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+	return nil
 }
 
 // findChart returns the chart whose file is called stem, from the store or else the upstream.

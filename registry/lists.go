@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -80,6 +81,7 @@ func (h *handler) listReferrers(w http.ResponseWriter, r *http.Request, at locat
 	if err != nil {
 		return err
 	}
+	referrers = slices.Concat(referrers, h.store.Unstored.Referrers(store.Ref{Repo: at.repo, Digest: subject}))
 	if len(referrers) == 0 && upstreamErr != nil && !errors.Is(upstreamErr, store.ErrNotFound) {
 		return upstreamErr
 	}
@@ -88,15 +90,14 @@ func (h *handler) listReferrers(w http.ResponseWriter, r *http.Request, at locat
 	if only != "" {
 		w.Header().Set("OCI-Filters-Applied", "artifactType")
 	}
-	var digests []string
 	byDigest := map[string]ocispec.Descriptor{}
 	for _, referrer := range referrers {
 		if only == "" || referrer.ArtifactType == only {
-			digests = append(digests, referrer.Digest.String())
 			byDigest[referrer.Digest.String()] = referrer
 		}
 	}
-	if digests, err = page(w, r, digests, referrersPerPage); err != nil {
+	digests, err := page(w, r, slices.Sorted(maps.Keys(byDigest)), referrersPerPage)
+	if err != nil {
 		return err
 	}
 	index := ocispec.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: ocispec.MediaTypeImageIndex, Manifests: []ocispec.Descriptor{}}

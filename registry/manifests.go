@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -45,7 +46,7 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if err != nil {
 		return nil, err
 	}
-	m, err := h.store.Manifests.Get(ctx, at.repo, d)
+	m, err := h.store.ServedManifest(ctx, at.repo, d)
 	if err == nil && at.mirrored {
 		h.store.Pulls.Note(at.repo, d)
 	}
@@ -55,7 +56,7 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if d, err = h.served(ctx, at, d); err != nil {
 		return nil, err
 	}
-	return h.store.Manifests.Get(ctx, at.repo, d)
+	return h.store.ServedManifest(ctx, at.repo, d)
 }
 
 func checkReference(reference string) (err error) {
@@ -86,8 +87,12 @@ func (h *handler) served(ctx context.Context, at location, d digest.Digest) (dig
 		return d, nil
 	}
 	record, err := h.store.Manifests.Record(ctx, at.repo, d)
-	if err != nil || !record.Rewritten() {
+	if err != nil {
 		return d, err
+	}
+	if !record.Rewritten() {
+		variant, _ := h.store.Unstored.Variant(store.Ref{Repo: at.repo, Digest: d}, at.target)
+		return cmp.Or(variant, d), nil
 	}
 	if rewritten, ok := record.Chart.Variants[at.target]; ok {
 		return rewritten, nil

@@ -28,6 +28,7 @@ const (
 	ForeignLayer Kind = "foreignLayer"
 	NoSource     Kind = "noSource" // lost content has no upstream to come from again
 	Full         Kind = "full"
+	Reserved     Kind = "reserved"    // what is free of the disk is kept for other writes
 	Unavailable  Kind = "unavailable" // the bucket cannot be used now
 )
 

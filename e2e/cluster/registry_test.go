@@ -5,6 +5,7 @@ package cluster
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -71,6 +72,53 @@ func TestOrasSkopeoAndCosignWork(t *testing.T) {
 	})
 }
 
+func TestPullThroughLeavesRoomForASyncAndDeletesNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T) {
+		const data = "/run/small"
+		NewClient(t, "sh").Run("-c", "mkdir "+data+" && mount -t tmpfs -o size=20m small "+data)
+		up := upstream.Start(t)
+		image := func(name string) upstream.Artifact {
+			return up.Push("library/"+name, "1", upstream.Image{Seed: name, LayerSize: 1 << 20}.Build())
+		}
+		a, crane := New(t), NewClient(t, "crane")
+		config := fmt.Sprintf("listen: [%q]\ndata: %s/data\nupstreams: {docker.io: {url: %q}}\n", a.Host, data, up.URL())
+		a.Write("atoll.yaml", []byte(config)) // with the default reserve
+		a.Start()
+		pull := func(name string) { crane.Run("validate", "--remote", a.Host+"/docker.io/library/"+name+":1") }
+		image("first")
+		pull("first")
+
+		// All at once, so that each finds the same free room.
+		var clients sync.WaitGroup
+		for i := range 30 {
+			name := fmt.Sprint("more", i)
+			layer := image(name).Layers[0]
+			clients.Go(func() {
+				a.Get("/v2/docker.io/library/" + name + "/manifests/1")
+				if a.Get("/v2/docker.io/library/"+name+"/blobs/"+layer.Digest().String()) != string(layer.Bytes()) {
+					t.Errorf("%s has other bytes", name)
+				}
+			})
+		}
+		clients.Wait()
+		for i := range 30 {
+			a.Get(fmt.Sprint("/v2/docker.io/library/more", i, "/manifests/1"))
+		}
+		disk := Decode[struct{ Disk struct{ Free, Reserve int } }](t, a.Get("/api/v1/status")).Disk
+		if disk.Reserve != 2<<20 || disk.Free < disk.Reserve {
+			t.Errorf("the disk is %+v", disk)
+		}
+		a.Exit(0, Args("status"), "without storing")
+
+		image("synced")
+		a.Write("more.yaml", []byte(config+`images: ["synced:1"]`))
+		a.Run("sync", "--config", "more.yaml")
+		up.Stop()
+		pull("first")
+		pull("synced")
+	})
+}
+
 func TestAFullDiskIsNamedAndWorkResumes(t *testing.T) {
 	inWorld(t, func(t *testing.T) {
 		const data = "/run/small"
@@ -91,7 +139,7 @@ func TestAFullDiskIsNamedAndWorkResumes(t *testing.T) {
 			NewClient(t, "sh").Try("-c", filler+" >"+data+"/filler")
 			crane.Exit(1, push, "disk that holds Atoll's data is full")
 			a.Exit(1, Args("sync --config more.yaml"), "is full")
-			crane.Exit(1, pull, "is full")
+			crane.Run(pull...)
 			a.Exit(0, Args("status"), "is full")
 			crane.Run("validate", "--remote", a.Host+"/docker.io/library/small:1")
 		}

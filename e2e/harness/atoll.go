@@ -34,7 +34,7 @@ func New(t testing.TB, config ...string) *Atoll {
 }
 
 // Configure replaces atoll.yaml with the given parts. $HOST in them stands for a.Host,
-// and listen and addresses are added unless they have them.
+// and listen, addresses and diskReserve are added unless they have them.
 func (a *Atoll) Configure(config ...string) {
 	a.t.Helper()
 	text := strings.Join(config, "\n") + "\n"
@@ -43,6 +43,9 @@ func (a *Atoll) Configure(config ...string) {
 	}
 	if !strings.Contains(text, "addresses:") {
 		text += "addresses: [\"http://$HOST\"]\n"
+	}
+	if !strings.Contains(text, "diskReserve:") {
+		text += "diskReserve: 0\n" // so that no test depends on how full this machine is
 	}
 	temp := a.Write("atoll.yaml.new", []byte(strings.ReplaceAll(text, "$HOST", a.Host)))
 	if err := os.Rename(temp, filepath.Join(a.Dir, "atoll.yaml")); err != nil {

@@ -21,21 +21,32 @@ type relays struct {
 	byPart map[part]*relay.Blob
 }
 
-// Blob opens a blob as it arrives. All who ask for it meanwhile share the one download.
+// Blob opens a blob as it arrives. All who ask for it meanwhile share the one download, if the
+// disk has room for that.
 func (p *Cache) Blob(ctx context.Context, repo string, want digest.Digest) (io.ReadSeekCloser, error) {
+	if content, ok := p.store.Unstored.Blob(repo, want); ok {
+		return store.InMemory(content), nil
+	}
 	g, err := p.permitByPattern(repo)
 	if err != nil {
 		return nil, err
 	}
-	blob, err := p.relay(g, p.noteBlob(g, want)).Open(ctx)
-	if errors.Is(err, relay.ErrNothingRelayed) {
+	known := p.noteBlob(g, want)
+	blob, err := p.relay(g, known).Open(ctx)
+	switch {
+	case errors.Is(err, relay.ErrNothingRelayed):
 		return p.store.Blobs.Open(ctx, repo, want)
+	case errors.Is(err, store.ErrReserve), errors.Is(err, store.ErrFull):
+		blob, err = p.stream(ctx, g, known)
 	}
 	return blob, forClient(err)
 }
 
 // BlobSize returns the size of a blob without fetching it.
 func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (int64, error) {
+	if content, ok := p.store.Unstored.Blob(repo, want); ok {
+		return int64(len(content)), nil
+	}
 	g, err := p.permitByPattern(repo)
 	if err != nil {
 		return 0, err
@@ -83,6 +94,11 @@ func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor,
 	if _, _, err := p.sizes.Peek(key); err != nil {
 		return err // it was not found a moment ago
 	}
+	room, err := p.claimBlob(blob.Size)
+	if err != nil {
+		return err
+	}
+	defer room.Release()
 	body, size, err := g.remote.Blob(ctx, blob.Digest)
 	if errors.Is(err, upstream.ErrNotFound) {
 		p.sizes.Put(key, 0, err)
@@ -95,13 +111,13 @@ func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor,
 		blob.Size = size
 	}
 	// Once bytes flow, a client can no longer be told why they stop.
-	if err := p.store.Disk.CheckRoom(2 * blob.Size); err != nil {
+	if err := room.Cover(room.copies * blob.Size); err != nil {
 		return err
 	}
 	if err := r.Begin(p.store.Disk.TempDir(), blob.Size); err != nil {
 		return store.Explain(err)
 	}
-	if err := p.store.PutBlob(ctx, blob, io.TeeReader(body, r)); err != nil {
+	if err := p.store.PutBlob(ctx, blob, io.TeeReader(body, io.MultiWriter(room, r))); err != nil {
 		if ctx.Err() == nil { // clients are only cut off, and cannot be told why
 			p.log.Error("a blob was not kept", "repository", g.repo, "digest", blob.Digest, "error", err)
 		}

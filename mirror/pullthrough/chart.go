@@ -122,7 +122,12 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 			return "", err
 		}
 	}
-	return m.Digest, p.copy(ctx, g.repo, graph.Found{Repository: from, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}})
+	err = p.copy(ctx, g.repo, graph.Found{Repository: from, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}})
+	if errors.Is(err, store.ErrReserve) {
+		p.store.Unstored.PutManifest(g.repo, m)
+		return m.Digest, nil
+	}
+	return m.Digest, err
 }
 
 // takeFromRegistry stores a version from the manifest that is given, or else from its own tag.
@@ -151,7 +156,10 @@ func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Diges
 	if len(found.Tags) == 0 {
 		return found.Digest, nil // it is stored
 	}
-	if err := p.copy(ctx, c.Ref.Stored(), found); err != nil {
+	err := p.copy(ctx, c.Ref.Stored(), found)
+	if errors.Is(err, store.ErrReserve) {
+		return p.serveUnstored(ctx, c)
+	} else if err != nil {
 		return "", err
 	}
 	return p.store.Catalog.Resolve(ctx, c.Ref.Stored(), found.Tags[0].Name) // a sync may have stored it first

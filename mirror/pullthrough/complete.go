@@ -13,8 +13,10 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -32,7 +34,7 @@ const (
 
 // completions is the background work under way.
 type completions struct {
-	working *semaphore.Weighted
+	working *parallel.Limit[string] // by host
 
 	// done spares each pull of a complete image a look at all its blobs. An entry holds only
 	// while the store's count of losses is the same.
@@ -43,7 +45,7 @@ type completions struct {
 }
 
 func (c *completions) init() {
-	c.working = semaphore.NewWeighted(parallelCompletions * parallelCompletionBlobs)
+	c.working = parallel.NewLimit[string](parallelCompletions * parallelCompletionBlobs)
 	c.running = map[storedTag]bool{}
 	c.done, _ = lru.New[part, uint64](rememberedParts) // fails only for a size below 1
 }
@@ -106,7 +108,11 @@ func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms 
 	defer held.Release()
 	c := completion{StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo}, cache: p, grant: g, blobs: semaphore.NewWeighted(parallelCompletionBlobs)}
 	filter := graph.Filter{Platforms: platforms, ForClient: true, Only: []graph.Kind{graph.Child}, Hold: held.Hold}
-	return copyTo(ctx, g.repo, graph.Found{Repository: c, Digest: top}, filter, c)
+	parts, root, err := walk(ctx, g.repo, graph.Found{Repository: c, Digest: top}, filter)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(graph.Copy(ctx, parts, c), root.Failure())
 }
 
 // completion is both ends of the copy that completes an image. It gets each part as a client
@@ -134,12 +140,15 @@ func (c completion) PutBlob(ctx context.Context, _ *graph.Node, blob ocispec.Des
 	if _, err := c.Store.Blobs.Size(ctx, c.Name, blob.Digest); !store.Lost(err) {
 		return err
 	}
-	for _, limit := range []*semaphore.Weighted{c.blobs, c.cache.completions.working} {
-		if err := limit.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer limit.Release(1)
+	if err := c.blobs.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer c.blobs.Release(1)
+	release, err := c.cache.completions.working.Acquire(ctx, naming.First(c.Name))
+	if err != nil {
+		return err
+	}
+	defer release()
 	return c.cache.relay(c.grant, blob).Wait(ctx)
 }
 
@@ -149,10 +158,14 @@ func (completion) Commit(context.Context, *graph.Node) error { return nil }
 // follow moves a tag to next, once that is complete for each platform that the old image is complete for.
 func (p *Cache) follow(g grant, old storedTag, next *store.Manifest) {
 	p.inBackground(storedTag{part{g.repo, next.Digest}, old.tag}, func(ctx context.Context) {
-		if err := p.moveTag(ctx, g, old, next); err != nil && ctx.Err() == nil {
-			p.checks.Put(old, "", errIncomplete)
-			p.log.Warn("a moved tag keeps its old image", "repository", g.repo, "tag", old.tag, "error", err)
+		err := p.moveTag(ctx, g, old, next)
+		if err == nil || ctx.Err() != nil {
+			return
 		}
+		if !errors.Is(err, store.ErrReserve) { // or clients can still have the new one streamed
+			p.checks.Put(old, "", errIncomplete)
+		}
+		p.log.Warn("a moved tag keeps its old image", "repository", g.repo, "tag", old.tag, "error", err)
 	})
 }
 

@@ -56,6 +56,9 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 		return
 	}
 	m, err := p.store.Manifests.Get(ctx, repo, served)
+	if unstored, ok := p.store.Unstored.Manifest(repo, served); ok && err != nil {
+		p.interest.learn(repo, unstored) // for the sizes of its blobs
+	}
 	if record, _ := p.store.Manifests.Record(ctx, repo, served); err != nil || !record.Origin.Mirrored() {
 		return
 	}

@@ -3,11 +3,13 @@ package pullthrough
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
@@ -93,15 +95,22 @@ func (p *Cache) Referrers(ctx context.Context, repo string, subject digest.Diges
 	return forClient(err)
 }
 
-// copyReferrers returns those that it has stored, and the first failure.
+// copyReferrers returns those that it serves, and the first failure.
 func (p *Cache) copyReferrers(ctx context.Context, g grant, subject digest.Digest) (copied []digest.Digest, err error) {
 	listed, err := p.registry(g).Listed(ctx, subject)
+	var unstored []ocispec.Descriptor
 	for _, found := range listed {
 		failure := p.copy(ctx, g.repo, found, graph.Child)
+		if errors.Is(failure, store.ErrReserve) {
+			var more []ocispec.Descriptor
+			more, failure = p.serveUnstoredReferrer(ctx, g, found)
+			unstored = append(unstored, more...)
+		}
 		if failure == nil {
 			copied = append(copied, found.Digest)
 		}
 		err = cmp.Or(err, failure)
 	}
+	p.store.Unstored.PutReferrers(store.Ref{Repo: g.repo, Digest: subject}, unstored)
 	return copied, err
 }

@@ -41,6 +41,11 @@ func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest) (
 	if _, err := p.store.Manifests.Get(ctx, repo, want); !errors.Is(err, store.ErrNotFound) {
 		return want, nil // the registry reports a fault of the store itself
 	}
+	if m, ok := p.store.Unstored.Manifest(repo, want); ok && m.IsChart() {
+		return want, nil
+	} else if ok {
+		return want, p.commit(ctx, repo, m) // there may be room by now
+	}
 	g, err := p.permitByPattern(repo)
 	if err != nil {
 		return "", err
@@ -69,11 +74,18 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 		if stored, _, err := p.lookUp(ctx, repo, tag); stored != "" || err != nil {
 			return stored, err // another client's fetch has just ended
 		}
-		found, err := p.fetchTag(ctx, g, tag)
-		if err == nil {
-			p.checks.Put(storedTag{part{repo, found}, tag}, found, nil)
+		if found, ok := p.unstoredTag(reference{repo, tag}); ok {
+			return found, nil
 		}
-		return found, err
+		found, err := p.fetchTag(ctx, g, tag)
+		if err != nil {
+			return "", err
+		}
+		p.checks.Put(storedTag{part{repo, found}, tag}, found, nil)
+		if !p.stores(ctx, repo, found) {
+			p.unstoredTags.Put(reference{repo, tag}, found, nil)
+		}
+		return found, nil
 	})
 	if near != "" && !p.hasManifest(ctx, repo, found) {
 		return near, nil
@@ -188,7 +200,9 @@ func (p *Cache) checkTag(ctx context.Context, t storedTag) (digest.Digest, error
 	if err := p.commit(ctx, t.repo, m); err != nil {
 		return "", err
 	}
-	p.follow(g, t, m)
+	if p.stores(ctx, t.repo, m.Digest) {
+		p.follow(g, t, m)
+	}
 	return m.Digest, nil
 }
 

@@ -3,6 +3,7 @@ package pullthrough
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/config/naming"
@@ -113,7 +114,7 @@ func (by declaration) via() upstream.Via {
 // match. They are those of pulled-through charts: a synced chart's were stored before it was.
 func (p *Cache) declarations(ctx context.Context, match func(stored string) bool) (found []declaration, err error) {
 	charts, err := p.store.Catalog.Charts(ctx)
-	for _, c := range charts {
+	for _, c := range slices.Concat(charts, p.unstoredCharts.Values()) {
 		if c.Record.Origin != store.PulledThrough || !c.Record.FromUpstream() {
 			continue
 		}

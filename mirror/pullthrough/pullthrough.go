@@ -45,6 +45,9 @@ type Held func(repo, tag string) (pin digest.Digest, held bool)
 // It remembers what upstreams said, but never what the store has, which may be
 // collected at any time.
 type Cache struct {
+	// IgnoreReserve is for the operator's own fetches, which must be stored. Set it before the first use.
+	IgnoreReserve bool
+
 	upstreams *mirror.Upstreams
 	store     *store.Store
 	cfg       *config.Config
@@ -61,6 +64,9 @@ type Cache struct {
 	referrers *flight.Memo[part, []digest.Digest]
 	tagLists  *flight.Memo[string, []string]
 	indexes   *flight.Memo[classicRepo, classicIndex]
+
+	unstoredTags   *flight.Memo[reference, digest.Digest]
+	unstoredCharts *lru.Cache[part, *store.Chart]
 
 	relays      relays
 	completions completions
@@ -85,20 +91,22 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 	tasks := flight.NewTasks(ctx)
 	answers := lifetime(cfg, cfg.TagTTL)
 	p := &Cache{
-		upstreams: u,
-		store:     u.Store(),
-		cfg:       cfg,
-		log:       u.Log(),
-		held:      held,
-		tasks:     tasks,
-		fetches:   flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
-		checks:    flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, answers),
-		sizes:     flight.NewMemo[part, int64](tasks, rememberedAnswers, answers),
-		referrers: flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
-		tagLists:  flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
-		indexes:   flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
+		upstreams:    u,
+		store:        u.Store(),
+		cfg:          cfg,
+		log:          u.Log(),
+		held:         held,
+		tasks:        tasks,
+		fetches:      flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
+		unstoredTags: flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, answers),
+		checks:       flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, answers),
+		sizes:        flight.NewMemo[part, int64](tasks, rememberedAnswers, answers),
+		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
+		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
+		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
+	p.unstoredCharts, _ = lru.New[part, *store.Chart](unstoredCharts)
 	p.completions.init()
 	p.interest.init()
 	return p
@@ -132,7 +140,7 @@ func timeoutFor(stored bool) time.Duration {
 // forClient turns a failure into one of the errors that the registry knows.
 func forClient(err error) error {
 	switch {
-	case err == nil, errors.Is(err, store.ErrFull), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrUnavailable):
+	case err == nil, errors.Is(err, store.ErrFull), errors.Is(err, store.ErrReserve), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrUnavailable):
 		return err
 	case errors.Is(err, upstream.ErrNotFound), errors.Is(err, store.ErrNotFound), errors.Is(err, flight.ErrTimeout):
 		return store.ErrNotFound
@@ -150,31 +158,58 @@ func (p *Cache) session(access upstream.Access) *mirror.Session {
 
 func (p *Cache) registry(g grant) *mirror.Registry { return p.upstreams.Registry(g.repo, g.remote) }
 
-// copy stores what a source has found in repo, as far as the kinds of edge lead.
+// copy stores what a source has found in repo, as far as the kinds of edge lead. It returns
+// [store.ErrReserve] if there is no room for that.
 func (p *Cache) copy(ctx context.Context, repo string, found graph.Found, kinds ...graph.Kind) error {
 	held := p.store.Holder()
 	defer held.Release()
 	filter := graph.Only(kinds...)
 	filter.Hold = held.Hold
-	return copyTo(ctx, repo, found, filter, p.upstreams.Target(store.PulledThrough))
+	g, root, err := walk(ctx, repo, found, filter)
+	if err != nil {
+		return err
+	}
+	size := root.To.TotalSize()
+	if root.To.Archive != nil {
+		size *= int64(1 + len(p.cfg.Targets())) // its variants
+	}
+	release, err := p.claim(size)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return cmp.Or(graph.Copy(ctx, g, p.upstreams.Target(store.PulledThrough)), root.Failure())
 }
 
-func copyTo(ctx context.Context, repo string, found graph.Found, filter graph.Filter, to graph.Target) error {
+func walk(ctx context.Context, repo string, found graph.Found, filter graph.Filter) (*graph.Graph, *graph.Root, error) {
 	root := &graph.Root{Edge: graph.Edge{Repo: repo}, Found: &found}
 	g, err := graph.Walk(ctx, nil, []*graph.Root{root}, filter)
-	if err == nil {
-		err = graph.Copy(ctx, g, to)
-	}
-	return cmp.Or(err, root.Failure())
+	return g, root, err
 }
 
-// commit serves a manifest alone, and leaves the rest of its image to the client and to the background.
+// commit serves a manifest alone, and leaves the rest of its image to the client and to the
+// background. With no room it is served from memory. An image whose layers have none gets no tag.
 func (p *Cache) commit(ctx context.Context, repo string, m *store.Manifest, tags ...store.Tag) error {
-	_, err := p.store.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Origin: store.PulledThrough, Tags: tags})
+	size := int64(len(m.Raw))
+	if len(tags) > 0 && tags[0].Rule != store.IfAt { // a tag is moved only after its layers have come
+		size = sizeOf(m)
+	}
+	release, err := p.claim(size)
+	if errors.Is(err, store.ErrReserve) {
+		p.store.Unstored.PutManifest(repo, m)
+		return nil
+	}
+	defer release()
+	_, err = p.store.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Origin: store.PulledThrough, Tags: tags})
 	return err
 }
 
-func (p *Cache) hasManifest(ctx context.Context, repo string, manifest digest.Digest) bool {
+func (p *Cache) stores(ctx context.Context, repo string, manifest digest.Digest) bool {
 	_, err := p.store.Manifests.Get(ctx, repo, manifest)
+	return err == nil
+}
+
+func (p *Cache) hasManifest(ctx context.Context, repo string, manifest digest.Digest) bool {
+	_, err := p.store.ServedManifest(ctx, repo, manifest)
 	return err == nil
 }

@@ -10,14 +10,16 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 )
 
 // Disk is the data folder, which on S3 holds only local files.
 type Disk struct {
-	dir    string
-	flock  *flock.Flock
-	fullAt atomic.Pointer[time.Time]
+	dir     string
+	flock   *flock.Flock
+	fullAt  atomic.Pointer[time.Time]
+	claimed atomic.Int64
 }
 
 func newDisk(dir string) *Disk {
@@ -25,7 +27,7 @@ func newDisk(dir string) *Disk {
 }
 
 func (d *Disk) lock() error {
-	if err := os.MkdirAll(filepath.Dir(d.flock.Path()), 0o777); err != nil {
+	if err := cmp.Or(os.MkdirAll(d.dir, config.DataMode), os.MkdirAll(filepath.Dir(d.flock.Path()), 0o777)); err != nil {
 		return problem.New("", "%v", err).Fix("set data to a folder that this user can write")
 	}
 	locked, err := d.flock.TryLock()
@@ -52,6 +54,8 @@ func (d *Disk) noteRoom() { d.fullAt.Store(nil) }
 type Space struct {
 	Free  int64 `json:"free"`
 	Total int64 `json:"total"`
+	// Reserve is what pull-through leaves free.
+	Reserve int64 `json:"reserve"`
 	// FullAt is when a write last failed for want of room. It is zero once a tag has been written since.
 	FullAt time.Time `json:"fullAt,omitzero"`
 }
@@ -63,13 +67,14 @@ func (s Space) Full() bool { return !s.FullAt.IsZero() || s.Total > 0 && s.Free 
 func (s Space) Low() bool { return s.Total > 0 && (s.Free < 1e9 || s.Free < min(50e9, s.Total/10)) }
 
 // Space returns the state of the disk.
-func (d *Disk) Space() (Space, error) {
+func (d *Disk) Space(reserve config.Reserve) (Space, error) {
 	var stat unix.Statfs_t
 	if err := unix.Statfs(d.dir, &stat); err != nil {
 		return Space{}, err
 	}
 	block := uint64(stat.Bsize) // its type differs between systems
 	space := Space{Free: int64(stat.Bavail * block), Total: int64(stat.Blocks * block)}
+	space.Reserve = reserve.On(space.Total)
 	if at := d.fullAt.Load(); at != nil {
 		space.FullAt = *at
 	}
@@ -78,7 +83,7 @@ func (d *Disk) Space() (Space, error) {
 
 // CheckRoom returns [ErrFull] if the disk is known not to have room for size bytes.
 func (d *Disk) CheckRoom(size int64) error {
-	if space, err := d.Space(); err == nil && space.Total > 0 && space.Free < size {
+	if space, err := d.Space(config.Reserve{}); err == nil && space.Total > 0 && space.Free < size {
 		d.noteFull()
 		return ErrFull
 	}

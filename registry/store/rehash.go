@@ -118,8 +118,11 @@ func (b *Blobs) OpenVerified(ctx context.Context, repo string, d digest.Digest) 
 	if err != nil {
 		return nil, err
 	}
-	return inMemory{bytes.NewReader(content)}, nil
+	return InMemory(content), nil
 }
+
+// InMemory opens bytes as a blob.
+func InMemory(content []byte) io.ReadSeekCloser { return inMemory{bytes.NewReader(content)} }
 
 type inMemory struct{ *bytes.Reader }
 

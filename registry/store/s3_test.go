@@ -34,6 +34,7 @@ func TestOnS3(t *testing.T) {
 		"an outage is never an absence":           anOutageIsNeverAnAbsence,
 		"a broken read is no damage, and goes on": aBrokenReadIsNoDamage,
 		"a replica follows every kind of write":   aReplicaFollows,
+		"damage is shared with the replicas":      damageIsShared,
 		"keys are followed and never shown":       keysAreFollowed,
 	})
 }
@@ -190,4 +191,30 @@ func keysAreFollowed(t *testing.T) {
 	_, err = s.Tags.Resolve(t.Context(), "app", "1")
 	harness.Contains(t, fmt.Sprint(err), "Odd: *** in")
 	harness.Lacks(t, fmt.Sprint(err), "rotated-secret", harness.S3Writer)
+}
+
+func damageIsShared(t *testing.T) {
+	place := storetest.NewPlace(t)
+	writer := storetest.OpenConfig(t, place)
+	ctx, web := t.Context(), storetest.Chart("web", "1.0.0")
+	writer.Put("web", "1.0.0", web, store.Synced)
+	replica := storetest.OpenConfig(t, storetest.AsReplica(t, place))
+	archive := web.Layers[0]
+	expect := func(want error) {
+		t.Helper()
+		storetest.Must(t, replica.Bucket.CatchUp(writer.Bucket.TakeReport))
+		for _, s := range []*storetest.Store{writer, replica} {
+			if _, err := s.Blobs.Size(ctx, "web", archive.Digest()); !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+		}
+	}
+	writer.Spoil(storetest.BlobPath(archive.Digest()), "rotten")
+	expect(nil)
+	if _, err := replica.Blobs.OpenVerified(ctx, "web", archive.Digest()); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("the replica opens it with %v", err)
+	}
+	expect(store.ErrDamaged)
+	storetest.Must(t, writer.PutBytes(ctx, archive.Digest(), archive.Bytes()))
+	expect(nil)
 }

@@ -41,6 +41,7 @@ type Store struct {
 	State     *State
 	Disk      *Disk
 	Damage    *Damage
+	Unstored  *Unstored
 	// Bucket is nil where the content is in the data folder.
 	Bucket *Bucket
 
@@ -86,7 +87,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 }
 
 func newStore(dir string) *Store {
-	s := &Store{Disk: newDisk(dir), leases: newLeases(), tell: func(feed.Change) {}, maintenance: semaphore.NewWeighted(1)}
+	s := &Store{Disk: newDisk(dir), Unstored: newUnstored(), leases: newLeases(), tell: func(feed.Change) {}, maintenance: semaphore.NewWeighted(1)}
 	s.files = &files{disk: s.Disk}
 	s.Damage = &Damage{files: s.files, changed: s.changed, news: make(chan struct{}, 1)}
 	s.Blobs = newBlobs(s.files, s.leases, s.Damage, s.changed)

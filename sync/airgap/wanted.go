@@ -63,6 +63,7 @@ func fetchMisses(ctx context.Context, m *mirror.Mirror, misses []inventory.Miss,
 	}
 	downloads, stop := context.WithCancel(ctx)
 	f := missFetcher{archives: m.Archives, cache: pullthrough.New(downloads, upstreams, opts.Held), progress: progress}
+	f.cache.IgnoreReserve = true
 	defer f.cache.Wait()
 	defer stop()
 	var mu sync.Mutex

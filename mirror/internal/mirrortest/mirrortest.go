@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
@@ -36,6 +37,9 @@ func New(t *testing.T, settings string) *Site {
 	up := upstream.Start(t)
 	file := filepath.Join(dir, "atoll.yaml")
 	text := fmt.Appendf(nil, "addresses: [\"http://localhost:5000\"]\nupstreams: {up.example: {url: %q}}\n%s\n", up.URL(), settings)
+	if !strings.Contains(settings, "diskReserve:") {
+		text = append(text, "diskReserve: 0\n"...) // so that no test depends on how full this machine is
+	}
 	Must(t, os.WriteFile(file, text, 0o600))
 	cfg, err := config.Load(file)
 	Must(t, err)

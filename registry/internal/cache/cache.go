@@ -52,12 +52,32 @@ func (c *Cache[K, V]) Get(key K, load func() (V, error)) (V, error) {
 	defer c.mu.Unlock()
 	// After a write, what was loaded may be stale already.
 	if c.writes == writes && !c.values.Contains(key) {
-		c.values.Add(key, value)
-		for c.room -= c.cost(value); c.room < 0; {
-			c.values.RemoveOldest()
-		}
+		c.add(key, value)
 	}
 	return value, nil
+}
+
+// Peek returns the value for key if it is held.
+func (c *Cache[K, V]) Peek(key K) (V, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.values.Get(key)
+}
+
+// Put holds a value that has no storage behind it.
+func (c *Cache[K, V]) Put(key K, value V) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.values.Remove(key)
+	c.add(key, value)
+}
+
+func (c *Cache[K, V]) add(key K, value V) {
+	c.values.Add(key, value)
+	c.room -= c.cost(value)
+	for c.room < 0 {
+		c.values.RemoveOldest()
+	}
 }
 
 // Forget drops key. Call it after the change is in storage.

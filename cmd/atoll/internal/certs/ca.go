@@ -1,6 +1,7 @@
 package certs
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -96,7 +97,7 @@ func writeCAKey(path string) error {
 		return err
 	}
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(dir), config.DataMode), os.MkdirAll(dir, 0o755)); err != nil {
 		return err
 	}
 	if err := syncDir(filepath.Dir(dir)); err != nil {

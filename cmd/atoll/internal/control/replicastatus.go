@@ -21,11 +21,12 @@ type Replica struct {
 
 // activity is the part of a [Status] that only the writer knows.
 type activity struct {
-	Sync   sync.State         `json:"sync"`
-	GC     sync.GCState       `json:"gc"`
-	Scrub  sync.ScrubState    `json:"scrub"`
-	Wanted []airgap.Miss      `json:"wanted"`
-	Inbox  []airgap.InboxFile `json:"inbox"`
+	Sync     sync.State         `json:"sync"`
+	GC       sync.GCState       `json:"gc"`
+	Scrub    sync.ScrubState    `json:"scrub"`
+	Unstored Unstored           `json:"unstored"`
+	Wanted   []airgap.Miss      `json:"wanted"`
+	Inbox    []airgap.InboxFile `json:"inbox"`
 }
 
 var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context.Context, j job, _ struct{}) (activity, error) {
@@ -33,7 +34,11 @@ var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context
 }}
 
 func (s *Service) activity(ctx context.Context) activity {
-	return activity{Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(), Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox()}
+	count, last := s.Store.Unstored.Count()
+	return activity{
+		Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(),
+		Unstored: Unstored{Count: count, Last: last}, Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox(),
+	}
 }
 
 // leadersActivity asks the leader, and failing that the bucket.

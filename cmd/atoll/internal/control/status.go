@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
@@ -46,11 +51,22 @@ type Status struct {
 	// Unfinished holds the imports that are, and Gaps the images that stored charts are known to lack.
 	Unfinished []report.Problem `json:"unfinished"`
 	Gaps       []report.Problem `json:"gaps"`
+	// Unstored is what pull-through has served without storing it.
+	Unstored Unstored `json:"unstored"`
 	// Damage is what was found not to match its digest, and is not mended or was in the last week.
 	Damage []store.Damaged `json:"damage"`
 	// Notes are what a person should know of the stored content.
 	Notes []string `json:"notes"`
 }
+
+// Unstored counts the manifests and blobs since the daemon's start that had no room above the disk's reserve.
+type Unstored struct {
+	Count int64     `json:"count"`
+	Last  time.Time `json:"last,omitzero"`
+}
+
+// unstoredWarningTime is how long after the last of them there is a warning.
+const unstoredWarningTime = 24 * time.Hour
 
 // StoredChart is a repository's charts.
 type StoredChart struct {
@@ -95,8 +111,9 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	status.Scrub = a.Scrub
 	status.Wanted = a.Wanted
 	status.Inbox = a.Inbox
+	status.Unstored = a.Unstored
 
-	if status.Disk, err = s.Store.Disk.Space(); err != nil {
+	if status.Disk, err = s.Store.Disk.Space(cfg.DiskReserve); err != nil {
 		return nil, err
 	}
 	_, clashes, err := s.Store.Catalog.RootCharts(ctx)
@@ -152,6 +169,20 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 	gaps := slices.DeleteFunc(slices.Clone(status.Gaps), func(gap report.Problem) bool { return told[gap.Subject] })
 	notes := report.NewCollector(nil)
 	sync.TellDamage(notes, status.Damage)
+	status.warnOfReserve(notes)
 	storage := notes.Report()
 	return slices.Concat(storage.Failures, status.Unfinished, last.Failures), slices.Concat(storage.Warnings, last.Warnings, gaps)
+}
+
+func (status *Status) warnOfReserve(to *report.Collector) {
+	disk := status.Disk
+	state := fmt.Sprintf("%s is free, and its reserve is %s", humanize.Bytes(uint64(disk.Free)), humanize.Bytes(uint64(disk.Reserve)))
+	remedy := problem.Of(store.ErrReserve).Remedy
+	switch {
+	case time.Since(status.Unstored.Last) < unstoredWarningTime:
+		to.Warn("disk", problem.New(problem.Reserved, "%s, so pull-through has streamed %s without storing, the last %s; they will be missing offline",
+			state, english.Plural(int(status.Unstored.Count), "file", ""), humanize.Time(status.Unstored.Last)).Fix("%s", remedy))
+	case disk.Free < disk.Reserve && !status.Offline && status.Replica == nil:
+		to.Warn("disk", problem.New(problem.Reserved, "%s, so pull-through streams without storing", state).Fix("%s", remedy))
+	}
 }

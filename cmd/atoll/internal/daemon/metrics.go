@@ -16,7 +16,7 @@ func (d *daemon) watchState() {
 			ConfigInForce: service.ConfigProblem() == "",
 			Certificates:  map[string][]*x509.Certificate{"server": server, "ca": ca},
 		}
-		if disk, err := service.Store.Disk.Space(); err == nil {
+		if disk, err := service.Store.Disk.Space(g.cfg.DiskReserve); err == nil {
 			state.Disk = &disk
 		}
 		d.role.measure(&state, g)

@@ -79,6 +79,8 @@ func (w writer) measure(state *metrics.State, g *generation) {
 	}
 	state.StoreSize = w.size.Value()
 	if g.upstreams != nil {
+		unstored, _ := w.service.Store.Unstored.Count()
+		state.Unstored = &unstored
 		state.Sync = new(w.service.Scheduler.State())
 	}
 }

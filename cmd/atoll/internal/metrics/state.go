@@ -19,6 +19,7 @@ type State struct {
 	Disk   *store.Space
 
 	StoreSize *int64
+	Unstored  *int64
 
 	// Certificates holds the chains by their label.
 	Certificates map[string][]*x509.Certificate
@@ -46,6 +47,8 @@ var (
 	damageFound   = describe("damaged_blobs_found_total", "Blobs and manifests that were found damaged.")
 	diskFree      = describe("disk_free_bytes", "Room on the disk of the data folder.")
 	diskSize      = describe("disk_size_bytes", "Size of the disk of the data folder.")
+	diskReserve   = describe("disk_reserve_bytes", "Room that pull-through leaves free.")
+	unstored      = describe("pull_through_unstored_total", "Manifests and blobs that were served without being stored, to keep the reserve.")
 	storeSize     = describe("store_size_bytes", "Size of all stored layers, manifests and charts.")
 	expiry        = describe("certificate_expiry_timestamp_seconds", "When a certificate expires.", "certificate")
 	configInForce = describe("config_in_force", "0 if the config on disk has a mistake, or needs a restart.")
@@ -86,6 +89,10 @@ func (state stateCollector) Collect(out chan<- prometheus.Metric) {
 	if s.Disk != nil {
 		scrape.value(diskFree, float64(s.Disk.Free))
 		scrape.value(diskSize, float64(s.Disk.Total))
+		scrape.value(diskReserve, float64(s.Disk.Reserve))
+	}
+	if s.Unstored != nil {
+		scrape.count(unstored, *s.Unstored)
 	}
 	if s.StoreSize != nil {
 		scrape.value(storeSize, float64(*s.StoreSize))

@@ -1,0 +1,126 @@
+package pullthrough
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/mirror/internal/relay"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Clients choose what is pulled through, so they could fill the disk. Each write here first
+// claims its room above the reserve. What has none is served without being stored, and nothing
+// is deleted for it: a site may rely on what it once pulled.
+
+// namingCost is more than the folders, links and record of one manifest take on a disk.
+const namingCost = 128 << 10
+
+// unstoredCharts bounds those whose dependencies clients may still fetch.
+const unstoredCharts = 256
+
+// claim returns an error that is [store.ErrReserve] if content of a size has no room.
+func (p *Cache) claim(size int64) (release func(), err error) {
+	if p.IgnoreReserve || p.store.Bucket != nil {
+		return func() {}, nil
+	}
+	claim, err := p.store.Disk.Claim(p.cfg.DiskReserve, size+namingCost)
+	return claim.Release, err
+}
+
+func (p *Cache) reserve() config.Reserve {
+	if p.IgnoreReserve {
+		return config.NoReserve()
+	}
+	return p.cfg.DiskReserve
+}
+
+// sizeOf returns the size of a manifest with its own blobs.
+func sizeOf(m *store.Manifest) int64 {
+	size := int64(len(m.Raw))
+	for _, blob := range m.Blobs() {
+		size += max(0, blob.Size)
+	}
+	return size
+}
+
+// unstoredTag returns what a tag was served as within tagTTL, if there is still no room to store that.
+func (p *Cache) unstoredTag(tag reference) (digest.Digest, bool) {
+	found, _, _ := p.unstoredTags.Peek(tag)
+	m, ok := p.store.Unstored.Manifest(tag.repo, found)
+	if !ok {
+		return "", false
+	}
+	if _, ok := p.store.Unstored.Blob(tag.repo, m.ChartArchive().Digest); m.IsChart() && !ok {
+		return "", false
+	}
+	release, err := p.claim(sizeOf(m))
+	release()
+	return found, err != nil
+}
+
+// blobRoom is the room for one download. It is an io.Writer that is told of the bytes that arrive.
+type blobRoom struct {
+	*store.Claim
+	copies int64
+}
+
+// claimBlob claims for the file that clients read, and on a disk for the stored one too.
+func (p *Cache) claimBlob(size int64) (room blobRoom, err error) {
+	room.copies = 2
+	if p.store.Bucket != nil {
+		room.copies = 1
+	}
+	room.Claim, err = p.store.Disk.Claim(p.reserve(), room.copies*max(0, size)+namingCost)
+	return room, err
+}
+
+func (r blobRoom) Write(arrived []byte) (int, error) {
+	return len(arrived), r.Use(r.copies * int64(len(arrived)))
+}
+
+// stream passes a blob from the upstream to one client.
+func (p *Cache) stream(ctx context.Context, g grant, blob ocispec.Descriptor) (io.ReadSeekCloser, error) {
+	body, size, err := g.remote.Stream(ctx, blob.Digest)
+	if err != nil {
+		return nil, err
+	}
+	if size >= 0 {
+		blob.Size = size
+	} else if blob.Size < 0 {
+		blob.Size, err = g.remote.BlobSize(ctx, blob.Digest)
+	}
+	if err != nil {
+		return nil, errors.Join(err, body.Close())
+	}
+	p.store.Unstored.Note()
+	return relay.NewStream(body, blob), nil
+}
+
+func (p *Cache) serveUnstored(ctx context.Context, c *mirror.Chart) (digest.Digest, error) {
+	chart, err := p.upstreams.ServeUnstored(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	p.unstoredCharts.Add(part{chart.Repo, chart.Manifest}, chart)
+	return chart.Manifest, nil
+}
+
+// serveUnstoredReferrer returns what is to be listed for a referrer, or for the index under a fallback tag.
+func (p *Cache) serveUnstoredReferrer(ctx context.Context, g grant, found graph.Found) ([]ocispec.Descriptor, error) {
+	m, err := found.Repository.Manifest(ctx, found.Digest)
+	if err != nil {
+		return nil, err
+	}
+	p.store.Unstored.PutManifest(g.repo, m)
+	if m.Subject == nil {
+		return m.Children, nil
+	}
+	return []ocispec.Descriptor{m.Descriptor()}, nil
+}

@@ -93,6 +93,11 @@ var cases = []struct {
 		"kind: Mine\n",
 	},
 	{
+		"Resources does not bring it back for a change either", Resources,
+		"kind: Mine\n", repoA, strings.Replace(repoA, "url: a", "url: b", 1),
+		"kind: Mine\n",
+	},
+	{
 		"JSON keeps order and spelling", JSON,
 		`{"z": 12345678901234567890, "mirrors": ["m", "a"], "insecure": ["a"], "a": {"<": 1.0}}`, jsonA, jsonB,
 		"{\n  \"z\": 12345678901234567890,\n  \"mirrors\": [\n    \"b\",\n    \"m\"\n  ],\n  \"a\": {\n    \"<\": 1.0\n  }\n}\n",

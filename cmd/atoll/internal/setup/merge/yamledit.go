@@ -88,6 +88,9 @@ func (e editor) updateList(have, old, fresh *yaml.Node) error {
 	next := 0 // a new item follows the generated one before it
 	for _, want := range content(fresh) {
 		i := itemIndex(have, want)
+		if e.yields && i < 0 && itemIndex(old, want) >= 0 {
+			continue // the person deleted it
+		}
 		updated, err := e.update(item(have, want), item(old, want), want)
 		switch {
 		case err != nil:

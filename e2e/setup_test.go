@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"go.yaml.in/yaml/v3"
 
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
@@ -17,6 +21,7 @@ import (
 type setupResult struct {
 	Address  string
 	Files    []struct{ Path, Content string }
+	Patches  []struct{ Path, Content string }
 	Notes    []struct{ Text, Code string }
 	Warnings []string
 	Changes  []struct{ Path, Action, Backup string }
@@ -56,6 +61,43 @@ func TestHelmWorksAfterTheCommandsThatSetupPrints(t *testing.T) {
 			sh.Run("-c", "helm pull"+pull+"rm web-1.0.0.tgz")
 		}
 	})
+}
+
+func TestWhatSetupPrintsIsOneValidFile(t *testing.T) {
+	t.Parallel()
+	a := New(t, `addresses: ["https://atoll.test:5000"]`, "defaultUpstream: docker.io", "offline: true",
+		"charts: [{repo: 'https://charts.test', name: web}]")
+	for _, c := range []struct {
+		target string
+		parse  func([]byte, any) error
+		key    string
+		stderr string
+	}{
+		{"docker", json.Unmarshal, "registry-mirrors", "systemctl reload docker"},
+		{"containerd", toml.Unmarshal, "host", "atoll.test:5000/hosts.toml"},
+		{"podman", toml.Unmarshal, "registry", "certs.d/atoll.test:5000/atoll-ca.crt"},
+		{"k3s", yaml.Unmarshal, "mirrors", "disable-default-registry-endpoint: true"},
+		{"kubespray", yaml.Unmarshal, "containerd_registries_mirrors", "atoll-ca.crt"},
+		{"argocd --sidecar a --sidecar b", yaml.Unmarshal, "stringData", "The container a needs this patch"},
+	} {
+		result := a.Exit(0, Args("setup "+c.target))
+		var file map[string]any
+		err := c.parse([]byte(result.Stdout), &file)
+		if err != nil || file[c.key] == nil {
+			t.Errorf("%s prints no file with %s (%v):\n%s", c.target, c.key, err, result.Stdout)
+		}
+		Lacks(t, result.Stdout, "BEGIN CERTIFICATE")
+		Contains(t, result.Stderr, "BEGIN CERTIFICATE", c.stderr)
+	}
+}
+
+func TestTheConnectPageShowsPatchesApartFromResources(t *testing.T) {
+	t.Parallel()
+	a := New(t, `addresses: ["https://atoll.test:5000"]`, "offline: true", "charts: [{repo: 'https://charts.test', name: web}]").Start()
+	Contains(t, a.Get("/ui/connect?target=argocd"), "patch configmap/argocd-tls-certs-cm", "Undo it")
+	result := Decode[setupResult](t, a.Get("/api/v1/setup/argocd"))
+	Lacks(t, fmt.Sprint(result.Files), "argocd-tls-certs-cm")
+	Contains(t, fmt.Sprint(result.Patches), "atoll-argocd-tls-certs.patch", "BEGIN CERTIFICATE")
 }
 
 func TestSetupWorksBeforeTheFirstStartWhileRunningAndByURL(t *testing.T) {
@@ -104,13 +146,14 @@ func TestSetupRefusesWrongUsage(t *testing.T) {
 	t.Parallel()
 	a := New(t)
 	for args, want := range map[string]string{
-		"setup":                             "setup needs one of kind, helm,",
-		"setup contianerd":                  `there is no target "contianerd"`,
-		"setup helm --address other:1":      "pick one of http://" + a.Host,
-		"setup helm https://me:secret@host": "with no login or path",
-		"setup helm --username me":          "need the URL",
-		"setup flux --namespace Bad":        "not a name that Kubernetes allows",
-		"setup docker --dir=":               "--dir is empty",
+		"setup":                                   "setup needs one of kind, helm,",
+		"setup contianerd":                        `there is no target "contianerd"`,
+		"setup helm --address other:1":            "pick one of http://" + a.Host,
+		"setup helm https://me:secret@host":       "with no login or path",
+		"setup helm --username me":                "need the URL",
+		"setup flux --namespace Bad":              "not a name that Kubernetes allows",
+		"setup argocd --sidecar a --sidecar ../b": "not a name that Kubernetes allows",
+		"setup docker --dir=":                     "--dir is empty",
 	} {
 		Lacks(t, a.Exit(2, Args(args), want).Output(), "secret")
 	}

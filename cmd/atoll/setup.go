@@ -3,10 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -43,15 +41,21 @@ func targetCommand(target setup.Target) *cli.Command {
 	if target.Namespace != "" {
 		flags = append(flags, &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Value: target.Namespace, Usage: "put the resources in the namespace `NAME`"})
 	}
+	description := "Prints the main file to stdout and any others to stderr, unless --dir says where to write them.\n" +
+		"A redirect replaces your file; --dir keeps your settings in it.\n" +
+		"With the URL of a running Atoll, it needs no config."
 	if target.Name == "argocd" {
-		flags = append(flags, &cli.StringFlag{Name: "sidecar", Usage: "make the repo server's `CONTAINER`, such as a plugin's, trust the CA"})
+		description += "\nArgo CD's own resources get patches, each with a command that applies it and one that undoes it." + examples(
+			"atoll setup argocd | kubectl apply --server-side --field-manager atoll -f -",
+			"atoll setup argocd --sidecar my-plugin --sidecar argocd-repo-server --dir argocd")
+		flags = append(flags, &cli.StringSliceFlag{Name: "sidecar", Usage: "give a patch that makes the repo server's `CONTAINER`, such as a plugin's, trust the CA"})
 	}
 	return &cli.Command{
 		Name:        target.Name,
 		Aliases:     target.Aliases,
 		Usage:       fmt.Sprintf("%s: %s", target.Title, target.Summary),
 		ArgsUsage:   "[URL]",
-		Description: "Prints the files, unless --dir says where to write them.\nWith the URL of a running Atoll, it needs no config.",
+		Description: description,
 		Flags:       append(append(flags, jsonFlag()), loginFlags("trust only the CA in `FILE` for URL", "log in to URL as `NAME`")...),
 		Action:      func(c *cli.Context) error { return runSetup(c, target) },
 	}
@@ -67,7 +71,7 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 	if err := expectArgs(c, 0, 1); err != nil {
 		return err
 	}
-	opts := setup.Options{Address: c.String("address"), Namespace: c.String("namespace"), Sidecar: c.String("sidecar")}
+	opts := setup.Options{Address: c.String("address"), Namespace: c.String("namespace"), Sidecars: c.StringSlice("sidecar")}
 	if c.IsSet("dir") {
 		if c.String("dir") == "" {
 			return misuse(c, "--dir is empty")
@@ -91,7 +95,9 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 	for _, warning := range outcome.Warnings {
 		line(c.App.ErrWriter, "warning: %s", warning)
 	}
-	return printResult(c, outcome, printSetup)
+	return printResult(c, outcome, func(w io.Writer, outcome setupOutcome) {
+		printSetup(w, c.App.ErrWriter, outcome)
+	})
 }
 
 func renderFromConfig(c *cli.Context, target setup.Target, opts setup.Options) (*setup.Result, error) {
@@ -116,50 +122,4 @@ func renderFromURL(c *cli.Context, target setup.Target, opts setup.Options) (*se
 		return nil, err
 	}
 	return setup.FromURL(c.Context, target, setup.Remote{Address: address, CA: given.ca, Username: given.username, Password: given.password}, opts)
-}
-
-// printSetup writes all but the files' content as comments, so that one file can be piped.
-func printSetup(w io.Writer, outcome setupOutcome) {
-	if outcome.Changes == nil {
-		printFiles(w, outcome.Result)
-	} else {
-		printChanges(w, outcome.Changes)
-	}
-	for _, note := range outcome.Notes {
-		fmt.Fprintln(w)
-		line(w, "# %s", note.Text)
-		for code := range strings.Lines(note.Code) {
-			line(w, "#   %s", strings.TrimSuffix(code, "\n"))
-		}
-	}
-}
-
-// printFiles shows the same content once, under all its names.
-func printFiles(w io.Writer, result *setup.Result) {
-	line(w, "# For Atoll at %s. --dir writes these files.", result.Address)
-	for files := slices.Clone(result.Files); len(files) > 0; {
-		content := files[0].Content
-		fmt.Fprintln(w)
-		files = slices.DeleteFunc(files, func(file setup.File) bool {
-			if file.Content == content {
-				line(w, "# %s", path.Join(result.Dir, file.Path))
-			}
-			return file.Content == content
-		})
-		fmt.Fprint(w, content)
-	}
-}
-
-func printChanges(w io.Writer, changes []setup.Change) {
-	changed := slices.DeleteFunc(slices.Clone(changes), func(c setup.Change) bool { return c.Action == setup.Unchanged })
-	for _, change := range changed {
-		if change.Backup == "" {
-			line(w, "%s %s", change.Action, change.Path)
-		} else {
-			line(w, "%s %s (as it was: %s)", change.Action, change.Path, filepath.Base(change.Backup))
-		}
-	}
-	if len(changed) == 0 {
-		line(w, "Nothing to change.")
-	}
 }

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -72,24 +71,4 @@ upstreams: {charts.test: {url: %q}, docker.io: {url: %[3]q}, quay.io: {url: %[3]
 		checkArgoCDResources(t, k, a)
 		k.await("wait --for condition=Ready --timeout 5s pod/imported")
 	})
-}
-
-// checkArgoCDResources applies them over stand-ins for the two resources of Argo CD's own.
-func checkArgoCDResources(t *testing.T, k *kubernetes, a *Atoll) {
-	t.Helper()
-	k.kubectl.Run(Args("create configmap argocd-tls-certs-cm --from-literal git.corp=theirs")...)
-	k.kubectl.Run(Args("create deployment argocd-repo-server --replicas 0 --image server --image plugin")...)
-	result := Decode[struct{ Notes []struct{ Code string } }](t, a.Run(Args("setup argocd --namespace default --sidecar plugin --dir gitops --json")...))
-	k.client("sh").Run("-c", result.Notes[0].Code)
-
-	get := func(resource, path string) string {
-		return k.kubectl.Run("get", resource, "--output", "jsonpath="+path)
-	}
-	Contains(t, get("configmap/argocd-tls-certs-cm", "{.data}"), `"git.corp":"theirs"`, `"`+nodeIP+`":"-----BEGIN`)
-	Contains(t, get("deployment/argocd-repo-server", `{range ..containers[*]}{.image}:{.env[*].value}:{.volumeMounts[*].mountPath} {end}`),
-		"server:: ", "plugin:/etc/atoll/ca.crt:/etc/atoll ")
-	secrets := k.kubectl.Run(Args("get secrets --selector argocd.argoproj.io/secret-type=repository --output name")...)
-	if want := "secret/atoll-charts.test--parts secret/atoll-charts.test--stable"; strings.Join(strings.Fields(secrets), " ") != want {
-		t.Errorf("the repositories are %q, want %q", secrets, want)
-	}
 }

@@ -74,7 +74,12 @@ func containerd(p *plan) {
 			file.Server, file.CA, file.OverridePath = r.url, ca, r.hasPath
 		}
 		// The encoder's empty table could clash with the user's.
-		p.file(r.registry+"/"+hostsName, strings.Replace(p.toml(file), "[host]\n", "", 1))
+		content := strings.Replace(p.toml(file), "[host]\n", "", 1)
+		if r.registry == anyHost {
+			p.mainFile(anyHost+"/"+hostsName, content)
+		} else {
+			p.file(r.registry+"/"+hostsName, content)
+		}
 	}
 	p.fit, p.review = p.fitHostsDir, p.reviewHostsDir
 

@@ -8,6 +8,8 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
+const daemonName = "daemon.json"
+
 // dockerDaemon is https://docs.docker.com/reference/cli/dockerd/#daemon-configuration-file.
 type dockerDaemon struct {
 	Insecure []string `json:"insecure-registries,omitempty"`
@@ -27,8 +29,10 @@ func docker(p *plan) {
 	if len(daemon.Insecure)+len(daemon.Mirrors) > 0 {
 		text, err := json.MarshalIndent(daemon, "", "  ")
 		p.err = errors.Join(p.err, err)
-		p.file("daemon.json", string(text)+"\n")
+		p.mainFile(daemonName, string(text)+"\n")
 		p.note("dockerd reads daemon.json again on a reload. In Docker Desktop, its text goes under Settings, Docker Engine.", shell("systemctl", "reload", "docker"))
+	} else {
+		p.Main = File{Path: daemonName, Content: "{}\n"} // dockerd would not start on the CA in its place
 	}
 
 	p.warnOfBareHost()

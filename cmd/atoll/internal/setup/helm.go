@@ -29,7 +29,7 @@ func helm(p *plan) {
 	for _, folder := range slices.Compact(append([]string{""}, p.site.folders()...)) {
 		script = append(script, login+shell("helm", "repo", "add", "--force-update", resourceName(folder), p.classicURL(folder))+repoFlags)
 	}
-	p.file(name, strings.Join(script, " &&\n")+"\n")
+	p.mainFile(name, strings.Join(script, " &&\n")+"\n")
 
 	example := "PATH/CHART"
 	if i := slices.IndexFunc(p.site.Charts, func(c Chart) bool { return c.Version != "" }); i >= 0 {

@@ -13,8 +13,8 @@ import (
 )
 
 // fitHostsDir adapts the files to what is in containerd's folder already.
-func (p *plan) fitHostsDir(files []File) []File {
-	dir, fitted := os.DirFS(p.Dir), slices.Clone(files)
+func (p *plan) fitHostsDir(*record) []File {
+	dir, fitted := os.DirFS(p.Dir), slices.Clone(p.Files)
 	for i, file := range fitted {
 		host, name := path.Split(file.Path)
 		if name != hostsName {

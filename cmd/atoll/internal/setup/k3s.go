@@ -48,7 +48,7 @@ func rancher(p *plan, server, agent string) {
 		file.Configs = map[string]k3sConfig{p.at.Host: settings}
 		p.file(caName, p.site.CA)
 	}
-	p.file(registriesName, p.yaml(file))
+	p.mainFile(registriesName, p.yaml(file))
 	if p.site.Offline {
 		p.file(noFallbackName, p.yaml(map[string]bool{"disable-default-registry-endpoint": true}))
 	}

@@ -24,15 +24,15 @@ type resource struct {
 	APIVersion string            `yaml:"apiVersion"`
 	Kind       string            `yaml:"kind"`
 	Metadata   metadata          `yaml:"metadata"`
-	Data       map[string]string `yaml:"data,omitempty"`
 	StringData map[string]string `yaml:"stringData,omitempty"`
 	Spec       any               `yaml:"spec,omitempty"`
 }
 
 type metadata struct {
-	Name      string            `yaml:"name"`
-	Namespace string            `yaml:"namespace,omitempty"`
-	Labels    map[string]string `yaml:"labels,omitempty"`
+	Name        string            `yaml:"name"`
+	Namespace   string            `yaml:"namespace,omitempty"`
+	Labels      map[string]string `yaml:"labels,omitempty"`
+	Annotations map[string]string `yaml:"annotations,omitempty"`
 }
 
 type reference struct {
@@ -50,25 +50,37 @@ func (p *plan) caSecret() resource {
 	return secret
 }
 
-// manifest adds a file of resources, with the command that applies it.
+func (p *plan) manifestName() string { return manifestPrefix + p.Target + ".yaml" }
+
+// manifest adds a file of resources, with the command that applies it. Whoever applies a
+// resource may come to delete it, so each must be wholly Atoll's. For another's, see [Patch].
 func (p *plan) manifest(resources []any, flags ...string) {
-	name := manifestPrefix + p.Target + ".yaml"
+	name := p.manifestName()
 	if len(p.site.Charts) == 0 {
 		p.warn("Atoll has no charts yet; list some under charts, or push one, and run this again")
 	}
 	if len(resources) > 0 {
-		p.file(name, p.yaml(resources...))
-		p.note("Commit the file, pipe this to kubectl, or apply it once it is written:", shell(append(append([]string{"kubectl", "apply"}, flags...), "-f", p.path(name))...))
+		p.mainFile(name, p.yaml(resources...))
+		p.note("Commit the file, pipe this to kubectl, or apply it once it is written:", p.applyCommand(flags...))
 	}
+}
+
+func (p *plan) applyCommand(flags ...string) string {
+	return shell(slices.Concat([]string{"kubectl", "apply"}, flags, []string{"-f", p.path(p.manifestName())})...)
+}
+
+// kubectl returns a command that works in the target's namespace.
+func (p *plan) kubectl(words ...string) string {
+	return shell(append([]string{"kubectl", "--namespace", p.opts.Namespace}, words...)...)
 }
 
 // loginCommand returns a command that makes the Secret with the login and these fields.
 func (p *plan) loginCommand(fields map[string]string) string {
-	words := []string{"kubectl", "--namespace", p.opts.Namespace, "create", "secret", "generic", loginResource}
+	words := []string{"create", "secret", "generic", loginResource}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		words = append(words, "--from-literal="+key+"="+fields[key])
 	}
-	return shell(words...) + " --from-literal=username=" + usernameWord + " --from-literal=password=" + passwordWord
+	return p.kubectl(words...) + " --from-literal=username=" + usernameWord + " --from-literal=password=" + passwordWord
 }
 
 // oci reports whether charts are to be named as their rewritten dependencies are, so

@@ -36,7 +36,7 @@ func kubespray(p *plan) {
 		}
 		registries = append(registries, registry)
 	}
-	p.file("group_vars/all/containerd.yml", p.yaml(map[string][]kubesprayRegistry{"containerd_registries_mirrors": registries}))
+	p.mainFile("group_vars/all/containerd.yml", p.yaml(map[string][]kubesprayRegistry{"containerd_registries_mirrors": registries}))
 
 	p.note("The paths are relative to the inventory's folder. Set containerd_registries_mirrors in no other file, such as offline.yml, since Ansible takes only one list.")
 	p.note("Leave kube_image_repo and its like unchanged. Atoll does not serve the binaries in kubespray's files.list.")

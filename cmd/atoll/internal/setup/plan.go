@@ -65,6 +65,11 @@ func (p *plan) file(name, content string) {
 	p.Files = append(p.Files, File{Path: name, Content: content})
 }
 
+func (p *plan) mainFile(name, content string) {
+	p.file(name, content)
+	p.Main = File{Path: name, Content: content}
+}
+
 func (p *plan) note(text string, code ...string) {
 	p.Notes = append(p.Notes, Note{Text: text, Code: strings.Join(code, "\n")})
 }

@@ -50,7 +50,7 @@ func containersImage(p *plan) {
 		conf.Registries = append(conf.Registries, registry)
 	}
 	p.trustInCertsD()
-	p.file("registries.conf.d/50-atoll.conf", p.toml(conf))
+	p.mainFile("registries.conf.d/50-atoll.conf", p.toml(conf))
 
 	p.warnOfBareHost()
 	p.note("These entries outrank those for the same prefix in registries.conf. A registry that is not among them is asked directly, so run this again when Atoll gets a new one.")

@@ -59,7 +59,9 @@ func (r *record) withRetired(files []File) []File {
 func (r *record) replace(files []File) error {
 	next := record{Format: recordFormat, Files: map[string]string{}}
 	for _, file := range files {
-		next.Files[file.Path] = file.Content
+		if file.Content != "" {
+			next.Files[file.Path] = file.Content
+		}
 	}
 	if maps.Equal(next.Files, r.Files) {
 		return nil
@@ -71,19 +73,21 @@ func (r *record) replace(files []File) error {
 	return writeFile(r.path, append(text, '\n'), nil)
 }
 
-// mergerFor returns the way to share a file with the user, or nil for one that is Atoll's
-// alone. It goes by the name, which is all that is known of a retired file.
-func mergerFor(name string) func(existing, last, wanted string) (string, error) {
-	switch extension := path.Ext(name); {
+// mergeInto returns what becomes of a file that holds something of the user's. It goes by
+// the name, which is all that is known of a retired file.
+func (f File) mergeInto(existing, last string) (string, error) {
+	switch extension := path.Ext(f.Path); {
 	case extension == ".toml":
-		return merge.TOML
+		return merge.TOML(existing, last, f.Content)
 	case extension == ".json":
-		return merge.JSON
-	case extension == ".yaml" && strings.HasPrefix(name, manifestPrefix):
-		return merge.Resources
+		return merge.JSON(existing, last, f.Content)
+	case f.handedOver != "":
+		return merge.HandOver(existing, last, f.Content, f.handedOver)
+	case extension == ".yaml" && strings.HasPrefix(f.Path, manifestPrefix):
+		return merge.Resources(existing, last, f.Content)
 	case extension == ".yaml" || extension == ".yml":
-		return merge.YAML
+		return merge.YAML(existing, last, f.Content)
 	default:
-		return nil
+		return f.Content, nil // it is Atoll's alone
 	}
 }

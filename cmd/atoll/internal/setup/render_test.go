@@ -100,7 +100,6 @@ func TestTheFieldsFollowTheAddressAndTheConfig(t *testing.T) {
 		{"flux", login, "secretRef: name: atoll-login", "password"},
 		{"flux", classic, "spec: url: http://atoll:5000/charts.test", "insecure"},
 		{"argocd", secure, `enableOCI: "true" insecureOCIForceHttp: "false" name: atoll-charts.test type: helm url: atoll:5000/charts.test`, "oci://"},
-		{"argocd", secure, "argocd-tls-certs-cm namespace: argocd labels: app.kubernetes.io/part-of: argocd data: atoll: | -----BEGIN", "Deployment"},
 		{"argocd", plain, `insecureOCIForceHttp: "true"`, "ConfigMap"},
 		{"argocd", classic, "url: http://atoll:5000/charts.test", "true"},
 		{"sveltos", secure, "registryCredentialsConfig: ca: name: atoll-ca namespace: projectsveltos", "plainHTTP"},

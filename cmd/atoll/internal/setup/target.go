@@ -51,7 +51,7 @@ func Targets() []Target {
 		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", runs: onNode, render: rke2},
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
 		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", runs: inPod, render: flux},
-		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and the CA", Namespace: "argocd", runs: inPod, render: argocd},
+		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA", Namespace: "argocd", runs: inPod, render: argocd},
 		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", runs: inPod, render: sveltos},
 	}
 }
@@ -66,8 +66,8 @@ type Options struct {
 
 	Namespace string
 
-	// Sidecar is the container of an Argo CD plugin.
-	Sidecar string
+	// Sidecars are the containers of Argo CD's repo server that are to trust the CA.
+	Sidecars []string
 
 	// Names are further hosts, such as localhost:5001, that mean Atoll in an image's name.
 	Names []string
@@ -79,11 +79,15 @@ type Result struct {
 	Address  string   `json:"address"`
 	Dir      string   `json:"dir"` // what the files' paths are relative to; "" is any folder
 	Files    []File   `json:"files"`
+	Patches  []Patch  `json:"patches"`
 	Notes    []Note   `json:"notes"`
 	Warnings []string `json:"warnings"`
 
+	// Main is the one file that the client's config may be redirected to. It is empty if there is none.
+	Main File `json:"-"`
+
 	// A target may look at the folder before and after [Result.Write] writes to it.
-	fit    func([]File) []File
+	fit    func(last *record) []File
 	review func() (warnings []string)
 }
 
@@ -94,6 +98,9 @@ type File struct {
 
 	// implied is what the client takes the file to hold while there is none.
 	implied string
+
+	// handedOver are resources that stay in the file as the user's, each with the fields that it gains.
+	handedOver string
 }
 
 // Note is a step that is left to the user.
@@ -123,7 +130,7 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 		return nil, problem.New(problem.Misuse, "%w", err)
 	}
 	p := &plan{site: site, opts: opts, at: address,
-		Result: Result{Target: target.Name, Address: address.String(), Dir: opts.Dir, Files: []File{}, Notes: []Note{}, Warnings: []string{}}}
+		Result: Result{Target: target.Name, Address: address.String(), Dir: opts.Dir, Files: []File{}, Patches: []Patch{}, Notes: []Note{}, Warnings: []string{}}}
 	if naming.Loopback(address.Host) && target.runs != here {
 		where := map[place]string{onNode: "on any other machine, or in a node's container,", inPod: "in a pod"}[target.runs]
 		p.warn("%s %s does not lead to Atoll; list an address that reaches it from there under addresses, and pick it with --address", where, address.Hostname())
@@ -136,8 +143,8 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 }
 
 func (o Options) check() error {
-	for _, name := range []string{o.Namespace, o.Sidecar} {
-		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+	for _, name := range append([]string{o.Namespace}, o.Sidecars...) {
+		if name != "" && !validLabel(name) {
 			return fmt.Errorf("%q is not a name that Kubernetes allows; use at most 63 lower-case letters, digits and dashes", name)
 		}
 	}
@@ -148,6 +155,8 @@ func (o Options) check() error {
 	}
 	return nil
 }
+
+func validLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
 // choose returns the address that is wanted, or else the first that the client can use.
 func (t Target) choose(site Site, wanted string) (config.Address, error) {

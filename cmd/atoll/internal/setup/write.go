@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -43,17 +44,20 @@ type edit struct {
 	theirs bool
 }
 
-// Write puts the files into r.Dir, and takes out what an earlier Write for this target put
+// Write puts the files and the patches into r.Dir, and takes out what an earlier Write for this target put
 // there and is no longer needed. If one file cannot be merged, none is changed. It may add
-// to r.Warnings.
+// to r.Warnings and r.Patches.
 func (r *Result) Write() ([]Change, error) {
 	last, err := readRecord(r.Dir, r.Target)
 	if err != nil {
 		return nil, err
 	}
-	files := r.Files
+	files := slices.Clone(r.Files)
 	if r.fit != nil {
-		files = r.fit(files)
+		files = r.fit(last)
+	}
+	for _, patch := range r.Patches {
+		files = append(files, patch.File)
 	}
 	var edits []edit
 	for _, file := range last.withRetired(files) {
@@ -101,9 +105,10 @@ func planEdit(path string, file File, last string) (edit, error) {
 	}
 
 	merged := file.Content
-	e.theirs = existing != last && existing != ""
-	if merge := mergerFor(file.Path); e.theirs && merge != nil {
-		if merged, err = merge(existing, last, file.Content); err != nil {
+	e.theirs = existing != last && existing != "" || file.handedOver != ""
+	if e.theirs {
+		merged, err = file.mergeInto(existing, last)
+		if err != nil {
 			return e, fmt.Errorf("%s: %w; correct it or move it away, or leave out --dir and copy the settings in. No file was changed", path, err)
 		}
 	}

@@ -25,9 +25,24 @@ func YAML(existing, last, wanted string) (string, error) {
 }
 
 // Resources merges into a file of Kubernetes resources. These are a start for a person to
-// edit, so a part of one is touched only if what is generated for it has changed.
+// edit, so a part of one is touched only if what is generated for it has changed, and one
+// that was deleted does not come back.
 func Resources(existing, last, wanted string) (string, error) {
 	return mergeYAML(existing, last, wanted, editor{yields: true}.update)
+}
+
+// HandOver is [Resources], but those that kept names stay although they are no longer
+// generated, and gain the fields that they have there.
+func HandOver(existing, last, wanted, kept string) (string, error) {
+	existing, err := Resources(existing, "", kept)
+	if err != nil {
+		return "", err
+	}
+	last, err = Resources(last, kept, "")
+	if err != nil {
+		return "", err
+	}
+	return Resources(existing, last, wanted)
 }
 
 func mergeYAML(existing, last, wanted string, update func(have, old, fresh *yaml.Node) (*yaml.Node, error)) (string, error) {

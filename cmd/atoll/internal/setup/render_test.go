@@ -104,6 +104,7 @@ func TestTheFieldsFollowTheAddressAndTheConfig(t *testing.T) {
 		{"argocd", classic, "url: http://atoll:5000/charts.test", "true"},
 		{"sveltos", secure, "registryCredentialsConfig: ca: name: atoll-ca namespace: projectsveltos", "plainHTTP"},
 		{"sveltos", classic, `chartName: web repositoryURL: oci://atoll:5000/charts.test repositoryName: atoll-charts.test chartVersion: "1.10"`, "Secret"},
+		{"sveltos", secure, "stopMatchingBehavior: LeavePolicies", "Withdraw"},
 		{"sveltos", plain, "registryCredentialsConfig: plainHTTP: true", "Secret"},
 		{"sveltos", public, "matchLabels: atoll-charts.test--web: install", "registryCredentialsConfig"},
 		{"k3s", secure, "configs: atoll:5000: tls: ca_file: /etc/rancher/k3s/atoll-ca.crt", "disable-default"},

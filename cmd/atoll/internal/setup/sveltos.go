@@ -6,12 +6,20 @@ import (
 	"strings"
 )
 
+const (
+	profileKind = "ClusterProfile"
+
+	// leavePolicies keeps a release running when its profile goes. Sveltos' default uninstalls it.
+	leavePolicies = "LeavePolicies"
+)
+
 // clusterProfileSpec is api/v1beta1/spec.go of https://github.com/projectsveltos/addon-controller.
 type clusterProfileSpec struct {
 	ClusterSelector struct {
 		MatchLabels map[string]string `yaml:"matchLabels"`
 	} `yaml:"clusterSelector"`
-	HelmCharts []sveltosChart `yaml:"helmCharts"`
+	StopMatchingBehavior string         `yaml:"stopMatchingBehavior"`
+	HelmCharts           []sveltosChart `yaml:"helmCharts"`
 }
 
 type sveltosChart struct {
@@ -32,33 +40,52 @@ type sveltosAccess struct {
 
 // sveltos always uses oci://, since Sveltos fetches a classic index without the CA.
 func sveltos(p *plan) {
-	var resources []any
-	access := sveltosAccess{PlainHTTP: p.plainHTTP()}
-	if p.needsCA() {
-		resources, access.CA = append(resources, p.caSecret()), &reference{Name: caResource, Namespace: p.opts.Namespace}
-	}
 	if p.site.Login {
-		access.Credentials = &reference{Name: loginResource, Namespace: p.opts.Namespace}
 		p.note("Atoll needs a login. Put it in the Secret that the profiles name:",
-			shell("kubectl", "--namespace", p.opts.Namespace, "create", "secret", "docker-registry", loginResource, "--docker-server="+p.at.Host)+
+			p.kubectl("create", "secret", "docker-registry", loginResource, "--docker-server="+p.at.Host)+
 				" --docker-username="+usernameWord+" --docker-password="+passwordWord)
 	}
 	for _, chart := range p.site.Charts {
 		if chart.Version == "" {
 			p.warn("%s has no profile, since no version of it is stored yet; run atoll sync, and then this again", chart.Name)
+		}
+	}
+	p.manifest(p.sveltosResources(nil))
+	p.fit = p.fitProfiles
+	p.note("A profile installs nothing until a cluster has the label of its name:", shell("kubectl", "label", "sveltoscluster", "CLUSTER", "PROFILE=install"))
+	if p.Dir == "" {
+		p.note("These name the newest versions, to which Sveltos upgrades the labelled clusters. With --dir, a profile keeps the version that it has.")
+	}
+}
+
+// sveltosResources keeps the choices of the profiles that were saved, which go by their names.
+func (p *plan) sveltosResources(saved map[string]savedProfile) []any {
+	var resources []any
+	access := sveltosAccess{PlainHTTP: p.plainHTTP()}
+	if p.needsCA() {
+		resources = append(resources, p.caSecret())
+		access.CA = &reference{Name: caResource, Namespace: p.opts.Namespace}
+	}
+	if p.site.Login {
+		access.Credentials = &reference{Name: loginResource, Namespace: p.opts.Namespace}
+	}
+	for _, chart := range p.site.Charts {
+		if chart.Version == "" {
 			continue
 		}
 		name, release := resourceName(chart.Name), releaseName(chart)
-		spec := clusterProfileSpec{HelmCharts: []sveltosChart{{
-			RepositoryURL: p.ociURL(chart.folder()), RepositoryName: resourceName(chart.folder()),
-			ChartName: path.Base(chart.Name), ChartVersion: chart.Version,
-			ReleaseName: release, ReleaseNamespace: release, Access: access,
-		}}}
+		spec := clusterProfileSpec{
+			StopMatchingBehavior: saved[name].stopMatchingBehavior(),
+			HelmCharts: []sveltosChart{{
+				RepositoryURL: p.ociURL(chart.folder()), RepositoryName: resourceName(chart.folder()),
+				ChartName: path.Base(chart.Name), ChartVersion: saved[name].version(chart),
+				ReleaseName: release, ReleaseNamespace: release, Access: access,
+			}},
+		}
 		spec.ClusterSelector.MatchLabels = map[string]string{name: "install"}
-		resources = append(resources, resource{APIVersion: "config.projectsveltos.io/v1beta1", Kind: "ClusterProfile", Metadata: metadata{Name: name}, Spec: spec})
+		resources = append(resources, resource{APIVersion: "config.projectsveltos.io/v1beta1", Kind: profileKind, Metadata: metadata{Name: name}, Spec: spec})
 	}
-	p.manifest(resources)
-	p.note("A profile installs nothing until a cluster has the label of its name:", shell("kubectl", "label", "sveltoscluster", "CLUSTER", "PROFILE=install"))
+	return resources
 }
 
 var punctuation = regexp.MustCompile(`[._]+`)

@@ -63,6 +63,18 @@ func TestHelmWorksAfterTheCommandsThatSetupPrints(t *testing.T) {
 	})
 }
 
+func TestHelmsScriptLeavesTheUsersRepositoryOfTheSameName(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
+	a := New(t, "charts: [{repo: 'https://charts.test/stable', name: web}]", fmt.Sprintf("upstreams: {charts.test: {url: %q}}", up.URL())).Synced()
+	helm := NewClient(t, "helm4")
+	helm.Run("repo", "add", "atoll", up.URL()+"/stable")
+
+	shellWith(t, helm).Exit(0, []string{"-c", a.Run("setup", "helm")}, "your repository atoll is left as it is")
+	Contains(t, helm.Run("repo", "list"), up.URL()+"/stable", a.Host+"/charts.test/stable")
+}
+
 func TestWhatSetupPrintsIsOneValidFile(t *testing.T) {
 	t.Parallel()
 	a := New(t, `addresses: ["https://atoll.test:5000"]`, "defaultUpstream: docker.io", "offline: true",

@@ -8,6 +8,23 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
+// repoAddFunction is helm repo add, which replaces a repository only if this script added it.
+// It knows those by a list of names and URLs beside Helm's config.
+const repoAddFunction = `atoll_repo_add() (
+  added="$(helm env HELM_CONFIG_HOME)/atoll-repositories"
+  url=$(helm repo list 2>/dev/null | awk -v name="$1" '$1 == name { print $2 }')
+  ours=false
+  if grep -qsxF "$1 $url" "$added"; then ours=true; fi
+  if helm repo add --force-update="$ours" "$@"; then
+    mkdir -p "${added%/*}" && { grep -qsxF "$1 $2" "$added" || echo "$1 $2" >>"$added"; }
+  elif [ -n "$url" ] && [ "$ours" = false ]; then
+    echo "warning: your repository $1 is left as it is; to replace it, run helm repo remove $1, and this again" >&2
+  else
+    exit 1
+  fi
+)
+`
+
 func helm(p *plan) {
 	const name = "atoll-helm.sh"
 	var script []string
@@ -27,9 +44,9 @@ func helm(p *plan) {
 		p.note("Atoll needs a login. Export ATOLL_USERNAME and ATOLL_PASSWORD for the script.")
 	}
 	for _, folder := range slices.Compact(append([]string{""}, p.site.folders()...)) {
-		script = append(script, login+shell("helm", "repo", "add", "--force-update", resourceName(folder), p.classicURL(folder))+repoFlags)
+		script = append(script, login+shell("atoll_repo_add", resourceName(folder), p.classicURL(folder))+repoFlags)
 	}
-	p.mainFile(name, strings.Join(script, " &&\n")+"\n")
+	p.mainFile(name, repoAddFunction+strings.Join(script, " &&\n")+"\n")
 
 	example := "PATH/CHART"
 	if i := slices.IndexFunc(p.site.Charts, func(c Chart) bool { return c.Version != "" }); i >= 0 {

@@ -2,6 +2,10 @@ package config
 
 import (
 	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -14,7 +18,7 @@ func (l *loader) values(documents *[][]byte) decoder {
 	})
 	return func(v value) error {
 		if v.node.Kind != yaml.MappingNode {
-			return fromFile(v)
+			return l.valuesFile(v, fromFile)
 		}
 		if err := v.node.Decode(new(map[string]any)); err != nil {
 			return v.badMapping(err)
@@ -26,11 +30,37 @@ func (l *loader) values(documents *[][]byte) decoder {
 	}
 }
 
+// valuesFile reads the file that v names. Other tools take the values themselves as a string,
+// so the name of a file that cannot be read is not repeated if it looks like them.
+func (l *loader) valuesFile(v value, fromFile decoder) error {
+	before := len(l.files)
+	err := fromFile(v)
+	if err != nil && strings.ContainsAny(v.node.Value, ":={") && !slices.ContainsFunc(l.files[before:], exists) {
+		return v.errorf("no file has this name; write values as a mapping, like {key: value}, and not as a string")
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// repeatedKey matches the one complaint of the decoder that has no value in it, if the key is a plain word.
+var repeatedKey = regexp.MustCompile(`^mapping key "[a-zA-Z]+" already defined at line \d+$`)
+
+// badMapping repeats no value, since it may be a password.
 func (v value) badMapping(err error) error {
-	if mistake, ok := errors.AsType[*yaml.LoadError](err); ok {
+	const causes = `a key comes twice or is no plain text, a value does not fit its "!!" tag, or an alias cannot be merged or expanded`
+	const remedy = "correct the mapping, and put a value that has signs such as { ! & in single quotes"
+	mistake, ok := errors.AsType[*yaml.LoadError](err)
+	switch {
+	case !ok:
+		return v.errorf("%s; %s", causes, remedy)
+	case repeatedKey.MatchString(mistake.Message):
 		return v.errorf("line %d: %s; correct the mapping", mistake.Mark.Line, mistake.Message)
 	}
-	return v.errorf("%v; correct the mapping", err)
+	return v.errorf("line %d: %s; %s", max(mistake.Mark.Line, v.node.Line), causes, remedy)
 }
 
 // ReadValues reads a Helm values file as [ReadText] does. A mistake in it is an [*Error].

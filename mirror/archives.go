@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -43,13 +44,14 @@ type Archives struct {
 	rewriting   *parallel.Limit[digest.Digest]
 	downloading downloadTurns
 	facts       *lru.Cache[digest.Digest, facts]
+	tidyRenders *sync.Once
 	// saves says whether what was worked out is also cached on disk.
 	saves bool
 }
 
 func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives {
 	a := &Archives{
-		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(),
+		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(), tidyRenders: &sync.Once{},
 		reading:   semaphore.NewWeighted(parallelArchives),
 		rendering: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}

@@ -89,6 +89,9 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 		return found, err
 	}
 	cache := filecache.Dir[Discovery](filepath.Join(a.store.Disk.CacheDir(), "images"))
+	if a.saves {
+		a.tidyRenders.Do(func() { dropOtherRules(string(cache)) })
+	}
 	if found, entry := cache.Open(key); entry != nil {
 		return found, entry.Close()
 	}
@@ -109,11 +112,32 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 		}
 		archives = append(archives, archive)
 	}
-	found, err = discoverWith(ctx, archives[0], discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Subcharts: archives[1:]})
+	found, err = discoverWith(ctx, archives[0], a.inputs(r, archives[1:]))
 	if err == nil && a.saves {
 		cache.Create(key, found).Close(true)
 	}
 	return found, err
+}
+
+// dropOtherRules empties a cache of renders that other rules have filled. No key leads to
+// their results, and those of release 0.1.0 may hold a login that it took for an image.
+func dropOtherRules(folder string) {
+	const key = "rules"
+	notes := filecache.Dir[int](folder + "-rules")
+	version, note := notes.Open(key)
+	if note != nil {
+		note.Close()
+	}
+	if version == discover.RulesVersion {
+		return
+	}
+	if err := os.RemoveAll(folder); err == nil {
+		notes.Create(key, discover.RulesVersion).Close(true)
+	}
+}
+
+func (a *Archives) inputs(r Rendering, subcharts [][]byte) discover.Inputs {
+	return discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Subcharts: subcharts, Hosts: a.cfg.NamedHosts()}
 }
 
 // RenderInputs returns n and the charts, at any depth, that its render needs beside its own
@@ -127,7 +151,7 @@ func (a *Archives) RenderInputs(ctx context.Context, n *graph.Node, r Rendering)
 		err = cmp.Or(err, failure)
 		return slices.ContainsFunc(f.Needs, func(need chartfile.Need) bool { return need.Name == e.Dependency.Name && !need.Vendored })
 	})
-	key = discover.Key(n.Archive.Digest, discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion}).String()
+	key = discover.Key(n.Archive.Digest, a.inputs(r, nil)).String()
 	for _, subchart := range charts[1:] {
 		key += " " + subchart.Archive.Digest.String()
 	}

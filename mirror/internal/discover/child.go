@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
@@ -14,7 +15,7 @@ import (
 // listByHand is the remedy for a chart that Atoll cannot render.
 const listByHand = "set `images: none` in the chart's config entry and list its images by hand"
 
-var job = sandbox.New("atoll-render", examine)
+var job = sandbox.New("atoll-render", recovering(examine))
 
 func init() { job.Serve() }
 
@@ -31,6 +32,18 @@ func (r request) size() int {
 	return size
 }
 
+// recovering turns a panic into an error, since the runtime would print whatever value it holds.
+func recovering(work sandbox.Func[request, Result]) sandbox.Func[request, Result] {
+	return func(req request, nextStep func()) (result Result, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("rendering crashed (%s); %s", given.Cause(fmt.Sprint(cause)), listByHand)
+			}
+		}()
+		return work(req, nextStep)
+	}
+}
+
 // examine is all that the child does.
 func examine(req request, nextStep func()) (Result, error) {
 	charts, err := req.readings()
@@ -41,6 +54,7 @@ func examine(req request, nextStep func()) (Result, error) {
 		return Result{Images: []Image{}}, nil
 	}
 	s := chartScan{scanner: scan.New(), nextStep: nextStep}
+	s.scanner.Hosts = req.Hosts
 	var rendered []*render.Chart
 	var refusal error
 	for _, chart := range charts {
@@ -98,6 +112,14 @@ func (s *chartScan) warn(format string, args ...any) {
 // since an API may swap an image as well as add one. It is enough that the chart
 // renders on one: many refuse a cluster that lacks an API which they need.
 func (s *chartScan) scanManifests(chart *render.Chart) error {
+	parts, err := chart.Parts()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		s.scanner.NoteLogins(part.Values)
+	}
+	s.scanner.UseValues(chart.Given())
 	for _, name := range chart.Missing() {
 		s.warn("dependency %s is enabled but not in the archive, so its images are not listed", name)
 	}
@@ -155,6 +177,7 @@ func (s *chartScan) scanValues(chart *render.Chart) error {
 	if err != nil {
 		return err
 	}
+	s.scanner.UseValues(chart.Given())
 	for _, part := range parts {
 		s.scanner.Annotations(part.Path+"/Chart.yaml", part.Annotations)
 		s.scanner.Values(part.Path+"/values.yaml", part.Values, part.AppVersion, part.Disabled)

@@ -23,9 +23,9 @@ import (
 // defaultKubeVersion is the Kubernetes version that charts are rendered for by default.
 const defaultKubeVersion = "1.34"
 
-// rulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
+// RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const rulesVersion = 4
+const RulesVersion = 5
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts and values together
@@ -57,6 +57,8 @@ type Inputs struct {
 	KubeVersion string
 	// Subcharts are archives of the chart's dependencies at any depth, used for those that are not vendored.
 	Subcharts [][]byte
+	// Hosts are known to be registries, so a reference to one is an image even in a Secret.
+	Hosts []string
 }
 
 // Result is what a chart needs.
@@ -68,7 +70,8 @@ type Result struct {
 // Key identifies the result for a chart digest and inputs under the present rules.
 func Key(archive digest.Digest, in Inputs) digest.Digest {
 	key := digest.SHA256.Digester()
-	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", rulesVersion, archive, cmp.Or(in.KubeVersion, defaultKubeVersion))
+	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", RulesVersion, archive, cmp.Or(in.KubeVersion, defaultKubeVersion))
+	fmt.Fprintf(key.Hash(), "hosts %q\n", in.Hosts)
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))
 	}

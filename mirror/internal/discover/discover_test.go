@@ -264,6 +264,7 @@ func TestKeyChangesWithEveryInput(t *testing.T) {
 		Key(chart, Inputs{}),
 		Key(digest.FromString("other"), Inputs{}),
 		Key(chart, Inputs{KubeVersion: "1.30"}),
+		Key(chart, Inputs{Hosts: []string{"a.example"}}),
 		Key(chart, values("a", "b")),
 		Key(chart, values("b", "a")),
 		Key(chart, values("ab")),

@@ -14,12 +14,15 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
 // Chart is a chart with its enabled dependencies and the user's values.
 type Chart struct {
 	root     *chart.Chart
 	values   map[string]any
+	given    *given.Values
 	kube     kubeVersion
 	declared []string // the names of the root's dependencies, enabled or not
 
@@ -55,17 +58,25 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm H
 	if err := spares.supply(root); err != nil {
 		return nil, err
 	}
+	var files [][]byte
 	for _, member := range withDependencies(root) {
 		c.adapt(member)
+		for _, file := range member.Raw {
+			files = append(files, []byte(file.Name), file.Data)
+		}
 	}
+	c.given = given.New(c.values, files)
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)
 	}
 	if err := chartutil.ProcessDependenciesWithMerge(root, c.values); err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %w", err)
+		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %s", c.given.Hide(err.Error()))
 	}
 	return c, nil
 }
+
+// Given returns the user's values, which nothing that is said of the chart may repeat.
+func (c *Chart) Given() *given.Values { return c.given }
 
 func holds(charts []*chart.Chart, name string) bool {
 	return slices.ContainsFunc(charts, func(c *chart.Chart) bool { return c.Name() == name })
@@ -109,7 +120,7 @@ func (c *Chart) mergeValues(documents [][]byte) (map[string]any, error) {
 	for i, document := range documents {
 		var values map[string]any
 		if err := yaml.Unmarshal(document, &values); err != nil {
-			return nil, fmt.Errorf("values document %d is not a YAML mapping: %w", i+1, err)
+			return nil, fmt.Errorf("values document %d is not a YAML mapping: %s", i+1, given.Cause(err.Error()))
 		}
 		merged = chartutil.MergeTables(c.reread(document, values), merged)
 	}
@@ -129,7 +140,7 @@ type Part struct {
 func (c *Chart) Parts() ([]Part, error) {
 	values, err := chartutil.CoalesceValues(c.root, c.values)
 	if err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart: %w", err)
+		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
 	}
 	all := parts(c.root, c.root.Name(), values)
 	all[0].Disabled = slices.DeleteFunc(slices.Clone(c.declared), func(name string) bool { return holds(c.root.Dependencies(), name) })

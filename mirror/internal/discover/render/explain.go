@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-)
 
-// maxMessage bounds what is quoted of a template's error.
-const maxMessage = 600
+	"github.com/atoll/atoll/mirror/internal/upstream/redact"
+)
 
 const giveValues = "under `values` in the chart's config entry, or with -f"
 
@@ -26,13 +25,17 @@ var (
 	absencePattern = regexp.MustCompile(`nil pointer|(of|on) (untyped )?nil|invalid value; expected|got interface \{\}`)
 )
 
-// explain turns the engine's message into one that says what to do.
+// tplText matches the text that tpl was given, which is often a value and may be a whole file.
+var tplText = regexp.MustCompile(`(cannot parse template|tpl function execution) (for )?"([^"\\]|\\.)*"`)
+
+// explain turns the engine's message into one that says what to do, and repeats no value.
 func (c *Chart) explain(message string) error {
+	message = tplText.ReplaceAllString(message, "$1")
 	if strings.Contains(message, "has a nested reference name") || strings.Contains(message, "exceeded maximum template depth") {
 		return fmt.Errorf("%w Helm's recursion limit in %s", ErrLimit, outermost(message))
 	}
 	if m := lacking.FindStringSubmatch(message); m != nil {
-		return fmt.Errorf("the chart calls %s, %w", m[1], ErrHelm4)
+		return fmt.Errorf("the chart calls %s, %w", c.given.Hide(m[1]), ErrHelm4)
 	}
 	err := c.explainValues(message)
 	if missing := c.Missing(); len(missing) > 0 {
@@ -47,21 +50,24 @@ func (c *Chart) explainValues(message string) error {
 		if at := c.valuesAt(m[1], m[2], m[3]); len(at) > 0 && (len(values) == 0 || slices.Contains(values, at[0])) {
 			values = at
 		}
-		return needs(values, m[1]+":"+m[2], m[4])
+		return c.needs(values, m[1]+":"+m[2], m[4])
+	}
+	if strings.HasPrefix(message, "parse error ") { // of the chart's own files, before any value is read
+		return fmt.Errorf("the chart does not render: %s", redact.Text(message))
 	}
 	m := faultPattern.FindStringSubmatch(message)
 	if m == nil {
-		return fmt.Errorf("the chart does not render: %s", shorten(message))
+		return fmt.Errorf("the chart does not render: %s", c.given.Hide(message))
 	}
 	where := outermost(message)
 	if !absencePattern.MatchString(m[5]) || strings.HasPrefix(m[4], ".Release.") {
-		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, shorten(m[4]), shorten(m[5]), giveValues)
+		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, c.given.Hide(m[4]), c.given.Hide(m[5]), giveValues)
 	}
 	values := valuesIn(m[4], c.owner(where))
 	if len(values) == 0 {
 		values = c.valuesAt(m[1], m[2], m[3])
 	}
-	return needs(values, where, "<"+m[4]+">: "+m[5])
+	return c.needs(values, where, "<"+m[4]+">: "+m[5])
 }
 
 // outermost returns the position in the file that was being rendered.
@@ -70,12 +76,12 @@ func outermost(message string) string {
 	return where
 }
 
-func needs(values []string, where, reason string) error {
+func (c *Chart) needs(values []string, where, reason string) error {
 	what := "a value"
 	if len(values) > 0 {
-		what += " for " + strings.Join(values, " or ")
+		what += " for " + c.given.Hide(strings.Join(values, " or "))
 	}
-	return fmt.Errorf("the chart needs %s (%s: %s); give it %s", what, where, shorten(reason), giveValues)
+	return fmt.Errorf("the chart needs %s (%s: %s); give it %s", what, where, c.given.Hide(reason), giveValues)
 }
 
 // owner returns the chart that holds a template, or nil.
@@ -152,12 +158,4 @@ func valuesIn(code string, owner *chart.Chart) []string {
 		}
 	}
 	return values
-}
-
-func shorten(text string) string {
-	text = strings.Join(strings.Fields(text), " ")
-	if len(text) > maxMessage {
-		return strings.ToValidUTF8(text[:maxMessage], "") + "…"
-	}
-	return text
 }

@@ -39,7 +39,7 @@ func (c *Chart) Render(cluster Cluster, shipped []string) ([]File, error) {
 	const skipSchema = true // validation follows file: and http: references
 	scope, err := chartutil.ToRenderValuesWithSchemaValidation(c.root, c.values, release, nil, skipSchema)
 	if err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart: %w", err)
+		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
 	}
 	scope["Capabilities"] = c.capabilities(cluster, shipped)
 	rendered, err := engine.Render(c.root, scope)

@@ -2,17 +2,19 @@ package scan
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // specialKind scans the objects that the general rules would misread.
 func (s *Scanner) specialKind(object map[string]any, at place) bool {
+	if isSecret(object) {
+		s.secret(object, at)
+		return true
+	}
 	if object["apiVersion"] == nil {
 		return false
 	}
@@ -20,25 +22,10 @@ func (s *Scanner) specialKind(object map[string]any, at place) bool {
 	case "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding":
 	case "CustomResourceDefinition":
 		s.definition(object["spec"], at.field("spec"))
-	case "Secret":
-		s.walk(object["stringData"], at.field("stringData"))
-		s.walk(decoded(object["data"]), at.field("data"))
 	default:
 		return false
 	}
 	return true
-}
-
-// decoded returns the entries of a Secret that hold text.
-func decoded(data any) map[string]any {
-	entries, _ := data.(map[string]any)
-	texts := map[string]any{}
-	for key, value := range entries {
-		if text, err := base64.StdEncoding.DecodeString(scalar(value)); err == nil && utf8.Valid(text) {
-			texts[key] = string(text)
-		}
-	}
-	return texts
 }
 
 // definition notes the APIs that a CRD serves, and scans the defaults of its
@@ -107,6 +94,7 @@ func (s *Scanner) podField(key string, items []any, at place) bool {
 }
 
 // expand replaces $(NAME) in a container's environment and command line, as the kubelet does.
+// A password stays where its name marks it.
 func expand(container map[string]any) {
 	env, _ := container["env"].([]any)
 	known := map[string]string{}
@@ -117,8 +105,9 @@ func expand(container map[string]any) {
 		if value, ok := lookup(entry, "value").(string); ok {
 			value = replace(value)
 			entry.(map[string]any)["value"] = value
-			if len(value) <= maxVariable {
-				known["$("+scalar(lookup(entry, "name"))+")"] = value
+			key := scalar(lookup(entry, "name"))
+			if len(value) <= maxVariable && !parseName(key).isPassword() {
+				known["$("+key+")"] = value
 			}
 		}
 	}
@@ -137,16 +126,23 @@ func (s *Scanner) podImage(ref string, container map[string]any, at place) bool 
 	image, ok := parse(strings.TrimSpace(ref))
 	switch {
 	case !ok || isPlaceholder(ref):
-		if at.podKind == Pod {
-			what := fmt.Sprintf("%.200q is not an image reference, so it is not mirrored: ", ref)
-			if key := what + at.object + at.path; s.warnings[key] == "" {
-				s.warnings[key] = what + at.String()
-			}
-		}
+		s.warnOfPod(fmt.Sprintf("%.200q is not an image reference", s.values.Hide(ref)), at)
+	case s.hasSecret(strings.TrimSpace(ref), image, at):
+		s.warnOfPod("an image's name holds a password or a token from the values", at)
 	case image.Tag == "" && image.Digest == "" && (container["tag"] != nil || container["imageTag"] != nil || container["version"] != nil):
 		return false // no pod spec after all, but a reference in parts
+	case at.podKind == Pod:
+		s.add(image, Pod, at)
 	default:
-		s.add(image, at.podKind, at)
+		s.take(strings.TrimSpace(ref), image, at.podKind, at)
 	}
 	return true
+}
+
+// warnOfPod says why a pod that would start has no image.
+func (s *Scanner) warnOfPod(reason string, at place) {
+	what := reason + ", so it is not mirrored: "
+	if key := what + at.object + at.path; at.podKind == Pod && s.warnings[key] == "" {
+		s.warnings[key] = what + s.describe(at)
+	}
 }

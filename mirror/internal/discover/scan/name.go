@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -53,18 +54,43 @@ func (n name) has(words ...string) bool {
 
 func (n name) plus(words string) name { return name(strings.TrimSpace(string(n) + " " + words)) }
 
+// These match at the end of a word too, as in PGPASSWORD.
+var (
+	passwordName   = regexp.MustCompile(`(password|passwd|passphrase|\bpass|\bpwd?)s?( (b64|base64|value|string|data))?$`)
+	credentialName = regexp.MustCompile(`(token|secret|credential|cred|auth|authorization|login|key|userpass|\bpat)s?( (b64|base64|value|string|data))?$`)
+)
+
+func (n name) isPassword() bool { return passwordName.MatchString(string(n)) }
+
+// isCredential reports whether n names a secret or a login, or else a program that deals with them.
+func (n name) isCredential() bool {
+	return n.isPassword() || n.isAccount() || credentialName.MatchString(string(n)) ||
+		n.has("password", "passwd", "credential", "credentials", "creds") && !n.endsIn("container", "sidecar")
+}
+
+// isAccount reports whether n names a user or a Secret, which is public unless a password follows it.
+func (n name) isAccount() bool {
+	return n.endsIn("user", "username", "account", "existing secret", "pull secret", "pull secrets")
+}
+
+// isImagePart reports whether n names a part of a reference.
+func (n name) isImagePart() bool {
+	return n.endsIn("registry", "hub", "repository", "repo", "tag", "version", "digest", "sha")
+}
+
 // hint is what a name says of its value.
 type hint int
 
 const (
 	unrelated hint = iota // "sidecar"
-	related               // "RELATED_IMAGE_proxy", or any key under "images"
+	related               // "IMAGE_PROXY", or any key under "image"
+	listed                // "RELATED_IMAGE_proxy", or any key under "images"
 	isImage               // "sidecarImage"
 	notImage              // "excludeImages"
 )
 
-// hint weighs n, which stands under a name that gave the outer hint.
-func (n name) hint(outer hint) hint {
+// hint weighs n, which stands under a parent that gave the outer hint.
+func (n name) hint(parent name, outer hint) hint {
 	mentions := n.has("image", "images", "img") || strings.HasSuffix(string(n), "image")
 	switch {
 	case outer == notImage,
@@ -75,6 +101,8 @@ func (n name) hint(outer hint) hint {
 		return isImage
 	case n.endsIn("secret", "secrets", "policy", "registry", "host", "address", "addr", "endpoint", "server", "prefix", "pattern", "regex"):
 		return unrelated
+	case strings.HasPrefix(string(n), "related image "), outer == isImage && parent.endsIn("images"):
+		return listed
 	case mentions, outer == isImage, n.endsIn("container", "sidecar"):
 		return related
 	}

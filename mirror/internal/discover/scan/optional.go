@@ -27,6 +27,7 @@ func (s *Scanner) Annotations(source string, annotations map[string]string) {
 // Values scans one chart's values, which it may alter, and must follow the manifests.
 // A blank tag stands for appVersion, except under the keys that belong to other charts.
 func (s *Scanner) Values(source string, values map[string]any, appVersion string, foreign []string) {
+	s.settle()
 	at := place{source: source, kind: Optional, podKind: Optional, draft: true}
 	at.shared = at.shared.within(values)
 	own := maps.Clone(values)

@@ -39,11 +39,13 @@ func (s *Scanner) settings(group []setting, outer place) {
 		all.values[one.name] = one.value
 	}
 	for _, one := range group {
-		if one.value == "" || one.at.hint == notImage {
+		if one.value == "" || one.at.hint == notImage || one.at.isPassword() {
 			continue
 		}
 		stem, needsTag, ok := all.role(one)
-		if !ok || strings.ContainsAny(one.value, separators+"=") {
+		// A registry beside it would make a reference of any word of a Secret.
+		loneSecret := one.at.secret && !strings.Contains(one.value, "/")
+		if !ok || loneSecret || strings.ContainsAny(one.value, separators+"=") {
 			s.text(one.value, one.at)
 		} else if ref := all.assemble(one, stem, needsTag); ref != "" {
 			one.at.hint = isImage

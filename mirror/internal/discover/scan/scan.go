@@ -2,7 +2,8 @@
 //
 // Outside a pod spec nothing marks a string as an image, so two kinds of evidence
 // are weighed: what its setting is called (name.go) and what it looks like
-// (shape.go). The less the name says, the more the shape must.
+// (shape.go). The less the name says, the more the shape must. What may be a secret
+// is held to more (login.go, secret.go).
 package scan
 
 import (
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
 // Kind says how surely a chart needs an image.
@@ -43,15 +45,29 @@ type Image struct {
 
 // Scanner collects images. Of two finds of one image it keeps the stronger, then the earlier.
 type Scanner struct {
+	// Hosts are known to be registries, besides the well-known ones and those that pods pull from.
+	Hosts []string
+
 	found    map[naming.Image]Image
 	seen     map[[sha256.Size]byte]bool // documents, which most renders of a chart share
 	warnings map[string]string          // by their text less the source, which names the render
 	apis     []string
+
+	values     userValues
+	logins     map[string]bool // in lower case
+	candidates []candidate
+	inSecrets  map[naming.Image]bool // all that looked like an image there
 }
 
 // New returns an empty Scanner.
 func New() *Scanner {
-	return &Scanner{found: map[naming.Image]Image{}, seen: map[[sha256.Size]byte]bool{}, warnings: map[string]string{}}
+	return &Scanner{
+		found:     map[naming.Image]Image{},
+		seen:      map[[sha256.Size]byte]bool{},
+		warnings:  map[string]string{},
+		logins:    map[string]bool{},
+		inSecrets: map[naming.Image]bool{},
+	}
 }
 
 // Manifest scans a stream of Kubernetes objects, and gives no image a kind above
@@ -65,7 +81,7 @@ func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 		// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
 		var object map[string]any
 		if err := yaml.Unmarshal([]byte(strings.TrimSpace(document)), &object); err != nil && yaml.Unmarshal([]byte(document), &object) != nil {
-			return fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%w); check the chart's values", source, err)
+			return fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))
 		}
 		s.seen[sum] = true
 		s.walk(object, place{source: source, object: title(object), podKind: strongest, kind: Referenced, test: isTest(object)})
@@ -95,6 +111,7 @@ func title(object map[string]any) string {
 
 // Images returns what was found, sorted by reference.
 func (s *Scanner) Images() []Image {
+	s.settle()
 	images := slices.AppendSeq([]Image{}, maps.Values(s.found))
 	slices.SortFunc(images, func(a, b Image) int { return strings.Compare(a.Image, b.Image) })
 	return images
@@ -113,8 +130,7 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 	if at.draft && s.isDraftOfRendered(image) {
 		return
 	}
-	found := Image{Image: image.String(), Kind: kind, From: at.String(), Test: at.test && kind == Pod}
 	if earlier, ok := s.found[image]; !ok || kind.outranks(earlier.Kind) || earlier.Test && kind == Pod && !at.test {
-		s.found[image] = found
+		s.found[image] = Image{Image: image.String(), Kind: kind, From: s.describe(at), Test: at.test && kind == Pod}
 	}
 }

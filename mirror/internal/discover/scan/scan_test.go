@@ -123,7 +123,7 @@ var referencedTests = []struct{ name, manifest, want string }{
 	{"embedded template", configMap("{{ if .X }}\n- image: a/b:x\n- image: {{ .Y }}\n{{ end }}"), "a/b:x"},
 	{"embedded TOML", configMap("[runner]\n  helper_image = \"alpine:3\"\n  repository = \"a/b\"\n  tag = \"x\"\n"), "library/alpine:3 a/b:x"},
 	{"embedded script", configMap("set -e\nrun quay.io/a/b:1 && echo done: yes\n"), "quay.io/a/b:1"},
-	{"secret", `{apiVersion: v1, kind: Secret, stringData: {image: a/b}, data: {c: ` + base64.StdEncoding.EncodeToString([]byte("image: a/c\n")) + `}}`, "a/b:latest a/c:latest"},
+	{"secret", `{apiVersion: v1, kind: Secret, stringData: {image: quay.io/a/b}, data: {c: ` + base64.StdEncoding.EncodeToString([]byte("image: ghcr.io/a/c\n")) + `}}`, "quay.io/a/b:latest ghcr.io/a/c:latest"},
 	{"schema default", crd(`{image: {default: a/b}, tag: {default: x}, pod: {default: {containers: [{image: a/c}]}}}`), "a/b:x a/c:latest"},
 }
 

@@ -11,7 +11,8 @@ import (
 
 var (
 	// Registries follow a few habits of naming, which API groups and web sites do not.
-	registryHost = regexp.MustCompile(`(^|[.-])(docker|quay|registry|harbor|artifactory|jfrog|[a-z]{0,5}cr|ocir|xpkg)[0-9]*[.-]|\.pkg\.dev$|^cgr\.dev$|:[0-9]+$`)
+	registryName = regexp.MustCompile(`(^|[.-])(docker|quay|registry|harbor|artifactory|jfrog|[a-z]{0,5}cr|ocir|xpkg)[0-9]*[.-]|\.pkg\.dev$|^cgr\.dev$`)
+	registryHost = regexp.MustCompile(registryName.String() + `|:[0-9]+$`)
 	// These hosts prefix labels, taints and Go packages.
 	otherHost  = regexp.MustCompile(`(^|\.)(kubernetes\.io|k8s\.io|x-k8s\.io|svc|cluster\.local)$|^(github|gitlab)\.com$`)
 	releaseTag = regexp.MustCompile(`[0-9]\.[0-9]|^v[0-9]|^(latest|stable)$`)
@@ -51,7 +52,7 @@ func (s *Scanner) consider(ref string, at place) {
 		return
 	}
 	if image, ok := parse(ref); ok && plausible(ref, image, at) {
-		s.add(image, at.kind, at)
+		s.take(ref, image, at.kind, at)
 	}
 }
 
@@ -72,7 +73,7 @@ func plausible(ref string, image naming.Image, at place) bool {
 		return at.hint == isImage && !at.wary && !isPlaceholder(ref) && !bareWord.MatchString(ref)
 	case at.hint == isImage:
 		return true
-	case at.hint == related:
+	case at.hint == related, at.hint == listed:
 		return hasPath || !portNumber.MatchString(image.Tag)
 	case host(ref) != "":
 		// A label or a taint has one segment after its domain, and a word for a value.

@@ -60,6 +60,9 @@ func structured(text string) (value any, ok bool) {
 // lines scans scripts, TOML, properties and templates. Settings are siblings while
 // their lines have one indentation and no name comes twice.
 func (s *Scanner) lines(text string, at place) {
+	if mentionsSecret(text) {
+		at = at.inSecret()
+	}
 	at.wary = true
 	var group []setting
 	indent, names := 0, map[name]bool{}

@@ -24,27 +24,34 @@ type place struct {
 	wary    bool     // a lone word is no image: in free text, or in a section that is switched off
 	test    bool     // in an object that only helm test creates
 	draft   bool     // in values, which templates may yet alter
+	secret  bool     // in a Secret, whose keys are not told either
 }
 
-func (p place) String() string {
-	return strings.TrimSpace(p.object+" "+strings.TrimPrefix(p.path, ".")) + " in " + p.source
+// describe says where a place is. Its names may come from the values.
+func (s *Scanner) describe(p place) string {
+	return s.values.Hide(p.object+" "+strings.TrimPrefix(p.path, ".")) + " in " + p.source
 }
 
 // field moves to a named child.
 func (p place) field(key string) place {
-	p.path += "." + key
+	if !p.secret {
+		p.path += "." + key
+	}
 	return p.named(key)
 }
 
 func (p place) named(key string) place {
+	parent := p.name
 	p.name = parseName(key)
-	p.hint = p.name.hint(p.hint)
+	p.hint = p.name.hint(parent, p.hint)
 	return p
 }
 
 // item moves to an element of a list, which goes by its name if it has one.
 func (p place) item(i int, value any) place {
-	p.path += "[" + cmp.Or(scalar(lookup(value, "name")), strconv.Itoa(i)) + "]"
+	if !p.secret {
+		p.path += "[" + cmp.Or(scalar(lookup(value, "name")), strconv.Itoa(i)) + "]"
+	}
 	return p
 }
 
@@ -66,11 +73,14 @@ func (s *Scanner) object(fields map[string]any, at place) {
 	at.shared = at.shared.within(fields)
 	at.wary = at.wary || fields["enabled"] == false
 	var group []setting
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
+	for _, key := range sortedKeys(fields) {
 		if isInert(key) {
 			continue
 		}
 		child := at.field(key)
+		if key == "stringData" { // what a Secret is made from, in values or a custom resource
+			child = child.inSecret()
+		}
 		switch value := fields[key].(type) {
 		case map[string]any:
 			s.object(value, child)
@@ -84,6 +94,8 @@ func (s *Scanner) object(fields map[string]any, at place) {
 	}
 	s.settings(group, at)
 }
+
+func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }
 
 // isInert reports whether a key holds text for people, or picks out other objects.
 func isInert(key string) bool {

@@ -1,0 +1,20 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+)
+
+// IsPublicRegistry reports whether host is one of the well-known registries, whatever onDemand says.
+func IsPublicRegistry(host string) bool { return slices.Contains(publicRegistries, host) }
+
+// NamedHosts returns the upstreams and the addresses that the configuration spells out, sorted.
+func (c *Config) NamedHosts() []string {
+	hosts := slices.Concat(c.hosts, c.OnDemand.Hosts())
+	for _, address := range c.Addresses {
+		hosts = append(hosts, naming.Host(address.Host))
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}

@@ -31,6 +31,8 @@ type NeededImage struct {
 	Test bool `json:"test,omitempty"`
 	// Local means that it is named by the address of the Atoll that it was pushed to.
 	Local bool `json:"local,omitempty"`
+	// Screened means that it was found by rules that tell a login from an image.
+	Screened bool `json:"screened,omitempty"`
 
 	// At most one of these says why it was not stored.
 	Gap    *problem.Error `json:"gap,omitempty"`
@@ -48,6 +50,10 @@ const (
 
 // Essential reports whether a pod of the install needs the image.
 func (n NeededImage) Essential() bool { return n.Kind == "pod" && !n.Test }
+
+// maybeSecret reports whether nothing shows that the name is an image's. Such a name lasts
+// only until the next render, on both sides of an air gap, and so needs no withdrawal.
+func (n NeededImage) maybeSecret() bool { return !n.Screened && n.Kind != "pod" && n.Digest == "" }
 
 // Place returns the repository that holds the image, and the image's reference.
 func (n NeededImage) Place() (repo string, ref naming.Image, err error) {
@@ -79,6 +85,9 @@ func (n Needs) index(reference string) int {
 func (n Needs) Add(later Needs) Needs {
 	sum := later
 	sum.Images = slices.Clone(n.Images)
+	if later.Rendered || later.NoImages {
+		sum.Images = slices.DeleteFunc(sum.Images, NeededImage.maybeSecret)
+	}
 	for _, image := range later.Images {
 		switch i := sum.index(image.Image); {
 		case i < 0:
@@ -95,8 +104,8 @@ func (n Needs) Add(later Needs) Needs {
 func (n Needs) Replacing(earlier Needs) Needs {
 	n.Images = slices.Clone(n.Images)
 	for _, image := range earlier.Images {
-		if (image.Gap != nil || image.Excuse == Unneeded) && n.index(image.Image) < 0 {
-			n.Images = append(n.Images, NeededImage{Image: image.Image, Kind: image.Kind, From: image.From, Excuse: Unneeded})
+		if (image.Gap != nil || image.Excuse == Unneeded) && n.index(image.Image) < 0 && !image.maybeSecret() {
+			n.Images = append(n.Images, NeededImage{Image: image.Image, Kind: image.Kind, From: image.From, Screened: image.Screened, Excuse: Unneeded})
 		}
 	}
 	return n

@@ -63,3 +63,17 @@ func TestReplacedNeedsLeaveOnlyTheWithdrawalOfAGap(t *testing.T) {
 		expectImages(t, name, store.Needs{Images: tt.later}.Replacing(store.Needs{Images: tt.earlier}).Images, tt.want)
 	}
 }
+
+func TestANameThatMayBeALoginGoesWithTheNextRender(t *testing.T) {
+	login := store.NeededImage{Image: "docker.io/library/bob:hunter2", Kind: "referenced", Gap: absentImage.Gap}
+	earlier := store.Needs{Images: images{login}}
+	later := store.Needs{Rendered: true}
+	expectImages(t, "a sync", later.Replacing(earlier).Images, nil)
+	expectImages(t, "an import", earlier.Add(later).Images, nil)
+	expectImages(t, "an import with no render", earlier.Add(store.Needs{}).Images, images{login})
+
+	earlier.Images[0].Screened = true
+	withdrawn := store.NeededImage{Image: login.Image, Kind: login.Kind, Screened: true, Excuse: store.Unneeded}
+	expectImages(t, "a sync, of a screened name", later.Replacing(earlier).Images, images{withdrawn})
+	expectImages(t, "an import, of a screened name", earlier.Add(later).Images, earlier.Images)
+}

@@ -114,7 +114,10 @@ func (it item) state() string {
 	var chart *store.ChartRecord
 	if it.chart != nil && it.chart.Repository != "" {
 		chart = new(*it.chart)
-		chart.Needs = store.Needs{Images: chart.Images}
+		chart.Needs = store.Needs{Images: slices.Clone(chart.Images)}
+		for i := range chart.Images {
+			chart.Images[i].Screened = false // which rules found an image is no reason to send its chart again
+		}
 	}
 	_ = json.NewEncoder(state.Hash()).Encode(chart) // it was read from JSON
 	return state.Digest().Encoded()[:stateLength]

@@ -82,7 +82,7 @@ func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, 
 }
 
 func (e *Entry) need(cfg *config.Config, found mirror.FoundImage) store.NeededImage {
-	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test}
+	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test, Screened: true}
 	ref, err := cfg.Names().Rendered(found.Image)
 	if err == nil {
 		need.Image = ref.String()

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -108,18 +108,14 @@ type reading struct {
 	version string
 }
 
-// readings returns the ways to split NAME-VERSION, since both parts may hold dashes.
+// readings returns the charts in folder that NAME-VERSION may stand for, the likeliest first.
 func readings(folder location, stem string) []reading {
-	const most = 4
 	var found []reading
-	for i := 1; i < len(stem) && len(found) < most; i++ {
-		if stem[i] != '-' {
-			continue
-		}
-		at, version := folder, stem[i+1:]
-		at.repo = path.Join(folder.repo, naming.Segment(stem[:i]))
-		if _, err := semver.NewVersion(version); err == nil && at.repo != folder.repo && naming.Valid(at.repo) {
-			found = append(found, reading{at, version})
+	for _, r := range helmindex.Readings(stem) {
+		at := folder
+		at.repo = path.Join(folder.repo, r.Base)
+		if naming.Valid(at.repo) {
+			found = append(found, reading{at, r.Version})
 		}
 	}
 	return found

@@ -42,7 +42,7 @@ func TestAFileNameIsSplitAtEachDashBeforeAVersion(t *testing.T) {
 	for _, r := range readings(location{repo: "charts"}, "K3s-2-1.0.0-rc.1") {
 		got = append(got, r.at.repo+" "+r.version)
 	}
-	if want := "charts/k3s 2-1.0.0-rc.1, charts/k3s-2 1.0.0-rc.1"; strings.Join(got, ", ") != want {
+	if want := "charts/k3s-2 1.0.0-rc.1, charts/k3s 2-1.0.0-rc.1"; strings.Join(got, ", ") != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
 }

@@ -48,7 +48,9 @@ func (c *Cache) Get(path, target string, source Source, served Served) (*Index, 
 	s := c.slot(path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.update(source)
+	if err := s.update(source); err != nil {
+		return nil, err
+	}
 	if index, ok := s.byTarget[target]; ok {
 		return index, nil
 	}
@@ -66,16 +68,21 @@ func (c *Cache) Get(path, target string, source Source, served Served) (*Index, 
 }
 
 // update drops the indexes if their source has changed.
-func (s *slot) update(source Source) {
+func (s *slot) update(source Source) error {
 	offering := source.Offered != nil
 	if offering && !s.offer.isOf(source.Offered) {
 		clear(s.byTarget)
-		s.offer = newOffer(source.Offered)
+		offer, err := newOffer(source.Offered)
+		if err != nil {
+			return err
+		}
+		s.offer = offer
 	}
 	if offering != s.offering || !slices.Equal(s.charts, source.Charts) {
 		clear(s.byTarget)
 		s.charts, s.offering = source.Charts, offering
 	}
+	return nil
 }
 
 func (c *Cache) slot(path string) *slot {

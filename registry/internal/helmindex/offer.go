@@ -5,8 +5,11 @@ import (
 	"compress/flate"
 	"io"
 	"iter"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Offered is the charts that an upstream has.
@@ -15,6 +18,8 @@ type Offered interface {
 	Revision() string
 
 	Names() []string
+
+	// Versions yields only what passes [chart.Metadata.Validate].
 	Versions(name string) iter.Seq[*chart.Metadata]
 }
 
@@ -35,26 +40,32 @@ type offeredEntry struct {
 	size    int
 }
 
-func newOffer(offered Offered) offer {
+func newOffer(offered Offered) (offer, error) {
 	o := offer{revision: offered.Revision(), charts: map[string]offeredChart{}}
 	var buffer bytes.Buffer
 	deflater, _ := flate.NewWriter(&buffer, flate.BestSpeed) // fails only for an unknown level
 	for _, name := range offered.Names() {
-		if !plainName.MatchString(name) {
-			continue
+		base := naming.Segment(name)
+		if !naming.Valid(base) || strings.Contains(name, "/") {
+			continue // no chart of this name can be fetched
 		}
+		listed := listedName(name, base)
 		buffer.Reset()
 		deflater.Reset(&buffer)
 		var entries []offeredEntry
 		for metadata := range offered.Versions(name) {
 			// With no digest: that of the rewritten archive is not known before it is fetched.
-			size, _ := deflater.Write(entry{Metadata: metadata, URLs: []string{fileName(name, metadata.Version)}}.encode())
+			text, err := entry{Metadata: metadata, URLs: []string{fileName(listed, metadata.Version)}}.encode()
+			if err != nil {
+				return offer{}, err
+			}
+			size, _ := deflater.Write(text)
 			entries = append(entries, offeredEntry{metadata.Version, size})
 		}
 		_ = deflater.Close() // it writes to memory
-		o.charts[name] = offeredChart{entries, bytes.Clone(buffer.Bytes())}
+		o.charts[listed] = offeredChart{entries, bytes.Clone(buffer.Bytes())}
 	}
-	return o
+	return o, nil
 }
 
 func (o offer) isOf(offered Offered) bool {

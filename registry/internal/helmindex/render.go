@@ -2,21 +2,16 @@
 package helmindex
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"helm.sh/helm/v3/pkg/chart"
-	"sigs.k8s.io/yaml"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -31,30 +26,10 @@ type Source struct {
 // Served returns the form of a stored chart that the index lists, or nil to leave it out.
 type Served func(*store.Chart) (*store.Chart, error)
 
-// entry has just the fields that Helm's has: clients refuse any other.
-type entry struct {
-	*chart.Metadata
-	URLs    []string  `json:"urls"`
-	Created time.Time `json:"created,omitzero"`
-	Digest  string    `json:"digest,omitempty"`
-}
-
-// encode returns the entry's lines, each after its line break, or nothing if YAML cannot
-// hold it. Each is encoded alone, so that a bad one costs only itself and the whole index
-// is never a tree in memory.
-func (e entry) encode() []byte {
-	// At its real depth, so that the encoder does all the indenting.
-	text, err := yaml.Marshal(map[string]map[string][]entry{"a": {"b": {e}}})
-	if err != nil {
-		return nil
-	}
-	return bytes.TrimSuffix(bytes.TrimPrefix(text, []byte("a:\n  b:")), []byte("\n"))
-}
-
 // entryKey decides an entry's text, since a manifest decides its chart's metadata and archive.
 type entryKey struct {
 	manifest digest.Digest
-	url      string
+	repo     string
 	created  time.Time
 }
 
@@ -82,7 +57,7 @@ func (r renderer) render(charts []*store.Chart) (*Index, error) {
 	stored := map[string][]*store.Chart{}
 	generated := time.Unix(0, 0).UTC()
 	for _, c := range charts {
-		name := listedName(c)
+		name := listedName(c.Metadata.Name, path.Base(c.Repo))
 		stored[name] = append(stored[name], c)
 		if c.Record.Stored.After(generated) {
 			generated = c.Record.Stored
@@ -118,23 +93,35 @@ func (r renderer) writeChart(s *section, stored []*store.Chart) error {
 		} else if form == nil {
 			continue
 		}
-		e := entry{Metadata: form.Metadata, Digest: form.Archive.Encoded(), Created: c.Record.Stored}
-		if c.Record.Chart != nil {
-			e.Created = cmp.Or(c.Record.Chart.Created, e.Created)
-		}
-		if e.URLs = []string{fileName(s.name, e.Version)}; r.root {
-			e.URLs[0] = path.Join(path.Dir(c.Repo), e.URLs[0])
-		}
-		key := entryKey{form.Manifest, e.URLs[0], e.Created}
-		if r.encoded[key] = r.earlier[key]; r.encoded[key] == nil {
-			r.encoded[key] = e.encode()
-		}
-		if _, err := s.Write(r.encoded[key]); err != nil {
+		text, err := r.encode(s.name, c, form)
+		if err != nil {
 			return err
 		}
-		listed[e.Version] = true
+		if _, err := s.Write(text); err != nil {
+			return err
+		}
+		listed[form.Metadata.Version] = true
 	}
 	return r.offer.charts[s.name].write(s, listed)
+}
+
+// encode returns the entry of the stored chart c, which is served as form.
+func (r renderer) encode(name string, c, form *store.Chart) (text []byte, err error) {
+	created := c.Record.Stored
+	if c.Record.Chart != nil {
+		created = cmp.Or(c.Record.Chart.Created, created)
+	}
+	key := entryKey{form.Manifest, c.Repo, created}
+	text = r.earlier[key]
+	if text == nil {
+		url := fileName(name, form.Metadata.Version)
+		if r.root {
+			url = path.Join(path.Dir(c.Repo), url)
+		}
+		text, err = entry{Metadata: form.Metadata, URLs: []string{url}, Created: created, Digest: listedDigest(form.Archive)}.encode()
+	}
+	r.encoded[key] = text
+	return text, err
 }
 
 // section is one chart's part of the index. It is left out unless it gets an entry.
@@ -146,23 +133,8 @@ type section struct {
 
 func (s *section) Write(text []byte) (int, error) {
 	if !s.begun && len(text) > 0 {
-		key, _ := yaml.Marshal(s.name) // quotes a name such as "true"
-		fmt.Fprintf(s.w, "\n  %s:", bytes.TrimSpace(key))
+		fmt.Fprintf(s.w, "\n  %s:", encodeName(s.name))
 		s.begun = true
 	}
 	return s.w.Write(text)
 }
-
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
-
-// listedName is the chart's own name if that leads back to its repository, so that no
-// chart can be listed under another's name.
-func listedName(c *store.Chart) string {
-	base := path.Base(c.Repo)
-	if name := c.Metadata.Name; naming.Segment(name) == base && plainName.MatchString(name) {
-		return name
-	}
-	return base
-}
-
-func fileName(name, version string) string { return name + "-" + version + ".tgz" }

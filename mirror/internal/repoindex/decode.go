@@ -42,6 +42,7 @@ func parseYAML(text []byte, line int32) (*yaml.Node, error) {
 // decodeYAML puts the keys in lower case first. The library knows a field such as AppVersion
 // only so, since Helm gives it no YAML tag.
 func decodeYAML(node *yaml.Node) (*record, error) {
+	makeJSONable(node)
 	var fields map[string]yaml.Node
 	if err := loadLeniently(node, &fields); err != nil {
 		return nil, err

@@ -68,8 +68,11 @@ func parseTime(text string) time.Time {
 		time.DateTime,
 		time.DateOnly,
 	} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.UTC()
+		t, err := time.Parse(layout, text)
+		t = t.UTC()
+		// A zone can move the year past the four digits in which it is written again.
+		if err == nil && t.Year() >= 0 && t.Year() <= 9999 {
+			return t
 		}
 	}
 	return time.Time{}

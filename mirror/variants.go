@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -99,8 +100,11 @@ func (a *Archives) checkVariant(ctx context.Context, repo string, d digest.Diges
 // rewrite returns nil if nothing in the archive changes.
 func (a *Archives) rewrite(original []byte, target string, aliases map[string]string) (*Artifact, error) {
 	archive, changed, err := chartfile.Rewrite(original, pointAt(a.cfg, target, aliases))
-	if err != nil || !changed {
-		return nil, err
+	if err != nil {
+		return nil, problem.New(problem.InvalidChart, "%w", err)
+	}
+	if !changed {
+		return nil, nil
 	}
 	unsaved := *a
 	unsaved.saves = false             // no sync asks for a variant's facts

@@ -34,7 +34,12 @@ func (p *Cache) classicIndex(ctx context.Context, from classicRepo, timeout time
 		}
 		index := classicIndex{Index: parsed, revision: parsed.Fingerprint(), names: map[string]string{}}
 		for _, name := range parsed.Names() {
-			if stored := from.repo.ChartName(name); path.Dir(stored) == from.repo.Name() && index.names[stored] == "" {
+			stored := from.repo.ChartName(name)
+			if path.Dir(stored) != from.repo.Name() {
+				continue
+			}
+			// Of names that share a repository, such as "<web>" and "web", the one that spells it wins.
+			if index.names[stored] == "" || name == path.Base(stored) {
 				index.names[stored] = name
 			}
 		}

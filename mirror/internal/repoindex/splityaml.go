@@ -19,6 +19,9 @@ var errOutline = fmt.Errorf("the index has more than %d MiB outside of its block
 // line that is indented too little is of no use, or has strayed from a description.
 var endsList = regexp.MustCompile(`^(---|\.\.\.|[?:])(\s|$)|:(\s+["'\[{|>&*!#].*)?$`)
 
+// otherBreaks end a line in YAML 1.1, so Helm writes a block scalar's indentation after them.
+const otherBreaks = "\u2028\u2029"
+
 // lineSplitter lifts the items out of the outermost block lists, by indentation alone, so that
 // a syntax error stays inside its item. The outline that is left is small enough to parse whole.
 type lineSplitter struct {
@@ -65,8 +68,9 @@ func splitLines(r io.Reader) (*Index, error) {
 
 func (s *lineSplitter) classify(line []byte) {
 	s.line++
-	column := len(line) - len(bytes.TrimLeft(line, " "))
-	content := bytes.TrimRight(line[column:], " \t\r\n")
+	indented := bytes.TrimLeft(line, otherBreaks)
+	column := len(indented) - len(bytes.TrimLeft(indented, " "))
+	content := bytes.TrimRight(indented[column:], " \t\r\n")
 	switch {
 	case len(content) == 0 || content[0] == '#' || content[0] == '\t':
 	case s.list != "" && column > s.column:

@@ -136,4 +136,11 @@ dependencies: [{name: db, version: 1.0.0, <<: *shared}]
 		}
 	}
 	Contains(t, a.Do(http.MethodGet, "/charts.example/tangled-1.0.0.tgz", "").Body, "cannot be changed")
+
+	// No sync speaks for it once the config drops it.
+	a.Stop()
+	a.Configure()
+	a.Exit(1, Args("verify tangled"), "cannot be rewritten")
+	a.Start().AwaitSync()
+	Contains(t, a.Run("status"), "chart charts.example/tangled 1.0.0: it is in no index")
 }

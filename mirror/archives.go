@@ -39,12 +39,13 @@ type Archives struct {
 	cfg   *config.Config
 	log   *slog.Logger
 
-	reading     *semaphore.Weighted
-	rendering   *semaphore.Weighted
-	rewriting   *parallel.Limit[digest.Digest]
-	downloading downloadTurns
-	facts       *lru.Cache[digest.Digest, facts]
-	tidyRenders *sync.Once
+	reading      *semaphore.Weighted
+	rendering    *semaphore.Weighted
+	rewriting    *parallel.Limit[digest.Digest]
+	downloading  downloadTurns
+	facts        *lru.Cache[digest.Digest, facts]
+	unrewritable *lru.Cache[store.Ref, *problem.Error]
+	tidyRenders  *sync.Once
 	// saves says whether what was worked out is also cached on disk.
 	saves bool
 }
@@ -56,6 +57,7 @@ func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives
 		rendering: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 	a.facts, _ = lru.New[digest.Digest, facts](rememberedFacts) // the size is positive
+	a.unrewritable, _ = lru.New[store.Ref, *problem.Error](rememberedFacts)
 	return a
 }
 

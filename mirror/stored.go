@@ -154,5 +154,8 @@ func (a *Archives) CheckBlob(ctx context.Context, n *graph.Node, blob *graph.Blo
 	if err == nil && n.Archive != nil {
 		err = a.store.Blobs.Verify(ctx, n.Repo, blob.Digest)
 	}
+	if err == nil && blob == n.Archive {
+		err = a.checkRewritable(ctx, n)
+	}
 	return size, err
 }

@@ -42,6 +42,9 @@ func (a *Archives) Variant(ctx context.Context, c *store.Chart, target string) (
 		made = variant.Digest()
 		return a.putVariant(ctx, c.Repo, variant, record.Origin)
 	})
+	if errors.Is(err, store.ErrNotChart) {
+		a.unrewritable.Add(store.Ref{Repo: c.Repo, Digest: c.Manifest}, notRewritten(target, err).About("chart "+c.Repo+" "+c.Metadata.Version))
+	}
 	if err != nil {
 		return "", err
 	}
@@ -156,6 +159,9 @@ func (a *Archives) MakeVariants(ctx context.Context) error {
 	}
 	if passing != nil {
 		return passing
+	}
+	if a.unrewritable.Len() > 0 {
+		return a.store.State.Delete(ctx, state) // so that the next start finds and reports them too
 	}
 	return a.store.State.Save(ctx, state, targets)
 }

@@ -48,7 +48,7 @@ type Status struct {
 
 	Inbox []airgap.InboxFile `json:"inbox"`
 
-	// Unfinished holds the imports that are, and Gaps the images that stored charts are known to lack.
+	// Unfinished holds the imports that are, and Gaps what stored charts are known to lack.
 	Unfinished []report.Problem `json:"unfinished"`
 	Gaps       []report.Problem `json:"gaps"`
 	// Unstored is what pull-through has served without storing it.
@@ -136,12 +136,23 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 		return nil, err
 	}
 	status.Unfinished = gaps.Failures
-	status.Gaps = gaps.Warnings
+	status.Gaps = append(gaps.Warnings, s.unrewritable(ctx)...)
 	for _, clash := range clashes {
 		status.Notes = append(status.Notes, fmt.Sprintf("/index.yaml lists %s from %s, which was stored first; for %s, add the repository at its own path",
 			clash.Name, clash.Keeper, strings.Join(clash.Others, " and ")))
 	}
 	return status, nil
+}
+
+// unrewritable returns the charts that the daemon leaves out of its indexes.
+func (s *Service) unrewritable(ctx context.Context) []report.Problem {
+	notes := report.NewCollector(nil)
+	if d := s.daemon.Load(); d != nil {
+		for _, p := range d.Mirror.Unrewritable(ctx) {
+			notes.Warn(p.Subject, p.About(""))
+		}
+	}
+	return notes.Report().Warnings
 }
 
 func (status *Status) add(repo string, contents *store.Contents) {

@@ -130,10 +130,12 @@ func (s *Session) storedImage(ctx context.Context, req ImageRequest) (*Image, er
 }
 
 func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.Root) (*Image, error) {
-	// One that is named by its digest would otherwise go on record as lacking its signatures.
-	if err := s.Calls.Check(req.Ref.Host); err != nil {
+	// The whole image is one call, since it also waits between its requests, for a shared layer.
+	end, err := s.Calls.Begin(req.Ref.Host)
+	if err != nil {
 		return nil, err
 	}
+	defer end()
 	held := s.store.Holder()
 	defer held.Release()
 	filter := s.ImageFilter()

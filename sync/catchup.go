@@ -54,12 +54,18 @@ func (ps *passes) join(p *pass) (leave func()) {
 	}
 }
 
-// heldUp reports whether every pass has run for a time and is waiting for an upstream.
+// heldUp reports whether an upstream is being waited for, and the latest pass has run for a time.
+// One that catches up must be waiting itself, or passes that are only busy would pile up.
 func (ps *passes) heldUp(atLeast time.Duration) bool {
 	running := ps.all()
-	return len(running) > 0 && len(running) < maxPasses && !slices.ContainsFunc(running, func(p *pass) bool {
-		return time.Since(p.began) < atLeast || !p.session.Calls.Waiting()
-	})
+	if len(running) == 0 || len(running) >= maxPasses {
+		return false
+	}
+	latest := running[len(running)-1]
+	if latest.catchesUp {
+		running = []*pass{latest}
+	}
+	return time.Since(latest.began) >= atLeast && slices.ContainsFunc(running, func(p *pass) bool { return p.session.Calls.Waiting() })
 }
 
 // failing reports whether a sync under way has met a failure that is worth another try.

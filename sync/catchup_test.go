@@ -156,3 +156,24 @@ func TestAnOvertakenSyncDoesNotHideWhatALaterOneWithheld(t *testing.T) {
 		t.Errorf("verify finds %v", verdict.Failures)
 	}
 }
+
+func TestASyncThatWaitsForACatchUpsDownloadHoldsUpNoOtherUpstream(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, `images: [{repo: slow.example/app, tags: "."}, {repo: fast.example/app, tags: "."}]`+"\nschedule: 1s")
+	s.follow()
+	s.await("fast.example/app", "1")
+
+	// The two change places while a pass is catching up.
+	second := upstream.NewGate()
+	s.fast.Script("GET */blobs/*", upstream.Always, second.HoldAfter(10))
+	s.fast.Push("app", "2", upstream.Image{Seed: "held"}.Build())
+	second.Wait(t, 1)
+	s.gate.Release()
+	harness.Eventually(t, "the first sync to end", func() bool { return s.State().Last != nil })
+	harness.Eventually(t, "the next to wait", func() bool {
+		running := s.passes.all()
+		return len(running) > 1 && !running[1].catchesUp && running[1].session.Calls.WaitsFor("fast.example") && !running[1].session.Calls.WaitsFor("slow.example")
+	})
+	s.slow.Push("app", "2", upstream.Image{Seed: "later"}.Build())
+	s.await("slow.example/app", "2")
+}

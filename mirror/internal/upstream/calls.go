@@ -25,21 +25,14 @@ func (c *Calls) Waiting() bool {
 	return len(c.hosts) > 0
 }
 
-// Check returns a [Temporary] error if host is to be avoided.
-func (c *Calls) Check(host string) error {
-	if c.Avoid != nil && c.Avoid(host) {
-		return failf("an earlier sync is still waiting for %s", host).tried(attemptsLater)
-	}
-	return nil
-}
-
-// begin counts a call from before it waits for a slot until after its last attempt.
-func (c *Calls) begin(host string) (end func(), err error) {
+// Begin counts a call, from before it waits for a slot until after its last attempt. It returns
+// a [Temporary] error if host is to be avoided.
+func (c *Calls) Begin(host string) (end func(), err error) {
 	if c == nil {
 		return func() {}, nil
 	}
-	if err := c.Check(host); err != nil {
-		return nil, err
+	if c.Avoid != nil && c.Avoid(host) {
+		return nil, failf("an earlier sync is still waiting for %s", host).tried(attemptsLater)
 	}
 	c.add(host, 1)
 	return func() { c.add(host, -1) }, nil

@@ -42,7 +42,7 @@ type download struct {
 // start makes the first request. The download holds a slot until it ends, is closed,
 // or ctx ends.
 func (d *download) start(ctx context.Context, slot *semaphore.Weighted) error {
-	end, err := d.target.calls.begin(d.target.host)
+	end, err := d.target.calls.Begin(d.target.host)
 	if err != nil {
 		return about(d.subject, err)
 	}

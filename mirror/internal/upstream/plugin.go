@@ -56,7 +56,7 @@ func (p *Pool) runPlugin(ctx context.Context, plugin helm.Plugin, t target, l *l
 	run := command.Command{Args: plugin.Args(t.url.String(), repo), Env: plugin.Env(repo), Timeout: p.options.PluginTimeout, MaxOutput: maxPluginOutput}
 	output := &pluginOutput{name: plugin.Name, subject: subject, secrets: slices.Concat(l.Secrets(), redact.InURL(t.url), redact.InEnvironment(run.Env))}
 
-	end, err := t.calls.begin(t.host)
+	end, err := t.calls.Begin(t.host)
 	if err != nil {
 		return nil, about(subject, err)
 	}

@@ -107,7 +107,7 @@ func apiRequest(method, accept string) request {
 
 // lookUp makes a request whose answer is small enough to be read whole, with retries.
 func (r *Repository) lookUp(ctx context.Context, t target, req request, limit int64) (a *answer, content []byte, err error) {
-	end, err := t.calls.begin(t.host)
+	end, err := t.calls.Begin(t.host)
 	if err != nil {
 		return nil, nil, err
 	}

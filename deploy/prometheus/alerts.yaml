@@ -25,6 +25,21 @@ groups:
           summary: "{{ $labels.instance }} withholds chart versions: {{ $value }}"
           description: They lack an image or a dependency. Run atoll status to see which.
 
+      - alert: AtollContentDamaged
+        expr: atoll_damaged_blobs > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has damaged files that it cannot fetch again: {{ $value }}"
+          description: Run atoll status to see what to push or import again, and check the disk.
+
+      - alert: AtollPullThroughNotStored
+        expr: increase(atoll_pull_through_unstored_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} serves pulls without storing them, to keep its disk's reserve"
+          description: They will be missing offline. Grow the volume, or set gc.maxSize or gc.unusedFor.
+
       # The first condition keeps a large sync onto a roomy disk from counting as a trend.
       - alert: AtollDiskFilling
         expr: |

@@ -113,3 +113,31 @@ tests:
             exp_annotations:
               summary: The server certificate of tomorrow expires within 2 days, or has expired
               description: Clients then refuse HTTPS. Replace it.
+
+  - name: damage that is mended at once is no alert
+    interval: 5m
+    input_series:
+      - {series: 'atoll_damaged_blobs{instance="mended"}', values: 0x11 1 0x10}
+      - {series: 'atoll_damaged_blobs{instance="pushed"}', values: 2x20}
+    alert_rule_test:
+      - alertname: AtollContentDamaged
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {instance: pushed, severity: critical}
+            exp_annotations:
+              summary: "pushed has damaged files that it cannot fetch again: 2"
+              description: Run atoll status to see what to push or import again, and check the disk.
+
+  - name: pulls that were not stored count for an hour
+    interval: 5m
+    input_series:
+      - {series: 'atoll_pull_through_unstored_total{instance="earlier"}', values: 0 5x40}
+      - {series: 'atoll_pull_through_unstored_total{instance="now"}', values: 0+1x40}
+    alert_rule_test:
+      - alertname: AtollPullThroughNotStored
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {instance: now, severity: warning}
+            exp_annotations:
+              summary: now serves pulls without storing them, to keep its disk's reserve
+              description: They will be missing offline. Grow the volume, or set gc.maxSize or gc.unusedFor.

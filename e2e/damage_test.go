@@ -120,3 +120,53 @@ func TestTheScrubFindsRotInLayers(t *testing.T) {
 	awaitIntact(t, a, layer, mine.Layers[0].Bytes())
 	a.Run("verify", "--strict")
 }
+
+func TestARottenVersionIsNotPassedOverForAnOlderOne(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.PushChart("charts", upstream.Chart{Name: "app", Version: "1.0.0"}.Archive())
+	newest := up.PushChart("charts", upstream.Chart{Name: "app", Version: "2.0.0"}.Archive())
+	config := []string{`charts: [{repo: "oci://registry.example/charts", name: app, versions: "*", images: none}]`, standIns(up)}
+	a := New(t, config...)
+	for _, part := range []digest.Digest{newest.Digest(), newest.Config.Digest()} {
+		a.Run("sync")
+		a.Run("verify")
+		flipBit(t, a, part)
+		a.Exit(1, Args("verify"), "chart app 2.0.0", "damaged")
+		a.Exit(1, Args("export site.tar"), "chart app 2.0.0")
+	}
+	a.Configure("offline: true")
+	a.Start().Expect(http.StatusInternalServerError, "/registry.example/charts/app-2.0.0.tgz")
+}
+
+func TestMendingWaitsForNoSlowUpstreamAndKeepsToOnDemand(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	images := map[string]upstream.Artifact{}
+	a := New(t, "onDemand: [docker.io, registry.example]", standIns(up)).Start()
+	for _, repo := range Args("docker.io/library/slow registry.example/fast registry.example/closed") {
+		_, path, _ := strings.Cut(repo, "/")
+		images[repo] = up.Push(path, "1", seeded(repo))
+		servesComplete(a, repo, "1", images[repo])
+	}
+	a.Stop()
+	a.Configure("onDemand: [docker.io, registry.example/fast]", standIns(up))
+	a.Start()
+	up.ResetTraffic()
+	gate := upstream.NewGate()
+	up.Script("GET */slow/blobs/*", upstream.Always, gate.Hold())
+	rot := func(repo string) {
+		flipBit(t, a, images[repo].Layers[0].Digest())
+		a.Exit(1, Args("check"))
+	}
+
+	rot("docker.io/library/slow")
+	gate.Wait(t, 1)
+	rot("registry.example/closed")
+	rot("registry.example/fast")
+	Eventually(t, "the fast one to be mended", func() bool { return strings.Contains(a.Daemon.Log(), "the damage is mended") })
+	Eventually(t, "the reason", func() bool { return strings.Contains(a.Run("status"), "outside onDemand") })
+	if requests := up.Matching("*/closed/*"); len(requests) > 0 {
+		t.Errorf("the upstream was asked %v", requests)
+	}
+}

@@ -156,6 +156,7 @@ func TestExportHoldsTheSelectionWithAllThatBelongsToIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	a.Exit(1, Args("export rotten.tar"), layer.Digest().String()+" no longer matches its digest; run atoll check --repair")
+	a.Run("sync")
 	loseFromStore(t, a, blobFolder(signature.Layers[0].Digest()))
 	a.Exit(1, Args("export rotten.tar"), "its signature or attestation "+signature.Digest().String()+": blob "+signature.Layers[0].Digest().String()+": not in the store")
 	expectNoFileLike(t, a, "*rotten*")

@@ -55,6 +55,9 @@ func TestAtTheReserveImagesAreStreamedAndNothingIsStored(t *testing.T) {
 		t.Error("a corrupt layer came whole")
 	}
 
+	up.Script("GET */blobs/"+layer.Digest().String(), 1, upstream.Respond(http.StatusOK, ""))
+	a.Expect(http.StatusBadGateway, repo+"blobs/"+layer.Digest().String())
+
 	expectNothingStored(t, a)
 	a.Exit(0, Args("status"), "warning: disk", "without storing", "missing offline", "Images: none")
 	Contains(t, a.Get("/api/v1/overview"), "without storing")

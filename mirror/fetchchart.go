@@ -24,6 +24,12 @@ import (
 
 // fetchChart downloads and checks a chart, and keeps it in the session's spool.
 func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) {
+	// It holds one of its repository's turns, even if the archive is on another host.
+	end, err := s.Calls.Begin(ref.Repo.Host())
+	if err != nil {
+		return nil, err
+	}
+	defer end()
 	c := s.newChart(ref)
 	fetch := s.fetchListed
 	if ref.Repo.OCI() {

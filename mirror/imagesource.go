@@ -32,6 +32,10 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 	if e.Tag != "" && e.Digest != "" {
 		found.Tags[0].Rule = store.IfFree // until the session knows who else wants the tag
 	}
+	if e.Tag != "" && e.Digest == "" && src.session.Yields {
+		found.Tags[0].Rule = store.IfAt
+		found.Tags[0].From, _ = src.session.store.Tags.Resolve(ctx, e.Repo, e.Tag) // none, if it is not set
+	}
 	if found.Digest != "" {
 		return found, nil
 	}

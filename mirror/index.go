@@ -71,21 +71,41 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 		return index, nil
 	}
 	fresh := validators{response.ETag, response.LastModified}
-	if fresh == (validators{}) || !s.cachesIndex(response.Size) {
+	if s.mode != Fetch || fresh == (validators{}) {
 		return repoindex.Parse(response.Body)
 	}
-	entry := cache.Create(key, fresh)
-	index, err := repoindex.Parse(io.TeeReader(response.Body, entry))
-	entry.Close(err == nil)
+	return s.cacheWhileReading(response.Body, func() *filecache.Writer { return cache.Create(key, fresh) })
+}
+
+// cacheWhileReading parses an index, and keeps it if all of it has room on the disk.
+func (s *Session) cacheWhileReading(body io.Reader, create func() *filecache.Writer) (*repoindex.Index, error) {
+	room := &claimedRoom{}
+	if s.reserve != nil {
+		room.claim, room.err = s.claimRoom(0)
+		defer room.claim.Release()
+	}
+	if room.err != nil {
+		return repoindex.Parse(body)
+	}
+	room.entry = create()
+	index, err := repoindex.Parse(io.TeeReader(body, room))
+	room.entry.Close(err == nil && room.err == nil)
 	return index, err
 }
 
-// cachesIndex reports whether an index of a size, which may not be known, is to be kept on disk.
-func (s *Session) cachesIndex(size int64) bool {
-	if s.origin != store.PulledThrough {
-		return s.mode == Fetch
+// claimedRoom writes to a cache's entry until any claim runs out. Its writes never fail.
+type claimedRoom struct {
+	entry *filecache.Writer
+	claim *store.Claim
+	err   error
+}
+
+func (r *claimedRoom) Write(p []byte) (int, error) {
+	if r.claim != nil && r.err == nil {
+		r.err = r.claim.Use(int64(len(p)))
 	}
-	claim, err := s.store.Disk.Claim(s.cfg.DiskReserve, max(0, size))
-	claim.Release()
-	return err == nil
+	if r.err != nil {
+		return len(p), nil
+	}
+	return r.entry.Write(p)
 }

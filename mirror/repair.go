@@ -21,41 +21,26 @@ import (
 
 // Repair checks the store, and gets what is damaged or missing from its upstream again.
 func (m *Mirror) Repair(ctx context.Context, progress func(done, total int64)) (*maintain.Checked, error) {
-	r := m.restorer()
-	defer r.close(ctx)
+	r := restorer{Archives: m.Archives, notAsked: errNotAskedOffline}
+	if m.upstreams != nil {
+		r.session = m.upstreams.Session(Fetch)
+		defer r.session.Close(ctx)
+	}
 	return maintain.Repair(ctx, m.store, r, progress)
-}
-
-// Mend gets what is on record as damaged from its upstream again.
-func (m *Mirror) Mend(ctx context.Context) error {
-	r := m.restorer()
-	defer r.close(ctx)
-	return maintain.Mend(ctx, m.store, r)
-}
-
-func (m *Mirror) restorer() restorer {
-	if m.upstreams == nil {
-		return restorer{Archives: m.Archives}
-	}
-	return restorer{Archives: m.Archives, session: m.upstreams.Session(Fetch)}
-}
-
-func (r restorer) close(ctx context.Context) {
-	if r.session != nil {
-		_ = r.session.Close(ctx) // it has claimed no tag, and the next start clears its files
-	}
 }
 
 type restorer struct {
 	*Archives
-	session *Session // nil if no upstream may be asked
+	// session is nil if no upstream may be asked, and notAsked then says why.
+	session  *Session
+	notAsked error
 }
 
 func noSource(why, remedy string) error {
 	return problem.New(problem.NoSource, "%s", why).Fix("%s", remedy)
 }
 
-var errNotAsked = noSource("the config says offline: true, so it was not fetched", "import what it affects again")
+var errNotAskedOffline = noSource("the config says offline: true, so it was not fetched", "import what it affects again")
 
 func (r restorer) Origin(repo string) store.Origin {
 	if host, ok := r.cfg.Names().Upstream(repo); ok && !r.cfg.Upstreams[host].AllowPush {
@@ -82,7 +67,7 @@ func (r restorer) restoreByDigest(ctx context.Context, loss maintain.Loss) error
 	case r.cfg.IsAddress(image.Host):
 		return maintain.ErrNoSource
 	case r.session == nil:
-		return errNotAsked
+		return r.notAsked
 	}
 	registry := r.session.registry(image, "")
 	if !loss.Manifest {
@@ -139,7 +124,7 @@ func (r restorer) original(ctx context.Context, loss maintain.Loss) (graph.Repos
 		}
 	}
 	if r.session == nil {
-		return nil, nil, errNotAsked
+		return nil, nil, r.notAsked
 	}
 	repo, err := naming.ParseChartRepo(loss.Chart.Record.Chart.Repository)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -56,12 +57,15 @@ type Session struct {
 	*Upstreams
 	// Calls tells which hosts the session is waiting for.
 	Calls *upstream.Calls
+	// Yields leaves an image's tag alone if something else moves it during the download, which then has later news.
+	Yields bool
 
 	mode   Mode
 	access upstream.Access
 	origin store.Origin
 	// allows says which repositories may be fetched. For the others, only the store is asked.
-	allows func(repo string) bool
+	allows  func(repo string) bool
+	reserve *config.Reserve // nil but for a client
 
 	indexes   parallel.Once[naming.ChartRepo, *repoindex.Index]
 	tagLists  parallel.Once[imageKey, []string]
@@ -86,8 +90,12 @@ func (u *Upstreams) Session(mode Mode) *Session {
 }
 
 // ClientSession begins a fetch on a client's behalf, of the images that allows lets it fetch.
-func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo string) bool) *Session {
-	return u.newSession(Fetch, access, store.PulledThrough, allows)
+// Its own files keep out of the disk's reserve.
+func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo string) bool, reserve config.Reserve) *Session {
+	s := u.newSession(Fetch, access, store.PulledThrough, allows)
+	s.reserve = &reserve
+	s.spool.claim = s.claimRoom
+	return s
 }
 
 func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.Origin, allows func(string) bool) *Session {
@@ -119,6 +127,11 @@ func (s *Session) Filter() graph.Filter {
 		filter.Only = append(filter.Only, graph.Child, graph.Referrer)
 	}
 	return filter
+}
+
+// claimRoom is for a client's session.
+func (s *Session) claimRoom(size int64) (*store.Claim, error) {
+	return s.store.Disk.Claim(*s.reserve, size)
 }
 
 func (s *Session) via(namedBy string) upstream.Via {

@@ -10,13 +10,15 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
+var errTooLargeUnstored = fmt.Errorf("the chart is too large to be served without storing it, and %w", store.ErrReserve)
+
 // ServeUnstored serves a chart and its variants from memory, and returns it as it would be stored.
 func (a *Archives) ServeUnstored(ctx context.Context, c *Chart) (*store.Chart, error) {
 	original := &Artifact{manifest: c.manifest, blobs: map[digest.Digest][]byte{}}
 	room := int64(store.MaxUnstoredChart / (1 + len(a.cfg.Targets())))
 	for _, blob := range c.manifest.Blobs() {
 		if blob.Size > room {
-			return nil, fmt.Errorf("the chart is too large to be served without storing it, and %w", store.ErrReserve)
+			return nil, errTooLargeUnstored
 		}
 		content, err := graph.ReadBlob(ctx, c, blob, room)
 		if err != nil {

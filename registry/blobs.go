@@ -57,7 +57,7 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 
 func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
 	var err error
-	if h.cfg.Storage.Redirect && h.store.Bucket != nil {
+	if h.cfg.Storage.Redirect && h.store.Bucket != nil && !h.store.Blobs.OfChart(d) {
 		err = h.redirect(w, r, at.repo, d)
 	} else {
 		err = h.sendStored(w, r, at.repo, d, layerType)

@@ -78,6 +78,9 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 			return c.at, "", err
 		}
 		chart := contents.Chart(c.version)
+		if err := contents.Unreadable[naming.Tag(c.version)]; chart == nil && errors.Is(err, store.ErrDamaged) {
+			return c.at, "", err
+		}
 		if chart == nil {
 			continue
 		}

@@ -30,6 +30,8 @@ type passes struct {
 
 	mu      sync.Mutex
 	running []*pass // the oldest first
+	// avoided holds the hosts that were left out since the latest pass began.
+	avoided map[string]bool
 }
 
 func (ps *passes) all() []*pass {
@@ -46,6 +48,7 @@ func (ps *passes) join(p *pass) (leave func()) {
 		earlier.overtaken.Store(true)
 	}
 	p.saving = &ps.saving
+	ps.avoided = map[string]bool{}
 	ps.running = append(ps.running, p)
 	return func() {
 		ps.mu.Lock()
@@ -73,11 +76,31 @@ func (ps *passes) failing() bool {
 	return slices.ContainsFunc(ps.all(), func(p *pass) bool { return !p.catchesUp && p.HasTemporaryFailure() })
 }
 
-// waitedForBefore reports whether a pass that began before p is waiting for host.
-func (ps *passes) waitedForBefore(p *pass, host string) bool {
-	running := ps.all()
-	earlier := running[:max(0, slices.Index(running, p))]
-	return slices.ContainsFunc(earlier, func(other *pass) bool { return other.session.Calls.WaitsFor(host) })
+// avoids reports whether p must leave host out, since an earlier pass is waiting for it.
+func (ps *passes) avoids(p *pass, host string) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if !waitFor(ps.running[:max(0, slices.Index(ps.running, p))], host) {
+		return false
+	}
+	ps.avoided[host] = true
+	return true
+}
+
+// freed reports whether a host that was left out can have its turn now.
+func (ps *passes) freed() bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for host := range ps.avoided {
+		if !waitFor(ps.running, host) {
+			return true
+		}
+	}
+	return false
+}
+
+func waitFor(passes []*pass, host string) bool {
+	return slices.ContainsFunc(passes, func(p *pass) bool { return p.session.Calls.WaitsFor(host) })
 }
 
 // beginCatchUp returns the work of a pass beside those under way, which reports whether it has
@@ -88,7 +111,8 @@ func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock str
 		return func() bool { return false } // the next sync says why
 	}
 	p.catchesUp = true
-	p.session.Calls.Avoid = func(host string) bool { return s.passes.waitedForBefore(p, host) }
+	p.session.Yields = true
+	p.session.Calls.Avoid = func(host string) bool { return s.passes.avoids(p, host) }
 	leave := s.passes.join(p)
 	return func() bool {
 		defer leave()
@@ -113,7 +137,7 @@ func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string
 		if err == nil {
 			return nil
 		}
-		if !caughtUp && s.passes.heldUp(s.slowSync) {
+		if (!caughtUp || s.passes.freed()) && s.passes.heldUp(s.slowSync) {
 			s.beginCatchUp(ctx, m, lock)()
 			caughtUp = true
 		}
@@ -145,7 +169,8 @@ func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <
 		now := time.Now()
 		turnDue := !now.Before(nextTurn)
 		retryDue := !now.Before(nextRetry) && s.passes.failing()
-		if !turnDue && !retryDue || !s.passes.heldUp(s.slowSync) {
+		due := turnDue || retryDue || s.passes.freed()
+		if !due || !s.passes.heldUp(s.slowSync) {
 			continue
 		}
 		run := s.beginCatchUp(ctx, m, cfg.Lock)

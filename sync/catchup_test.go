@@ -33,7 +33,7 @@ func newTwoUpstreams(t *testing.T, settings string) *twoUpstreams {
 	s.slow.Script("GET */blobs/*", upstream.Always, s.gate.HoldAfter(10))
 	s.fast.Push("app", "1", upstream.Image{Seed: "fast"}.Build())
 	file := filepath.Join(t.TempDir(), "atoll.yaml")
-	text := fmt.Sprintf("upstreams: {slow.example: {url: %q}, fast.example: {url: %q}}\n%s\n", s.slow.URL(), s.fast.URL(), settings)
+	text := fmt.Sprintf("upstreams: {slow.example: {url: %q}, fast.example: {url: %[2]q}, pages.example: {url: %[2]q}}\n%s\n", s.slow.URL(), s.fast.URL(), settings)
 	s.must(os.WriteFile(file, []byte(text), 0o600))
 	cfg, err := config.Load(file)
 	s.must(err)
@@ -112,6 +112,20 @@ func TestASyncThatFallsDueDoesNotWaitForASlowUpstream(t *testing.T) {
 	}
 }
 
+func TestAHostThatWasLeftOutGetsItsTurnOnceItIsFree(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, oneImageEach)
+	brief := upstream.NewGate()
+	s.fast.Script("GET */blobs/*", 1, brief.Hold())
+	s.follow()
+	brief.Wait(t, 1)
+	s.fast.Push("app", "2", upstream.Image{Seed: "later"}.Build())
+	s.Wake()
+	harness.Eventually(t, "a pass that leaves both out", func() bool { return s.passes.all()[0].overtaken.Load() && len(s.passes.all()) == 1 })
+	brief.Release()
+	s.await("fast.example/app", "2")
+}
+
 func TestAFailureIsTriedAgainBesideASlowUpstream(t *testing.T) {
 	t.Parallel()
 	s := newTwoUpstreams(t, oneImageEach)
@@ -144,6 +158,7 @@ func TestAnOvertakenSyncDoesNotHideWhatALaterOneWithheld(t *testing.T) {
 	})
 	s.gate.Wait(t, 1)
 	s.await("fast.example/app", "1")
+	harness.Eventually(t, "its end at the fast upstream", func() bool { return !waitFor(s.passes.all(), "fast.example") })
 	s.fast.Push("app", "2", upstream.Image{Seed: "broken"}.Build())
 	s.fast.Script("*/manifests/2", upstream.Always, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
 	s.beginCatchUp(t.Context(), s.mirror, "")()
@@ -176,4 +191,40 @@ func TestASyncThatWaitsForACatchUpsDownloadHoldsUpNoOtherUpstream(t *testing.T) 
 	})
 	s.slow.Push("app", "2", upstream.Image{Seed: "later"}.Build())
 	s.await("slow.example/app", "2")
+}
+
+func TestACatchUpDoesNotUndoWhatALaterSyncHasStored(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, `images: ["slow.example/app:1"]`)
+	catchUp := s.beginCatchUp(t.Context(), s.mirror, "")
+	var lingering sync.WaitGroup
+	lingering.Go(func() { catchUp() })
+	s.gate.Wait(t, 1)
+	s.slow.ClearScript()
+	later := s.slow.Push("app", "1", upstream.Image{Seed: "later"}.Build())
+	_, err := s.Sync(t.Context(), s.mirror, Options{})
+	s.must(err)
+	s.gate.Release()
+	lingering.Wait()
+	if d, err := s.store.Tags.Resolve(t.Context(), "slow.example/app", "1"); d != later.Digest() {
+		t.Errorf("the tag is at %s (%v)", d, err)
+	}
+}
+
+func TestChartsFromASlowHostOfAnIndexHoldUpNoOtherUpstream(t *testing.T) {
+	t.Parallel()
+	s := newTwoUpstreams(t, `charts: [{repo: "https://pages.example", name: web, versions: "*", images: none}]
+images: [{repo: fast.example/app, tags: "."}]
+schedule: 1s`)
+	s.slow.Script("GET *.tgz", upstream.Always, s.gate.Hold())
+	for i := range 12 {
+		s.fast.AddChart("", upstream.Chart{Name: "web", Version: fmt.Sprintf("1.%d.0", i)}.Archive(), func(e *upstream.Entry) {
+			e.URLs = []string{fmt.Sprintf("https://slow.example/web-1.%d.0.tgz", i)}
+		})
+	}
+	s.follow()
+	for _, tag := range []string{"2", "3"} {
+		s.fast.Push("app", tag, upstream.Image{Seed: tag}.Build())
+		s.await("fast.example/app", tag)
+	}
 }

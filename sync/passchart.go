@@ -44,7 +44,7 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error 
 			return err
 		}
 		errs = failuresOf(root)
-	} else if p.stores && !c.New {
+	} else if p.stores && !c.New && !p.catchesUp { // a host that it leaves out has not failed
 		errs = append(errs, p.recordGaps(ctx, root.To)...)
 	}
 	for _, err := range errs {

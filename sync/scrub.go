@@ -2,11 +2,11 @@ package sync
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/maintain"
 )
 
@@ -20,8 +20,6 @@ const (
 	longestRest  = 7 * 24 * time.Hour
 	// bucketRest is longer, since reads are paid for there and the store checks its own bytes.
 	bucketRest = 30 * 24 * time.Hour
-	// mendRestFactor does the like for damage that cannot be mended, since each try walks the store.
-	mendRestFactor = 10
 	// scrubSaveInterval is the most work that a kill makes the scrub do again.
 	scrubSaveInterval = time.Minute
 )
@@ -34,6 +32,8 @@ type ScrubState struct {
 	// Reached is the last blob that the pass under way has read, and Read its bytes so far.
 	Reached digest.Digest `json:"reached,omitempty"`
 	Read    int64         `json:"read,omitempty"`
+	// Failure names the last blob that the latest pass could not read.
+	Failure string `json:"failure,omitempty"`
 }
 
 // ScrubState returns the scrub's state.
@@ -74,10 +74,16 @@ func (s *Scheduler) followScrub(ctx context.Context, bytesPerSecond int64) {
 func (s *Scheduler) scrubOnce(ctx context.Context, bytesPerSecond int64) {
 	defer s.saveScrub(context.WithoutCancel(ctx))
 	state := s.ScrubState()
+	if state.Reached == "" {
+		state.Failure = ""
+	}
 	saved := time.Now()
-	err := maintain.Scrub(ctx, s.store, state.Reached, bytesPerSecond, func(d digest.Digest, cost int64) {
-		state.Reached = d
-		state.Read += cost
+	err := maintain.Scrub(ctx, s.store, state.Reached, bytesPerSecond, func(blob maintain.Scrubbed) {
+		state.Reached = blob.Digest
+		state.Read += blob.Cost
+		if blob.Err != nil {
+			state.Failure = fmt.Sprintf("blob %s could not be read: %v", blob.Digest, blob.Err)
+		}
 		s.setScrub(state)
 		if time.Since(saved) >= scrubSaveInterval {
 			s.saveScrub(ctx)
@@ -92,7 +98,7 @@ func (s *Scheduler) scrubOnce(ctx context.Context, bytesPerSecond int64) {
 		state.Next = now.Add(longestRetry)
 		s.setScrub(state)
 	default:
-		s.setScrub(ScrubState{Finished: now, Next: now.Add(s.scrubRest(state.Read, bytesPerSecond))})
+		s.setScrub(ScrubState{Finished: now, Failure: state.Failure, Next: now.Add(s.scrubRest(state.Read, bytesPerSecond))})
 	}
 }
 
@@ -102,47 +108,6 @@ func (s *Scheduler) scrubRest(read, bytesPerSecond int64) time.Duration {
 	}
 	seconds := min(restFactor*read/bytesPerSecond, int64(longestRest/time.Second))
 	return max(shortestRest, time.Duration(seconds)*time.Second)
-}
-
-// followDamage fetches again what any read finds damaged, until ctx ends.
-func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
-	retry := newRetry()
-	for {
-		var again <-chan time.Time
-		began := time.Now()
-		if s.mend(ctx, m) {
-			retry.Reset()
-		} else {
-			again = time.After(max(retry.NextBackOff(), mendRestFactor*time.Since(began)))
-		}
-		select {
-		case <-again:
-		case <-s.store.Damage.News():
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// mend reports whether no damage is left.
-func (s *Scheduler) mend(ctx context.Context, m *mirror.Mirror) bool {
-	open, err := s.store.Damage.Open(ctx)
-	if len(open) == 0 {
-		return err == nil
-	}
-	s.log.Warn("stored content is damaged; fetching it again", "files", len(open))
-	if err := m.Mend(ctx); err != nil && ctx.Err() == nil {
-		s.log.Error("mending failed", "error", err)
-	}
-	open, err = s.store.Damage.Open(ctx)
-	for _, left := range open {
-		s.log.Error("damaged content is not served", "digest", left.Digest, "affects", left.Affects, "error", left.Failure)
-	}
-	if err != nil || len(open) > 0 {
-		return false
-	}
-	s.log.Info("the damage is mended")
-	return true
 }
 
 // sleep reports false if ctx has ended first.

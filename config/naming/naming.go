@@ -169,3 +169,9 @@ func StrictVersion(tag string) bool {
 
 // FullVersion is [StrictVersion] that allows a leading "v".
 func FullVersion(tag string) bool { return StrictVersion(strings.TrimPrefix(tag, "v")) }
+
+// AnyVersion reports whether Helm takes a tag as a version at all, as it does "1.2".
+func AnyVersion(tag string) bool {
+	_, err := semver.NewVersion(Version(tag))
+	return err == nil
+}

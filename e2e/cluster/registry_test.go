@@ -128,6 +128,7 @@ func TestAFullDiskIsNamedAndWorkResumes(t *testing.T) {
 		for _, name := range Args("pushed synced demanded") {
 			images[name] = up.Push("library/"+name, "1", upstream.Image{Seed: name, LayerSize: 600 << 10}.Build())
 		}
+		up.PushChart("library/demanded", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 		config := fmt.Sprintf("data: %s/data\nonDemand: [docker.io/library/demanded]\nupstreams: {docker.io: {url: %q}}", data, up.URL())
 		a, crane := New(t, config, `images: ["small:1"]`).Synced(), NewClient(t, "crane")
 		a.Write("more.yaml", []byte(config+"\nimages: [\"synced:1\"]"))
@@ -140,6 +141,7 @@ func TestAFullDiskIsNamedAndWorkResumes(t *testing.T) {
 			crane.Exit(1, push, "disk that holds Atoll's data is full")
 			a.Exit(1, Args("sync --config more.yaml"), "is full")
 			crane.Run(pull...)
+			a.Get("/docker.io/library/demanded/web-1.0.0.tgz")
 			a.Exit(0, Args("status"), "is full")
 			crane.Run("validate", "--remote", a.Host+"/docker.io/library/small:1")
 		}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -21,12 +20,6 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// isVersion accepts all that Helm does, such as "1.2".
-func isVersion(tag string) bool {
-	_, err := semver.NewVersion(naming.Version(tag))
-	return err == nil
-}
 
 // offeredChart is a chart as its upstream names it.
 type offeredChart struct {
@@ -113,7 +106,7 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 		return "", err
 	}
 	var metadata struct{ Version string }
-	if json.Unmarshal(content, &metadata) == nil && isVersion(metadata.Version) {
+	if json.Unmarshal(content, &metadata) == nil && naming.AnyVersion(metadata.Version) {
 		_, err := p.takeFromRegistry(ctx, g, metadata.Version, "")
 		if errors.Is(err, upstream.ErrNotFound) {
 			_, err = p.takeFromRegistry(ctx, g, metadata.Version, m.Digest)

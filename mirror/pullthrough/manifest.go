@@ -74,7 +74,7 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 		if stored, _, err := p.lookUp(ctx, repo, tag); stored != "" || err != nil {
 			return stored, err // another client's fetch has just ended
 		}
-		if found, ok := p.unstoredTag(reference{repo, tag}); ok {
+		if found, ok := p.unstoredTag(ctx, reference{repo, tag}); ok {
 			return found, nil
 		}
 		found, err := p.fetchTag(ctx, g, tag)
@@ -113,9 +113,9 @@ func (p *Cache) lookUp(ctx context.Context, repo, tag string) (stored, near dige
 
 // fetchTag gets a tag for the first time, be it an image's or a chart's.
 func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest.Digest, err error) {
-	if !isVersion(tag) && g.dependency != nil {
+	if !naming.AnyVersion(tag) && g.dependency != nil {
 		return "", upstream.ErrNotFound
-	} else if !isVersion(tag) {
+	} else if !naming.AnyVersion(tag) {
 		return p.fetchFromRegistry(ctx, g, tag)
 	}
 	found, err = fromEither(ctx, p, g,

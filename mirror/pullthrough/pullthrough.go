@@ -153,7 +153,7 @@ func forClient(err error) error {
 
 // session returns a session for one fetch on a client's behalf.
 func (p *Cache) session(access upstream.Access) *mirror.Session {
-	return p.upstreams.ClientSession(access, p.open)
+	return p.upstreams.ClientSession(access, p.open, p.reserve())
 }
 
 func (p *Cache) registry(g grant) *mirror.Registry { return p.upstreams.Registry(g.repo, g.remote) }
@@ -188,11 +188,12 @@ func walk(ctx context.Context, repo string, found graph.Found, filter graph.Filt
 }
 
 // commit serves a manifest alone, and leaves the rest of its image to the client and to the
-// background. With no room it is served from memory. An image whose layers have none gets no tag.
+// background. With no room it is served from memory. A tag needs room for its manifest's own
+// blobs too, though an index does not say which platforms will be pulled.
 func (p *Cache) commit(ctx context.Context, repo string, m *store.Manifest, tags ...store.Tag) error {
 	size := int64(len(m.Raw))
 	if len(tags) > 0 && tags[0].Rule != store.IfAt { // a tag is moved only after its layers have come
-		size = sizeOf(m)
+		size = p.roomFor(ctx, m)
 	}
 	release, err := p.claim(size)
 	if errors.Is(err, store.ErrReserve) {

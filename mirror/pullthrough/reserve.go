@@ -41,17 +41,20 @@ func (p *Cache) reserve() config.Reserve {
 	return p.cfg.DiskReserve
 }
 
-// sizeOf returns the size of a manifest with its own blobs.
-func sizeOf(m *store.Manifest) int64 {
-	size := int64(len(m.Raw))
+// roomFor returns what it takes to store a manifest with those of its own blobs that are missing.
+func (p *Cache) roomFor(ctx context.Context, m *store.Manifest) int64 {
+	var missing, largest int64
 	for _, blob := range m.Blobs() {
-		size += max(0, blob.Size)
+		if _, err := p.store.Blobs.Check(ctx, store.AnyRepo, blob); err != nil && !store.Foreign(blob) {
+			missing += max(0, blob.Size)
+			largest = max(largest, blob.Size) // it is there twice while it arrives
+		}
 	}
-	return size
+	return int64(len(m.Raw)) + missing + largest
 }
 
 // unstoredTag returns what a tag was served as within tagTTL, if there is still no room to store that.
-func (p *Cache) unstoredTag(tag reference) (digest.Digest, bool) {
+func (p *Cache) unstoredTag(ctx context.Context, tag reference) (digest.Digest, bool) {
 	found, _, _ := p.unstoredTags.Peek(tag)
 	m, ok := p.store.Unstored.Manifest(tag.repo, found)
 	if !ok {
@@ -60,7 +63,7 @@ func (p *Cache) unstoredTag(tag reference) (digest.Digest, bool) {
 	if _, ok := p.store.Unstored.Blob(tag.repo, m.ChartArchive().Digest); m.IsChart() && !ok {
 		return "", false
 	}
-	release, err := p.claim(sizeOf(m))
+	release, err := p.claim(p.roomFor(ctx, m))
 	release()
 	return found, err != nil
 }
@@ -95,6 +98,9 @@ func (p *Cache) stream(ctx context.Context, g grant, blob ocispec.Descriptor) (i
 		blob.Size = size
 	} else if blob.Size < 0 {
 		blob.Size, err = g.remote.BlobSize(ctx, blob.Digest)
+	}
+	if err == nil && blob.Size == 0 { // no read would come to its end
+		err = store.CopyVerified(io.Discard, blob, body)
 	}
 	if err != nil {
 		return nil, errors.Join(err, body.Close())

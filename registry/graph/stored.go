@@ -57,6 +57,9 @@ func (s *stored) chart(ctx context.Context, e *Edge, found Found) (Found, error)
 	if err != nil {
 		return found, err
 	}
+	if err := contents.UnreadableWithin(e.Version); err != nil {
+		return found, err
+	}
 	if chart := contents.Within(e.Version); chart != nil {
 		found.Digest = chart.Manifest
 		found.Version = chart.Metadata.Version

@@ -11,44 +11,57 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Mend gets again what is on record as damaged, and notes there what it affects and what failed.
-// Unlike [Repair] it rehashes nothing else and drops no name, so it needs no person's word.
-func Mend(ctx context.Context, s *store.Store, restorer Restorer) error {
+// Mending is the work of getting one damaged file again. It needs no turn.
+type Mending struct {
+	Digest digest.Digest
+	// Repo is one that needs it.
+	Repo string
+
+	repair repair
+	damage Damage
+}
+
+// PlanMending notes in the store's record of damage what each affects, and returns the work of
+// getting it again. Unlike [Repair] that drops no name, so it needs no person's word.
+func PlanMending(ctx context.Context, s *store.Store, restorer Restorer) ([]Mending, error) {
 	turn, err := s.Maintain(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer turn.End()
 	began := time.Now()
 	corrupt, err := stillDamaged(ctx, s)
 	if err != nil || len(corrupt) == 0 {
-		return err
+		return nil, err
 	}
 	p, err := newPlan(ctx, s, turn, recorded(s))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	damage, err := p.crossCheck(ctx, corrupt)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(p.unreadable) > 0 {
 		began = time.Time{} // such a manifest may need anything, so nothing is discarded
 	}
-	if err := record(ctx, s, turn, damage, began); err != nil {
-		return err
-	}
-	defer turn.Reread() // a chart may be one again
+	var work []Mending
 	r := newRepair(p, restorer)
 	for _, d := range damage {
-		if !corrupt[d.file] || len(d.nodes) == 0 {
-			continue
-		}
-		if err := r.restoreBytes(ctx, d); err != nil && ctx.Err() == nil {
-			s.Damage.Describe(ctx, d.file, d.Affects, err.Error())
+		if corrupt[d.file] && len(d.nodes) > 0 {
+			work = append(work, Mending{Digest: d.file, Repo: d.what.Repo, repair: r, damage: d})
 		}
 	}
-	return context.Cause(ctx)
+	return work, record(ctx, s, turn, damage, began)
+}
+
+// Run puts a failure on record too.
+func (m Mending) Run(ctx context.Context) error {
+	err := m.repair.restoreBytes(ctx, m.damage)
+	if err != nil && ctx.Err() == nil {
+		m.repair.store.Damage.Describe(ctx, m.Digest, m.damage.Affects, err.Error())
+	}
+	return err
 }
 
 // stillDamaged reads again what is on record as damaged.
@@ -57,10 +70,10 @@ func stillDamaged(ctx context.Context, s *store.Store) (map[digest.Digest]bool, 
 	corrupt := map[digest.Digest]bool{}
 	for _, known := range open {
 		err := s.Blobs.Rehash(ctx, known.Digest, io.Discard)
-		if store.Lost(err) {
-			corrupt[known.Digest] = true
-		} else if err != nil {
+		if stopsReading(ctx, err) {
 			return nil, err
+		} else if err != nil {
+			corrupt[known.Digest] = true
 		}
 	}
 	return corrupt, err

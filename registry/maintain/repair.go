@@ -21,6 +21,8 @@ const repairRounds = 4
 type Loss struct {
 	store.Ref
 	Manifest bool
+	// Origin is that of the manifest which needs it.
+	Origin store.Origin
 	// Chart is set if the loss is a part of a mirrored chart that has a tag, or of a variant of one.
 	Chart *graph.Node
 }
@@ -159,7 +161,7 @@ func (r repair) restoreBytes(ctx context.Context, d Damage) error {
 	}
 	failure := ErrNoSource
 	for _, n := range d.nodes {
-		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Chart: r.charts[n.Ref]})
+		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Origin: n.Record.Origin, Chart: r.charts[n.Ref]})
 		if err == nil {
 			return nil
 		}

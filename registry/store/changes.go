@@ -16,6 +16,7 @@ const (
 	emptiedRepo     = "emptied"
 	setAside        = "aside"
 	changedDamage   = "damage"
+	mendedDamage    = "mended"
 )
 
 // changed is called before a write is acknowledged, so that no later read is stale.
@@ -46,7 +47,7 @@ func (s *Store) forget(c feed.Change) {
 	case changedDamage:
 		s.Damage.reread()
 		s.Blobs.links.Clear()
-	default:
+	default: // also mendedDamage, after which any tag may be a chart again
 		s.forgetAll()
 	}
 }

@@ -25,6 +25,9 @@ type Contents struct {
 	// Charts holds one chart for each version, newest first, without vendored fallbacks.
 	Charts    []*Chart
 	Fallbacks []*Chart
+	// Unreadable says why, for each tag that spells a version and whose manifest or chart config
+	// is lost. It may be a chart that Charts lacks.
+	Unreadable map[string]error
 
 	// These hold Charts and, where those leave room, Fallbacks.
 	byVersion, byStrictVersion map[string]*Chart
@@ -128,6 +131,23 @@ func (c *Contents) Match(version string) *Chart {
 		return c.Chart(version)
 	}
 	return c.Within(version)
+}
+
+// UnreadableWithin returns the error of a tag in [Contents.Unreadable] that Helm would take for
+// a version or a range, in place of [Contents.Within].
+func (c *Contents) UnreadableWithin(versions string) error {
+	within, err := semver.NewConstraint(cmp.Or(versions, "*"))
+	if len(c.Unreadable) == 0 || err != nil || c.Chart(versions) != nil {
+		return nil
+	}
+	best := c.Within(versions)
+	for _, tag := range slices.Sorted(maps.Keys(c.Unreadable)) {
+		version := semver.MustParse(naming.Version(tag))
+		if within.Check(version) && (best == nil || version.GreaterThan(best.version)) {
+			return c.Unreadable[tag]
+		}
+	}
+	return nil
 }
 
 // Within returns the chart that Helm would take for a version or a range, or nil.

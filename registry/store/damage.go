@@ -213,7 +213,11 @@ func (dm *Damage) edit(ctx context.Context, d digest.Digest, change func(*Damage
 	if before == after || sameJSON(before, after) || !dm.keep(d, after) {
 		return
 	}
-	defer dm.changed(feed.Change{Kind: changedDamage})
+	kind := changedDamage
+	if after != nil && !after.Open() {
+		kind = mendedDamage
+	}
+	defer dm.changed(feed.Change{Kind: kind})
 	if after == nil {
 		_ = dm.files.remove(ctx, damageRecordPath(d))
 	} else {

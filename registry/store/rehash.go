@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -21,6 +22,9 @@ const maxVerifiedInMemory = 1 << 20
 // Some builders write a wrong size, so where that differs, the digest decides.
 func (b *Blobs) Check(ctx context.Context, repo string, blob ocispec.Descriptor) (int64, error) {
 	info, err := b.info(ctx, repo, blob.Digest)
+	if errors.Is(err, ErrDamaged) {
+		return 0, problem.New(problem.Damaged, "it is damaged, and no longer matches its digest")
+	}
 	if err != nil || info.size == blob.Size {
 		return info.size, err
 	}
@@ -47,7 +51,7 @@ func (b *Blobs) Rehash(ctx context.Context, d digest.Digest, w io.Writer) error 
 	began := time.Now()
 	content, err := b.files.driver.Reader(ctx, blobPath(d), 0)
 	if err != nil {
-		return b.files.translate(err)
+		return b.noteIfBadSector(ctx, d, began, b.files.translate(err))
 	}
 	defer content.Close()
 	verifier := d.Verifier()
@@ -63,6 +67,13 @@ func (b *Blobs) Rehash(ctx context.Context, d digest.Digest, w io.Writer) error 
 	}
 	b.damage.noteMended(ctx, d) // as after a restore from a backup
 	return nil
+}
+
+func (b *Blobs) noteIfBadSector(ctx context.Context, d digest.Digest, began time.Time, err error) error {
+	if errors.Is(err, syscall.EIO) {
+		return b.damage.note(ctx, d, began)
+	}
+	return err
 }
 
 // rehashWriter fails a copy once its context has ended. Its own error is no sign of damage.
@@ -94,7 +105,7 @@ func (b *Blobs) readVerified(ctx context.Context, d digest.Digest) ([]byte, erro
 	began := time.Now()
 	content, err := b.files.read(ctx, blobPath(d))
 	if err != nil {
-		return nil, err
+		return nil, b.noteIfBadSector(ctx, d, began, err)
 	}
 	if d.Algorithm().FromBytes(content) != d {
 		return nil, b.damage.note(ctx, d, began)

@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/parallel"
 )
 
@@ -67,10 +68,11 @@ type tagView struct {
 	staleManifests changes[digest.Digest]
 	metDamage      atomic.Bool // some tag may be a chart again once its parts are back
 
-	mu       sync.Mutex
-	contents *Contents // nil if all must be read
-	tags     map[string]digest.Digest
-	charts   map[string]*Chart
+	mu         sync.Mutex
+	contents   *Contents // nil if all must be read
+	tags       map[string]digest.Digest
+	charts     map[string]*Chart
+	unreadable map[string]error
 }
 
 func (v *tagView) wasRead() bool {
@@ -87,6 +89,7 @@ func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Conten
 	if v.contents == nil {
 		v.tags = map[string]digest.Digest{}
 		v.charts = map[string]*Chart{}
+		v.unreadable = map[string]error{}
 		var err error
 		if stale, err = c.files.list(ctx, tagsPath(repo)); err != nil {
 			return nil, err
@@ -106,6 +109,10 @@ func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Conten
 		defer mu.Unlock()
 		delete(v.tags, tag)
 		delete(v.charts, tag)
+		delete(v.unreadable, tag)
+		if d != "" && Lost(err) && naming.AnyVersion(tag) {
+			v.unreadable[tag] = err
+		}
 		if d != "" {
 			v.tags[tag] = d
 		}
@@ -118,6 +125,7 @@ func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Conten
 		return nil, err
 	}
 	v.contents = newContents(v.tags, v.charts)
+	v.contents.Unreadable = maps.Clone(v.unreadable)
 	return v.contents, nil
 }
 

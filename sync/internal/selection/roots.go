@@ -99,6 +99,9 @@ func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (root
 	contents, err := p.Store().Contents(ctx, e.Ref.Stored())
 	if err == nil {
 		stored = contents.Versions()
+		for tag := range contents.Unreadable { // or an older version would pass in its place
+			stored = append(stored, naming.Version(tag))
+		}
 	}
 	var versions []string
 	withheld := sel.Withheld.beside(e.Ref.Stored(), stored)

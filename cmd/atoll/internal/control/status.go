@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,7 +137,8 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 		return nil, err
 	}
 	status.Unfinished = gaps.Failures
-	status.Gaps = append(gaps.Warnings, s.unrewritable(ctx)...)
+	status.Gaps = gaps.Warnings
+	status.Gaps = append(status.Gaps, s.unrewritable(ctx)...)
 	for _, clash := range clashes {
 		status.Notes = append(status.Notes, fmt.Sprintf("/index.yaml lists %s from %s, which was stored first; for %s, add the repository at its own path",
 			clash.Name, clash.Keeper, strings.Join(clash.Others, " and ")))
@@ -181,6 +183,9 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 	notes := report.NewCollector(nil)
 	sync.TellDamage(notes, status.Damage)
 	status.warnOfReserve(notes)
+	if status.Scrub.Failure != "" {
+		notes.Fail("scrub", errors.New(status.Scrub.Failure))
+	}
 	storage := notes.Report()
 	return slices.Concat(storage.Failures, status.Unfinished, last.Failures), slices.Concat(storage.Warnings, last.Warnings, gaps)
 }

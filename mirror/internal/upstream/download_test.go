@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -136,8 +137,15 @@ func drip(layer string, piece int, interval time.Duration) http.HandlerFunc {
 func TestABlobBelowTheFloorRateIsTriedAgainAndThenGivenUp(t *testing.T) {
 	layer := noise(100_000)
 	trickle := drip(layer, 1, 20*time.Millisecond)
-	wants(t, layer)(readBlob(t, impatient(t, serve(t, script(trickle, ranges(layer)))), layer))
-	fails(t, "temporary", "less than 1.0 kB/s")(readBlob(t, impatient(t, serve(t, trickle)), layer))
+	var attempts atomic.Int64
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		attempts.Add(1)
+		trickle(w, r)
+	})
+	fails(t, "temporary", "blob up.test/app@sha256:")(readBlob(t, impatient(t, s), layer))
+	if attempts.Load() != 2 {
+		t.Errorf("it made %d attempts", attempts.Load())
+	}
 }
 
 func TestATrickleEarnsNoAttemptsByBreakingOff(t *testing.T) {

@@ -63,7 +63,7 @@ func (c *watchedConn) ReadFrom(r io.Reader) (int64, error) {
 
 // send calls writeRest until all is sent, for as long as the client takes some of it.
 func (c *watchedConn) send(writeRest func() (int64, error)) (sent int64, err error) {
-	moved := time.Now()
+	idleChecks := 0 // not a time, which would also pass while this process is suspended
 	for {
 		late := c.arm()
 		n, err := writeRest()
@@ -71,9 +71,11 @@ func (c *watchedConn) send(writeRest func() (int64, error)) (sent int64, err err
 		if late || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return sent, err
 		}
+		idleChecks++
 		if n > 0 {
-			moved = time.Now()
-		} else if time.Since(moved) >= c.timeout {
+			idleChecks = 0
+		}
+		if idleChecks >= stallChecks {
 			_ = c.SetLinger(0) // or the kernel would go on offering what it has buffered
 			return sent, err
 		}

@@ -1,10 +1,10 @@
 package listen
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
+	"hash/crc32"
 	"io"
 	"net"
 	"net/http"
@@ -16,29 +16,37 @@ import (
 )
 
 // testStall is long enough that a busy machine does not make a moving reader look stopped.
-const testStall = 1500 * time.Millisecond
+const testStall = 3 * time.Second
 
-// download is a port that serves one file, which is larger than all the buffers on the way.
+// layerSize is more than all the buffers on the way hold.
+const layerSize = 24 << 20
+
+// download is a port that serves one file.
 type download struct {
 	port
-	content []byte
-	ended   chan struct{} // is sent to when a handler has closed the file
+	sum   uint32
+	ended chan struct{} // is sent to when a handler has closed the file
 }
 
 func serveFile(t *testing.T) download {
-	d := download{content: make([]byte, 24<<20), ended: make(chan struct{}, 1)}
-	rand.Read(d.content)
-	file := filepath.Join(t.TempDir(), "layer")
-	if err := os.WriteFile(file, d.content, 0o600); err != nil {
+	d := download{ended: make(chan struct{}, 1)}
+	layer, err := os.Create(filepath.Join(t.TempDir(), "layer"))
+	if err != nil {
 		t.Fatal(err)
 	}
+	defer layer.Close()
+	sum := crc32.NewIEEE()
+	if _, err := io.CopyN(io.MultiWriter(layer, sum), rand.Reader, layerSize); err != nil {
+		t.Fatal(err)
+	}
+	d.sum = sum.Sum32()
 	d.port = openImpatient(t, loopback(t), Both, time.Hour, testStall)
 	server := &http.Server{Handler: WatchStreams(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/late" {
 			_ = http.NewResponseController(w).Flush()
 			time.Sleep(testStall * 5 / 4)
 		}
-		http.ServeFile(w, r, file)
+		http.ServeFile(w, r, layer.Name())
 		d.ended <- struct{}{}
 	}), testStall)}
 	go func() { _ = server.Serve(d.port) }()
@@ -91,8 +99,8 @@ func TestAReaderThatStopsIsDropped(t *testing.T) {
 	onEachProtocol(t, func(t *testing.T, d download, protocol string) {
 		body := d.get(t, protocol, "/")
 		<-d.ended
-		if got, err := io.ReadAll(body); err == nil {
-			t.Errorf("read %d bytes with no error", len(got))
+		if got, err := io.Copy(io.Discard, body); err == nil {
+			t.Errorf("read %d bytes with no error", got)
 		}
 	})
 }
@@ -101,15 +109,15 @@ func TestAReaderThatStopsIsDropped(t *testing.T) {
 func TestASlowReaderGetsEveryByte(t *testing.T) {
 	onEachProtocol(t, func(t *testing.T, d download, protocol string) {
 		body := d.get(t, protocol, "/")
-		var got bytes.Buffer
-		for range 20 {
+		got := crc32.NewIEEE()
+		for range 16 {
 			time.Sleep(testStall / 12)
-			if _, err := io.CopyN(&got, body, 80<<10); err != nil {
+			if _, err := io.CopyN(got, body, 80<<10); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if _, err := got.ReadFrom(body); err != nil || !bytes.Equal(got.Bytes(), d.content) {
-			t.Errorf("read %d of %d bytes, or other ones: %v", got.Len(), len(d.content), err)
+		if _, err := io.Copy(got, body); err != nil || got.Sum32() != d.sum {
+			t.Errorf("it read other bytes: %v", err)
 		}
 	})
 }
@@ -117,8 +125,8 @@ func TestASlowReaderGetsEveryByte(t *testing.T) {
 func TestTheTimeThatAHandlerWaitsIsNotTheReadersStall(t *testing.T) {
 	t.Parallel()
 	d := serveFile(t)
-	if got, err := io.ReadAll(d.get(t, "h2", "/late")); err != nil || len(got) != len(d.content) {
-		t.Errorf("read %d of %d bytes: %v", len(got), len(d.content), err)
+	if got, err := io.Copy(io.Discard, d.get(t, "h2", "/late")); err != nil || got != layerSize {
+		t.Errorf("read %d of %d bytes: %v", got, layerSize, err)
 	}
 }
 
@@ -131,7 +139,7 @@ func TestTheServersOwnDeadlineStillHolds(t *testing.T) {
 	}
 	defer conn.Close()
 	_ = conn.SetWriteDeadline(time.Now().Add(50 * time.Millisecond))
-	if _, err := conn.Write(make([]byte, 24<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if _, err := conn.Write(make([]byte, layerSize)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -104,8 +104,8 @@ func (r *claimedRoom) Write(p []byte) (int, error) {
 	if r.claim != nil && r.err == nil {
 		r.err = r.claim.Use(int64(len(p)))
 	}
-	if r.err != nil {
-		return len(p), nil
+	if r.err == nil {
+		_, r.err = r.entry.Write(p)
 	}
-	return r.entry.Write(p)
+	return len(p), nil
 }

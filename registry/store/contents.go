@@ -136,14 +136,14 @@ func (c *Contents) Match(version string) *Chart {
 // UnreadableWithin returns the error of a tag in [Contents.Unreadable] that Helm would take for
 // a version or a range, in place of [Contents.Within].
 func (c *Contents) UnreadableWithin(versions string) error {
-	within, err := semver.NewConstraint(cmp.Or(versions, "*"))
-	if len(c.Unreadable) == 0 || err != nil || c.Chart(versions) != nil {
+	if len(c.Unreadable) == 0 || c.Chart(versions) != nil {
 		return nil
 	}
+	within := rangeOf(versions)
 	best := c.Within(versions)
 	for _, tag := range slices.Sorted(maps.Keys(c.Unreadable)) {
 		version := semver.MustParse(naming.Version(tag))
-		if within.Check(version) && (best == nil || version.GreaterThan(best.version)) {
+		if within(version) && (best == nil || version.GreaterThan(best.version)) {
 			return c.Unreadable[tag]
 		}
 	}
@@ -155,14 +155,17 @@ func (c *Contents) Within(versions string) *Chart {
 	if chart := c.Chart(versions); chart != nil {
 		return chart
 	}
-	within, err := semver.NewConstraint(cmp.Or(versions, "*"))
-	if err != nil {
-		return nil
-	}
+	within := rangeOf(versions)
 	for _, chart := range c.Charts {
-		if within.Check(chart.version) {
+		if within(chart.version) {
 			return chart
 		}
 	}
 	return nil
+}
+
+// rangeOf returns the test of a range. One that cannot be read holds nothing.
+func rangeOf(versions string) func(*semver.Version) bool {
+	within, err := semver.NewConstraint(cmp.Or(versions, "*"))
+	return func(version *semver.Version) bool { return err == nil && within.Check(version) }
 }

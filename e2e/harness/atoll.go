@@ -44,8 +44,10 @@ func (a *Atoll) Configure(config ...string) {
 	if !strings.Contains(text, "addresses:") {
 		text += "addresses: [\"http://$HOST\"]\n"
 	}
-	if !strings.Contains(text, "diskReserve:") {
-		text += "diskReserve: 0\n" // so that no test depends on how full this machine is
+	// No test is to depend on how full this machine is. A benchmark also runs older releases, which lack the key.
+	_, isTest := a.t.(*testing.T)
+	if isTest && !strings.Contains(text, "diskReserve:") {
+		text += "diskReserve: 0\n"
 	}
 	temp := a.Write("atoll.yaml.new", []byte(strings.ReplaceAll(text, "$HOST", a.Host)))
 	if err := os.Rename(temp, filepath.Join(a.Dir, "atoll.yaml")); err != nil {

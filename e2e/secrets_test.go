@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -77,19 +75,9 @@ func expectNoCanary(t *testing.T, where, text string) {
 // expectNoCanaryUnder searches the names and the content of files, unzipped where they are zipped.
 func expectNoCanaryUnder(t *testing.T, root string) {
 	t.Helper()
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		if unzipped, notZipped := gzip.NewReader(bytes.NewReader(content)); notZipped == nil {
-			content, err = io.ReadAll(unzipped)
-		}
-		expectNoCanary(t, path, path+"\n"+string(content))
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
+	for _, file := range unpackedFiles(t, root) {
+		name, _, _ := strings.Cut(file, "\n")
+		expectNoCanary(t, name, file)
 	}
 }
 

@@ -80,8 +80,8 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 // cacheWhileReading parses an index, and keeps it if all of it has room on the disk.
 func (s *Session) cacheWhileReading(body io.Reader, create func() *filecache.Writer) (*repoindex.Index, error) {
 	room := &claimedRoom{}
-	if s.reserve != nil {
-		room.claim, room.err = s.claimRoom(0)
+	if claim := s.spool.claim; claim != nil {
+		room.claim, room.err = claim(0)
 		defer room.claim.Release()
 	}
 	if room.err != nil {

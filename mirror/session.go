@@ -64,8 +64,7 @@ type Session struct {
 	access upstream.Access
 	origin store.Origin
 	// allows says which repositories may be fetched. For the others, only the store is asked.
-	allows  func(repo string) bool
-	reserve *config.Reserve // nil but for a client
+	allows func(repo string) bool
 
 	indexes   parallel.Once[naming.ChartRepo, *repoindex.Index]
 	tagLists  parallel.Once[imageKey, []string]
@@ -93,8 +92,7 @@ func (u *Upstreams) Session(mode Mode) *Session {
 // Its own files keep out of the disk's reserve.
 func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo string) bool, reserve config.Reserve) *Session {
 	s := u.newSession(Fetch, access, store.PulledThrough, allows)
-	s.reserve = &reserve
-	s.spool.claim = s.claimRoom
+	s.spool.claim = func(size int64) (*store.Claim, error) { return u.store.Disk.Claim(reserve, size) }
 	return s
 }
 
@@ -127,11 +125,6 @@ func (s *Session) Filter() graph.Filter {
 		filter.Only = append(filter.Only, graph.Child, graph.Referrer)
 	}
 	return filter
-}
-
-// claimRoom is for a client's session.
-func (s *Session) claimRoom(size int64) (*store.Claim, error) {
-	return s.store.Disk.Claim(*s.reserve, size)
 }
 
 func (s *Session) via(namedBy string) upstream.Via {

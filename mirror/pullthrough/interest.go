@@ -56,10 +56,13 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 		return
 	}
 	m, err := p.store.Manifests.Get(ctx, repo, served)
-	if unstored, ok := p.store.Unstored.Manifest(repo, served); ok && err != nil {
-		p.interest.learn(repo, unstored) // for the sizes of its blobs
+	if err != nil {
+		if unstored, ok := p.store.Unstored.Manifest(repo, served); ok {
+			p.interest.learn(repo, unstored) // for the sizes of its blobs
+		}
+		return
 	}
-	if record, _ := p.store.Manifests.Record(ctx, repo, served); err != nil || !record.Origin.Mirrored() {
+	if record, _ := p.store.Manifests.Record(ctx, repo, served); !record.Origin.Mirrored() {
 		return
 	}
 	p.interest.learn(repo, m)

@@ -10,20 +10,13 @@ DIST ?= dist
 # The time of every packed file. A commit's time would be missing from an archive of the source.
 export SOURCE_DATE_EPOCH ?= 1767225600
 
-.PHONY: linux image dist dist-files always
+.PHONY: linux image dist dist-folder always
 
 linux: bin/linux_$(ARCH)/atoll ## Build bin/linux/atoll, the static binary that the image holds, for the processor ARCH
 	mkdir -p bin/linux && install $< bin/linux/atoll
 
 image: linux ## Write the image IMAGE to ARCHIVE, for docker load or ctr images import; needs no Docker
 	$(pack) image '$(ARCHIVE)' bin/linux/atoll '$(IMAGE)' $(VERSION)
-
-dist: ## Write a release for PLATFORMS to DIST: archives, debs, images, the chart and SHA256SUMS
-	@echo '$(VERSION)' | grep -Eqx '[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?' || \
-		{ echo 'VERSION is "$(VERSION)"; write it like 1.2.3 or 1.2.3-rc.1' >&2; exit 2; }
-	mkdir -p $(DIST) && rm -f $(DIST)/atoll_*_*_*.* $(DIST)/atoll-*.tgz $(DIST)/SHA256SUMS
-	@$(MAKE) --no-print-directory dist-files
-	cd $(DIST) && $(sha256sum) $(sort $(notdir $(files))) >SHA256SUMS
 
 platforms := $(subst /,_,$(PLATFORMS))
 host := $(shell $(GO) env GOHOSTOS)_$(shell $(GO) env GOHOSTARCH)
@@ -41,7 +34,16 @@ nfpm := $(GO) tool -modfile=deploy/deb/go.mod nfpm
 helm := $(GO) run -modfile=e2e/tools/go.mod helm.sh/helm/v4/cmd/helm
 sha256sum = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-dist-files: $(files)
+# No second make runs here: with -j it would write a binary that this one is running.
+dist: dist-folder $(files) ## Write a release for PLATFORMS to DIST: archives, debs, images, the chart and SHA256SUMS
+	cd $(DIST) && $(sha256sum) $(sort $(notdir $(files))) >SHA256SUMS
+
+$(files): dist-folder
+
+dist-folder:
+	@echo '$(VERSION)' | grep -Eqx '[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?' || \
+		{ echo 'VERSION is "$(VERSION)"; write it like 1.2.3 or 1.2.3-rc.1' >&2; exit 2; }
+	mkdir -p $(DIST) && rm -f $(DIST)/atoll_*_*_*.* $(DIST)/atoll-*.tgz $(DIST)/SHA256SUMS
 
 # The stem is OS_ARCH. Only the go command knows whether a binary is up to date.
 .PRECIOUS: bin/%/atoll

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -19,11 +20,17 @@ type Chart struct {
 	Repo     naming.ChartRepo
 	Name     string
 	Versions Versions
+	// Digest, if set, pins the chart.
+	Digest digest.Digest
+	// Rewrite is "" unless the entry has a style of its own.
+	Rewrite Style
 
 	// Values are YAML documents, to be merged in order.
 	Values      [][]byte
 	KubeVersion string
-	Images      ImagePolicy
+	// Namespace and Release are "" unless the entry names them.
+	Namespace, Release string
+	Images             ImagePolicy
 
 	skipImages []string // see Skips
 	stored     string   // its name at Atoll
@@ -61,6 +68,10 @@ func (l *loader) chart(v value) error {
 		"repo":        scalar(&chart.Repo, l.chartRepo),
 		"name":        scalar(&chart.Name, parseChartName),
 		"versions":    scalar(&chart.Versions, ParseVersions),
+		"digest":      scalar(&chart.Digest, digest.Parse),
+		"rewrite":     scalar(&chart.Rewrite, oneOf(StyleOCI, StyleClassic, StyleNone)),
+		"namespace":   scalar(&chart.Namespace, ParseNamespace),
+		"release":     scalar(&chart.Release, ParseRelease),
 		"latest":      scalar(&latest, count),
 		"values":      list(l.values(&chart.Values)),
 		"kubeVersion": scalar(&chart.KubeVersion, ParseKubeVersion),

@@ -31,6 +31,8 @@ type Rendering struct {
 	// Values are YAML documents, merged in order as helm -f does.
 	Values      [][]byte `json:"values,omitempty"`
 	KubeVersion string   `json:"kubeVersion,omitempty"`
+	Namespace   string   `json:"namespace,omitempty"`
+	Release     string   `json:"release,omitempty"`
 }
 
 // FoundImage is an image that a chart needs, and where that shows.

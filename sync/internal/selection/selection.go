@@ -55,7 +55,7 @@ func Defaults(cfg *config.Config) *Entry {
 
 // Rendering returns what decides the entry's images, besides the chart.
 func (e *Entry) Rendering() mirror.Rendering {
-	return mirror.Rendering{Values: e.Values, KubeVersion: e.KubeVersion}
+	return mirror.Rendering{Values: e.Values, KubeVersion: e.KubeVersion, Namespace: e.Namespace, Release: e.Release}
 }
 
 // Renderer finds the images of a chart whose dependencies have been walked.

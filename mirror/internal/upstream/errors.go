@@ -17,6 +17,8 @@ var (
 	ErrNotFound error = problem.New(problem.Absent, "not found upstream")
 	// ErrDenied is a 401 or a 403.
 	ErrDenied error = problem.New(problem.Denied, "access denied")
+	// ErrLimited is a 429, or a request that was not made since the host's limits forbid it.
+	ErrLimited = errors.New("limited upstream")
 	// ErrUnsupported is an API that the registry lacks.
 	ErrUnsupported = errors.New("not supported upstream")
 )
@@ -32,6 +34,12 @@ func Temporary(err error) bool {
 	return failureOf(err).attempts > 0 || errors.Is(err, context.DeadlineExceeded)
 }
 
+// Reopens returns when the host that err comes from takes requests again, or the zero time.
+func Reopens(err error) time.Time { return failureOf(err).reopens }
+
+// Forbidden reports whether err is a 403, which is Artifactory's answer for a missing tag.
+func Forbidden(err error) bool { return failureOf(err).status == http.StatusForbidden }
+
 // How many attempts one call makes in all, by the kind of failure.
 const (
 	// attemptsLater is for what is slow to fail, or will not pass within seconds.
@@ -41,6 +49,8 @@ const (
 	// attemptsUnreachable lets a call with no network fail in about a second.
 	attemptsUnreachable = 3
 	attemptsBusy        = 5
+	// attemptsThrottled is high because the first ones are close together.
+	attemptsThrottled = 9
 )
 
 // failure is every error that this package makes. It wraps no error of a lower
@@ -58,6 +68,8 @@ type failure struct {
 	status     int
 	retryAfter time.Duration
 	challenge  challenge
+	// reopens is when a host that has closed takes requests again.
+	reopens time.Time
 }
 
 func (f failure) Error() string { return f.value().Error() }

@@ -20,6 +20,8 @@ type request struct {
 
 	// noSeeOther makes a 303 a failure like any other status, and not a redirect.
 	noSeeOther bool
+	// background means that no client waits for it, and spare that nobody asked for it.
+	background, spare bool
 }
 
 // answer is a response that is the content, a redirect, or a 304. Its body fails
@@ -77,8 +79,8 @@ func redirect(status int) bool {
 	return false
 }
 
-// send makes one request. An answer that is of no use to r comes back as a failure.
-func (p *Pool) send(ctx context.Context, t target, r request, g grant) (*answer, error) {
+// roundTrip makes one request.
+func (p *Pool) roundTrip(ctx context.Context, t target, r request, g grant) (*http.Response, error) {
 	transport, err := p.transport(ctx, t)
 	if err != nil {
 		return nil, err
@@ -101,8 +103,12 @@ func (p *Pool) send(ctx context.Context, t target, r request, g grant) (*answer,
 		cancel(nil)
 		return nil, broke(err)
 	}
-	p.options.Traffic.Answered(t.host, resp.StatusCode, resp.Header)
+	p.options.Traffic.Answered(t.host, resp.StatusCode)
 	resp.Body = &watchedBody{body: resp.Body, cancel: cancel, pace: pace{window: p.options.StallTimeout}, target: t, traffic: p.options.Traffic, broke: broke}
+	return resp, nil
+}
+
+func (r request) answerOf(t target, g grant, resp *http.Response) (*answer, error) {
 	if !r.expects(resp.StatusCode) {
 		defer resp.Body.Close()
 		return nil, statusFailure(t, g, resp)

@@ -73,3 +73,15 @@ func TestRetriesArePacedByTheKindOfFailure(t *testing.T) {
 		})
 	}
 }
+
+func FuzzQuotaHeaders(f *testing.F) {
+	f.Add("100;w=21600", "76;w=21600", "", "")
+	f.Add("10, 10;w=1", "0", "1704067500", "1e300")
+	f.Add("-1;w=-1", "-5;w=99999999999", "8589934591", "NaN")
+	f.Fuzz(func(t *testing.T, limit, remaining, reset, retryAfter string) {
+		q, _ := quotaIn(http.Header{"Ratelimit-Limit": {limit}, "Ratelimit-Remaining": {remaining}, "Ratelimit-Reset": {reset}, "Retry-After": {retryAfter}})
+		if q.Limit < 0 || q.Remaining < 0 || q.Window < 0 || !q.Reopens.IsZero() && (q.Reopens.Before(q.Seen) || q.Reopens.Sub(q.Seen) > longestClosure) {
+			t.Errorf("got %+v", q)
+		}
+	})
+}

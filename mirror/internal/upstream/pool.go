@@ -2,8 +2,8 @@
 // chart repositories and Helm's downloader plugins. It moves bytes, and knows nothing
 // of what they mean.
 //
-// A call passes through four layers: retries (retry.go), redirects (exchange.go),
-// authentication (auth.go) and one guarded connection (transport.go). Each redirect
+// A call passes through five layers: retries (retry.go), redirects (exchange.go), authentication
+// (auth.go), the host's quota and pace (limits.go) and one guarded connection (transport.go). Each redirect
 // and token realm is a new target, whose credentials, TLS settings and right to a
 // private address are decided afresh (target.go).
 //
@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -105,6 +106,8 @@ type Via struct {
 	// NamedBy is the canonical host of the upstream whose chart or index named this
 	// host. It is empty when the config or a client did.
 	NamedBy string
+	// Background means that no client is waiting. Where a host holds requests back, clients' go first.
+	Background bool
 	// Calls, if set, keeps track of the call.
 	Calls *Calls
 }
@@ -117,7 +120,9 @@ type Pool struct {
 	proxy    func(*url.URL) (*url.URL, error)
 
 	transports cached.Table[route, cached.Value[*http.Transport]]
-	slots      cached.Table[string, slots]    // by address
+	slots      cached.Table[string, slots] // by address
+	limits     cached.Table[party, limits]
+	loggedIn   cached.Table[asker, atomic.Bool]
 	locations  cached.Table[string, location] // by address
 	registries cached.Table[identity, realm]
 	logins     cached.Table[loginKey, cached.Value[login]]
@@ -132,6 +137,8 @@ func New(options Options) *Pool {
 		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
 		transports: cached.NewTable[route, cached.Value[*http.Transport]](maxHosts),
 		slots:      cached.NewTable[string, slots](maxHosts),
+		limits:     cached.NewTable[party, limits](maxHosts),
+		loggedIn:   cached.NewTable[asker, atomic.Bool](maxHosts),
 		locations:  cached.NewTable[string, location](maxHosts),
 		registries: cached.NewTable[identity, realm](maxHosts),
 		logins:     cached.NewTable[loginKey, cached.Value[login]](maxHosts),
@@ -158,7 +165,9 @@ func (p *Pool) Close() {
 // canonical one, also where a stand-in is asked in its place.
 type Traffic interface {
 	Asked(host string)
-	Answered(host string, status int, header http.Header)
+	Answered(host string, status int)
+	// Reported is told of a quota each time that a registry gives it.
+	Reported(Quota)
 	Received(host string, bytes int)
 
 	// Broke is for a request that got no answer or a part of one, and that nobody had called off.
@@ -167,7 +176,8 @@ type Traffic interface {
 
 type untold struct{}
 
-func (untold) Asked(string)                      {}
-func (untold) Answered(string, int, http.Header) {}
-func (untold) Received(string, int)              {}
-func (untold) Broke(string)                      {}
+func (untold) Asked(string)         {}
+func (untold) Answered(string, int) {}
+func (untold) Reported(Quota)       {}
+func (untold) Received(string, int) {}
+func (untold) Broke(string)         {}

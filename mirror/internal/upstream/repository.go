@@ -21,6 +21,8 @@ type Repository struct {
 	pool       *Pool
 	host, path string
 	via        Via
+	spare      bool  // see Sparing
+	turn       *Turn // may be nil
 }
 
 // Repository returns the repository at path on host. It is cheap, and does no I/O.
@@ -46,6 +48,7 @@ func (r *Repository) blob(ctx context.Context, d digest.Digest, slot func(*slots
 		return nil, 0, about(r.blobName(d), err)
 	}
 	blob := &download{pool: r.pool, target: t, request: apiRequest(http.MethodGet, "*/*"), subject: r.blobName(d), immutable: true}
+	blob.request.background = r.via.Background
 	if err := blob.start(ctx, slot(r.pool.slotsOf(t))); err != nil {
 		return nil, 0, err
 	}
@@ -112,12 +115,19 @@ func (r *Repository) lookUp(ctx context.Context, t target, req request, limit in
 		return nil, nil, err
 	}
 	defer end()
-	slot := r.pool.slotsOf(t).lookups
+	req.background = r.via.Background
+	req.spare = r.spare
+	if req.pull(t) {
+		if err := r.awaitTurn(ctx, t); err != nil {
+			return nil, nil, err
+		}
+	}
 	err = r.pool.retrier().do(ctx, func() error {
-		if err := slot.Acquire(ctx, 1); err != nil {
+		release, err := r.pool.slotsOf(t).lookUp(ctx, req.background)
+		if err != nil {
 			return err
 		}
-		defer slot.Release(1)
+		defer release()
 		if a, err = r.pool.exchange(ctx, t, req); err != nil {
 			return err
 		}

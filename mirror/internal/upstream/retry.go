@@ -56,12 +56,19 @@ func (r *retrier) pause(ctx context.Context, err error) error {
 	if r.failures++; r.failures >= f.attempts {
 		return err
 	}
-	delay := max(r.delays.NextBackOff(), f.retryAfter)
+	delay := f.retryAfter
+	if f.attempts != attemptsThrottled { // or the host's throttle does the waiting
+		delay = max(delay, r.delays.NextBackOff())
+	}
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
 		return err
 	}
+	return sleep(ctx, delay)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(delay):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -83,9 +90,13 @@ func retryAfter(header http.Header) time.Duration {
 	if err != nil {
 		return 0
 	}
+	return max(0, until.Sub(upstreamsClock(header)).Round(time.Second))
+}
+
+func upstreamsClock(header http.Header) time.Time {
 	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
-		now = time.Now()
+		return time.Now()
 	}
-	return max(0, until.Sub(now).Round(time.Second))
+	return now
 }

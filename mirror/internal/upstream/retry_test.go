@@ -28,7 +28,7 @@ func TestStatusesAreClassifiedAndRetriedByKind(t *testing.T) {
 		{404, "gone notfound", 1},
 		{408, "temporary", 5},
 		{410, "gone notfound", 1},
-		{429, "temporary", 5},
+		{429, "temporary", 9},
 		{500, "temporary", 5},
 		{501, "", 1},
 		{503, "temporary", 5},
@@ -59,8 +59,8 @@ func TestRetryAfterBeyondTheCapFailsAtOnce(t *testing.T) {
 		"date on a wrong clock": {"Retry-After", "Mon, 01 Jan 2001 01:00:00 GMT", "Date", "Mon, 01 Jan 2001 00:00:00 GMT"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serve(t, reply(http.StatusTooManyRequests, "", headers...))
-			fails(t, "temporary", "wait of 1h0m0s", "limit of 1m0s", "set credentials")(pull(t, repositoryOn(t, s)))
+			s := serve(t, reply(http.StatusServiceUnavailable, "", headers...))
+			fails(t, "temporary", "wait of 1h0m0s", "limit of 1m0s")(pull(t, repositoryOn(t, s)))
 			count(t, "requests", len(s.requests()), 1)
 		})
 	}

@@ -21,6 +21,8 @@ const (
 	maxDownloads = 16
 	maxLookups   = 32
 	maxStreams   = 64
+	// maxBackgroundLookups leaves some for clients, while a sync's wait for their turn.
+	maxBackgroundLookups = 28
 
 	maxHeaderSize = 1 << 20
 	idleTimeout   = 90 * time.Second
@@ -135,8 +137,8 @@ func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certifica
 // slots bound the calls to one host. A call holds one slot for all its requests, be
 // they for a token, a redirect or a resumption, so it never waits while it holds one.
 type slots struct {
-	once                        sync.Once
-	downloads, lookups, streams *semaphore.Weighted
+	once                                           sync.Once
+	downloads, lookups, backgroundLookups, streams *semaphore.Weighted
 }
 
 func (p *Pool) slotsOf(t target) *slots {
@@ -144,7 +146,33 @@ func (p *Pool) slotsOf(t target) *slots {
 	s.once.Do(func() {
 		s.downloads = semaphore.NewWeighted(maxDownloads)
 		s.lookups = semaphore.NewWeighted(maxLookups)
+		s.backgroundLookups = semaphore.NewWeighted(maxBackgroundLookups)
 		s.streams = semaphore.NewWeighted(maxStreams)
 	})
 	return s
+}
+
+func (s *slots) lookUp(ctx context.Context, background bool) (release func(), err error) {
+	if background {
+		return acquire(ctx, s.backgroundLookups, s.lookups)
+	}
+	return acquire(ctx, s.lookups)
+}
+
+// acquire takes one of each semaphore, in order.
+func acquire(ctx context.Context, all ...*semaphore.Weighted) (release func(), err error) {
+	var taken []*semaphore.Weighted
+	release = func() {
+		for _, s := range taken {
+			s.Release(1)
+		}
+	}
+	for _, s := range all {
+		if err := s.Acquire(ctx, 1); err != nil {
+			release()
+			return nil, err
+		}
+		taken = append(taken, s)
+	}
+	return release, nil
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/atoll/atoll/mirror"
 )
 
 func series(t *testing.T, m *Metrics, name string) int {
@@ -33,7 +35,8 @@ func TestNoClientOrUpstreamAddsSeriesWithoutBound(t *testing.T) {
 		handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(fmt.Sprint("M", i), fmt.Sprintf("/v2/app%d/manifests/%[1]d", i), nil))
 		host := fmt.Sprint(i, "\xff.example")
 		m.Traffic().Asked(host)
-		m.Traffic().Answered(host, http.StatusOK, http.Header{"Ratelimit-Remaining": {"1"}})
+		m.Traffic().Answered(host, http.StatusOK)
+		m.Traffic().Reported(mirror.Quota{Host: host, Remaining: 1})
 	}
 	for name, want := range map[string]int{
 		"atoll_http_requests_total":           1,

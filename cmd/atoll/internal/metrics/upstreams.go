@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -22,22 +21,25 @@ const (
 // upstreams are the metrics of the requests that Atoll makes.
 type upstreams struct {
 	requests, errors, limited, received *prometheus.CounterVec
-	remaining                           *prometheus.GaugeVec
+	remaining, limit, reopens           *prometheus.GaugeVec
 
 	mu    sync.Mutex
 	hosts map[string]bool
 }
 
 func newUpstreams(factory promauto.Factory) *upstreams {
+	byUpstream := func(name, help string) *prometheus.GaugeVec {
+		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"upstream"})
+	}
 	return &upstreams{
-		requests: counters(factory, "upstream_requests_total", "Requests to an upstream, each retry and redirect included.", "upstream"),
-		errors:   counters(factory, "upstream_errors_total", "Requests that got no answer, a broken one, or a status of 500 or more.", "upstream"),
-		limited:  counters(factory, "upstream_rate_limited_total", "Requests that were answered with 429.", "upstream"),
-		received: counters(factory, "upstream_received_bytes_total", "Bytes read from an upstream.", "upstream"),
-		remaining: factory.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "upstream_rate_limit_remaining", Help: "What an upstream last said in RateLimit-Remaining.",
-		}, []string{"upstream"}),
-		hosts: map[string]bool{},
+		requests:  counters(factory, "upstream_requests_total", "Requests to an upstream, each retry and redirect included.", "upstream"),
+		errors:    counters(factory, "upstream_errors_total", "Requests that got no answer, a broken one, or a status of 500 or more.", "upstream"),
+		limited:   counters(factory, "upstream_rate_limited_total", "Requests that were answered with 429.", "upstream"),
+		received:  counters(factory, "upstream_received_bytes_total", "Bytes read from an upstream.", "upstream"),
+		remaining: byUpstream("upstream_rate_limit_remaining", "What an upstream last said in RateLimit-Remaining."),
+		limit:     byUpstream("upstream_rate_limit", "What an upstream last said in RateLimit-Limit."),
+		reopens:   byUpstream("upstream_rate_limit_reopens_timestamp_seconds", "When a spent quota has pulls again at the latest, and else 0."),
+		hosts:     map[string]bool{},
 	}
 }
 
@@ -51,7 +53,7 @@ func (u *upstreams) Received(host string, bytes int) {
 	u.received.WithLabelValues(u.label(host)).Add(float64(bytes))
 }
 
-func (u *upstreams) Answered(host string, status int, header http.Header) {
+func (u *upstreams) Answered(host string, status int) {
 	label := u.label(host)
 	switch {
 	case status == http.StatusTooManyRequests:
@@ -59,10 +61,16 @@ func (u *upstreams) Answered(host string, status int, header http.Header) {
 	case status >= http.StatusInternalServerError:
 		u.errors.WithLabelValues(label).Inc()
 	}
-	count, _, _ := strings.Cut(header.Get("RateLimit-Remaining"), ";") // Docker Hub says "76;w=21600"
-	if n, err := strconv.Atoi(count); err == nil && label != other {
-		u.remaining.WithLabelValues(label).Set(float64(n))
+}
+
+func (u *upstreams) Reported(q mirror.Quota) {
+	label := u.label(q.Host)
+	if label == other {
+		return
 	}
+	u.remaining.WithLabelValues(label).Set(float64(q.Remaining))
+	u.limit.WithLabelValues(label).Set(float64(q.Limit))
+	u.reopens.WithLabelValues(label).Set(float64(max(0, q.Reopens.Unix())))
 }
 
 func (u *upstreams) label(host string) string {

@@ -58,6 +58,8 @@ type Config struct {
 	DefaultUpstream string
 	Upstreams       map[string]Upstream // by [naming.Host]
 
+	imageSources map[string]string // see ImageSource
+
 	hosts []string // every upstream host that the file names
 
 	// revision covers the file and all that was read along with it.

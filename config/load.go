@@ -44,6 +44,8 @@ func newLoader() *loader {
 			TagTTL:    5 * time.Minute,
 			Aliases:   map[string]naming.ChartRepo{},
 			Upstreams: map[string]Upstream{},
+
+			imageSources: map[string]string{},
 		},
 		contents: digest.Canonical.Digester(),
 		owners:   map[string]owner{},
@@ -111,6 +113,7 @@ func (l *loader) keys() fields {
 		"charts":          list(l.chart),
 		"images":          list(l.image),
 		"aliases":         mapping(l.alias),
+		"imageSources":    mapping(l.imageSource),
 		"onDemand":        l.onDemand,
 		"tagTTL":          scalar(&c.TagTTL, duration),
 		"defaultUpstream": scalar(&c.DefaultUpstream, l.host),

@@ -279,7 +279,6 @@ func TestAnUpstreamsErrorIsNeitherCachedNorPassedOnAsNotFound(t *testing.T) {
 	}{
 		// A Retry-After past the limit spares the test Atoll's retries.
 		"busy":    {upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"), http.StatusBadGateway},
-		"limited": {upstream.Status(http.StatusTooManyRequests, "Retry-After: 3600"), http.StatusBadGateway},
 		"refused": {upstream.Status(http.StatusForbidden), http.StatusForbidden},
 	}
 	for name, c := range faults {

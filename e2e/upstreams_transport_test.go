@@ -121,7 +121,7 @@ func TestASyncRidesOutBusyAndBrokenAnswers(t *testing.T) {
 	busyOnce(t, up, "GET /v2/busy/manifests/1", http.StatusTooManyRequests)
 	up.Script("GET /v2/busy/blobs/*", 1, upstream.Status(http.StatusBadGateway))
 	up.Script("GET /v2/busy/blobs/*", 1, upstream.Drop())
-	up.Script("GET /v2/limited/manifests/1", upstream.Always, upstream.Status(http.StatusTooManyRequests, "Retry-After: 21600"))
+	up.Script("/v2/limited/app/manifests/1", upstream.Always, upstream.Status(http.StatusTooManyRequests, "Retry-After: 21600"))
 
 	layer := up.Push("cut", "1", upstream.Image{Seed: "cut", LayerSize: 100_000}.Build()).Layers[0]
 	layerPath := "GET /v2/cut/blobs/" + layer.Digest().String()
@@ -132,8 +132,8 @@ func TestASyncRidesOutBusyAndBrokenAnswers(t *testing.T) {
 	})
 	up.Script(layerPath, 1, upstream.Cut(20_000))
 
-	a := New(t, standIns(up), chartEntries("https://charts.example/stable web"), "images: [registry.example/busy:1, registry.example/cut:1, registry.example/limited:1]")
-	reportHas(t, syncAndReport(t, a, 1), problemParts{"image registry.example/limited:1": {"429", "a wait of 6h", "set credentials"}}, nil)
+	a := New(t, standIns(up), chartEntries("https://charts.example/stable web"), "images: [registry.example/busy:1, registry.example/cut:1, docker.io/limited/app:1]")
+	reportHas(t, syncAndReport(t, a, 1), problemParts{"image docker.io/limited/app:1": {"429", "a wait of 6h", "set credentials"}}, nil)
 
 	var starts []string
 	for _, r := range up.Matching(layerPath) {

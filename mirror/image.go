@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
@@ -81,13 +82,33 @@ func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 		}
 		earlier, _ := s.storedImage(ctx, req)
 		// Once the top manifest is there, what else is missing is a fault and no removal.
-		dropped := errors.Is(err, upstream.ErrNotFound) && (root.To == nil || root.To.MediaType == "")
-		if earlier != nil && dropped {
-			earlier.Warnings = append(earlier.Warnings, problem.New("", "the upstream no longer has it").Fix("the stored copy stays").About(root.Subject))
+		dropped := upstream.Gone(err) && !Temporary(err) && (root.To == nil || root.To.MediaType == "")
+		switch {
+		case earlier != nil && dropped:
+			earlier.Warnings = append(earlier.Warnings, droppedWarning(err).About(root.Subject))
 			return earlier, nil
+		case earlier == nil:
+			err = s.explainMove(ctx, req, err)
 		}
-		return earlier, err
+		return earlier, s.explainQuota(err)
 	})
+}
+
+func droppedWarning(err error) *problem.Error {
+	if errors.Is(err, upstream.ErrNotFound) {
+		return problem.New("", "the upstream no longer has it").Fix("the stored copy stays")
+	}
+	cause := problem.Of(err).About("")
+	return problem.New("", "the upstream no longer has it, or now wants a login: %w", cause).Fix("the stored copy stays; %s", cause.Remedy)
+}
+
+// explainQuota tells those who take every platform that they need not.
+func (s *Session) explainQuota(err error) error {
+	p := problem.Of(err)
+	if upstream.Reopens(err).IsZero() || len(s.cfg.Platforms) > 0 {
+		return err
+	}
+	return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; each platform of an image is a pull, so list yours under platforms", "; "))
 }
 
 // Exists returns nil if the upstream has an image.
@@ -136,18 +157,12 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 		return nil, err
 	}
 	defer end()
+	if pinned := s.pinWithNoPull(ctx, req); pinned != nil {
+		return pinned, nil
+	}
 	held := s.store.Holder()
 	defer held.Release()
-	filter := s.ImageFilter()
-	filter.Hold = held.Hold
-	filter.KeepConfigs = true
-	switch s.mode {
-	case Preview:
-		filter.Only = []graph.Kind{graph.Child, graph.CarvelImage}
-	case Pin:
-		filter.Only = []graph.Kind{}
-	}
-	g, err := graph.Walk(ctx, &imageSource{session: s, request: req}, []*graph.Root{root}, filter)
+	g, err := s.walkImage(ctx, req, root, held)
 	if err = cmp.Or(err, root.Failure()); err != nil {
 		return nil, err
 	}
@@ -164,9 +179,52 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 		}
 		s.held.Hold(image.Digest)
 		s.claims.claim(req.Ref, image.Digest)
+		if root.To.Deferred() {
+			s.deferred.add(imageKey{req.Ref, req.NamedBy}, image.Digest)
+		}
 	}
 	image.Warnings = warningsOf(root)
 	return image, nil
+}
+
+// pinWithNoPull returns an image's digest by HEAD, if that is all that the session wants and pulls are counted.
+func (s *Session) pinWithNoPull(ctx context.Context, req ImageRequest) *Image {
+	if s.mode != Pin {
+		return nil
+	}
+	remote := s.Remote(req.Ref, s.via(req.NamedBy))
+	if counted, known := remote.likely().Quota(ctx); known && !counted {
+		return nil
+	}
+	desc, err := remote.Resolve(ctx, req.Ref.Reference())
+	if counted, _ := remote.likely().Quota(ctx); err != nil || !counted {
+		return nil
+	}
+	return &Image{Ref: req.Ref, Digest: desc.Digest}
+}
+
+// walkImage reads an image's manifests, in its turn at the upstream.
+func (s *Session) walkImage(ctx context.Context, req ImageRequest, root *graph.Root, held *store.Holder) (*graph.Graph, error) {
+	var turn upstream.Turn
+	defer turn.End()
+	registry := s.registry(req.Ref, req.NamedBy)
+	registry.Remote = registry.Remote.with(turn.For)
+
+	filter := s.ImageFilter()
+	filter.Hold = held.Hold
+	filter.KeepConfigs = true
+	filter.OtherPlatform = registry.deferIfScarce
+	switch s.mode {
+	case Preview:
+		filter.Only = []graph.Kind{graph.Child, graph.CarvelImage}
+	case Pin:
+		filter.Only = []graph.Kind{}
+	}
+	g, err := graph.Walk(ctx, &imageSource{session: s, request: req, registry: registry}, []*graph.Root{root}, filter)
+	if err != nil || s.mode == Pin {
+		return g, err
+	}
+	return g, g.CheckForeign(ctx, s.foreignLayer)
 }
 
 func (s *Session) targetFor(req ImageRequest, image *Image) *Target {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
@@ -14,9 +13,10 @@ import (
 
 // imageSource is the upstreams as the source of one image.
 type imageSource struct {
-	session *Session
-	request ImageRequest
-	listed  parallel.Once[string, graph.Repository]
+	session  *Session
+	request  ImageRequest
+	registry *Registry // of the image itself
+	listed   parallel.Once[string, graph.Repository]
 }
 
 func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
@@ -24,8 +24,7 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 		from, err := src.listed.Do(e.Image.Image, func() (graph.Repository, error) { return src.locate(ctx, e) })
 		return graph.Found{Repository: from, Digest: e.Digest}, err
 	}
-	registry := src.session.registry(src.request.Ref, src.request.NamedBy)
-	found := graph.Found{Repository: registry, Digest: cmp.Or(e.Digest, e.Pin)}
+	found := graph.Found{Repository: src.registry, Digest: cmp.Or(e.Digest, e.Pin)}
 	if e.Tag != "" {
 		found.Tags = []store.Tag{{Name: e.Tag}}
 	}
@@ -39,7 +38,7 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 	if found.Digest != "" {
 		return found, nil
 	}
-	m, err := registry.Current(ctx, e.Tag)
+	m, err := src.registry.Current(ctx, e.Tag)
 	if err != nil {
 		return found, withoutSubject(err)
 	}
@@ -55,12 +54,12 @@ func (src *imageSource) locate(ctx context.Context, e *graph.Edge) (graph.Reposi
 	if err != nil {
 		return nil, err
 	}
-	var around []*upstream.Repository
+	var around []*Remote
 	if outer, ok := e.From.Source.(*Registry); ok {
 		around = append(slices.Clone(outer.carvel), outer.Remote)
 	}
 	repo := s.cfg.Names().Repository(ref)
-	relocated := slices.IndexFunc(around, func(remote *upstream.Repository) bool {
+	relocated := slices.IndexFunc(around, func(remote *Remote) bool {
 		_, err := remote.Resolve(ctx, ref.Digest.String())
 		return err == nil
 	})

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -29,6 +30,9 @@ type Options struct {
 
 // Traffic is told of each request to an upstream.
 type Traffic = upstream.Traffic
+
+// Quota is what a registry last said of the pulls that it allows.
+type Quota = upstream.Quota
 
 // Mirror joins a store to the upstreams of one configuration. It is safe for concurrent use.
 type Mirror struct {
@@ -53,6 +57,14 @@ func (m *Mirror) Online() (*Upstreams, error) {
 	return m.upstreams, nil
 }
 
+// Quotas returns those that upstreams have reported, sorted by host.
+func (m *Mirror) Quotas() []Quota {
+	if m.upstreams == nil {
+		return nil
+	}
+	return m.upstreams.Quotas()
+}
+
 // Close closes idle connections. Work under way goes on.
 func (m *Mirror) Close() {
 	if m.upstreams != nil {
@@ -67,3 +79,6 @@ func Temporary(err error) bool {
 
 // UnknownHost reports whether an error of this package is a host name that does not resolve.
 func UnknownHost(err error) bool { return upstream.Gone(err) && upstream.Temporary(err) }
+
+// Reopens returns when the upstream that an error of this package comes from takes requests again, or the zero time.
+func Reopens(err error) time.Time { return upstream.Reopens(err) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -22,13 +23,14 @@ var cosignSuffixes = []string{".sig", ".att", ".sbom"}
 // Registry is a repository of an upstream registry, for one piece of work. It takes from the
 // store what that has, and asks for each other manifest once.
 type Registry struct {
-	Remote *upstream.Repository
+	Remote *Remote
 
 	stored    graph.StoredRepository
+	keeps     keeping
 	manifests parallel.Once[digest.Digest, *store.Manifest]
 	referrers parallel.Once[digest.Digest, []graph.Found]
 	// carvel holds the repositories of the Carvel bundles around an image, outermost first.
-	carvel []*upstream.Repository
+	carvel []*Remote
 }
 
 // withoutSubject drops the name that an upstream's error begins with. The graph knows a better one.
@@ -41,46 +43,86 @@ func withoutSubject(err error) error {
 
 // Manifest returns the manifest with digest d.
 func (r *Registry) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	return r.manifestFrom(ctx, r.Remote, d)
+}
+
+func (r *Registry) manifestFrom(ctx context.Context, remote *Remote, d digest.Digest) (*store.Manifest, error) {
 	return r.manifests.Do(d, func() (*store.Manifest, error) {
-		m, err := r.stored.Manifest(ctx, d)
+		m, err := r.local(ctx, d)
 		if store.Lost(err) {
-			return r.download(ctx, d.String())
+			return r.download(ctx, remote, d.String())
 		}
 		return m, err
 	})
 }
 
+// local returns a manifest that takes no pull, or an error that is store.Lost.
+func (r *Registry) local(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	m, err := r.stored.Manifest(ctx, d)
+	if !store.Lost(err) || r.keeps == keepNone {
+		return m, err
+	}
+	if kept := keptIn(r.stored.Store).get(store.Ref{Repo: r.stored.Name, Digest: d}); kept != nil {
+		return kept, nil
+	}
+	return nil, err
+}
+
+func (r *Registry) has(ctx context.Context, d digest.Digest) bool {
+	_, err := r.local(ctx, d)
+	return err == nil
+}
+
 // Fetch asks the upstream for a tag or a digest.
 func (r *Registry) Fetch(ctx context.Context, reference string) (*store.Manifest, error) {
-	m, err := r.download(ctx, reference)
+	m, err := r.download(ctx, r.Remote, reference)
 	if err != nil {
 		return nil, err
 	}
 	return r.manifests.Do(m.Digest, func() (*store.Manifest, error) { return m, nil })
 }
 
-func (r *Registry) download(ctx context.Context, reference string) (*store.Manifest, error) {
-	desc, raw, err := r.Remote.Manifest(ctx, reference)
+func (r *Registry) download(ctx context.Context, remote *Remote, reference string) (*store.Manifest, error) {
+	desc, raw, err := remote.Manifest(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
-	return store.ParseManifest(raw, desc.Digest)
+	m, err := store.ParseManifest(raw, desc.Digest)
+	if err == nil && r.keeps != keepNone {
+		r.keep(ctx, m)
+	}
+	return m, err
 }
 
-// Current returns what a tag points at upstream. It downloads no manifest that is stored.
+// Current returns what a tag points at upstream. It spends no pull on a manifest that is here.
 func (r *Registry) Current(ctx context.Context, tag string) (*store.Manifest, error) {
+	m, err := r.current(ctx, tag)
+	if upstream.Forbidden(err) && r.unlisted(ctx, tag) {
+		return nil, problem.New("", "%w, which forbids it and does not list it", upstream.ErrNotFound)
+	}
+	return m, err
+}
+
+func (r *Registry) current(ctx context.Context, tag string) (*store.Manifest, error) {
 	_, err := r.stored.Store.Tags.Resolve(ctx, r.stored.Name, tag)
-	if store.Lost(err) {
+	counted, known := r.Remote.likely().Quota(ctx)
+	if store.Lost(err) && known && !counted {
 		return r.Fetch(ctx, tag)
-	} else if err != nil {
+	} else if err != nil && !store.Lost(err) {
 		return nil, err
 	}
 	m, err := r.headed(ctx, tag)
 	if errors.Is(err, upstream.ErrNotFound) {
-		// Nexus can answer HEAD with 404, and proxies can name a digest that they do not serve.
-		return r.Fetch(ctx, tag)
+		return r.Fetch(ctx, tag) // Nexus can answer HEAD with 404
 	}
 	return m, err
+}
+
+// unlisted reports whether the repository can be read, and has no such tag. That tells
+// Artifactory's 403 for a missing tag from a refusal.
+func (r *Registry) unlisted(ctx context.Context, tag string) bool {
+	tags, err := r.Remote.Tags(ctx)
+	return err == nil && !slices.Contains(tags, tag)
 }
 
 // headed returns the manifest that a HEAD of tag names. Docker Hub counts a GET as a pull.
@@ -89,9 +131,14 @@ func (r *Registry) headed(ctx context.Context, tag string) (*store.Manifest, err
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.stored.Manifest(ctx, desc.Digest)
+	m, err := r.local(ctx, desc.Digest)
 	if store.Lost(err) {
-		return r.Fetch(ctx, desc.Digest.String())
+		m, err = r.download(ctx, r.Remote, desc.Digest.String())
+	}
+	if graph.Absent(err) {
+		// Proxies can name a digest that they do not serve. registry.k8s.io sends a signature's
+		// tag to the one region that has it, and a digest to the nearest.
+		return r.Fetch(ctx, tag)
 	} else if err != nil {
 		return nil, err
 	}
@@ -143,7 +190,7 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []graph.Found, err error) {
 	referrers, err := r.Remote.Referrers(ctx, subject)
 	if errors.Is(err, upstream.ErrUnsupported) || errors.Is(err, upstream.ErrNotFound) {
-		return r.tagged(ctx, naming.ReferrersTag(subject))
+		found, err = r.tagged(ctx, naming.ReferrersTag(subject))
 	}
 	for _, referrer := range referrers {
 		found = append(found, graph.Found{Repository: r, Digest: referrer.Digest})
@@ -155,7 +202,7 @@ func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []g
 func (r *Registry) tagged(ctx context.Context, tag string) ([]graph.Found, error) {
 	m, err := r.headed(ctx, tag)
 	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
-	if upstream.Gone(err) || err == nil && naming.ReferrersTag(m.Digest) == tag {
+	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(m.Digest) == tag {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -180,3 +227,19 @@ func (r *Registry) chartIn(ctx context.Context, top *store.Manifest) (*store.Man
 	}
 	return nil, problem.New("", "it is %w", store.ErrNotChart).Fix("list an image or another artifact under images")
 }
+
+// foreignLayer is the check of whether the store or the upstream holds a foreign layer itself.
+func (s *Session) foreignLayer(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
+	size, err := s.store.Blobs.Check(ctx, n.Repo, blob.Descriptor)
+	source, fetches := n.Source.(interface{ remote() *Remote })
+	switch {
+	case err == nil:
+		return size, nil
+	case !fetches:
+		return 0, upstream.ErrNotFound
+	}
+	size, err = source.remote().BlobSize(ctx, blob.Digest)
+	return size, withoutSubject(err)
+}
+
+func (r *Registry) remote() *Remote { return r.Remote }

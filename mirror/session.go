@@ -28,13 +28,11 @@ func newUpstreams(a *Archives, opts Options) *Upstreams {
 	return &Upstreams{Archives: a, pool: pool, downloads: newChartDownloads()}
 }
 
-// Remote returns the upstream repository of an image.
-func (u *Upstreams) Remote(image naming.Image, via upstream.Via) *upstream.Repository {
-	return u.pool.Repository(image.Host, image.Path, via)
-}
+// Quotas returns those that they have reported, sorted by host.
+func (u *Upstreams) Quotas() []Quota { return u.pool.Quotas() }
 
 // Registry returns remote, which fills the repository repo of the store.
-func (u *Upstreams) Registry(repo string, remote *upstream.Repository) *Registry {
+func (u *Upstreams) Registry(repo string, remote *Remote) *Registry {
 	return &Registry{Remote: remote, stored: graph.StoredRepository{Store: u.store, Name: repo}}
 }
 
@@ -72,9 +70,10 @@ type Session struct {
 	fallbacks parallel.Once[string, *Chart]
 	images    parallel.Once[imageKey, *Image]
 
-	working *parallel.Limit[string]
-	claims  tagClaims
-	spool   spool
+	working  *parallel.Limit[string]
+	claims   tagClaims
+	deferred deferredImages
+	spool    spool
 	// held keeps what the session has found or stored until it ends, so that none of it is
 	// removed before the chart that needs it is committed.
 	held *store.Holder
@@ -128,9 +127,16 @@ func (s *Session) Filter() graph.Filter {
 }
 
 func (s *Session) via(namedBy string) upstream.Via {
-	return upstream.Via{Access: s.access, NamedBy: namedBy, Calls: s.Calls}
+	return upstream.Via{Access: s.access, NamedBy: namedBy, Calls: s.Calls, Background: s.origin == store.Synced}
 }
 
 func (s *Session) registry(image naming.Image, namedBy string) *Registry {
-	return s.Registry(image.Name(), s.Remote(image, s.via(namedBy)))
+	registry := s.Registry(image.Name(), s.Remote(image, s.via(namedBy)))
+	switch {
+	case s.mode != Fetch:
+		registry.keeps = keepCounted
+	case s.origin == store.Synced: // what a client pulls is served at once
+		registry.keeps = keepAll
+	}
+	return registry
 }

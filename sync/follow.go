@@ -75,11 +75,22 @@ func newRetry() backoff.BackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
 }
 
+// retryPause returns the time until the first of the failures is worth another try.
 func retryPause(retry backoff.BackOff, result *Report) time.Duration {
-	if slices.ContainsFunc(result.Failures, func(p report.Problem) bool { return p.Temporary }) {
-		return retry.NextBackOff()
+	next := retry.NextBackOff()
+	var pauses []time.Duration
+	for _, p := range result.Failures {
+		switch {
+		case !p.Reopens.IsZero():
+			// A quota may come back sooner than it must, and asking about that is free.
+			pauses = append(pauses, min(max(time.Until(p.Reopens), firstRetry), longestRetry))
+		case p.Temporary:
+			pauses = append(pauses, next)
+		default:
+			pauses = append(pauses, slowRetryFactor*next)
+		}
 	}
-	return slowRetryFactor * retry.NextBackOff()
+	return slices.Min(pauses)
 }
 
 // scheduledSync returns a report even for a sync that could not run. It returns nil if there

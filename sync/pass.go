@@ -67,13 +67,17 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	if p.Lock != nil {
 		p.restOfLock(ctx)
 	}
+	deferred := p.otherPlatforms(ctx)
 	err := p.session.Close(ctx)
 	if p.stores && ctx.Err() == nil {
 		if err = cmp.Or(err, p.saveWithheld(ctx)); err != nil {
 			p.Fail("store", err)
 		}
 	}
-	return p.Report(), context.Cause(ctx)
+	result := p.Report()
+	result.Deferred = deferred
+	result.Quotas = p.session.Quotas()
+	return result, context.Cause(ctx)
 }
 
 // saveWithheld strikes nothing out unless p has the latest and the whole news.

@@ -136,3 +136,17 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy, neededBy st
 func resultOf(image *mirror.Image) report.Image {
 	return report.Image{Image: image.Ref.String(), Digest: image.Digest, Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched}}
 }
+
+// otherPlatforms spends what can be spared on the manifests that no wanted platform needs.
+// It returns the images that still lack some.
+func (p *pass) otherPlatforms(ctx context.Context) (deferred []string) {
+	lacking, warnings := p.session.OtherPlatforms(ctx)
+	for _, warning := range warnings {
+		p.Warn(warning.Subject, warning.About(""))
+	}
+	for _, image := range lacking {
+		deferred = append(deferred, image.String())
+	}
+	slices.Sort(deferred)
+	return slices.Compact(deferred)
+}

@@ -81,6 +81,9 @@ func printStatus(w io.Writer, s *control.Status) {
 	if !s.Scrub.Finished.IsZero() {
 		line(w, "Last scrub:\t%s", moment(s.Scrub.Finished))
 	}
+	for _, q := range s.Quotas {
+		line(w, "Quota:\t%s (seen %s)", q, humanize.Time(q.Seen))
+	}
 	printRepositories(w, "Charts", s.Charts, func(c control.StoredChart) (string, []string) { return c.Name, c.Versions })
 	printRepositories(w, "Images", s.Images, func(i control.StoredImage) (string, []string) { return i.Name, i.Tags })
 	printWanted(w, s.Wanted)

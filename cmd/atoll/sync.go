@@ -83,6 +83,12 @@ func printSync(w io.Writer, synced *sync.Report) {
 		count(&newImages, image.Result, "image "+image.Image)
 	}
 	printProblems(w, synced)
+	for _, q := range synced.Quotas {
+		line(w, "note: %s", q)
+	}
+	if len(synced.Deferred) > 0 {
+		line(w, "note: to save pulls, a later sync gets the other platforms' manifests of %s; only ctr pull needs them", plural(len(synced.Deferred), "image"))
+	}
 	verb := "fetched"
 	if synced.DryRun {
 		verb = "to fetch"

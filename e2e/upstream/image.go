@@ -41,6 +41,20 @@ func (im Image) Index(platforms ...string) Artifact {
 	return Index(children...)
 }
 
+// Attested is Index with BuildKit's attestation behind each image, as Docker's official images have.
+func (im Image) Attested(platforms ...string) Artifact {
+	var children []Artifact
+	for _, image := range im.Index(platforms...).Children {
+		attestation := Image{Seed: image.Digest().String(), Platform: "unknown/unknown"}.Build()
+		attestation.descriptor.Annotations = map[string]string{
+			"vnd.docker.reference.digest": image.Digest().String(),
+			"vnd.docker.reference.type":   "attestation-manifest",
+		}
+		children = append(children, image, attestation)
+	}
+	return Index(children...)
+}
+
 // Build returns the image.
 func (im Image) Build() Artifact {
 	im.Platform = cmp.Or(im.Platform, "linux/amd64")

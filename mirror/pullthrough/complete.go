@@ -108,11 +108,12 @@ func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms 
 	defer held.Release()
 	c := completion{StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo}, cache: p, grant: g, blobs: semaphore.NewWeighted(parallelCompletionBlobs)}
 	filter := graph.Filter{Platforms: platforms, ForClient: true, Only: []graph.Kind{graph.Child}, Hold: held.Hold}
+	filter.OtherPlatform = c.deferIfScarce
 	parts, root, err := walk(ctx, g.repo, graph.Found{Repository: c, Digest: top}, filter)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(graph.Copy(ctx, parts, c), root.Failure())
+	return cmp.Or(parts.CheckForeign(ctx, c.foreignLayer), graph.Copy(ctx, parts, c), root.Failure())
 }
 
 // completion is both ends of the copy that completes an image. It gets each part as a client
@@ -129,6 +130,27 @@ func (c completion) Manifest(ctx context.Context, d digest.Digest) (*store.Manif
 		return nil, err
 	}
 	return c.StoredRepository.Manifest(ctx, d)
+}
+
+// deferIfScarce spends nothing that is scarce on a platform that no client has asked for.
+func (c completion) deferIfScarce(ctx context.Context, d digest.Digest) error {
+	if !c.cache.stores(ctx, c.Name, d) && (c.cache.countsManifests(c.Name) || c.grant.remote.Scarce(ctx, d)) {
+		return graph.ErrDeferred
+	}
+	return nil
+}
+
+// countsManifests reports whether the upstream is Docker Hub, which counts the pulls of a paid
+// plan too, and reports no quota for them.
+func (p *Cache) countsManifests(repo string) bool {
+	return naming.First(repo) == naming.DockerHub && p.cfg.Upstreams[naming.DockerHub].URL == nil
+}
+
+func (c completion) foreignLayer(ctx context.Context, _ *graph.Node, blob *graph.Blob) (int64, error) {
+	if size, err := c.Store.Blobs.Size(ctx, c.Name, blob.Digest); err == nil {
+		return size, nil
+	}
+	return c.grant.remote.BlobSize(ctx, blob.Digest)
 }
 
 // Record excuses no part.

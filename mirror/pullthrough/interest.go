@@ -11,7 +11,6 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -67,18 +66,11 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 	}
 	p.interest.learn(repo, m)
 	switch index, inIndex := p.interest.indexOf.Get(part{repo, served}); {
-	case m.IsIndex() && p.countsManifests(repo):
 	case m.IsIndex(), !inIndex:
 		p.complete(g, served)
 	default:
 		p.noteRead(g, index, served)
 	}
-}
-
-// countsManifests reports whether the upstream counts each manifest as a pull, as Docker
-// Hub does, where an official image has over a dozen.
-func (p *Cache) countsManifests(repo string) bool {
-	return naming.First(repo) == naming.DockerHub && p.cfg.Upstreams[naming.DockerHub].URL == nil
 }
 
 func (i *interest) learn(repo string, m *store.Manifest) {

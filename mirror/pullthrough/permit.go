@@ -16,7 +16,7 @@ import (
 // is on, so a grant may be for a registry, for a classic repository, or for both.
 type grant struct {
 	repo   string
-	remote *upstream.Repository // nil if no registry may be asked
+	remote *mirror.Remote // nil if no registry may be asked
 	via    upstream.Via
 
 	classic *classicRepo // nil if no index may be asked for

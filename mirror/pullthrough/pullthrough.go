@@ -57,6 +57,8 @@ type Cache struct {
 
 	// grants spares each pull the matching of patterns, whose outcome only the config decides.
 	grants *lru.Cache[string, grant]
+	// chartRepos says of upstream repositories whether they hold charts.
+	chartRepos *lru.Cache[string, bool]
 
 	fetches   *flight.Memo[reference, digest.Digest]
 	checks    *flight.Memo[storedTag, digest.Digest]
@@ -106,6 +108,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
+	p.chartRepos, _ = lru.New[string, bool](rememberedGrants)
 	p.unstoredCharts, _ = lru.New[part, *store.Chart](unstoredCharts)
 	p.completions.init()
 	p.interest.init()

@@ -34,14 +34,31 @@ func (g *Graph) Check(ctx context.Context, check BlobCheck) error {
 			if err == nil {
 				blob.Size = size
 			}
-			blob.stored = err == nil
+			blob.held = err == nil
+		}
+	})
+	return context.Cause(ctx)
+}
+
+// CheckForeign asks whether a registry holds the wanted layers that name another place to get
+// them from. One that it holds is then a layer like any other.
+func (g *Graph) CheckForeign(ctx context.Context, check BlobCheck) error {
+	parallel.Each(parallelEdges, slices.Collect(maps.Values(g.nodes)), func(n *Node) {
+		for _, blob := range n.Blobs {
+			if n.layers == unneeded || !blob.foreign() {
+				continue
+			}
+			if _, err := check(ctx, n, blob); !Absent(err) {
+				blob.held = true
+				blob.Err = err
+			}
 		}
 	})
 	return context.Cause(ctx)
 }
 
 // foreign reports whether clients get the blob from elsewhere, as they do Windows base layers.
-func (b *Blob) foreign() bool { return store.Foreign(b.Descriptor) && !b.stored }
+func (b *Blob) foreign() bool { return store.Foreign(b.Descriptor) && !b.held }
 
 // Wanted returns the blobs that go with n: its config, and its layers unless the platform
 // filter leaves them out or they are there only in part.

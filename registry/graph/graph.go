@@ -102,6 +102,7 @@ type Edge struct {
 	root     *Root // the first that led here
 	depth    int   // how many edges of this kind lead up to it
 	platform *ocispec.Platform
+	index    bool          // whether a child is listed as one
 	attests  digest.Digest // the image that a child is BuildKit's attestation of
 }
 
@@ -175,7 +176,7 @@ type Blob struct {
 	ocispec.Descriptor
 	Err error
 
-	stored bool
+	held bool // whether a source has it, though it may be foreign
 }
 
 // Node returns the node of a manifest, or nil.

@@ -88,13 +88,7 @@ func (g *Graph) choosePlatforms(e *Edge, config imageConfig) error {
 	if len(chosen) == 0 && len(images) > 0 && !g.filter.ForClient {
 		return builtForOthers(images, g.filter.Platforms)
 	}
-	skipped := map[digest.Digest]bool{}
-	for _, image := range images {
-		skipped[image.Digest] = true
-	}
-	for _, image := range chosen {
-		skipped[image.Digest] = false
-	}
+	skipped := skippedOf(images, chosen)
 	// Where no platform was asked for by name, an index can do without one that the upstream lacks.
 	sparse := g.filter.ForClient || !filtered && slices.ContainsFunc(images, func(p Part) bool { return p.Err == nil })
 
@@ -105,7 +99,7 @@ func (g *Graph) choosePlatforms(e *Edge, config imageConfig) error {
 		switch named := filtered && p.ForPlatform(); {
 		case skipped[p.Digest] || skipped[p.Attests()]:
 			manifest, layers = optional, unneeded
-			if p.leftOut(asStored) {
+			if p.leftOut(asStored) || p.deferred() {
 				manifest = unneeded
 			}
 		case !named && p.leftOut(asStored):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -42,6 +43,9 @@ type Filter struct {
 	// if that is none, and an index may lack any child.
 	ForClient bool
 
+	// OtherPlatform, if set, is called before a manifest of a root is read that only platforms
+	// outside Platforms need. Its error becomes the manifest's, and may be [ErrDeferred].
+	OtherPlatform func(context.Context, digest.Digest) error
 	// Only, if set, holds the kinds of edge to follow.
 	Only []Kind
 	// Excused follows the edges to the images that a chart does without, too.
@@ -110,7 +114,7 @@ func (g *Graph) follow(ctx context.Context, s step) []step {
 	if e.Err != nil || s.found.Repository == nil {
 		return nil
 	}
-	e.To = g.node(ctx, e.Repo, *s.found, 0, &indexBudget{})
+	e.To = g.node(ctx, e.Repo, *s.found, 0, &imageLoad{ofRoot: e.Kind == ""})
 	if e.To.Err != nil {
 		return nil
 	}
@@ -126,11 +130,14 @@ func (g *Graph) follow(ctx context.Context, s step) []step {
 	return slices.Concat(g.dependencies(s), g.variants(s), g.images(s), g.carvelImages(ctx, s, config), g.referrers(ctx, s))
 }
 
-// indexBudget counts the manifests of one image.
-type indexBudget struct{ manifests, bytes atomic.Int64 }
+// imageLoad is the reading of one image's manifests, which it counts.
+type imageLoad struct {
+	ofRoot           bool
+	manifests, bytes atomic.Int64
+}
 
 // node returns the node of a manifest, with all its children loaded.
-func (g *Graph) node(ctx context.Context, repo string, found Found, depth int, b *indexBudget) *Node {
+func (g *Graph) node(ctx context.Context, repo string, found Found, depth int, image *imageLoad) *Node {
 	ref := store.Ref{Repo: repo, Digest: found.Digest}
 	g.mu.Lock()
 	n := g.nodes[ref]
@@ -146,11 +153,11 @@ func (g *Graph) node(ctx context.Context, repo string, found Found, depth int, b
 		}
 	}
 	g.mu.Unlock()
-	n.load.Do(func() { n.Err = g.load(ctx, n, depth, b) })
+	n.load.Do(func() { n.Err = g.load(ctx, n, depth, image) })
 	return n
 }
 
-func (g *Graph) load(ctx context.Context, n *Node, depth int, b *indexBudget) error {
+func (g *Graph) load(ctx context.Context, n *Node, depth int, image *imageLoad) error {
 	g.filter.Hold(n.Digest)
 	n.Record, n.RecordErr = n.Source.Record(ctx, n.Digest)
 	m, err := n.Source.Manifest(ctx, n.Digest)
@@ -159,13 +166,11 @@ func (g *Graph) load(ctx context.Context, n *Node, depth int, b *indexBudget) er
 	}
 	g.filter.Hold(m.Digests()...)
 	n.describe(m)
-	if depth > maxIndexDepth || b.manifests.Add(int64(len(m.Children))) > maxManifests || b.bytes.Add(n.Size) > maxManifestBytes {
+	if depth > maxIndexDepth || image.manifests.Add(int64(len(m.Children))) > maxManifests || image.bytes.Add(n.Size) > maxManifestBytes {
 		return fmt.Errorf("its index is past the limits of %d manifests, %d MiB and %d levels", maxManifests, maxManifestBytes>>20, maxIndexDepth)
 	}
 	if g.filter.follows(Child) {
-		parallel.Each(parallelChildren, n.Children, func(child *Edge) {
-			child.To = g.node(ctx, n.Repo, Found{Repository: n.Source, Digest: child.Digest}, depth+1, b)
-		})
+		g.loadChildren(ctx, n, depth, image)
 	}
 	return nil
 }
@@ -187,7 +192,8 @@ func (n *Node) describe(m *store.Manifest) {
 	}
 	for _, desc := range m.Children {
 		attests := digest.Digest(desc.Annotations["vnd.docker.reference.digest"])
-		n.Children = append(n.Children, &Edge{Kind: Child, Repo: n.Repo, Digest: desc.Digest, From: n, platform: desc.Platform, attests: attests})
+		index := types.MediaType(desc.MediaType).IsIndex()
+		n.Children = append(n.Children, &Edge{Kind: Child, Repo: n.Repo, Digest: desc.Digest, From: n, platform: desc.Platform, index: index, attests: attests})
 	}
 }
 
@@ -306,7 +312,8 @@ func (g *Graph) referrers(ctx context.Context, s step) []step {
 	}
 	var subjects []*Node
 	for _, part := range g.wantedParts(e.To) {
-		signed := part.Node == e.To || part.ForPlatform() || part.Index
+		// Docker 29 looks for an image's signatures among the referrers of its attestation.
+		signed := part.Node == e.To || part.ForPlatform() || part.Index || part.Attests() != ""
 		if e.Kind == Referrer {
 			signed = !part.Index || part.Subject != "" // the index under a fallback tag is only a list
 		}

@@ -135,7 +135,7 @@ func (c *Collector) add(problems map[string]*Problem, subject string, err error,
 	value := problem.Of(err)
 	p := &Problem{
 		Kind: value.Kind, Subject: subject, Message: err.Error(), Remedy: value.Remedy,
-		Temporary: mirror.Temporary(err), Withheld: errors.Is(err, graph.ErrWithheld),
+		Temporary: mirror.Temporary(err), Reopens: mirror.Reopens(err).UTC(), Withheld: errors.Is(err, graph.ErrWithheld),
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

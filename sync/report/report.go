@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 )
 
@@ -26,6 +27,12 @@ type Report struct {
 	Warnings []Problem `json:"warnings"`
 	// Excused is what a verification passes because the config says to do without it.
 	Excused []Problem `json:"excused,omitempty"`
+
+	// Deferred holds the images that are complete but for the manifests of other platforms,
+	// which a later sync gets when the upstream's limits allow it.
+	Deferred []string `json:"deferred,omitempty"`
+	// Quotas are those that upstreams had reported when a sync ended.
+	Quotas []mirror.Quota `json:"quotas,omitempty"`
 }
 
 // Chart is one version of a chart.
@@ -89,6 +96,8 @@ type Problem struct {
 	NeededBy []string     `json:"neededBy,omitempty"`
 	// Temporary means that it may pass without a person's help.
 	Temporary bool `json:"temporary,omitempty"`
+	// Reopens is when an upstream that has closed takes requests again.
+	Reopens time.Time `json:"reopens,omitzero"`
 	// Withheld means that the subject is not served because of it.
 	Withheld bool `json:"withheld,omitempty"`
 }

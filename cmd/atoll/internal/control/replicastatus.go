@@ -1,9 +1,12 @@
 package control
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
 )
@@ -25,6 +28,7 @@ type activity struct {
 	GC       sync.GCState       `json:"gc"`
 	Scrub    sync.ScrubState    `json:"scrub"`
 	Unstored Unstored           `json:"unstored"`
+	Quotas   []mirror.Quota     `json:"quotas"`
 	Wanted   []airgap.Miss      `json:"wanted"`
 	Inbox    []airgap.InboxFile `json:"inbox"`
 }
@@ -37,8 +41,22 @@ func (s *Service) activity(ctx context.Context) activity {
 	count, last := s.Store.Unstored.Count()
 	return activity{
 		Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(),
-		Unstored: Unstored{Count: count, Last: last}, Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox(),
+		Unstored: Unstored{Count: count, Last: last}, Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox(), Quotas: s.quotas(),
 	}
+}
+
+// quotas returns what upstreams have told the daemon, and else its last sync.
+func (s *Service) quotas() []mirror.Quota {
+	quotas := []mirror.Quota{}
+	if d := s.daemon.Load(); d != nil {
+		quotas = append(quotas, d.Mirror.Quotas()...)
+	}
+	for _, earlier := range cmp.Or(s.Scheduler.State().Last, &sync.Report{}).Quotas {
+		if !slices.ContainsFunc(quotas, func(q mirror.Quota) bool { return q.Host == earlier.Host && q.Login == earlier.Login }) {
+			quotas = append(quotas, earlier)
+		}
+	}
+	return quotas
 }
 
 // leadersActivity asks the leader, and failing that the bucket.

@@ -16,6 +16,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
@@ -54,6 +55,8 @@ type Status struct {
 	Gaps       []report.Problem `json:"gaps"`
 	// Unstored is what pull-through has served without storing it.
 	Unstored Unstored `json:"unstored"`
+	// Quotas are the pulls that upstreams last said are left.
+	Quotas []mirror.Quota `json:"quotas"`
 	// Damage is what was found not to match its digest, and is not mended or was in the last week.
 	Damage []store.Damaged `json:"damage"`
 	// Notes are what a person should know of the stored content.
@@ -113,6 +116,7 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	status.Wanted = a.Wanted
 	status.Inbox = a.Inbox
 	status.Unstored = a.Unstored
+	status.Quotas = a.Quotas
 
 	if status.Disk, err = s.Store.Disk.Space(cfg.DiskReserve); err != nil {
 		return nil, err

@@ -155,6 +155,9 @@ func (v *Views) problems(status *control.Status) (problems []Problem) {
 		add(severity, "inbox "+file.Name, file.Problems...)
 		add(Warning, "inbox "+file.Name, file.Warnings...)
 	}
+	for _, quota := range status.Quotas {
+		add(Note, "quota", quota.String())
+	}
 	add(Note, "charts", status.Notes...)
 	return append(problems, v.reported(status.Problems())...)
 }

@@ -1,0 +1,184 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/graph"
+)
+
+// Remote is the upstream repository of a name, with the one that imageSources has for what
+// that lacks. Its methods are those of [upstream.Repository].
+type Remote struct {
+	own *upstream.Repository
+	// source is nil if the config has none.
+	source     *upstream.Repository
+	sourceName string
+	// moved means that the source had the last thing asked for, and so likely has its parts.
+	moved *atomic.Bool
+}
+
+// Remote returns the upstream repository of an image.
+func (u *Upstreams) Remote(image naming.Image, via upstream.Via) *Remote {
+	r := &Remote{own: u.pool.Repository(image.Host, image.Path, via), moved: &atomic.Bool{}}
+	if source, ok := u.cfg.ImageSource(image); ok {
+		r.source = u.pool.Repository(source.Host, source.Path, via)
+		r.sourceName = source.Repository()
+	}
+	return r
+}
+
+// with returns r with a change made to both its repositories.
+func (r *Remote) with(change func(*upstream.Repository) *upstream.Repository) *Remote {
+	changed := *r
+	changed.own = change(r.own)
+	if r.source != nil {
+		changed.source = change(r.source)
+	}
+	return &changed
+}
+
+// likely returns the repository that the next request by digest goes to first.
+func (r *Remote) likely() *upstream.Repository {
+	if r.moved.Load() {
+		return r.source
+	}
+	return r.own
+}
+
+// lacks reports whether err leaves it to the other repository. A failure that may pass does not:
+// a tag would move to the source's image and back.
+func lacks(err error) bool { return graph.Absent(err) || upstream.Gone(err) }
+
+// find asks for a tag or a digest in one repository, and if that lacks it, in the other.
+func (r *Remote) find(reference string, ask func(*upstream.Repository) error) error {
+	if r.source == nil {
+		return ask(r.own)
+	}
+	order := []*upstream.Repository{r.own, r.source}
+	if naming.IsDigest(reference) && r.moved.Load() {
+		slices.Reverse(order)
+	}
+	errs := map[*upstream.Repository]error{}
+	for _, repository := range order {
+		errs[repository] = ask(repository)
+		if errs[repository] == nil {
+			r.moved.Store(repository == r.source)
+		}
+		if !lacks(errs[repository]) {
+			return r.explain(repository, errs[repository])
+		}
+	}
+	return r.neither(errs[r.own], errs[r.source])
+}
+
+// explain says so if err comes from the source.
+func (r *Remote) explain(from *upstream.Repository, err error) error {
+	if err == nil || from == r.own {
+		return err
+	}
+	return problem.New("", "its source %s: %w", r.sourceName, withoutSubject(err))
+}
+
+// neither returns the error for what both lack.
+func (r *Remote) neither(own, source error) error {
+	if !errors.Is(source, upstream.ErrNotFound) {
+		return r.explain(r.source, source)
+	}
+	p := *problem.Of(own)
+	p.Text += ", and its source " + r.sourceName + " lacks it too"
+	return &p
+}
+
+// Resolve describes a manifest, and spends no pull on that if it can.
+func (r *Remote) Resolve(ctx context.Context, reference string) (desc ocispec.Descriptor, err error) {
+	err = r.find(reference, func(from *upstream.Repository) (err error) {
+		desc, err = from.Resolve(ctx, reference)
+		return err
+	})
+	return desc, err
+}
+
+// Manifest pulls a manifest.
+func (r *Remote) Manifest(ctx context.Context, reference string) (desc ocispec.Descriptor, raw []byte, err error) {
+	err = r.find(reference, func(from *upstream.Repository) (err error) {
+		desc, raw, err = from.Manifest(ctx, reference)
+		return err
+	})
+	return desc, raw, err
+}
+
+// Blob opens a blob.
+func (r *Remote) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
+	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+		body, size, err = from.Blob(ctx, d)
+		return err
+	})
+	return body, size, err
+}
+
+// Stream opens a blob that is read at a client's pace.
+func (r *Remote) Stream(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
+	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+		body, size, err = from.Stream(ctx, d)
+		return err
+	})
+	return body, size, err
+}
+
+// BlobSize returns the size of a blob.
+func (r *Remote) BlobSize(ctx context.Context, d digest.Digest) (size int64, err error) {
+	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+		size, err = from.BlobSize(ctx, d)
+		return err
+	})
+	return size, err
+}
+
+// Tags returns those of both repositories.
+func (r *Remote) Tags(ctx context.Context) ([]string, error) {
+	tags, err := both(r, func(from *upstream.Repository) ([]string, error) { return from.Tags(ctx) })
+	if r.source != nil {
+		slices.Sort(tags)
+		tags = slices.Compact(tags)
+	}
+	return tags, err
+}
+
+// Referrers returns those of both repositories. It fails with [upstream.ErrUnsupported], beside
+// those of the other, if one of them lacks the API.
+func (r *Remote) Referrers(ctx context.Context, d digest.Digest) ([]ocispec.Descriptor, error) {
+	return both(r, func(from *upstream.Repository) ([]ocispec.Descriptor, error) { return from.Referrers(ctx, d) })
+}
+
+// both joins a list of each repository, of which one may be missing.
+func both[T any](r *Remote, list func(*upstream.Repository) ([]T, error)) ([]T, error) {
+	own, ownErr := list(r.own)
+	if r.source == nil || upstream.Temporary(ownErr) && !lacks(ownErr) {
+		return own, ownErr
+	}
+	more, sourceErr := list(r.source)
+	all := slices.Concat(own, more)
+	switch {
+	case lacks(ownErr) && lacks(sourceErr):
+		return nil, r.neither(ownErr, sourceErr)
+	case sourceErr != nil && !lacks(sourceErr):
+		return all, r.explain(r.source, sourceErr)
+	case ownErr != nil && !lacks(ownErr):
+		return all, ownErr
+	}
+	return all, nil
+}
+
+// Scarce reports whether the pull of a manifest would be counted or held back. If nothing is
+// known of the registry yet, a HEAD asks it.
+func (r *Remote) Scarce(ctx context.Context, d digest.Digest) bool { return r.likely().Scarce(ctx, d) }

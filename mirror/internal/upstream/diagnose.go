@@ -1,13 +1,10 @@
 package upstream
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -24,11 +21,12 @@ const (
 
 // statusFailure explains an answer that is neither the content nor a redirect.
 func statusFailure(t target, g grant, resp *http.Response) failure {
-	status := resp.StatusCode
-	answer := strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status)))
-	if reason := redact.Text(reasonIn(resp.Body), g.secrets(t)...); reason != "" {
-		answer += " (" + reason + ")"
+	why := reasonIn(resp.Body)
+	answer := strings.TrimSpace(fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	if text := redact.Text(why.text, g.secrets(t)...); text != "" {
+		answer += " (" + text + ")"
 	}
+	status := meantStatus(resp, why)
 	f := failf("%s answered %s", t, answer)
 	f.status = status
 	switch {
@@ -36,12 +34,17 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 		f.problem, f.kind = "not found upstream: "+f.problem, ErrNotFound
 	case f.refused():
 		f.kind, f.challenge, f.remedy = ErrDenied, parseChallenge(resp.Header), g.remedy(t)
-		f.gone = status == http.StatusForbidden && !g.identified() && !t.signed() && t.tls.certFile == ""
+		f.gone = resp.StatusCode == http.StatusForbidden && !g.identified() && !t.signed() && t.tls.certFile == ""
 	case status == http.StatusProxyAuthRequired:
 		f.remedy = "put the proxy's username and password in HTTP_PROXY and HTTPS_PROXY"
+	case status == http.StatusPreconditionFailed:
+		// Harbor, for an image that is unsigned, unscanned or vulnerable.
+		f.remedy = fmt.Sprintf("a policy of %s withholds it: use another version, or ask the registry's admin", t.host)
 	case busy(status):
 		f.attempts, f.retryAfter = attemptsBusy, retryAfter(resp.Header)
-		if status == http.StatusTooManyRequests && !g.identified() {
+		if status != resp.StatusCode {
+			f.remedy = "it is turning requests away for now: try again later"
+		} else if status == http.StatusTooManyRequests && !g.identified() {
 			f = f.fix("a login often has a higher limit: set credentials for %s under upstreams", t.host)
 		}
 	}
@@ -51,22 +54,6 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 func busy(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
-}
-
-// reasonIn returns the reason that a registry, a token service or ChartMuseum gives.
-// Any other body is a page of markup, or an echo of the request.
-func reasonIn(body io.Reader) string {
-	var answer struct {
-		Errors  []struct{ Code, Message string }
-		Details string
-		Error   string
-	}
-	text, _ := io.ReadAll(io.LimitReader(body, maxErrorBody))
-	_ = json.Unmarshal(text, &answer) // whatever could be read is used
-	if len(answer.Errors) > 0 {
-		return cmp.Or(answer.Errors[0].Message, answer.Errors[0].Code)
-	}
-	return cmp.Or(answer.Details, answer.Error)
 }
 
 // connectionFailure explains why a request got no answer, or only a part of one.

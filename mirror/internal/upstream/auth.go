@@ -29,6 +29,7 @@ var apiPath = regexp.MustCompile(`^(.*?/v2/)(.+)/(?:manifests|blobs|referrers|ta
 type realm struct {
 	challenge atomic.Pointer[challenge] // without a scope
 	ping      cached.Value[challenge]
+	lockout   lockoutGuard
 }
 
 type grantKey struct {
@@ -91,7 +92,7 @@ func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer
 		g, err = held.Get(ctx, nil, func(previous *grant) (grant, time.Duration, error) { return p.anticipate(ctx, t, previous) })
 	}
 	for renewals := 0; err == nil; renewals++ {
-		a, refusal := p.send(ctx, t, r, *g)
+		a, refusal := p.sendGranted(ctx, t, r, *g)
 		c := p.challengeIn(ctx, t, *g, failureOf(refusal))
 		if c.scheme == "" || renewals == maxRenewals {
 			return a, refusal
@@ -107,6 +108,20 @@ func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer
 		g, err = held.Get(ctx, g, func(*grant) (grant, time.Duration, error) { return p.obtain(ctx, t, c) })
 	}
 	return nil, err
+}
+
+// sendGranted is send for a registry, which gets the login itself if it asks for Basic.
+func (p *Pool) sendGranted(ctx context.Context, t target, r request, g grant) (a *answer, err error) {
+	if g.challenge.scheme != basic {
+		return p.send(ctx, t, r, g)
+	}
+	use := func() error {
+		a, err = p.send(ctx, t, r, g)
+		return err
+	}
+	check := func() error { return p.askRoot(ctx, t, g) }
+	err = p.registries.At(t.identity()).lockout.send(ctx, verdictKey{login: g.login.Login}, use, check)
+	return a, err
 }
 
 // anticipate gets the grant that t is expected to want, which saves a round trip. If
@@ -157,19 +172,12 @@ func (p *Pool) mayBeHiding(ctx context.Context, t target, f failure) bool {
 
 // ping asks the API's root for a challenge, once for each host.
 func (p *Pool) ping(ctx context.Context, t target) challenge {
-	match := apiPath.FindStringSubmatch(t.url.Path)
-	if match == nil {
+	if t.repository() == "" {
 		return challenge{}
 	}
-	root := *t.url
-	root.Path, root.RawPath, root.RawQuery = match[1], "", ""
-	t.url = &root
 	known := p.registries.At(t.identity())
 	c, err := known.ping.Get(ctx, nil, func(*challenge) (challenge, time.Duration, error) {
-		a, err := p.send(ctx, t, request{method: http.MethodGet}, grant{})
-		if err == nil {
-			a.discard()
-		}
+		err := p.askRoot(ctx, t, grant{})
 		if Temporary(err) {
 			return challenge{}, 0, err
 		}
@@ -182,6 +190,24 @@ func (p *Pool) ping(ctx context.Context, t target) challenge {
 		known.challenge.Store(c)
 	}
 	return *c
+}
+
+// askRoot returns the failure, if any, with which the root of t's API answers g.
+func (p *Pool) askRoot(ctx context.Context, t target, g grant) error {
+	match := apiPath.FindStringSubmatch(t.url.Path)
+	if match == nil {
+		return nil
+	}
+	root := *t.url
+	root.Path = match[1]
+	root.RawPath = ""
+	root.RawQuery = ""
+	t.url = &root
+	a, err := p.send(ctx, t, request{method: http.MethodGet}, g)
+	if err == nil {
+		a.discard()
+	}
+	return err
 }
 
 // obtain answers a challenge, and says how long the answer lasts.

@@ -2,9 +2,14 @@ package upstream_test
 
 import (
 	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config"
 )
 
 // https://github.com/crazy-max/diun/issues/1614. The policy is that of ViewServlet in
@@ -36,4 +41,69 @@ func TestNexusLinksToAPathThatItsDockerPortRefuses(t *testing.T) {
 		}
 	})
 	wants(t, "1 2")(tags(t, s))
+}
+
+// Nexus 3.93 answers 429 from an account's fourth failed login on, also to the right password:
+// AuthRateLimiterServiceImpl in https://github.com/sonatype/nexus-public. GitLab bans an
+// address after 30: https://docs.gitlab.com/rate_limits/abuse_bans/
+func TestAWrongPasswordLocksNoAccountAtNexusOrGitLab(t *testing.T) {
+	for _, scheme := range []string{"Basic", "Bearer"} {
+		t.Run(scheme, func(t *testing.T) {
+			account := &nexusAccount{}
+			s := serve(t, account.guard(serveManifest))
+			if scheme == "Bearer" {
+				s = behindTokens(t, serve(t, account.guard(ok(`{"token":"a-token"}`))), serveManifest)
+			}
+			file := tempFile(t, "s3cret-wrong")
+			pool := newPool(t, standingIn(s, config.Credentials{Username: "robot", Password: config.Secret{File: file}}))
+			var wg sync.WaitGroup
+			errs := make([]error, 40)
+			for i := range errs {
+				wg.Go(func() { _, errs[i] = pull(t, pool.Repository(host, "app"+strconv.Itoa(i), configured)) })
+			}
+			wg.Wait()
+			for _, err := range errs {
+				fails(t, "denied", "401", "credentials for up.test")("", err)
+			}
+			count(t, "failed logins", int(account.failures.Load()), 2)
+
+			write(t, file, password)
+			wants(t, manifest)(pull(t, pool.Repository(host, "app0", configured)))
+		})
+	}
+}
+
+func TestARevokedPasswordLocksNoAccountAtNexus(t *testing.T) {
+	account := &nexusAccount{}
+	pool := newPool(t, standingIn(serve(t, account.guard(serveManifest)), robot))
+	wants(t, manifest)(pull(t, pool.Repository(host, "app", configured)))
+	account.revoked.Store(true)
+	for i := range 10 {
+		fails(t, "denied")(pull(t, pool.Repository(host, "app"+strconv.Itoa(i), configured)))
+	}
+	count(t, "failed logins", int(account.failures.Load()), 3)
+}
+
+// nexusAccount is the account robot, which three failed logins leave open.
+type nexusAccount struct {
+	failures atomic.Int32
+	revoked  atomic.Bool
+}
+
+func (a *nexusAccount) guard(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		sent := r.Header.Get("Authorization")
+		right := sent == basic("robot", password) && !a.revoked.Load()
+		if sent != "" && !right {
+			a.failures.Add(1)
+		}
+		switch {
+		case sent != "" && a.failures.Load() > 3:
+			reply(429, "")(w, r)
+		case right:
+			next(w, r)
+		default:
+			askBasic(w, r)
+		}
+	}
 }

@@ -78,7 +78,7 @@ func (s tokenService) without(ctx context.Context, l *login, reason string) (gra
 }
 
 func (s tokenService) fetch(ctx context.Context, l *login) (grant, time.Duration, error) {
-	body, err := s.ask(ctx, l)
+	body, err := s.askUnlessWrong(ctx, l)
 	if f := failureOf(err); f.refused() {
 		f.remedy = grant{login: l}.remedy(s.registry)
 		return grant{}, 0, about("no token", f)
@@ -98,16 +98,31 @@ func (s tokenService) fetch(ctx context.Context, l *login) (grant, time.Duration
 	return grant{header: header, challenge: s.challenge, login: l}, tokenLifetime(token.ExpiresIn), nil
 }
 
+// askUnlessWrong asks for the repository's token, with a login that is not known to be wrong.
+func (s tokenService) askUnlessWrong(ctx context.Context, l *login) (body []byte, err error) {
+	use := func() error {
+		body, err = s.ask(ctx, l, scopes(s.registry, s.challenge))
+		return err
+	}
+	check := func() error {
+		_, err := s.ask(ctx, l, nil)
+		return err
+	}
+	key := verdictKey{login: l.Login, service: origin(s.realm.url) + s.realm.url.Path}
+	err = s.pool.registries.At(s.registry.identity()).lockout.send(ctx, key, use, check)
+	return body, err
+}
+
 // ask uses OAuth2 for an identity token, and otherwise the GET that every service
 // has; see https://distribution.github.io/distribution/spec/auth/oauth/.
-func (s tokenService) ask(ctx context.Context, l *login) ([]byte, error) {
-	params := url.Values{"scope": scopes(s.registry, s.challenge)}
+func (s tokenService) ask(ctx context.Context, l *login, scopes []string) ([]byte, error) {
+	params := url.Values{"scope": scopes}
 	if s.challenge.service != "" {
 		params.Set("service", s.challenge.service)
 	}
 	if l.IdentityToken != "" {
 		form := maps.Clone(params)
-		form.Set("scope", strings.Join(params["scope"], " "))
+		form.Set("scope", strings.Join(scopes, " "))
 		form.Set("grant_type", "refresh_token")
 		form.Set("refresh_token", l.IdentityToken)
 		form.Set("client_id", "atoll")

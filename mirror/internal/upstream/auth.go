@@ -83,10 +83,14 @@ func basicGrant(t target, l *login) grant {
 	return grant{header: l.Basic(), login: l}
 }
 
+func (p *Pool) grantFor(t target) *cached.Value[grant] {
+	return p.grants.At(grantKey{t.identity(), t.repository(), t.access})
+}
+
 // sendToRegistry follows https://distribution.github.io/distribution/spec/auth/token/.
 // A 403 is handled as a 401 is, since that is ECR's answer to an expired password.
 func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer, error) {
-	held := p.grants.At(grantKey{t.identity(), t.repository(), t.access})
+	held := p.grantFor(t)
 	g, err := &grant{}, error(nil)
 	if !t.presigned() {
 		g, err = held.Get(ctx, nil, func(previous *grant) (grant, time.Duration, error) { return p.anticipate(ctx, t, previous) })
@@ -101,13 +105,42 @@ func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer
 		// mean that the new token has expired already.
 		if g.login != nil && (c.scheme == basic || renewals > 0) {
 			final := c.scheme == basic || c.insufficient || failureOf(refusal).status == http.StatusForbidden
-			if changed, err := p.changedLogin(ctx, t, true, g.login); err != nil || changed == nil && final {
-				return nil, cmp.Or(err, refusal)
+			changed, err := p.changedLogin(ctx, t, true, g.login)
+			if err != nil {
+				return nil, err
+			}
+			if changed == nil && final {
+				return p.sendWithoutLogin(ctx, t, r, g, refusal)
 			}
 		}
 		g, err = held.Get(ctx, g, func(*grant) (grant, time.Duration, error) { return p.obtain(ctx, t, c) })
 	}
 	return nil, err
+}
+
+// sendWithoutLogin gets public content past a forgotten login, and otherwise returns the
+// refusal. ECR Public gives a token for a login that has expired, and then answers it with 403.
+func (p *Pool) sendWithoutLogin(ctx context.Context, t target, r request, refused *grant, refusal error) (*answer, error) {
+	f := failureOf(refusal)
+	usedLogin := refused.login.dispensable() && refused.withheld == ""
+	if f.status != http.StatusForbidden || refused.challenge.scheme != bearer || !usedLogin {
+		return nil, refusal
+	}
+	var a *answer
+	g, lifetime, err := p.obtainToken(ctx, t, refused.challenge, &login{})
+	if err == nil {
+		g.login = refused.login
+		g.withheld = f.remedy
+		a, err = p.send(ctx, t, r, g)
+	}
+	if Temporary(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, refusal
+	}
+	// If this fails, the next request only takes the long way again.
+	_, _ = p.grantFor(t).Get(ctx, refused, func(*grant) (grant, time.Duration, error) { return g, lifetime, nil })
+	return a, nil
 }
 
 // sendGranted is send for a registry, which gets the login itself if it asks for Basic.

@@ -36,6 +36,10 @@ type login struct {
 	problem string
 }
 
+// dispensable reports whether to go on without l once it is refused. A forgotten
+// "docker login" that has expired must not stand in the way of public content.
+func (l *login) dispensable() bool { return l.source == fromRegistryLogins && !l.Anonymous() }
+
 type loginKey struct {
 	host     string
 	source   source

@@ -74,3 +74,27 @@ func TestECRPublicsTokenIsRenewedAfterA400(t *testing.T) {
 
 	fails(t, "denied", "400 Bad Request (Your Authorization Token is invalid.)")(pull(t, repositoryOn(t, behindTokens(t, realm, invalid))))
 }
+
+// Its token service takes the login, and the registry then refuses the token.
+// https://github.com/awslabs/generative-ai-cdk-constructs/issues/331, https://github.com/awslabs/amazon-ecr-credential-helper/issues/286
+func TestECRPublicServesPastAnExpiredDockerLogin(t *testing.T) {
+	dockerConfig(t, "%s", logins("s3cret-of-yesterday"))
+	realm := serve(t, guarded(always(""), ok(`{"token":"of-the-login"}`), ok(`{"token":"of-a-stranger"}`)))
+	s := behindTokens(t, realm, guarded(always("Bearer of-a-stranger"), ecrExpired, serveManifest))
+	repo := poolFor(t, s).Repository(host, "app", withLogins)
+	wants(t, digest.FromString(manifest).String())(resolve(t, repo))
+	tokens := len(realm.requests())
+	wants(t, manifest)(pull(t, repo))
+	count(t, "tokens after the second call", len(realm.requests()), tokens)
+
+	fails(t, "denied", "token has expired", "credentials for up.test")(pull(t, repositoryAs(t, s, robot)))
+}
+
+func TestAStrangersAnswerDoesNotHideWhyALoginWasRefused(t *testing.T) {
+	dockerConfig(t, "%s", logins("s3cret-of-yesterday"))
+	realm := serve(t, guarded(always(""), ok(`{"token":"of-the-login"}`), ok(`{"token":"of-a-stranger"}`)))
+	for _, status := range []int{401, 403, 404} {
+		s := behindTokens(t, realm, guarded(always("Bearer of-a-stranger"), ecrExpired, reply(status, "")))
+		fails(t, "denied", "token has expired", "log in again")(pull(t, poolFor(t, s).Repository(host, "app", withLogins)))
+	}
+}

@@ -59,8 +59,7 @@ func (s tokenService) with(ctx context.Context, l *login) (grant, time.Duration,
 		l = changed
 		g, lifetime, refusal = s.fetch(ctx, l)
 	}
-	// A forgotten login that has expired must not stand in the way of public content.
-	if f := failureOf(refusal); f.refused() && l.source == fromRegistryLogins && !l.Anonymous() {
+	if f := failureOf(refusal); f.refused() && l.dispensable() {
 		return s.without(ctx, l, f.remedy)
 	}
 	return g, lifetime, refusal

@@ -57,7 +57,6 @@ func TestA403ForAMissingTagIsAMissingTag(t *testing.T) {
 	a := New(t, login, "images: [registry.example/app:1]")
 	reportHas(t, syncAndReport(t, a, 0), nil, nil)
 	wantUpstreamCount(t, up, "/token", 1)
-	wantUpstreamCount(t, up, "GET /v2/app/manifests/sha256-*", 0)
 
 	up.Untag("app", "1")
 	a.Configure(login, "images: [registry.example/app:1, registry.example/app:2]")

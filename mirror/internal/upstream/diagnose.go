@@ -35,6 +35,11 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	case f.refused():
 		f.kind, f.challenge, f.remedy = ErrDenied, parseChallenge(resp.Header), g.remedy(t)
 		f.gone = resp.StatusCode == http.StatusForbidden && !g.identified() && !t.signed() && t.tls.certFile == ""
+		if status == http.StatusUnauthorized && g.isToken() && (!g.identified() || f.challenge.insufficient) {
+			// Docker Hub, Quay and Harbor give anyone a token, and answer alike in both cases.
+			f.problem = "the repository does not exist, or is private: " + f.problem
+			f.gone = !g.identified() && t.tls.certFile == ""
+		}
 	case status == http.StatusProxyAuthRequired:
 		f.remedy = "put the proxy's username and password in HTTP_PROXY and HTTPS_PROXY"
 	case status == http.StatusPreconditionFailed:

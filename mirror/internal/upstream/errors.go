@@ -24,7 +24,7 @@ var (
 )
 
 // Gone reports whether the thing is not there to be had: [ErrNotFound], a host name
-// that does not exist, or a 403 when no credentials were sent, as buckets answer.
+// that does not exist, or a refusal when there is no login, as buckets and Docker Hub answer.
 func Gone(err error) bool { return errors.Is(err, ErrNotFound) || failureOf(err).gone }
 
 // Temporary reports whether err is worth a later attempt with no change by a person:

@@ -20,6 +20,8 @@ type request struct {
 
 	// noSeeOther makes a 303 a failure like any other status, and not a redirect.
 	noSeeOther bool
+	// likelyMissing is set for a signature's tag.
+	likelyMissing bool
 	// background means that no client waits for it, and spare that nobody asked for it.
 	background, spare bool
 }

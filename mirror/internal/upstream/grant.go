@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
@@ -18,7 +19,11 @@ type grant struct {
 
 	// withheld says why the login was not used after all.
 	withheld string
+	// accepted says of a token whether the registry has served anything for it.
+	accepted *atomic.Bool
 }
+
+func (g grant) isToken() bool { return g.accepted != nil }
 
 // identified reports whether there is a login, even one that could not be used.
 func (g grant) identified() bool {

@@ -73,7 +73,9 @@ func (r *Repository) askForManifest(ctx context.Context, method, reference strin
 	if err != nil {
 		return nil, nil, err
 	}
-	return r.lookUp(ctx, t, apiRequest(method, acceptManifests), maxManifestSize)
+	req := apiRequest(method, acceptManifests)
+	req.likelyMissing = naming.AttachmentTag(reference)
+	return r.lookUp(ctx, t, req, maxManifestSize)
 }
 
 func describeHead(a *answer, reference string) (ocispec.Descriptor, bool) {

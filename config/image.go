@@ -50,6 +50,7 @@ func (l *loader) image(v value) error {
 	case image.Ref.Path == "":
 		return v.errorf(`an entry is a reference such as nginx:1.27, or has repo or list, like {repo: postgres, versions: "~17"}`)
 	}
+	image.Versions = image.Versions.OfTags()
 	l.addImage(image)
 	return nil
 }

@@ -140,7 +140,7 @@ func TestVersionsSelect(t *testing.T) {
 		"":                                 "2.0.0+b",
 		"latest: 2":                        "2.0.0+b 1.10.1",
 		"versions: 1.10":                   "1.10",
-		"versions: 1.10, latest: 5":        "1.10.1 1.10",
+		"versions: 1.10, latest: 5":        "1.10.1",
 		"versions: 1.9.0":                  "v1.9.0",
 		"versions: '>=1.5 <2'":             "1.10.1 1.10 v1.9.0",
 		"versions: '>=2.0.0-0 <4'":         "3.0.0-rc.1 2.0.0+b",

@@ -1,22 +1,24 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Versions selects among a chart's versions or an image's tags. Its zero value
-// selects the newest stable one.
+// selects a chart's newest stable version.
 type Versions struct {
 	text    string
 	within  *semver.Constraints
 	pattern *regexp.Regexp
 	latest  int
+	ofTags  bool
 }
 
 // ParseVersions reads one version or a semver range.
@@ -35,44 +37,62 @@ func (v Versions) Newest(n int) Versions {
 	return v
 }
 
-// Select returns those of the available versions that v asks for, newest first.
-func (v Versions) Select(available []string) []string {
-	// "1.10" is the version of that name where there is one, as it is for Helm.
-	if v.text != "" && v.latest == 0 && v.pattern == nil && slices.Contains(available, v.text) {
-		return []string{v.text}
-	}
-	var matches []candidate
-	for _, text := range available {
-		version, _ := semver.NewVersion(text)
-		if c := (candidate{text, version}); v.matches(c) {
-			matches = append(matches, c)
-		}
-	}
-	slices.SortFunc(matches, newestFirst)
-	limit := v.latest
-	if limit == 0 && v.within == nil && v.pattern == nil {
-		limit = 1
-	}
-	var selected []string
-	for _, c := range slices.CompactFunc(matches, func(a, b candidate) bool { return a.text == b.text }) {
-		if selected = append(selected, c.text); len(selected) == limit {
-			break
-		}
-	}
-	return selected
+// OfTags returns v for a registry's tags. Those may float or be no versions at all,
+// whereas each of a chart's versions is a release.
+func (v Versions) OfTags() Versions {
+	v.ofTags = true
+	return v
 }
 
-func (v Versions) matches(c candidate) bool {
-	switch {
-	case v.pattern != nil && !v.pattern.MatchString(c.text):
-		return false
-	case v.within != nil:
-		within := *v.within
-		within.IncludePrerelease = v.pattern != nil // the pattern speaks for a suffix such as "-alpine"
-		return c.version != nil && within.Check(c.version)
-	default:
-		return v.pattern != nil || c.version != nil && c.version.Prerelease() == ""
+// Select returns those of the available versions that v asks for, newest first.
+func (v Versions) Select(available []string) []string {
+	name := v.text
+	if v.ofTags {
+		name = naming.Tag(name)
 	}
+	// "1.10" is the version of that name where there is one, as it is for Helm.
+	if name != "" && v.latest == 0 && v.pattern == nil && slices.Contains(available, name) {
+		return []string{name}
+	}
+	if v.ofTags {
+		return v.selectTags(available)
+	}
+	return v.selectVersions(available)
+}
+
+// limit returns how many releases v takes, or 0 for all that match.
+func (v Versions) limit() int {
+	if v.latest == 0 && v.within == nil && v.pattern == nil {
+		return 1
+	}
+	return v.latest
+}
+
+func (v Versions) selectVersions(available []string) (selected []string) {
+	var matches []*semver.Version
+	for _, text := range available {
+		version, err := semver.NewVersion(text)
+		if err == nil && v.matches(version) {
+			matches = append(matches, version)
+		}
+	}
+	slices.SortFunc(matches, CompareVersions)
+	if limit := v.limit(); limit > 0 {
+		// 1.2.0, v1.2.0 and 1.2 are one version to Helm.
+		matches = slices.CompactFunc(matches, func(a, b *semver.Version) bool { return a.String() == b.String() })
+		matches = matches[:min(limit, len(matches))]
+	}
+	for _, version := range matches {
+		selected = append(selected, version.Original())
+	}
+	return slices.Compact(selected)
+}
+
+func (v Versions) matches(version *semver.Version) bool {
+	if v.within == nil {
+		return version.Prerelease() == ""
+	}
+	return v.within.Check(version)
 }
 
 // Exact returns the version, if v names just one in full.
@@ -91,33 +111,4 @@ func (v Versions) String() string {
 	default:
 		return v.text
 	}
-}
-
-type candidate struct {
-	text    string
-	version *semver.Version // nil if text is none
-}
-
-func newestFirst(a, b candidate) int {
-	switch {
-	case a.version != nil && b.version != nil:
-		return cmp.Or(b.version.Compare(a.version), cmp.Compare(b.text, a.text))
-	case a.version != nil:
-		return -1
-	case b.version != nil:
-		return 1
-	default:
-		return cmp.Compare(b.text, a.text)
-	}
-}
-
-func parseTagPattern(s string) (*regexp.Regexp, error) {
-	if s == "" {
-		return nil, errNoText
-	}
-	pattern, err := regexp.Compile(s)
-	if err != nil {
-		return nil, fmt.Errorf(`%q is not a regular expression (%w); write it like '^17\.\d+-alpine$'`, s, err)
-	}
-	return pattern, nil
 }

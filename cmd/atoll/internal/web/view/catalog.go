@@ -1,12 +1,12 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -95,30 +95,7 @@ func (q Query) tags(contents *store.Contents) []string {
 	})
 }
 
-// newestFirst sorts tags as people read versions: 1.10 before 1.9, and 1.9 before 1.9-alpine.
-// Those that are no version come last, by name.
 func newestFirst(tags []string) []string {
-	slices.SortFunc(tags, func(a, b string) int { return cmp.Or(compareVersions(b, a), cmp.Compare(a, b)) })
+	config.SortTags(tags)
 	return tags
-}
-
-func compareVersions(a, b string) int {
-	a, b = strings.TrimPrefix(a, "v"), strings.TrimPrefix(b, "v")
-	for {
-		x, restA := number(a)
-		y, restB := number(b)
-		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 || x == "" {
-			return order
-		}
-		a, b = restA, restB
-	}
-}
-
-// number cuts the digits at the start of s, and a dot behind them.
-func number(s string) (digits, rest string) {
-	end := 0
-	for end < len(s) && '0' <= s[end] && s[end] <= '9' {
-		end++
-	}
-	return s[:end], strings.TrimPrefix(s[end:], ".")
 }

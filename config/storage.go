@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,7 +23,7 @@ func (s Storage) InBucket() bool { return s.S3.Bucket != "" }
 type S3 struct {
 	Bucket        string
 	RootDirectory string // "" or a path that begins with a slash
-	Region        string
+	Region        string // "" leaves it to the AWS profile
 
 	RegionEndpoint   string
 	RedirectEndpoint string
@@ -37,7 +36,7 @@ type S3 struct {
 	SkipVerify bool
 	CAFile     string
 
-	// With neither key, the AWS SDK looks for its own.
+	// With neither key, they are looked for where the AWS CLI looks.
 	AccessKey Secret
 	SecretKey Secret
 	V4Auth    bool
@@ -85,8 +84,6 @@ func (l *loader) s3(v value) error {
 		return err
 	case s.Bucket == "":
 		return v.errorf("it needs a bucket; add one")
-	case s.Region == "" && s.RegionEndpoint == "":
-		return v.errorf("it needs a region for AWS, or a regionendpoint for any other store; add one")
 	case s.AccessKey.sources() > 1:
 		return v.errorf("set only one of accesskey, accesskeyEnv and accesskeyFile")
 	case s.SecretKey.sources() > 1:
@@ -98,7 +95,6 @@ func (l *loader) s3(v value) error {
 	case !s.V4Auth && s.RegionEndpoint == "":
 		return v.errorf("AWS takes only version 4 signatures; remove v4auth")
 	}
-	s.Region = cmp.Or(s.Region, "us-east-1")
 	return nil
 }
 

@@ -15,8 +15,8 @@ func bucketWith(keys string) string {
 func TestS3TakesTheValuesOfARegistrysConfig(t *testing.T) {
 	s3 := loadText(t, `storage: {s3: {bucket: b, regionendpoint: "s3.corp:9000/", rootdirectory: atoll//prod/, secure: false,
   chunksize: 5242880, multipartcopychunksize: 64MiB, storageclass: STANDARD_IA, loglevel: off}}`).Storage.S3
-	got := fmt.Sprintln(s3, s3.Region, s3.RegionEndpoint, s3.Secure, s3.ChunkSize, s3.MultipartCopyChunkSize, s3.StorageClass)
-	if want := "s3://b/atoll/prod us-east-1 s3.corp:9000 false 5242880 67108864 STANDARD_IA\n"; got != want {
+	got := fmt.Sprintln(s3, s3.RegionEndpoint, s3.Secure, s3.ChunkSize, s3.MultipartCopyChunkSize, s3.StorageClass)
+	if want := "s3://b/atoll/prod s3.corp:9000 false 5242880 67108864 STANDARD_IA\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 }
@@ -26,7 +26,6 @@ func TestAMistakeInStorageNamesItsLineAndNoSecret(t *testing.T) {
 		"storage: {filesystem: {}}":                         `unknown key "filesystem"`,
 		"storage: {redirect: true}":                         "add s3",
 		"storage: {s3: {region: r}}":                        "needs a bucket",
-		"storage: {s3: {bucket: b}}":                        "needs a region",
 		"storage: {s3: {bucket: 's3://b/c'}}":               "the bucket's name alone",
 		bucketWith("rootDirectory: a"):                      `unknown key "rootDirectory"; use one of `,
 		bucketWith("rootdirectory: a/../b"):                 "not a folder for a bucket",

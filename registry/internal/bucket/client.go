@@ -5,23 +5,15 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"reflect"
-	"regexp"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go/aws"
 	"github.com/aws/aws-sdk-go/aws/client"
-	"github.com/aws/aws-sdk-go/aws/credentials"
-	"github.com/aws/aws-sdk-go/aws/endpoints"
 	"github.com/aws/aws-sdk-go/aws/request"
-	"github.com/aws/aws-sdk-go/aws/session"
 	"github.com/aws/aws-sdk-go/service/s3"
 	s3driver "github.com/distribution/distribution/v3/registry/storage/driver/s3-aws"
 
@@ -48,9 +40,13 @@ func connect(ctx context.Context, cfg config.S3, keys *keys) (*s3driver.Driver, 
 	if err != nil {
 		return nil, nil, err
 	}
+	signed, err := findSigning(cfg, keys, transport)
+	if err != nil {
+		return nil, nil, err
+	}
 	stock, err := s3driver.New(ctx, s3driver.DriverParameters{
 		AccessKey: given.AccessKeyID, SecretKey: given.SecretAccessKey, V4Auth: cfg.V4Auth,
-		Bucket: cfg.Bucket, RootDirectory: cfg.RootDirectory, Region: cfg.Region,
+		Bucket: cfg.Bucket, RootDirectory: cfg.RootDirectory, Region: signed.region,
 		RegionEndpoint: cfg.RegionEndpoint, RedirectEndpoint: cfg.RedirectEndpoint, Secure: cfg.Secure,
 		ForcePathStyle: cfg.ForcePathStyle, UseDualStack: cfg.UseDualStack, UseFIPSEndpoint: cfg.UseFIPSEndpoint, Accelerate: cfg.Accelerate,
 		Encrypt: cfg.Encrypt, KeyID: cfg.KeyID, StorageClass: cfg.StorageClass, ObjectACL: cfg.ObjectACL, UserAgent: cfg.UserAgent,
@@ -68,13 +64,8 @@ func connect(ctx context.Context, cfg config.S3, keys *keys) (*s3driver.Driver, 
 	sdk.Config.HTTPClient = &http.Client{Transport: transport}
 	sdk.Retryer = client.DefaultRetryer{NumMaxRetries: retries}
 	sdk.Handlers.Build.PushBack(func(r *request.Request) { mendHeaders(r.HTTPRequest.Header, cfg) })
-	switch {
-	case given.HasKeys():
-		sdk.Config.Credentials = credentials.NewCredentials(keys)
-	case os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "":
-		sdk.Config.Credentials, err = roleKeys(cfg, transport.Clone())
-	}
-	return stock, sdk, err
+	sdk.Config.Credentials = signed.credentials
+	return stock, sdk, nil
 }
 
 // mendHeaders corrects what distribution's driver says of a new object.
@@ -127,65 +118,4 @@ func (c impatientConn) Read(p []byte) (int, error) {
 func (c impatientConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallTime))
 	return c.Conn.Write(p)
-}
-
-// keyLifetime is how long it takes to notice a new key in a file.
-const keyLifetime = 5 * time.Second
-
-// keys gives the SDK the config's keys, and follows them as they are rotated.
-type keys struct {
-	credentials.Expiry
-	access, secret config.Secret
-
-	mu   sync.Mutex
-	last credentials.Value
-}
-
-func (k *keys) Retrieve() (credentials.Value, error) {
-	access, accessErr := k.access.Read()
-	secret, secretErr := k.secret.Read()
-	k.SetExpiration(time.Now().Add(keyLifetime), 0)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err := errors.Join(accessErr, secretErr); err == nil {
-		k.last = credentials.Value{AccessKeyID: access, SecretAccessKey: secret}
-	} else if !k.last.HasKeys() { // else a file is being replaced
-		return k.last, fmt.Errorf("reading its keys: %w", err)
-	}
-	return k.last, nil
-}
-
-// hide takes the keys out of a store's words, since some quote the request.
-func (k *keys) hide(text string) string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !k.last.HasKeys() {
-		return text
-	}
-	return strings.NewReplacer(k.last.SecretAccessKey, "***", k.last.AccessKeyID+"/", "***/").Replace(text)
-}
-
-// roleKeys trades a pod's token for keys. The driver's own session would wait for them for
-// ever, know no private CA, and ask the global token service, which a private VPC cannot reach.
-func roleKeys(cfg config.S3, transport *http.Transport) (*credentials.Credentials, error) {
-	s, err := session.NewSession(tokenService(cfg).WithHTTPClient(&http.Client{Transport: transport}))
-	if err != nil {
-		return nil, err
-	}
-	return s.Config.Credentials, nil
-}
-
-var atAWS = regexp.MustCompile(`(?i)\.amazonaws\.com(\.cn)?(:\d+)?$`)
-
-// tokenService says where roles are assumed. MinIO and Ceph answer that at the store's own
-// endpoint, and AWS does not.
-func tokenService(cfg config.S3) *aws.Config {
-	service := aws.NewConfig().WithRegion(cfg.Region).WithSTSRegionalEndpoint(endpoints.RegionalSTSEndpoint)
-	if cfg.RegionEndpoint != "" && !atAWS.MatchString(cfg.RegionEndpoint) {
-		return service.WithEndpoint(cfg.RegionEndpoint).WithDisableSSL(!cfg.Secure)
-	}
-	if cfg.UseFIPSEndpoint {
-		service.UseFIPSEndpoint = endpoints.FIPSEndpointStateEnabled
-	}
-	return service
 }

@@ -143,7 +143,7 @@ func TestOnAWSRolesAreAssumedAtTheRegionsTokenService(t *testing.T) {
 		"s3.example:9000": "https://s3.example:9000",
 	} {
 		cfg.RegionEndpoint = endpoint
-		if got := sts.New(session.Must(session.NewSession(tokenService(cfg)))).Endpoint; got != want {
+		if got := sts.New(session.Must(session.NewSession(tokenServices(cfg)))).Endpoint; got != want {
 			t.Errorf("with the store at %q it is %s, want %s", endpoint, got, want)
 		}
 	}

@@ -58,7 +58,7 @@ func diagnose(err error) string {
 	case "NoSuchBucket":
 		return "there is no such bucket; create it, or correct storage.s3.bucket"
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
-		return "it refused the keys (" + code + "); check the access key and the secret key in storage.s3"
+		return "it refused the keys (" + code + "); check those in storage.s3, or else the AWS profile or role"
 	case "AccessDenied", "Forbidden":
 		// To a key that may not list, AWS says this of every object that is not there.
 		return "access is denied; check the keys in storage.s3, and that the bucket's policy lets them list it too"
@@ -66,10 +66,8 @@ func diagnose(err error) string {
 		return firstLine(sdk) + "; set storage.s3.region to the bucket's"
 	case "SlowDown":
 		return "it asks for fewer requests (SlowDown); try again later"
-	case "WebIdentityErr":
-		return "the role was not granted (" + rootCause(sdk) + "); check AWS_ROLE_ARN, the role's trust policy, and the way to STS"
-	case "NoCredentialProviders":
-		return "there are no keys for it; set accesskey and secretkey in storage.s3, or give Atoll an AWS role"
+	case codeNoKeys:
+		return sdk.Message()
 	case "RequestTimeTooSkewed":
 		return "its clock and this machine's differ too much; set them right"
 	case "RequestCanceled":

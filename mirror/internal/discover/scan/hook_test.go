@@ -18,16 +18,19 @@ func TestAnImageIsATestsOnlyIfNoOtherPodNamesIt(t *testing.T) {
 		documents []string
 		want      bool
 	}{
-		"a test":                    {[]string{pod("test")}, true},
-		"Helm 2's test":             {[]string{pod("test-success")}, true},
-		"two tests":                 {[]string{pod("test"), pod("test, test-success")}, true},
-		"a test, then an operator":  {[]string{pod("test"), operator}, true},
-		"an operator, then a test":  {[]string{operator, pod("test")}, true},
-		"a plain pod":               {[]string{plain}, false},
-		"another hook":              {[]string{pod("pre-install")}, false},
-		"a test that also installs": {[]string{pod("test,post-install")}, false},
-		"a test, then a plain pod":  {[]string{pod("test"), plain}, false},
-		"a plain pod, then a test":  {[]string{plain, pod("test")}, false},
+		"a test":                     {[]string{pod("test")}, true},
+		"Helm 2's test":              {[]string{pod("test-success")}, true},
+		"Helm 2's test that fails":   {[]string{pod("test-failure")}, true},
+		"capitals and a stray comma": {[]string{pod(" Test-Success ,")}, true},
+		"an empty hook":              {[]string{pod("")}, false},
+		"two tests":                  {[]string{pod("test"), pod("test, test-success")}, true},
+		"a test, then an operator":   {[]string{pod("test"), operator}, true},
+		"an operator, then a test":   {[]string{operator, pod("test")}, true},
+		"a plain pod":                {[]string{plain}, false},
+		"another hook":               {[]string{pod("pre-install")}, false},
+		"a test that also installs":  {[]string{pod("test,post-install")}, false},
+		"a test, then a plain pod":   {[]string{pod("test"), plain}, false},
+		"a plain pod, then a test":   {[]string{plain, pod("test")}, false},
 	} {
 		images := scanned(t, strings.Join(tt.documents, "\n---\n")).Images()
 		if len(images) != 1 || images[0].Kind != Pod || images[0].Test != tt.want {

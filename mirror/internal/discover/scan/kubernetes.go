@@ -32,6 +32,7 @@ func (s *Scanner) specialKind(object map[string]any, at place) bool {
 // schemas. The rest of a schema only describes.
 func (s *Scanner) definition(spec any, at place) {
 	at.podKind = at.kind
+	at.fragment = false
 	s.walk(schemaDefaults(lookup(spec, "validation", "openAPIV3Schema")), at.field("validation.default"))
 	versions, _ := lookup(spec, "versions").([]any)
 	for i, version := range versions {
@@ -71,11 +72,13 @@ const maxVariable = 512
 
 var variableUse = regexp.MustCompile(`\$\([^()]+\)`)
 
-// podField scans a list if it is one of a pod spec's lists of containers or volumes.
-func (s *Scanner) podField(key string, items []any, at place) bool {
+// podField scans the list under key if it is one of a pod spec's lists of containers or volumes.
+func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
 	if !slices.Contains([]string{"containers", "initContainers", "ephemeralContainers", "volumes"}, key) {
 		return false
 	}
+	at.pod = spec
+	items, _ := spec[key].([]any)
 	for i, item := range items {
 		here := at.item(i, item)
 		fields, _ := item.(map[string]any)
@@ -142,7 +145,9 @@ func (s *Scanner) podImage(ref string, container map[string]any, at place) bool 
 // warnOfPod says why a pod that would start has no image.
 func (s *Scanner) warnOfPod(reason string, at place) {
 	what := reason + ", so it is not mirrored: "
-	if key := what + at.object + at.path; at.podKind == Pod && s.warnings[key] == "" {
+	key := what + at.object + at.path
+	starts := at.podKind == Pod || at.fragment && at.nesting == 0 && !at.secret
+	if starts && s.warnings[key] == "" {
 		s.warnings[key] = what + s.describe(at)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
@@ -41,6 +42,8 @@ type Image struct {
 	From  string `json:"from"`
 	// Test means that the only pods that name it are those of helm test.
 	Test bool `json:"test,omitempty"`
+	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
+	OnlyOn config.NodePlatforms `json:"onlyOn,omitempty"`
 }
 
 // Scanner collects images. Of two finds of one image it keeps the stronger, then the earlier.
@@ -49,7 +52,7 @@ type Scanner struct {
 	Hosts []string
 
 	found    map[naming.Image]Image
-	seen     map[[sha256.Size]byte]bool // documents, which most renders of a chart share
+	seen     map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
 	warnings map[string]string          // by their text less the source, which names the render
 	apis     []string
 
@@ -63,7 +66,7 @@ type Scanner struct {
 func New() *Scanner {
 	return &Scanner{
 		found:     map[naming.Image]Image{},
-		seen:      map[[sha256.Size]byte]bool{},
+		seen:      map[[sha256.Size]byte]Kind{},
 		warnings:  map[string]string{},
 		logins:    map[string]bool{},
 		inSecrets: map[naming.Image]bool{},
@@ -74,18 +77,38 @@ func New() *Scanner {
 // strongest. A document that it has met before is skipped.
 func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 	for _, document := range documents(strings.TrimSpace(text)) {
-		sum := sha256.Sum256([]byte(document))
-		if s.seen[sum] {
-			continue
-		}
-		// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
-		var object map[string]any
-		if err := yaml.Unmarshal([]byte(strings.TrimSpace(document)), &object); err != nil && yaml.Unmarshal([]byte(document), &object) != nil {
+		if err := s.document(document, place{source: source, podKind: strongest, kind: Referenced}); err != nil {
 			return fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))
 		}
-		s.seen[sum] = true
-		s.walk(object, place{source: source, object: title(object), podKind: strongest, kind: Referenced, test: isTest(object)})
 	}
+	return nil
+}
+
+// Fragments scans a stream of objects from which parts are missing. So may parts of
+// an image's name be, which is why none counts as more than referenced.
+func (s *Scanner) Fragments(source, text string) {
+	at := place{source: source, podKind: Referenced, kind: Referenced, fragment: true}
+	for _, document := range documents(strings.TrimSpace(text)) {
+		if err := s.document(document, at); err != nil {
+			s.lines(document, at)
+		}
+	}
+}
+
+func (s *Scanner) document(text string, at place) error {
+	sum := sha256.Sum256([]byte(text))
+	if !at.podKind.outranks(s.seen[sum]) {
+		return nil
+	}
+	// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
+	var object map[string]any
+	if err := yaml.Unmarshal([]byte(strings.TrimSpace(text)), &object); err != nil && yaml.Unmarshal([]byte(text), &object) != nil {
+		return err
+	}
+	s.seen[sum] = at.podKind
+	at.object = title(object)
+	at.test = isTest(object)
+	s.walk(object, at)
 	return nil
 }
 
@@ -95,14 +118,20 @@ func documents(text string) []string {
 	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
 }
 
-// isTest reports whether only helm test creates the object.
+// isTest reports whether nothing but helm test creates the object. Helm 2 had test-failure, and later ones skip it.
 func isTest(object map[string]any) bool {
-	for hook := range strings.SplitSeq(scalar(lookup(object, "metadata", "annotations", "helm.sh/hook")), ",") {
-		if hook = strings.TrimSpace(hook); hook != "test" && hook != "test-success" {
+	hooks := strings.ToLower(scalar(lookup(object, "metadata", "annotations", "helm.sh/hook")))
+	test := false
+	for hook := range strings.SplitSeq(hooks, ",") {
+		switch strings.TrimSpace(hook) {
+		case "test", "test-success", "test-failure":
+			test = true
+		case "":
+		default:
 			return false
 		}
 	}
-	return true
+	return test
 }
 
 func title(object map[string]any) string {
@@ -130,7 +159,22 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 	if at.draft && s.isDraftOfRendered(image) {
 		return
 	}
-	if earlier, ok := s.found[image]; !ok || kind.outranks(earlier.Kind) || earlier.Test && kind == Pod && !at.test {
-		s.found[image] = Image{Image: image.String(), Kind: kind, From: s.describe(at), Test: at.test && kind == Pod}
+	found := Image{Image: image.String(), Kind: kind, Test: at.test && kind == Pod}
+	installed := kind == Pod && !at.test
+	if installed {
+		found.OnlyOn = nodesOf(at.pod)
 	}
+	switch earlier := s.found[image]; {
+	case kind.outranks(earlier.Kind), installed && earlier.Test:
+		found.From = s.describe(at)
+	case installed:
+		found.From = earlier.From
+		found.OnlyOn = found.OnlyOn.Union(earlier.OnlyOn)
+		if !slices.Equal(found.OnlyOn, earlier.OnlyOn) {
+			found.From = s.describe(at)
+		}
+	default:
+		return
+	}
+	s.found[image] = found
 }

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"encoding/base64"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -234,7 +235,7 @@ func FuzzScannerGivesCanonicalImagesInOneOrder(f *testing.F) {
 				t.Errorf("%v is out of order, or from nowhere", image)
 			}
 		}
-		if again := scan(); !slices.Equal(images, again) {
+		if again := scan(); !reflect.DeepEqual(images, again) {
 			t.Errorf("got %v, then %v", images, again)
 		}
 	})

@@ -25,6 +25,9 @@ type place struct {
 	test    bool     // in an object that only helm test creates
 	draft   bool     // in values, which templates may yet alter
 	secret  bool     // in a Secret, whose keys are not told either
+
+	fragment bool           // in an object from which parts are missing
+	pod      map[string]any // the pod spec whose containers or volumes these are
 }
 
 // describe says where a place is. Its names may come from the values.
@@ -85,7 +88,7 @@ func (s *Scanner) object(fields map[string]any, at place) {
 		case map[string]any:
 			s.object(value, child)
 		case []any:
-			if !s.podField(key, value, child) {
+			if !s.podField(fields, key, child) {
 				s.list(value, child)
 			}
 		default:

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/discover"
@@ -35,6 +36,10 @@ type Rendering struct {
 	Release     string   `json:"release,omitempty"`
 }
 
+func (r Rendering) inputs() discover.Inputs {
+	return discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release}
+}
+
 // FoundImage is an image that a chart needs, and where that shows.
 type FoundImage struct {
 	Image string `json:"image"`
@@ -42,6 +47,8 @@ type FoundImage struct {
 	From  string `json:"from"`
 	// Test means that the only pods that name it are those of helm test.
 	Test bool `json:"test,omitempty"`
+	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
+	OnlyOn config.NodePlatforms `json:"onlyOn,omitempty"`
 }
 
 // Discovery is what rendering a chart showed.
@@ -71,14 +78,14 @@ func ReadChart(path string) ([]byte, error) {
 // Discover renders a chart's archive, and returns the images that it needs. The render runs in
 // a child process, which is this same program: importing the package is enough to make it serve as one.
 func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, error) {
-	return discoverWith(ctx, archive, discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion})
+	return discoverWith(ctx, archive, r.inputs())
 }
 
 func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
 	result, err := discover.Images(ctx, archive, inputs)
 	found := Discovery{Images: []FoundImage{}, Warnings: result.Warnings}
 	for _, image := range result.Images {
-		found.Images = append(found.Images, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test})
+		found.Images = append(found.Images, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test, OnlyOn: image.OnlyOn})
 	}
 	return found, err
 }
@@ -139,7 +146,10 @@ func dropOtherRules(folder string) {
 }
 
 func (a *Archives) inputs(r Rendering, subcharts [][]byte) discover.Inputs {
-	return discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Subcharts: subcharts, Hosts: a.cfg.NamedHosts()}
+	inputs := r.inputs()
+	inputs.Subcharts = subcharts
+	inputs.Hosts = a.cfg.NamedHosts()
+	return inputs
 }
 
 // RenderInputs returns n and the charts, at any depth, that its render needs beside its own

@@ -25,11 +25,11 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 5
+const RulesVersion = 6
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts and values together
-	maxCPU    = 15 * time.Second // for each render, of which there are at most eight
+	maxCPU    = 15 * time.Second // for each render
 	maxWall   = 2 * time.Minute
 	maxMemory = 512 << 20
 	maxStack  = 32 << 20
@@ -55,6 +55,10 @@ type Inputs struct {
 	Values [][]byte
 	// KubeVersion is like "1.34" or "v1.34.2". Empty means defaultKubeVersion.
 	KubeVersion string
+	// Namespace is where the chart is installed. Empty means default, and any other that the chart tells apart.
+	Namespace string
+	// Release is the release's name. Empty means release-name, or another if the chart refuses that.
+	Release string
 	// Subcharts are archives of the chart's dependencies at any depth, used for those that are not vendored.
 	Subcharts [][]byte
 	// Hosts are known to be registries, so a reference to one is an image even in a Secret.
@@ -71,6 +75,7 @@ type Result struct {
 func Key(archive digest.Digest, in Inputs) digest.Digest {
 	key := digest.SHA256.Digester()
 	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", RulesVersion, archive, cmp.Or(in.KubeVersion, defaultKubeVersion))
+	fmt.Fprintf(key.Hash(), "namespace %q\nrelease %q\n", in.Namespace, in.Release)
 	fmt.Fprintf(key.Hash(), "hosts %q\n", in.Hosts)
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))

@@ -162,18 +162,24 @@ func TestImagesFollowTheRender(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			t.Parallel()
-			result, err := Images(t.Context(), pack(t, tt.chart), tt.in)
-			if err != nil {
-				t.Fatal(err)
-			}
-			var got []string
-			for _, image := range result.Images {
-				got = append(got, string(image.Kind)+" "+strings.TrimPrefix(image.Image, "docker.io/"))
-			}
-			if strings.Join(got, ", ") != tt.want || strings.Join(result.Warnings, "\n") != tt.warning || result.Images == nil {
-				t.Errorf("got %q and warnings %q, want %q and %q", got, result.Warnings, tt.want, tt.warning)
-			}
+			expectImages(t, tt.chart, tt.in, tt.want, tt.warning)
 		})
+	}
+}
+
+// expectImages checks each image's kind and name, less "docker.io/", and the warnings.
+func expectImages(t *testing.T, chart files, in Inputs, want, warning string) {
+	t.Helper()
+	result, err := Images(t.Context(), pack(t, chart), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, image := range result.Images {
+		got = append(got, string(image.Kind)+" "+strings.TrimPrefix(image.Image, "docker.io/"))
+	}
+	if strings.Join(got, ", ") != want || strings.Join(result.Warnings, "\n") != warning || result.Images == nil {
+		t.Errorf("got %q and warnings %q, want %q and %q", got, result.Warnings, want, warning)
 	}
 }
 
@@ -205,7 +211,14 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		{name: "bad subchart", chart: files{}, in: Inputs{Subcharts: [][]byte{nil}}, want: []string{"dependency archive 1"}},
 		{name: "bad chart", chart: files{"Chart.yaml": "name: app"}, want: []string{"not a chart archive that Helm can load"}},
 		{name: "bad template", chart: template(`{{ env "HOME" }}`), want: []string{"app/templates/t.yaml:1", `"env" not defined`}},
-		{name: "function of Helm 4", chart: template(`{{ durationSeconds "1m" }}`), want: []string{"calls durationSeconds, which only Helm 4 has", listByHand}},
+		{name: "bad duration", chart: template(`{{ mustToDuration "soon" }}`), want: []string{"t.yaml:1:3 does not render at <mustToDuration", "invalid duration"}},
+		{name: "bad comparison", chart: template(`{{ eq 1 "a" }}`), want: []string{`t.yaml:1:3 does not render at <eq 1 "a">: error calling eq: incompatible types`}},
+		{name: "refused namespace", chart: template(`{{ if ne .Release.Namespace "a" }}{{ fail "not here" }}{{ end }}`), in: Inputs{Namespace: "b"},
+			want: []string{"not here", giveNamespace}},
+		{name: "every namespace refused", chart: template(`{{ if eq .Release.Namespace "default" }}{{ fail "not here" }}{{ end }}{{ .Values.x.y }}`),
+			want: []string{"not here", giveNamespace}},
+		{name: "only the install refused", chart: template(`{{ if .Release.IsInstall }}{{ required "say" .Values.key }}{{ end }}` + pod("a/b:1")),
+			want: []string{"needs a value for key ("}},
 		{name: "bad output", chart: template("a: ["), want: []string{"app/templates/t.yaml is not a valid manifest"}},
 		{name: "huge input", chart: files{}, in: Inputs{Values: slices.Repeat([][]byte{make([]byte, 1<<20)}, 64)}, want: []string{"input limit of 64 MiB"}},
 	}
@@ -265,6 +278,8 @@ func TestKeyChangesWithEveryInput(t *testing.T) {
 		Key(digest.FromString("other"), Inputs{}),
 		Key(chart, Inputs{KubeVersion: "1.30"}),
 		Key(chart, Inputs{Hosts: []string{"a.example"}}),
+		Key(chart, Inputs{Namespace: "default"}),
+		Key(chart, Inputs{Release: "default"}),
 		Key(chart, values("a", "b")),
 		Key(chart, values("b", "a")),
 		Key(chart, values("ab")),

@@ -38,8 +38,8 @@ const (
 	// The places where a Kubernetes object has an image, and the release that Atoll renders.
 	kubernetesWords = `
 		annotation annotations configmap container containers cronjob daemonset default deployment env
-		ephemeralcontainers image images initcontainers items job jobtemplate metadata pod reference release repository
-		secret sidecar spec statefulset stringdata validation versions volumes`
+		ephemeralcontainers image images initcontainers items job jobtemplate metadata namespace other pod reference release
+		repository secret sidecar spec statefulset stringdata validation versions volumes`
 )
 
 var vocabulary = slices.Sorted(strings.FieldsSeq(templateWords + " " + yamlWords + " " + kubernetesWords))

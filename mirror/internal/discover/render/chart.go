@@ -1,5 +1,5 @@
-// Package render turns a chart archive into manifests with Helm's engine, as
-// `helm template` does. It uses no cluster, no DNS and no values schema. It does not
+// Package render turns a chart archive into manifests as `helm template`
+// does. It uses no cluster, no DNS and no values schema. It does not
 // bound time or memory: call it in a sandbox.
 package render
 
@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
 
+	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
@@ -26,18 +28,21 @@ type Chart struct {
 	kube     kubeVersion
 	declared []string // the names of the root's dependencies, enabled or not
 
-	helm      Helm
+	helm      engine.Helm
 	ambiguous bool
+	templates *engine.Templates
+	texts     [][]byte            // all that may run as a template
+	compared  map[string][]string // by a namespace or a release's name, what the templates compared it with
 }
 
 // Load reads a chart archive. Subcharts stand in for the dependencies that it does
 // not vendor, and values are YAML documents to merge in order.
-func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm Helm) (*Chart, error) {
+func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm engine.Helm) (*Chart, error) {
 	kube, err := parseKubeVersion(kubeVersion)
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{kube: kube, helm: helm}
+	c := &Chart{kube: kube, helm: helm, compared: map[string][]string{}}
 	if c.values, err = c.mergeValues(values); err != nil {
 		return nil, err
 	}
@@ -60,7 +65,7 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm H
 	}
 	var files [][]byte
 	for _, member := range withDependencies(root) {
-		c.adapt(member)
+		c.rereadDefaults(member)
 		for _, file := range member.Raw {
 			files = append(files, []byte(file.Name), file.Data)
 		}
@@ -69,10 +74,46 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm H
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)
 	}
+	c.separateAliases(root)
 	if err := chartutil.ProcessDependenciesWithMerge(root, c.values); err != nil {
 		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %s", c.given.Hide(err.Error()))
 	}
+	c.dropNullDefaults(root, c.values)
+	c.texts = c.templateTexts()
 	return c, nil
+}
+
+// templateTexts has values and files too, since tpl makes templates of them.
+func (c *Chart) templateTexts() [][]byte {
+	texts := [][]byte{fmt.Append(nil, c.values)}
+	for _, member := range withDependencies(c.root) {
+		texts = append(texts, fmt.Append(nil, member.Values))
+		for _, file := range slices.Concat(member.Templates, member.Files) {
+			if !strings.HasPrefix(file.Name, "crds/") {
+				texts = append(texts, file.Data)
+			}
+		}
+	}
+	return texts
+}
+
+// mentions reports whether a template may use any of words.
+func (c *Chart) mentions(words ...string) bool {
+	return slices.ContainsFunc(c.texts, func(text []byte) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	})
+}
+
+// matches reports whether a template may have pattern. Only lines with word are tried, since patterns are slow.
+func (c *Chart) matches(word string, pattern *regexp.Regexp) bool {
+	for _, text := range c.texts {
+		for line := range bytes.Lines(text) {
+			if bytes.Contains(line, []byte(word)) && pattern.Match(line) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Given returns the user's values, which nothing that is said of the chart may repeat.
@@ -97,9 +138,7 @@ func byName(charts []*chart.Chart) []*chart.Chart {
 }
 
 // IsLibrary reports whether the chart only lends templates to others.
-func (c *Chart) IsLibrary() bool { return isLibrary(c.root) }
-
-func isLibrary(c *chart.Chart) bool { return strings.EqualFold(c.Metadata.Type, "library") }
+func (c *Chart) IsLibrary() bool { return engine.IsLibrary(c.root) }
 
 // Missing names the enabled dependencies, at any depth, that were neither vendored nor supplied.
 func (c *Chart) Missing() []string {
@@ -138,9 +177,9 @@ type Part struct {
 
 // Parts returns the chart and its enabled dependencies, less the libraries.
 func (c *Chart) Parts() ([]Part, error) {
-	values, err := chartutil.CoalesceValues(c.root, c.values)
+	values, err := c.coalesced()
 	if err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
+		return nil, err
 	}
 	all := parts(c.root, c.root.Name(), values)
 	all[0].Disabled = slices.DeleteFunc(slices.Clone(c.declared), func(name string) bool { return holds(c.root.Dependencies(), name) })
@@ -153,7 +192,7 @@ func parts(c *chart.Chart, path string, values map[string]any) []Part {
 	for _, sub := range byName(c.Dependencies()) {
 		section, _ := values[sub.Name()].(map[string]any)
 		delete(own, sub.Name())
-		if !isLibrary(sub) {
+		if !engine.IsLibrary(sub) {
 			all = append(all, parts(sub, path+"/charts/"+sub.Name(), section)...)
 		}
 	}

@@ -44,31 +44,16 @@ func (c *Chart) Clusters() []Cluster {
 	return []Cluster{Offline, Plain, Extended, OpenShift}
 }
 
-// mentions looks in values and files too, since tpl makes templates of them.
-func (c *Chart) mentions(text string) bool {
-	for _, member := range withDependencies(c.root) {
-		for _, file := range slices.Concat(member.Templates, member.Files) {
-			if !strings.HasPrefix(file.Name, "crds/") && bytes.Contains(file.Data, []byte(text)) {
-				return true
-			}
-		}
-		if strings.Contains(fmt.Sprint(member.Values), text) {
-			return true
-		}
-	}
-	return strings.Contains(fmt.Sprint(c.values), text)
-}
-
 // capabilities is [chartutil.Capabilities] with room for another Has method. The
 // order of the fields matters to charts that match on its printed form.
 type capabilities struct {
 	KubeVersion chartutil.KubeVersion
 	APIVersions interface{ Has(string) bool }
-	HelmVersion any // its type is internal to Helm
+	HelmVersion any // its type differs between Helm 3 and 4
 }
 
 func (c *Chart) capabilities(cluster Cluster, shipped []string) *capabilities {
-	caps := &capabilities{c.kube.helm, chartutil.DefaultVersionSet, chartutil.DefaultCapabilities.HelmVersion}
+	caps := &capabilities{c.kube.helm, chartutil.DefaultVersionSet, c.helmVersion()}
 	if cluster == Offline {
 		return caps
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,65 +10,67 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
 const giveValues = "under `values` in the chart's config entry, or with -f"
 
-// Helm flattens a template's errors to text, in these two forms.
-var (
-	refusalPattern = regexp.MustCompile(`(?s)^execution error at \((.+?):(\d+):(\d+)\): (.*)`) // required, fail
-	faultPattern   = regexp.MustCompile(`(?s)^.*template: (\S+?):(\d+):(\d+): executing "[^"]*" at <(.*?)>: (.*)`)
-)
+// faultPattern matches the innermost of the errors that text/template has joined.
+var faultPattern = regexp.MustCompile(`(?s)^.*: executing "[^"]*" at <(.*?)>: (.*)`)
 
 var (
 	valuePattern   = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
 	absencePattern = regexp.MustCompile(`nil pointer|(of|on) (untyped )?nil|invalid value; expected|got interface \{\}`)
 )
 
-// tplText matches the text that tpl was given, which is often a value and may be a whole file.
-var tplText = regexp.MustCompile(`(cannot parse template|tpl function execution) (for )?"([^"\\]|\\.)*"`)
-
-// explain turns the engine's message into one that says what to do, and repeats no value.
-func (c *Chart) explain(message string) error {
-	message = tplText.ReplaceAllString(message, "$1")
-	if strings.Contains(message, "has a nested reference name") || strings.Contains(message, "exceeded maximum template depth") {
-		return fmt.Errorf("%w Helm's recursion limit in %s", ErrLimit, outermost(message))
+// explain turns the error of a run into one that says what to do, and repeats no value.
+func (c *Chart) explain(failure error) error {
+	if errors.Is(failure, engine.ErrRecursion) || strings.Contains(failure.Error(), "exceeded maximum template depth") {
+		return fmt.Errorf("%w Helm's recursion limit in %s", ErrLimit, outermost(failure.Error()))
 	}
-	if m := lacking.FindStringSubmatch(message); m != nil {
-		return fmt.Errorf("the chart calls %s, %w", c.given.Hide(m[1]), ErrHelm4)
-	}
-	err := c.explainValues(message)
+	err := c.explainValues(failure)
 	if missing := c.Missing(); len(missing) > 0 {
 		return fmt.Errorf("%w; the cause may be that the archive lacks dependency %s, which `helm dependency build` adds", err, strings.Join(missing, ", "))
 	}
 	return err
 }
 
-func (c *Chart) explainValues(message string) error {
-	if m := refusalPattern.FindStringSubmatch(message); m != nil {
-		values := c.valuesNear(m[4])
-		if at := c.valuesAt(m[1], m[2], m[3]); len(at) > 0 && (len(values) == 0 || slices.Contains(values, at[0])) {
-			values = at
-		}
-		return c.needs(values, m[1]+":"+m[2], m[4])
-	}
-	if strings.HasPrefix(message, "parse error ") { // of the chart's own files, before any value is read
-		return fmt.Errorf("the chart does not render: %s", redact.Text(message))
-	}
+// explainSyntax describes an error in the chart's own files, before any value is read.
+func explainSyntax(err error) error {
+	where, reason, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: "), ": ")
+	return fmt.Errorf("the chart does not render: parse error at (%s): %s", where, redact.Text(reason))
+}
+
+func (c *Chart) explainValues(err error) error {
+	message := err.Error()
+	positions := engine.Positions(err)
 	m := faultPattern.FindStringSubmatch(message)
-	if m == nil {
+	if m == nil || len(positions) == 0 {
 		return fmt.Errorf("the chart does not render: %s", c.given.Hide(message))
 	}
+	if refusal, ok := errors.AsType[engine.Refusal](err); ok {
+		return c.explainRefusal(string(refusal), positions[0])
+	}
+	action := m[1]
+	reason := m[2]
 	where := outermost(message)
-	if !absencePattern.MatchString(m[5]) || strings.HasPrefix(m[4], ".Release.") {
-		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, c.given.Hide(m[4]), c.given.Hide(m[5]), giveValues)
+	if !absencePattern.MatchString(reason) || strings.HasPrefix(action, ".Release.") {
+		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, c.given.Hide(action), c.given.Hide(reason), giveValues)
 	}
-	values := valuesIn(m[4], c.owner(where))
+	values := valuesIn(action, c.owner(where))
 	if len(values) == 0 {
-		values = c.valuesAt(m[1], m[2], m[3])
+		values = c.valuesAt(positions[len(positions)-1])
 	}
-	return c.needs(values, where, "<"+m[4]+">: "+m[5])
+	return c.needs(values, where, "<"+action+">: "+reason)
+}
+
+func (c *Chart) explainRefusal(words string, position engine.Position) error {
+	values := c.valuesNear(words)
+	if at := c.valuesAt(position); len(at) > 0 && (len(values) == 0 || slices.Contains(values, at[0])) {
+		values = at
+	}
+	return c.needs(values, fmt.Sprintf("%s:%d", position.File, position.Line), words)
 }
 
 // outermost returns the position in the file that was being rendered.
@@ -95,25 +98,21 @@ func (c *Chart) owner(path string) *chart.Chart {
 }
 
 // valuesAt returns the values that the action at a position depends on.
-func (c *Chart) valuesAt(path, line, column string) []string {
-	owner := c.owner(path)
+func (c *Chart) valuesAt(position engine.Position) []string {
+	owner := c.owner(position.File)
 	if owner == nil {
 		return nil
 	}
-	lineNumber, _ := strconv.Atoi(line)
-	offset, _ := strconv.Atoi(column)
 	for _, template := range owner.Templates {
-		if owner.ChartFullPath()+"/"+template.Name == path {
-			lines := strings.SplitAfter(string(template.Data), "\n")
-			offset += len(strings.Join(lines[:min(max(lineNumber-1, 0), len(lines))], ""))
-			return valuesIn(actionAt(string(template.Data), offset), owner)
+		if owner.ChartFullPath()+"/"+template.Name == position.File {
+			text := string(template.Data)
+			return valuesIn(actionAt(text, position.Offset(text)), owner)
 		}
 	}
 	return nil
 }
 
-// valuesNear finds a refusal by its words. When it comes from a helper, Helm gives
-// only the position of the outermost include.
+// valuesNear finds a refusal by its words, since it may come from a helper.
 func (c *Chart) valuesNear(words string) []string {
 	var values []string
 	for _, member := range withDependencies(c.root) {
@@ -143,7 +142,7 @@ func actionAt(source string, offset int) string {
 func valuesIn(code string, owner *chart.Chart) []string {
 	prefix := ""
 	for ; owner != nil && !owner.IsRoot(); owner = owner.Parent() {
-		if !isLibrary(owner) {
+		if !engine.IsLibrary(owner) {
 			prefix = owner.Name() + "." + prefix
 		}
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
+
+	"github.com/atoll/atoll/mirror/internal/discover/engine"
 )
 
 // maxOutput bounds the manifests of one render.
@@ -17,46 +18,68 @@ const maxOutput = 64 << 20
 // ErrLimit marks a render that nested too deeply or wrote too much.
 var ErrLimit = errors.New("rendering met")
 
-// ErrHelm4 marks a chart that calls a function which the engine lacks.
-var ErrHelm4 = errors.New("which only Helm 4 has, and Atoll renders with Helm 3's engine")
-
 // File is a stream of YAML documents and its path in the chart.
-type File struct{ Name, Text string }
+type File = engine.File
 
 // CRDs returns the files under crds/, which Helm installs as they are.
 func (c *Chart) CRDs() []File {
 	var files []File
 	for _, crd := range c.root.CRDObjects() {
-		files = append(files, File{crd.Filename, string(crd.File.Data)})
+		files = append(files, File{Name: crd.Filename, Text: string(crd.File.Data)})
 	}
 	return sorted(files)
 }
 
 // Render returns the chart's manifests, hooks and tests. Shipped lists the API
 // versions that the chart's own CRDs add to the cluster.
-func (c *Chart) Render(cluster Cluster, shipped []string) ([]File, error) {
-	release := chartutil.ReleaseOptions{Name: "release-name", Namespace: "default", Revision: 1, IsInstall: true}
-	const skipSchema = true // validation follows file: and http: references
-	scope, err := chartutil.ToRenderValuesWithSchemaValidation(c.root, c.values, release, nil, skipSchema)
-	if err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
+//
+// An upgrade goes on past errors, since it often looks for what the install has left in the cluster.
+func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]File, error) {
+	if c.templates == nil {
+		templates, err := engine.Parse(c.root, c.helm)
+		if err != nil {
+			return nil, explainSyntax(err)
+		}
+		c.templates = templates
 	}
-	scope["Capabilities"] = c.capabilities(cluster, shipped)
-	rendered, err := engine.Render(c.root, scope)
+	values, err := c.coalesced()
 	if err != nil {
-		return nil, c.explain(err.Error())
+		return nil, err
+	}
+	rendered, err := c.templates.Run(engine.Input{
+		Values:       values,
+		Release:      release.object(),
+		Capabilities: c.capabilities(cluster, shipped),
+		Lenient:      release.IsUpgrade(),
+		OnCompare:    func(function string, a, b any) { c.noteComparison(release, function, a, b) },
+	})
+	if err != nil {
+		return nil, c.explain(err)
 	}
 	var files []File
 	size := 0
-	for name, text := range rendered {
-		if size += len(text); size > maxOutput {
+	for _, file := range rendered {
+		size += len(file.Text)
+		if size > maxOutput {
 			return nil, fmt.Errorf("%w the output limit of %s", ErrLimit, humanize.IBytes(maxOutput))
 		}
-		if !strings.HasSuffix(name, "NOTES.txt") {
-			files = append(files, File{name, text})
+		if file.Err != nil {
+			file.Err = c.explain(file.Err)
+		}
+		if !strings.HasSuffix(file.Name, "NOTES.txt") {
+			files = append(files, file)
 		}
 	}
 	return sorted(files), nil
+}
+
+// coalesced returns the user's values over the defaults, as a copy that templates may change.
+func (c *Chart) coalesced() (chartutil.Values, error) {
+	values, err := chartutil.CoalesceValues(c.root, c.values)
+	if err != nil {
+		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
+	}
+	return values, nil
 }
 
 func sorted(files []File) []File {

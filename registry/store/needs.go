@@ -5,6 +5,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 )
@@ -29,6 +30,10 @@ type NeededImage struct {
 	Digest digest.Digest `json:"digest,omitempty"`
 	// Test means that only the pods of helm test run it.
 	Test bool `json:"test,omitempty"`
+	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
+	OnlyOn config.NodePlatforms `json:"onlyOn,omitempty"`
+	// OtherPlatform means that the config's platforms have none of OnlyOn.
+	OtherPlatform bool `json:"otherPlatform,omitempty"`
 	// Local means that it is named by the address of the Atoll that it was pushed to.
 	Local bool `json:"local,omitempty"`
 	// Screened means that it was found by rules that tell a login from an image.
@@ -49,7 +54,7 @@ const (
 )
 
 // Essential reports whether a pod of the install needs the image.
-func (n NeededImage) Essential() bool { return n.Kind == "pod" && !n.Test }
+func (n NeededImage) Essential() bool { return n.Kind == "pod" && !n.Test && !n.OtherPlatform }
 
 // maybeSecret reports whether nothing shows that the name is an image's. Such a name lasts
 // only until the next render, on both sides of an air gap, and so needs no withdrawal.

@@ -76,13 +76,15 @@ func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, 
 		needs.Warnings = append(needs.Warnings, problem.New("", "%s", warning))
 	}
 	for _, image := range found.Images {
-		needs.Images = append(needs.Images, e.need(a.Config(), image))
+		need := e.need(a.Config(), image)
+		need.OtherPlatform = onOtherPlatform(a.Config(), n.Record, need)
+		needs.Images = append(needs.Images, need)
 	}
 	return needs, nil
 }
 
 func (e *Entry) need(cfg *config.Config, found mirror.FoundImage) store.NeededImage {
-	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test, Screened: true}
+	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test, OnlyOn: found.OnlyOn, Screened: true}
 	ref, err := cfg.Names().Rendered(found.Image)
 	if err == nil {
 		need.Image = ref.String()
@@ -95,6 +97,30 @@ func (e *Entry) need(cfg *config.Config, found mirror.FoundImage) store.NeededIm
 		need.Excuse = store.Skipped
 	}
 	return need
+}
+
+// onOtherPlatform reports whether no wanted platform runs the pods of a chart's image. If the config
+// names none, an imported chart goes by its exporter's, for as long as the pods ask for the same nodes.
+func onOtherPlatform(cfg *config.Config, chart store.Record, image store.NeededImage) bool {
+	if len(cfg.Platforms) > 0 || chart.Origin != store.Imported {
+		return image.OnlyOn.Excludes(cfg.Platforms)
+	}
+	recorded := chart.Needs().Image(image.Image)
+	return recorded.OtherPlatform && slices.Equal(recorded.OnlyOn.Union(image.OnlyOn), recorded.OnlyOn)
+}
+
+// wantedHere returns the images that an exporter did without as another platform's, and that cfg's platforms run.
+func wantedHere(cfg *config.Config, recorded store.Needs) (images []store.NeededImage) {
+	if len(cfg.Platforms) == 0 {
+		return nil
+	}
+	for _, image := range recorded.Images {
+		if image.OtherPlatform && image.Gap != nil && !image.OnlyOn.Excludes(cfg.Platforms) {
+			image.OtherPlatform = false
+			images = append(images, image)
+		}
+	}
+	return images
 }
 
 // Union returns what several renders of one chart need together, less the images that none
@@ -114,12 +140,29 @@ func Union(all ...store.Needs) (sum store.Needs) {
 			case image.Excuse == store.Unneeded:
 			case i < 0:
 				sum.Images = append(sum.Images, image)
-			case image.Excuse == "" && (sum.Images[i].Excuse != "" || image.Essential() && !sum.Images[i].Essential()):
-				sum.Images[i] = image
+			default:
+				sum.Images[i] = stronger(sum.Images[i], image)
 			}
 		}
 	}
 	return sum
+}
+
+// stronger returns what two needs of one image add up to.
+func stronger(first, second store.NeededImage) store.NeededImage {
+	switch {
+	case second.Excuse != "":
+		return first
+	case first.Excuse != "", second.Essential() && !first.Essential():
+		return second
+	case second.OtherPlatform && first.OtherPlatform:
+		first.OnlyOn = first.OnlyOn.Union(second.OnlyOn)
+		return first
+	case second.OtherPlatform && !first.Essential():
+		return second
+	default:
+		return first
+	}
 }
 
 // withRemedy adds what a person can do about an image that a chart names and that cannot be had.

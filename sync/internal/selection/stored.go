@@ -48,6 +48,7 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 func (p *Planner) useRecord(ctx context.Context, root *graph.Root, recorded store.Needs) {
 	root.Recorded = true
 	if recorded.Rendered || recorded.NoImages {
+		root.Needs.Images = wantedHere(p.Config(), recorded)
 		return
 	}
 	probe, err := p.probe(ctx, root)
@@ -56,7 +57,7 @@ func (p *Planner) useRecord(ctx context.Context, root *graph.Root, recorded stor
 	}
 	own, _ := Defaults(p.Config()).Needs(ctx, p.Archives, p.Renderer, probe.To) // a chart may need values to render
 	unlisted := slices.DeleteFunc(own.Images, func(image store.NeededImage) bool {
-		return image.Excuse != "" || image.Test || recorded.Image(image.Image).Image != ""
+		return image.Excuse != "" || image.Test || image.OtherPlatform || recorded.Image(image.Image).Image != ""
 	})
 	if !slices.ContainsFunc(unlisted, store.NeededImage.Essential) {
 		root.Needs.Images = unlisted

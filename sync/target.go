@@ -57,7 +57,9 @@ func (t Target) selection(ctx context.Context, a *mirror.Archives) (sel selectio
 		if len(t.Values) > 0 {
 			e.Values = t.Values
 		}
-		e.ByRecord = len(e.Values) == 0 && t.KubeVersion == ""
+		e.Namespace = cmp.Or(t.Namespace, e.Namespace)
+		e.Release = cmp.Or(t.Release, e.Release)
+		e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == ""
 		e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
 		// The question is whether it will install, even if its images were never synced.
 		if e.Images != config.ImagesAll {

@@ -23,16 +23,47 @@ func targetFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "values", Aliases: []string{"f"}, TakesFile: true, KeepSpace: true, Usage: "render with the values in `FILE`, in place of the config's"},
 		&cli.StringFlag{Name: "version", Usage: "take this `VERSION` or range, in place of the config's"},
 		&cli.StringFlag{Name: "kube-version", Usage: "render for this Kubernetes `VERSION`"},
+		&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "render for an install in this `NAMESPACE`"},
+		&cli.StringFlag{Name: "release", Usage: "render for a release of this `NAME`"},
 	}
+}
+
+// firstTargetFlag returns the name of a flag that is set and that describes one chart, or "".
+func firstTargetFlag(c *cli.Context) string {
+	for _, flag := range targetFlags() {
+		if name := flag.Names()[0]; c.IsSet(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// parsedFlag returns the value of a flag as parse has it, or "" if the flag is not set.
+func parsedFlag(c *cli.Context, name string, parse func(string) (string, error)) (string, error) {
+	if !c.IsSet(name) {
+		return "", nil
+	}
+	value, err := parse(c.String(name))
+	if err != nil {
+		return "", misuse(c, "--%s: %v", name, err)
+	}
+	return value, nil
 }
 
 // readTarget returns the chart that a command's argument and flags name.
 func readTarget(c *cli.Context) (target sync.Target, err error) {
 	target = sync.Target{Chart: c.Args().First(), Versions: c.String("version")}
-	if c.IsSet("kube-version") {
-		if target.KubeVersion, err = config.ParseKubeVersion(c.String("kube-version")); err != nil {
-			return target, misuse(c, "--kube-version: %v", err)
-		}
+	target.KubeVersion, err = parsedFlag(c, "kube-version", config.ParseKubeVersion)
+	if err != nil {
+		return target, err
+	}
+	target.Namespace, err = parsedFlag(c, "namespace", config.ParseNamespace)
+	if err != nil {
+		return target, err
+	}
+	target.Release, err = parsedFlag(c, "release", config.ParseRelease)
+	if err != nil {
+		return target, err
 	}
 	for _, file := range c.StringSlice("values") {
 		values, err := config.ReadValues(file)

@@ -32,8 +32,8 @@ func runVerify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.NArg() == 0 && (c.IsSet("values") || c.IsSet("version") || c.IsSet("kube-version")) {
-		return misuse(c, "--values, --version and --kube-version are for one chart, so name it")
+	if flag := firstTargetFlag(c); flag != "" && c.NArg() == 0 {
+		return misuse(c, "flags such as --%s are for one chart, so name it", flag)
 	}
 	target, err := readTarget(c)
 	if err != nil {

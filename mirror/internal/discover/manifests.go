@@ -56,12 +56,16 @@ func (s *chartScan) scanNamespaces(chart *render.Chart, name string) error {
 	}
 	var refusal error
 	strongest := Pod
-	for i := 0; i < len(chart.Namespaces()); i++ { // each render may add to them
+	for i := 0; ; i++ {
+		namespaces := chart.Namespaces(refusal != nil) // each render may add to them
+		if i == len(namespaces) {
+			break
+		}
 		if i == maxGuesses {
 			s.warn("it tells more than %d namespaces apart, and images that only the others need are not listed; %s", maxGuesses, giveNamespace)
 			break
 		}
-		err := s.scanClusters(chart, render.Release{Name: name, Namespace: chart.Namespaces()[i]}, strongest)
+		err := s.scanClusters(chart, render.Release{Name: name, Namespace: namespaces[i]}, strongest)
 		switch {
 		case err == nil:
 			// What only the next ones need must not withhold the chart from everyone else.

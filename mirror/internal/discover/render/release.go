@@ -54,9 +54,10 @@ func (c *Chart) Upgrades() []int {
 }
 
 // Namespaces returns those that the renders so far have shown the chart to tell apart.
-// The list only grows at its end.
-func (c *Chart) Namespaces() []string {
-	if !c.Compared(DefaultNamespace) {
+// The list only grows at its end. A chart that refused the default may have told it by any means.
+func (c *Chart) Namespaces(refused bool) []string {
+	suspect := refused && c.mentions("Namespace")
+	if !suspect && !c.Compared(DefaultNamespace) {
 		return []string{DefaultNamespace}
 	}
 	// Much else is called "default", so only the render in another namespace shows what that is compared with.

@@ -16,8 +16,8 @@ func importCommand() *cli.Command {
 		Name:      "import",
 		Usage:     "verify a bundle or an archive, and serve what it holds",
 		ArgsUsage: "FILE",
-		Description: "FILE is a bundle or its first part, an OCI layout (a tar or a folder), an archive from docker save\n" +
-			"or ctr export (plain, gzip or zstd), or a chart's archive." + examples(
+		Description: "FILE is a bundle or its first part, a chart's archive, or a tar or a folder from docker save,\n" +
+			"ctr export, skopeo, oras, cosign save, hauler or rules_oci. A tar may be compressed." + examples(
 			"atoll import site.tar && atoll verify",
 			"atoll import image.tar --name team/app:1.0"),
 		Flags: []cli.Flag{

@@ -148,8 +148,8 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.opts.Name != "" && !slices.ContainsFunc(found.Images, func(l bundle.Listed) bool { return !l.Whole() }) {
-		j.Warn("--name", errors.New("it was not used, since the file names all that it holds"))
+	if j.opts.Name != "" && found.Listing == nil {
+		j.Warn("--name", errNameUnused)
 	}
 	j.store.Reread() // an import is how lost files come back
 	if found.Record != nil {
@@ -159,7 +159,7 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	if found.Chart {
 		source.items, err = j.chartItem(ctx)
 	} else {
-		source.items, err = j.archiveItems(ctx, found.Images)
+		source.items, err = j.archiveItems(subject, found.Listing)
 	}
 	return source, err
 }

@@ -62,6 +62,9 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 		j.sink.Hold(m.Digests()...)
 		it.version, it.invalid = j.archives.Validate(ctx, from, m)
 	}
+	if source.record == nil {
+		it.addHelmTag()
+	}
 	found := &graph.Found{Repository: from, Digest: it.Digest, Version: it.version}
 	for _, tag := range it.Tags {
 		named := store.Tag{Name: tag.Name, Rule: store.IfLater}

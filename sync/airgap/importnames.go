@@ -1,189 +1,201 @@
 package airgap
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
 
-const (
-	// plainCharts is where charts go that come as bare archives.
-	plainCharts = "charts"
+var errNameUnused = errors.New("it was not used, since the file names all that it holds")
 
-	// ProvenanceSuffix ends the name of the file beside a chart's archive that is imported with it.
-	ProvenanceSuffix = ".prov"
-)
-
-// manifest returns one that the store has unnamed, or an empty one. The walk says what is wrong.
-func (j *importJob) manifest(ctx context.Context, d digest.Digest) *store.Manifest {
-	m, err := j.store.Manifests.Unnamed(ctx, d)
-	if err != nil {
-		return &store.Manifest{}
-	}
-	return m
-}
-
-func (j *importJob) chartItem(ctx context.Context) ([]*importItem, error) {
-	archive, err := readFileAtMost(j.opts.File, mirror.MaxChartSize)
+// archiveItems names what another tool's archive lists. What cannot be named is left out
+// with a warning about file, unless that is all of it.
+func (j *importJob) archiveItems(file string, listing *bundle.Listing) ([]*importItem, error) {
+	n, err := newNamer(j.archives.Config().Names(), j.opts.Name)
 	if err != nil {
 		return nil, err
 	}
-	provenance, err := readFileAtMost(j.opts.File+ProvenanceSuffix, mirror.MaxProvenanceSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("its provenance file: %w", err)
-	}
-	wrapped, err := j.archives.Wrap(archive, provenance)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", store.ErrNotChart, err)
-	}
-	for d, content := range wrapped.Parts() {
-		if err := j.sink.Put(ctx, ocispec.Descriptor{Digest: d, Size: int64(len(content))}, bytes.NewReader(content)); err != nil {
-			return nil, err
-		}
-	}
-	name, version := wrapped.Metadata.Name, wrapped.Metadata.Version
-	repo, tag := naming.Join(plainCharts, name), naming.Tag(version)
-	if repo == plainCharts || !naming.Valid(repo) || !naming.ValidTag(tag) {
-		return nil, fmt.Errorf("chart %.80q %.80q has no name that OCI allows; rename it in its Chart.yaml", name, version)
-	}
-	return []*importItem{{Manifest: bundle.Manifest{Repo: repo, Digest: wrapped.Digest(), Root: true, Tags: []bundle.Tag{{Name: tag}}}}}, nil
-}
-
-func readFileAtMost(name string, limit int64) ([]byte, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	file, err := os.Open(name)
-	if err != nil {
+	if err := n.nameAll(listing); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+	if len(n.items) == 0 {
+		return nil, n.leftOut[0].reason
 	}
-	return content, err
-}
-
-// archiveItems names what another tool's archive lists. Some tools also list children
-// and referrers, with no name; those go where their index or their subject goes.
-func (j *importJob) archiveItems(ctx context.Context, images []bundle.Listed) ([]*importItem, error) {
-	given, givenTag, err := j.givenName()
-	if err != nil {
-		return nil, err
+	for _, left := range n.leftOut {
+		j.Warn(file, fmt.Errorf("%s is not imported: %w", left.digest, left.reason))
 	}
-	owners, isChild := map[digest.Digest][]digest.Digest{}, map[digest.Digest]bool{}
-	for _, image := range images {
-		m := j.manifest(ctx, image.Digest)
-		for _, child := range m.Children {
-			owners[child.Digest], isChild[child.Digest] = append(owners[child.Digest], image.Digest), true
-		}
-		if m.Subject != nil {
-			owners[image.Digest] = append(owners[image.Digest], m.Subject.Digest)
-		}
+	for _, warning := range slices.Concat(listing.Warnings, n.warnings) {
+		j.Warn(file, warning)
 	}
-	n := namer{repos: map[digest.Digest][]string{}, tags: map[string]digest.Digest{}, byKey: map[store.Ref]*importItem{}}
-	var followers []digest.Digest
-	for _, image := range images {
-		repo, tag := given, cmp.Or(givenTag, image.Name)
-		switch {
-		case image.Whole():
-			repo, tag, err = j.archives.Config().Names().Saved(image.Name)
-		case image.Name == "" && owners[image.Digest] != nil:
-			followers = append(followers, image.Digest)
-			continue
-		case given == "":
-			err = nameless(image)
-		case naming.AttachmentTag(image.Name):
-			tag = image.Name
-		}
-		if err = cmp.Or(err, n.add(repo, tag, image.Digest)); err != nil {
-			return nil, err
-		}
-	}
-	for _, d := range followers {
-		repos := n.reposOf(d, owners)
-		if len(repos) == 0 && given == "" {
-			return nil, nameless(bundle.Listed{Digest: d})
-		} else if len(repos) == 0 {
-			repos = []string{given}
-		}
-		for _, repo := range repos {
-			if !isChild[d] {
-				_ = n.add(repo, "", d) // only a tag can clash
-			}
-		}
+	if j.opts.Name != "" && !n.givenUsed {
+		j.Warn("--name", errNameUnused)
+	} else if n.given.tag != "" && n.byTag[n.given] == nil {
+		j.Warn("--name", errors.New("its tag was not used, since all that the file does not name is a signature or another referrer"))
 	}
 	return n.items, nil
 }
 
-func (j *importJob) givenName() (repo, tag string, err error) {
-	if j.opts.Name == "" {
-		return "", "", nil
-	}
-	if repo, tag, err = j.archives.Config().Names().Saved(j.opts.Name); err != nil {
-		return "", "", problem.New(problem.Misuse, "--name: %v", err)
-	}
-	return repo, tag, nil
-}
-
-func nameless(image bundle.Listed) error {
-	if image.Name != "" {
-		return fmt.Errorf("it gives an image only the tag %.128q; say where that belongs with atoll import --name REPOSITORY", image.Name)
-	}
-	return fmt.Errorf("it gives the image %s no name; give one with atoll import --name REPOSITORY:TAG", image.Digest)
-}
-
 // namer gathers an archive's names into items.
 type namer struct {
-	items []*importItem
-	byKey map[store.Ref]*importItem
+	resolver naming.Resolver
+
+	// given is --name.
+	given     place
+	givenUsed bool
+
+	items    []*importItem
+	leftOut  []leftOut
+	warnings []error
+
+	byRef map[store.Ref]*importItem
+	byTag map[place]*importItem
 	repos map[digest.Digest][]string
-	tags  map[string]digest.Digest
 }
 
-func (n *namer) add(repo, tag string, d digest.Digest) error {
-	key := store.Ref{Repo: repo, Digest: d}
-	if n.byKey[key] == nil {
-		n.byKey[key] = &importItem{Manifest: bundle.Manifest{Repo: repo, Digest: d, Root: true}}
-		n.items, n.repos[d] = append(n.items, n.byKey[key]), append(n.repos[d], repo)
+// place is a repository at Atoll, with a tag or without.
+type place struct{ repo, tag string }
+
+func (p place) String() string { return p.repo + ":" + p.tag }
+
+type leftOut struct {
+	digest digest.Digest
+	reason error
+}
+
+func newNamer(resolver naming.Resolver, given string) (*namer, error) {
+	n := &namer{
+		resolver: resolver,
+		byRef:    map[store.Ref]*importItem{},
+		byTag:    map[place]*importItem{},
+		repos:    map[digest.Digest][]string{},
 	}
-	switch other := n.tags[repo+":"+tag]; {
-	case tag == "" || other == d:
-	case !naming.ValidTag(tag):
-		return fmt.Errorf("%.140q is not a tag that OCI allows; give one with --name REPOSITORY:TAG", tag)
-	case other != "":
-		return fmt.Errorf("two of its images would be %s:%s; save each under a name of its own, or give --name no tag", repo, tag)
-	default:
-		n.tags[repo+":"+tag] = d
-		n.byKey[key].Tags = append(n.byKey[key].Tags, bundle.Tag{Name: tag})
+	if given == "" {
+		return n, nil
+	}
+	repo, tag, err := resolver.Saved(given)
+	if err != nil {
+		return nil, problem.New(problem.Misuse, "--name: %v", err)
+	}
+	n.given = place{repo, tag}
+	return n, nil
+}
+
+// nameAll names the images first, since signatures and other referrers go where those go.
+func (n *namer) nameAll(listing *bundle.Listing) error {
+	var attached []bundle.Listed
+	for _, l := range listing.Manifests {
+		var err error
+		switch {
+		case l.Reference != "":
+			err = n.nameByReference(l)
+		case naming.AttachmentTag(l.Tag), l.Tag == "" && len(listing.Owners(l.Digest)) > 0:
+			attached = append(attached, l)
+		default:
+			err = n.nameAsGiven(l, nameless(l))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, l := range attached {
+		n.attach(l, listing.Owners(l.Digest))
 	}
 	return nil
 }
 
-// reposOf returns the repositories of d and of all that it belongs to.
-func (n *namer) reposOf(d digest.Digest, owners map[digest.Digest][]digest.Digest) (repos []string) {
-	seen := map[digest.Digest]bool{}
-	for queue := []digest.Digest{d}; len(queue) > 0; queue = queue[1:] {
-		if next := queue[0]; !seen[next] {
-			seen[next], repos, queue = true, append(repos, n.repos[next]...), append(queue, owners[next]...)
-		}
+func (n *namer) nameByReference(l bundle.Listed) error {
+	repo, _, err := n.resolver.Saved(l.Reference)
+	if err != nil {
+		return n.nameAsGiven(l, fmt.Errorf("%w, or give another name with atoll import --name REPOSITORY:TAG", err))
 	}
-	slices.Sort(repos)
-	return slices.Compact(repos)
+	image, err := naming.ParseImage(l.Reference)
+	if err != nil {
+		return err
+	}
+	if l.Tag == "" && image.Digest != "" && image.Digest != l.Digest {
+		n.warnf("it calls an image %s, but holds it as %s, so it cannot be pulled by that name; save it with all its platforms, with ctr or skopeo", image, l.Digest)
+	}
+	n.add(place{repo, cmp.Or(l.Tag, image.Tag)}, l.Digest)
+	return nil
+}
+
+// nameAsGiven puts a manifest under --name. Without that, it is left out for reason.
+func (n *namer) nameAsGiven(l bundle.Listed, reason error) error {
+	if n.given.repo == "" {
+		n.leftOut = append(n.leftOut, leftOut{l.Digest, reason})
+		return nil
+	}
+	n.givenUsed = true
+	at := place{n.given.repo, cmp.Or(n.given.tag, l.Tag)}
+	if naming.AttachmentTag(l.Tag) {
+		at.tag = l.Tag
+	}
+	if other := n.byTag[at]; other != nil && other.Digest != l.Digest && at == n.given {
+		return fmt.Errorf("two of its images would be %s; save each under a name of its own, or give --name no tag", at)
+	}
+	if at.tag != "" && !naming.ValidTag(at.tag) {
+		n.leftOut = append(n.leftOut, leftOut{l.Digest, fmt.Errorf("%.140q is not a tag that OCI allows; give one with --name REPOSITORY:TAG", at.tag)})
+		return nil
+	}
+	n.add(at, l.Digest)
+	return nil
+}
+
+// attach puts a signature or another referrer in the repositories of all that it belongs to.
+func (n *namer) attach(l bundle.Listed, owners []digest.Digest) {
+	var repos []string
+	for _, owner := range owners {
+		repos = append(repos, n.repos[owner]...)
+	}
+	if len(repos) == 0 && n.given.repo != "" {
+		n.givenUsed = true
+		repos = []string{n.given.repo}
+	}
+	if len(repos) == 0 {
+		n.leftOut = append(n.leftOut, leftOut{l.Digest, errors.New("it names no repository for a signature or referrer, nor for its image; give one with atoll import --name REPOSITORY")})
+	}
+	for _, repo := range repos {
+		n.add(place{repo, l.Tag}, l.Digest)
+	}
+}
+
+func nameless(l bundle.Listed) error {
+	if l.Tag != "" {
+		return fmt.Errorf("it gives an image only the tag %.128q; say where that belongs with atoll import --name REPOSITORY", l.Tag)
+	}
+	return errors.New("it gives an image no name; give one with atoll import --name REPOSITORY:TAG")
+}
+
+// add gives a tag to the last manifest that has it, as docker load and ctr import do.
+func (n *namer) add(at place, d digest.Digest) {
+	ref := store.Ref{Repo: at.repo, Digest: d}
+	it := n.byRef[ref]
+	if it == nil {
+		it = &importItem{Manifest: bundle.Manifest{Repo: at.repo, Digest: d, Root: true}}
+		n.byRef[ref] = it
+		n.items = append(n.items, it)
+		n.repos[d] = append(n.repos[d], at.repo)
+	}
+	earlier := n.byTag[at]
+	if at.tag == "" || earlier == it {
+		return
+	}
+	if earlier != nil {
+		earlier.Tags = slices.DeleteFunc(earlier.Tags, func(tag bundle.Tag) bool { return tag.Name == at.tag })
+		n.warnf("it lists %s twice, so the later, %s, gets that tag and %s does not", at, d, earlier.Digest)
+	}
+	n.byTag[at] = it
+	it.Tags = append(it.Tags, bundle.Tag{Name: at.tag})
+}
+
+func (n *namer) warnf(format string, args ...any) {
+	n.warnings = append(n.warnings, fmt.Errorf(format, args...))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -46,6 +47,15 @@ func (it *importItem) names() (names []string) {
 		names = append(names, nameOf(it.Repo, tag, it.Digest))
 	}
 	return names
+}
+
+// addHelmTag adds the tag that Helm asks for, where hauler has spelled a version's "+" as "-".
+func (it *importItem) addHelmTag() {
+	helmTag := naming.Tag(it.version)
+	haulerTag := strings.ReplaceAll(it.version, "+", "-")
+	if slices.Contains(it.tags(), haulerTag) && !slices.Contains(it.tags(), helmTag) {
+		it.Tags = append(it.Tags, bundle.Tag{Name: helmTag})
+	}
 }
 
 // fileSource is a file whose bytes are in the store, as the source of the graph.
@@ -91,6 +101,15 @@ func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fi
 		source.deriveEdges(ctx)
 	}
 	return source
+}
+
+// manifest returns one that the store has unnamed, or an empty one. The walk says what is wrong.
+func (j *importJob) manifest(ctx context.Context, d digest.Digest) *store.Manifest {
+	m, err := j.store.Manifests.Unnamed(ctx, d)
+	if err != nil {
+		return &store.Manifest{}
+	}
+	return m
 }
 
 // deriveEdges adds what a bundle of format 1 does not say, as the store's migration does.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ type entry struct {
 	name string
 	size int64
 
-	// link is the entry that this one stands for, if it is a layer's alias.
+	// link is the entry that this one stands for, if it is a link.
 	link string
 }
 
@@ -98,17 +99,32 @@ func checkHeader(header *tar.Header) (entry, error) {
 	if header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeDir {
 		return e, nil
 	}
-	// docker save and skopeo write a layer once, and its other names as links. Those are
-	// only ever looked up among the archive's own entries.
-	if target := path.Join(path.Dir(e.name), header.Linkname); header.Typeflag == tar.TypeSymlink && !path.IsAbs(header.Linkname) &&
-		path.Base(e.name) == "layer.tar" && savedFile.MatchString(e.name) && savedFile.MatchString(target) {
-		return entry{name: e.name, link: target}, nil
+	e.link = linkTarget(header)
+	if e.link == "" || isList(e.name) || isList(e.link) {
+		return e, notRegular(name)
 	}
-	return e, notRegular(name)
+	return e, nil
+}
+
+// linkTarget returns the entry that a link leads to, or "" if that is outside the archive.
+// docker save, skopeo and tar write a layer once, and its other names as links. Those are
+// only ever looked up among the archive's own entries.
+func linkTarget(header *tar.Header) string {
+	var target string
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		target = path.Join(path.Dir(path.Clean(header.Name)), header.Linkname)
+	case tar.TypeLink:
+		target = path.Clean(header.Linkname)
+	}
+	if path.IsAbs(header.Linkname) || !fs.ValidPath(target) || len(target) > maxNameSize {
+		return ""
+	}
+	return target
 }
 
 func notRegular(name string) error {
-	return fmt.Errorf("its entry %.100q is a link or a special file; Atoll takes only regular files, so pack it again with those", name)
+	return fmt.Errorf("its entry %.100q is a link or a special file that Atoll does not follow; put the file itself there, as tar --dereference does", name)
 }
 
 // errNoTrailer stands for io.EOF under a plain tar. Package tar takes a file that stops

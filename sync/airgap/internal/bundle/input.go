@@ -1,26 +1,11 @@
 package bundle
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-)
-
-const (
-	readAhead = 1 << 20
-	magicSize = 4
-
-	// maxZstdWindow is the most that zstd itself unpacks unless it is given --long.
-	maxZstdWindow = 128 << 20
 )
 
 // input is an open file, folder or set of parts.
@@ -87,14 +72,16 @@ func (in *input) openFile(name string, g *gauge) error {
 		return err
 	}
 	in.closers = append(in.closers, file.Close)
+	if isChunk(file, g.total) {
+		return in.openChunks(name, g)
+	}
 	if in.parts, err = openParts(file, g.total); err != nil {
 		return err
 	} else if in.parts != nil {
 		in.closers, g.total = append(in.closers, in.parts.close), in.parts.size()
 		return in.openStream(gauged{in.parts, g})
 	}
-	magic := make([]byte, magicSize)
-	if n, _ := file.ReadAt(magic, 0); layerType(magic[:n]) == ocispec.MediaTypeImageLayer {
+	if packingOfFile(file) == plain {
 		if err := skim(io.NewSectionReader(file, 0, g.total)); err != nil {
 			return err
 		}
@@ -108,54 +95,4 @@ func (in *input) openStream(raw io.Reader) error {
 		in.next, in.closers = newTarEntries(stream).next, append(in.closers, stream.Close)
 	}
 	return err
-}
-
-// layerType returns the media type of a tar that begins with magic.
-func layerType(magic []byte) string {
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return ocispec.MediaTypeImageLayerGzip
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(magic, []byte("\x50\x2a\x4d\x18")): // pzstd begins with a skippable frame
-		return ocispec.MediaTypeImageLayerZstd
-	default:
-		return ocispec.MediaTypeImageLayer
-	}
-}
-
-// unpacked returns the tar in raw, which may be compressed.
-func unpacked(raw io.Reader) (io.ReadCloser, error) {
-	var readErr error // tells a failing disk, or an interrupt, from damage
-	buffered := bufio.NewReaderSize(mapErrors{raw, func(err error) error { readErr = err; return err }}, readAhead)
-	explain := func(err error) error {
-		switch {
-		case errors.Is(err, readErr), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			return cutShort(err)
-		case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-			return fmt.Errorf("its zstd window is past the limit of %d MiB; unpack it with zstd -d --long=31, and import the tar", maxZstdWindow>>20)
-		default:
-			return damagedf("it cannot be unpacked (%v)", err)
-		}
-	}
-	var stream io.ReadCloser
-	magic, err := buffered.Peek(magicSize)
-	if err != nil {
-		return nil, cutShort(needTrailer(err))
-	}
-	switch layerType(magic) {
-	case ocispec.MediaTypeImageLayerGzip:
-		stream, err = gzip.NewReader(buffered)
-	case ocispec.MediaTypeImageLayerZstd:
-		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		stream = decoder.IOReadCloser()
-	default:
-		return io.NopCloser(mapErrors{buffered, needTrailer}), nil
-	}
-	if err != nil {
-		return nil, cutShort(needTrailer(explain(err)))
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{mapErrors{stream, explain}, stream}, nil
 }

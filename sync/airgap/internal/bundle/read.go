@@ -24,7 +24,7 @@ const (
 // ErrIncomplete matches the error for a file or a part that has not arrived in full.
 var ErrIncomplete = errors.New("it ends early, so it is still being copied or was cut short; import it once it is complete")
 
-var errUnknownForm = errors.New("it is no Atoll bundle, OCI layout, image archive or chart archive; Atoll reads a tar of these, plain or packed with gzip or zstd")
+var errUnknownForm = errors.New("it is no Atoll bundle, OCI layout, image archive or chart archive; Atoll reads a tar of these, plain or packed with gzip, zstd, xz or bzip2")
 
 // Sink keeps blobs that have no name yet.
 type Sink interface {
@@ -51,18 +51,11 @@ type Reader struct {
 
 // Found is what a file turned out to be. Just one of its fields is set.
 type Found struct {
-	Record *Record
-	Images []Listed
+	Record  *Record
+	Listing *Listing
 
 	// Chart means that the file itself is a chart archive. Its bytes are not in the Sink.
 	Chart bool
-}
-
-// Listed is a manifest that another tool's archive lists.
-type Listed struct {
-	// Name is a whole reference, a bare tag, or nothing.
-	Name   string
-	Digest digest.Digest
 }
 
 // Read verifies all of a file, a folder or a bundle's parts, and puts the blobs in the Sink.
@@ -72,7 +65,7 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 		return nil, err
 	}
 	defer in.close()
-	found, err := r.read(ctx, in.next)
+	found, err := r.read(ctx, file, in.next)
 	if err != nil && in.parts != nil && ctx.Err() == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrUnavailable) {
 		err = in.parts.blame(ctx, err)
 	}
@@ -80,7 +73,7 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 }
 
 // read tells a bundle from the other forms by the entries that it begins with.
-func (r Reader) read(ctx context.Context, next nextEntry) (*Found, error) {
+func (r Reader) read(ctx context.Context, file string, next nextEntry) (*Found, error) {
 	first, err := next()
 	for err == nil && first.link == "" && (first.name == ocispec.ImageLayoutFile || first.name == partsFile) {
 		first, err = next()
@@ -96,7 +89,7 @@ func (r Reader) read(ctx context.Context, next nextEntry) (*Found, error) {
 	case len(r.Trusted) > 0:
 		return nil, errors.New("it is not a signed bundle, and trustedKeys allows nothing else; import it into an Atoll outside, and export that with --sign")
 	default:
-		return readArchive(ctx, r.Sink, first, next)
+		return readArchive(ctx, r.Sink, file, first, next)
 	}
 }
 
@@ -120,9 +113,14 @@ func decodeJSON(name string, content []byte, v any) error {
 	return nil
 }
 
-func damagedf(format string, args ...any) error {
-	return fmt.Errorf("%s, so it is damaged or was altered; copy it again from where it was made", fmt.Sprintf(format, args...))
+// damage is what is wrong with a file's content, as opposed to the disk or the store.
+type damage string
+
+func (d damage) Error() string {
+	return string(d) + ", so it is damaged or was altered; copy it again from where it was made"
 }
+
+func damagedf(format string, args ...any) error { return damage(fmt.Sprintf(format, args...)) }
 
 func putEntry(ctx context.Context, sink Sink, d digest.Digest, e entry) error {
 	err := sink.Put(ctx, ocispec.Descriptor{Digest: d, Size: e.size}, e)

@@ -56,6 +56,16 @@ func FuzzReaderTakesOnlyWholeAndTrustedBundles(f *testing.F) {
 	f.Add(seedTar(partsFile, fmt.Sprintf(`{"parts":[{"size":2048,"digest":%q}]}`, d)), true)
 	f.Add(seedTar(blobPath(d), "{}", "index.json", fmt.Sprintf(`{"manifests":[{"digest":%q,"size":2}]}`, d)), false)
 	f.Add(seedTar("config.json", "{}", savedManifest, `[{"Config":"config.json"}]`), false)
+	f.Add(seedTar("in/c", `{"rootfs":{"diff_ids":[]}}`, "in/"+savedManifest, `[{"Config":"c","RepoTags":["a:1"]}]`), false)
+	manifest := fmt.Sprintf(`{"schemaVersion":2,"config":{"digest":%[1]q},"subject":{"digest":%[1]q}}`, d)
+	m := digest.FromString(manifest)
+	index := func(kind string) string {
+		return fmt.Sprintf(`{"manifests":[{"digest":%q,"size":%d,"annotations":{"kind":%q}}]}`, m, len(manifest), kind)
+	}
+	f.Add(seedTar(blobPath(m), manifest, "index.json", index("dev.hauler/sigs")), false)
+	f.Add(seedTar(blobPath(d), "{}", blobPath(m), manifest, "index.json", index(""), savedManifest, fmt.Sprintf(`[{"Config":%q}]`, blobPath(d))), false)
+	f.Add(seedTar(savedManifest, manifest, "signature-1", sigstorePrefix+`{"payload":"e30="}`), false)
+	f.Add([]byte("\xfd7zXZ\x00"), true)
 	trusted := [][]crypto.PublicKey{{ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public()}}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte, split bool) {
@@ -69,7 +79,11 @@ func FuzzReaderTakesOnlyWholeAndTrustedBundles(f *testing.F) {
 		if _, err := (Reader{Sink: sink, Trusted: trusted}).Read(t.Context(), file); err == nil || len(sink) > 0 {
 			t.Fatalf("with no signature, %d blobs were stored and the error is %v", len(sink), err)
 		}
-		if found, err := (Reader{Sink: sink}).Read(t.Context(), file); err == nil && found.Record != nil {
+		found, err := (Reader{Sink: sink}).Read(t.Context(), file)
+		if err == nil && found.Listing != nil && len(found.Listing.Manifests) == 0 {
+			t.Error("an archive was taken that lists nothing")
+		}
+		if err == nil && found.Record != nil {
 			for _, blob := range found.Record.Blobs {
 				if _, ok := sink[blob.Digest]; !ok {
 					t.Errorf("the bundle was taken without %s", blob.Digest)

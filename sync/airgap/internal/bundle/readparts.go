@@ -88,11 +88,7 @@ func openParts(file *os.File, size int64) (*joinedParts, error) {
 		return nil, nil // parts that were joined with cat still hold their list
 	}
 	start := io.NewSectionReader(file, 0, size)
-	entries := newTarEntries(mapErrors{start, needTrailer})
-	e, err := entries.next()
-	if err == nil && e.name == ocispec.ImageLayoutFile {
-		e, err = entries.next()
-	}
+	e, err := firstEntry(start)
 	var content []byte
 	if err == nil && e.name == partsFile {
 		content, err = e.bytes(maxPartsSize)
@@ -107,6 +103,16 @@ func openParts(file *os.File, size int64) (*joinedParts, error) {
 	j := &joinedParts{whole: whole, parts: list.Parts}
 	j.head, _ = start.Seek(0, io.SeekCurrent) // it is within the section
 	return j, j.checkSizes()
+}
+
+// firstEntry returns what a plain tar begins with, apart from the mark of an OCI layout.
+func firstEntry(file io.Reader) (entry, error) {
+	entries := newTarEntries(mapErrors{file, needTrailer})
+	e, err := entries.next()
+	if err == nil && e.name == ocispec.ImageLayoutFile {
+		return entries.next()
+	}
+	return e, err
 }
 
 func (p partList) valid() bool {

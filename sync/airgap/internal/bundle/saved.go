@@ -1,11 +1,11 @@
 package bundle
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"path"
+	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
@@ -21,8 +21,12 @@ const savedManifest = "manifest.json"
 
 const maxSavedConfigSize = 8 << 20
 
-// savedFile matches the configs and layers in that layout, as Docker, skopeo, crane and Jib name them.
-var savedFile = regexp.MustCompile(`^((sha256:)?[0-9a-f]{64}(\.json|\.tar|\.tar\.gz|\.tgz|/layer\.tar)?|config\.json)$`)
+var (
+	// savedFile matches the configs and layers in that layout, as Docker, skopeo, crane, Jib and rules_oci name them.
+	savedFile = regexp.MustCompile(`^((sha256:|blobs/sha256/)?[0-9a-f]{64}(\.json|\.tar|\.tar\.gz|\.tgz|/layer\.tar)?|config\.json)$`)
+
+	hexDigest = regexp.MustCompile(`[0-9a-f]{64}`)
+)
 
 type savedImage struct {
 	Config   string
@@ -30,117 +34,128 @@ type savedImage struct {
 	Layers   []string
 }
 
-// saved makes a manifest for each image in Docker's layout.
-func (a *archive) saved(ctx context.Context) (images []Listed, err error) {
-	content, ok := a.lists[savedManifest]
-	if !ok {
-		return nil, nil
+func (s savedImage) String() string {
+	if len(s.RepoTags) == 0 {
+		return fmt.Sprintf("the image with the config %.100q", s.Config)
 	}
-	var list []savedImage
-	if err := decodeJSON(savedManifest, content, &list); err != nil {
-		return nil, err
-	}
-	for _, image := range list {
-		raw, err := a.manifestFor(ctx, image)
-		if err != nil {
-			return nil, err
-		}
-		d, err := a.sink.Add(ctx, int64(len(raw)), bytes.NewReader(raw))
-		if err != nil {
-			return nil, err
-		}
-		if len(image.RepoTags) == 0 {
-			images = append(images, Listed{Digest: d})
-		}
-		for _, name := range image.RepoTags {
-			images = append(images, Listed{Name: name, Digest: d})
-		}
-	}
-	return images, nil
+	return fmt.Sprintf("the image %.200q", s.RepoTags[0])
+}
+
+func (b Blob) descriptor(mediaType string) ocispec.Descriptor {
+	return ocispec.Descriptor{MediaType: mediaType, Digest: b.Digest, Size: b.Size}
 }
 
 // manifestFor wraps the saved bytes as they are, so the image keeps its ID.
-func (a *archive) manifestFor(ctx context.Context, image savedImage) ([]byte, error) {
+func (a *archive) manifestFor(ctx context.Context, image savedImage) (digest.Digest, error) {
 	config, diffIDs, err := a.savedConfig(ctx, image.Config)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if len(diffIDs) != len(image.Layers) {
-		return nil, damagedf("its %s lists %d layers where the image's config has %d", savedManifest, len(image.Layers), len(diffIDs))
+		return "", damagedf("its %s lists %d layers where the image's config has %d", savedManifest, len(image.Layers), len(diffIDs))
 	}
-	m := ocispec.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: ocispec.MediaTypeImageManifest, Config: config, Layers: []ocispec.Descriptor{}}
+	layers := make([]ocispec.Descriptor, len(diffIDs))
 	for i, name := range image.Layers {
-		layer, err := a.savedBlob(name)
-		if err == nil {
-			err = a.checkLayer(ctx, name, layer, diffIDs[i])
-		}
+		layers[i], err = a.savedLayer(ctx, name, diffIDs[i])
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		m.Layers = append(m.Layers, layer)
 	}
-	return json.Marshal(m)
+	return a.addManifest(ctx, config, layers)
 }
 
-func (a *archive) savedBlob(name string) (ocispec.Descriptor, error) {
-	name = path.Clean(name)
-	if target, ok := a.links[name]; ok {
-		name = target
+func (a *archive) addManifest(ctx context.Context, config Blob, layers []ocispec.Descriptor) (digest.Digest, error) {
+	content, err := json.Marshal(ocispec.Manifest{
+		Versioned: specs.Versioned{SchemaVersion: 2},
+		MediaType: ocispec.MediaTypeImageManifest,
+		Config:    config.descriptor(ocispec.MediaTypeImageConfig),
+		Layers:    layers,
+	})
+	if err != nil {
+		return "", err
 	}
-	blob, ok := a.blobs[name]
+	manifest, err := a.add(ctx, content)
+	return manifest.Digest, err
+}
+
+func (a *archive) savedBlob(name string) (heldBlob, error) {
+	blob, ok := a.held(name)
 	if !ok {
 		return blob, damagedf("its %s lists %.100q, which it does not hold", savedManifest, name)
 	}
 	return blob, nil
 }
 
-func (a *archive) savedConfig(ctx context.Context, name string) (desc ocispec.Descriptor, diffIDs []digest.Digest, err error) {
-	if desc, err = a.savedBlob(name); err != nil {
-		return desc, nil, err
-	}
-	if path.Base(name) != "config.json" && !strings.Contains(name, desc.Digest.Encoded()) {
-		return desc, nil, damagedf("its config %.100q does not match that digest", name)
-	}
-	blob, err := a.sink.Open(ctx, desc.Digest)
+func (a *archive) savedConfig(ctx context.Context, name string) (config Blob, diffIDs []digest.Digest, err error) {
+	blob, err := a.savedBlob(name)
 	if err != nil {
-		return desc, nil, err
+		return config, nil, err
 	}
-	defer blob.Close()
-	content, err := entry{Reader: blob, name: name, size: desc.Size}.bytes(maxSavedConfigSize)
+	if hexDigest.MatchString(name) && !strings.Contains(name, blob.Digest.Encoded()) {
+		return config, nil, damagedf("its config %.100q does not match that digest", name)
+	}
+	content, err := a.content(ctx, name, blob.Blob, maxSavedConfigSize)
 	if err != nil {
-		return desc, nil, err
+		return config, nil, err
 	}
-	var config struct{ RootFS ocispec.RootFS }
-	err = decodeJSON(name, content, &config)
-	desc.MediaType = ocispec.MediaTypeImageConfig
-	return desc, config.RootFS.DiffIDs, err
+	var image struct{ RootFS ocispec.RootFS }
+	err = decodeJSON(name, content, &image)
+	return blob.Blob, image.RootFS.DiffIDs, err
 }
 
-// checkLayer reads a layer again only if it is compressed, and its name is not its digest.
-func (a *archive) checkLayer(ctx context.Context, name string, layer ocispec.Descriptor, diffID digest.Digest) error {
-	compressed := layer.MediaType != ocispec.MediaTypeImageLayer
-	if layer.Digest == diffID && !compressed || compressed && strings.Contains(name, layer.Digest.Encoded()) {
-		return nil
+// savedLayer reads a layer again only if it is compressed, and its name is not its digest.
+func (a *archive) savedLayer(ctx context.Context, name string, diffID digest.Digest) (ocispec.Descriptor, error) {
+	layer, err := a.savedBlob(name)
+	if err != nil {
+		return ocispec.Descriptor{}, err
 	}
-	if compressed {
-		got, err := a.unpackedDigest(ctx, layer.Digest)
-		if err == nil && got == diffID || err != nil && !errors.Is(err, ErrIncomplete) {
-			return err
-		}
+	if layer.Digest == diffID {
+		return layer.descriptor(ocispec.MediaTypeImageLayer), nil
 	}
-	return damagedf("its layer %.100q does not match the image's config", name)
+	mediaType, pullable := layerTypes[layer.packing]
+	if layer.packing != plain && pullable && strings.Contains(name, layer.Digest.Encoded()) {
+		return layer.descriptor(mediaType), nil
+	}
+	tar, err := a.unpackedBlob(ctx, layer)
+	switch {
+	case err != nil:
+		return ocispec.Descriptor{}, err
+	case tar.Digest != diffID:
+		return ocispec.Descriptor{}, damagedf("its layer %.100q does not match the image's config", name)
+	case pullable:
+		return layer.descriptor(mediaType), nil
+	}
+	desc := tar.descriptor(ocispec.MediaTypeImageLayer)
+	return desc, a.unpack(ctx, layer, func(content io.Reader) error { return a.sink.Put(ctx, desc, content) })
 }
 
-func (a *archive) unpackedDigest(ctx context.Context, d digest.Digest) (digest.Digest, error) {
-	blob, err := a.sink.Open(ctx, d)
-	if err != nil {
-		return "", err
+// unpackedBlob returns the digest and the size of the tar in a layer. One that ends early has no digest.
+func (a *archive) unpackedBlob(ctx context.Context, layer heldBlob) (tar Blob, err error) {
+	if layer.packing == plain {
+		return layer.Blob, nil
 	}
-	defer blob.Close()
-	stream, err := unpacked(blob)
+	digester := digest.Canonical.Digester()
+	err = a.unpack(ctx, layer, func(content io.Reader) (err error) {
+		tar.Size, err = io.Copy(digester.Hash(), content)
+		return err
+	})
+	if errors.Is(err, ErrIncomplete) {
+		return Blob{}, nil
+	}
+	tar.Digest = digester.Digest()
+	return tar, err
+}
+
+func (a *archive) unpack(ctx context.Context, layer heldBlob, read func(io.Reader) error) error {
+	packed, err := a.sink.Open(ctx, layer.Digest)
 	if err != nil {
-		return "", err
+		return err
+	}
+	defer packed.Close()
+	stream, err := unpacked(packed)
+	if err != nil {
+		return err
 	}
 	defer stream.Close()
-	return digest.FromReader(gauged{stream, &gauge{ctx: ctx}})
+	return read(gauged{stream, &gauge{ctx: ctx}})
 }

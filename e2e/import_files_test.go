@@ -22,9 +22,10 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// packedFile is an entry of an archive to import. With a link, it is a symbolic link.
+// packedFile is an entry of an archive to import. With a link, it is a symbolic link unless it is hard.
 type packedFile struct {
 	name, link string
+	hard       bool
 	content    []byte
 }
 
@@ -35,6 +36,9 @@ func packFiles(files ...packedFile) []byte {
 		header := &tar.Header{Name: f.name, Size: int64(len(f.content)), Mode: 0o644}
 		if f.link != "" {
 			header.Typeflag, header.Linkname = tar.TypeSymlink, f.link
+		}
+		if f.hard {
+			header.Typeflag = tar.TypeLink
 		}
 		_ = w.WriteHeader(header)
 		_, _ = w.Write(f.content)
@@ -69,16 +73,36 @@ func packedBlobs(a upstream.Artifact) []packedFile {
 	return files
 }
 
-// packedLayout returns an OCI layout with its names last, as ctr writes it. The name "" is left out.
-func packedLayout(images map[string]upstream.Artifact) (files []packedFile) {
+// indexEntry is an entry of a layout's index.json.
+type indexEntry struct {
+	upstream.Artifact
+	annotations map[string]string
+}
+
+func refNamed(name string, image upstream.Artifact) indexEntry {
+	return indexEntry{image, map[string]string{ocispec.AnnotationRefName: name}}
+}
+
+// packedIndex returns an OCI layout with its names last, as ctr writes it.
+func packedIndex(entries ...indexEntry) (files []packedFile) {
 	var index ocispec.Index
-	for name, image := range images {
-		desc := image.Descriptor()
-		desc.Annotations = map[string]string{ocispec.AnnotationRefName: name}
-		files, index.Manifests = append(files, packedBlobs(image)...), append(index.Manifests, desc)
+	for _, entry := range entries {
+		desc := entry.Descriptor()
+		desc.Annotations = entry.annotations
+		files = append(files, packedBlobs(entry.Artifact)...)
+		index.Manifests = append(index.Manifests, desc)
 	}
 	listed, _ := json.Marshal(index)
 	return append(files, packedFile{name: "index.json", content: listed}, packedFile{name: "oci-layout", content: []byte(`{"imageLayoutVersion":"1.0.0"}`)})
+}
+
+// packedLayout is packedIndex by name. The name "" is left out.
+func packedLayout(images map[string]upstream.Artifact) []packedFile {
+	var entries []indexEntry
+	for name, image := range images {
+		entries = append(entries, refNamed(name, image))
+	}
+	return packedIndex(entries...)
 }
 
 func packImage(name string, image upstream.Artifact) []byte {
@@ -87,13 +111,18 @@ func packImage(name string, image upstream.Artifact) []byte {
 
 // packedDockerSave returns Docker's old layout, with a layer that is reached through a link.
 func packedDockerSave(name string, image upstream.Artifact) []packedFile {
-	unzipped, _ := gzip.NewReader(bytes.NewReader(image.Layers[0].Bytes()))
-	layer, _ := io.ReadAll(unzipped)
+	layer := unzippedLayer(image.Layers[0])
 	config, stored, alias := image.Config.Digest().Encoded()+".json", strings.Repeat("a", 64)+"/layer.tar", strings.Repeat("b", 64)+"/layer.tar"
 	return []packedFile{
 		{name: stored, content: layer}, {name: alias, link: "../" + stored}, {name: config, content: image.Config.Bytes()},
 		{name: "manifest.json", content: fmt.Appendf(nil, `[{"Config":%q,"RepoTags":[%q],"Layers":[%q]}]`, config, name, alias)},
 	}
+}
+
+func unzippedLayer(layer upstream.Blob) []byte {
+	unzipped, _ := gzip.NewReader(bytes.NewReader(layer.Bytes()))
+	content, _ := io.ReadAll(unzipped)
+	return content
 }
 
 func withoutPacked(files []packedFile, gone ...packedFile) []packedFile {
@@ -133,5 +162,21 @@ func expectImported(t *testing.T, a *Atoll, repo, tag string, want upstream.Arti
 	t.Helper()
 	if got := a.Get("/v2/" + repo + "/manifests/" + tag); got != string(want.Bytes()) {
 		t.Errorf("%s:%s is %s, want %s", repo, tag, digest.FromString(got), want.Digest())
+	}
+}
+
+// importQuietly imports a file of which nothing is to be left out.
+func importQuietly(t *testing.T, a *Atoll, args string, want ...string) {
+	t.Helper()
+	if output := a.Exit(0, Args("import "+args), want...).Output(); strings.Contains(output, "warning") {
+		t.Errorf("import %s warns:\n%s", args, output)
+	}
+}
+
+func expectRepositories(t *testing.T, a *Atoll, want string) {
+	t.Helper()
+	catalog := Decode[struct{ Repositories []string }](t, a.Get("/v2/_catalog"))
+	if got := strings.Join(catalog.Repositories, " "); got != want {
+		t.Errorf("the repositories are %s, want %s", got, want)
 	}
 }

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/opencontainers/go-digest"
 
@@ -91,17 +92,12 @@ func (o *outlines) parts(d digest.Digest) []digest.Digest {
 // reach returns from and all that next leads to from there, the nearest first.
 func reach(from []digest.Digest, next func(digest.Digest) []digest.Digest) (reached []digest.Digest) {
 	seen := map[digest.Digest]bool{}
-	add := func(digests []digest.Digest) {
-		for _, d := range digests {
-			if !seen[d] {
-				seen[d] = true
-				reached = append(reached, d)
-			}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if d := queue[0]; !seen[d] {
+			seen[d] = true
+			reached = append(reached, d)
+			queue = append(queue, next(d)...)
 		}
-	}
-	add(from)
-	for i := 0; i < len(reached); i++ {
-		add(next(reached[i]))
 	}
 	return reached
 }

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,17 +142,17 @@ func (a *Archives) withStored(ctx context.Context, repo string, archive digest.D
 	return a.with(ctx, graph.StoredRepository{Store: a.store, Name: repo}, ocispec.Descriptor{Digest: archive}, use)
 }
 
-// Validate returns a chart's version, or an error that is [store.ErrNotChart] if the chart is
-// unsafe or is not what its manifest says. Every chart that is synced, pulled through, pushed,
+// Validate returns the version that a chart gives itself, or an error that is [store.ErrNotChart]
+// if it is unsafe or Helm would refuse it. Every chart that is synced, pulled through, pushed,
 // exported or imported passes here, so none is taken in one place and refused in another.
 func (a *Archives) Validate(ctx context.Context, from graph.Repository, m *store.Manifest) (version string, err error) {
 	switch {
-	case m.Config.Size > store.MaxChartConfigSize:
+	case m.ChartConfig().Size > store.MaxChartConfigSize:
 		return "", fmt.Errorf("%w: its metadata is larger than the limit of %d MiB", store.ErrNotChart, store.MaxChartConfigSize>>20)
 	case m.ChartArchive().Size > chartfile.MaxSize:
 		return "", fmt.Errorf("%w: its archive is larger than the limit of %d MiB", store.ErrNotChart, chartfile.MaxSize>>20)
 	}
-	config, err := graph.ReadBlob(ctx, from, *m.Config, store.MaxChartConfigSize)
+	config, err := graph.ReadBlob(ctx, from, m.ChartConfig(), store.MaxChartConfigSize)
 	if err != nil {
 		return "", fmt.Errorf("its config: %w", err)
 	}
@@ -165,15 +166,7 @@ func (a *Archives) Validate(ctx context.Context, from graph.Repository, m *store
 	} else if err != nil {
 		return "", fmt.Errorf("its archive: %w", err)
 	}
-	if !f.describe(claim.Metadata.Name, claim.Metadata.Version) {
-		return "", fmt.Errorf("%w: its config says %.80s %.80s, but its archive holds %s %s",
-			store.ErrNotChart, claim.Metadata.Name, claim.Metadata.Version, f.Name, f.Version)
-	}
-	return claim.Metadata.Version, nil
-}
-
-func (f facts) describe(name, version string) bool {
-	return f.Name == name && SameVersion(f.Version, version)
+	return cmp.Or(claim.Metadata.Version, f.Version), nil
 }
 
 // SameVersion compares as Helm does, so a leading "v" and build metadata do not count.

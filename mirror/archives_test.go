@@ -37,9 +37,6 @@ func TestABadChartGetsOneVerdictWhetherItIsPushedOrSynced(t *testing.T) {
 		chart upstream.Artifact
 		want  string
 	}{
-		"another name":       {claiming(web, archiveOf("shop", "1.0.0")), "its config says web 1.0.0, but its archive holds shop 1.0.0"},
-		"another version":    {claiming(web, archiveOf("web", "1.0.1")), "its config says web 1.0.0, but its archive holds web 1.0.1"},
-		"no version":         {claiming(metadata("web", "latest"), sound), `"latest" is invalid`},
 		"no JSON":            {claiming("name: web", sound), "invalid character"},
 		"no archive":         {claiming(web, []byte("<html>")), "not a valid Helm chart"},
 		"a cut archive":      {claiming(web, sound[:len(sound)/2]), "not a valid Helm chart"},

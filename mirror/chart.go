@@ -91,6 +91,9 @@ func (c *Chart) Record(_ context.Context, d digest.Digest) (store.Record, error)
 	if c.Ref.HasUpstream() {
 		record.Chart.Repository = c.Ref.Repo.String()
 	}
+	if c.Ref.Repo.OCI() && c.Ref.HasUpstream() && !naming.FullVersion(c.Ref.Version) {
+		record.Chart.VersionTags = []string{naming.Tag(c.Ref.Version)}
+	}
 	for _, need := range c.Needs {
 		if !slices.Contains(record.Chart.Dependencies, need.Declared()) {
 			record.Chart.Dependencies = append(record.Chart.Dependencies, need.Declared())

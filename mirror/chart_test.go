@@ -154,7 +154,7 @@ func TestAPinRefusesAnyOtherArchive(t *testing.T) {
 	}
 }
 
-func TestAnArchiveThatIsNotWhatItsNameSaysIsRefused(t *testing.T) {
+func TestAnArchiveThatIsNotWhatItsIndexSaysIsRefused(t *testing.T) {
 	site := mirrortest.New(t, "")
 	site.Up.AddChart("charts", archiveOf("web", "2.0.0"), func(e *upstream.Entry) { e.Version = "1.0.0" })
 	_, err := syncChart(t, site, webRef(t, classicRepo))
@@ -163,10 +163,6 @@ func TestAnArchiveThatIsNotWhatItsNameSaysIsRefused(t *testing.T) {
 	site.Up.AddChart("charts", archiveOf("web", "1.0.0"), func(e *upstream.Entry) { e.Digest = digest.FromString("other").Encoded() })
 	_, err = syncChart(t, site, webRef(t, classicRepo))
 	expectError(t, err, "the index gives the digest")
-
-	site.Up.Push("charts/web", "1.0.0", upstream.ChartArtifact(archiveOf("web", "2.0.0"), nil))
-	_, err = syncChart(t, site, webRef(t, registryRepo))
-	expectError(t, err, "the tag 1.0.0 holds version 2.0.0")
 	site.ExpectTag(webRepo, "1.0.0", "")
 }
 

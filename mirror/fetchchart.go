@@ -56,12 +56,8 @@ func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
 	if err := s.spoolFromRegistry(ctx, c); err != nil {
 		return err
 	}
-	version, err := s.Validate(ctx, c, c.manifest)
-	if err != nil {
+	if _, err := s.Validate(ctx, c, c.manifest); err != nil {
 		return err
-	}
-	if !SameVersion(version, c.Ref.Version) {
-		return problem.New("", "the tag %s holds version %s", c.tag, version).Fix("ask the chart's publisher to correct it")
 	}
 	c.New = true
 	return s.findNeeds(ctx, c)
@@ -74,7 +70,7 @@ func (s *Session) spoolFromRegistry(ctx context.Context, c *Chart) error {
 		return err
 	}
 	defer release()
-	for _, blob := range []ocispec.Descriptor{c.manifest.ChartArchive(), *c.manifest.Config} {
+	for _, blob := range []ocispec.Descriptor{c.manifest.ChartArchive(), c.manifest.ChartConfig()} {
 		content, err := graph.ReadBlob(ctx, c.registry, blob, chartfile.MaxSize)
 		if err != nil {
 			return fmt.Errorf("its archive: %w", err)

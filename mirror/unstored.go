@@ -27,7 +27,7 @@ func (a *Archives) ServeUnstored(ctx context.Context, c *Chart) (*store.Chart, e
 		original.blobs[blob.Digest] = content
 		room -= int64(len(content))
 	}
-	chart, err := store.ParseChart(c.manifest, original.blobs[c.manifest.Config.Digest])
+	chart, err := store.ParseChart(c.manifest, original.blobs[c.manifest.ChartConfig().Digest])
 	if err != nil {
 		return nil, err
 	}

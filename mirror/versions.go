@@ -152,5 +152,9 @@ func (s *Session) taggedVersions(ctx context.Context, name ChartName, want confi
 	if len(full) == 0 {
 		return partial, nil
 	}
+	// Helm asks for such a tag as it is written.
+	if slices.Contains(partial, want.String()) && len(want.Select(full)) == 0 {
+		return append(full, want.String()), nil
+	}
 	return full, nil
 }

@@ -15,7 +15,7 @@ import (
 
 // Archives does the work that needs a look inside a chart's archive.
 type Archives interface {
-	// Validate returns a chart's version, or an error if it is unsafe or is not what its manifest says.
+	// Validate returns a chart's version, or an error if it is unsafe or Helm would refuse it.
 	Validate(ctx context.Context, from graph.Repository, m *store.Manifest) (version string, err error)
 	// Variant returns the manifest of a mirrored chart as rewritten for target. It makes
 	// that the first time only.

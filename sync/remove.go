@@ -124,7 +124,10 @@ func findStored(ctx context.Context, s *store.Store, name string) (ref store.Ref
 	ref.Digest = contents.Tags[tag]
 	if chart := contents.Chart(naming.Version(tag)); chart != nil {
 		ref.Digest = chart.Manifest
-		tag = ""
+		// One manifest can be several versions, and they go together.
+		if !slices.ContainsFunc(contents.Charts, func(other *store.Chart) bool { return other != chart && other.Manifest == chart.Manifest }) {
+			tag = ""
+		}
 	}
 	if pinned {
 		ref.Digest = digest.Digest(pin)

@@ -2,7 +2,6 @@ package pullthrough
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 	"slices"
@@ -101,19 +100,12 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 	if naming.FullVersion(tag) {
 		return p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
 	}
-	content, err := graph.ReadBlob(ctx, from, *m.Config, store.MaxChartConfigSize)
+	content, err := graph.ReadBlob(ctx, from, m.ChartConfig(), store.MaxChartConfigSize)
 	if err != nil {
 		return "", err
 	}
-	var metadata struct{ Version string }
-	if json.Unmarshal(content, &metadata) == nil && naming.AnyVersion(metadata.Version) {
-		_, err := p.takeFromRegistry(ctx, g, metadata.Version, "")
-		if errors.Is(err, upstream.ErrNotFound) {
-			_, err = p.takeFromRegistry(ctx, g, metadata.Version, m.Digest)
-		}
-		if err != nil {
-			return "", err
-		}
+	if err := p.takeByVersion(ctx, g, tag, m, content); err != nil {
+		return "", err
 	}
 	err = p.copy(ctx, g.repo, graph.Found{Repository: from, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}})
 	if errors.Is(err, store.ErrReserve) {
@@ -121,6 +113,24 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 		return m.Digest, nil
 	}
 	return m.Digest, err
+}
+
+// takeByVersion stores the chart m by the version in its config, or failing that by a tag such as 2.8.
+func (p *Cache) takeByVersion(ctx context.Context, g grant, tag string, m *store.Manifest, config []byte) error {
+	chart, err := store.ParseChart(m, config)
+	if err != nil {
+		return nil // it is no chart to Helm, and is served as any other artifact
+	}
+	switch own := chart.Metadata.Version; {
+	case own != "":
+		_, err = p.takeFromRegistry(ctx, g, own, "")
+		if errors.Is(err, upstream.ErrNotFound) {
+			_, err = p.takeFromRegistry(ctx, g, own, m.Digest)
+		}
+	case naming.AnyVersion(tag):
+		_, err = p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
+	}
+	return err
 }
 
 // takeFromRegistry stores a version from the manifest that is given, or else from its own tag.

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
@@ -27,7 +29,20 @@ const MaxChartConfigSize = 1 << 20
 
 // IsChart reports whether m claims to be a Helm chart.
 func (m *Manifest) IsChart() bool {
-	return !m.IsIndex() && m.Config.MediaType == MediaTypeChartConfig && m.ChartArchive().Digest != ""
+	return m.ChartConfig().Digest != "" && m.ChartArchive().Digest != ""
+}
+
+// ChartConfig returns the blob that holds a chart's metadata, or the zero descriptor. Helm goes
+// by the media type alone, and so also takes one that oras has pushed as a layer.
+func (m *Manifest) ChartConfig() ocispec.Descriptor {
+	switch {
+	case m.IsIndex():
+		return ocispec.Descriptor{}
+	case m.Config.MediaType == MediaTypeChartConfig:
+		return *m.Config
+	default:
+		return m.layer(MediaTypeChartConfig)
+	}
 }
 
 // ChartArchive returns the layer that holds a chart, or the zero descriptor.
@@ -53,8 +68,9 @@ type Chart struct {
 	Manifest   digest.Digest
 	Archive    digest.Digest
 	Provenance digest.Digest // "" if there is none
-	Metadata   *chart.Metadata
-	Record     Record
+	// Metadata is the config's. It may lack a name and a version, unless it came from [Chart.Under].
+	Metadata *chart.Metadata
+	Record   Record
 
 	version   *semver.Version
 	strict    string
@@ -62,28 +78,83 @@ type Chart struct {
 }
 
 // ParseChart reads a chart's manifest and its config. The result has no repository and no record.
+// Helm installs from the archive, and asks no more of the config than that it decodes.
 func ParseChart(m *Manifest, config []byte) (*Chart, error) {
-	c := &Chart{Manifest: m.Digest, Archive: m.ChartArchive().Digest, Provenance: m.ChartProvenance().Digest}
-	if err := c.readMetadata(config); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNotChart, err)
+	claimed := chart.Metadata{APIVersion: chart.APIVersionV1} // as Helm assumes
+	if err := json.Unmarshal(config, &claimed); err != nil {
+		return nil, fmt.Errorf("%w: its config: %w", ErrNotChart, err)
 	}
-	return c, nil
+	return &Chart{Manifest: m.Digest, Archive: m.ChartArchive().Digest, Provenance: m.ChartProvenance().Digest, Metadata: listable(claimed)}, nil
 }
 
-func (c *Chart) readMetadata(config []byte) (err error) {
-	c.Metadata = &chart.Metadata{APIVersion: chart.APIVersionV1} // as Helm assumes
-	if err := json.Unmarshal(config, c.Metadata); err != nil {
-		return err
+// listable returns as much of claimed as Helm would load from an index, once that has a name and a version.
+func listable(claimed chart.Metadata) *chart.Metadata {
+	if _, err := semver.NewVersion(claimed.Version); err != nil {
+		claimed.Version = ""
 	}
-	if err := c.Metadata.Validate(); err != nil {
-		return err
+	checked := claimed
+	checked.Name = cmp.Or(claimed.Name, "unnamed")
+	checked.Version = cmp.Or(claimed.Version, "0.0.0")
+	if checked.Validate() != nil {
+		return &chart.Metadata{APIVersion: chart.APIVersionV1, Version: claimed.Version}
 	}
-	if c.version, err = semver.NewVersion(c.Metadata.Version); err != nil {
-		return err
+	if claimed.Name == "" {
+		checked.Name = ""
 	}
-	c.strict = c.version.String()
-	if naming.ValidTag(naming.Tag(c.strict)) {
-		c.strictTag = naming.Tag(c.strict)
+	checked.Version = claimed.Version
+	return &checked // Validate has cleaned its text
+}
+
+// Under returns the chart as clients know it by one of its tags, or nil if that gives it no version.
+func (c *Chart) Under(tag string) *Chart {
+	text := c.Record.VersionUnder([]string{tag}, c.Metadata.Version)
+	version, err := semver.NewVersion(text)
+	if err != nil {
+		return nil
 	}
-	return nil
+	tagged := *c
+	tagged.Metadata = new(*c.Metadata)
+	tagged.Metadata.Name = cmp.Or(c.Metadata.Name, path.Base(c.Repo))
+	tagged.Metadata.Version = text
+	tagged.version = version
+	if text != c.Metadata.Version && !naming.FullVersion(text) {
+		tagged.strict = text // the tag 2.8 does not make it 2.8.0, which may be another chart
+		return &tagged
+	}
+	tagged.strict = version.String()
+	if naming.ValidTag(naming.Tag(tagged.strict)) {
+		tagged.strictTag = naming.Tag(tagged.strict)
+	}
+	return &tagged
+}
+
+// hasVersionTag reports whether tag spells the very version that it gives the chart.
+func (c *Chart) hasVersionTag(tag string) bool {
+	return naming.Tag(c.Record.VersionUnder([]string{tag}, c.Metadata.Version)) == tag
+}
+
+// VersionUnder returns the version by which clients know a chart that has these tags, and that
+// calls itself own. Helm picks a registry's chart by its tag and never compares the two, so the
+// first tag that is a version decides.
+func (r Record) VersionUnder(tags []string, own string) string {
+	i := slices.IndexFunc(tags, r.isVersion)
+	if i < 0 || spells(tags[i], own) {
+		return own
+	}
+	return naming.Version(tags[i])
+}
+
+// isVersion tells a version from another name for one, such as latest or 1.2 beside 1.2.3.
+func (r Record) isVersion(tag string) bool {
+	return naming.FullVersion(tag) || r.Chart != nil && slices.Contains(r.Chart.VersionTags, tag)
+}
+
+// spells reports whether tag is version, give or take a leading "v" and build metadata that the tag leaves out.
+func spells(tag, version string) bool {
+	tagged, tagErr := semver.NewVersion(naming.Version(tag))
+	own, ownErr := semver.NewVersion(version)
+	if tagErr != nil || ownErr != nil {
+		return false
+	}
+	return tagged.Equal(own) && (tagged.Metadata() == "" || tagged.Metadata() == own.Metadata())
 }

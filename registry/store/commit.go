@@ -91,9 +91,9 @@ func (s *Store) commitVersion(ctx context.Context, p Publication) (Outcome, erro
 	case old == nil || old.Manifest == p.Manifest.Digest:
 		return s.commit(ctx, p, Record{})
 	case p.betters(old):
-		return s.replace(ctx, p, old, contents.TagsOf(old.Manifest))
+		return s.replace(ctx, p, old, contents.tagsOfVersion(old))
 	case old.Archive != p.Manifest.ChartArchive().Digest:
-		return s.decline(ctx, p, old, contents.TagsOf(old.Manifest)[0])
+		return s.decline(ctx, p, old, contents.tagsOfVersion(old)[0])
 	}
 	// Each helm push makes a new manifest of the same archive. What p knows of that holds for the stored one.
 	if p.Chart != nil {

@@ -48,6 +48,12 @@ func (c *Contents) Without(leave func(*Chart) bool) *Contents {
 
 func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Contents {
 	c := &Contents{Tags: maps.Clone(tags), chartByTag: maps.Clone(charts), attachmentTags: map[digest.Digest][]string{}}
+	versioned := map[digest.Digest]bool{}
+	for tag, d := range tags {
+		if chart := charts[tag]; chart != nil && chart.Record.isVersion(tag) {
+			versioned[d] = true
+		}
+	}
 	byVersion := map[string]*Chart{}
 	for _, tag := range slices.Sorted(maps.Keys(tags)) {
 		if subject := naming.SubjectOf(tag); subject != "" {
@@ -59,8 +65,11 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 			continue
 		}
 		c.ListedTags = append(c.ListedTags, tag)
+		if chart == nil || versioned[chart.Manifest] && !chart.Record.isVersion(tag) {
+			continue
+		}
 		// Where tags disagree on a version, the one that spells it decides.
-		if chart != nil && (byVersion[chart.Metadata.Version] == nil || tag == naming.Tag(chart.Metadata.Version)) {
+		if byVersion[chart.Metadata.Version] == nil || tag == naming.Tag(chart.Metadata.Version) {
 			byVersion[chart.Metadata.Version] = chart
 		}
 	}
@@ -98,6 +107,13 @@ func (c *Contents) TagsOf(d digest.Digest) (tags []string) {
 	}
 	slices.Sort(tags)
 	return tags
+}
+
+// tagsOfVersion returns the tags of chart, less those that give its manifest another version.
+func (c *Contents) tagsOfVersion(chart *Chart) []string {
+	return slices.DeleteFunc(c.TagsOf(chart.Manifest), func(tag string) bool {
+		return chart.Record.isVersion(tag) && !spells(tag, chart.Metadata.Version)
+	})
 }
 
 // Versions returns the version of each of Charts.

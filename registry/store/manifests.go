@@ -95,10 +95,10 @@ func (ms *Manifests) Chart(ctx context.Context, repo string, d digest.Digest) (*
 	if !m.IsChart() {
 		return nil, ErrNotChart
 	}
-	if info, err := ms.blobs.info(ctx, repo, m.Config.Digest); err == nil && info.size > MaxChartConfigSize {
+	if info, err := ms.blobs.info(ctx, repo, m.ChartConfig().Digest); err == nil && info.size > MaxChartConfigSize {
 		return nil, ErrNotChart
 	}
-	config, err := ms.blobs.Read(ctx, repo, m.Config.Digest, MaxChartConfigSize)
+	config, err := ms.blobs.Read(ctx, repo, m.ChartConfig().Digest, MaxChartConfigSize)
 	if err != nil {
 		return nil, err
 	}

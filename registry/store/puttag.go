@@ -6,7 +6,6 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
@@ -89,7 +88,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		if ignoreUnreadable(err) != nil {
 			return nil, err
 		}
-		if err == nil && naming.Tag(chart.Metadata.Version) == tag.Name && (p.Version == "" || !chart.Record.Provisional()) {
+		if err == nil && chart.hasVersionTag(tag.Name) && (p.Version == "" || !chart.Record.Provisional()) {
 			return stays("a chart's version never changes"), nil
 		}
 	}

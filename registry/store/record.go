@@ -60,6 +60,8 @@ type ChartRecord struct {
 	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
 	AwaitsProvenance bool `json:"awaitsProvenance,omitempty"`
+	// VersionTags are its tags that are no full versions, such as 2.8, and were fetched as versions.
+	VersionTags []string `json:"versionTags,omitempty"`
 
 	// Dependencies are the remote ones, at every depth of the archive.
 	Dependencies []Dependency `json:"dependencies,omitempty"`
@@ -124,6 +126,7 @@ func (r Record) withChart(news ChartRecord) Record {
 		next.VendoredIn = news.VendoredIn
 		next.AwaitsProvenance = news.AwaitsProvenance
 	}
+	next.VersionTags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.VersionTags, news.VersionTags))))
 	if news.Dependencies != nil {
 		next.Dependencies = news.Dependencies
 	}

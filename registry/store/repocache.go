@@ -153,7 +153,7 @@ func (c *Catalog) readTag(ctx context.Context, repo, tag string) (digest.Digest,
 	if err != nil {
 		return d, nil, err
 	}
-	return d, chart, nil
+	return d, chart.Under(tag), nil
 }
 
 // referrerView is the manifests in a repository that have a subject.

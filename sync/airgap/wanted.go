@@ -133,8 +133,8 @@ func (f missFetcher) fetch(ctx context.Context, miss inventory.Miss) (*graph.Roo
 	if err != nil {
 		return nil, err
 	}
-	if chart, err := f.archives.Store().Manifests.Chart(ctx, repo, found); err == nil && tag != "" {
-		return f.chart(ctx, chart)
+	if chart, err := f.archives.Store().Manifests.Chart(ctx, repo, found); err == nil && tag != "" && chart.Under(tag) != nil {
+		return f.chart(ctx, chart.Under(tag))
 	}
 	names := f.archives.Config().Names()
 	ref := names.Image(repo, tag, d)

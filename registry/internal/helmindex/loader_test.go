@@ -67,7 +67,7 @@ func asStored(t testing.TB, metadata *chart.Metadata) *store.Chart {
 		return nil
 	}
 	c.Archive = digest.FromString(string(c.Manifest))
-	return c
+	return c.Under("latest")
 }
 
 func loadAsHelm(t testing.TB, text []byte) *repo.IndexFile {

@@ -26,10 +26,11 @@ type Source struct {
 // Served returns the form of a stored chart that the index lists, or nil to leave it out.
 type Served func(*store.Chart) (*store.Chart, error)
 
-// entryKey decides an entry's text, since a manifest decides its chart's metadata and archive.
+// entryKey decides an entry's text, since a manifest decides its chart's archive and all its other metadata.
 type entryKey struct {
 	manifest digest.Digest
 	repo     string
+	version  string
 	created  time.Time
 }
 
@@ -100,7 +101,7 @@ func (r renderer) writeChart(s *section, stored []*store.Chart) error {
 		if _, err := s.Write(text); err != nil {
 			return err
 		}
-		listed[form.Metadata.Version] = true
+		listed[c.Metadata.Version] = true
 	}
 	return r.offer.charts[s.name].write(s, listed)
 }
@@ -111,14 +112,16 @@ func (r renderer) encode(name string, c, form *store.Chart) (text []byte, err er
 	if c.Record.Chart != nil {
 		created = cmp.Or(c.Record.Chart.Created, created)
 	}
-	key := entryKey{form.Manifest, c.Repo, created}
+	key := entryKey{form.Manifest, c.Repo, c.Metadata.Version, created}
 	text = r.earlier[key]
 	if text == nil {
-		url := fileName(name, form.Metadata.Version)
+		url := fileName(name, c.Metadata.Version)
 		if r.root {
 			url = path.Join(path.Dir(c.Repo), url)
 		}
-		text, err = entry{Metadata: form.Metadata, URLs: []string{url}, Created: created, Digest: listedDigest(form.Archive)}.encode()
+		metadata := *form.Metadata
+		metadata.Version = c.Metadata.Version // which its tag decides
+		text, err = entry{Metadata: &metadata, URLs: []string{url}, Created: created, Digest: listedDigest(form.Archive)}.encode()
 	}
 	r.encoded[key] = text
 	return text, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
@@ -78,7 +79,11 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 
 func tellCharts(to *report.Collector, root *graph.Root) {
 	if root.Repo != "" { // the user's own chart is not in the store
-		to.Chart(report.ChartOf(root.To), root.By)
+		chart := report.ChartOf(root.To)
+		if naming.FullVersion(root.Version) && !mirror.SameVersion(root.Version, chart.Version) {
+			chart.Version = root.Version // one manifest can be several versions
+		}
+		to.Chart(chart, root.By)
 	}
 	for _, n := range root.To.Charts() {
 		subject := report.ChartOf(n).Subject()

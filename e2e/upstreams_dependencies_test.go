@@ -121,7 +121,7 @@ func TestAVendoredFallbackIsServedUntilTheUpstreamReturns(t *testing.T) {
 	Contains(t, a.Run("status"), "is its fallback")
 	Lacks(t, listings(), "1.0.0")
 	builds(vendored.Archive())
-	a.Run("verify")
+	a.Exit(0, Args("verify"), "dependency db 1.0.0 is the copy vendored in")
 
 	// An outage of the dependency's repository withholds no parent.
 	addParent("1.1.0")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -64,10 +63,11 @@ func (c *Chart) Found() graph.Found {
 	return found
 }
 
-// Need returns the need that an edge from the chart stands for, with its vendored copy if it has one.
+// Need returns the need that an edge from the chart stands for. Where the chart and a subchart
+// both declare it, it is optional only if it is so for both.
 func (c *Chart) Need(e *graph.Edge) (found Need) {
 	for _, need := range c.Needs {
-		if need.Declared() == *e.Dependency && !found.Vendored {
+		if need.Declared() == *e.Dependency && (found.Name == "" || !need.Optional) {
 			found = need
 		}
 	}
@@ -240,37 +240,3 @@ func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 			Fix("Atoll keeps the first, %s, since clients cache by version", c.Archive()))
 	}
 }
-
-// Fallback returns parent's vendored copy of a dependency, after the upstream failed with
-// cause. It returns cause again unless the upstream has dropped the dependency, or is down
-// while a vendored fallback is stored.
-func (s *Session) Fallback(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
-	dropped := upstream.Gone(cause) || errors.Is(cause, store.ErrNotFound)
-	if need.Version == "" || !dropped && !upstream.Temporary(cause) {
-		return nil, cause
-	}
-	ref := ChartRef{ChartName: need.ChartName, Version: need.Version}
-	c, err := s.fallbacks.Do(ref.Stored()+":"+ref.Version, func() (*Chart, error) { return s.StoredChart(ctx, ref) })
-	if !store.Lost(err) {
-		return c, err
-	}
-	if !dropped || !need.Vendored || !need.HasUpstream() {
-		return nil, cause
-	}
-	return s.fallbacks.Do(ref.Stored()+"@"+ref.Version, func() (*Chart, error) {
-		c := s.newChart(ref)
-		c.record.VendoredIn = parent.Ref.Stored() + ":" + parent.Ref.Version
-		var archive []byte
-		err := s.with(ctx, parent, parent.manifest.ChartArchive(), func(outer []byte) (err error) {
-			archive, err = chartfile.Vendored(outer, need.Name, need.Version)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		return c, s.adopt(ctx, c, archive, nil)
-	})
-}
-
-// VendoredIn names the parent whose charts/ folder the chart was taken from, if it was.
-func (c *Chart) VendoredIn() string { return c.record.VendoredIn }

@@ -182,15 +182,22 @@ func TestAVendoredCopyServesForADroppedDependencyUntilItIsBack(t *testing.T) {
 	}
 }
 
-func TestAnOutageMakesNoVendoredFallbackAndWithholdsTheParent(t *testing.T) {
+func TestAnOutageWithholdsOnlyAParentThatDoesNotVendorItsDependency(t *testing.T) {
 	site := mirrortest.New(t, "")
-	site.Up.AddChart("charts", webChart.Archive())
 	site.Up.Script(site.Up.AddChart("charts", dbChart.Archive()), upstream.Always, mirrortest.Outage())
+	site.Up.AddChart("charts", upstream.Chart{Name: "web", Version: "1.0.0", Lock: true, Dependencies: []upstream.Dependency{
+		{Name: "db", Version: "1.0.0", Repository: classicRepo},
+	}}.Archive())
 	if _, err := syncChart(t, site, webRef(t, classicRepo)); problem.KindOf(err) != problem.Temporary {
 		t.Errorf("got %v", err)
 	}
 	site.ExpectTag(webRepo, "1.0.0", "")
-	site.ExpectTag(dbRepo, "1.0.0", "")
+
+	site.Up.AddChart("charts", webChart.Archive())
+	mustSyncWeb(t, site, classicRepo)
+	if db := storedChart(t, site, dbRepo); !db.Record.VendoredFallback() {
+		t.Errorf("the record is %+v", db.Record.Chart)
+	}
 }
 
 func TestAProvenanceThatFailedIsAddedLaterAndTheVariantStays(t *testing.T) {

@@ -63,14 +63,19 @@ func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
 	return s.findNeeds(ctx, c)
 }
 
-// spoolFromRegistry downloads the blobs that are read more than once.
+// spoolFromRegistry downloads the blobs that Helm reads. A dependency that lacks one must
+// fail here, where its parent can still fall back.
 func (s *Session) spoolFromRegistry(ctx context.Context, c *Chart) error {
 	release, err := s.downloads.take(ctx, c.Ref.Repo.Host())
 	if err != nil {
 		return err
 	}
 	defer release()
-	for _, blob := range []ocispec.Descriptor{c.manifest.ChartArchive(), c.manifest.ChartConfig()} {
+	blobs := []ocispec.Descriptor{c.manifest.ChartArchive(), c.manifest.ChartConfig()}
+	if provenance := c.manifest.ChartProvenance(); provenance.Digest != "" {
+		blobs = append(blobs, provenance)
+	}
+	for _, blob := range blobs {
 		content, err := graph.ReadBlob(ctx, c.registry, blob, chartfile.MaxSize)
 		if err != nil {
 			return fmt.Errorf("its archive: %w", err)

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,9 @@ type Need struct {
 
 	// Vendored means that the chart carries a copy of Version.
 	Vendored bool
+
+	// Optional means that Helm installs the chart without fetching it.
+	Optional bool
 }
 
 // Declared returns the record of the need, before a version has been found for it.
@@ -63,20 +67,32 @@ type needResolver struct {
 func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Need, error) {
 	var needs []Need
 	for _, d := range declared {
-		repo, err := r.repository(d)
-		if err != nil && !d.Vendored {
-			return nil, fmt.Errorf("dependency %s: %w", d.Name, err)
-		} else if err != nil {
+		name, err := r.name(d)
+		switch {
+		case err == nil:
+			needs = append(needs, Need{
+				ChartName: ChartName{Chart: name, NamedBy: namedBy},
+				Version:   d.Version, Constraint: d.Constraint, Vendored: d.Vendored, Optional: d.Optional,
+			})
+		case d.Vendored || d.Optional:
 			r.warnings = append(r.warnings, fmt.Errorf("dependency %s is not mirrored, so only its vendored copy works: %w", d.Name, err))
-			continue
+		default:
+			return nil, fmt.Errorf("dependency %s: %w", d.Name, err)
 		}
-		name := ChartName{Chart: r.cfg.Names().Chart(AsConfigured(r.cfg, repo), d.Name), NamedBy: namedBy}
-		if !naming.Valid(name.Stored()) || naming.Segment(d.Name) == "" {
-			return nil, fmt.Errorf("dependency %q has no name that OCI allows", d.Name)
-		}
-		needs = append(needs, Need{ChartName: name, Version: d.Version, Constraint: d.Constraint, Vendored: d.Vendored})
 	}
 	return needs, nil
+}
+
+func (r *needResolver) name(d chartfile.Need) (naming.Chart, error) {
+	repo, err := r.repository(d)
+	if err != nil {
+		return naming.Chart{}, err
+	}
+	name := r.cfg.Names().Chart(AsConfigured(r.cfg, repo), d.Name)
+	if !naming.Valid(name.Stored()) || naming.Segment(d.Name) == "" {
+		return naming.Chart{}, errors.New("it has no name that OCI allows")
+	}
+	return name, nil
 }
 
 func (r *needResolver) repository(d chartfile.Need) (naming.ChartRepo, error) {

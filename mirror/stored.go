@@ -3,12 +3,12 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -27,6 +27,9 @@ func (a *Archives) Stored() graph.Source { return storedSource{graph.Stored(a.st
 
 func (s storedSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
 	found, err := s.Source.Resolve(ctx, e)
+	if e.Kind == graph.Dependency && e.Dependency.Missing && errors.Is(err, store.ErrNotFound) {
+		return graph.Found{}, nil // DependencyWarnings tells of it
+	}
 	if err == nil {
 		found.Repository = deriving{Repository: found.Repository, archives: s.archives}
 	}
@@ -56,7 +59,7 @@ func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, er
 	chart := store.ChartRecord{Needs: record.Needs()}
 	for _, declared := range r.declared(ctx, d) {
 		// It is served byte for byte, so Helm installs it with what is in its charts/ folder.
-		if declared.Vendored && !r.rebuilt && r.archives.served(ctx, r.dependency(declared)) == nil {
+		if (declared.Vendored || declared.Optional) && !r.rebuilt && r.archives.served(ctx, r.dependency(declared)) == nil {
 			continue
 		}
 		chart.Dependencies = append(chart.Dependencies, r.dependency(declared))
@@ -93,26 +96,6 @@ func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.
 		}
 	}
 	return record
-}
-
-// NewerDependencies warns where Helm would take another version of a dependency than the one
-// that a lock or an exporter has proved n with.
-func (a *Archives) NewerDependencies(ctx context.Context, n *graph.Node) (warnings []*problem.Error) {
-	if !n.Record.Rewritten() {
-		return nil
-	}
-	ranged := deriving{Repository: n.Source, archives: a}.withRanges(ctx, n.Digest, n.Record)
-	for i, d := range ranged.Chart.Dependencies {
-		proved := n.Record.Chart.Dependencies[i].Version
-		if d.Version == proved {
-			continue
-		}
-		if newest := a.served(ctx, d); newest != nil && !SameVersion(newest.Metadata.Version, proved) {
-			warnings = append(warnings, problem.New("", "its images are those of %s %s, but for %s Helm now takes %s", d.Name, proved, d.Version, newest.Metadata.Version).
-				Fix("lock or export it again, or remove the version that you do not install"))
-		}
-	}
-	return warnings
 }
 
 // dependency returns the record of a need. One whose repository makes no sense is stored nowhere.

@@ -55,12 +55,12 @@ func (p *pass) toRender(ctx context.Context, e *selection.Entry) (*graph.Root, e
 	}
 	root := selection.ChartRoot(e.Ref, c.Ref.Version, e.By)
 	root.Found = new(c.Found())
-	_, err = graph.Walk(ctx, unvendored{dependencies{p}}, []*graph.Root{root}, p.session.Filter())
+	_, err = graph.Walk(ctx, unvendored{p.dependenciesOf(c)}, []*graph.Root{root}, p.session.Filter())
 	return root, err
 }
 
 // unvendored is the source of only those dependencies that a render needs.
-type unvendored struct{ dependencies }
+type unvendored struct{ *dependencies }
 
 func (u unvendored) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
 	if sourceOf(e.From).Need(e).Vendored {

@@ -112,7 +112,7 @@ func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart
 			continue
 		}
 		chart := NeededChart{Name: e.Dependency.Name, Version: e.Version, Stored: e.Repo, State: Missing}
-		if e.Fault() == nil {
+		if e.To != nil && e.Fault() == nil {
 			chart.Version = e.To.Version
 			chart.State = Present
 			chart.VendoredFallback = e.To.Record.VendoredFallback()

@@ -27,6 +27,7 @@ type pass struct {
 	selection.Selection
 	session *mirror.Session
 	stores  bool
+	locks   bool
 	began   time.Time
 
 	// catchesUp means that it runs beside a slow sync, and overtaken that a later pass has begun.
@@ -51,7 +52,7 @@ func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(repo
 	}
 	return &pass{
 		Collector: report.NewCollector(progress), Selection: sel, session: upstreams.Session(mode),
-		stores: mode == mirror.Fetch, withheld: selection.Withheld{}, began: time.Now(), saving: &sync.Mutex{},
+		stores: mode == mirror.Fetch, locks: mode == mirror.Pin, withheld: selection.Withheld{}, began: time.Now(), saving: &sync.Mutex{},
 	}, nil
 }
 

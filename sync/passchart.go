@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -26,12 +25,13 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error 
 		return err
 	}
 	root.Found = new(c.Found())
-	g, err := graph.Walk(ctx, dependencies{p}, []*graph.Root{root}, p.session.Filter())
+	g, err := graph.Walk(ctx, p.dependenciesOf(c), []*graph.Root{root}, p.session.Filter())
 	if err != nil {
 		return err
 	}
 	errs := failuresOf(root)
 	for _, n := range root.To.Charts() {
+		recordMissing(n)
 		for _, err := range p.chartImages(ctx, n) {
 			if n != root.To {
 				err = fmt.Errorf("dependency %s %s: %w", sourceOf(n).Ref.Name, n.Version, err)
@@ -66,6 +66,16 @@ func failuresOf(root *graph.Root) (errs []error) {
 		}
 	}
 	return errs
+}
+
+// recordMissing notes the dependencies that the chart n does without.
+func recordMissing(n *graph.Node) {
+	recorded := n.Record.Chart.Dependencies
+	for _, e := range n.Edges {
+		if mirror.Skipped(e) {
+			recorded[slices.Index(recorded, *e.Dependency)].Missing = true
+		}
+	}
 }
 
 // recordGaps notes what a chart that stays served now lacks, so that verify says the same as the sync.
@@ -123,58 +133,4 @@ func (p *pass) load(ctx context.Context, ref mirror.ChartRef) (*mirror.Chart, er
 		return p.session.Chart(ctx, ref)
 	}
 	return chart, err
-}
-
-// dependencies is the upstreams as the source of a chart's dependencies.
-type dependencies struct{ *pass }
-
-func (d dependencies) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
-	parent := sourceOf(e.From)
-	c, err := d.find(ctx, parent, parent.Need(e))
-	if err != nil {
-		return graph.Found{}, err
-	}
-	return c.Found(), nil
-}
-
-// find returns the chart that meets a need: the upstream's, or else parent's vendored copy.
-func (d dependencies) find(ctx context.Context, parent *mirror.Chart, need mirror.Need) (*mirror.Chart, error) {
-	if pin := d.Lock.Chart(need.Chart, need.Version); pin.Fallback { // even if the upstream has the chart again
-		c, err := d.session.Fallback(ctx, parent, need, store.ErrNotFound)
-		if err == nil && c.Archive() != pin.Pin {
-			return nil, problem.New("", "it has the digest %s, but the lock pins a vendored copy with %s", c.Archive(), pin.Pin).Fix("run atoll lock again")
-		}
-		return c, err
-	}
-	want, err := need.Wanted()
-	if err != nil {
-		return nil, err
-	}
-	c, err := d.newest(ctx, need.ChartName, want)
-	if err == nil || d.Lock.Covers(need.Chart) { // a vendored copy is not what the lock pins
-		return c, err
-	}
-	c, failure := d.session.Fallback(ctx, parent, need, err)
-	if failure == nil && c.VendoredIn() != "" {
-		d.Warn(report.ChartSubject(c.Ref.Name, c.Ref.Version),
-			fmt.Errorf("the copy vendored in %s is its fallback, and is served by exact version only: %w", c.VendoredIn(), err))
-	}
-	return c, failure
-}
-
-// newest returns the newest version that want selects. If the upstream cannot say, a stored one is as good.
-func (p *pass) newest(ctx context.Context, name mirror.ChartName, want config.Versions) (*mirror.Chart, error) {
-	versions, err := p.versions(ctx, name, want)
-	if err != nil && !p.Lock.Covers(name.Chart) {
-		if contents, failure := p.session.Store().Contents(ctx, name.Stored()); failure == nil {
-			versions = want.Select(contents.Versions())
-		}
-		if len(versions) > 0 {
-			p.Warn("chart "+name.Name, fmt.Errorf("the stored %s is used unchecked: %w", versions[0], err))
-		}
-	}
-	if len(versions) == 0 {
-		return nil, err
-	}
-	return p.load(ctx, mirror.ChartRef{ChartName: name, Version: versions[0]})
 }

@@ -169,7 +169,7 @@ func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Diges
 }
 
 // takeFallback serves a stored parent's vendored copy of a dependency that its upstream
-// has dropped. If there is none it returns cause.
+// did not give. If there is none it returns cause.
 func (p *Cache) takeFallback(ctx context.Context, g grant, version string, cause error) (digest.Digest, error) {
 	declared, err := p.declarations(ctx, func(stored string) bool { return stored == g.repo })
 	if err != nil {

@@ -56,7 +56,7 @@ type ChartRecord struct {
 	// Repository is "" for a chart that has no upstream. Such a chart is never rewritten.
 	Repository string    `json:"repository"`
 	Created    time.Time `json:"created,omitzero"`
-	// VendoredIn names the parent whose charts/ folder it was taken from, if its upstream had none.
+	// VendoredIn names the parent whose charts/ folder it was taken from, if its upstream did not give it.
 	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
 	AwaitsProvenance bool `json:"awaitsProvenance,omitempty"`
@@ -79,6 +79,8 @@ type Dependency struct {
 	Name       string `json:"name"`
 	Version    string `json:"version"` // a range, if the chart was stored without it
 	Stored     string `json:"stored"`  // its repository at Atoll
+	// Missing means that its upstream did not give it, and that the chart installs without it.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // VendoredFallback reports whether the chart was taken from a parent's charts/ folder.

@@ -1,6 +1,7 @@
 package chartfile
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -20,6 +21,9 @@ type Need struct {
 	Version string
 	// Vendored reports whether there is a subchart with this Name and Version.
 	Vendored bool
+	// Optional reports whether Helm installs the top chart without fetching it. Helm checks only
+	// the top chart's own dependencies, and only that a subchart has each one's name.
+	Optional bool
 }
 
 func (t *tree) needs() []Need {
@@ -29,6 +33,7 @@ func (t *tree) needs() []Need {
 	for _, c := range t.all() {
 		for _, need := range c.ownNeeds() {
 			need.Vendored = vendored[releaseOf(need.Name, need.Version)] != nil
+			need.Optional = c != t || t.hasSubchart(need.Name)
 			if !seen[need] {
 				seen[need] = true
 				needs = append(needs, need)
@@ -36,6 +41,10 @@ func (t *tree) needs() []Need {
 		}
 	}
 	return needs
+}
+
+func (t *tree) hasSubchart(name string) bool {
+	return slices.ContainsFunc(t.subcharts, func(sub *tree) bool { return sub.metadata.Name == name })
 }
 
 func (t *tree) ownNeeds() []Need {

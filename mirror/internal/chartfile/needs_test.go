@@ -21,7 +21,7 @@ func TestNeedsPreferTheLockThenTheVendoredVersion(t *testing.T) {
 				"Chart.yaml": app(dep("db", "1.x", upstream)), "Chart.lock": lockText(dep("db", "1.2.0", upstream)),
 				"charts/db/Chart.yaml": chartText("db", "1.3.0"),
 			},
-			[]Need{db("1.x", "1.2.0")},
+			[]Need{{Name: "db", Repository: upstream, Constraint: "1.x", LockedRepository: upstream, Version: "1.2.0", Optional: true}},
 		},
 		"stale lock, newest vendored that fits": {
 			files{
@@ -29,14 +29,14 @@ func TestNeedsPreferTheLockThenTheVendoredVersion(t *testing.T) {
 				"charts/a/Chart.yaml": chartText("db", "2.10.0"), "charts/b/Chart.yaml": chartText("db", "2.9.0"),
 				"charts/c/Chart.yaml": chartText("db", "3.0.0"),
 			},
-			[]Need{{Name: "db", Repository: upstream, Constraint: "2.x", LockedRepository: upstream, Version: "2.10.0", Vendored: true}},
+			[]Need{{Name: "db", Repository: upstream, Constraint: "2.x", LockedRepository: upstream, Version: "2.10.0", Vendored: true, Optional: true}},
 		},
 		"vendored with a leading v": {
 			files{
 				"Chart.yaml": app(dep("db", "1.2.0", upstream)), "Chart.lock": lockText(dep("db", "1.2.0", upstream)),
 				"charts/db.tgz": files{"Chart.yaml": chartText("db", "v1.2.0")}.nested(),
 			},
-			[]Need{{Name: "db", Repository: upstream, Constraint: "1.2.0", LockedRepository: upstream, Version: "1.2.0", Vendored: true}},
+			[]Need{{Name: "db", Repository: upstream, Constraint: "1.2.0", LockedRepository: upstream, Version: "1.2.0", Vendored: true, Optional: true}},
 		},
 		"lock repeats a range": {
 			files{
@@ -86,7 +86,7 @@ func TestNeedsPreferTheLockThenTheVendoredVersion(t *testing.T) {
 					"charts/c/Chart.yaml": chartText("c", "1.0.0", dep("z", "2", other)),
 				}.nested(),
 			},
-			[]Need{{Name: "x", Repository: upstream, Constraint: "1"}, {Name: "z", Repository: other, Constraint: "2"}},
+			[]Need{{Name: "x", Repository: upstream, Constraint: "1", Optional: true}, {Name: "z", Repository: other, Constraint: "2", Optional: true}},
 		},
 	}
 	for name, test := range tests {

@@ -37,7 +37,7 @@ func TestPlanDirEditsOwnFilesAndSubchartFoldersOnce(t *testing.T) {
 	}, plan.Edits)
 	wantEqual(t, []Need{
 		{Name: "db", Repository: upstream, Constraint: "1.x", LockedRepository: upstream, Version: "1.2.0"},
-		{Name: "db", Repository: upstream, Constraint: "1.x", LockedRepository: upstream},
+		{Name: "db", Repository: upstream, Constraint: "1.x", LockedRepository: upstream, Optional: true},
 	}, plan.Needs)
 	wantEqual(t, []string{"charts/a/charts/b/Chart.lock"}, plan.StaleLocks)
 	wantEqual(t, dependentChart, contentOf(dir, "Chart.yaml"))

@@ -174,7 +174,7 @@ func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, loc
 			lock.pin(image)
 		}
 	}
-	root.Unknown = cmp.Or(root.Unknown, lock.checkCharts(n.Charts()))
+	root.Unknown = cmp.Or(root.Unknown, p.CheckInstallable(ctx, n), lock.checkCharts(n.Charts()))
 	return n.Charts()
 }
 

@@ -27,7 +27,7 @@ func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.F
 			continue
 		}
 		for _, n := range root.To.Charts() {
-			root.Warnings = append(root.Warnings, p.NewerDependencies(ctx, n)...)
+			root.Warnings = append(root.Warnings, p.DependencyWarnings(ctx, n)...)
 		}
 	}
 	gaps, err := g.Missing(ctx, p.CheckBlob)

@@ -163,7 +163,7 @@ func (s *Service) unrewritable(ctx context.Context) []report.Problem {
 
 func (status *Status) add(repo string, contents *store.Contents) {
 	for _, c := range contents.Fallbacks {
-		status.Notes = append(status.Notes, fmt.Sprintf("%s %s is the copy vendored in %s, since its upstream has none; it is served by exact version only",
+		status.Notes = append(status.Notes, fmt.Sprintf("%s %s is the copy vendored in %s, since its upstream did not give it; it is served by exact version only",
 			repo, c.Metadata.Version, c.Record.Chart.VendoredIn))
 	}
 	switch {

@@ -50,7 +50,7 @@ func (a *Archives) about(archive []byte, record store.Record, target string) (ab
 	about.Rewritten = map[string]string{}
 	point := pointAt(a.cfg, target, record.Chart.Aliases)
 	for _, need := range file.Needs {
-		if to := point(need.Repository); to != need.Repository {
+		if to := point(need.Name, need.Repository); to != need.Repository {
 			about.Rewritten[withoutSecrets(need.Repository)] = to
 		}
 	}

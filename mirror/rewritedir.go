@@ -28,7 +28,7 @@ type DirRewrite struct {
 // RewriteDir plans the rewriting of the chart in dir for target, which is a
 // [config.Style.Target]. It needs no store and no network, and writes nothing.
 func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
-	before, err := chartfile.PlanDir(dir, func(repository string) string { return repository })
+	before, err := chartfile.PlanDir(dir, func(_, repository string) string { return repository })
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,11 @@ func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
 			if !slices.ContainsFunc(cfg.Charts, func(c config.Chart) bool { return c.Repo.String() == repo }) {
 				r.Guessed = append(r.Guessed, repo)
 			}
+		}
+	}
+	for _, need := range needs {
+		if classic := targetFor(cfg, target, need.Name); classic != target && len(r.plan.Edits) > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("an oci:// URL cannot carry the name %s, so that dependency points at %s; with a lock, Helm needs helm repo add for it", need.Name, classic))
 		}
 	}
 	for _, edit := range r.plan.Edits {

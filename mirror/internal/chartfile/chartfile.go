@@ -54,12 +54,14 @@ func Vendored(archive []byte, name, version string) ([]byte, error) {
 	}
 }
 
+// Rule returns the repository that the dependency name is to have, or repository to leave it
+// alone. It sees each value as [Need] spells it, and never an empty one.
+type Rule func(name, repository string) string
+
 // Rewrite passes the repository of every dependency, at every depth, through
-// to, which returns its argument to leave it alone. It sees each value as
-// [Need] spells it, and never an empty one. Besides those values only the
-// digests of locks change, and a stale lock keeps its digest. With nothing to
-// change, Rewrite returns archive itself.
-func Rewrite(archive []byte, to func(repository string) string) (out []byte, changed bool, err error) {
+// to. Besides those values only the digests of locks change, and a stale lock
+// keeps its digest. With nothing to change, Rewrite returns archive itself.
+func Rewrite(archive []byte, to Rule) (out []byte, changed bool, err error) {
 	root, err := load(archive)
 	if err != nil {
 		return nil, false, err

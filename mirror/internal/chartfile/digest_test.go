@@ -65,7 +65,7 @@ func (w helmWorld) locked(t *testing.T, chart files) files {
 	return chart
 }
 
-func (w helmWorld) toMirror(repository string) string {
+func (w helmWorld) toMirror(_, repository string) string {
 	if repository == w.up || repository == "alias:up" {
 		return w.mirror
 	}

@@ -61,7 +61,7 @@ var spellings = map[string]struct{ before, after string }{
 	},
 }
 
-func rewrittenChartYAML(t *testing.T, text string, to func(string) string) string {
+func rewrittenChartYAML(t *testing.T, text string, to Rule) string {
 	t.Helper()
 	return filesOf(rewritten(t, files{"Chart.yaml": text}.archive(), to))["Chart.yaml"]
 }
@@ -101,7 +101,7 @@ func TestRewriteReplacesAllLinesOfAValue(t *testing.T) {
 		"'a''\n    b'\n":     "'new'\n",
 		">-\n    a\n    b\n": ">-\n    new\n",
 	} {
-		got := rewrittenChartYAML(t, plainChart+oneDependency+before, func(string) string { return "new" })
+		got := rewrittenChartYAML(t, plainChart+oneDependency+before, func(_, _ string) string { return "new" })
 		wantEqual(t, plainChart+oneDependency+after, got)
 	}
 }
@@ -119,7 +119,7 @@ func TestRewriteWritesAnyValueSoThatHelmReadsIt(t *testing.T) {
 			for _, d := range want.Dependencies {
 				d.Repository = value
 			}
-			check(decode([]byte(rewrittenChartYAML(t, text, func(string) string { return value })), &got))
+			check(decode([]byte(rewrittenChartYAML(t, text, func(_, _ string) string { return value })), &got))
 			wantEqual(t, want, got)
 		}
 	}

@@ -142,14 +142,14 @@ const (
 	mirrored = "oci://mirror:5000/up.example/charts"
 )
 
-func toMirror(repository string) string {
+func toMirror(_, repository string) string {
 	if rest, ok := strings.CutPrefix(repository, "https://"); ok {
 		return "oci://mirror:5000/" + rest
 	}
 	return repository
 }
 
-func rewritten(t *testing.T, archive []byte, to func(string) string) []byte {
+func rewritten(t *testing.T, archive []byte, to Rule) []byte {
 	t.Helper()
 	out, changed, err := Rewrite(archive, to)
 	if err != nil || !changed {

@@ -28,7 +28,7 @@ type Edit struct {
 
 // PlanDir is [Rewrite] for an unpacked chart and its subchart folders, and
 // writes nothing. Archives in charts/ are build products: it does not open them.
-func PlanDir(dir string, to func(repository string) string) (*DirPlan, error) {
+func PlanDir(dir string, to Rule) (*DirPlan, error) {
 	files, err := readFolder(dir, leadsToManifest)
 	if err != nil {
 		return nil, err

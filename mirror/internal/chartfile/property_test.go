@@ -115,7 +115,7 @@ func FuzzRewriteIsDeterministicIdempotentAndChangesOnlyRepositoriesAndDigests(f 
 		if out == nil {
 			t.Fatal("Rewrite refused the chart")
 		}
-		wantEqual(t, unpacked(generate(toMirror)), unpacked(out))
+		wantEqual(t, unpacked(generate(func(repository string) string { return toMirror("", repository) })), unpacked(out))
 		must(loader.LoadArchive(bytes.NewReader(out)))
 	})
 }
@@ -136,8 +136,8 @@ func checkRewrite(t *testing.T, archive []byte) []byte {
 		t.Fatalf("second rewrite: changed %t, error %v", changed, err)
 	}
 	for _, need := range must(Read(out)).Needs {
-		wantEqual(t, toMirror(need.Repository), need.Repository)
-		wantEqual(t, toMirror(need.LockedRepository), need.LockedRepository)
+		wantEqual(t, toMirror(need.Name, need.Repository), need.Repository)
+		wantEqual(t, toMirror(need.Name, need.LockedRepository), need.LockedRepository)
 	}
 	return out
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // rewrite returns the changes to the archive or folder that holds the chart.
-func (t *tree) rewrite(to func(string) string) ([]change, error) {
+func (t *tree) rewrite(to Rule) ([]change, error) {
 	changes, err := t.rewriteManifests(to)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (t *tree) rewrite(to func(string) string) ([]change, error) {
 	return changes, nil
 }
 
-func (t *tree) rewriteManifests(to func(string) string) ([]change, error) {
+func (t *tree) rewriteManifests(to Rule) ([]change, error) {
 	edited := slices.Clone(t.manifests)
 	for i, m := range edited {
 		var err error
@@ -68,7 +68,7 @@ func changesIn(manifests []manifest) []change {
 }
 
 // withRepositories returns the manifest with its repositories passed through to.
-func (m manifest) withRepositories(to func(string) string) ([]byte, error) {
+func (m manifest) withRepositories(to Rule) ([]byte, error) {
 	if isLock(m.name) {
 		return edit(m.data, func(lock *chart.Lock) []assignment { return redirect(lock.Dependencies, to) })
 	}
@@ -76,14 +76,14 @@ func (m manifest) withRepositories(to func(string) string) ([]byte, error) {
 }
 
 // redirect changes the repositories in a list, and returns what it changed.
-func redirect(dependencies []*chart.Dependency, to func(string) string) []assignment {
+func redirect(dependencies []*chart.Dependency, to Rule) []assignment {
 	var assignments []assignment
 	for i, d := range dependencies {
 		from := repositoryOf(d)
 		if from == "" {
 			continue
 		}
-		if target := to(from); target != from {
+		if target := to(d.Name, from); target != from {
 			d.Repository = target
 			assignments = append(assignments, assignment{repositoryField(i), target})
 		}

@@ -132,7 +132,7 @@ func checkIndex(t testing.TB, folder string, source Source, want []*store.Chart)
 		t.Fatalf("want %d charts in:\n%.4000s", len(want), text)
 	}
 	for _, c := range want {
-		entries := index.Entries[listedName(c.Metadata.Name, path.Base(c.Repo))]
+		entries := index.Entries[naming.Listed(c.Metadata.Name, path.Base(c.Repo))]
 		if len(entries) != 1 || !reflect.DeepEqual(entries[0].Metadata, c.Metadata) {
 			config, _ := json.Marshal(c.Metadata)
 			t.Fatalf("Helm does not find %.2000s in:\n%.4000s", config, text)

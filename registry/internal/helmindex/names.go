@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// maxNameSize keeps a name, with its escapes, within YAML's 1,024 characters for a key.
-	maxNameSize = 255
-
 	// maxReadings bounds the lookups for one file.
 	maxReadings = 4
 
@@ -22,23 +19,8 @@ const (
 	nameEnd = "_"
 )
 
-var (
-	// plainName matches what needs no escape, in a URL or in a file's name.
-	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-
-	// unaskable matches what Helm cannot take as NAME in REPO/NAME, which it trims, parses
-	// as a URL, and cuts at "$$" when it searches.
-	unaskable = regexp.MustCompile(`^ | $|[/%?#\pC]|\$\$`)
-)
-
-// listedName is a chart's own name if Helm can ask for it and it leads back to base, the last
-// segment of its repository. Else it is base, so no chart can be listed under another's name.
-func listedName(name, base string) string {
-	if naming.Segment(name) != base || len(name) > maxNameSize || unaskable.MatchString(name) {
-		return base
-	}
-	return name
-}
+// plainName matches what needs no escape, in a URL or in a file's name.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // fileName returns the name of a listed chart's archive, whose first reading is that chart.
 func fileName(name, version string) string {

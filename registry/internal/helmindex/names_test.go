@@ -1,28 +1,6 @@
 package helmindex
 
-import (
-	"strings"
-	"testing"
-)
-
-func TestAChartIsListedByItsOwnNameWhereHelmCanAskForIt(t *testing.T) {
-	for _, c := range []struct{ name, base, want string }{
-		{"Web", "web", "Web"},
-		{"my chart", "my-chart", "my chart"},
-		{"c++", "c", "c++"},
-		{"c#", "c", "c"},
-		{"100%", "100", "100"},
-		{"web ", "web", "web"},
-		{"a$$b", "a-b", "a-b"},
-		{"web" + strings.Repeat("!", maxNameSize), "web", "web"},
-		{"<<", "pushed", "pushed"},
-		{"web", "impostor", "impostor"},
-	} {
-		if got := listedName(c.name, c.base); got != c.want {
-			t.Errorf("%q in %s is listed as %q, want %q", c.name, c.base, got, c.want)
-		}
-	}
-}
+import "testing"
 
 func TestAFileNameIsMarkedOnlyIfItWouldBeMisread(t *testing.T) {
 	for _, c := range []struct{ name, version, want string }{

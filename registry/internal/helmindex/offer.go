@@ -49,7 +49,7 @@ func newOffer(offered Offered) (offer, error) {
 		if !naming.Valid(base) || strings.Contains(name, "/") {
 			continue // no chart of this name can be fetched
 		}
-		listed := listedName(name, base)
+		listed := naming.Listed(name, base)
 		buffer.Reset()
 		deflater.Reset(&buffer)
 		var entries []offeredEntry

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -58,7 +59,7 @@ func (r renderer) render(charts []*store.Chart) (*Index, error) {
 	stored := map[string][]*store.Chart{}
 	generated := time.Unix(0, 0).UTC()
 	for _, c := range charts {
-		name := listedName(c.Metadata.Name, path.Base(c.Repo))
+		name := naming.Listed(c.Metadata.Name, path.Base(c.Repo))
 		stored[name] = append(stored[name], c)
 		if c.Record.Stored.After(generated) {
 			generated = c.Record.Stored

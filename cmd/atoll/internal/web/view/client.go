@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -73,7 +74,7 @@ func (c Client) chartCommands(chart *store.Chart) []Command {
 	if chart.Record.VendoredFallback() {
 		return commands // no index lists it
 	}
-	if name := chart.Metadata.Name; !strings.HasPrefix(name, "-") { // which Helm would take for a flag
+	if name := naming.Listed(chart.Metadata.Name, path.Base(chart.Repo)); !strings.HasPrefix(name, "-") { // which Helm would take for a flag
 		folder := strings.TrimSuffix(c.Address.String()+"/"+path.Dir(chart.Repo), "/.")
 		commands = append(commands, helm("Install from the Helm repository", ca, "install", release, name, "--repo", folder))
 	}

@@ -20,7 +20,7 @@ type Chart struct {
 	Repo     naming.ChartRepo
 	Name     string
 	Versions Versions
-	// Digest, if set, pins the chart.
+	// Digest, if set, pins the chart: see [Chart.Pins].
 	Digest digest.Digest
 	// Rewrite is "" unless the entry has a style of its own.
 	Rewrite Style
@@ -68,7 +68,7 @@ func (l *loader) chart(v value) error {
 		"repo":        scalar(&chart.Repo, l.chartRepo),
 		"name":        scalar(&chart.Name, parseChartName),
 		"versions":    scalar(&chart.Versions, ParseVersions),
-		"digest":      scalar(&chart.Digest, digest.Parse),
+		"digest":      scalar(&chart.Digest, parseChartDigest),
 		"rewrite":     scalar(&chart.Rewrite, oneOf(StyleOCI, StyleClassic, StyleNone)),
 		"namespace":   scalar(&chart.Namespace, ParseNamespace),
 		"release":     scalar(&chart.Release, ParseRelease),
@@ -88,6 +88,9 @@ func (l *loader) chart(v value) error {
 	chart.stored = chart.Repo.ChartName(chart.Name)
 	if !naming.Valid(chart.stored) {
 		return v.errorf("its name at Atoll would be longer than the 255 characters that OCI allows")
+	}
+	if err := chart.checkPin(latest, l.cfg.Charts); err != nil {
+		return v.errorf("%v", err)
 	}
 	l.cfg.Charts = append(l.cfg.Charts, chart)
 

@@ -98,11 +98,14 @@ func (s Style) Target(address Address) string {
 	}
 }
 
-// Targets returns the [Style.Target] of every address, each once.
-func (c *Config) Targets() []string {
+// Targets returns [Config.TargetsOf] the top-level style.
+func (c *Config) Targets() []string { return c.TargetsOf(c.Rewrite) }
+
+// TargetsOf returns the [Style.Target] of every address, each once.
+func (c *Config) TargetsOf(style Style) []string {
 	var targets []string
 	for _, address := range c.Addresses {
-		if target := c.Rewrite.Target(address); target != "" && !slices.Contains(targets, target) {
+		if target := style.Target(address); target != "" && !slices.Contains(targets, target) {
 			targets = append(targets, target)
 		}
 	}

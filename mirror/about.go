@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
@@ -25,10 +26,10 @@ type About struct {
 	Rewritten map[string]string
 }
 
-// About reads a stored chart, as it is served at a [config.Style.Target]. It makes no variant.
-func (a *Archives) About(ctx context.Context, c *store.Chart, target string) (about About, err error) {
+// About reads a stored chart, as it is served at an address. It makes no variant.
+func (a *Archives) About(ctx context.Context, c *store.Chart, address config.Address) (about About, err error) {
 	err = a.withStored(ctx, c.Repo, c.Archive, func(archive []byte) (err error) {
-		about, err = a.about(archive, c.Record, target)
+		about, err = a.about(archive, c.Record, c.Style(a.cfg).Target(address))
 		return err
 	})
 	return about, err

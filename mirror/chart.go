@@ -25,6 +25,8 @@ type ChartRef struct {
 	Pin digest.Digest
 	// Manifest, if set, is what a registry is asked for in place of the version's tag.
 	Manifest digest.Digest
+	// Digest is what an entry of the config pins it to, if any.
+	Digest digest.Digest
 }
 
 // Chart is a chart that a session has checked. It is a repository of the graph, and is served
@@ -144,6 +146,9 @@ func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 		case err != nil:
 			return nil, err
 		}
+		if ref.Digest != "" && ref.Digest != stored.pinned() {
+			return s.repinned(ctx, stored)
+		}
 		if err := CheckPin(stored.Archive(), ref.Pin); err != nil {
 			return nil, err
 		}
@@ -197,7 +202,7 @@ func (s *Session) StoredChart(ctx context.Context, ref ChartRef) (*Chart, error)
 	}
 	c.findings = record.Findings
 	if r := record.Chart; r != nil {
-		c.record = store.ChartRecord{Created: r.Created, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases}
+		c.record = store.ChartRecord{Created: r.Created, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases, Rewrite: r.Rewrite}
 	}
 	return c, s.findNeeds(ctx, c)
 }

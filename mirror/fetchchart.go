@@ -38,6 +38,10 @@ func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) 
 	if err := fetch(ctx, c); err != nil {
 		return nil, err
 	}
+	if ref.Digest != "" && c.pinned() != ref.Digest {
+		return nil, problem.New("", "the upstream's archive has the digest %s, but the config pins %s", c.pinned(), ref.Digest).
+			Fix("if the change is expected, correct the entry's digest")
+	}
 	if ref.Pin != "" && c.Archive() != ref.Pin {
 		return nil, problem.New("", "the upstream's archive has the digest %s, but the lock pins %s", c.Archive(), ref.Pin).
 			Fix("if the change is expected, run atoll lock again")
@@ -49,7 +53,11 @@ func (s *Session) fetchChart(ctx context.Context, ref ChartRef) (*Chart, error) 
 func (s *Session) fetchTagged(ctx context.Context, c *Chart) (err error) {
 	c.registry = s.registry(c.Ref.Image(), c.Ref.NamedBy)
 	c.tag = naming.Tag(c.Ref.Version)
-	c.manifest, err = c.registry.chartManifest(ctx, cmp.Or(c.Ref.Manifest.String(), c.tag))
+	if c.Ref.Digest != "" {
+		c.manifest, err = c.registry.pinnedManifest(ctx, c.Ref.Digest)
+	} else {
+		c.manifest, err = c.registry.chartManifest(ctx, cmp.Or(c.Ref.Manifest.String(), c.tag))
+	}
 	if err != nil {
 		return err
 	}

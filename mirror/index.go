@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
@@ -43,6 +44,20 @@ func (s *Session) Index(ctx context.Context, repo naming.ChartRepo, namedBy stri
 		}
 		return index, nil
 	})
+}
+
+// nameInIndex returns the index's spelling of a chart that is known only by its name at Atoll.
+func (s *Session) nameInIndex(ctx context.Context, chart naming.Chart) string {
+	index, err := s.Index(ctx, chart.Repo, "")
+	if err != nil {
+		return chart.Name // the fetch meets that error too
+	}
+	names := index.Names()
+	i := slices.IndexFunc(names, func(name string) bool { return naming.Segment(name) == chart.Name })
+	if i < 0 || slices.Contains(names, chart.Name) {
+		return chart.Name
+	}
+	return names[i]
 }
 
 func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy string) (*repoindex.Index, error) {

@@ -41,5 +41,6 @@ func (s *Session) withProvenance(ctx context.Context, stored *Chart) *Chart {
 	}
 	again.New = false
 	again.record.Aliases = stored.record.Aliases
+	again.record.Rewrite = stored.record.Rewrite
 	return again
 }

@@ -131,7 +131,14 @@ func (r restorer) original(ctx context.Context, loss maintain.Loss) (graph.Repos
 		return nil, nil, err
 	}
 	name := naming.Chart{Repo: AsConfigured(r.cfg, repo), Name: path.Base(loss.Repo)}
-	c, err := r.session.fetchChart(ctx, ChartRef{ChartName: ChartName{Chart: name}, Version: naming.Version(loss.Chart.Tags[0].Name)})
+	ref := ChartRef{ChartName: ChartName{Chart: name}, Version: naming.Version(loss.Chart.Tags[0].Name)}
+	if loss.Chart.Record.Chart.Pinned { // its tag may have moved or gone
+		ref.Digest = loss.Chart.Digest
+	}
+	if !repo.OCI() {
+		ref.Name = r.session.nameInIndex(ctx, name)
+	}
+	c, err := r.session.fetchChart(ctx, ref)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -14,7 +15,7 @@ import (
 
 func notRewritten(target string, cause error) *problem.Error {
 	return problem.New("", "it is in no index and is not served, since it cannot be rewritten for %s: %w", target, cause).
-		Fix("take it from under original/, set rewrite: none, or remove it")
+		Fix("take it from under original/, give its entry rewrite: none, or remove it")
 }
 
 // Unrewritable returns the stored charts that a has failed to rewrite.
@@ -33,7 +34,8 @@ func (a *Archives) checkRewritable(ctx context.Context, n *graph.Node) error {
 	if !n.Record.Rewritten() {
 		return nil
 	}
-	for _, target := range a.cfg.Targets() {
+	style := n.Record.Style(a.cfg, n.Repo, config.ChartVersion{Version: n.Version, Manifest: n.Digest, Archive: n.Archive.Digest})
+	for _, target := range a.cfg.TargetsOf(style) {
 		if _, ok := n.Record.Chart.Variants[target]; ok {
 			continue
 		}

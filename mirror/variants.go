@@ -120,7 +120,11 @@ func (a *Archives) makeVariants(ctx context.Context, repo string, d digest.Diges
 	if err != nil {
 		return err
 	}
-	for _, target := range a.cfg.Targets() {
+	return a.makeVariantsOf(ctx, c)
+}
+
+func (a *Archives) makeVariantsOf(ctx context.Context, c *store.Chart) error {
+	for _, target := range a.cfg.TargetsOf(c.Style(a.cfg)) {
 		if _, err := a.Variant(ctx, c, target); err != nil {
 			return fmt.Errorf("rewriting it for %s: %w", target, err)
 		}
@@ -128,12 +132,23 @@ func (a *Archives) makeVariants(ctx context.Context, repo string, d digest.Diges
 	return a.restoreVariants(ctx, c)
 }
 
+// allTargets returns what decides the variants that the config calls for.
+func (a *Archives) allTargets() []string {
+	targets := a.cfg.Targets()
+	for _, entry := range a.cfg.Charts {
+		if style := entry.OwnStyle(); style != "" {
+			targets = append(targets, fmt.Sprintln(entry.Repo, entry.Name, entry.Versions, entry.Digest, a.cfg.TargetsOf(style)))
+		}
+	}
+	return targets
+}
+
 // MakeVariants makes those that any stored chart lacks for the configured addresses.
 // A chart that fails is logged, and tried again when a client asks for it.
 func (a *Archives) MakeVariants(ctx context.Context) error {
 	const state = "targets"
 	var before []string
-	targets := a.cfg.Targets()
+	targets := a.allTargets()
 	if a.store.State.Load(ctx, state, &before) == nil && slices.Equal(before, targets) {
 		return nil // spares an ordinary start the reading of the whole store
 	}
@@ -146,7 +161,7 @@ func (a *Archives) MakeVariants(ctx context.Context) error {
 		if !c.Record.Rewritten() {
 			continue
 		}
-		err := a.makeVariants(ctx, c.Repo, c.Manifest)
+		err := a.makeVariantsOf(ctx, c)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

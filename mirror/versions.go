@@ -85,12 +85,17 @@ func delisted(want config.Versions, offered, stored []string) []string {
 	return slices.DeleteFunc(selected, func(version string) bool { return gone[canonical(version)] == "" })
 }
 
+// anyVersion selects prereleases too.
+func anyVersion() config.Versions {
+	all, _ := config.ParseVersions(">=0.0.0-0") // which is valid
+	return all
+}
+
 func nothingMatches(name ChartName, want config.Versions, offered []string) error {
 	if len(offered) == 0 {
 		return problem.New(problem.Absent, "%s has no chart of this name", name.Repo).Fix("check its name and repo")
 	}
-	all, _ := config.ParseVersions(">=0.0.0-0")
-	newest := strings.Join(all.Newest(3).Select(offered), ", ")
+	newest := strings.Join(anyVersion().Newest(3).Select(offered), ", ")
 	return problem.New(problem.Absent, "no version matches %s", want).Fix("the newest upstream are %s", newest)
 }
 

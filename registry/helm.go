@@ -41,18 +41,20 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
-	at, d, err := h.findChart(r.Context(), folder, stem)
+	c, d, err := h.findChart(r.Context(), folder, stem)
 	if err != nil {
 		return err
 	}
-	if d, err = h.served(r.Context(), at, d); err != nil {
-		return err
-	}
-	m, err := h.store.ServedManifest(r.Context(), at.repo, d)
+	at := c.at
+	original, err := h.store.ServedManifest(r.Context(), at.repo, d)
 	if err != nil {
 		return err
 	}
-	h.store.Pulls.Note(at.repo, d)
+	m, err := h.servedManifest(r.Context(), at, original, c.version)
+	if err != nil {
+		return err
+	}
+	h.store.Pulls.Note(at.repo, m.Digest)
 	if provenance {
 		return h.sendChartFile(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
 	}
@@ -70,25 +72,25 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 }
 
 // findChart returns the chart whose file is called stem, from the store or else the upstream.
-func (h *handler) findChart(ctx context.Context, folder location, stem string) (location, digest.Digest, error) {
+func (h *handler) findChart(ctx context.Context, folder location, stem string) (reading, digest.Digest, error) {
 	candidates := readings(folder, stem)
 	for _, c := range candidates {
 		contents, err := h.store.Contents(ctx, c.at.repo)
 		if err != nil {
-			return c.at, "", err
+			return c, "", err
 		}
 		chart := contents.Chart(c.version)
 		if err := contents.Unreadable[naming.Tag(c.version)]; chart == nil && errors.Is(err, store.ErrDamaged) {
-			return c.at, "", err
+			return c, "", err
 		}
 		if chart == nil {
 			continue
 		}
 		if h.pulled(folder, PullChart, true); !chart.Record.Provisional() {
-			return c.at, chart.Manifest, nil
+			return c, chart.Manifest, nil
 		}
 		d, err := h.resolve(ctx, c.at, naming.Tag(c.version)) // the upstream may have better
-		return c.at, d, err
+		return c, d, err
 	}
 	h.pulled(folder, PullChart, false)
 	var failure error
@@ -98,12 +100,12 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 		}
 		d, err := h.Upstream.Manifest(ctx, c.at.repo, naming.Tag(c.version))
 		if err == nil {
-			return c.at, d, nil
+			return c, d, nil
 		} else if !errors.Is(err, store.ErrNotFound) {
 			failure = cmp.Or(failure, err)
 		}
 	}
-	return folder, "", cmp.Or(failure, store.ErrNotFound)
+	return reading{}, "", cmp.Or(failure, store.ErrNotFound)
 }
 
 type reading struct {

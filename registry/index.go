@@ -16,7 +16,7 @@ func (h *handler) serveIndex(w http.ResponseWriter, r *http.Request, at location
 	if err != nil {
 		return orNotFound(err, codeNameUnknown, "there are no charts directly under %s%s", at.repo, at.indexHint())
 	}
-	index, err := h.indexes.Get(at.repo, at.target, source, func(c *store.Chart) (*store.Chart, error) { return h.servedChart(r.Context(), at, c) })
+	index, err := h.indexes.Get(at.repo, at.address.String(), source, func(c *store.Chart) (*store.Chart, error) { return h.servedChart(r.Context(), at, c) })
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (h *handler) unlisted(c *store.Chart) bool {
 // servedChart returns the copy of c that clients at this location get, or nil if it has none.
 func (h *handler) servedChart(ctx context.Context, at location, c *store.Chart) (*store.Chart, error) {
 	at.repo = c.Repo
-	d, err := h.served(ctx, at, c.Manifest)
+	d, err := h.served(ctx, at, c.Identity())
 	if err == nil && d != c.Manifest {
 		c, err = h.store.Manifests.Chart(ctx, c.Repo, d)
 	}

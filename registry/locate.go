@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -14,8 +15,8 @@ import (
 type location struct {
 	repo string
 
-	// target is what dependency URLs begin with for this client, or "" for the upstream's bytes.
-	target string
+	// address is the one at which this client's dependencies point, or zero for the upstream's bytes.
+	address config.Address
 
 	// mirrored means that the name belongs to an upstream.
 	mirrored bool
@@ -34,7 +35,8 @@ const (
 
 // askedName is all that the naming rule reads of a request.
 type askedName struct {
-	name, query, target string
+	name, query string
+	address     config.Address
 }
 
 // locate applies the naming rule to a request, and refuses writes where none may go.
@@ -44,7 +46,7 @@ func (h *handler) locate(r *http.Request, route route) (at location, err error) 
 	if writes || len(r.RequestURI) > maxCachedURI {
 		at, err = apply()
 	} else { // the rule's patterns cost more than all the rest of a cached read
-		at, err = h.names.Get(askedName{route.name, r.URL.RawQuery, seen.target}, apply)
+		at, err = h.names.Get(askedName{route.name, r.URL.RawQuery, seen.address}, apply)
 	}
 	switch {
 	case err != nil:
@@ -81,7 +83,7 @@ func (h *handler) view(r *http.Request, name string) location {
 	if r.TLS != nil {
 		scheme = "https"
 	}
-	return location{repo: name, target: h.cfg.Rewrite.Target(h.cfg.AddressFor(scheme, r.Host))}
+	return location{repo: name, address: h.cfg.AddressFor(scheme, r.Host)}
 }
 
 // withFallback leads a bare name to the default upstream, unless it is a local repository.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -53,7 +54,13 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 	if err != nil || naming.IsDigest(reference) || !m.IsChart() {
 		return m, err
 	}
-	if d, err = h.served(ctx, at, d); err != nil {
+	return h.servedManifest(ctx, at, m, naming.Version(reference))
+}
+
+// servedManifest is served for the chart m, which a client has asked for as version.
+func (h *handler) servedManifest(ctx context.Context, at location, m *store.Manifest, version string) (*store.Manifest, error) {
+	d, err := h.served(ctx, at, config.ChartVersion{Version: version, Manifest: m.Digest, Archive: m.ChartArchive().Digest})
+	if err != nil {
 		return nil, err
 	}
 	return h.store.ServedManifest(ctx, at.repo, d)
@@ -81,20 +88,25 @@ func (h *handler) resolve(ctx context.Context, at location, reference string) (d
 	return h.store.Catalog.Resolve(ctx, at.repo, reference)
 }
 
-// served returns the manifest that stands for the chart d at this location.
-func (h *handler) served(ctx context.Context, at location, d digest.Digest) (digest.Digest, error) {
-	if at.target == "" {
+// served returns the manifest that stands for the chart v at this location.
+func (h *handler) served(ctx context.Context, at location, v config.ChartVersion) (digest.Digest, error) {
+	d := v.Manifest
+	if at.address == (config.Address{}) {
 		return d, nil
 	}
 	record, err := h.store.Manifests.Record(ctx, at.repo, d)
 	if err != nil {
 		return d, err
 	}
+	target := record.Style(h.cfg, at.repo, v).Target(at.address)
+	if target == "" {
+		return d, nil
+	}
 	if !record.Rewritten() {
-		variant, _ := h.store.Unstored.Variant(store.Ref{Repo: at.repo, Digest: d}, at.target)
+		variant, _ := h.store.Unstored.Variant(store.Ref{Repo: at.repo, Digest: d}, target)
 		return cmp.Or(variant, d), nil
 	}
-	if rewritten, ok := record.Chart.Variants[at.target]; ok {
+	if rewritten, ok := record.Chart.Variants[target]; ok {
 		return rewritten, nil
 	}
 	// The original would be cached by name and version, and never fetched again.
@@ -105,7 +117,7 @@ func (h *handler) served(ctx context.Context, at location, d digest.Digest) (dig
 	if err != nil {
 		return "", err
 	}
-	return h.Archives.Variant(ctx, chart, at.target)
+	return h.Archives.Variant(ctx, chart, target)
 }
 
 func (h *handler) deleteManifest(w http.ResponseWriter, r *http.Request, at location, reference string) (err error) {

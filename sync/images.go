@@ -49,7 +49,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (found mirror.
 
 // toRender returns the newest chart that e selects, with the dependencies that it does not vendor.
 func (p *pass) toRender(ctx context.Context, e *selection.Entry) (*graph.Root, error) {
-	c, err := p.newest(ctx, mirror.ChartName{Chart: e.Ref}, e.Versions)
+	c, err := p.newestOf(ctx, e)
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", e.Name, err)
 	}

@@ -93,7 +93,7 @@ func (p *pass) saveWithheld(ctx context.Context) error {
 
 func (p *pass) entry(ctx context.Context, e *selection.Entry) {
 	parallel.Each(parallelItems, p.versionsOf(ctx, e), func(version string) {
-		err := p.chart(ctx, mirror.ChartRef{ChartName: mirror.ChartName{Chart: e.Ref}, Version: version}, e.By)
+		err := p.chart(ctx, mirror.ChartRef{ChartName: mirror.ChartName{Chart: e.Ref}, Version: version, Digest: e.Digest}, e.By)
 		p.noteOutcome(e.Ref.Stored(), version, err)
 	})
 }
@@ -113,7 +113,7 @@ func (p *pass) noteOutcome(repo, version string, err error) {
 // versionsOf returns the versions that an entry asks for, and reports if it cannot.
 func (p *pass) versionsOf(ctx context.Context, e *selection.Entry) []string {
 	versions, _ := p.selected.Do(e, func() ([]string, error) {
-		versions, err := p.versions(ctx, mirror.ChartName{Chart: e.Ref}, e.Versions)
+		versions, err := p.entryVersions(ctx, e)
 		if err != nil {
 			p.Fail("chart "+e.Name, err, e.By)
 		}
@@ -127,10 +127,14 @@ func (p *pass) versions(ctx context.Context, name mirror.ChartName, want config.
 		return p.Lock.ChartVersions(name.Chart, want)
 	}
 	versions, warnings, err := p.session.Versions(ctx, name, want)
+	p.warnOf(name, warnings)
+	return versions, err
+}
+
+func (p *pass) warnOf(name mirror.ChartName, warnings []string) {
 	for _, warning := range warnings {
 		p.Warn("chart "+name.Name, errors.New(warning))
 	}
-	return versions, err
 }
 
 // notice reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.

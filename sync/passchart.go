@@ -32,6 +32,7 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error 
 	errs := failuresOf(root)
 	for _, n := range root.To.Charts() {
 		recordMissing(n)
+		p.recordEntry(n)
 		for _, err := range p.chartImages(ctx, n) {
 			if n != root.To {
 				err = fmt.Errorf("dependency %s %s: %w", sourceOf(n).Ref.Name, n.Version, err)
@@ -126,8 +127,11 @@ func (p *pass) load(ctx context.Context, ref mirror.ChartRef) (*mirror.Chart, er
 	pin := p.Lock.Chart(ref.Chart, ref.Version)
 	ref.Pin = pin.Pin
 	ref.Manifest = pin.Manifest
+	if ref.Digest == "" {
+		ref.Digest = p.digestFor(ctx, ref)
+	}
 	chart, err := p.session.Chart(ctx, ref)
-	if err != nil && ref.Manifest != "" && !mirror.Temporary(err) {
+	if err != nil && ref.Manifest != "" && ref.Digest == "" && !mirror.Temporary(err) {
 		// Each helm push makes a new manifest, even of the same archive, and registries drop the old one.
 		ref.Manifest = ""
 		return p.session.Chart(ctx, ref)

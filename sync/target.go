@@ -49,6 +49,7 @@ func (t Target) selection(ctx context.Context, a *mirror.Archives) (sel selectio
 	}
 	for _, e := range sel.Charts {
 		if t.Versions != "" {
+			e.Digest = ""
 			e.Versions, err = config.ParseVersions(t.Versions)
 			if err != nil {
 				return sel, problem.New(problem.Misuse, "--version: %v", err)

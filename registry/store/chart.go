@@ -12,6 +12,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -79,9 +80,9 @@ type Chart struct {
 
 // ParseChart reads a chart's manifest and its config. The result has no repository and no record.
 // Helm installs from the archive, and asks no more of the config than that it decodes.
-func ParseChart(m *Manifest, config []byte) (*Chart, error) {
+func ParseChart(m *Manifest, content []byte) (*Chart, error) {
 	claimed := chart.Metadata{APIVersion: chart.APIVersionV1} // as Helm assumes
-	if err := json.Unmarshal(config, &claimed); err != nil {
+	if err := json.Unmarshal(content, &claimed); err != nil {
 		return nil, fmt.Errorf("%w: its config: %w", ErrNotChart, err)
 	}
 	return &Chart{Manifest: m.Digest, Archive: m.ChartArchive().Digest, Provenance: m.ChartProvenance().Digest, Metadata: listable(claimed)}, nil
@@ -103,6 +104,16 @@ func listable(claimed chart.Metadata) *chart.Metadata {
 	}
 	checked.Version = claimed.Version
 	return &checked // Validate has cleaned its text
+}
+
+// Identity returns what the config knows the chart by.
+func (c *Chart) Identity() config.ChartVersion {
+	return config.ChartVersion{Version: c.Metadata.Version, Manifest: c.Manifest, Archive: c.Archive}
+}
+
+// Style returns how cfg has the chart rewritten.
+func (c *Chart) Style(cfg *config.Config) config.Style {
+	return c.Record.Style(cfg, c.Repo, c.Identity())
 }
 
 // Under returns the chart as clients know it by one of its tags, or nil if that gives it no version.

@@ -90,7 +90,7 @@ func (s *Store) commitVersion(ctx context.Context, p Publication) (Outcome, erro
 	switch {
 	case old == nil || old.Manifest == p.Manifest.Digest:
 		return s.commit(ctx, p, Record{})
-	case p.betters(old):
+	case p.betters(old) || p.repins(old):
 		return s.replace(ctx, p, old, contents.tagsOfVersion(old))
 	case old.Archive != p.Manifest.ChartArchive().Digest:
 		return s.decline(ctx, p, old, contents.tagsOfVersion(old)[0])
@@ -125,6 +125,11 @@ func (p Publication) betters(old *Chart) bool {
 	}
 	signs := p.Manifest.ChartArchive().Digest == old.Archive && p.Manifest.ChartProvenance().Digest != ""
 	return old.Record.VendoredFallback() || old.Record.Provisional() && signs
+}
+
+// repins reports whether p is the pinned manifest of the archive that old has under another.
+func (p Publication) repins(old *Chart) bool {
+	return p.Chart != nil && p.Chart.Pinned && old.Record.FromUpstream() && p.Manifest.ChartArchive().Digest == old.Archive
 }
 
 // replace commits p, and moves the old chart's tags to it.

@@ -88,7 +88,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		if ignoreUnreadable(err) != nil {
 			return nil, err
 		}
-		if err == nil && chart.hasVersionTag(tag.Name) && (p.Version == "" || !chart.Record.Provisional()) {
+		if err == nil && chart.hasVersionTag(tag.Name) && (p.Version == "" || !chart.Record.Provisional()) && !p.repins(chart) {
 			return stays("a chart's version never changes"), nil
 		}
 	}

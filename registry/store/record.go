@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 )
 
@@ -60,6 +61,10 @@ type ChartRecord struct {
 	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
 	AwaitsProvenance bool `json:"awaitsProvenance,omitempty"`
+	// Rewrite is the style that an entry last gave the chart, or "" if that left it to the top-level key.
+	Rewrite config.Style `json:"rewrite,omitempty"`
+	// Pinned means that an entry names this very manifest by its digest.
+	Pinned bool `json:"pinned,omitempty"`
 	// VersionTags are its tags that are no full versions, such as 2.8, and were fetched as versions.
 	VersionTags []string `json:"versionTags,omitempty"`
 
@@ -98,6 +103,14 @@ func (r Record) FromUpstream() bool { return r.Chart != nil && r.Chart.Repositor
 // Rewritten reports whether clients get a variant of the chart, with its dependencies at Atoll.
 func (r Record) Rewritten() bool { return r.FromUpstream() && len(r.Chart.Dependencies) > 0 }
 
+// Style returns how cfg has the chart v of repo rewritten.
+func (r Record) Style(cfg *config.Config, repo string, v config.ChartVersion) config.Style {
+	if r.Chart == nil {
+		return cfg.RewriteOf(repo, v, "")
+	}
+	return cfg.RewriteOf(repo, v, r.Chart.Rewrite)
+}
+
 // Variants returns the manifests that are served in place of a chart, sorted.
 func (r Record) Variants() []digest.Digest {
 	if r.Chart == nil {
@@ -127,6 +140,8 @@ func (r Record) withChart(news ChartRecord) Record {
 		next.Created = news.Created
 		next.VendoredIn = news.VendoredIn
 		next.AwaitsProvenance = news.AwaitsProvenance
+		next.Rewrite = news.Rewrite
+		next.Pinned = news.Pinned
 	}
 	next.VersionTags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.VersionTags, news.VersionTags))))
 	if news.Dependencies != nil {

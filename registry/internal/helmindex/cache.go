@@ -27,12 +27,12 @@ type Cache struct {
 type slot struct {
 	cost int // guarded by Cache.mu
 
-	mu       sync.Mutex
-	charts   []*store.Chart
-	offering bool
-	offer    offer // kept while the upstream is down, since it is likely to return unchanged
-	byTarget map[string]*Index
-	entries  map[string]encodings // those of each target's last index, which outlast it
+	mu        sync.Mutex
+	charts    []*store.Chart
+	offering  bool
+	offer     offer // kept while the upstream is down, since it is likely to return unchanged
+	byAddress map[string]*Index
+	entries   map[string]encodings // those of each address's last index, which outlast it
 }
 
 // NewCache returns an empty cache.
@@ -42,19 +42,19 @@ func NewCache() *Cache {
 	return c
 }
 
-// Get returns the index at path as the clients of one rewrite target see it. The
+// Get returns the index at path as the clients of one address see it. The
 // path "" lists all charts, so its URLs hold each chart's folder.
-func (c *Cache) Get(path, target string, source Source, served Served) (*Index, error) {
+func (c *Cache) Get(path, address string, source Source, served Served) (*Index, error) {
 	s := c.slot(path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.update(source); err != nil {
 		return nil, err
 	}
-	if index, ok := s.byTarget[target]; ok {
+	if index, ok := s.byAddress[address]; ok {
 		return index, nil
 	}
-	r := renderer{root: path == "", served: served, earlier: s.entries[target], encoded: make(encodings, len(s.charts))}
+	r := renderer{root: path == "", served: served, earlier: s.entries[address], encoded: make(encodings, len(s.charts))}
 	if s.offering {
 		r.offer = s.offer
 	}
@@ -62,7 +62,7 @@ func (c *Cache) Get(path, target string, source Source, served Served) (*Index, 
 	if err != nil {
 		return nil, err
 	}
-	s.byTarget[target], s.entries[target] = index, r.encoded
+	s.byAddress[address], s.entries[address] = index, r.encoded
 	c.charge(path, s)
 	return index, nil
 }
@@ -71,7 +71,7 @@ func (c *Cache) Get(path, target string, source Source, served Served) (*Index, 
 func (s *slot) update(source Source) error {
 	offering := source.Offered != nil
 	if offering && !s.offer.isOf(source.Offered) {
-		clear(s.byTarget)
+		clear(s.byAddress)
 		offer, err := newOffer(source.Offered)
 		if err != nil {
 			return err
@@ -79,7 +79,7 @@ func (s *slot) update(source Source) error {
 		s.offer = offer
 	}
 	if offering != s.offering || !slices.Equal(s.charts, source.Charts) {
-		clear(s.byTarget)
+		clear(s.byAddress)
 		s.charts, s.offering = source.Charts, offering
 	}
 	return nil
@@ -90,7 +90,7 @@ func (c *Cache) slot(path string) *slot {
 	defer c.mu.Unlock()
 	s, ok := c.slots.Get(path)
 	if !ok {
-		s = &slot{byTarget: map[string]*Index{}, entries: map[string]encodings{}}
+		s = &slot{byAddress: map[string]*Index{}, entries: map[string]encodings{}}
 		c.slots.Add(path, s)
 	}
 	return s
@@ -98,7 +98,7 @@ func (c *Cache) slot(path string) *slot {
 
 func (c *Cache) charge(path string, s *slot) {
 	cost := s.offer.memory()
-	for _, index := range s.byTarget {
+	for _, index := range s.byAddress {
 		cost += index.memory()
 	}
 	for _, entries := range s.entries {

@@ -88,6 +88,19 @@ func (l *Lock) ChartVersions(name naming.Chart, want config.Versions) ([]string,
 	}
 }
 
+// EntryVersions is [Lock.ChartVersions] for an entry, which may have a digest of its own.
+func (l *Lock) EntryVersions(e *Entry) ([]string, error) {
+	if e.Digest == "" {
+		return l.ChartVersions(e.Ref, e.Versions)
+	}
+	for _, pin := range l.Charts() {
+		if pin.Stored() == e.Ref.Stored() && e.Pins(config.ChartVersion{Version: pin.Version, Manifest: pin.Manifest, Archive: pin.Pin}) {
+			return []string{pin.Version}, nil
+		}
+	}
+	return nil, l.lacks("the digest " + e.Digest.String())
+}
+
 // checkCharts returns an error if a stored chart is not what the lock pins.
 func (l *Lock) checkCharts(charts []*graph.Node) error {
 	if !l.pinsImages() {

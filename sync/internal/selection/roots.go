@@ -95,21 +95,7 @@ func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (root
 	if e.Own != nil {
 		return []*graph.Root{p.ownRoot(e)}
 	}
-	var stored []string
-	contents, err := p.Store().Contents(ctx, e.Ref.Stored())
-	if err == nil {
-		stored = contents.Versions()
-		for tag := range contents.Unreadable { // or an older version would pass in its place
-			stored = append(stored, naming.Version(tag))
-		}
-	}
-	var versions []string
-	withheld := sel.Withheld.beside(e.Ref.Stored(), stored)
-	if err == nil && sel.Lock.Covers(e.Ref) {
-		versions, err = sel.Lock.ChartVersions(e.Ref, e.Versions)
-	} else if err == nil {
-		versions, err = mirror.SelectStored(slices.AppendSeq(stored, maps.Keys(withheld)), e.Versions)
-	}
+	versions, withheld, err := p.entryVersions(ctx, sel, e)
 	if err != nil {
 		root := ChartRoot(e.Ref, "", e.By)
 		root.Err = err
@@ -121,6 +107,29 @@ func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (root
 		roots = append(roots, root)
 	}
 	return roots
+}
+
+// entryVersions returns the versions that an entry selects, and why any of them is withheld.
+func (p *Planner) entryVersions(ctx context.Context, sel Selection, e *Entry) (versions []string, withheld map[string]error, err error) {
+	contents, err := p.Store().Contents(ctx, e.Ref.Stored())
+	if err != nil {
+		return nil, nil, err
+	}
+	stored := contents.Versions()
+	for tag := range contents.Unreadable { // or an older version would pass in its place
+		stored = append(stored, naming.Version(tag))
+	}
+	withheld = sel.Withheld.beside(e.Ref.Stored(), stored)
+	if sel.Lock.Covers(e.Ref) {
+		versions, err = sel.Lock.EntryVersions(e)
+	} else if e.Digest == "" {
+		versions, err = mirror.SelectStored(slices.AppendSeq(stored, maps.Keys(withheld)), e.Versions)
+	}
+	if err != nil || e.Digest == "" {
+		return versions, withheld, err
+	}
+	version, err := mirror.StoredPin(contents, e.Chart)
+	return []string{version}, nil, err
 }
 
 func (p *Planner) ownRoot(e *Entry) *graph.Root {

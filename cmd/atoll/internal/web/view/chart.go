@@ -130,7 +130,7 @@ func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error 
 
 // readArchive does without one that cannot be read, since the page is then needed most.
 func (v *Views) readArchive(ctx context.Context, c *Chart, stored *store.Chart, client Client) {
-	about, err := v.mirror.About(ctx, stored, v.cfg.Rewrite.Target(client.Served))
+	about, err := v.mirror.About(ctx, stored, client.Served)
 	if err != nil && c.Verdict != Incomplete {
 		c.Problems = append(c.Problems, problemOf(Warning, "archive", err))
 	}

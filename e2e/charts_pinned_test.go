@@ -59,7 +59,8 @@ func TestAPinnedChartIsServedUnchangedOnBothSidesOfAnAirGap(t *testing.T) {
 		Contains(t, a.Get("/registry.example/oci/index.yaml"), "oci://"+a.Host+"/registry.example/oci", a.URL("/registry.example/oci"))
 	}
 	EachHelm(t, func(t *testing.T, helm *Client) {
-		helm.Run("template", "--plain-http", fmt.Sprintf("oci://%s/registry.example/oci/moved:1.0.0@%s", far.Host, pins["moved"]))
+		reference := fmt.Sprintf("oci://%s/registry.example/oci/moved:1.0.0@%s", far.Host, pins["moved"])
+		Contains(t, helm.Run("template", "--plain-http", reference), "release-name-moved")
 	})
 }
 

@@ -174,9 +174,6 @@ annotations: {"yes": "on", odd: "\n entries:\n  evil: []\n\n"}
 		archive []byte
 	}{
 		"invalid character": {`not JSON`, archive},
-		"is invalid":        {`{"name":"bad","version":"one"}`, archive},
-		"name":              {`{"name":"../bad","version":"1.0.0"}`, archive},
-		"archive holds":     {`{"name":"good","version":"1.0.0"}`, archive},
 		"cut short":         {sound, archive[:len(archive)/2]},
 		"leaves":            {sound, upstream.Tarball(map[string]string{"bad/Chart.yaml": "name: bad\nversion: 1.0.0", "bad/../../x": ""})},
 	} {

@@ -104,8 +104,11 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 	if err != nil {
 		return "", err
 	}
-	if err := p.takeByVersion(ctx, g, tag, m, content); err != nil {
-		return "", err
+	chart, err := store.ParseChart(m, content)
+	if err == nil { // what is no chart to Helm is served as any other artifact
+		if err := p.takeByVersion(ctx, g, tag, chart); err != nil {
+			return "", err
+		}
 	}
 	err = p.copy(ctx, g.repo, graph.Found{Repository: from, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}})
 	if errors.Is(err, store.ErrReserve) {
@@ -115,20 +118,16 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 	return m.Digest, err
 }
 
-// takeByVersion stores the chart m by the version in its config, or failing that by a tag such as 2.8.
-func (p *Cache) takeByVersion(ctx context.Context, g grant, tag string, m *store.Manifest, config []byte) error {
-	chart, err := store.ParseChart(m, config)
-	if err != nil {
-		return nil // it is no chart to Helm, and is served as any other artifact
-	}
+// takeByVersion stores a chart by the version in its config, or failing that by a tag such as 2.8.
+func (p *Cache) takeByVersion(ctx context.Context, g grant, tag string, chart *store.Chart) (err error) {
 	switch own := chart.Metadata.Version; {
 	case own != "":
 		_, err = p.takeFromRegistry(ctx, g, own, "")
 		if errors.Is(err, upstream.ErrNotFound) {
-			_, err = p.takeFromRegistry(ctx, g, own, m.Digest)
+			_, err = p.takeFromRegistry(ctx, g, own, chart.Manifest)
 		}
 	case naming.AnyVersion(tag):
-		_, err = p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
+		_, err = p.takeFromRegistry(ctx, g, naming.Version(tag), chart.Manifest)
 	}
 	return err
 }

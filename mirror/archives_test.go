@@ -61,7 +61,7 @@ func TestABadChartGetsOneVerdictWhetherItIsPushedOrSynced(t *testing.T) {
 
 func TestAConfigNeedNotDescribeItsArchive(t *testing.T) {
 	site := mirrortest.New(t, "")
-	for config, want := range map[string]string{metadata("web", "1.0.0"): "1.0.0", metadata("web", "latest"): "2.0.0", "{}": "2.0.0"} {
+	for config, want := range map[string]string{metadata("blog", "1.0.0"): "1.0.0", metadata("web", "latest"): "2.0.0", "{}": "2.0.0"} {
 		m := push(t, site, "pushed", "any", claiming(config, archiveOf("shop", "2.0.0")))
 		version, err := site.Validate(t.Context(), graph.StoredRepository{Store: site.Store(), Name: "pushed"}, m)
 		if err != nil || version != want {

@@ -121,13 +121,13 @@ func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest
 	found, err = fromEither(ctx, p, g,
 		func() (digest.Digest, error) { return p.fetchFromRegistry(ctx, g, tag) },
 		func(c offeredChart) (digest.Digest, error) { return p.fetchVersion(ctx, g, c, tag) })
-	switch {
-	case upstream.Gone(err):
-		return p.takeFallback(ctx, g, naming.Version(tag), err)
-	case upstream.Temporary(err):
+	if upstream.Temporary(err) && !upstream.Gone(err) {
 		p.forgetOffers(g)
 	}
-	return found, err
+	if err != nil {
+		return p.takeFallback(ctx, g, naming.Version(tag), err)
+	}
+	return found, nil
 }
 
 func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (digest.Digest, error) {

@@ -65,6 +65,9 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 	if source.record == nil {
 		it.addHelmTag()
 	}
+	if it.version != "" {
+		it.version = store.Record{Chart: it.Chart}.VersionUnder(it.tags(), it.version)
+	}
 	found := &graph.Found{Repository: from, Digest: it.Digest, Version: it.version}
 	for _, tag := range it.Tags {
 		named := store.Tag{Name: tag.Name, Rule: store.IfLater}

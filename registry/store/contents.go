@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -74,7 +75,7 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 		}
 	}
 	c.Charts = slices.SortedFunc(maps.Values(byVersion), func(a, b *Chart) int {
-		return cmp.Or(b.version.Compare(a.version), cmp.Compare(b.Metadata.Version, a.Metadata.Version))
+		return config.CompareVersions(a.version, b.version)
 	})
 	for _, chart := range c.Charts {
 		if chart.strictTag != "" {

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/atoll/atoll/config"
 )
 
 // maxWarnings bounds the warnings that are spelled out for one chart.
@@ -80,7 +82,7 @@ func (l *listing) sort() {
 		versions[r.piece] = semver.MustParse(r.Version)
 	}
 	slices.SortFunc(l.rows, func(a, b row) int {
-		return cmp.Or(newestFirst(versions[a.piece], versions[b.piece]), cmp.Compare(a.piece, b.piece))
+		return cmp.Or(config.CompareVersions(versions[a.piece], versions[b.piece]), cmp.Compare(a.piece, b.piece))
 	})
 	kept := l.rows[:1]
 	for _, r := range l.rows[1:] {
@@ -99,15 +101,10 @@ func (l *listing) find(version string) (row, bool) {
 		return row{}, false
 	}
 	i, found := slices.BinarySearchFunc(l.rows, wanted, func(r row, wanted *semver.Version) int {
-		return newestFirst(semver.MustParse(r.Version), wanted)
+		return config.CompareVersions(semver.MustParse(r.Version), wanted)
 	})
 	if !found {
 		return row{}, false
 	}
 	return l.rows[i], true
-}
-
-// newestFirst orders equal versions, such as 1.0.0+a and 1.0.0+b, by their text.
-func newestFirst(a, b *semver.Version) int {
-	return cmp.Or(b.Compare(a), cmp.Compare(b.Original(), a.Original()))
 }

@@ -44,6 +44,21 @@ func TestAnotherPlatformsPodOnlyWarnsOnBothSides(t *testing.T) {
 	Contains(t, outside.Get("/api/v1/charts/charts.example/stable/app"), `"windows/*"`)
 }
 
+func TestALockLeavesOutAnotherPlatformsImage(t *testing.T) {
+	t.Parallel()
+	up := startMixedChart(t)
+	const linux = "platforms: [linux/amd64]"
+	a := New(t, linux, stableCharts("app"), standIns(up))
+	a.Exit(0, Args("lock -o atoll.lock"), "it is built for windows/amd64, not for linux/amd64")
+	a.Configure(linux, stableCharts("app"), standIns(up), "lock: atoll.lock")
+	a.Exit(0, Args("sync"), "0 failures, 2 warnings")
+	a.Exit(0, Args("verify"), "0 failures, 2 warnings")
+
+	lockAlone := New(t, linux, standIns(up), "lock: "+a.Dir+"/atoll.lock")
+	lockAlone.Exit(0, Args("sync"), "1 chart (1 new)")
+	lockAlone.Run("verify")
+}
+
 func TestAPodOfAWantedPlatformWithholdsItsChart(t *testing.T) {
 	t.Parallel()
 	up := startMixedChart(t)

@@ -90,7 +90,7 @@ func TestOtherPlatformsComeLastAndTakeAtMostHalfOfAQuota(t *testing.T) {
 	a.Run("verify", "--strict")
 	a.Run("check")
 	a.Run("gc")
-	a.Run("export", "-o", "all.tar")
+	a.Run("export", "all.tar")
 	far := New(t, "offline: true", onlyAMD64)
 	far.Run("import", a.Dir+"/all.tar")
 	far.Run("verify", "--strict")
@@ -122,18 +122,17 @@ func TestEachWindowOfAQuotaFinishesImagesAndNoPullIsSpentTwice(t *testing.T) {
 	for name, c := range map[string]struct {
 		config       string
 		pullsEach    int
-		storedAfter  []int
 		wantInRemedy string
 	}{
-		"one platform":  {onlyAMD64, 3, []int{2, 4, 6}, "a login raises it: set credentials for docker.io"},
-		"all platforms": {"", 9, []int{0, 1, 2}, "list yours under platforms"},
+		"one platform":  {onlyAMD64, 3, "a login raises it: set credentials for docker.io"},
+		"all platforms": {"", 9, "list yours under platforms"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := startHub(t, 6)
 			a := h.atoll(t, c.config)
-			for _, stored := range c.storedAfter {
-				h.quota.Leave(7)
+			for _, stored := range []int{2, 4, 6} {
+				h.quota.Leave(2*c.pullsEach + 1)
 				report := Decode[Report](t, a.Try("sync", "--json").Stdout)
 				if len(report.Images) != stored || len(report.Failures) != len(h.images)-stored {
 					t.Fatalf("%d images are stored, want %d: %+v", len(report.Images), stored, report.Failures)
@@ -149,7 +148,7 @@ func TestEachWindowOfAQuotaFinishesImagesAndNoPullIsSpentTwice(t *testing.T) {
 				}
 				pulled[r.Path] = pulled[r.Path] || r.Status == http.StatusOK
 			}
-			if _, refused := h.quota.Left(); refused > len(c.storedAfter)*c.pullsEach {
+			if _, refused := h.quota.Left(); refused > 2*c.pullsEach {
 				t.Errorf("%d requests were refused", refused)
 			}
 		})
@@ -161,7 +160,7 @@ func TestADryRunAndALockSpendNoPullThatTheSyncSpendsAgain(t *testing.T) {
 	h := startHub(t, 3)
 	h.quota.Leave(50)
 	a := h.atoll(t, onlyAMD64)
-	a.Run("lock")
+	a.Run("lock", "-o", "atoll.lock")
 	h.wantLeft(t, 50, 0)
 	for range 2 {
 		Contains(t, a.Run("sync", "--dry-run"), "3 images (3 new)")

@@ -82,7 +82,7 @@ func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 		}
 		earlier, _ := s.storedImage(ctx, req)
 		// Once the top manifest is there, what else is missing is a fault and no removal.
-		dropped := upstream.Gone(err) && !Temporary(err) && (root.To == nil || root.To.MediaType == "")
+		dropped := upstream.Removed(err) && (root.To == nil || root.To.MediaType == "")
 		switch {
 		case earlier != nil && dropped:
 			earlier.Warnings = append(earlier.Warnings, droppedWarning(err).About(root.Subject))
@@ -111,13 +111,21 @@ func (s *Session) explainQuota(err error) error {
 	return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; each platform of an image is a pull, so list yours under platforms", "; "))
 }
 
-// Exists returns nil if the upstream has an image.
+// Exists returns nil if the upstream has an image for the config's platforms. It stores nothing.
 func (s *Session) Exists(ctx context.Context, image naming.Image, namedBy string) error {
 	if !s.fetches(image) {
 		return nil
 	}
-	_, err := s.Remote(image, s.via(namedBy)).Resolve(ctx, image.Reference())
-	return withoutSubject(err)
+	if len(s.cfg.Platforms) == 0 {
+		_, err := s.Remote(image, s.via(namedBy)).Resolve(ctx, image.Reference())
+		return withoutSubject(err)
+	}
+	held := s.store.Holder()
+	defer held.Release()
+	req := ImageRequest{Ref: image, NamedBy: namedBy}
+	root := s.rootOf(req)
+	_, err := s.walkImage(ctx, Preview, req, root, held)
+	return cmp.Or(err, root.Failure())
 }
 
 func (s *Session) fetches(image naming.Image) bool {
@@ -162,7 +170,7 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 	}
 	held := s.store.Holder()
 	defer held.Release()
-	g, err := s.walkImage(ctx, req, root, held)
+	g, err := s.walkImage(ctx, s.mode, req, root, held)
 	if err = cmp.Or(err, root.Failure()); err != nil {
 		return nil, err
 	}
@@ -203,8 +211,8 @@ func (s *Session) pinWithNoPull(ctx context.Context, req ImageRequest) *Image {
 	return &Image{Ref: req.Ref, Digest: desc.Digest}
 }
 
-// walkImage reads an image's manifests, in its turn at the upstream.
-func (s *Session) walkImage(ctx context.Context, req ImageRequest, root *graph.Root, held *store.Holder) (*graph.Graph, error) {
+// walkImage reads the manifests of an image that mode needs, in the image's turn at the upstream.
+func (s *Session) walkImage(ctx context.Context, mode Mode, req ImageRequest, root *graph.Root, held *store.Holder) (*graph.Graph, error) {
 	var turn upstream.Turn
 	defer turn.End()
 	registry := s.registry(req.Ref, req.NamedBy)
@@ -214,14 +222,14 @@ func (s *Session) walkImage(ctx context.Context, req ImageRequest, root *graph.R
 	filter.Hold = held.Hold
 	filter.KeepConfigs = true
 	filter.OtherPlatform = registry.deferIfScarce
-	switch s.mode {
+	switch mode {
 	case Preview:
 		filter.Only = []graph.Kind{graph.Child, graph.CarvelImage}
 	case Pin:
 		filter.Only = []graph.Kind{}
 	}
 	g, err := graph.Walk(ctx, &imageSource{session: s, request: req, registry: registry}, []*graph.Root{root}, filter)
-	if err != nil || s.mode == Pin {
+	if err != nil || mode == Pin {
 		return g, err
 	}
 	return g, g.CheckForeign(ctx, s.foreignLayer)

@@ -38,9 +38,11 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 	subject := report.ChartSubject(ref.Name, ref.Version)
 	needs.Images = parallel.Map(len(needs.Images), needs.Images, func(image store.NeededImage) store.NeededImage {
 		return selection.Take(image, func(wanted naming.Image) (*mirror.Image, error) {
-			if _, err := p.Lock.ImageDigest(wanted); err != nil && !image.Essential() {
-				// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
-				return nil, cmp.Or(p.session.Exists(ctx, wanted, ref.Repo.Host()), err)
+			// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
+			if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
+				if err := cmp.Or(p.session.Exists(ctx, wanted, ref.Repo.Host()), unpinned); err != nil {
+					return nil, err
+				}
 			}
 			return p.image(ctx, wanted, ref.Repo.Host(), subject)
 		})

@@ -110,7 +110,7 @@ func TestAccessLevelsShareNoToken(t *testing.T) {
 	reg.private.Store(true)
 	pool := newPool(t, standingIn(reg.server, robot))
 	wants(t, manifest)(pull(t, pool.Repository(host, "app", configured)))
-	fails(t, "denied", "up.test/app:v1", "onDemand")(pull(t, pool.Repository(host, "app", anonymous)))
+	fails(t, "denied gone", "up.test/app:v1", "onDemand")(pull(t, pool.Repository(host, "app", anonymous)))
 	equal(t, reg.realm.headers("Authorization"), basic("robot", password), "", "")
 }
 
@@ -118,7 +118,7 @@ func TestATokenThatExpiresAtOnceIsRenewedAgain(t *testing.T) {
 	realm := serve(t, ok(`{"token":"t"}`))
 	expired := askBearer(realm.URL)
 	wants(t, manifest)(pull(t, repositoryOn(t, serve(t, script(expired, expired, expired, serveManifest)))))
-	fails(t, "denied")(pull(t, repositoryOn(t, serve(t, expired))))
+	fails(t, "denied gone")(pull(t, repositoryOn(t, serve(t, expired))))
 	count(t, "tokens", len(realm.requests()), 6)
 }
 

@@ -27,6 +27,13 @@ var (
 // that does not exist, or a refusal when there is no login, as buckets and Docker Hub answer.
 func Gone(err error) bool { return errors.Is(err, ErrNotFound) || failureOf(err).gone }
 
+// Removed reports whether a registry answers as it does for what has been deleted: [ErrNotFound],
+// or a 401 to the token that it gives anyone. Unlike [Gone], it leaves out what a firewall can cause.
+func Removed(err error) bool {
+	f := failureOf(err)
+	return errors.Is(err, ErrNotFound) || f.gone && f.status == http.StatusUnauthorized
+}
+
 // Temporary reports whether err is worth a later attempt with no change by a person:
 // a network error, a 5xx, a 429 or a stall. A host name that does not exist is both
 // Temporary and [Gone], since some resolvers say so of every name while cut off.

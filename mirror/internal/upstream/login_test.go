@@ -131,7 +131,7 @@ func TestTheUsersLoginsServeOnlyWithLogins(t *testing.T) {
 			reg.private.Store(true)
 			pool := poolFor(t, reg.server)
 			wants(t, manifest)(pull(t, pool.Repository(host, "app", withLogins)))
-			fails(t, "denied", "set credentials for up.test")(pull(t, pool.Repository(host, "app", configured)))
+			fails(t, "denied gone", "set credentials for up.test")(pull(t, pool.Repository(host, "app", configured)))
 		})
 	}
 }

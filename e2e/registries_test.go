@@ -37,7 +37,7 @@ func TestTheSignatureOfAWantedPlatformsAttestationIsCopied(t *testing.T) {
 
 	a := New(t, standIns(up), onlyAMD64, "images: [registry.example/app:1]")
 	a.Run("sync")
-	a.Run("export", "all.tar")
+	Contains(t, a.Run("export", "all.tar"), "0 charts and 1 image, with 1 attachment")
 	far := New(t, "offline: true")
 	far.Run("import", a.Dir+"/all.tar")
 	far.Run("gc")

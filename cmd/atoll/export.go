@@ -120,12 +120,10 @@ func printExport(w io.Writer, e *airgap.Exported) {
 	for _, miss := range e.Misses {
 		line(w, "%s", strings.TrimSuffix(fmt.Sprintf("wanted %s: %s: %s", miss.Miss, miss.Outcome, miss.Reason), ": "))
 	}
-	charts := 0
+	count := map[string]int{}
 	for _, content := range e.Contents {
-		kind := "image"
-		if content.Chart {
-			kind, charts = "chart", charts+1
-		}
+		kind := kindInBundle(content)
+		count[kind]++
 		if e.DryRun {
 			line(w, "%s %s\t%s", kind, content.Name, size(content.Size))
 		}
@@ -146,5 +144,19 @@ func printExport(w io.Writer, e *airgap.Exported) {
 	if unmet := unmetMisses(e); unmet > 0 {
 		line(w, "warning: the bundle lacks %d of the %s that the receiver wants", unmet, plural(len(e.Misses), "name"))
 	}
-	line(w, "%s %s (%s): %s and %s%s", verb, files, size(e.Size), plural(charts, "chart"), plural(len(e.Contents)-charts, "image"), assumed)
+	contents := plural(count["chart"], "chart") + " and " + plural(count["image"], "image")
+	if n := count["attachment"]; n > 0 {
+		contents += ", with " + plural(n, "attachment")
+	}
+	line(w, "%s %s (%s): %s%s", verb, files, size(e.Size), contents, assumed)
+}
+
+func kindInBundle(content airgap.Name) string {
+	switch {
+	case content.Attached:
+		return "attachment"
+	case content.Chart:
+		return "chart"
+	}
+	return "image"
 }

@@ -28,6 +28,8 @@ type Name struct {
 	Name   string        `json:"name"` // at Atoll
 	Digest digest.Digest `json:"digest"`
 	Chart  bool          `json:"chart"`
+	// Attached marks a signature, an attestation or an SBOM.
+	Attached bool `json:"attached,omitempty"`
 	// Size is that of its blobs in the bundle, which others may share.
 	Size int64 `json:"size"`
 }
@@ -155,7 +157,7 @@ func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.
 			out.record.Assumes = append(out.record.Assumes, bundle.Assumed{Repo: h.Repo, Tag: h.Tag, Digest: h.Digest})
 			continue
 		}
-		out.names = append(out.names, Name{Name: name, Digest: h.Digest, Chart: h.Chart, Size: size})
+		out.names = append(out.names, Name{Name: name, Digest: h.Digest, Chart: h.Chart, Attached: it.Attachment(), Size: size})
 		if !hasBlob[it.Digest] {
 			out.index = append(out.index, it.descriptor(name))
 		}

@@ -50,7 +50,7 @@ func (v Versions) isSerial(t, newest tag) bool {
 	if t.kind != numberTag || newest.kind != versionTag {
 		return false
 	}
-	return v.limit() > 0 || len(t.numbers[0]) > len(newest.numbers[0])
+	return v.limit() > 0 || !t.couldBeMajor(newest)
 }
 
 // matchingTags returns the tags that the pattern and the range both take, newest first.

@@ -8,10 +8,17 @@ import (
 )
 
 // SortTags puts an image's tags in the order in which latest counts them, newest first.
+// But a store has only some of them, so a number that could be a major version is taken for one.
 func SortTags(tags []string) {
 	parsed := make([]tag, len(tags))
 	for i, text := range tags {
 		parsed[i] = parseTag(text)
+	}
+	slices.SortFunc(parsed, compareTags)
+	for i, t := range parsed {
+		if t.kind == numberTag && t.couldBeMajor(parsed[0]) {
+			parsed[i].kind = parsed[0].kind
+		}
 	}
 	slices.SortFunc(parsed, compareTags)
 	for i, t := range parsed {
@@ -109,6 +116,9 @@ func (t tag) number(i int) string {
 	}
 	return "0"
 }
+
+// couldBeMajor reports whether a number is no longer than the first of the newest tag, as 17 is beside 16.4.
+func (t tag) couldBeMajor(newest tag) bool { return len(t.numbers[0]) <= len(newest.numbers[0]) }
 
 // namedBuild reports whether the build has letters. Such a build may be a platform, as in 1.2.3_arm64.
 func (t tag) namedBuild() bool { return strings.Trim(t.build, digits+".") != "" }

@@ -44,6 +44,13 @@ func TestAnotherPlatformsPodOnlyWarnsOnBothSides(t *testing.T) {
 	Contains(t, outside.Get("/api/v1/charts/charts.example/stable/app"), `"windows/*"`)
 }
 
+func TestAnImageThatNoRuntimePullsOnlyWarnsIfNoPodOfTheInstallNeedsIt(t *testing.T) {
+	t.Parallel()
+	up := startMixedChart(t)
+	up.Push("s390x", "1", upstream.Raw(upstream.DockerSchema1, []byte(`{"schemaVersion": 1, "fsLayers": []}`)))
+	New(t, "platforms: [linux/amd64]", stableCharts("app"), standIns(up)).Exit(0, Args("sync"), "schema 1", "1 chart (1 new)")
+}
+
 func TestALockLeavesOutAnotherPlatformsImage(t *testing.T) {
 	t.Parallel()
 	up := startMixedChart(t)
@@ -51,7 +58,7 @@ func TestALockLeavesOutAnotherPlatformsImage(t *testing.T) {
 	a := New(t, linux, stableCharts("app"), standIns(up))
 	a.Exit(0, Args("lock -o atoll.lock"), "it is built for windows/amd64, not for linux/amd64")
 	a.Configure(linux, stableCharts("app"), standIns(up), "lock: atoll.lock")
-	a.Exit(0, Args("sync"), "0 failures, 2 warnings")
+	a.Exit(0, Args("sync"), "it is built for windows/amd64", "1 chart (1 new)")
 	a.Exit(0, Args("verify"), "0 failures, 2 warnings")
 
 	lockAlone := New(t, linux, standIns(up), "lock: "+a.Dir+"/atoll.lock")

@@ -244,6 +244,10 @@ func TestPullThroughSpendsPullsOnlyOnWhatClientsRead(t *testing.T) {
 		awaitCompleted(t, up, a, "app", index.Children[0])
 	}
 	wantUpstreamCount(t, up, manifestGET, 1+2+2)
+
+	quota.Leave(0)
+	up.Push("app", "alias", upstream.Image{Seed: "moved"}.Index("linux/amd64", "linux/arm64", "linux/s390x"))
+	a.Get(manifestPath("app", "alias"))
 }
 
 func TestASyncKeepsToThePaceOfAHostThatSendsNoHeaders(t *testing.T) {

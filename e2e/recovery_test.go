@@ -127,7 +127,7 @@ func TestCommandsQueueBehindOneAnotherAndAWaitingDaemonStopsCleanly(t *testing.T
 	up.Push("library/app", "1", upstream.Image{Seed: "app"}.Build())
 	chartGate, imageGate := upstream.NewGate(), upstream.NewGate()
 	up.Script("GET *.tgz", 1, chartGate.Hold())
-	up.Script("GET */manifests/1", 1, imageGate.Hold())
+	up.Script("GET */manifests/*", 1, imageGate.Hold())
 	a := New(t, followWeb, standIns(up))
 	a.Write("image.yaml", []byte(`images: ["app:1"]`+standIns(up)))
 

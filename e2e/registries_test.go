@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -56,7 +57,9 @@ func TestA403ForAMissingTagIsAMissingTag(t *testing.T) {
 	login := `upstreams: {registry.example: {url: "` + up.URL() + `", credentials: {username: robot, password: right}}}`
 	a := New(t, login, "images: [registry.example/app:1]")
 	reportHas(t, syncAndReport(t, a, 0), nil, nil)
-	wantUpstreamCount(t, up, "/token", 1)
+	if tokens := up.Count("/token"); tokens > 2 {
+		t.Errorf("%d tokens were asked for", tokens)
+	}
 
 	up.Untag("app", "1")
 	a.Configure(login, "images: [registry.example/app:1, registry.example/app:2]")
@@ -70,7 +73,11 @@ func TestA403ForAMissingTagIsAMissingTag(t *testing.T) {
 	reportHas(t, syncAndReport(t, a, 1), problemParts{"image registry.example/app:1": {"403", "credentials"}}, nil)
 }
 
-// Docker Hub and Quay give anyone a token, and then refuse it.
+// noSuchRepository answers as Docker Hub and Quay do. They give anyone a token, and then refuse it.
+func noSuchRepository(up *upstream.Server) upstream.Fault {
+	return upstream.Status(http.StatusUnauthorized, `WWW-Authenticate: Bearer realm="`+up.URL()+`/token",service="upstream",error="insufficient_scope"`)
+}
+
 func TestA401ForAMissingRepositoryIsExplainedAndLeavesStoredImagesInUse(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
@@ -79,8 +86,7 @@ func TestA401ForAMissingRepositoryIsExplainedAndLeavesStoredImagesInUse(t *testi
 	a := New(t, standIns(up), "images: [team/app:1]")
 	a.Run("sync")
 
-	challenge := `WWW-Authenticate: Bearer realm="` + up.URL() + `/token",service="upstream",error="insufficient_scope"`
-	up.Script("/v2/team/*", upstream.Always, upstream.Status(http.StatusUnauthorized, challenge))
+	up.Script("/v2/team/*", upstream.Always, noSuchRepository(up))
 	a.Configure(standIns(up), "images: [team/app:1, team/typo:1]")
 	reportHas(t, syncAndReport(t, a, 1),
 		problemParts{"image docker.io/team/typo:1": {"does not exist, or is private", "check the name, or set credentials"}},
@@ -143,16 +149,107 @@ func TestAPassingFailureOfANameOrItsSourceIsNoAbsence(t *testing.T) {
 	wantUpstreamCount(t, up, "/v2/new/app/*", 0)
 }
 
+func TestAStoredTagDoesNotMoveToItsSourceWhileItsNameMayStillHaveIt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		misbehave func(*upstream.Server)
+		exit      int
+	}{
+		"a firewall": {func(own *upstream.Server) {
+			own.Script("/v2/*", upstream.Always, upstream.Status(http.StatusForbidden))
+		}, 1},
+		"a rotated password": {func(own *upstream.Server) { own.SetPassword("rotated") }, 1},
+		"a 404 to HEAD": {func(own *upstream.Server) {
+			own.Script("HEAD /v2/*", upstream.Always, upstream.Status(http.StatusNotFound))
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			own, source := upstream.Start(t), upstream.Start(t)
+			current := own.Push("app", "1", upstream.Image{Seed: "current"}.Build())
+			source.Push("app", "1", upstream.Image{Seed: "stale"}.Build())
+			own.RequireBasic("robot", "right")
+			hosts := fmt.Sprintf("upstreams: {own.example: {url: %q, credentials: {username: robot, password: right}}, source.example: {url: %q}}", own.URL(), source.URL())
+			a := New(t, hosts, "imageSources: {own.example: source.example}", "images: [own.example/app:1]")
+			a.Run("sync")
+			c.misbehave(own)
+			a.Exit(c.exit, Args("sync"))
+			a.Configure("offline: true")
+			wantDigestAt(t, a.Start(), "/v2/own.example/app/manifests/1", current)
+		})
+	}
+}
+
+func TestATagFollowsItsSourceWhileItsNameForbidsAll(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.Script("/v2/old/*", upstream.Always, upstream.Status(http.StatusForbidden))
+	a := New(t, standIns(up), "imageSources: {registry.example/old: registry.example/new}", "images: [registry.example/old/app:1]")
+	for _, seed := range []string{"first", "second"} {
+		image := up.Push("new/app", "1", upstream.Image{Seed: seed}.Build())
+		if got := syncAndReport(t, a, 0).Images[0].Digest; got != image.Digest().String() {
+			t.Errorf("the tag is at %s, and not at the %s image", got, seed)
+		}
+	}
+}
+
+func TestARepositoryThatOnlyANameOrItsSourceHasGivesALoginNoWarning(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.RequireBearer("robot", "right")
+	up.Push("bitnamilegacy/gone", "1", upstream.Image{Seed: "gone"}.Build())
+	up.Push("bitnami/new", "1", upstream.Image{Seed: "new"}.Build())
+	up.Script("/v2/bitnami/gone/*", upstream.Always, noSuchRepository(up))
+	up.Script("/v2/bitnamilegacy/new/*", upstream.Always, noSuchRepository(up))
+	a := New(t, fmt.Sprintf("upstreams: {docker.io: {url: %q, credentials: {username: robot, password: right}}}", up.URL()),
+		"imageSources: {docker.io/bitnami: docker.io/bitnamilegacy}", "images: [bitnami/gone:1, bitnami/new:1]", "onDemand: [docker.io]")
+	reportHas(t, syncAndReport(t, a, 0), nil, nil)
+	a.Start().Expect(http.StatusNotFound, "/v2/docker.io/bitnami/new/manifests/2")
+}
+
+func TestAClientGetsASourcesLoginOnlyWithinOnDemand(t *testing.T) {
+	t.Parallel()
+	public, private := upstream.Start(t), upstream.Start(t)
+	private.RequireBearer("robot", "right")
+	private.Push("team/secret", "1", upstream.Image{Seed: "secret"}.Build())
+	shared := private.Push("shared/app", "1", upstream.Image{Seed: "shared"}.Build())
+	hosts := fmt.Sprintf("upstreams: {docker.io: {url: %q}, corp.example: {url: %q, credentials: {username: robot, password: right}}}", public.URL(), private.URL())
+	a := New(t, hosts, "imageSources: {docker.io: corp.example}", "onDemand: [docker.io, corp.example/shared/**]").Start()
+	a.Expect(http.StatusNotFound, "/v2/docker.io/team/secret/manifests/1")
+	wantDigestAt(t, a, "/v2/docker.io/shared/app/manifests/1", shared)
+}
+
+func TestASignatureIsNotLostToARefusal(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.RequireBearer("", "")
+	tag := up.Push("app", "1", upstream.Image{Seed: "app"}.Build()).ReferrersTag() + ".sig"
+	signature := up.Push("app", tag, upstream.Image{Seed: "signature"}.Build())
+	a := New(t, standIns(up), "images: [registry.example/app:1]")
+
+	for _, reference := range []string{tag, signature.Digest().String()} {
+		up.Script("GET /v2/app/manifests/"+reference, upstream.Always, upstream.Status(http.StatusForbidden))
+	}
+	reportHas(t, syncAndReport(t, a, 0), nil, problemParts{"image registry.example/app:1": {"signatures", "403"}})
+
+	up.ClearScript()
+	// The token expires just then.
+	up.Script("/v2/app/manifests/"+tag, 1, upstream.Status(http.StatusForbidden))
+	reportHas(t, syncAndReport(t, a, 0), nil, nil)
+	a.Configure("offline: true")
+	servesArtifact(t, a.Start(), "registry.example/app", tag, signature)
+}
+
 // mcr.microsoft.com holds Windows' base layers, as does any registry that they were pushed to.
 func TestAForeignLayerThatTheRegistryHoldsIsCopied(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	windows := upstream.Windows("app", up.URL()+"/foreign/base")
-	layer := windows.Layers[0]
-	for _, repo := range []string{"app", "pulled"} {
-		up.Push(repo, "1", windows)
+	pushWithItsForeignLayer := func(repo string) upstream.Blob {
+		layer := up.Push(repo, "1", upstream.Windows(repo, up.URL()+"/foreign/base")).Layers[0]
 		up.Push(repo, "", upstream.Manifest{Layers: []upstream.Blob{upstream.NewBlob("application/octet-stream", layer.Bytes())}}.Build())
+		return layer
 	}
+	layer, pulled := pushWithItsForeignLayer("app"), pushWithItsForeignLayer("pulled")
 	a := New(t, standIns(up), "images: [registry.example/app:1]", "onDemand: [registry.example/pulled]")
 
 	up.Script("HEAD /v2/app/blobs/*", 1, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
@@ -165,6 +262,6 @@ func TestAForeignLayerThatTheRegistryHoldsIsCopied(t *testing.T) {
 	servesBytes(t, far.Start(), blobPath("app", layer), layer.Bytes())
 
 	a.Start().Get(manifestPath("pulled", "1"))
-	Eventually(t, "a look for the layer", func() bool { return up.Count("HEAD /v2/pulled/blobs/"+layer.Digest().String()) > 0 })
+	Eventually(t, "the layer's download", func() bool { return up.Count(blobGETs(pulled)) > 0 })
 	wantUpstreamCount(t, up, "/foreign/*", 0)
 }

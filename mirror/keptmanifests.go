@@ -12,8 +12,15 @@ import (
 // sync does not spend a pull on them again.
 type keptManifests struct{ cache filecache.Dir[[]byte] }
 
+const keptFolder = "manifests"
+
+// KeepPulls hands what a temporary store has pulled from a quota to the data folder at dir.
+func KeepPulls(temporary *store.Store, dir string) {
+	_ = temporary.Disk.CopyCache(keptFolder, dir) // the sync can pull them again
+}
+
 func keptIn(s *store.Store) keptManifests {
-	return keptManifests{filecache.Dir[[]byte](filepath.Join(s.Disk.CacheDir(), "manifests"))}
+	return keptManifests{filecache.Dir[[]byte](filepath.Join(s.Disk.CacheDir(), keptFolder))}
 }
 
 // get returns nil if there is none.

@@ -94,6 +94,14 @@ func (r *Registry) download(ctx context.Context, remote *Remote, reference strin
 	return m, err
 }
 
+// Tagged gets a tag for a waiting client: with one request, unless the registry counts pulls.
+func (r *Registry) Tagged(ctx context.Context, tag string) (*store.Manifest, error) {
+	if counted, _ := r.Remote.likely().Quota(ctx); counted {
+		return r.headed(ctx, tag)
+	}
+	return r.Fetch(ctx, tag)
+}
+
 // Current returns what a tag points at upstream. It spends no pull on a manifest that is here.
 func (r *Registry) Current(ctx context.Context, tag string) (*store.Manifest, error) {
 	m, err := r.current(ctx, tag)
@@ -131,9 +139,14 @@ func (r *Registry) headed(ctx context.Context, tag string) (*store.Manifest, err
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.local(ctx, desc.Digest)
+	return r.resolved(ctx, tag, desc.Digest)
+}
+
+// resolved returns the manifest d, which the upstream has named for tag.
+func (r *Registry) resolved(ctx context.Context, tag string, d digest.Digest) (*store.Manifest, error) {
+	m, err := r.local(ctx, d)
 	if store.Lost(err) {
-		m, err = r.download(ctx, r.Remote, desc.Digest.String())
+		m, err = r.download(ctx, r.Remote, d.String())
 	}
 	if graph.Absent(err) {
 		// Proxies can name a digest that they do not serve. registry.k8s.io sends a signature's
@@ -200,9 +213,15 @@ func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []g
 
 // tagged returns what a tag points at, if it exists.
 func (r *Registry) tagged(ctx context.Context, tag string) ([]graph.Found, error) {
-	m, err := r.headed(ctx, tag)
+	desc, err := r.Remote.Resolve(ctx, tag)
 	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
-	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(m.Digest) == tag {
+	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(desc.Digest) == tag {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	m, err := r.resolved(ctx, tag, desc.Digest)
+	if errors.Is(err, upstream.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // Remote is the upstream repository of a name, with the one that imageSources has for what
@@ -23,6 +24,7 @@ type Remote struct {
 	// source is nil if the config has none.
 	source     *upstream.Repository
 	sourceName string
+	stored     graph.StoredRepository
 	// moved means that the source had the last thing asked for, and so likely has its parts.
 	moved *atomic.Bool
 }
@@ -30,10 +32,17 @@ type Remote struct {
 // Remote returns the upstream repository of an image.
 func (u *Upstreams) Remote(image naming.Image, via upstream.Via) *Remote {
 	r := &Remote{own: u.pool.Repository(image.Host, image.Path, via), moved: &atomic.Bool{}}
-	if source, ok := u.cfg.ImageSource(image); ok {
-		r.source = u.pool.Repository(source.Host, source.Path, via)
-		r.sourceName = source.Repository()
+	source, ok := u.cfg.ImageSource(image)
+	if !ok {
+		return r
 	}
+	// A client gets no login that it would not get under the source's own name.
+	if via.Access == upstream.Configured && !u.cfg.OnDemand.Allows(source.Name()) {
+		via.Access = upstream.Anonymous
+	}
+	r.source = u.pool.Repository(source.Host, source.Path, via)
+	r.sourceName = source.Repository()
+	r.stored = graph.StoredRepository{Store: u.store, Name: image.Name()}
 	return r
 }
 
@@ -55,12 +64,13 @@ func (r *Remote) likely() *upstream.Repository {
 	return r.own
 }
 
-// lacks reports whether err leaves it to the other repository. A failure that may pass does not:
-// a tag would move to the source's image and back.
-func lacks(err error) bool { return graph.Absent(err) || upstream.Gone(err) }
+// lacks reports whether err is a repository's way to say that it has no such thing.
+func lacks(err error) bool {
+	return (graph.Absent(err) || upstream.Gone(err)) && !upstream.LoginRefused(err)
+}
 
 // find asks for a tag or a digest in one repository, and if that lacks it, in the other.
-func (r *Remote) find(reference string, ask func(*upstream.Repository) error) error {
+func (r *Remote) find(ctx context.Context, reference string, ask func(*upstream.Repository) error) error {
 	if r.source == nil {
 		return ask(r.own)
 	}
@@ -70,15 +80,30 @@ func (r *Remote) find(reference string, ask func(*upstream.Repository) error) er
 	}
 	errs := map[*upstream.Repository]error{}
 	for _, repository := range order {
-		errs[repository] = ask(repository)
-		if errs[repository] == nil {
+		err := ask(repository)
+		if err == nil {
 			r.moved.Store(repository == r.source)
 		}
-		if !lacks(errs[repository]) {
-			return r.explain(repository, errs[repository])
+		if !lacks(err) || repository == r.own && r.staysOwn(ctx, reference, err) {
+			return r.explain(repository, err)
 		}
+		errs[repository] = err
 	}
 	return r.neither(errs[r.own], errs[r.source])
+}
+
+// staysOwn reports whether a tag is stored from its own name, and cause may yet pass, as a firewall's
+// 403 or an unknown host does. The tag would then move to the source's image and back.
+func (r *Remote) staysOwn(ctx context.Context, reference string, cause error) bool {
+	if naming.IsDigest(reference) || naming.AttachmentTag(reference) || upstream.Removed(cause) {
+		return false
+	}
+	stored, err := r.stored.Store.Tags.Resolve(ctx, r.stored.Name, reference)
+	if err != nil {
+		return !store.Lost(err)
+	}
+	_, err = r.source.Resolve(ctx, stored.String())
+	return err != nil
 }
 
 // explain says so if err comes from the source.
@@ -89,28 +114,51 @@ func (r *Remote) explain(from *upstream.Repository, err error) error {
 	return problem.New("", "its source %s: %w", r.sourceName, withoutSubject(err))
 }
 
-// neither returns the error for what both lack.
+// neither returns the error for what both lack. A 401 for a missing repository does not outweigh a 404.
 func (r *Remote) neither(own, source error) error {
-	if !errors.Is(source, upstream.ErrNotFound) {
+	var p problem.Error
+	switch notOwn, notAtSource := errors.Is(own, upstream.ErrNotFound), errors.Is(source, upstream.ErrNotFound); {
+	case notOwn && notAtSource:
+		p = *problem.Of(own)
+		p.Text += ", and its source " + r.sourceName + " lacks it too"
+	case notAtSource:
+		p = *problem.Of(r.explain(r.source, source))
+		p.Text += "; under its own name: " + problem.Of(own).Text
+		p.Remedy = problem.Of(own).Remedy
+	case notOwn && !upstream.Forbidden(source) && !upstream.Temporary(source):
+		p = *problem.Of(own)
+		p.Text += "; at its source " + r.sourceName + ": " + problem.Of(source).Text
+	default:
 		return r.explain(r.source, source)
 	}
-	p := *problem.Of(own)
-	p.Text += ", and its source " + r.sourceName + " lacks it too"
 	return &p
 }
 
 // Resolve describes a manifest, and spends no pull on that if it can.
 func (r *Remote) Resolve(ctx context.Context, reference string) (desc ocispec.Descriptor, err error) {
-	err = r.find(reference, func(from *upstream.Repository) (err error) {
+	err = r.find(ctx, reference, func(from *upstream.Repository) (err error) {
 		desc, err = from.Resolve(ctx, reference)
+		if errors.Is(err, upstream.ErrNotFound) && from == r.own && r.doubtsHead(ctx, reference) {
+			desc, _, err = from.Manifest(ctx, reference)
+		}
 		return err
 	})
 	return desc, err
 }
 
+// doubtsHead reports whether a 404 to HEAD takes a GET before the source may stand for the tag.
+// Nexus answers so for what it has.
+func (r *Remote) doubtsHead(ctx context.Context, reference string) bool {
+	if r.source == nil || naming.IsDigest(reference) || naming.AttachmentTag(reference) {
+		return false
+	}
+	counted, _ := r.own.Quota(ctx)
+	return !counted
+}
+
 // Manifest pulls a manifest.
 func (r *Remote) Manifest(ctx context.Context, reference string) (desc ocispec.Descriptor, raw []byte, err error) {
-	err = r.find(reference, func(from *upstream.Repository) (err error) {
+	err = r.find(ctx, reference, func(from *upstream.Repository) (err error) {
 		desc, raw, err = from.Manifest(ctx, reference)
 		return err
 	})
@@ -119,7 +167,7 @@ func (r *Remote) Manifest(ctx context.Context, reference string) (desc ocispec.D
 
 // Blob opens a blob.
 func (r *Remote) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+	err = r.find(ctx, d.String(), func(from *upstream.Repository) (err error) {
 		body, size, err = from.Blob(ctx, d)
 		return err
 	})
@@ -128,7 +176,7 @@ func (r *Remote) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser,
 
 // Stream opens a blob that is read at a client's pace.
 func (r *Remote) Stream(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+	err = r.find(ctx, d.String(), func(from *upstream.Repository) (err error) {
 		body, size, err = from.Stream(ctx, d)
 		return err
 	})
@@ -137,7 +185,7 @@ func (r *Remote) Stream(ctx context.Context, d digest.Digest) (body io.ReadClose
 
 // BlobSize returns the size of a blob.
 func (r *Remote) BlobSize(ctx context.Context, d digest.Digest) (size int64, err error) {
-	err = r.find(d.String(), func(from *upstream.Repository) (err error) {
+	err = r.find(ctx, d.String(), func(from *upstream.Repository) (err error) {
 		size, err = from.BlobSize(ctx, d)
 		return err
 	})

@@ -83,7 +83,7 @@ func retryPause(retry backoff.BackOff, result *Report) time.Duration {
 		switch {
 		case !p.Reopens.IsZero():
 			// A quota may come back sooner than it must, and asking about that is free.
-			pauses = append(pauses, min(max(time.Until(p.Reopens), firstRetry), longestRetry))
+			pauses = append(pauses, min(max(time.Until(p.Reopens), next), longestRetry))
 		case p.Temporary:
 			pauses = append(pauses, next)
 		default:

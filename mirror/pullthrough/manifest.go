@@ -134,14 +134,17 @@ func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (dig
 	if g.dependency != nil {
 		return p.fetchVersion(ctx, g, offeredChart{ChartName: *g.dependency}, tag)
 	}
-	wanted := tag
-	if pin, _ := p.held(g.repo, tag); pin != "" {
-		wanted = pin.String()
-	}
 	from := p.registry(g)
-	m, err := from.Fetch(ctx, wanted)
+	var m *store.Manifest
+	var err error
+	pin, _ := p.held(g.repo, tag)
+	if pin != "" {
+		m, err = from.Manifest(ctx, pin)
+	} else {
+		m, err = from.Tagged(ctx, tag)
+	}
 	switch {
-	case errors.Is(err, upstream.ErrNotFound) && wanted == tag && naming.StrictVersion(tag):
+	case errors.Is(err, upstream.ErrNotFound) && pin == "" && naming.StrictVersion(tag):
 		return p.fetchPrefixed(ctx, g, "v"+tag)
 	case err != nil:
 		return "", err

@@ -2,6 +2,8 @@ package store
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -46,6 +48,18 @@ func (d *Disk) TempDir() string { return filepath.Join(d.dir, tempPath) }
 
 // CacheDir returns a local folder for files that only save work. It may not exist yet.
 func (d *Disk) CacheDir() string { return filepath.Join(d.dir, cachePath) }
+
+// CopyCache copies a folder of the cache, if it exists, into the data folder at dir, which it then creates.
+func (d *Disk) CopyCache(folder, dir string) error {
+	from := filepath.Join(d.CacheDir(), folder)
+	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.MkdirAll(dir, config.DataMode); err != nil {
+		return err
+	}
+	return os.CopyFS(filepath.Join(dir, cachePath, folder), os.DirFS(from))
+}
 
 func (d *Disk) noteFull() { d.fullAt.Store(new(time.Now().UTC())) }
 func (d *Disk) noteRoom() { d.fullAt.Store(nil) }

@@ -97,11 +97,10 @@ func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer
 	}
 	for renewals := 0; err == nil; renewals++ {
 		a, refusal := p.sendGranted(ctx, t, r, *g)
-		if g.isToken() && refusal == nil {
-			g.accepted.Store(true)
-		}
-		if r.likelyMissing && Forbidden(refusal) && g.isToken() && g.accepted.Load() {
-			return nil, refusal // Artifactory's word for a missing tag, which no new token changes
+		// Artifactory answers 403 for a missing tag. Only a new token tells that from one that has expired.
+		if r.likelyMissing && Forbidden(refusal) && g.isToken() && (renewals > 0 || g.forbidsMissing.Load()) {
+			g.forbidsMissing.Store(true)
+			return nil, refusal
 		}
 		c := p.challengeIn(ctx, t, *g, failureOf(refusal))
 		if c.scheme == "" || renewals == maxRenewals {

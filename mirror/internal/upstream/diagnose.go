@@ -35,7 +35,8 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	case f.refused():
 		f.kind, f.challenge, f.remedy = ErrDenied, parseChallenge(resp.Header), g.remedy(t)
 		f.gone = resp.StatusCode == http.StatusForbidden && !g.identified() && !t.signed() && t.tls.certFile == ""
-		if status == http.StatusUnauthorized && g.isToken() && (!g.identified() || f.challenge.insufficient) {
+		f.loginRefused = status == http.StatusUnauthorized && g.identified() && !f.challenge.insufficient
+		if status == http.StatusUnauthorized && g.isToken() && !f.loginRefused {
 			// Docker Hub, Quay and Harbor give anyone a token, and answer alike in both cases.
 			f.problem = "the repository does not exist, or is private: " + f.problem
 			f.gone = !g.identified() && t.tls.certFile == ""

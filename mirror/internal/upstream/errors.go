@@ -23,6 +23,9 @@ var (
 	ErrUnsupported = errors.New("not supported upstream")
 )
 
+// errUnusable is what no client could pull from the upstream either, and so is as good as absent.
+var errUnusable = errors.New("unusable")
+
 // Gone reports whether the thing is not there to be had: [ErrNotFound], a host name
 // that does not exist, or a refusal when there is no login, as buckets and Docker Hub answer.
 func Gone(err error) bool { return errors.Is(err, ErrNotFound) || failureOf(err).gone }
@@ -33,6 +36,9 @@ func Removed(err error) bool {
 	f := failureOf(err)
 	return errors.Is(err, ErrNotFound) || f.gone && f.status == http.StatusUnauthorized
 }
+
+// LoginRefused reports whether err is a 401 that objects to the login itself, and not to what it may read.
+func LoginRefused(err error) bool { return failureOf(err).loginRefused }
 
 // Temporary reports whether err is worth a later attempt with no change by a person:
 // a network error, a 5xx, a 429 or a stall. A host name that does not exist is both
@@ -67,9 +73,10 @@ type failure struct {
 	problem string
 	remedy  string
 
-	kind     error // a sentinel, or nil
-	gone     bool
-	attempts int // 0 if it takes a person
+	kind         error // a sentinel, or nil
+	gone         bool
+	loginRefused bool
+	attempts     int // 0 if it takes a person
 
 	// From the upstream's answer, if there was one.
 	status     int
@@ -93,7 +100,7 @@ func (f failure) As(target any) bool {
 func (f failure) value() *problem.Error {
 	p := &problem.Error{Kind: problem.Failed, Subject: f.subject, Text: f.problem, Remedy: f.remedy}
 	switch {
-	case errors.Is(f.kind, ErrNotFound):
+	case errors.Is(f.kind, ErrNotFound), errors.Is(f.kind, errUnusable):
 		p.Kind = problem.Absent
 	case f.attempts > 0 || errors.Is(f.kind, context.DeadlineExceeded):
 		p.Kind = problem.Temporary

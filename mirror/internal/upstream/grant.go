@@ -19,11 +19,11 @@ type grant struct {
 
 	// withheld says why the login was not used after all.
 	withheld string
-	// accepted says of a token whether the registry has served anything for it.
-	accepted *atomic.Bool
+	// forbidsMissing says of a token whether, while it was new, a signature's tag was answered with 403.
+	forbidsMissing *atomic.Bool
 }
 
-func (g grant) isToken() bool { return g.accepted != nil }
+func (g grant) isToken() bool { return g.forbidsMissing != nil }
 
 // identified reports whether there is a login, even one that could not be used.
 func (g grant) identified() bool {

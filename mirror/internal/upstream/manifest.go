@@ -120,7 +120,8 @@ func manifestType(content []byte, contentType string) (string, error) {
 	var fitting []string // the likelier one first
 	switch {
 	case m.SchemaVersion == 1:
-		return "", failf("it is a Docker schema 1 manifest, which current runtimes refuse too").fix("use a newer tag, or have it pushed again with a current tool")
+		f := failure{problem: "it is a Docker schema 1 manifest, which current runtimes refuse too", kind: errUnusable}
+		return "", f.fix("use a newer tag, or have it pushed again with a current tool")
 	case m.Manifests != nil && m.Config != nil:
 		// Clients could read one digest in two ways (CVE-2021-41190).
 		return "", failf("it is both a manifest and an index")

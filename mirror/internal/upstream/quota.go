@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -127,15 +128,26 @@ func newQuota() *quota {
 	return &quota{sparing: semaphore.NewWeighted(1), closedUntil: map[string]time.Time{}}
 }
 
+// lock takes mu, and forgets a quota of which nothing was heard for a whole window.
+func (q *quota) lock() {
+	q.mu.Lock()
+	window := cmp.Or(time.Duration(q.last.Window)*time.Second, longestClosure)
+	if q.reported && time.Since(q.last.Seen) > window && time.Now().After(q.last.Reopens) {
+		q.answered = false
+		q.reported = false
+		q.highest = 0
+	}
+}
+
 // current returns the quota, if the registry reports one.
 func (q *quota) current() (_ Quota, reported bool) {
-	q.mu.Lock()
+	q.lock()
 	defer q.mu.Unlock()
 	return q.last, q.reported
 }
 
 func (q *quota) known() bool {
-	q.mu.Lock()
+	q.lock()
 	defer q.mu.Unlock()
 	return q.answered
 }
@@ -147,7 +159,7 @@ func (q *quota) spent() bool {
 
 // plenty reports whether more than half is left, or there is no quota.
 func (q *quota) plenty() bool {
-	q.mu.Lock()
+	q.lock()
 	defer q.mu.Unlock()
 	return !q.reported || 2*q.last.Remaining > max(q.last.Limit, q.highest)
 }
@@ -164,7 +176,7 @@ func (q *quota) note(of party, method string, sent time.Time, resp *http.Respons
 	news.Host = of.host
 	news.Login = of.login
 
-	q.mu.Lock()
+	q.lock()
 	defer q.mu.Unlock()
 	q.answered = q.answered || reported || resp.StatusCode == http.StatusOK
 	if !reported {
@@ -188,6 +200,9 @@ func (q *quota) note(of party, method string, sent time.Time, resp *http.Respons
 	// Answers overtake each other, so more pulls count only from a request that went after the last news.
 	if !q.reported || news.Remaining <= q.last.Remaining || sent.After(q.last.Seen) {
 		q.last = news
+	}
+	if q.last.Remaining > 0 {
+		clear(q.closedUntil)
 	}
 	q.reported = true
 	q.highest = max(q.highest, news.Remaining)

@@ -75,6 +75,23 @@ func TestAHostThatAsksForALongWaitIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestAHostReopensOnceAHEADShowsPullsLeft(t *testing.T) {
+	closed := reply(http.StatusTooManyRequests, "", "Retry-After", "3600", "RateLimit-Remaining", "0;w=21600")
+	repo := repositoryOn(t, serve(t, script(closed, reporting("RateLimit-Remaining", "100;w=21600"))))
+	fails(t, "temporary", "is spent")(pull(t, repo))
+	if _, err := repo.Resolve(t.Context(), "v1"); err != nil {
+		t.Fatal(err)
+	}
+	wants(t, manifest)(pull(t, repo))
+}
+
+func TestAQuotaIsForgottenAWindowAfterItWasLastReported(t *testing.T) {
+	pool := poolFor(t, serve(t, reporting("RateLimit-Remaining", "7;w=1")))
+	wants(t, manifest)(pull(t, pool.Repository(host, "app", anonymous)))
+	time.Sleep(time.Second + time.Millisecond)
+	count(t, "quotas", len(pool.Quotas()), 0)
+}
+
 func TestAHostThatRefusesEvenAHEADIsNotAskedOncePerImage(t *testing.T) {
 	s := serve(t, reply(http.StatusTooManyRequests, "", "RateLimit-Remaining", "0;w=21600"))
 	pool := poolFor(t, s)

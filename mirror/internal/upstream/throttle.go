@@ -168,14 +168,13 @@ func (th *throttle) refused(round int, f failure) failure {
 		th.widenings = 0
 		th.found = false
 	case th.inARow > 2:
-		th.gap *= 2
+		th.gap = min(2*th.gap, th.units(longestGap))
 		th.widenings = 0
 		th.held = 0
 		th.found = false
 	default:
 		th.widen()
 	}
-	th.gap = min(th.gap, th.units(longestGap))
 	return f
 }
 
@@ -193,7 +192,7 @@ func (th *throttle) widen() {
 		th.held = 0
 		return
 	}
-	th.gap = time.Duration(float64(th.gap) * widening)
+	th.gap = min(time.Duration(float64(th.gap)*widening), th.units(longestGap))
 	th.widenings++
 	th.held = heldRequests
 }

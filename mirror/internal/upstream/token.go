@@ -95,7 +95,7 @@ func (s tokenService) fetch(ctx context.Context, l *login) (grant, time.Duration
 		return grant{}, 0, notJSON(body, "a token from "+s.realm.String())
 	}
 	header := "Bearer " + cmp.Or(token.AccessToken, token.Token)
-	return grant{header: header, challenge: s.challenge, login: l, accepted: &atomic.Bool{}}, tokenLifetime(token.ExpiresIn), nil
+	return grant{header: header, challenge: s.challenge, login: l, forbidsMissing: &atomic.Bool{}}, tokenLifetime(token.ExpiresIn), nil
 }
 
 // askUnlessWrong asks for the repository's token, with a login that is not known to be wrong.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -63,6 +64,9 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 		return result, err
 	}
 	defer s.Close()
+	if where.Data != cfg.Data {
+		defer mirror.KeepPulls(s, cfg.Data)
+	}
 	if err := checkOwner(filepath.Dir(s.Disk.TempDir()), os.Geteuid()); err != nil {
 		return result, fmt.Errorf("data folder %s: %w", where.Data, err)
 	}

@@ -123,3 +123,25 @@ func TestPinningAStoredChartTakesEffectOnReloadAndOnImport(t *testing.T) {
 		expectTagAt(t, a, "registry.example/oci/app", "1.0.0", again)
 	}
 }
+
+func TestABundleThatNamesNoStyleLeavesAPin(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.PushChart("oci", bareChart("db", "1.0.0"))
+	pin := up.PushChart("oci", rewritable("app", "1.0.0", "pinned")).Digest()
+	near, far := New(t), New(t, "offline: true").Start()
+	for i, step := range []struct {
+		keys   string
+		pinned bool
+	}{{"digest: " + pin.String(), true}, {"versions: 1.0.0", true}, {"rewrite: oci", false}} {
+		near.Configure(standIns(up), "charts:", ociEntry("app", "%s", step.keys))
+		near.Run("sync")
+		file := fmt.Sprint(i, ".tar")
+		near.Run("export", file)
+		carry(t, near, far, file)
+		far.Run("import", file)
+		if got := digestAt(far, manifestPath("oci/app", "1.0.0")); (got == pin) != step.pinned {
+			t.Errorf("after a bundle with %s, it is served as %s", step.keys, got)
+		}
+	}
+}

@@ -140,8 +140,11 @@ func (r Record) withChart(news ChartRecord) Record {
 		next.Created = news.Created
 		next.VendoredIn = news.VendoredIn
 		next.AwaitsProvenance = news.AwaitsProvenance
-		next.Rewrite = news.Rewrite
-		next.Pinned = news.Pinned
+		// An older bundle, or another exporter's, must not change the digest that clients have pinned.
+		if r.Origin != Imported || news.Rewrite != "" {
+			next.Rewrite = news.Rewrite
+			next.Pinned = news.Pinned
+		}
 	}
 	next.VersionTags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.VersionTags, news.VersionTags))))
 	if news.Dependencies != nil {

@@ -136,3 +136,18 @@ func TestALockPinsNoVendoredCopyBecauseOfAnOutage(t *testing.T) {
 	fresh.Run("sync")
 	fresh.Run("verify", "--strict")
 }
+
+func TestADependencyThatLacksALayerFallsBack(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	db := vendoring("db", "oci://registry.example/oci")
+	chart, notes := upstream.ChartArtifact(db.Vendored.Archive(), nil), upstream.NewBlob("text/plain", []byte("notes"))
+	annotated := up.Push("oci/db", "1.0.0", upstream.Manifest{Config: chart.Config, Layers: append(chart.Layers, notes)}.Build())
+	up.AddChart("stable", upstream.Chart{Name: "shop", Version: "1.0.0", Dependencies: []upstream.Dependency{db}}.Archive())
+	up.Script(blobGETs(notes), upstream.Always, upstream.Status(http.StatusNotFound))
+	a := New(t, standIns(up), stableCharts("shop"))
+	reportHas(t, syncAndReport(t, a, 0), nil, problemParts{"chart db 1.0.0": {"is its fallback", notes.Digest().String()}})
+
+	up.ClearScript()
+	servesArtifact(t, a.Synced(), "registry.example/oci/db", "1.0.0", annotated)
+}

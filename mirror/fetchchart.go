@@ -92,6 +92,23 @@ func (s *Session) spoolFromRegistry(ctx context.Context, c *Chart) error {
 			return err
 		}
 	}
+	return c.checkBlobs(ctx)
+}
+
+// checkBlobs opens each blob that is to be copied, also those that Helm does not read.
+func (c *Chart) checkBlobs(ctx context.Context) error {
+	for _, blob := range c.manifest.Blobs() {
+		if Inlined(blob) || store.Foreign(blob) {
+			continue
+		}
+		content, _, err := c.Blob(ctx, blob)
+		if err == nil {
+			err = content.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("blob %s: %w", blob.Digest, err)
+		}
+	}
 	return nil
 }
 

@@ -151,3 +151,25 @@ func TestADependencyThatLacksALayerFallsBack(t *testing.T) {
 	up.ClearScript()
 	servesArtifact(t, a.Synced(), "registry.example/oci/db", "1.0.0", annotated)
 }
+
+// Helm locks a dependency in a registry as Chart.yaml spells it, whatever the chart calls itself.
+func TestALockKnowsADependencyByEitherSpellingOfItsVersion(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	shop := upstream.Chart{Name: "shop", Version: "1.0.0", Lock: true}
+	for _, name := range Args("gone published") {
+		d := vendoring(name, "https://charts.example/libraries")
+		d.Locked = "1.0.0"
+		d.Vendored.Version = "v1.0.0"
+		shop.Dependencies = append(shop.Dependencies, d)
+	}
+	up.AddChart("stable", shop.Archive())
+	up.AddChart("libraries", shop.Dependencies[1].Vendored.Archive())
+	a := New(t, standIns(up), stableCharts("shop"), "lock: atoll.lock")
+	a.Run("lock")
+
+	up.Script("/libraries/*", upstream.Always, upstream.Status(http.StatusNotFound))
+	report := syncAndReport(t, a, 0)
+	expectReported(t, report, "gone:1.0.0 published:v1.0.0 shop:1.0.0", "")
+	Lacks(t, a.Exit(0, Args("verify")).Output(), "is not stored")
+}

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -49,7 +50,8 @@ func (d *dependencies) Resolve(ctx context.Context, e *graph.Edge) (graph.Found,
 // find returns the chart that meets a need: the upstream's, or else parent's vendored copy.
 func (d *dependencies) find(ctx context.Context, parent *mirror.Chart, need mirror.Need) (*mirror.Chart, error) {
 	pin := d.Lock.Chart(need.Chart, need.Version)
-	if pin.Fallback { // even if the upstream has the chart again
+	need.Version = cmp.Or(pin.Version, need.Version) // so that a fallback is known as what the lock pins
+	if pin.Fallback {                                // even if the upstream has the chart again
 		c, err := d.session.Fallback(ctx, parent, need, store.ErrNotFound)
 		if err == nil && c.Archive() != pin.Pin {
 			return nil, problem.New("", "it has the digest %s, but the lock pins a vendored copy with %s", c.Archive(), pin.Pin).Fix("run atoll lock again")

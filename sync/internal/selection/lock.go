@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -52,12 +53,18 @@ func (l *Lock) pinsImages() bool { return l != nil && l.images != nil }
 // Covers reports whether the lock speaks for a chart. A pushed one is not its business.
 func (l *Lock) Covers(name naming.Chart) bool { return l != nil && name.HasUpstream() }
 
-// Chart returns the pin of one version, which is zero if there is none.
+// Chart returns the pin of one version, give or take a leading "v". It is zero if there is none.
 func (l *Lock) Chart(name naming.Chart, version string) ChartPin {
 	if !l.Covers(name) {
 		return ChartPin{}
 	}
-	return l.charts[chartVersion{name.Stored(), version}]
+	bare := strings.TrimPrefix(version, "v")
+	for _, spelling := range []string{version, bare, "v" + bare} {
+		if pin, ok := l.charts[chartVersion{name.Stored(), spelling}]; ok {
+			return pin
+		}
+	}
+	return ChartPin{}
 }
 
 // Charts returns the pins that stand alone. A vendored fallback comes with its parent.

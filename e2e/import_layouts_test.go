@@ -158,3 +158,34 @@ func TestImportPutsSignaturesBesideTheirImages(t *testing.T) {
 		}
 	}
 }
+
+// go-containerregistry's layout.Write makes an image's index the layout's index.json.
+func TestImportTakesALayoutThatIsOneImagesIndex(t *testing.T) {
+	t.Parallel()
+	a := New(t, "offline: true").Start()
+	index := upstream.Image{Seed: "multi"}.Index("linux/amd64", "linux/arm/v6", "linux/arm/v7")
+	a.Write("index.tar", packFiles(append(packedBlobs(index)[1:], packedFile{name: "index.json", content: index.Bytes()})...))
+	importQuietly(t, a, "index.tar --name registry.example/multi:1", "1 image")
+	expectImported(t, a, "registry.example/multi", "1", index)
+
+	other := upstream.Image{Seed: "other"}.Build()
+	a.Write("two.tar", packFiles(packedIndex(indexEntry{Artifact: index.Children[0]}, indexEntry{Artifact: other})...))
+	a.Exit(1, Args("import two.tar --name registry.example/two:1"), "two of its images")
+}
+
+func TestImportTagsAChartSoThatHelmFindsIt(t *testing.T) {
+	t.Parallel()
+	a := New(t, "offline: true").Start()
+	chart := upstream.ChartArtifact(bareChart("web", "1.0.0+b"), nil)
+	a.Write("tagged.tar", packFiles(packedIndex(refNamed("1.0.0+b", chart))...))
+	importQuietly(t, a, "tagged.tar --name registry.example/tagged/web")
+	a.Write("named.tar", packFiles(packedIndex(refNamed("registry.example/named/web:1.0.0+b", chart))...))
+	importQuietly(t, a, "named.tar")
+
+	a.Write("bare.tar", packFiles(packedIndex(indexEntry{Artifact: chart})...))
+	a.Exit(0, Args("import bare.tar --name registry.example/given/web"), "by its digest alone", "--name REPOSITORY:1.0.0+b")
+	importQuietly(t, a, "bare.tar --name registry.example/given/web:1.0.0+b")
+	for _, folder := range Args("tagged named given") {
+		expectImported(t, a, "registry.example/"+folder+"/web", "1.0.0_b", chart)
+	}
+}

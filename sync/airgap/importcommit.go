@@ -159,6 +159,10 @@ func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node
 		chart.New = it.outcome.New
 		chart.Digest = cmp.Or(it.outcome.Archive, chart.Digest)
 		j.Chart(chart)
+		if source.record == nil && len(it.Tags) == 0 {
+			j.Warn(chart.Subject(), problem.New("", "it has no tag, so Helm finds it by its digest alone").
+				Fix("to serve it as that version, import it with --name REPOSITORY:%s", it.version))
+		}
 	default:
 		for _, tag := range slices.DeleteFunc(it.tags(), func(tag string) bool { return kept[tag] }) {
 			j.tellImage(source, it, n, j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String())

@@ -80,7 +80,7 @@ func newNamer(resolver naming.Resolver, given string) (*namer, error) {
 	if given == "" {
 		return n, nil
 	}
-	repo, tag, err := resolver.Saved(given)
+	repo, tag, err := resolver.Saved(naming.Tag(given))
 	if err != nil {
 		return nil, problem.New(problem.Misuse, "--name: %v", err)
 	}

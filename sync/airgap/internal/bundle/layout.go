@@ -50,14 +50,32 @@ func listedFrom(desc ocispec.Descriptor) Listed {
 	if name := desc.Annotations[ContainerdName]; name != "" {
 		return listedAs(name, desc.Digest)
 	}
-	name := desc.Annotations[ocispec.AnnotationRefName]
-	if tag, _, _ := strings.Cut(name, "@"); naming.ValidTag(tag) { // containerd writes TAG@DIGEST here
+	name := naming.Tag(desc.Annotations[ocispec.AnnotationRefName]) // a layout allows a version's "+"
+	if tag, _, _ := strings.Cut(name, "@"); naming.ValidTag(tag) {  // containerd writes TAG@DIGEST here
 		name = tag
 	}
 	if !strings.ContainsAny(name, ":@") && !hasHost(name) { // a layout's tags may have slashes, as release/1.0
 		return Listed{Tag: name, Digest: desc.Digest}
 	}
 	return listedAs(name, desc.Digest)
+}
+
+// arePlatforms reports whether index.json is itself the index of one image, as go-containerregistry
+// writes it: its entries have no names, and each is for another platform.
+func arePlatforms(index []ocispec.Descriptor) bool {
+	platforms := map[[4]string]bool{}
+	for _, desc := range index {
+		p := desc.Platform
+		if p == nil || !listedFrom(desc).nameless() {
+			return false
+		}
+		key := [...]string{p.OS, p.Architecture, p.Variant, p.OSVersion}
+		if platforms[key] && p.OS != "unknown" { // which every attestation is
+			return false
+		}
+		platforms[key] = true
+	}
+	return len(platforms) > 1
 }
 
 func hasHost(reference string) bool {

@@ -64,6 +64,9 @@ func (a *archive) listed(ctx context.Context) ([]Listed, error) {
 	case slices.ContainsFunc(index, hasKind):
 		// hauler's manifest.json is derived from the index, and goes stale in its store's folder.
 		return a.listedByKind(index), nil
+	case !hasSaved && arePlatforms(index):
+		whole, err := a.add(ctx, a.lists[ocispec.ImageIndexFile])
+		return append(a.listedIn(index), Listed{Digest: whole.Digest}), err
 	case !hasSaved:
 		return a.listedIn(index), nil
 	case len(index) == 0 && beginsObject(saved):

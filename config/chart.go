@@ -67,7 +67,7 @@ func (l *loader) chart(v value) error {
 	err := fields{
 		"repo":        scalar(&chart.Repo, l.chartRepo),
 		"name":        scalar(&chart.Name, parseChartName),
-		"versions":    scalar(&chart.Versions, ParseVersions),
+		"versions":    scalar(&chart.Versions, parseChartVersions),
 		"digest":      scalar(&chart.Digest, parseChartDigest),
 		"rewrite":     scalar(&chart.Rewrite, oneOf(StyleOCI, StyleClassic, StyleNone)),
 		"namespace":   scalar(&chart.Namespace, ParseNamespace),
@@ -141,6 +141,9 @@ func (l *loader) alias(e entry) error {
 }
 
 func parseChartName(s string) (string, error) {
+	if err := checkNoDigest(s); err != nil {
+		return "", err
+	}
 	if naming.Segment(s) == "" || strings.ContainsAny(s, "/:@ ") {
 		return "", fmt.Errorf("%q is not a chart's name; give the name alone, with its path in repo and its version in versions", s)
 	}

@@ -90,6 +90,21 @@ func parseChartDigest(s string) (digest.Digest, error) {
 	return d, nil
 }
 
+func parseChartVersions(s string) (Versions, error) {
+	if err := checkNoDigest(s); err != nil {
+		return Versions{}, err
+	}
+	return ParseVersions(s)
+}
+
+// checkNoDigest points at the key for what Helm and helmfile write behind a name or a version.
+func checkNoDigest(s string) error {
+	if _, pin, ok := strings.Cut(s, "@sha256:"); ok {
+		return fmt.Errorf("%q has a digest; move that to a key of its own, as digest: sha256:%s", s, pin)
+	}
+	return nil
+}
+
 // checkPin refuses an entry that contradicts itself or one of the earlier entries.
 func (c Chart) checkPin(latest int, earlier []Chart) error {
 	if c.Digest != "" && latest > 1 {

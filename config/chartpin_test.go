@@ -21,6 +21,8 @@ func entriesOf(keys ...string) string {
 func TestAPinThatCannotHoldIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		entriesOf("digest: sha256:abc"):                                                 `write sha256: and all 64 digits`,
+		entriesOf("versions: '1.0.0@FIRST'"):                                            `as digest: ` + firstPin.String(),
+		"charts: [{repo: 'oci://x.io', name: 'a@sha256:abc'}]":                          `as digest: sha256:abc`,
 		entriesOf("digest: FIRST, latest: 2"):                                           `digest pins one version`,
 		entriesOf("versions: 1.0.0, digest: FIRST", "versions: v1.0.0, digest: SECOND"): `line 2 pins this version to another digest`,
 		entriesOf("versions: 1.0.0, digest: FIRST", "versions: 1.0.0, rewrite: oci"):    `line 2 means rewrite: none`,

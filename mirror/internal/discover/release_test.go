@@ -30,6 +30,7 @@ func TestEveryNamespaceAndNameThatAChartTellsApartIsRendered(t *testing.T) {
 			"charts/db/templates/t.yaml": when(`ne .Values.home .Release.Namespace`, refuse) + app}},
 		"refuses default with no comparison": {want: "pod a/app:1", chart: template(when(`index (dict "default" true) .Release.Namespace`, refuse) + app)},
 		"wants a prefix":                     {chart: template(when(`not (hasPrefix "openshift-" .Release.Namespace)`, refuse) + app), want: "pod a/app:1"},
+		"wants a suffix":                     {chart: template(when(`not (hasSuffix "-prod" .Release.Namespace)`, refuse) + app), want: "pod a/app:1"},
 		"wants a pattern":                    {chart: template(when(`not (regexMatch "^kube-.+" .Release.Namespace)`, refuse) + app), want: "pod a/app:1"},
 		"other images elsewhere": {want: "pod a/app:1, referenced a/critical:1, referenced a/other:1", chart: template(app +
 			when(`ne .Release.Namespace "default"`, pod("a/other:1")) + when(`eq .Release.Namespace "kube-system"`, pod("a/critical:1")))},

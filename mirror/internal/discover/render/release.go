@@ -118,6 +118,9 @@ func namesIn(function string, operand any) (names []string) {
 		if function == "eq" {
 			return []string{operand}
 		}
+		if strings.HasPrefix(operand, "-") {
+			return []string{"kube-system", "kube" + operand}
+		}
 		// It is a part of a name or a pattern, and as a rule one of a namespace for the system.
 		return []string{operand, strings.TrimSuffix(operand, "-") + "-system", "kube-system"}
 	case []string:

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTagsAreSortedAsVersionsFromAnyOrder(t *testing.T) {
-	want := strings.Fields("v2.0.0 1.10.1 1.10 1.9.12 1.9 1.9-alpine 20240101 1 build-11 build-9 latest alpine")
+	want := strings.Fields("v2.0.0 1.10.1 1.10 1.9.12 1.9 1.9-alpine 1 20240101 build-11 build-9 latest alpine")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {
 		tags := slices.Clone(want)

@@ -58,10 +58,10 @@ func (h *hub) atoll(t *testing.T, config ...string) *Atoll {
 	return New(t, append(config, standIns(h.Server), "images: ["+strings.Join(names, ", ")+"]")...)
 }
 
-func (h *hub) wantLeft(t *testing.T, pulls, refused int) {
+func (h *hub) wantLeft(t *testing.T, pulls int) {
 	t.Helper()
-	if left, refusals := h.quota.Left(); left != pulls || refusals != refused {
-		t.Errorf("%d pulls are left and %d were refused, want %d and %d", left, refusals, pulls, refused)
+	if left, refusals := h.quota.Left(); left != pulls || refusals != 0 {
+		t.Errorf("%d pulls are left and %d were refused, want %d and none", left, refusals, pulls)
 	}
 }
 
@@ -72,7 +72,7 @@ func TestOtherPlatformsComeLastAndTakeAtMostHalfOfAQuota(t *testing.T) {
 	h.countOnlyPlatforms()
 	a := h.atoll(t, onlyAMD64)
 	Contains(t, a.Run("sync"), "12 images (12 new)", "docker.io has 20 of 40 pulls in 6h left with no login", "other platforms' manifests of 10 images")
-	h.wantLeft(t, 20, 0)
+	h.wantLeft(t, 20)
 	Contains(t, a.Run("status"), "Quota:", "20 of 40 pulls")
 
 	var wanted []string
@@ -161,13 +161,13 @@ func TestADryRunAndALockSpendNoPullThatTheSyncSpendsAgain(t *testing.T) {
 	h.quota.Leave(50)
 	a := h.atoll(t, onlyAMD64)
 	a.Run("lock", "-o", "atoll.lock")
-	h.wantLeft(t, 50, 0)
+	h.wantLeft(t, 50)
 	for range 2 {
 		Contains(t, a.Run("sync", "--dry-run"), "3 images (3 new)")
-		h.wantLeft(t, 41, 0)
+		h.wantLeft(t, 41)
 	}
 	Contains(t, a.Run("sync"), "3 images (3 new)")
-	h.wantLeft(t, 41, 0)
+	h.wantLeft(t, 41)
 }
 
 func TestASyncWithNoChangeNeedsNoPull(t *testing.T) {
@@ -180,7 +180,7 @@ func TestASyncWithNoChangeNeedsNoPull(t *testing.T) {
 	a.Run("sync")
 	h.quota.Leave(0)
 	a.Run("sync")
-	h.wantLeft(t, 0, 0)
+	h.wantLeft(t, 0)
 }
 
 func TestTheDaemonWaitsForAQuotaAndGoesOn(t *testing.T) {
@@ -219,7 +219,7 @@ func TestWithItsQuotaSpentTheDaemonSaysSoAndServesWhatCostsNoPull(t *testing.T) 
 	Contains(t, a.Expect(http.StatusBadGateway, "/v2/docker.io/library/tool/manifests/v1.0.0").Body, "is spent, and reopens by")
 	Contains(t, a.Get("/v2/docker.io/library/tool/tags/list"), "v1.0.0")
 	wantDigestAt(t, a, "/v2/docker.io/publisher/app/manifests/1", unlimited)
-	h.wantLeft(t, 0, 0)
+	h.wantLeft(t, 0)
 
 	h.quota.Leave(10)
 	a.Get("/v2/docker.io/library/tool/manifests/v1.0.0")

@@ -103,11 +103,12 @@ func TestAHostThatRefusesEvenAHEADIsNotAskedOncePerImage(t *testing.T) {
 
 func TestALoginHasAQuotaOfItsOwn(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
+		switch {
+		case r.Header.Get("Authorization") != "":
 			reporting("RateLimit-Remaining", "150;w=21600")(w, r)
-		} else if r.URL.Path == "/v2/private/manifests/v1" {
+		case r.URL.Path == "/v2/private/manifests/v1":
 			reply(http.StatusUnauthorized, "", "WWW-Authenticate", `Basic realm="up"`)(w, r)
-		} else {
+		default:
 			reporting("RateLimit-Remaining", "0;w=21600")(w, r)
 		}
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// https://github.com/kubernetes/registry.k8s.io/blob/main/cmd/archeio/docs/request-handling.md
+// https://github.com/kubernetes/registry.k8s.io/issues/324
 func TestASignatureThatOnlyItsTagLeadsToIsCopied(t *testing.T) {
 	t.Parallel()
 	front, near, home := upstream.Start(t), upstream.Start(t), upstream.Start(t)

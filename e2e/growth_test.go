@@ -13,7 +13,7 @@ import (
 
 func TestASyncWithNoChangeDownloadsNothingAndAsksSideBySide(t *testing.T) {
 	t.Parallel()
-	const images, lookups = 8, 28
+	const images, lookups = 8, 32
 	up := upstream.Start(t)
 	for i := range images {
 		up.Push("library/app", fmt.Sprint("v", i), upstream.Image{Seed: fmt.Sprint(i)}.Build())

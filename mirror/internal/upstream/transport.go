@@ -19,10 +19,10 @@ const (
 	// These bound the connections to one host. They are apart so that a manifest never waits
 	// for a layer, nor a layer for a slow client.
 	maxDownloads = 16
-	maxLookups   = 32
+	maxLookups   = 36
 	maxStreams   = 64
 	// maxBackgroundLookups leaves some for clients, while a sync's wait for their turn.
-	maxBackgroundLookups = 28
+	maxBackgroundLookups = 32
 
 	maxHeaderSize = 1 << 20
 	idleTimeout   = 90 * time.Second

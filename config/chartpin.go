@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // ChartVersion is what tells one version of a chart from the others.
@@ -16,20 +18,24 @@ type ChartVersion struct {
 	Manifest, Archive digest.Digest
 }
 
+// DigestIn returns the one that an entry's digest is compared with. As for Helm, that is the
+// manifest's in a registry, and the archive's in a classic repository.
+func (v ChartVersion) DigestIn(repo naming.ChartRepo) digest.Digest {
+	if repo.OCI() {
+		return v.Manifest
+	}
+	return v.Archive
+}
+
 // Allows reports whether version is within the entry's versions, be it the newest there or not.
 func (c Chart) Allows(version string) bool {
 	unlimited := c.Versions.String() == Versions{}.String()
 	return unlimited || len(c.Versions.Select([]string{version})) > 0
 }
 
-// Pins reports whether the entry's digest and versions name v. As for Helm, the digest is a
-// manifest's in a registry, and an archive's in a classic repository.
+// Pins reports whether the entry's digest and versions name v.
 func (c Chart) Pins(v ChartVersion) bool {
-	pinned := v.Archive
-	if c.Repo.OCI() {
-		pinned = v.Manifest
-	}
-	return c.Digest != "" && c.Digest == pinned && c.Allows(v.Version)
+	return c.Digest != "" && c.Digest == v.DigestIn(c.Repo) && c.Allows(v.Version)
 }
 
 // Names reports whether the entry's versions are this one alone.
@@ -47,8 +53,14 @@ func (c Chart) OwnStyle() Style {
 	return c.Rewrite
 }
 
-// EntryFor returns the one of a chart's entries that decides how v is rewritten, if any covers it.
-func EntryFor(entries []Chart, v ChartVersion) (Chart, bool) {
+// EntryFor returns the entry that decides how v, in the repository repo of the store, is rewritten, if any covers it.
+func (c *Config) EntryFor(repo string, v ChartVersion) (Chart, bool) {
+	var entries []Chart
+	for i := range c.Charts {
+		if c.Charts[i].stored == repo {
+			entries = append(entries, c.Charts[i])
+		}
+	}
 	unpinned := func(c Chart) bool { return c.Digest == "" && c.Allows(v.Version) }
 	for _, decides := range []func(Chart) bool{
 		func(c Chart) bool { return c.Pins(v) },
@@ -66,13 +78,7 @@ func EntryFor(entries []Chart, v ChartVersion) (Chart, bool) {
 // RewriteOf returns the style of a chart in the repository repo of the store. recorded is what
 // an entry last said of it, which may have been on the other side of an air gap.
 func (c *Config) RewriteOf(repo string, v ChartVersion, recorded Style) Style {
-	var entries []Chart
-	for i := range c.Charts {
-		if c.Charts[i].stored == repo {
-			entries = append(entries, c.Charts[i])
-		}
-	}
-	if entry, ok := EntryFor(entries, v); ok {
+	if entry, ok := c.EntryFor(repo, v); ok {
 		return cmp.Or(entry.OwnStyle(), c.Rewrite)
 	}
 	return cmp.Or(recorded, c.Rewrite)

@@ -143,10 +143,7 @@ func (r *Registry) pinnedManifest(ctx context.Context, d digest.Digest) (*store.
 
 // pinned returns the digest of c that an entry's digest is compared with.
 func (c *Chart) pinned() digest.Digest {
-	if c.Ref.Repo.OCI() {
-		return c.manifest.Digest
-	}
-	return c.Archive()
+	return config.ChartVersion{Manifest: c.manifest.Digest, Archive: c.Archive()}.DigestIn(c.Ref.Repo)
 }
 
 // repinned returns the pinned chart for a version that is stored under another digest. Each helm

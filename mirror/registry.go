@@ -184,7 +184,7 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 			if suffix == "" {
 				a.found, a.err = r.Listed(ctx, subject)
 			} else {
-				a.found, a.err = r.tagged(ctx, naming.ReferrersTag(subject)+suffix)
+				a.found, a.err = r.attached(ctx, naming.ReferrersTag(subject)+suffix)
 			}
 			return a
 		})
@@ -203,7 +203,7 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []graph.Found, err error) {
 	referrers, err := r.Remote.Referrers(ctx, subject)
 	if errors.Is(err, upstream.ErrUnsupported) || errors.Is(err, upstream.ErrNotFound) {
-		found, err = r.tagged(ctx, naming.ReferrersTag(subject))
+		found, err = r.attached(ctx, naming.ReferrersTag(subject))
 	}
 	for _, referrer := range referrers {
 		found = append(found, graph.Found{Repository: r, Digest: referrer.Digest})
@@ -211,8 +211,8 @@ func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []g
 	return found, err
 }
 
-// tagged returns what a tag points at, if it exists.
-func (r *Registry) tagged(ctx context.Context, tag string) ([]graph.Found, error) {
+// attached returns what a signature's or a referrers tag points at, if it exists.
+func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, error) {
 	desc, err := r.Remote.Resolve(ctx, tag)
 	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
 	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(desc.Digest) == tag {

@@ -92,10 +92,15 @@ func (r *Remote) find(ctx context.Context, reference string, ask func(*upstream.
 	return r.neither(errs[r.own], errs[r.source])
 }
 
+// isImageTag reports whether a reference is neither a digest nor a signature's tag.
+func isImageTag(reference string) bool {
+	return !naming.IsDigest(reference) && !naming.AttachmentTag(reference)
+}
+
 // staysOwn reports whether a tag is stored from its own name, and cause may yet pass, as a firewall's
 // 403 or an unknown host does. The tag would then move to the source's image and back.
 func (r *Remote) staysOwn(ctx context.Context, reference string, cause error) bool {
-	if naming.IsDigest(reference) || naming.AttachmentTag(reference) || upstream.Removed(cause) {
+	if !isImageTag(reference) || upstream.Removed(cause) {
 		return false
 	}
 	stored, err := r.stored.Store.Tags.Resolve(ctx, r.stored.Name, reference)
@@ -149,7 +154,7 @@ func (r *Remote) Resolve(ctx context.Context, reference string) (desc ocispec.De
 // doubtsHead reports whether a 404 to HEAD takes a GET before the source may stand for the tag.
 // Nexus answers so for what it has.
 func (r *Remote) doubtsHead(ctx context.Context, reference string) bool {
-	if r.source == nil || naming.IsDigest(reference) || naming.AttachmentTag(reference) {
+	if r.source == nil || !isImageTag(reference) {
 		return false
 	}
 	counted, _ := r.own.Quota(ctx)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -34,7 +33,7 @@ func (a *Archives) checkRewritable(ctx context.Context, n *graph.Node) error {
 	if !n.Record.Rewritten() {
 		return nil
 	}
-	style := n.Record.Style(a.cfg, n.Repo, config.ChartVersion{Version: n.Version, Manifest: n.Digest, Archive: n.Archive.Digest})
+	style := n.Record.Style(a.cfg, n.Repo, n.Identity())
 	for _, target := range a.cfg.TargetsOf(style) {
 		if _, ok := n.Record.Chart.Variants[target]; ok {
 			continue

@@ -63,6 +63,9 @@ func (h *handler) servedManifest(ctx context.Context, at location, m *store.Mani
 	if err != nil {
 		return nil, err
 	}
+	if d == m.Digest {
+		return m, nil
+	}
 	return h.store.ServedManifest(ctx, at.repo, d)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -58,14 +57,7 @@ func (p *pass) digestFor(ctx context.Context, ref mirror.ChartRef) digest.Digest
 
 // recordEntry notes how an entry has the chart n served, for an Atoll that lacks the entry.
 func (p *pass) recordEntry(n *graph.Node) {
-	var entries []config.Chart
-	for _, e := range p.Charts {
-		if e.Ref.Stored() == n.Repo {
-			entries = append(entries, e.Chart)
-		}
-	}
-	entry, ok := config.EntryFor(entries, config.ChartVersion{Version: n.Version, Manifest: n.Digest, Archive: n.Archive.Digest})
-	if ok {
+	if entry, ok := p.session.Config().EntryFor(n.Repo, n.Identity()); ok {
 		n.Record.Chart.Rewrite = entry.OwnStyle()
 		n.Record.Chart.Pinned = entry.Digest == n.Digest
 	}

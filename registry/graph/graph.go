@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/parallel"
@@ -210,6 +211,11 @@ func (n *Node) HasOwnTag() bool {
 
 // Attachment reports whether n is a signature or another referrer.
 func (n *Node) Attachment() bool { return n.Subject != "" || len(n.Tags) > 0 && !n.HasOwnTag() }
+
+// Identity returns what the config knows the chart n by.
+func (n *Node) Identity() config.ChartVersion {
+	return config.ChartVersion{Version: n.Version, Manifest: n.Digest, Archive: n.Archive.Digest}
+}
 
 // Out yields each edge that leads from n to a node that it has or needs.
 func (n *Node) Out() iter.Seq[*Edge] {

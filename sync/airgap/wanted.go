@@ -133,8 +133,10 @@ func (f missFetcher) fetch(ctx context.Context, miss inventory.Miss) (*graph.Roo
 	if err != nil {
 		return nil, err
 	}
-	if chart, err := f.archives.Store().Manifests.Chart(ctx, repo, found); err == nil && tag != "" && chart.Under(tag) != nil {
-		return f.chart(ctx, chart.Under(tag))
+	if chart, err := f.archives.Store().Manifests.Chart(ctx, repo, found); err == nil && tag != "" {
+		if tagged := chart.Under(tag); tagged != nil {
+			return f.chart(ctx, tagged)
+		}
 	}
 	names := f.archives.Config().Names()
 	ref := names.Image(repo, tag, d)

@@ -55,6 +55,16 @@ func TestAnOfflineAtollRemembersWhatItCouldNotServe(t *testing.T) {
 	expect(a.Get("/api/v1/status"), want[1:])
 }
 
+func TestAMissedTagListBringsTheNewestVersionAndNoHash(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	pushSeeded(up, "app:1.10.0", "app:1.10", "app:1.9.0", "app:608111629", "app:latest")
+	a := New(t, "onDemand: [registry.example]", standIns(up))
+	a.Write("far.txt", inventoryWanting("tags registry.example/app"))
+	a.Run(Args("export site.tar --for far.txt --wanted")...)
+	readExported(t, a.Read("site.tar")).expectTags(t, "app:1.10.0")
+}
+
 func TestMissesAreFetchedCompleteAndOnlyWithinOnDemand(t *testing.T) {
 	t.Parallel()
 	up, private := upstream.Start(t), upstream.Start(t)

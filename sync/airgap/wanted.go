@@ -123,11 +123,12 @@ func markSelected(ctx context.Context, s *store.Store, plan *exportPlan, results
 func (f missFetcher) fetch(ctx context.Context, miss inventory.Miss) (*graph.Root, error) {
 	repo, tag, d := miss.Split()
 	if miss.Kind == inventory.Tags {
-		newest := config.Versions{}.Select(f.versions(ctx, repo))
+		tags, _ := f.cache.Tags(ctx, repo) // a failure lists none
+		newest := config.Versions{}.OfTags().Select(tags)
 		if len(newest) == 0 {
 			return nil, errors.New("the upstream lists no version of it")
 		}
-		tag = naming.Tag(newest[0])
+		tag = newest[0]
 	}
 	found, err := f.pull(ctx, repo, cmp.Or(tag, d.String()))
 	if err != nil {

@@ -31,6 +31,10 @@ type Chart struct {
 	// Namespace and Release are "" unless the entry names them.
 	Namespace, Release string
 	Images             ImagePolicy
+	// Skip holds the patterns of what the chart installs in turn, and that is left out.
+	Skip Patterns
+	// Path, if set, is the absolute folder or archive of a local chart, which has no Repo and no Name.
+	Path string
 
 	skipImages []string // see Skips
 	stored     string   // its name at Atoll

@@ -49,6 +49,7 @@ type Config struct {
 	Rewrite     Style
 	KubeVersion string // for rendering; "" means Atoll's default
 	Lock        string // "" if there is none; the file need not exist yet
+	Sources     []Source
 	Charts      []Chart
 	Images      []Image
 	Aliases     map[string]naming.ChartRepo // by name, without "@"

@@ -34,6 +34,22 @@ type Rendering struct {
 	KubeVersion string   `json:"kubeVersion,omitempty"`
 	Namespace   string   `json:"namespace,omitempty"`
 	Release     string   `json:"release,omitempty"`
+	// ValuesFiles are those of the chart's own files that are values too.
+	ValuesFiles []ValuesFile `json:"valuesFiles,omitempty"`
+	// Overlays change the rendered objects, one after the other. Each is the text of a kustomization
+	// that names no file: it has inline patches, images, a namespace and the like.
+	Overlays [][]byte `json:"overlays,omitempty"`
+}
+
+// ValuesFile is a file inside a chart that has values.
+type ValuesFile struct {
+	Name string `json:"name"`
+	// Before is the index of the document in [Rendering.Values] that is merged next.
+	Before int `json:"before,omitempty"`
+	// Default means that it stands in place of values.yaml, with the others that say so, as for Flux.
+	Default bool `json:"default,omitempty"`
+	// Optional means that the chart need not have it.
+	Optional bool `json:"optional,omitempty"`
 }
 
 func (r Rendering) inputs() discover.Inputs {
@@ -55,6 +71,15 @@ type FoundImage struct {
 type Discovery struct {
 	Images   []FoundImage `json:"images"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Installs holds the rendered objects by which the chart installs others, and those that they may
+	// refer to. They may have secrets, so they are never written anywhere.
+	Installs []RenderedObject `json:"-"`
+}
+
+// RenderedObject is a Kubernetes object, and the template that it came from.
+type RenderedObject struct {
+	Template string
+	JSON     []byte
 }
 
 // ReadChart returns the archive of a local chart, which may be a folder.

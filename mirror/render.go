@@ -108,11 +108,15 @@ func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, erro
 
 func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
 	result, err := discover.Images(ctx, archive, inputs)
-	found := Discovery{Images: []FoundImage{}, Warnings: result.Warnings}
-	for _, image := range result.Images {
-		found.Images = append(found.Images, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test, OnlyOn: image.OnlyOn})
+	return Discovery{Images: foundImages(result.Images), Warnings: result.Warnings}, err
+}
+
+func foundImages(images []discover.Image) []FoundImage {
+	found := []FoundImage{}
+	for _, image := range images {
+		found = append(found, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test, OnlyOn: image.OnlyOn})
 	}
-	return found, err
+	return found
 }
 
 // Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor.

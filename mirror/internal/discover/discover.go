@@ -25,7 +25,7 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 6
+const RulesVersion = 7
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts and values together

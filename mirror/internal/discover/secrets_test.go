@@ -52,3 +52,15 @@ func TestAPanicRepeatsNoValue(t *testing.T) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
+
+func TestThePlaceholderOfAnUnknownValueShowsInAPodsImage(t *testing.T) {
+	const unknown = "atoll-unknown-db-key-x"
+	chart := template(pod("quay.io/a/b:{{ .Values.token }}") + pod("{{ .Values.broken }}"))
+	got, err := Images(t.Context(), pack(t, chart), values("{token: "+unknown+", password: unknown, broken: hunter2@"+unknown+"}"))
+	if err != nil || len(got.Images) != 1 || got.Images[0].Image != "quay.io/a/b:"+unknown {
+		t.Errorf("got %v, %v", got.Images, err)
+	}
+	if want := `"***` + unknown + `" is not an image reference`; len(got.Warnings) != 1 || !strings.HasPrefix(got.Warnings[0], want) {
+		t.Errorf("got %q, want %s", got.Warnings, want)
+	}
+}

@@ -49,7 +49,9 @@ func New(tree map[string]any, files [][]byte) *Values {
 func stringsIn(value any) (texts []string) {
 	switch value := value.(type) {
 	case string:
-		return []string{strings.TrimSpace(value)}
+		for _, known := range unknown.Split(value, -1) {
+			texts = append(texts, strings.TrimSpace(known))
+		}
 	case []any:
 		for _, item := range value {
 			texts = append(texts, stringsIn(item)...)
@@ -76,6 +78,7 @@ func (v *Values) Words(text string) []string {
 	if v == nil {
 		return nil
 	}
+	text = Known(text)
 	words := slices.DeleteFunc(Split(text), v.isPublic)
 	for _, value := range v.quotedIn(text) {
 		words = append(words, Split(value)...)

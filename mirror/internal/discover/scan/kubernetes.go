@@ -82,6 +82,7 @@ func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
 	for i, item := range items {
 		here := at.item(i, item)
 		fields, _ := item.(map[string]any)
+		fields = maps.Clone(fields) // the object may be the caller's
 		image, present := fields["image"]
 		if source, ok := image.(map[string]any); ok && key == "volumes" {
 			image, present = source["reference"]
@@ -91,23 +92,28 @@ func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
 			delete(fields, "image")
 		}
 		expand(fields)
+		if fields != nil {
+			item = fields
+		}
 		s.walk(item, here)
 	}
 	return true
 }
 
 // expand replaces $(NAME) in a container's environment and command line, as the kubelet does.
-// A password stays where its name marks it.
+// A password stays where its name marks it. What the container holds is replaced, not altered.
 func expand(container map[string]any) {
-	env, _ := container["env"].([]any)
 	known := map[string]string{}
 	replace := func(text string) string {
 		return variableUse.ReplaceAllStringFunc(text, func(use string) string { return cmp.Or(known[use], use) })
 	}
-	for _, entry := range env {
+	env := copyList(container, "env")
+	for i, entry := range env {
 		if value, ok := lookup(entry, "value").(string); ok {
 			value = replace(value)
-			entry.(map[string]any)["value"] = value
+			expanded := maps.Clone(entry.(map[string]any))
+			expanded["value"] = value
+			env[i] = expanded
 			key := scalar(lookup(entry, "name"))
 			if len(value) <= maxVariable && !parseName(key).isPassword() {
 				known["$("+key+")"] = value
@@ -115,7 +121,7 @@ func expand(container map[string]any) {
 		}
 	}
 	for _, key := range []string{"command", "args"} {
-		words, _ := container[key].([]any)
+		words := copyList(container, key)
 		for i, word := range words {
 			if word, ok := word.(string); ok {
 				words[i] = replace(word)
@@ -124,12 +130,22 @@ func expand(container map[string]any) {
 	}
 }
 
+// copyList puts a copy in place of the list under key, if there is one, and returns it.
+func copyList(fields map[string]any, key string) []any {
+	items, ok := fields[key].([]any)
+	if ok {
+		items = slices.Clone(items)
+		fields[key] = items
+	}
+	return items
+}
+
 // podImage reports whether it has dealt with a container's image.
 func (s *Scanner) podImage(ref string, container map[string]any, at place) bool {
 	image, ok := parse(strings.TrimSpace(ref))
 	switch {
 	case !ok || isPlaceholder(ref):
-		s.warnOfPod(fmt.Sprintf("%.200q is not an image reference", s.values.Hide(ref)), at)
+		s.warnOfPod(fmt.Sprintf("%q is not an image reference", s.values.HideKnown(ref)), at)
 	case s.hasSecret(strings.TrimSpace(ref), image, at):
 		s.warnOfPod("an image's name holds a password or a token from the values", at)
 	case image.Tag == "" && image.Digest == "" && (container["tag"] != nil || container["imageTag"] != nil || container["version"] != nil):
@@ -144,10 +160,10 @@ func (s *Scanner) podImage(ref string, container map[string]any, at place) bool 
 
 // warnOfPod says why a pod that would start has no image.
 func (s *Scanner) warnOfPod(reason string, at place) {
-	what := reason + ", so it is not mirrored: "
-	key := what + at.object + at.path
+	key := reason + at.object + at.path
 	starts := at.podKind == Pod || at.fragment && at.nesting == 0 && !at.secret
-	if starts && s.warnings[key] == "" {
-		s.warnings[key] = what + s.describe(at)
+	_, known := s.invalid[key]
+	if starts && !known {
+		s.invalid[key] = invalidImage{reason, s.describe(at)}
 	}
 }

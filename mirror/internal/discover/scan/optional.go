@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
 // Annotations scans the lists of images that a chart's maker declares in Chart.yaml.
@@ -24,7 +25,7 @@ func (s *Scanner) Annotations(source string, annotations map[string]string) {
 	}
 }
 
-// Values scans one chart's values, which it may alter, and must follow the manifests.
+// Values scans one chart's values, and must follow the manifests.
 // A blank tag stands for appVersion, except under the keys that belong to other charts.
 func (s *Scanner) Values(source string, values map[string]any, appVersion string, foreign []string) {
 	s.settle()
@@ -37,6 +38,13 @@ func (s *Scanner) Values(source string, values map[string]any, appVersion string
 	}
 	at.shared.appVersion = s.asTag(appVersion)
 	s.walk(own, at)
+}
+
+// ValuesAlone scans values whose chart is not at hand, for references that have their own tag or digest.
+func (s *Scanner) ValuesAlone(values map[string]any) {
+	s.NoteLogins(values)
+	s.UseValues(given.New(values, nil))
+	s.walk(values, place{object: "values", kind: Optional, podKind: Optional, draft: true, literal: true})
 }
 
 // asTag puts a "v" before appVersion if the chart's templates are seen to.

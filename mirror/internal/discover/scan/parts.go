@@ -152,6 +152,9 @@ func (g siblings) hasTagSetting(stem name) bool {
 }
 
 func (g siblings) defaultTag(ref string, stem name) string {
+	if g.outer.literal {
+		return ""
+	}
 	shared := g.outer.shared
 	// A chart's own application is seldom in Docker Hub's library.
 	if shared.tag == "" && g.hasTagSetting(stem) && strings.Contains(shared.qualify(ref, ""), "/") {

@@ -51,10 +51,10 @@ type Scanner struct {
 	// Hosts are known to be registries, besides the well-known ones and those that pods pull from.
 	Hosts []string
 
-	found    map[naming.Image]Image
-	seen     map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
-	warnings map[string]string          // by their text less the source, which names the render
-	apis     []string
+	found   map[naming.Image]Image
+	seen    map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
+	invalid map[string]invalidImage    // by reason and place less the source, which names the render
+	apis    []string
 
 	values     userValues
 	logins     map[string]bool // in lower case
@@ -62,12 +62,15 @@ type Scanner struct {
 	inSecrets  map[naming.Image]bool // all that looked like an image there
 }
 
+// invalidImage is a pod's image that is no reference.
+type invalidImage struct{ reason, from string }
+
 // New returns an empty Scanner.
 func New() *Scanner {
 	return &Scanner{
 		found:     map[naming.Image]Image{},
 		seen:      map[[sha256.Size]byte]Kind{},
-		warnings:  map[string]string{},
+		invalid:   map[string]invalidImage{},
 		logins:    map[string]bool{},
 		inSecrets: map[naming.Image]bool{},
 	}
@@ -106,10 +109,19 @@ func (s *Scanner) document(text string, at place) error {
 		return err
 	}
 	s.seen[sum] = at.podKind
+	s.root(object, at)
+	return nil
+}
+
+// Object scans one Kubernetes object in its JSON form, which it does not alter.
+func (s *Scanner) Object(object map[string]any) {
+	s.root(object, place{podKind: Pod, kind: Referenced})
+}
+
+func (s *Scanner) root(object map[string]any, at place) {
 	at.object = title(object)
 	at.test = isTest(object)
 	s.walk(object, at)
-	return nil
 }
 
 // documents splits a YAML stream as Helm does, at every line that starts with "---".
@@ -147,13 +159,31 @@ func (s *Scanner) Images() []Image {
 }
 
 // Warnings describes the pod images that are no references.
-func (s *Scanner) Warnings() []string { return slices.Sorted(maps.Values(s.warnings)) }
+func (s *Scanner) Warnings() (warnings []string) {
+	for _, image := range s.invalid {
+		warnings = append(warnings, image.reason+", so it is not mirrored: "+image.from)
+	}
+	slices.Sort(warnings)
+	return warnings
+}
+
+// Invalid is [Scanner.Warnings] with only the reasons.
+func (s *Scanner) Invalid() (reasons []string) {
+	for _, image := range s.invalid {
+		reasons = append(reasons, image.reason)
+	}
+	slices.Sort(reasons)
+	return reasons
+}
 
 // APIs returns what the CRDs seen so far serve, as GROUP/VERSION and GROUP/VERSION/KIND.
 func (s *Scanner) APIs() []string { return slices.Clone(s.apis) }
 
 func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 	if image.Tag == "" && image.Digest == "" {
+		if at.literal {
+			return
+		}
 		image.Tag = "latest"
 	}
 	if at.draft && s.isDraftOfRendered(image) {

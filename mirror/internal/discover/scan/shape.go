@@ -60,7 +60,7 @@ func plausible(ref string, image naming.Image, at place) bool {
 	hasPath, inRegistry := strings.Contains(ref, "/"), registryHost.MatchString(host(ref))
 	switch {
 	case image.Digest != "":
-		return true
+		return hasPath || image.Tag != "" || !isPinnedTag(ref, at)
 	case fileName.MatchString(image.Path) && !inRegistry,
 		otherHost.MatchString(host(ref)) && !inRegistry,
 		strings.HasSuffix(image.Tag, "-") || strings.HasSuffix(image.Tag, "."), // cut short by a variable
@@ -80,6 +80,13 @@ func plausible(ref string, image naming.Image, at place) bool {
 		return inRegistry || strings.Contains(image.Path, "/") || strings.ContainsAny(image.Tag, "0123456789") || releaseTag.MatchString(image.Tag)
 	}
 	return hasPath && releaseTag.MatchString(image.Tag)
+}
+
+// isPinnedTag reports whether WORD@DIGEST is a tag with its digest, and not an image of Docker Hub's library.
+func isPinnedTag(ref string, at place) bool {
+	word, _, _ := strings.Cut(ref, "@")
+	namedSo := at.hint != isImage && at.name.has("tag", "tags", "version", "versions", "digest", "sha", "ref", "revision", "release")
+	return namedSo || releaseTag.MatchString(word) || !strings.ContainsFunc(word, unicode.IsLetter)
 }
 
 // isAddressOrDigest reports whether a reference of one word is rather "db.example:5432" or "sha256:…".

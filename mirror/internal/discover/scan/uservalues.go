@@ -101,6 +101,7 @@ func (u *userValues) noteImage(text string) {
 // spellings returns a credential as it is, encoded and decoded, and the password of a login alone.
 func spellings(credential string) (all []string) {
 	for _, text := range []string{credential, strings.TrimSpace(decodeText(credential))} {
+		text = strings.TrimSpace(given.Known(text))
 		_, password, _ := strings.Cut(text, ":")
 		encoded := base64.RawStdEncoding.EncodeToString([]byte(text))
 		all = append(all, strings.ToLower(text), strings.ToLower(password), strings.ToLower(encoded))
@@ -115,7 +116,10 @@ func (u *userValues) choose(words []string) bool {
 
 // holdsCredential reports whether ref has a credential in it that the chart itself does not have.
 func (u *userValues) holdsCredential(ref string) bool {
-	lower := strings.ToLower(ref)
+	if len(u.credentials) == 0 {
+		return false
+	}
+	lower := strings.ToLower(given.Known(ref))
 	return slices.ContainsFunc(u.credentials, func(text string) bool {
 		if !strings.Contains(lower, text) {
 			return false

@@ -26,13 +26,18 @@ type place struct {
 	draft   bool     // in values, which templates may yet alter
 	secret  bool     // in a Secret, whose keys are not told either
 
+	literal  bool           // in values with no chart, which alone could tell what a missing tag stands for
 	fragment bool           // in an object from which parts are missing
 	pod      map[string]any // the pod spec whose containers or volumes these are
 }
 
 // describe says where a place is. Its names may come from the values.
 func (s *Scanner) describe(p place) string {
-	return s.values.Hide(p.object+" "+strings.TrimPrefix(p.path, ".")) + " in " + p.source
+	where := s.values.Hide(p.object + " " + strings.TrimPrefix(p.path, "."))
+	if p.source == "" {
+		return where
+	}
+	return where + " in " + p.source
 }
 
 // field moves to a named child.
@@ -77,7 +82,7 @@ func (s *Scanner) object(fields map[string]any, at place) {
 	at.wary = at.wary || fields["enabled"] == false
 	var group []setting
 	for _, key := range sortedKeys(fields) {
-		if isInert(key) {
+		if isInert(key) || isRecord(fields, key) {
 			continue
 		}
 		child := at.field(key)
@@ -105,6 +110,17 @@ func isInert(key string) bool {
 	switch key {
 	case "description", "summary", "example", "_example", "examples", "alm-examples", "labels", "matchLabels", "nodeSelector", "tolerations":
 		return true
+	}
+	return false
+}
+
+// isRecord reports whether a key holds what a cluster has noted of an object, which may be out of date.
+func isRecord(fields map[string]any, key string) bool {
+	switch key {
+	case "managedFields", "kubectl.kubernetes.io/last-applied-configuration":
+		return true
+	case "status":
+		return fields["kind"] != nil
 	}
 	return false
 }

@@ -1,0 +1,26 @@
+package given
+
+import (
+	"regexp"
+	"strings"
+)
+
+// unknown matches the placeholder that a source puts where a value cannot be had. It is no secret,
+// and whoever put it there must be able to see that it has reached an image's name.
+var unknown = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?-x\b|[a-z0-9-]*?-x)`)
+
+// Known returns text with a space for each placeholder of an unknown value.
+func Known(text string) string { return unknown.ReplaceAllLiteralString(text, " ") }
+
+// HideKnown is [Values.Hide] for an image's name, whose placeholders it leaves as they are.
+func (v *Values) HideKnown(name string) string {
+	const maxPlaceholders = 8
+	var shown strings.Builder
+	from := 0
+	for _, span := range unknown.FindAllStringIndex(name, maxPlaceholders) {
+		shown.WriteString(v.Hide(name[from:span[0]]))
+		shown.WriteString(name[span[0]:span[1]])
+		from = span[1]
+	}
+	return shown.String() + v.Hide(name[from:])
+}

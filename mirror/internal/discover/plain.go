@@ -1,0 +1,45 @@
+package discover
+
+import (
+	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/mirror/internal/discover/scan"
+)
+
+// Nothing here runs a template, so it needs no child process.
+
+// InObject returns the images of one Kubernetes object, and says why each of its pods' other images is none.
+func InObject(object map[string]any, hosts []string) (images []Image, invalid []string) {
+	scanner := scan.New()
+	scanner.Hosts = hosts
+	scanner.Object(object)
+	return scanner.Images(), scanner.Invalid()
+}
+
+// InValues returns the references with a tag or a digest that the merge of some YAML documents spells.
+func InValues(documents [][]byte, hosts []string) []Image {
+	merged := map[string]any{}
+	for _, document := range documents {
+		var values map[string]any
+		if yaml.Unmarshal(document, &values) == nil { // the render reports a broken one
+			merge(merged, values)
+		}
+	}
+	scanner := scan.New()
+	scanner.Hosts = hosts
+	scanner.ValuesAlone(merged)
+	return scanner.Images()
+}
+
+// merge stands in for Helm's function, which logs the values that conflict.
+func merge(base, over map[string]any) {
+	for key, value := range over {
+		below, baseIsMapping := base[key].(map[string]any)
+		above, overIsMapping := value.(map[string]any)
+		if baseIsMapping && overIsMapping {
+			merge(below, above)
+		} else {
+			base[key] = value
+		}
+	}
+}

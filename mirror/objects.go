@@ -1,0 +1,17 @@
+package mirror
+
+import "github.com/atoll/atoll/mirror/internal/discover"
+
+// ImagesIn returns the images of one Kubernetes object in its JSON form, which it does not alter.
+// Invalid has a message for each image of a pod that would start and that is no image reference.
+// Hosts are known to be registries.
+func ImagesIn(object map[string]any, hosts []string) (images []FoundImage, invalid []string) {
+	found, invalid := discover.InObject(object, hosts)
+	return foundImages(found), invalid
+}
+
+// ImagesInValues returns the references that values spell in full, with a tag or a digest.
+// With no chart to say whether they are used, all are [KindOptional].
+func ImagesInValues(values [][]byte, hosts []string) []FoundImage {
+	return foundImages(discover.InValues(values, hosts))
+}

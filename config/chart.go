@@ -65,6 +65,25 @@ func (c Chart) Skips(image naming.Image) bool {
 	})
 }
 
+// Inherited returns what an entry also says of the charts that its chart installs.
+func (c Chart) Inherited() Chart {
+	return Chart{Position: c.Position, KubeVersion: c.KubeVersion, Images: c.Images, skipImages: c.skipImages}
+}
+
+// Named returns the entry for one chart of repo, with all else as c has it.
+func (c Chart) Named(repo naming.ChartRepo, name string) (Chart, error) {
+	if _, err := parseChartName(name); err != nil {
+		return c, err
+	}
+	c.Repo = repo
+	c.Name = name
+	c.stored = repo.ChartName(name)
+	if !naming.Valid(c.stored) {
+		return c, errors.New("its name at Atoll would be longer than the 255 characters that OCI allows")
+	}
+	return c, nil
+}
+
 func (l *loader) chart(v value) error {
 	chart := Chart{Position: v.position(), Images: ImagesNeeded}
 	var latest int
@@ -89,9 +108,9 @@ func (l *loader) chart(v value) error {
 		return v.errorf("an entry needs both repo and name, like {repo: https://charts.jetstack.io, name: cert-manager}")
 	}
 	chart.Versions = chart.Versions.Newest(latest)
-	chart.stored = chart.Repo.ChartName(chart.Name)
-	if !naming.Valid(chart.stored) {
-		return v.errorf("its name at Atoll would be longer than the 255 characters that OCI allows")
+	chart, err = chart.Named(chart.Repo, chart.Name)
+	if err != nil {
+		return v.errorf("%v", err)
 	}
 	if err := chart.checkPin(latest, l.cfg.Charts); err != nil {
 		return v.errorf("%v", err)

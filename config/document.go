@@ -10,29 +10,41 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// parseDocument returns the one YAML document in text. An empty text gives null.
-func parseDocument(file string, text []byte) (value, error) {
+// ParseDocuments returns the top node of each YAML document in the text of a file. With an
+// error, which is an [*Error] that repeats nothing of the text, it returns those before it.
+func ParseDocuments(file string, text []byte) (documents []*yaml.Node, err error) {
 	if err := checkText(file, text); err != nil {
-		return value{}, err
+		return nil, err
 	}
 	if match := pastedSpace.FindIndex(text); match != nil {
-		return value{}, positionOf(file, text, match[0]).errorf("this line has a no-break space (U+00A0); retype its spaces")
+		return nil, positionOf(file, text, match[0]).errorf("this line has a no-break space (U+00A0); retype its spaces")
 	}
-	root := value{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, file: file}
 	parser := yaml.NewDecoder(bytes.NewReader(text))
-	for first := true; ; first = false {
+	for {
 		var document yaml.Node
 		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
-			break
+			return documents, nil
 		} else if err != nil {
-			return value{}, syntaxError(file, err)
+			return documents, syntaxError(file, err)
 		}
+		documents = append(documents, document.Content[0])
+	}
+}
+
+// parseDocument returns the one YAML document in text. An empty text gives null.
+func parseDocument(file string, text []byte) (value, error) {
+	documents, err := ParseDocuments(file, text)
+	root := value{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, file: file}
+	for i, document := range documents {
 		// Even an empty first document counts, since it is all that Helm 3 reads of a values file.
-		if next := root.child("", document.Content[0]); first {
+		if next := root.child("", document); i == 0 {
 			root = next
 		} else if !next.null() {
 			return value{}, next.errorf(`a second YAML document begins here; remove the "---" before it`)
 		}
+	}
+	if err != nil {
+		return value{}, err
 	}
 	if node := findUndecoded(root.node); node != nil {
 		return value{}, root.child("", node).errorf(notUTF8)

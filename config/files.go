@@ -41,6 +41,19 @@ func decodeFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	return decode(path, file)
+}
+
+// DecodeText is [ReadText] for a file that is open already. Errors call it name.
+func DecodeText(name string, file io.Reader) ([]byte, error) {
+	text, err := decode(name, file)
+	if err != nil {
+		return nil, err
+	}
+	return text, checkText(name, text)
+}
+
+func decode(path string, file io.Reader) ([]byte, error) {
 	limited := &io.LimitedReader{R: file, N: maxFileSize + 1}
 	text, err := io.ReadAll(bom.Strip(limited))
 	if err != nil {

@@ -37,6 +37,12 @@ func (v Versions) Newest(n int) Versions {
 	return v
 }
 
+// Matching returns v limited to the versions or tags that pattern matches.
+func (v Versions) Matching(pattern *regexp.Regexp) Versions {
+	v.pattern = pattern
+	return v
+}
+
 // OfTags returns v for a registry's tags. Those may float or be no versions at all,
 // whereas each of a chart's versions is a release.
 func (v Versions) OfTags() Versions {
@@ -89,6 +95,9 @@ func (v Versions) selectVersions(available []string) (selected []string) {
 }
 
 func (v Versions) matches(version *semver.Version) bool {
+	if v.pattern != nil && !v.pattern.MatchString(version.Original()) {
+		return false
+	}
 	if v.within == nil {
 		return version.Prerelease() == ""
 	}

@@ -1,0 +1,189 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// Chart is an install of a chart, in a tool's own words. It has a Repo and a Name, or a Local.
+type Chart struct {
+	// Repo is an http(s) or oci URL, without the chart's name.
+	Repo, Name string
+	// Version is one, a range of which the newest is taken, or "" for the newest. In a registry it may be any tag.
+	Version string
+	// Filter, if set, is a regular expression that the versions in a range must match.
+	Filter string
+	Digest string
+
+	// Local is a chart's folder or archive.
+	Local tree.Path
+
+	mirror.Rendering
+}
+
+// Release is a [Chart] that has been checked.
+type Release struct {
+	// Chart has the position and the source's template. Its values and the like are in Rendering.
+	Chart config.Chart
+	// Version is as the source spells it.
+	Version string
+	// Tag, if set, is a registry's tag that is no version.
+	Tag string
+	// Archive is set for a local chart.
+	Archive   []byte
+	Rendering mirror.Rendering
+	// NamedBy is the host of the stranger who names it, or "" for the user.
+	NamedBy string
+	// Parent is the chart that installs it, or nil.
+	Parent *Release
+
+	origin Origin
+	scope  *Scope // of what it renders
+}
+
+// AddChart says that a chart is installed. What it renders comes back to the site later.
+func (s *Scope) AddChart(at Origin, chart Chart) error {
+	if s.Excuses(at) || chart.Local.Tree != nil && s.Excuses(At(chart.Local, 0)) {
+		return nil
+	}
+	if len(s.site.Releases) >= maxCharts {
+		s.tooMany(fmt.Sprintf("%d releases", maxCharts))
+		return nil
+	}
+	r := &Release{Chart: s.entry.Template, Version: chart.Version, Rendering: chart.Rendering, NamedBy: at.Host, Parent: s.release, origin: at}
+	r.Chart.Position = at.Position
+	r.Rendering.KubeVersion = cmp.Or(r.Rendering.KubeVersion, r.Chart.KubeVersion, s.site.cfg.KubeVersion)
+	err := r.locate(s.site.cfg, chart)
+	if err != nil {
+		return err
+	}
+	// A chart that installs itself under one name after another is a cycle too.
+	identity := fmt.Sprint(r.Chart.Repo, chart.Name, chart.Version, chart.Filter, chart.Digest, digest.FromBytes(r.Archive), digestOf(chart.Values))
+	r.scope, err = s.Enter(identity)
+	if r.scope == nil || !s.site.isNew(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
+		return err
+	}
+	r.scope.release = r
+	s.site.Releases = append(s.site.Releases, r)
+	return nil
+}
+
+func digestOf(value any) digest.Digest {
+	text, _ := json.Marshal(value) // it holds only text and bytes
+	return digest.FromBytes(text)
+}
+
+func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
+	if chart.Local.Tree != nil {
+		return r.pack(chart.Local)
+	}
+	err = cmp.Or(CheckKnown("its chart", chart.Name), CheckKnown("its chart's version", chart.Version), CheckKnown("its chart's digest", chart.Digest),
+		CheckKnown("its chart's repository", withoutLogin(chart.Repo)))
+	if err != nil {
+		return err
+	}
+	repo, err := naming.ParseChartRepo(chart.Repo)
+	if err != nil {
+		return err
+	}
+	r.Chart, err = r.Chart.Named(mirror.AsConfigured(cfg, repo), chart.Name)
+	if err != nil {
+		return err
+	}
+	r.Chart.Digest = digest.Digest(chart.Digest)
+	if chart.Digest != "" && r.Chart.Digest.Validate() != nil {
+		return problem.New("", "%q is not a digest", chart.Digest).Fix("write sha256: and all 64 digits")
+	}
+	return r.chooseVersions(chart)
+}
+
+func (r *Release) pack(local tree.Path) (err error) {
+	local.Use()
+	if _, err := local.Stat(); err != nil {
+		return err
+	}
+	r.NamedBy = local.Tree.Host
+	r.Archive, err = mirror.PackChart(local.Tree, local.Name)
+	if err != nil {
+		return fmt.Errorf("chart %s: %w", local, err)
+	}
+	return nil
+}
+
+// tagPattern is that of the distribution spec.
+var tagPattern = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+
+func (r *Release) chooseVersions(chart Chart) (err error) {
+	if chart.Version == "" {
+		return nil
+	}
+	r.Chart.Versions, err = selectOne(naming.Version(chart.Version), chart.Filter)
+	switch _, exact := r.Chart.Versions.Exact(); {
+	case chart.Digest != "" && !exact: // the digest outranks it
+		r.Chart.Versions = config.Versions{}
+	case err != nil && r.Chart.Repo.OCI() && tagPattern.MatchString(chart.Version):
+		r.Tag = chart.Version
+	default:
+		return err
+	}
+	return nil
+}
+
+// selectOne returns what selects the one version that a tool would install.
+func selectOne(version, filter string) (config.Versions, error) {
+	versions, err := config.ParseVersions(version)
+	if _, exact := versions.Exact(); err != nil || exact {
+		return versions, err
+	}
+	if filter != "" {
+		pattern, err := regexp.Compile(filter)
+		if err != nil {
+			return versions, problem.New("", "its filter %q is no regular expression", filter).Fix("correct it")
+		}
+		versions = versions.Matching(pattern)
+	}
+	return versions.Newest(1), nil
+}
+
+// Typed returns the release of an entry under charts, so that what it renders can be applied.
+func (s *Site) Typed(ctx context.Context, chart config.Chart) *Release {
+	r := &Release{Chart: chart, origin: Origin{Position: chart.Position}}
+	r.scope = s.Scope(ctx, config.Source{Position: chart.Position, Skip: chart.Skip, Template: chart.Inherited()}, Checkout{})
+	r.scope.release = r
+	return r
+}
+
+// Apply adds what the chart has rendered to the site. Call [Site.Settle] next.
+func (r *Release) Apply(rendered []mirror.RenderedObject) {
+	for _, object := range rendered {
+		var fields map[string]any
+		if json.Unmarshal(object.JSON, &fields) == nil {
+			at := Origin{Position: r.origin.Position, Template: object.Template, Host: cmp.Or(r.Chart.Repo.Host(), r.NamedBy)}
+			r.scope.Apply(NewObject(fields, at))
+		}
+	}
+}
+
+// AddImage says that a local chart has rendered an image, since no record holds those.
+func (r *Release) AddImage(image mirror.FoundImage) {
+	at := r.origin
+	at.Host = r.NamedBy
+	r.scope.addImage(at, image)
+}
+
+// Unresolved lists the release as that.
+func (r *Release) Unresolved(err error) { r.scope.Unresolved(r.origin, err) }
+
+// Warn lists a warning about the release.
+func (r *Release) Warn(err error) { r.scope.Warn(r.origin, err) }

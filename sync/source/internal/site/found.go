@@ -1,0 +1,138 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+)
+
+// Found is what the sources name, in the order of its finding. The lists only grow.
+type Found struct {
+	Releases []*Release
+	Images   []Image
+	Files    []File
+	// Artifacts are the images that hold files.
+	Artifacts []NamedImage
+
+	Unresolved, Warnings, Excused []Note
+}
+
+// Image is one that a source names outside any chart.
+type Image struct {
+	From config.Position
+	mirror.FoundImage
+	// NamedBy is the host of the stranger who names it, or "" for the user.
+	NamedBy string
+	// Entry says whether the image is wanted: see [config.Source.Template].
+	Entry config.Chart
+	// Release is the chart that led to it, or nil.
+	Release *Release
+}
+
+// NamedImage is an image or a selection of tags, and the host of the stranger who names it, or "" for the user.
+type NamedImage struct {
+	config.Image
+	NamedBy string
+}
+
+// File is one that a source names by URL.
+type File struct {
+	From config.Position
+	URL  string
+}
+
+// Note is something to be said of a place in a source.
+type Note struct {
+	From config.Position
+	Err  error
+	// Release is the chart that rendered the place, or nil.
+	Release *Release
+}
+
+// Unresolved lists a place that needs something which cannot be worked out. If err is a
+// [*config.Error], that has the better position.
+func (s *Scope) Unresolved(at Origin, err error) {
+	if s.Excuses(at) {
+		return
+	}
+	at, p := placed(at, err)
+	if pattern := cmp.Or(at.Object, at.Path.Name); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
+		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, Readable(pattern)), "; "))
+	}
+	s.note(&s.site.Unresolved, at, p)
+}
+
+// Warn says that something was assumed, or cannot be known.
+func (s *Scope) Warn(at Origin, err error) {
+	if !s.Skips(at.Path) {
+		at, p := placed(at, err)
+		s.note(&s.site.Warnings, at, p)
+	}
+}
+
+func placed(at Origin, err error) (Origin, *problem.Error) {
+	mistake, ok := errors.AsType[*config.Error](err)
+	if !ok || at.Template != "" {
+		return at, problem.Of(err)
+	}
+	if mistake.Position.File != at.File {
+		at.Object = ""
+	}
+	at.Position = mistake.Position
+	return at, problem.New("", "%s", mistake.Problem).Fix("%s", mistake.Remedy)
+}
+
+func (s *Scope) note(list *[]Note, at Origin, err error) {
+	switch object := Readable(strings.Replace(at.Object, "/", " ", 1)); {
+	case at.Template != "":
+		err = problem.New("", "%s in %s: %w", object, at.Template, err)
+	case object != "":
+		err = problem.New("", "%s: %w", object, err)
+	}
+	if at.Path.Tree != nil {
+		at.Line = max(at.Line, 1)
+	}
+	if s.site.isNew(fmt.Sprintf("%p", list), at.Position, err) {
+		*list = append(*list, Note{From: at.Position, Err: err, Release: s.release})
+	}
+}
+
+// AddImage says that a container runs reference.
+func (s *Scope) AddImage(at Origin, reference string) {
+	ref, err := naming.ParseImageRepository(reference)
+	if err != nil {
+		s.Unresolved(at, cmp.Or(CheckKnown("its image", reference), err))
+		return
+	}
+	if ref.Reference() == "" {
+		ref.Tag = "latest"
+	}
+	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: mirror.KindPod})
+}
+
+func (s *Scope) addImagesOf(o *Object) {
+	images, invalid := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
+	for _, image := range images {
+		s.addImage(o.Origin.ofImage(image.Image), image)
+	}
+	for _, reason := range invalid {
+		s.Unresolved(o.Origin, problem.New("", "%s", Readable(reason)).Fix("correct it, or give its variable under the source's vars"))
+	}
+}
+
+func (s *Scope) addImage(at Origin, image mirror.FoundImage) {
+	unknown := CheckKnown("its image", image.Image)
+	switch {
+	case unknown != nil && image.Kind == mirror.KindOptional, s.Excuses(at):
+	case unknown != nil:
+		s.Unresolved(at, unknown)
+	case s.site.isNew(s.entry.Position, at.Position, image):
+		s.site.Images = append(s.site.Images, Image{From: at.Position, FoundImage: image, NamedBy: at.Host, Entry: s.entry.Template, Release: s.release})
+	}
+}

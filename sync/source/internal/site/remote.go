@@ -1,0 +1,189 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// Remote has the content that is not on this machine. With an error it may return an earlier copy.
+type Remote interface {
+	Git(context.Context, mirror.GitRef) (fs.FS, error)
+	Download(ctx context.Context, url, namedBy string) ([]byte, error)
+	// Artifact returns the files in a layer of the newest image that image selects.
+	Artifact(ctx context.Context, image config.Image, mediaType, namedBy string) (fs.FS, error)
+}
+
+// ErrRemote is wrapped by the error for content that was not asked for, since the reading has no network.
+var ErrRemote = problem.New(problem.Offline, "is not read without the network").Fix("atoll sync fetches it")
+
+// Checkout is the repository that a source lies in. It is zero for one that has no files.
+type Checkout struct {
+	// Start is the source's own folder or file.
+	Start tree.Path
+	// Top is where Flux's and Argo CD's paths start.
+	Top tree.Path
+	// URLs are those of its remotes.
+	URLs []string
+}
+
+// Checkout returns the top of the source's own repository.
+func (s *Scope) Checkout() (tree.Path, error) {
+	if s.entry.Top.Tree == nil {
+		return tree.Path{}, problem.New("", "it names a path in the site's repository, and its source is no folder").Fix("add that folder to sources")
+	}
+	return s.entry.Top, nil
+}
+
+// CheckoutURL returns that of the source's own repository, or "" if it has none.
+func (s *Scope) CheckoutURL() string { return cmp.Or(s.entry.URLs...) }
+
+// IsCheckout reports whether a Git URL means the source's own repository.
+func (s *Scope) IsCheckout(url string) bool {
+	return slices.ContainsFunc(s.entry.URLs, func(own string) bool { return mirror.SameGitRepository(own, url) })
+}
+
+var login = regexp.MustCompile(`://[^/]*@`)
+
+func withoutLogin(url string) string { return login.ReplaceAllString(url, "://") }
+
+// Git returns the top of a repository, which is the source's own if the URL says so.
+func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
+	if s.IsCheckout(ref.URL) {
+		return s.Checkout()
+	}
+	shown := withoutLogin(ref.URL)
+	err := cmp.Or(CheckKnown("its Git repository", shown), CheckKnown("its Git revision", ref.Name+ref.Branch+ref.Tag+ref.Semver+ref.Commit))
+	if err != nil {
+		return tree.Path{}, err
+	}
+	ref.NamedBy = at.Host
+	top, err := s.fetch(at, fmt.Sprint(ref), "the Git repository", shown, func() (fs.FS, error) { return s.site.remote.Git(s.Context(), ref) })
+	if err == nil {
+		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", shown).Fix("see that the site can reach it"))
+	}
+	return top, err
+}
+
+// Artifact is an image whose layer holds files, as Flux's OCIRepository names it.
+type Artifact struct {
+	// URL is oci://HOST/PATH.
+	URL string
+	// Digest outranks Semver, and that Tag. With none, the tag is latest.
+	Digest, Semver, Tag string
+	// Filter, if set, is a regular expression that the tags in Semver must match.
+	Filter string
+	// MediaType chooses the layer. With none, it is the first.
+	MediaType string
+}
+
+// Artifact says that an artifact is needed, and returns the top of its files.
+func (s *Scope) Artifact(at Origin, artifact Artifact) (tree.Path, error) {
+	image, err := artifact.image()
+	if err != nil {
+		return tree.Path{}, err
+	}
+	image.Position = at.Position
+	if s.site.isNew(at.Position, artifact) {
+		s.site.Artifacts = append(s.site.Artifacts, NamedImage{Image: image, NamedBy: at.Host})
+	}
+	return s.fetch(at, fmt.Sprint(artifact), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
+		return s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
+	})
+}
+
+func (a Artifact) image() (image config.Image, err error) {
+	if err := cmp.Or(CheckKnown("its artifact", withoutLogin(a.URL)), CheckKnown("its artifact's version", a.Digest+a.Semver+a.Tag)); err != nil {
+		return image, err
+	}
+	repository := ociScheme.ReplaceAllString(withoutLogin(a.URL), "")
+	switch {
+	case a.Digest != "":
+		image.Ref, err = naming.ParseImage(repository + "@" + a.Digest)
+	case a.Semver == "":
+		image.Ref, err = naming.ParseImage(repository + ":" + cmp.Or(a.Tag, "latest"))
+	default:
+		image.Versions, err = selectOne(a.Semver, a.Filter)
+		if err != nil {
+			return image, err
+		}
+		image.Versions = image.Versions.Newest(1).OfTags()
+		image.Ref, err = naming.ParseImageRepository(repository)
+	}
+	return image, err
+}
+
+var ociScheme = regexp.MustCompile(`^oci://`)
+
+// fetched is the outcome of asking for remote files. It may have both.
+type fetched struct {
+	top tree.Path
+	err error
+}
+
+func (s *Scope) fetch(at Origin, key, what, url string, get func() (fs.FS, error)) (tree.Path, error) {
+	if s.site.remote == nil {
+		return tree.Path{}, fmt.Errorf("%s %s %w", what, url, ErrRemote)
+	}
+	got, ok := s.site.fetched[key]
+	if !ok {
+		var files fs.FS
+		files, got.err = get()
+		if files != nil {
+			got.top = tree.Remote(files, url, &s.site.Budget).Root()
+			got.top.Tree.Host = hostOf(url)
+		}
+		s.site.fetched[key] = got
+	}
+	return got.top, s.outcome(at, got.top.Tree != nil, what+" "+url, got.err)
+}
+
+// outcome lists the error of a fetch that has an earlier copy to go on with, and returns any other.
+func (s *Scope) outcome(at Origin, hasCopy bool, what string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case !hasCopy:
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	s.Unresolved(at, fmt.Errorf("%s is read as it was last fetched: %w", what, err))
+	return nil
+}
+
+// hostPattern also takes the form USER@HOST:PATH.
+var hostPattern = regexp.MustCompile(`^(?:\w+://([^/]+)|(?:[^@]*@)?([^:/]+))`)
+
+func hostOf(url string) string {
+	match := append(hostPattern.FindStringSubmatch(url), "", "", "")
+	return naming.Host(cmp.Or(match[1], match[2], url))
+}
+
+// Download says that a file is needed, and returns it with the origin of its text.
+func (s *Scope) Download(at Origin, url string) ([]byte, Origin, error) {
+	shown := withoutLogin(url)
+	origin := Origin{Position: config.Position{File: shown}, Host: hostOf(shown)}
+	if err := CheckKnown("its file", shown); err != nil {
+		return nil, origin, err
+	}
+	if s.site.isNew(at.Position, shown) {
+		s.site.Files = append(s.site.Files, File{From: at.Position, URL: shown})
+	}
+	if s.site.remote == nil {
+		return nil, origin, fmt.Errorf("the file %s %w", shown, ErrRemote)
+	}
+	content, err := s.site.remote.Download(s.Context(), url, at.Host)
+	if err := s.outcome(at, content != nil, "the file "+shown, err); err != nil {
+		return nil, origin, err
+	}
+	s.Warn(at, problem.New("", "it needs the file %s, which Atoll reads but does not serve", shown).Fix("see that the site can reach it, or keep a copy in the repository"))
+	return content, origin, nil
+}

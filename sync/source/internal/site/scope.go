@@ -1,0 +1,143 @@
+package site
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// Scope is a place in the site: one source, and the chain of objects that has led there.
+type Scope struct {
+	site  *Site
+	entry *entry
+	// cluster is the folder that the chain began in.
+	cluster string
+
+	parent *Scope
+	key    string // what was entered
+	depth  int
+	// release is the nearest chart in the chain, or nil.
+	release *Release
+}
+
+// entry is what all scopes of one source share.
+type entry struct {
+	config.Source
+	Checkout
+	ctx context.Context //nolint:containedctx // readers are called back, one at a time
+}
+
+// Scope returns the top of a source.
+func (s *Site) Scope(ctx context.Context, source config.Source, checkout Checkout) *Scope {
+	return &Scope{site: s, entry: &entry{Source: source, Checkout: checkout, ctx: ctx}, cluster: source.Position.String()}
+}
+
+// Context ends when the reading is to stop.
+func (s *Scope) Context() context.Context { return s.entry.ctx }
+
+// Vars returns those of the source's entry. They outrank what the source itself says, and must not be changed.
+func (s *Scope) Vars() map[string]string { return s.entry.Vars }
+
+// In returns the top of the source for the files in one folder. Where several objects have the
+// name that a reader looks for, it gets the one that was reached from the nearest folder.
+func (s *Scope) In(folder tree.Path) *Scope {
+	return &Scope{site: s.site, entry: s.entry, cluster: s.entry.Position.String() + "/" + folder.Name}
+}
+
+// Enter returns the scope for what an object leads to, which key stands for. It returns nil if the
+// chain has been there already, and with an error if the chain is too long.
+func (s *Scope) Enter(key string) (*Scope, error) {
+	for above := s; above != nil; above = above.parent {
+		if above.key == key {
+			return nil, nil
+		}
+	}
+	if s.depth == maxNesting {
+		return nil, problem.New("", "it ends a chain of %d things that install one another, which is the limit", maxNesting).Fix("look for a cycle")
+	}
+	inner := *s
+	inner.parent = s
+	inner.key = key
+	inner.depth++
+	return &inner, nil
+}
+
+// Apply adds objects to the site, takes the images that they name, and has their readers called.
+// One that the same cluster has had from the same place is passed over.
+func (s *Scope) Apply(objects ...*Object) {
+	for _, o := range objects {
+		if len(s.site.applied) >= MaxObjects {
+			s.tooMany(fmt.Sprintf("%d objects", MaxObjects))
+			return
+		}
+		if key := s.keyOf(o); !s.site.applied[key] {
+			s.site.applied[key] = true
+			s.apply(*o)
+		}
+	}
+}
+
+func (s *Scope) keyOf(o *Object) (key [sha256.Size]byte) {
+	hash := sha256.New()
+	fmt.Fprintln(hash, s.cluster, o.Origin.Position, o.Namespace)
+	_ = json.NewEncoder(hash).Encode(o.Fields) // they came from JSON
+	return [sha256.Size]byte(hash.Sum(nil))
+}
+
+func (s *Scope) tooMany(limit string) {
+	s.Unresolved(Origin{Position: s.entry.Position}, problem.New("", "the sources pass the limit of %s", limit).
+		Fix("look for a generator or a chart that never ends, or name a smaller folder"))
+}
+
+func (s *Scope) apply(applied Object) {
+	o := &applied
+	o.scope = s
+	t := o.Type()
+	if t == ConfigMap || t == Secret || t.Kind != "CustomResourceDefinition" {
+		n := name{Type: t, name: o.Name}
+		s.site.index[n] = append(s.site.index[n], o)
+		s.site.ofType[t] = append(s.site.ofType[t], o)
+		s.site.queue.arrived(n)
+	}
+	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
+		s.site.queue.ready = append(s.site.queue.ready, task{scope: s, object: o})
+	}
+	if o.Origin.Template == "" { // a render has found a chart's images
+		s.addImagesOf(o)
+	}
+}
+
+// Scope returns the one that the object was applied in.
+func (o *Object) Scope() *Scope { return o.scope }
+
+// Skips reports whether the source's skip covers a file or a folder, counted from the root or from the source's path.
+func (s *Scope) Skips(file tree.Path) bool {
+	if len(s.entry.Skip) == 0 || file.Tree == nil {
+		return false
+	}
+	names := []string{file.Name}
+	if start := s.entry.Start; start.Tree != nil && file.Within(start) && file != start && start.Name != "." {
+		names = append(names, file.Name[len(start.Name)+1:])
+	}
+	if slices.ContainsFunc(names, s.entry.Skip.Match) {
+		return true
+	}
+	return file.Dir() != file && s.Skips(file.Dir())
+}
+
+// Excuses reports whether the source's skip covers a place, and if so counts it.
+func (s *Scope) Excuses(at Origin) bool {
+	skip := s.entry.Skip
+	excused := s.Skips(at.Path) || at.Object != "" && skip.Match(at.Object) || at.Template != "" && skip.Match(at.Template)
+	if excused {
+		s.note(&s.site.Excused, at, errors.New("it is left out by skip"))
+	}
+	return excused
+}

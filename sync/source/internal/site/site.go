@@ -1,0 +1,97 @@
+// Package site stands in for the cluster that a source describes. Objects are applied to it, and
+// a reader for each tool does what that tool's controller would: it looks up other objects,
+// applies more of them, and says which charts and images are needed.
+//
+// Nothing here is safe for concurrent use.
+package site
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// The limits of one reading of all sources.
+const (
+	// MaxObjects bounds those that are applied or generated.
+	MaxObjects = 200_000
+	maxCharts  = 20_000
+	// maxNesting bounds a chain of Kustomizations, Applications and charts that install one another.
+	maxNesting = 32
+)
+
+// Reader does what a controller would do for an object. Its error makes the object unresolved.
+// It must pass on, wrapped or not, any error of [Scope.Find], [Scope.FindOptional] and [Scope.List] for
+// which [Waits] is true, and is then called again from the start, so it looks things up before it adds any.
+type Reader func(*Scope, *Object) error
+
+// Site holds the objects of all sources, and what was found in them.
+type Site struct {
+	Found
+	// Budget is for the trees of all its sources.
+	Budget tree.Budget
+
+	cfg     *config.Config
+	readers map[Type]Reader
+	remote  Remote // nil if nothing may be fetched
+	fetched map[string]fetched
+
+	index   map[name][]*Object
+	ofType  map[Type][]*Object
+	applied map[[sha256.Size]byte]bool
+	told    map[string]bool // all that is in Found
+	queue   queue
+}
+
+// New returns an empty site. remote may be nil.
+func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
+	return &Site{
+		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
+		index: map[name][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
+		queue: newQueue(),
+	}
+}
+
+// Settle runs the readers until only those are left that lack an object which a chart may yet render.
+func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
+
+// Finish is Settle for when no chart is left to render. What is still missing is unresolved.
+func (s *Site) Finish(ctx context.Context) { s.run(ctx, forRequired) }
+
+func (s *Site) run(ctx context.Context, longest patience) {
+	for ctx.Err() == nil {
+		t, ok := s.queue.next(longest)
+		if !ok {
+			return
+		}
+		t.scope.entry.ctx = ctx
+		err := s.read(t)
+		if awaited, waits := awaitedBy(err); waits {
+			s.queue.park(t, awaited)
+		} else if err != nil {
+			t.scope.Unresolved(t.object.Origin, err)
+		}
+	}
+}
+
+// read survives a panic in another tool's library, whose text may quote a secret.
+func (s *Site) read(t task) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = problem.New("", "reading it crashed with a %T", cause).Fix("check that its own tool takes it, and report this")
+		}
+	}()
+	return s.readers[t.object.Type()](t.scope, t.object)
+}
+
+// isNew reports whether the parts together come for the first time.
+func (s *Site) isNew(parts ...any) bool {
+	key := fmt.Sprintln(parts...)
+	known := s.told[key]
+	s.told[key] = true
+	return !known
+}

@@ -1,0 +1,39 @@
+package site
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/atoll/atoll/config/problem"
+)
+
+var (
+	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
+	placeholder = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?)-x\b`)
+)
+
+// Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
+// and a tag, so that a chart renders with it and shows where it ends up.
+func Unknown(name string) string {
+	return "atoll-unknown-" + strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-") + "-x"
+}
+
+// IsUnknown reports whether text has a placeholder in it.
+func IsUnknown(text string) bool { return strings.Contains(text, "atoll-unknown-") }
+
+// Readable returns text with ${NAME} for each placeholder.
+func Readable(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+		name := placeholder.FindStringSubmatch(found)[1]
+		return "${" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "}"
+	})
+}
+
+// CheckKnown returns an error if a name has a placeholder in it. what is like "its image".
+func CheckKnown(what, name string) error {
+	if !IsUnknown(name) {
+		return nil
+	}
+	return problem.New("", "%s %s needs a value that is encrypted, or set only in the cluster", what, Readable(name)).
+		Fix("give it under the source's vars")
+}

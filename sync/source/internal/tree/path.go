@@ -1,0 +1,75 @@
+package tree
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/atoll/atoll/config"
+)
+
+// Path is a file or a folder in a tree, which need not exist. Values are comparable.
+type Path struct {
+	Tree *Tree
+	// Name is clean, has "/" between its parts, and is "." for the root.
+	Name string
+}
+
+// Join follows a relative path. The result may be outside the tree, and then cannot be read.
+// An absolute path is outside.
+func (p Path) Join(relative string) Path {
+	if path.IsAbs(relative) {
+		return Path{Tree: p.Tree, Name: path.Clean(relative)}
+	}
+	return Path{Tree: p.Tree, Name: path.Join(p.Name, relative)}
+}
+
+// Dir returns the folder that holds p.
+func (p Path) Dir() Path { return Path{Tree: p.Tree, Name: path.Dir(p.Name)} }
+
+// Base returns the last part of the name.
+func (p Path) Base() string { return path.Base(p.Name) }
+
+// Within reports whether p is folder, or lies under it.
+func (p Path) Within(folder Path) bool {
+	return p.Tree == folder.Tree && (folder.Name == "." || strings.HasPrefix(p.Name+"/", folder.Name+"/"))
+}
+
+// String returns what messages call p.
+func (p Path) String() string { return p.Tree.show(p.Name) }
+
+// Stat follows a symbolic link.
+func (p Path) Stat() (fs.FileInfo, error) { return p.Tree.Stat(p.Name) }
+
+// IsDir reports whether p is a folder that can be looked at.
+func (p Path) IsDir() bool {
+	info, err := p.Stat()
+	return err == nil && info.IsDir()
+}
+
+// IsFile reports whether p is there, and is no folder.
+func (p Path) IsFile() bool {
+	info, err := p.Stat()
+	return err == nil && !info.IsDir()
+}
+
+// List returns the entries of a folder, sorted by name.
+func (p Path) List() ([]fs.DirEntry, error) { return p.Tree.ReadDir(p.Name) }
+
+// Text reads a file as [config.ReadText] does.
+func (p Path) Text() ([]byte, error) {
+	file, err := p.Tree.Open(p.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return config.DecodeText(p.String(), file)
+}
+
+// Use notes that p is read as a part of something, so that a search does not read it again alone.
+func (p Path) Use() { p.Tree.used[p.Name] = true }
+
+// Used reports whether [Path.Use] was called for p.
+func (p Path) Used() bool { return p.Tree.used[p.Name] }
+
+func depth(name string) int { return strings.Count(name, "/") + 1 }

@@ -46,6 +46,7 @@ type Archives struct {
 	downloading  downloadTurns
 	facts        *lru.Cache[digest.Digest, facts]
 	unrewritable *lru.Cache[store.Ref, *problem.Error]
+	installers   *lru.Cache[string, Discovery]
 	tidyRenders  *sync.Once
 	// saves says whether what was worked out is also cached on disk.
 	saves bool
@@ -59,6 +60,7 @@ func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives
 	}
 	a.facts, _ = lru.New[digest.Digest, facts](rememberedFacts) // the size is positive
 	a.unrewritable, _ = lru.New[store.Ref, *problem.Error](rememberedFacts)
+	a.installers, _ = lru.New[string, Discovery](rememberedInstallers)
 	return a
 }
 

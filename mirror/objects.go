@@ -15,3 +15,7 @@ func ImagesIn(object map[string]any, hosts []string) (images []FoundImage, inval
 func ImagesInValues(values [][]byte, hosts []string) []FoundImage {
 	return foundImages(discover.InValues(values, hosts))
 }
+
+// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
+// Such an object has no images of its own, and a chart that renders one lists it in [Discovery.Installs].
+func IsInstaller(apiVersion, kind string) bool { return discover.IsInstaller(apiVersion, kind) }

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/discover"
-	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/registry/graph"
 )
 
@@ -53,7 +51,11 @@ type ValuesFile struct {
 }
 
 func (r Rendering) inputs() discover.Inputs {
-	return discover.Inputs{Values: r.Values, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release}
+	inputs := discover.Inputs{Values: r.Values, Overlays: r.Overlays, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release}
+	for _, file := range r.ValuesFiles {
+		inputs.ValuesFiles = append(inputs.ValuesFiles, discover.ValuesFile(file))
+	}
+	return inputs
 }
 
 // FoundImage is an image that a chart needs, and where that shows.
@@ -108,7 +110,11 @@ func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, erro
 
 func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
 	result, err := discover.Images(ctx, archive, inputs)
-	return Discovery{Images: foundImages(result.Images), Warnings: result.Warnings}, err
+	found := Discovery{Images: foundImages(result.Images), Warnings: result.Warnings}
+	for _, object := range result.Installs {
+		found.Installs = append(found.Installs, RenderedObject{Template: object.Template, JSON: object.JSON})
+	}
+	return found, err
 }
 
 func foundImages(images []discover.Image) []FoundImage {
@@ -120,18 +126,14 @@ func foundImages(images []discover.Image) []FoundImage {
 }
 
 // Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor.
-// Results are cached by all that decides them.
+// Results are cached by all that decides them, and may be shared, so the caller must not alter them.
 func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (found Discovery, err error) {
 	charts, key, err := a.RenderInputs(ctx, n, r)
 	if err != nil {
 		return found, err
 	}
-	cache := filecache.Dir[Discovery](filepath.Join(a.store.Disk.CacheDir(), "images"))
-	if a.saves {
-		a.tidyRenders.Do(func() { dropOtherRules(string(cache)) })
-	}
-	if found, entry := cache.Open(key); entry != nil {
-		return found, entry.Close()
+	if found, ok := a.cachedRender(key); ok {
+		return found, nil
 	}
 	if err := a.rendering.Acquire(ctx, 1); err != nil {
 		return found, err
@@ -151,27 +153,10 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 		archives = append(archives, archive)
 	}
 	found, err = discoverWith(ctx, archives[0], a.inputs(r, archives[1:]))
-	if err == nil && a.saves {
-		cache.Create(key, found).Close(true)
+	if err == nil {
+		a.cacheRender(key, found)
 	}
 	return found, err
-}
-
-// dropOtherRules empties a cache of renders that other rules have filled. No key leads to
-// their results, and those of release 0.1.0 may hold a login that it took for an image.
-func dropOtherRules(folder string) {
-	const key = "rules"
-	notes := filecache.Dir[int](folder + "-rules")
-	version, note := notes.Open(key)
-	if note != nil {
-		note.Close()
-	}
-	if version == discover.RulesVersion {
-		return
-	}
-	if err := os.RemoveAll(folder); err == nil {
-		notes.Create(key, discover.RulesVersion).Close(true)
-	}
 }
 
 func (a *Archives) inputs(r Rendering, subcharts [][]byte) discover.Inputs {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
+	"github.com/atoll/atoll/mirror/internal/discover/overlay"
 	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
@@ -27,7 +28,7 @@ type request struct {
 
 func (r request) size() int {
 	size := len(r.Archive)
-	for _, part := range slices.Concat(r.Values, r.Subcharts) {
+	for _, part := range slices.Concat(r.Values, r.Overlays, r.Subcharts) {
 		size += len(part)
 	}
 	return size
@@ -47,8 +48,11 @@ func recovering(work sandbox.Func[request, Result]) sandbox.Func[request, Result
 
 // examine is all that the child does.
 func examine(req request, nextStep func()) (Result, error) {
-	s := chartScan{scanner: scan.New(), nextStep: nextStep, namespace: req.Namespace, release: req.Release}
-	s.scanner.Hosts = req.Hosts
+	s, err := newChartScan(req.Inputs, nextStep)
+	if err != nil {
+		return Result{}, err
+	}
+	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values()}
 	var rendered []*render.Chart
 	var refusal error
 	// Nothing says which Helm will install the chart.
@@ -57,7 +61,7 @@ func examine(req request, nextStep func()) (Result, error) {
 			break
 		}
 		nextStep()
-		chart, err := render.Load(req.Archive, req.Subcharts, req.Values, cmp.Or(req.KubeVersion, defaultKubeVersion), helm)
+		chart, err := render.Load(req.Archive, req.Subcharts, values, cmp.Or(req.KubeVersion, defaultKubeVersion), helm)
 		if err != nil {
 			return Result{}, err
 		}
@@ -82,7 +86,7 @@ func examine(req request, nextStep func()) (Result, error) {
 			return Result{}, err
 		}
 	}
-	return Result{Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...)}, nil
+	return Result{Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All()}, nil
 }
 
 // chartScan gathers the images of one chart.
@@ -90,9 +94,25 @@ type chartScan struct {
 	scanner  *scan.Scanner
 	nextStep func()
 	warnings []string
+	overlays overlay.Overlays
+	overlaid map[documentKey]bool
 
 	namespace, release string // "" if the user has not said
 	afterHelm3         bool   // what is found now, only Helm 4 renders
+}
+
+func newChartScan(in Inputs, nextStep func()) (*chartScan, error) {
+	overlays, err := overlay.Parse(in.Overlays)
+	if err != nil {
+		return nil, err
+	}
+	scanner := scan.New()
+	scanner.Hosts = in.Hosts
+	scanner.Installs = &scan.Installs{Namespace: cmp.Or(in.Namespace, render.DefaultNamespace)}
+	return &chartScan{
+		scanner: scanner, nextStep: nextStep, namespace: in.Namespace, release: in.Release,
+		overlays: overlays, overlaid: map[documentKey]bool{},
+	}, nil
 }
 
 func (s *chartScan) warn(format string, args ...any) {

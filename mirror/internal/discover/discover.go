@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
 )
@@ -25,15 +26,15 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 7
+const RulesVersion = 8
 
 const (
-	maxInput  = 64 << 20         // the archive, subcharts and values together
+	maxInput  = 64 << 20         // the archive, subcharts, values and overlays together
 	maxCPU    = 15 * time.Second // for each render
 	maxWall   = 2 * time.Minute
 	maxMemory = 512 << 20
 	maxStack  = 32 << 20
-	maxResult = 4 << 20
+	maxResult = 16 << 20
 )
 
 // Kind says how surely a chart needs an image.
@@ -49,10 +50,23 @@ const (
 // Image is an image's full reference, its strongest kind, and where that was found.
 type Image = scan.Image
 
+// Install is a rendered object that installs others, or that such an object may refer to.
+type Install = scan.Install
+
+// ValuesFile is a file inside a chart that has values.
+type ValuesFile = render.ValuesFile
+
+// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
+func IsInstaller(apiVersion, kind string) bool { return scan.IsInstaller(apiVersion, kind) }
+
 // Inputs is what decides a chart's images, besides the chart.
 type Inputs struct {
 	// Values are YAML documents, merged in order as helm -f does.
 	Values [][]byte
+	// ValuesFiles are those of the chart's own files that are values too.
+	ValuesFiles []ValuesFile
+	// Overlays are kustomizations that name no file. They change the rendered objects, one after the other.
+	Overlays [][]byte
 	// KubeVersion is like "1.34" or "v1.34.2". Empty means defaultKubeVersion.
 	KubeVersion string
 	// Namespace is where the chart is installed. Empty means default, and any other that the chart tells apart.
@@ -67,8 +81,9 @@ type Inputs struct {
 
 // Result is what a chart needs.
 type Result struct {
-	Images   []Image  `json:"images"` // one entry per image, sorted by reference
-	Warnings []string `json:"warnings,omitempty"`
+	Images   []Image   `json:"images"` // one entry per image, sorted by reference
+	Warnings []string  `json:"warnings,omitempty"`
+	Installs []Install `json:"installs,omitempty"` // they may hold secrets
 }
 
 // Key identifies the result for a chart digest and inputs under the present rules.
@@ -79,6 +94,12 @@ func Key(archive digest.Digest, in Inputs) digest.Digest {
 	fmt.Fprintf(key.Hash(), "hosts %q\n", in.Hosts)
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))
+	}
+	for _, file := range in.ValuesFiles {
+		fmt.Fprintf(key.Hash(), "file %q %d %t %t\n", file.Name, file.Before, file.Default, file.Optional)
+	}
+	for _, overlay := range in.Overlays {
+		fmt.Fprintln(key.Hash(), "overlay", digest.FromBytes(overlay))
 	}
 	for _, subchart := range in.Subcharts {
 		fmt.Fprintln(key.Hash(), "subchart", digest.FromBytes(subchart))

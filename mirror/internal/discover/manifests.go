@@ -27,10 +27,8 @@ func (s *chartScan) scanManifests(chart *render.Chart) error {
 	for _, name := range chart.Missing() {
 		s.warn("dependency %s is enabled but not in the archive, so its images are not listed", name)
 	}
-	for _, file := range chart.CRDs() {
-		if err := s.scanner.Manifest(file.Name, file.Text, Pod); err != nil {
-			return err
-		}
+	if err := s.scanFiles(pass{chart: chart, files: chart.CRDs(), strongest: Pod, crds: true}); err != nil {
+		return err
 	}
 	refusal := s.scanNamespaces(chart, cmp.Or(s.release, render.DefaultName))
 	if !isRefusal(refusal) || s.release != "" {
@@ -129,13 +127,38 @@ func (s *chartScan) scanRevisions(chart *render.Chart, cluster render.Cluster, r
 			return err
 		}
 		circumstances := s.describe(chart, cluster, release)
-		for _, file := range files {
-			file.Name += circumstances
-			if release.IsUpgrade() {
-				s.scanUpgraded(file, strongest)
-			} else if err := s.scanner.Manifest(file.Name, file.Text, strongest); err != nil {
-				return err
+		for i, file := range files {
+			files[i].Name += circumstances
+			if file.Err != nil {
+				s.warn("some images that only an upgrade needs may not be listed: %v", file.Err)
 			}
+		}
+		s.scanner.Installs.Namespace = release.Namespace
+		if err := s.scanFiles(pass{chart: chart, files: files, strongest: strongest, upgrade: release.IsUpgrade()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pass is the files of one render, or those under crds/.
+type pass struct {
+	chart     *render.Chart
+	files     []render.File
+	strongest Kind
+	upgrade   bool
+	crds      bool
+}
+
+func (s *chartScan) scanFiles(p pass) error {
+	if len(s.overlays) > 0 {
+		return s.scanOverlaid(p)
+	}
+	for _, file := range p.files {
+		if p.upgrade {
+			s.scanUpgraded(file, p.strongest)
+		} else if err := s.scanner.Manifest(file.Name, file.Text, p.strongest); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -143,9 +166,6 @@ func (s *chartScan) scanRevisions(chart *render.Chart, cluster render.Cluster, r
 
 // scanUpgraded takes what a file has. With no cluster to look into, it may well be broken.
 func (s *chartScan) scanUpgraded(file render.File, strongest Kind) {
-	if file.Err != nil {
-		s.warn("some images that only an upgrade needs may not be listed: %v", file.Err)
-	}
 	if !file.Incomplete {
 		err := s.scanner.Manifest(file.Name, file.Text, strongest)
 		if err == nil {

@@ -12,7 +12,7 @@ import (
 func InObject(object map[string]any, hosts []string) (images []Image, invalid []string) {
 	scanner := scan.New()
 	scanner.Hosts = hosts
-	scanner.Object(object)
+	scanner.Object(scan.Object{Fields: object, Strongest: Pod})
 	return scanner.Images(), scanner.Invalid()
 }
 

@@ -32,18 +32,20 @@ var (
 type Values struct {
 	// Tree holds the values, merged.
 	Tree map[string]any
+	// Patched holds what the user's patches put into the rendered objects.
+	Patched []any
 
-	texts   []string // the strings in Tree
+	texts   []string // the strings in both
 	files   [][]byte
 	inFiles map[string]bool
 }
 
 // New returns the values in tree, for the chart that consists of files.
-func New(tree map[string]any, files [][]byte) *Values {
-	if len(tree) == 0 {
+func New(tree map[string]any, files [][]byte, patched ...any) *Values {
+	if len(tree) == 0 && len(patched) == 0 {
 		return nil
 	}
-	return &Values{Tree: tree, texts: stringsIn(tree), files: files, inFiles: map[string]bool{}}
+	return &Values{Tree: tree, Patched: patched, texts: stringsIn([]any{tree, patched}), files: files, inFiles: map[string]bool{}}
 }
 
 func stringsIn(value any) (texts []string) {

@@ -35,6 +35,9 @@ const (
 		numeric object octet plain referenced requires scalar scanning seq set space start str stream tab tag that this
 		timestamp token unicode unmarshal unmarshaling utf violates while yaml`
 
+	// The errors of kustomize and of JSON patches.
+	patchWords = `add all apply doc does operation patch path remove replace replaces test unable`
+
 	// The places where a Kubernetes object has an image, and the release that Atoll renders.
 	kubernetesWords = `
 		annotation annotations configmap container containers cronjob daemonset default deployment env
@@ -42,7 +45,7 @@ const (
 		repository secret sidecar spec statefulset stringdata validation versions volumes`
 )
 
-var vocabulary = slices.Sorted(strings.FieldsSeq(templateWords + " " + yamlWords + " " + kubernetesWords))
+var vocabulary = slices.Sorted(strings.FieldsSeq(templateWords + " " + yamlWords + " " + patchWords + " " + kubernetesWords))
 
 func inVocabulary(word string) bool {
 	_, found := slices.BinarySearch(vocabulary, strings.ToLower(word))

@@ -14,7 +14,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
@@ -35,22 +34,23 @@ type Chart struct {
 	compared  map[string][]string // by a namespace or a release's name, what the templates compared it with
 }
 
-// Load reads a chart archive. Subcharts stand in for the dependencies that it does
-// not vendor, and values are YAML documents to merge in order.
-func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm engine.Helm) (*Chart, error) {
+// Load reads a chart archive. Subcharts stand in for the dependencies that it does not vendor.
+func Load(archive []byte, subcharts [][]byte, values Values, kubeVersion string, helm engine.Helm) (*Chart, error) {
 	kube, err := parseKubeVersion(kubeVersion)
 	if err != nil {
 		return nil, err
 	}
 	c := &Chart{kube: kube, helm: helm, compared: map[string][]string{}}
-	if c.values, err = c.mergeValues(values); err != nil {
-		return nil, err
-	}
 	root, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
 		return nil, fmt.Errorf("not a chart archive that Helm can load: %w", err)
 	}
-	if c.root = root; c.IsLibrary() {
+	c.root = root
+	c.values, err = c.mergeValues(values)
+	if err != nil {
+		return nil, err
+	}
+	if c.IsLibrary() {
 		return c, nil
 	}
 	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.helm.Version) {
@@ -70,7 +70,10 @@ func Load(archive []byte, subcharts, values [][]byte, kubeVersion string, helm e
 			files = append(files, []byte(file.Name), file.Data)
 		}
 	}
-	c.given = given.New(c.values, files)
+	if err := c.replaceDefaults(values.Files); err != nil {
+		return nil, err
+	}
+	c.given = given.New(c.values, files, values.Patched...)
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)
 	}
@@ -151,19 +154,6 @@ func (c *Chart) Missing() []string {
 		}
 	}
 	return missing
-}
-
-// mergeValues keeps nulls, which delete keys only when they meet the chart's defaults.
-func (c *Chart) mergeValues(documents [][]byte) (map[string]any, error) {
-	merged := map[string]any{}
-	for i, document := range documents {
-		var values map[string]any
-		if err := yaml.Unmarshal(document, &values); err != nil {
-			return nil, fmt.Errorf("values document %d is not a YAML mapping: %s", i+1, given.Cause(err.Error()))
-		}
-		merged = chartutil.MergeTables(c.reread(document, values), merged)
-	}
-	return merged, nil
 }
 
 // Part is the chart or one enabled dependency, as its own templates see it.

@@ -62,6 +62,15 @@ func (s *Scanner) asTag(appVersion string) string {
 	return appVersion
 }
 
+// wasReplaced reports whether an image was in an object before an overlay changed that.
+func (s *Scanner) wasReplaced(image naming.Image, at place) bool {
+	if s.originals == nil {
+		return false
+	}
+	_, rendered := s.originals.found[image]
+	return rendered || at.draft && s.originals.isDraftOfRendered(image)
+}
+
 // isDraftOfRendered reports whether the templates made a rendered image of this one,
 // by adding a registry, a digest, or a prefix or suffix to the tag.
 func (s *Scanner) isDraftOfRendered(draft naming.Image) bool {

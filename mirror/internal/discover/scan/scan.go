@@ -8,16 +8,13 @@ package scan
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
 // Kind says how surely a chart needs an image.
@@ -50,11 +47,14 @@ type Image struct {
 type Scanner struct {
 	// Hosts are known to be registries, besides the well-known ones and those that pods pull from.
 	Hosts []string
+	// Installs, if set, is shown each object.
+	Installs *Installs
 
-	found   map[naming.Image]Image
-	seen    map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
-	invalid map[string]invalidImage    // by reason and place less the source, which names the render
-	apis    []string
+	found     map[naming.Image]Image
+	seen      map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
+	invalid   map[string]invalidImage    // by reason and place less the source, which names the render
+	apis      []string
+	originals *Scanner // of the objects that overlays have changed
 
 	values     userValues
 	logins     map[string]bool // in lower case
@@ -79,9 +79,9 @@ func New() *Scanner {
 // Manifest scans a stream of Kubernetes objects, and gives no image a kind above
 // strongest. A document that it has met before is skipped.
 func (s *Scanner) Manifest(source, text string, strongest Kind) error {
-	for _, document := range documents(strings.TrimSpace(text)) {
-		if err := s.document(document, place{source: source, podKind: strongest, kind: Referenced}); err != nil {
-			return fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))
+	for _, document := range Documents(strings.TrimSpace(text)) {
+		if err := s.document(source, document, strongest, false); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -90,64 +90,54 @@ func (s *Scanner) Manifest(source, text string, strongest Kind) error {
 // Fragments scans a stream of objects from which parts are missing. So may parts of
 // an image's name be, which is why none counts as more than referenced.
 func (s *Scanner) Fragments(source, text string) {
-	at := place{source: source, podKind: Referenced, kind: Referenced, fragment: true}
-	for _, document := range documents(strings.TrimSpace(text)) {
-		if err := s.document(document, at); err != nil {
-			s.lines(document, at)
+	for _, document := range Documents(strings.TrimSpace(text)) {
+		if err := s.document(source, document, Referenced, true); err != nil {
+			s.lines(document, place{source: source, podKind: Referenced, kind: Referenced, fragment: true})
 		}
 	}
 }
 
-func (s *Scanner) document(text string, at place) error {
+func (s *Scanner) document(source, text string, strongest Kind, fragment bool) error {
 	sum := sha256.Sum256([]byte(text))
-	if !at.podKind.outranks(s.seen[sum]) {
+	if !strongest.outranks(s.seen[sum]) {
 		return nil
 	}
-	// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
-	var object map[string]any
-	if err := yaml.Unmarshal([]byte(strings.TrimSpace(text)), &object); err != nil && yaml.Unmarshal([]byte(text), &object) != nil {
+	object, err := Decode(source, text, strongest)
+	if err != nil {
 		return err
 	}
-	s.seen[sum] = at.podKind
-	s.root(object, at)
+	s.seen[sum] = strongest
+	object.Fragment = fragment
+	s.Object(object)
 	return nil
 }
 
-// Object scans one Kubernetes object in its JSON form, which it does not alter.
-func (s *Scanner) Object(object map[string]any) {
-	s.root(object, place{podKind: Pod, kind: Referenced})
-}
-
-func (s *Scanner) root(object map[string]any, at place) {
-	at.object = title(object)
-	at.test = isTest(object)
-	s.walk(object, at)
-}
-
-// documents splits a YAML stream as Helm does, at every line that starts with "---".
-// Helm's own function trims each document, which a file under crds/ may not survive.
-func documents(text string) []string {
-	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
-}
-
-// isTest reports whether nothing but helm test creates the object. Helm 2 had test-failure, and later ones skip it.
-func isTest(object map[string]any) bool {
-	hooks := strings.ToLower(scalar(lookup(object, "metadata", "annotations", "helm.sh/hook")))
-	test := false
-	for hook := range strings.SplitSeq(hooks, ",") {
-		switch strings.TrimSpace(hook) {
-		case "test", "test-success", "test-failure":
-			test = true
-		case "":
-		default:
-			return false
+// Object scans an object, which it does not alter. An installer has no images: its values are for another render.
+func (s *Scanner) Object(object Object) {
+	for _, item := range object.Items() {
+		if s.Installs != nil {
+			s.Installs.note(item)
 		}
+		if item.isInstaller() {
+			continue
+		}
+		s.walk(item.Fields, place{
+			source: item.Source, object: item.Title(), kind: Referenced, podKind: item.Strongest, test: item.isTest(), fragment: item.Fragment,
+		})
 	}
-	return test
 }
 
-func title(object map[string]any) string {
-	return strings.TrimSpace(scalar(object["kind"]) + " " + scalar(lookup(object, "metadata", "name")))
+// Changed scans what an overlay has made of an object. The images that it has replaced
+// still stand in the chart's values, and are not taken from there.
+func (s *Scanner) Changed(original, changed Object) {
+	s.Object(changed)
+	if reflect.DeepEqual(original.Fields, changed.Fields) {
+		return
+	}
+	if s.originals == nil {
+		s.originals = New()
+	}
+	s.originals.Object(original)
 }
 
 // Images returns what was found, sorted by reference.
@@ -186,7 +176,7 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 		}
 		image.Tag = "latest"
 	}
-	if at.draft && s.isDraftOfRendered(image) {
+	if at.draft && s.isDraftOfRendered(image) || kind == Optional && s.wasReplaced(image, at) {
 		return
 	}
 	found := Image{Image: image.String(), Kind: kind, Test: at.test && kind == Pod}

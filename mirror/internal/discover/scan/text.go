@@ -24,7 +24,7 @@ func (s *Scanner) text(text string, at place) {
 	if at.podKind == Pod {
 		at.podKind = Referenced // a pod spec in a string starts only if something reads it
 	}
-	for _, document := range documents(text) {
+	for _, document := range Documents(text) {
 		if value, ok := structured(document); ok {
 			s.walk(value, at)
 		} else {

@@ -32,7 +32,7 @@ type userValues struct {
 func (s *Scanner) UseValues(values *given.Values) {
 	var u userValues
 	if values != nil {
-		u = sortValues(values.Tree)
+		u = sortValues([]any{values.Tree, values.Patched})
 		u.Values = values
 	}
 	// The password "postgres" does not make a secret of that image.
@@ -51,7 +51,7 @@ func (s *Scanner) NoteLogins(values map[string]any) {
 	}
 }
 
-func sortValues(tree map[string]any) userValues {
+func sortValues(tree any) userValues {
 	u := userValues{imageWords: map[string]bool{}, others: map[string]bool{}}
 	u.sort(tree, place{})
 	return u

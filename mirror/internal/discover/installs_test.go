@@ -1,0 +1,74 @@
+package discover
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func helmRelease(metadata string) string {
+	return "\n---\n{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: " + metadata +
+		", spec: {valuesFrom: [{name: named}], values: {image: 'a/inner:1', containers: [{image: 'a/side:1'}]}}}\n"
+}
+
+func configMap(name string, size int) string {
+	return "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {a: " + strings.Repeat("x", size) + "}}\n"
+}
+
+func TestInstallersComeBackWithWhatTheyMayReferTo(t *testing.T) {
+	const large = 100 << 10
+	secret := "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: '{{ randAlphaNum 9 }}'}}\n"
+	inNamespace := Inputs{Namespace: "apps"}
+	for name, tt := range map[string]struct {
+		template string
+		in       Inputs
+		want     []string
+	}{
+		"none": {secret + configMap("small", 1), inNamespace, nil},
+		"in the release's namespace, or their own": {
+			helmRelease("{name: a}") + helmRelease("{name: a, namespace: own}"), inNamespace, []string{"HelmRelease apps/a", "HelmRelease own/a"},
+		},
+		"once for all renders": {
+			secret + helmRelease("{name: a, labels: {revision: '{{ .Release.Revision }}'}}"), inNamespace, []string{"HelmRelease apps/a", "Secret apps/s"},
+		},
+		"large ones only by name": {
+			helmRelease("{name: a}") + configMap("named", large) + configMap("dashboard", large) + configMap("small", 1), inNamespace,
+			[]string{"HelmRelease apps/a", "ConfigMap apps/named", "ConfigMap apps/small"},
+		},
+		"in a List":                    {"{kind: List, items: [" + strings.TrimPrefix(helmRelease("{name: a}"), "\n---") + "]}", Inputs{}, []string{"HelmRelease default/a"}},
+		"no test":                      {helmRelease("{name: a, annotations: {helm.sh/hook: test}}"), inNamespace, nil},
+		"not from a guessed namespace": {`{{ if eq .Release.Namespace "kube-system" }}` + helmRelease("{name: a}") + "{{ end }}", Inputs{}, nil},
+		"as overlays leave them":       {helmRelease("{name: a}"), overlays("{namespace: moved, nameSuffix: -b}"), []string{"HelmRelease moved/a-b"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, err := Images(t.Context(), pack(t, template(tt.template)), tt.in)
+			if err != nil || len(result.Images) > 0 {
+				t.Fatalf("got %v, %v", result.Images, err)
+			}
+			var got []string
+			for _, install := range result.Installs {
+				object := decode(t, string(install.JSON))
+				metadata := object["metadata"].(map[string]any)
+				got = append(got, fmt.Sprint(object["kind"], " ", metadata["namespace"], "/", metadata["name"]))
+				if install.Template != "app/templates/t.yaml" || strings.Contains(string(install.JSON), "kubernetes.io") {
+					t.Errorf("got %s from %s", install.JSON, install.Template)
+				}
+			}
+			if diff := cmp.Diff(tt.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestAPlainInstallerHasNoImagesThoughItsGroupsOtherKindsDo(t *testing.T) {
+	for kind, want := range map[string]string{"Application": "", "Rollout": "pod a/web:1"} {
+		images, _ := InObject(decode(t, "{apiVersion: argoproj.io/v1alpha1, kind: "+kind+", spec: {containers: [{image: 'a/web:1'}]}}"), nil)
+		if listing(images) != want {
+			t.Errorf("%s has %q, want %q", kind, listing(images), want)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// maxUnnamed is the size up to which a ConfigMap or a Secret is kept though no installer names it.
+// Those that are picked by label, as Argo CD's clusters are, are small. Dashboards are not.
+const maxUnnamed = 32 << 10
+
+// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
+func IsInstaller(apiVersion, kind string) bool {
+	group, _, _ := strings.Cut(apiVersion, "/")
+	switch group {
+	case "helm.toolkit.fluxcd.io", "source.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io", "fluxcd.controlplane.io":
+		return true
+	case "argoproj.io":
+		return kind == "Application" || kind == "ApplicationSet"
+	case "config.projectsveltos.io":
+		return kind == "Profile" || kind == "ClusterProfile"
+	case "k0rdent.mirantis.com":
+		return slices.Contains([]string{
+			"ServiceTemplate", "ClusterTemplate", "ProviderTemplate", "MultiClusterService", "ClusterDeployment", "ServiceSet", "Management",
+		}, kind)
+	case "helm.cattle.io":
+		return kind == "HelmChart" || kind == "HelmChartConfig"
+	case "helm.k0sproject.io":
+		return kind == "Chart"
+	}
+	return false
+}
+
+func (o Object) isInstaller() bool { return IsInstaller(o.apiVersion(), o.Kind()) }
+
+// Install is an object that installs others, or that such an object may refer to.
+type Install struct {
+	Template string
+	JSON     json.RawMessage
+}
+
+// Installs gathers a release's installers, ConfigMaps and Secrets. Of two with one name it keeps the earlier.
+type Installs struct {
+	// Namespace is given to the objects that follow, if they have none.
+	Namespace string
+
+	objects []Object
+	known   map[objectID]bool
+}
+
+type objectID struct{ group, kind, namespace, name string }
+
+func (in *Installs) note(o Object) {
+	holdsValues := o.apiVersion() == "v1" && (o.Kind() == "ConfigMap" || o.Kind() == "Secret")
+	if o.Strongest != Pod || o.isTest() || !holdsValues && !o.isInstaller() {
+		return
+	}
+	group, _, _ := strings.Cut(o.apiVersion(), "/")
+	namespace := cmp.Or(o.metadata("namespace"), in.Namespace)
+	id := objectID{group, o.Kind(), namespace, cmp.Or(o.metadata("name"), o.metadata("generateName"))}
+	if in.known[id] {
+		return
+	}
+	if in.known == nil {
+		in.known = map[objectID]bool{}
+	}
+	in.known[id] = true
+	o.Fields = inNamespace(o.Fields, namespace)
+	in.objects = append(in.objects, o)
+}
+
+func inNamespace(object map[string]any, namespace string) map[string]any {
+	own, _ := object["metadata"].(map[string]any)
+	metadata := map[string]any{}
+	maps.Copy(metadata, own)
+	metadata["namespace"] = namespace
+	object = maps.Clone(object)
+	object["metadata"] = metadata
+	return object
+}
+
+// All returns the installers, and then what they may refer to. It returns nothing if there is no installer.
+func (in *Installs) All() []Install {
+	var installers, others []Install
+	for _, o := range in.objects {
+		if o.isInstaller() {
+			installers = append(installers, o.install())
+		}
+	}
+	if len(installers) == 0 {
+		return nil
+	}
+	for _, o := range in.objects {
+		if o.isInstaller() {
+			continue
+		}
+		other := o.install()
+		names := func(installer Install) bool { return bytes.Contains(installer.JSON, []byte(o.metadata("name"))) }
+		if len(other.JSON) <= maxUnnamed || slices.ContainsFunc(installers, names) {
+			others = append(others, other)
+		}
+	}
+	return append(installers, others...)
+}
+
+func (o Object) install() Install {
+	text, _ := json.Marshal(o.Fields) // it was decoded from JSON
+	return Install{Template: o.Source, JSON: text}
+}

@@ -1,0 +1,81 @@
+package scan
+
+import (
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/mirror/internal/discover/given"
+)
+
+// Object is a Kubernetes object in its JSON form, and how it came about.
+type Object struct {
+	Fields map[string]any
+	Source string
+	// Strongest is the kind of its pods' images.
+	Strongest Kind
+	// Fragment means that parts of it are missing.
+	Fragment bool
+
+	hooks string // its helm.sh/hook annotation, or that of the List around it
+}
+
+// Documents splits a YAML stream as Helm does, at every line that starts with "---".
+// Helm's own function trims each document, which a file under crds/ may not survive.
+func Documents(text string) []string {
+	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
+}
+
+// Decode reads one document of a rendered file.
+func Decode(source, document string, strongest Kind) (Object, error) {
+	object := Object{Source: source, Strongest: strongest}
+	// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
+	err := yaml.Unmarshal([]byte(strings.TrimSpace(document)), &object.Fields)
+	if err != nil && yaml.Unmarshal([]byte(document), &object.Fields) != nil {
+		return object, fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))
+	}
+	object.hooks = strings.ToLower(scalar(lookup(object.Fields, "metadata", "annotations", "helm.sh/hook")))
+	return object, nil
+}
+
+// Items returns what a List holds, at any depth, and any other object itself.
+func (o Object) Items() (objects []Object) {
+	items, ok := o.Fields["items"].([]any)
+	if !ok || !strings.HasSuffix(o.Kind(), "List") || isSecret(o.Fields) {
+		return []Object{o}
+	}
+	for _, item := range items {
+		o.Fields, _ = item.(map[string]any)
+		objects = append(objects, o.Items()...)
+	}
+	return objects
+}
+
+// Kind returns the object's kind in Kubernetes.
+func (o Object) Kind() string { return scalar(o.Fields["kind"]) }
+
+// Title returns the object's kind and name.
+func (o Object) Title() string { return strings.TrimSpace(o.Kind() + " " + o.metadata("name")) }
+
+func (o Object) apiVersion() string { return scalar(o.Fields["apiVersion"]) }
+
+func (o Object) metadata(key string) string { return scalar(lookup(o.Fields, "metadata", key)) }
+
+// IsHook reports whether Helm creates the object apart from the release.
+func (o Object) IsHook() bool { return o.hooks != "" }
+
+// isTest reports whether nothing but helm test creates the object. Helm 2 had test-failure, and later ones skip it.
+func (o Object) isTest() bool {
+	test := false
+	for hook := range strings.SplitSeq(o.hooks, ",") {
+		switch strings.TrimSpace(hook) {
+		case "test", "test-success", "test-failure":
+			test = true
+		case "":
+		default:
+			return false
+		}
+	}
+	return test
+}

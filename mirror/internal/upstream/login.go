@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/command"
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror/internal/upstream/command"
 	"github.com/atoll/atoll/mirror/internal/upstream/credentials"
 	"github.com/atoll/atoll/mirror/internal/upstream/helm"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/atoll/atoll/mirror/internal/upstream/command"
+	"github.com/atoll/atoll/config/command"
 	"github.com/atoll/atoll/mirror/internal/upstream/helm"
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )

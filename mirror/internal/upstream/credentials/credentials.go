@@ -14,7 +14,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/bom"
-	"github.com/atoll/atoll/mirror/internal/upstream/command"
+	"github.com/atoll/atoll/config/command"
 )
 
 const (

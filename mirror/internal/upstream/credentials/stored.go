@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/command"
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror/internal/upstream/command"
 	"github.com/atoll/atoll/mirror/internal/upstream/helm"
 )
 

@@ -156,10 +156,11 @@ func selectOne(version, filter string) (config.Versions, error) {
 	return versions.Newest(1), nil
 }
 
-// Typed returns the release of an entry under charts, so that what it renders can be applied.
-func (s *Site) Typed(ctx context.Context, chart config.Chart) *Release {
+// Typed returns the release of one version of an entry under charts, so that what it renders can be applied.
+func (s *Site) Typed(ctx context.Context, chart config.Chart, version string) *Release {
 	r := &Release{Chart: chart, origin: Origin{Position: chart.Position}}
 	r.scope = s.Scope(ctx, config.Source{Position: chart.Position, Skip: chart.Skip, Template: chart.Inherited()}, Checkout{})
+	r.scope.cluster += "/" + chart.Name + " " + version
 	r.scope.release = r
 	return r
 }
@@ -173,13 +174,6 @@ func (r *Release) Apply(rendered []mirror.RenderedObject) {
 			r.scope.Apply(NewObject(fields, at))
 		}
 	}
-}
-
-// AddImage says that a local chart has rendered an image, since no record holds those.
-func (r *Release) AddImage(image mirror.FoundImage) {
-	at := r.origin
-	at.Host = r.NamedBy
-	r.scope.addImage(at, image)
 }
 
 // Unresolved lists the release as that.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
@@ -100,7 +101,7 @@ func (s *Scope) apply(applied Object) {
 	o := &applied
 	o.scope = s
 	t := o.Type()
-	if t == ConfigMap || t == Secret || t.Kind != "CustomResourceDefinition" {
+	if t == ConfigMap || t == Secret || mirror.IsInstaller(o.APIVersion, o.Kind) {
 		n := name{Type: t, name: o.Name}
 		s.site.index[n] = append(s.site.index[n], o)
 		s.site.ofType[t] = append(s.site.ofType[t], o)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +57,7 @@ func (c Case) RunIn(t testing.TB, dir string, start func(*site.Scope, tree.Path)
 		from = remote(c.Remote)
 	}
 	s := site.New(cfg, c.Readers, from)
-	top := tree.Local(tree.NewFolder(filepath.Clean(dir)), "", &s.Budget).Root()
+	top := tree.Local(tree.NewFolder(dir), dir, "", &s.Budget).Root()
 	start(s.Scope(t.Context(), c.Source, site.Checkout{Start: top, Top: top, URLs: []string{CheckoutURL}}), top)
 	s.Finish(t.Context())
 	return Result{s.Found}

@@ -44,9 +44,15 @@ type Tree struct {
 	used   map[string]bool
 }
 
-// Local returns the tree of a folder. Messages put shown in front of its files' names.
-func Local(folder *Folder, shown string, budget *Budget) *Tree {
-	show := func(name string) string { return filepath.Join(shown, filepath.FromSlash(name)) }
+// Local returns the tree of a folder. Messages call the folder dir shown, and give the whole path of what is not under that.
+func Local(folder *Folder, dir, shown string, budget *Budget) *Tree {
+	show := func(name string) string {
+		relative, err := filepath.Rel(dir, folder.path(name))
+		if err != nil || !filepath.IsLocal(relative) {
+			return folder.path(name)
+		}
+		return filepath.Join(shown, relative)
+	}
 	return &Tree{files: folder, budget: budget, show: show, used: map[string]bool{}}
 }
 

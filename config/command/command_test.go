@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/atoll/atoll/mirror/internal/upstream/command"
+	"github.com/atoll/atoll/config/command"
 )
 
 func shell(script string, args ...string) command.Command {

@@ -30,6 +30,7 @@ var ErrTimeout = errors.New("did not finish")
 // Command is a program to run.
 type Command struct {
 	Args      []string // the program and its arguments
+	Dir       string   // "" for this process's own
 	Env       []string // nil for this process's own
 	Stdin     string
 	Timeout   time.Duration
@@ -62,6 +63,7 @@ func (c Command) Start(ctx context.Context) (io.ReadCloser, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w within %s", ErrTimeout, c.Timeout))
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	p := &process{ctx: ctx, cancel: cancel, limit: c.MaxOutput, wait: sync.OnceValue(cmd.Wait)}
+	cmd.Dir = c.Dir
 	cmd.Env = c.Env
 	cmd.Stdin = strings.NewReader(c.Stdin)
 	cmd.Stderr = &p.stderr

@@ -1,10 +1,11 @@
 // Package upstream is the scripted upstream that Atoll's tests share: a classic
-// chart repository and a read-only OCI registry on one loopback port, with
-// builders for their content.
+// chart repository, a Git server and a read-only OCI registry on one loopback
+// port, with builders for their content.
 //
 //	up := upstream.Start(t)
 //	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive())
 //	up.Push("team/app", "v1", upstream.Image{Seed: "app"}.Build())
+//	up.Git("team/apps").Commit(map[string]string{"web.yaml": "…"})
 //	up.Script("GET /v2/*/blobs/*", 3, upstream.Cut(100))
 //
 // Builders are deterministic, so a test can build the same content again to

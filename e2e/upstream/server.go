@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// Server is a chart repository and a read-only registry on one loopback port.
+// Server is a chart repository, a Git server and a read-only registry on one loopback port.
 // It stops when its test ends.
 type Server struct {
 	t      testing.TB
@@ -26,6 +26,7 @@ type Server struct {
 	mu       sync.Mutex
 	classic  classic
 	registry registry
+	git      map[string]*GitRepository
 	auth     auth
 	script   []*step
 	traffic  traffic
@@ -65,6 +66,7 @@ func start(t testing.TB, pki *pki) *Server {
 		client:   &http.Client{Transport: transport},
 		classic:  classic{files: map[string]Blob{}, indexes: map[string][]Entry{}},
 		registry: registry{repos: map[string]*repository{}, pageSize: maxPageSize},
+		git:      map[string]*GitRepository{},
 		auth:     auth{tokens: map[string][]string{}},
 	}
 	reservePort(t, listener)
@@ -168,6 +170,8 @@ func (s *Server) lookUp(r *http.Request) http.Handler {
 	switch {
 	case r.URL.Path == tokenPath:
 		return s.auth.issueToken(r)
+	case isGitPath(r.URL.Path):
+		return s.lookUpGit(r.URL.Path)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		return refusal(http.StatusMethodNotAllowed, "UNSUPPORTED", "this upstream is read-only")
 	case isRegistryPath(r.URL.Path):

@@ -30,7 +30,7 @@ import (
 const parallelArchives = 4
 
 // factsVersion must change whenever chartfile.Read finds other facts in an archive.
-const factsVersion = 3
+const factsVersion = 4
 
 const rememberedFacts = 1024
 

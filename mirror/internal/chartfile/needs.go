@@ -53,7 +53,7 @@ func (t *tree) ownNeeds() []Need {
 	matches := matchLock(t.metadata.Dependencies, locked)
 	for i, declared := range t.metadata.Dependencies {
 		need := Need{Name: declared.Name, Repository: repositoryOf(declared), Constraint: declared.Version}
-		if need.Repository == "" || strings.HasPrefix(need.Repository, "file://") {
+		if _, local := localPath(need.Repository); local || need.Repository == "" {
 			continue
 		}
 		need.LockedRepository = lockedRepository(declared, matches[i], locked)

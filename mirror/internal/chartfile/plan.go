@@ -29,7 +29,7 @@ type Edit struct {
 // PlanDir is [Rewrite] for an unpacked chart and its subchart folders, and
 // writes nothing. Archives in charts/ are build products: it does not open them.
 func PlanDir(dir string, to Rule) (*DirPlan, error) {
-	files, err := readFolder(dir, leadsToManifest)
+	files, err := readFolder(localFiles{}, filepath.ToSlash(dir), leadsToManifest, new(usage))
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,10 @@ type Upstream struct {
 	KeyFile            string
 	InsecureSkipVerify bool
 
+	// SSHKey and KnownHosts are files, for Git over SSH.
+	SSHKey     string
+	KnownHosts string
+
 	// AllowPush lets clients push and delete under the host's name.
 	AllowPush bool
 
@@ -63,6 +67,8 @@ func (l *loader) upstream(e entry) error {
 		"certFile":           scalar(&u.CertFile, l.file),
 		"keyFile":            scalar(&u.KeyFile, l.file),
 		"insecureSkipVerify": scalar(&u.InsecureSkipVerify, boolean),
+		"sshKey":             scalar(&u.SSHKey, l.file),
+		"knownHosts":         scalar(&u.KnownHosts, l.file),
 		"allowPush":          scalar(&u.AllowPush, boolean),
 		"credentials":        func(v value) error { return l.credentials(&u.Credentials, v) },
 	}.decode(e.value)

@@ -1,58 +1,46 @@
 package mirror
 
 import (
-	"context"
-	"errors"
 	"io/fs"
-
-	"github.com/opencontainers/go-digest"
+	"net/url"
+	"path/filepath"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/mirror/internal/upstream"
 )
 
-// ErrNotFetched is what [Archives] answers for remote content that no sync has fetched.
+// A source can name content that is elsewhere: a Git repository, a file or an OCI artifact. For each,
+// a method of [Session] fetches it, and hides one of [Archives] that reads what was last fetched.
+
+// ErrNotFetched is what [Archives] answers for content that no sync has fetched.
 var ErrNotFetched error = problem.New(problem.NotStored, "has not been fetched yet").Fix("run atoll sync")
 
-// GitRef names one commit of a Git repository.
-type GitRef struct {
-	URL, Branch, Tag, Semver, Commit string
-	// Name is a branch, a tag, a full ref, a commit or a range. "" and HEAD mean the default branch.
-	Name    string
-	NamedBy string
+func notFetched(subject string) error { return problem.New("", "%s %w", subject, ErrNotFetched) }
+
+// about puts subject in front of err, which may be nil.
+func about(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return problem.Of(err).About(subject)
 }
 
-// Git fetches the files of a commit.
-func (s *Session) Git(context.Context, GitRef) (fs.FS, error) { return nil, errors.ErrUnsupported }
-
-// Git returns the files that were last fetched.
-func (a *Archives) Git(context.Context, GitRef) (fs.FS, error) { return nil, ErrNotFetched }
-
-// Download fetches a file.
-func (s *Session) Download(ctx context.Context, url, namedBy string) ([]byte, error) {
-	return nil, errors.ErrUnsupported
+func (a *Archives) cacheFolder(name string) string {
+	return filepath.Join(a.store.Disk.CacheDir(), name)
 }
 
-// Download returns a file as it was last fetched.
-func (a *Archives) Download(ctx context.Context, url, namedBy string) ([]byte, error) {
-	return nil, ErrNotFetched
+// viaURL keeps a stranger from having a host's login sent in the clear, by naming it with http://.
+func (s *Session) viaURL(u *url.URL, namedBy string) upstream.Via {
+	via := s.via(namedBy)
+	host := naming.URLHost(u)
+	if u.Scheme == "http" && namedBy != "" && namedBy != host && s.cfg.Upstreams[host].URL == nil {
+		via.Access = upstream.Anonymous
+	}
+	return via
 }
 
-// Artifact returns the files of an OCI artifact.
-func (s *Session) Artifact(ctx context.Context, ref naming.Image, mediaType, namedBy string) (fs.FS, digest.Digest, error) {
-	return nil, "", errors.ErrUnsupported
-}
-
-// Artifact returns the files of a stored OCI artifact.
-func (a *Archives) Artifact(ctx context.Context, ref naming.Image, mediaType, namedBy string) (fs.FS, digest.Digest, error) {
-	return nil, "", ErrNotFetched
-}
-
-// SameGitRepository reports whether two URLs name one repository.
-func SameGitRepository(a, b string) bool { return a == b }
-
-// GitRemotes returns the checkout that holds dir, and the URLs of its remotes.
-func GitRemotes(dir string) (root string, urls []string, err error) { return "", nil, nil }
-
-// PackChart is [ReadChart] for a chart in fsys.
-func PackChart(fsys fs.FS, name string) ([]byte, error) { return nil, errors.ErrUnsupported }
+// PackChart is [ReadChart] for a chart's folder or archive in fsys. A dependency that is another
+// folder must be in fsys too.
+func PackChart(fsys fs.FS, name string) ([]byte, error) { return chartfile.Open(fsys, name) }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -69,6 +70,9 @@ type Session struct {
 	charts    parallel.Once[ChartRef, *Chart]
 	fallbacks parallel.Once[string, *Chart]
 	images    parallel.Once[imageKey, *Image]
+	commits   parallel.Once[GitRef, fs.FS]
+	files     parallel.Once[fileKey, []byte]
+	artifacts parallel.Once[artifactKey, unpacked]
 
 	working  *parallel.Limit[string]
 	claims   tagClaims

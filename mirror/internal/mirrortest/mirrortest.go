@@ -31,7 +31,7 @@ type Site struct {
 func New(t *testing.T, settings string) *Site {
 	t.Helper()
 	dir := t.TempDir()
-	for _, variable := range []string{"HOME", "DOCKER_CONFIG", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "HELM_CONFIG_HOME"} {
+	for _, variable := range []string{"HOME", "DOCKER_CONFIG", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "HELM_CONFIG_HOME", "SSH_AUTH_SOCK"} {
 		t.Setenv(variable, dir) // keeps the user's logins out
 	}
 	up := upstream.Start(t)

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -16,6 +17,7 @@ type request struct {
 	method   string
 	header   http.Header
 	form     url.Values // the body of a POST
+	body     string     // that of a POST with no form
 	registry bool       // whether it belongs to the registry API
 
 	// noSeeOther makes a 303 a failure like any other status, and not a redirect.
@@ -122,12 +124,12 @@ func (p *Pool) newRequest(ctx context.Context, t target, r request, g grant) (*h
 	u := *t.url
 	// Indexes and Location headers hold spaces, which net/url leaves in a query.
 	u.User, u.RawQuery = nil, strings.ReplaceAll(u.RawQuery, " ", "%20")
-	req, err := http.NewRequestWithContext(ctx, r.method, u.String(), strings.NewReader(r.form.Encode()))
+	req, err := http.NewRequestWithContext(ctx, r.method, u.String(), strings.NewReader(cmp.Or(r.body, r.form.Encode())))
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(req.Header, r.header)
 	req.Header.Set("User-Agent", p.options.UserAgent)
+	maps.Copy(req.Header, r.header)
 	if r.form != nil {
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}

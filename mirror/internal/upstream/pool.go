@@ -1,6 +1,6 @@
 // Package upstream is how Atoll talks to every upstream: OCI registries, classic
-// chart repositories and Helm's downloader plugins. It moves bytes, and knows nothing
-// of what they mean.
+// chart repositories, Git servers and Helm's downloader plugins. It moves bytes, and knows
+// nothing of what they mean.
 //
 // A call passes through five layers: retries (retry.go), redirects (exchange.go), authentication
 // (auth.go), the host's quota and pace (limits.go) and one guarded connection (transport.go). Each redirect

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 )
 
 // watchImages watches a config, and returns a function that expects its next report:
@@ -87,13 +85,8 @@ func TestWatchReportsNoSaveThatIsHalfDone(t *testing.T) {
 	const saved = "images: [second]\nschedule: 5m\n"
 	for _, written := range []string{"", "images: [sec", "images: [second]\n"} {
 		dir := t.TempDir()
-		notifier, err := fsnotify.NewWatcher()
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer notifier.Close()
 		var reports []string
-		w := watcher{notifier: notifier, file: saveFiles(t, dir, "atoll.yaml", written)}
+		w := watcher{file: saveFiles(t, dir, "atoll.yaml", written)}
 		w.changed = func(cfg *Config, err error) {
 			if err != nil {
 				reports = append(reports, err.Error())

@@ -84,76 +84,23 @@ func (c Chart) Named(repo naming.ChartRepo, name string) (Chart, error) {
 	return c, nil
 }
 
-func (l *loader) chart(v value) error {
-	chart := Chart{Position: v.position(), Images: ImagesNeeded}
-	var latest int
-	err := fields{
-		"repo":        scalar(&chart.Repo, l.chartRepo),
-		"name":        scalar(&chart.Name, parseChartName),
-		"versions":    scalar(&chart.Versions, parseChartVersions),
-		"digest":      scalar(&chart.Digest, parseChartDigest),
-		"rewrite":     scalar(&chart.Rewrite, oneOf(StyleOCI, StyleClassic, StyleNone)),
-		"namespace":   scalar(&chart.Namespace, ParseNamespace),
-		"release":     scalar(&chart.Release, ParseRelease),
-		"latest":      scalar(&latest, count),
-		"values":      list(l.values(&chart.Values)),
-		"kubeVersion": scalar(&chart.KubeVersion, ParseKubeVersion),
-		"images":      scalar(&chart.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
-		"skipImages":  scalars(&chart.skipImages, parseImageGlob),
-	}.decode(v)
-	if err != nil {
-		return err
-	}
-	if chart.Repo == (naming.ChartRepo{}) || chart.Name == "" {
-		return v.errorf("an entry needs both repo and name, like {repo: https://charts.jetstack.io, name: cert-manager}")
-	}
-	chart.Versions = chart.Versions.Newest(latest)
-	chart, err = chart.Named(chart.Repo, chart.Name)
-	if err != nil {
-		return v.errorf("%v", err)
-	}
-	if err := chart.checkPin(latest, l.cfg.Charts); err != nil {
-		return v.errorf("%v", err)
-	}
-	l.cfg.Charts = append(l.cfg.Charts, chart)
-
-	place := chart.Repo.Host() + "/" + chart.Repo.Path()
-	if err := l.claim(v, chart.Repo.Name()+"/", place, chart.Repo.String()); err != nil {
-		return err
-	}
-	identity := fmt.Sprint(place, "/", chart.Name, chart.Repo.OCI())
-	return l.claim(v, chart.stored, identity, chart.Repo.String()+"/"+chart.Name)
-}
-
-// owner is the upstream that has a name at Atoll.
-type owner struct {
-	identity, shown string
-	line            int
-}
-
-// claim gives name to an upstream, unless another has it.
-func (l *loader) claim(v value, name, identity, shown string) error {
-	first, taken := l.owners[name]
-	if !taken {
-		l.owners[name] = owner{identity, shown, v.node.Line}
-	} else if first.identity != identity {
-		return v.errorf("%s and %s (line %d) would share the name %s at Atoll; keep one of them",
-			shown, first.shown, first.line, strings.TrimSuffix(name, "/"))
-	}
-	return nil
-}
-
 func (l *loader) chartRepo(s string) (naming.ChartRepo, error) {
 	repo, err := naming.ParseChartRepo(s)
 	if err != nil {
 		return repo, err
 	}
 	l.listHost(repo.Host())
-	if u, _ := url.Parse(s); u.User != nil {
-		password, _ := u.User.Password()
-		l.logins[repo.Host()] = Credentials{Username: u.User.Username(), Password: Secret{Value: password}}
-	}
+	u, _ := url.Parse(s) // as ParseChartRepo has
+	l.keepLogin(repo.Host(), u.User)
 	return repo, nil
+}
+
+// keepLogin takes the login of a URL, if it has one, for its host.
+func (l *loader) keepLogin(host string, login *url.Userinfo) {
+	if login != nil {
+		password, _ := login.Password()
+		l.logins[host] = Credentials{Username: login.Username(), Password: Secret{Value: password}}
+	}
 }
 
 func (l *loader) alias(e entry) error {
@@ -193,13 +140,20 @@ func parseImageGlob(s string) (string, error) {
 
 var braces = regexp.MustCompile(`\{.*\}`)
 
+// hasLooseComma reports whether pattern has a comma outside braces.
+func hasLooseComma(pattern string) bool {
+	return strings.Contains(braces.ReplaceAllString(pattern, ""), ",")
+}
+
+var errOpenPattern = errors.New("the pattern has a bracket or brace that is never closed; close or remove it")
+
 func checkGlob(pattern string) error {
 	switch {
 	case pattern == "":
 		return errNoText
 	case !doublestar.ValidatePattern(pattern):
-		return errors.New("the pattern has a bracket or brace that is never closed; close or remove it")
-	case strings.Contains(pattern, " ") || strings.Contains(braces.ReplaceAllString(pattern, ""), ","):
+		return errOpenPattern
+	case strings.Contains(pattern, " ") || hasLooseComma(pattern):
 		return fmt.Errorf("%q has a space or a comma, which no name has; write several patterns as a list, like [a, b]", pattern)
 	}
 	return nil

@@ -54,6 +54,7 @@ func (c Chart) OwnStyle() Style {
 }
 
 // EntryFor returns the entry that decides how v, in the repository repo of the store, is rewritten, if any covers it.
+// One with the chart's own name outranks a glob.
 func (c *Config) EntryFor(repo string, v ChartVersion) (Chart, bool) {
 	var entries []Chart
 	for i := range c.Charts {
@@ -61,6 +62,13 @@ func (c *Config) EntryFor(repo string, v ChartVersion) (Chart, bool) {
 			entries = append(entries, c.Charts[i])
 		}
 	}
+	if entry, ok := decidingEntry(entries, v); ok {
+		return entry, true
+	}
+	return decidingEntry(c.globsFor(repo), v)
+}
+
+func decidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
 	unpinned := func(c Chart) bool { return c.Digest == "" && c.Allows(v.Version) }
 	for _, decides := range []func(Chart) bool{
 		func(c Chart) bool { return c.Pins(v) },

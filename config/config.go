@@ -50,7 +50,9 @@ type Config struct {
 	KubeVersion string // for rendering; "" means Atoll's default
 	Lock        string // "" if there is none; the file need not exist yet
 	Sources     []Source
-	Charts      []Chart
+	Charts      []Chart // those with a Repo and a Name
+	ChartGlobs  []Chart // those whose Name is a pattern: see [Chart.MatchesName]
+	LocalCharts []Chart // those with a Path
 	Images      []Image
 	Aliases     map[string]naming.ChartRepo // by name, without "@"
 
@@ -153,7 +155,7 @@ func (c *Config) WithHost(host string) *Config {
 	return &wider
 }
 
-// ConfiguresChart reports whether an entry of charts is stored under name.
+// ConfiguresChart reports whether an entry of charts is stored under name, or is a glob that matches it.
 func (c *Config) ConfiguresChart(name string) bool {
-	return slices.ContainsFunc(c.Charts, func(chart Chart) bool { return chart.stored == name })
+	return slices.ContainsFunc(c.Charts, func(chart Chart) bool { return chart.stored == name }) || len(c.globsFor(name)) > 0
 }

@@ -110,6 +110,7 @@ func (l *loader) keys() fields {
 		"lock":            scalar(&c.Lock, l.optionalFile),
 		"inbox":           scalar(&c.Inbox, l.path),
 		"trustedKeys":     l.trustedKeys,
+		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),
 		"aliases":         mapping(l.alias),
@@ -135,8 +136,14 @@ func (l *loader) fillDefaults() {
 	if len(c.Addresses) == 0 {
 		c.Addresses = []Address{c.Listen[0].localAddress()}
 	}
-	for i := range c.Charts {
-		c.Charts[i].KubeVersion = cmp.Or(c.Charts[i].KubeVersion, c.KubeVersion)
+	for _, charts := range [][]Chart{c.Charts, c.ChartGlobs, c.LocalCharts} {
+		for i := range charts {
+			charts[i].KubeVersion = cmp.Or(charts[i].KubeVersion, c.KubeVersion)
+		}
+	}
+	for i := range c.Sources {
+		template := &c.Sources[i].Template
+		template.KubeVersion = cmp.Or(template.KubeVersion, c.KubeVersion)
 	}
 	for host, login := range l.logins {
 		if upstream := c.Upstreams[host]; upstream.Credentials.sources() == 0 {

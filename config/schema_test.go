@@ -40,6 +40,7 @@ var mappings = map[string]string{
 	"gc":                      "gc: {%s}",
 	"auth":                    "auth: {<<: {htpasswd: empty}, %s}",
 	"charts":                  "charts: [{<<: {repo: 'https://x.io', name: a}, %s}]",
+	"sources":                 "sources: [{<<: {path: a}, %s}]",
 	"images":                  "images: [{<<: {repo: a}, %s}]",
 	"upstreams.*":             "upstreams: {x.io: {%s}}",
 	"upstreams.*.credentials": "upstreams: {x.io: {credentials: {<<: {username: u, exec: [a]}, %s}}}",

@@ -1,7 +1,11 @@
 package config
 
 import (
+	"errors"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -28,6 +32,29 @@ type Source struct {
 	// Template has what the entry says of each chart and image that it leads to:
 	// KubeVersion, Images, and what [Chart.Skips].
 	Template Chart
+}
+
+// DefaultSource returns what an entry at a position has where it sets no key. The caller says what it reads.
+func DefaultSource(cfg *Config, at Position) Source {
+	return Source{Position: at, Template: Chart{Position: at, Images: ImagesNeeded, KubeVersion: cfg.KubeVersion}}
+}
+
+// ParseSkip checks one pattern of skip, and spells it as names are spelled when they are matched.
+func ParseSkip(s string) (string, error) {
+	pattern := path.Clean(s)
+	switch {
+	case s == "":
+		return "", errNoText
+	case !doublestar.ValidatePattern(pattern):
+		return "", errOpenPattern
+	case hasLooseComma(pattern):
+		return "", fmt.Errorf("%q has a comma; write several patterns one by one, or in braces like {a,b}", s)
+	case path.IsAbs(pattern) || strings.HasPrefix(pattern+"/", "../"):
+		return "", fmt.Errorf(`%q would match nothing; write it from the source's folder or its root, like apps/lab or "**/lab"`, s)
+	case strings.HasPrefix(pattern, "!"):
+		return "", errors.New(`a leading "!" does not turn a pattern around; list only what is left out`)
+	}
+	return pattern, nil
 }
 
 // Patterns are valid globs, in which ** crosses "/".

@@ -85,7 +85,7 @@ func (l *loader) upstream(e entry) error {
 // checkDefaultPorts refuses an entry that seems to be for a chart's host, and would not apply.
 // Only its URL's scheme makes port 80 the default, so the key alone cannot be read without it.
 func (l *loader) checkDefaultPorts() error {
-	for _, chart := range l.cfg.Charts {
+	for _, chart := range l.cfg.RepoCharts() {
 		host := chart.Repo.Host()
 		_, applies := l.cfg.Upstreams[host]
 		if _, withPort := l.cfg.Upstreams[host+":80"]; withPort && !applies && chart.Repo.URL().Scheme == "http" {
@@ -103,7 +103,7 @@ func (l *loader) credentials(c *Credentials, v value) error {
 		"password":     secretValue(&c.Password.Value),
 		"passwordEnv":  scalar(&c.Password.Env, parseVariable),
 		"passwordFile": scalar(&c.Password.File, l.path),
-		"exec":         func(v value) error { return l.command(&c.Exec, v) },
+		"exec":         l.command(&c.Exec, "[aws, ecr, get-login-password]"),
 		"ttl":          scalar(&c.TTL, duration),
 		"docker":       scalar(&c.Docker, boolean),
 	}.decode(v)
@@ -125,10 +125,16 @@ func (l *loader) credentials(c *Credentials, v value) error {
 	return nil
 }
 
-func (l *loader) command(dst *[]string, v value) (err error) {
-	if v.node.Kind != yaml.SequenceNode || len(v.node.Content) == 0 {
-		return v.errorf("no shell splits the command; write it as a list, like [aws, ecr, get-login-password]")
+func (l *loader) command(dst *[]string, example string) decoder {
+	return func(v value) error {
+		if v.node.Kind != yaml.SequenceNode || len(v.node.Content) == 0 {
+			return v.errorf("no shell splits the command; write it as a list, like %s", example)
+		}
+		return l.arguments(dst, v)
 	}
+}
+
+func (l *loader) arguments(dst *[]string, v value) (err error) {
 	*dst = make([]string, len(v.node.Content))
 	for i, item := range v.items() {
 		if err := literal(&(*dst)[i])(item); err != nil {

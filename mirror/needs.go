@@ -142,7 +142,7 @@ func unrewritten(cfg *config.Config, repository string) string {
 	if !ok {
 		return repository
 	}
-	for _, chart := range cfg.Charts {
+	for _, chart := range cfg.RepoCharts() {
 		if chart.Repo.Name() == path {
 			return chart.Repo.String()
 		}
@@ -153,7 +153,7 @@ func unrewritten(cfg *config.Config, repository string) string {
 // AsConfigured returns the config's spelling of a repository, which may hold a token.
 func AsConfigured(cfg *config.Config, repo naming.ChartRepo) naming.ChartRepo {
 	same := func(other naming.ChartRepo) bool { return other.OCI() == repo.OCI() && other.Name() == repo.Name() }
-	for _, chart := range cfg.Charts {
+	for _, chart := range cfg.RepoCharts() {
 		if same(chart.Repo) {
 			return chart.Repo
 		}

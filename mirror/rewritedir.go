@@ -47,7 +47,7 @@ func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
 	for _, need := range before.Needs {
 		if _, rewritten := cfg.Names().LocalPath(need.Repository); rewritten {
 			repo := unrewritten(cfg, need.Repository)
-			if !slices.ContainsFunc(cfg.Charts, func(c config.Chart) bool { return c.Repo.String() == repo }) {
+			if !slices.ContainsFunc(cfg.RepoCharts(), func(c config.Chart) bool { return c.Repo.String() == repo }) {
 				r.Guessed = append(r.Guessed, repo)
 			}
 		}

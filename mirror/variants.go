@@ -135,7 +135,7 @@ func (a *Archives) makeVariantsOf(ctx context.Context, c *store.Chart) error {
 // allTargets returns what decides the variants that the config calls for.
 func (a *Archives) allTargets() []string {
 	targets := a.cfg.Targets()
-	for _, entry := range a.cfg.Charts {
+	for _, entry := range a.cfg.RepoCharts() {
 		if style := entry.OwnStyle(); style != "" {
 			targets = append(targets, fmt.Sprintln(entry.Repo, entry.Name, entry.Versions, entry.Digest, a.cfg.TargetsOf(style)))
 		}

@@ -54,6 +54,18 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 	return versions, warnings, nil
 }
 
+// ChartNames returns the names in a classic repository's index, sorted.
+func (s *Session) ChartNames(ctx context.Context, repo naming.ChartRepo) ([]string, error) {
+	if _, own := s.Config().Names().LocalPath(repo.String()); own {
+		return nil, problem.New(problem.Misuse, "%s is Atoll itself, and a glob matches only an upstream's charts", repo).Fix("give each chart an entry with its name")
+	}
+	index, err := s.Index(ctx, repo, "")
+	if err != nil {
+		return nil, err
+	}
+	return index.Names(), nil
+}
+
 // SelectStored returns those of the stored versions that want selects, or an error if there is none.
 func SelectStored(stored []string, want config.Versions) ([]string, error) {
 	versions := want.Select(stored)

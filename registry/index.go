@@ -51,7 +51,7 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 	if err != nil {
 		return source, err
 	}
-	configured := slices.ContainsFunc(h.cfg.Charts, func(c config.Chart) bool { return c.Repo.Name() == at.repo })
+	configured := slices.ContainsFunc(h.cfg.RepoCharts(), func(c config.Chart) bool { return c.Repo.Name() == at.repo })
 	if len(repos) == 0 && !configured && upstreamErr != nil {
 		return source, upstreamErr
 	}

@@ -59,6 +59,12 @@ func probesOf(cfg *config.Config) []Probe {
 			return err
 		}})
 	}
+	for _, glob := range cfg.ChartGlobs {
+		add(Probe{Upstream: glob.Repo.String(), Asked: "charts " + glob.Name, ask: func(ctx context.Context, s *mirror.Session) error {
+			_, err := s.ChartNames(ctx, glob.Repo)
+			return err
+		}})
+	}
 	for _, image := range cfg.Images {
 		add(Probe{Upstream: image.Ref.Host, Asked: "image " + image.Ref.String(), ask: func(ctx context.Context, s *mirror.Session) (err error) {
 			if image.Ref.Reference() == "" {

@@ -82,7 +82,7 @@ func registries(cfg *config.Config, held Holdings) []string {
 	for _, host := range slices.AppendSeq(cfg.OnDemand.Hosts(), maps.Keys(cfg.Upstreams)) {
 		hosts[host] = true
 	}
-	for _, chart := range cfg.Charts {
+	for _, chart := range cfg.RepoCharts() {
 		delete(hosts, chart.Repo.Host()) // a classic repository is no registry, unless the rest says so
 	}
 	for _, chart := range cfg.Charts {

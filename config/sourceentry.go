@@ -1,0 +1,147 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/atoll/atoll/config/naming"
+)
+
+func (l *loader) source(v value) error {
+	source := DefaultSource(l.cfg, v.position())
+	var err error
+	if v.node.Kind == yaml.ScalarNode {
+		err = scalar(&source.Path, l.sourcePath)(v)
+	} else {
+		err = l.sourceKeys(&source, v)
+	}
+	l.cfg.Sources = append(l.cfg.Sources, source)
+	return err
+}
+
+func (l *loader) sourceKeys(s *Source, v value) error {
+	var where value
+	err := fields{
+		"path":        keep(&where),
+		"root":        scalar(&s.Root, l.sourcePath),
+		"git":         scalar(&s.Git, l.gitURL),
+		"ref":         scalar(&s.Ref, word),
+		"exec":        l.command(&s.Exec, "[helmfile, template]"),
+		"vars":        mapping(s.variable),
+		"skip":        scalars((*[]string)(&s.Skip), ParseSkip),
+		"kubeVersion": scalar(&s.Template.KubeVersion, ParseKubeVersion),
+		"images":      scalar(&s.Template.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
+		"skipImages":  scalars(&s.Template.skipImages, parseImageGlob),
+	}.decode(v)
+	hasPath := where.node != nil
+	switch {
+	case err != nil:
+		return err
+	case s.Exec != nil && (hasPath || s.Git != "" || s.Root != "" || s.Ref != ""):
+		return v.errorf("exec reads what a command prints, and takes no path, root, git or ref; move those to an entry of their own")
+	case s.Exec != nil:
+		return nil
+	case s.Git != "" && s.Root != "":
+		return v.errorf("the root of a git entry is the top of its repository; remove root, and name the folder in path")
+	case s.Git != "" && hasPath:
+		return scalar(&s.Path, parseGitPath)(where)
+	case s.Git != "":
+		s.Path = "."
+		return nil
+	case s.Ref != "":
+		return v.errorf("ref belongs to git, and a folder is read as it is; add git with the repository's URL, or remove ref")
+	case !hasPath:
+		return v.errorf("an entry needs path, git or exec; write it like ./gitops, {git: https://git.corp/site.git} or {exec: [helmfile, template]}")
+	}
+	if err := scalar(&s.Path, l.sourcePath)(where); err != nil {
+		return err
+	}
+	if inside, err := filepath.Rel(cmp.Or(s.Root, s.Path), s.Path); err != nil || !filepath.IsLocal(inside) {
+		return where.errorf("%s is outside root, %s; both start from the config's folder, so write them like {root: ./gitops, path: ./gitops/prod}", s.Path, s.Root)
+	}
+	return nil
+}
+
+// scpLike matches Git's short form of an SSH URL, user@host:path.
+var scpLike = regexp.MustCompile(`^[\w.-]+@([\w.-]+):[^@]+$`)
+
+func looksLikeURL(s string) bool { return strings.Contains(s, "://") || scpLike.MatchString(s) }
+
+// sourcePath does not repeat a URL, which may hold a password.
+func (l *loader) sourcePath(s string) (string, error) {
+	if looksLikeURL(s) {
+		return "", errors.New("expected a folder or a file, not a URL; write a Git repository like {git: URL, path: clusters/prod}")
+	}
+	abs, err := l.path(s)
+	return filepath.Clean(abs), err
+}
+
+// gitURL returns a repository's URL without its login, which it keeps for the host.
+func (l *loader) gitURL(s string) (string, error) {
+	if match := scpLike.FindStringSubmatch(s); match != nil {
+		l.listHost(naming.Host(match[1]))
+		return s, nil
+	}
+	u, err := url.Parse(s)
+	if err != nil || u.Hostname() == "" {
+		return "", errors.New("expected a URL like https://git.corp/site.git or git@git.corp:site.git; a folder on this machine goes in path, with no git")
+	}
+	if u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "//") {
+		return "", errors.New(`it takes no "?", "#" or "//" after the host; give the branch in ref, and the folder in path`)
+	}
+	_, hasPassword := u.User.Password()
+	switch u.Scheme {
+	case "http", "https":
+		l.keepLogin(naming.URLHost(u), u.User)
+		u.User = nil
+	case "ssh", "git":
+		if hasPassword {
+			return "", errors.New("only an https:// URL takes a password; use that, or remove the password")
+		}
+	default:
+		return "", errors.New("the scheme is not one of Git's; begin the URL with https://, http://, ssh:// or git://")
+	}
+	l.listHost(naming.URLHost(u))
+	return u.String(), nil
+}
+
+// parseGitPath takes a leading "/" for the top of the repository, as Flux does.
+func parseGitPath(s string) (string, error) {
+	clean := path.Clean(strings.TrimLeft(s, "/"))
+	switch {
+	case s == "":
+		return "", errNoText
+	case looksLikeURL(s) || strings.Contains(s, `\`):
+		return "", errors.New(`beside git it is a folder or a file in that repository; write it with "/", like clusters/prod`)
+	case !fs.ValidPath(clean):
+		return "", errors.New(`it leads out of the repository; write it from the repository's top, like clusters/prod`)
+	}
+	return clean, nil
+}
+
+// variable repeats neither the value nor the name, which may be a value in the wrong place.
+func (s *Source) variable(e entry) error {
+	name := e.key.node.Value
+	at := e.key.position()
+	switch {
+	case name == "" || strings.ContainsAny(name, "=:$ "):
+		return at.errorf("vars: expected a name alone before the colon; write it like DOMAIN: corp.example")
+	case e.value.null():
+		return at.errorf(`vars: a variable has no value; give one, in quotes if it has a comma, or "" for an empty one`)
+	case e.value.node.Kind != yaml.ScalarNode || e.value.tagged():
+		return at.errorf(`vars: expected one value for each name; put it in quotes if it has brackets or begins with "!"`)
+	}
+	if s.Vars == nil {
+		s.Vars = map[string]string{}
+	}
+	s.Vars[name] = e.value.node.Value
+	return nil
+}

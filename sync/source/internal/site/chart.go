@@ -25,6 +25,10 @@ type Chart struct {
 	// Filter, if set, is a regular expression that the versions in a range must match.
 	Filter string
 	Digest string
+	// IsTag means that Version is a registry's tag, even if it reads as a range, as 1.2 does.
+	IsTag bool
+	// Uninstalled means that the chart is only fetched, and so needs no images.
+	Uninstalled bool
 
 	// Local is a chart's folder or archive.
 	Local tree.Path
@@ -63,6 +67,9 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 	}
 	r := &Release{Chart: s.entry.Template, Version: chart.Version, Rendering: chart.Rendering, NamedBy: at.Host, Parent: s.release, origin: at}
 	r.Chart.Position = at.Position
+	if chart.Uninstalled {
+		r.Chart.Images = config.ImagesNone
+	}
 	r.Rendering.KubeVersion = cmp.Or(r.Rendering.KubeVersion, r.Chart.KubeVersion, s.site.cfg.KubeVersion)
 	err := r.locate(s.site.cfg, chart)
 	if err != nil {
@@ -132,7 +139,8 @@ func (r *Release) chooseVersions(chart Chart) (err error) {
 	switch _, exact := r.Chart.Versions.Exact(); {
 	case chart.Digest != "" && !exact: // the digest outranks it
 		r.Chart.Versions = config.Versions{}
-	case err != nil && r.Chart.Repo.OCI() && tagPattern.MatchString(chart.Version):
+	case (err != nil || chart.IsTag && !exact) && r.Chart.Repo.OCI() && tagPattern.MatchString(chart.Version):
+		r.Chart.Versions = config.Versions{}
 		r.Tag = chart.Version
 	default:
 		return err

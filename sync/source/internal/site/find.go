@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -75,8 +76,26 @@ func (s *Scope) find(ref Ref, p patience) (*Object, error) {
 				Fix("give each cluster's folder an entry of its own under sources"))
 		}
 	}
+	s.site.used[useKey(nearest)] = true
 	return nearest, nil
 }
+
+// Unused reports whether no lookup has returned an object, once no more are to be expected. It waits as [Scope.Find] does.
+func (s *Scope) Unused(o *Object) (bool, error) {
+	if s.site.used[useKey(o)] {
+		return false, nil
+	}
+	err := s.await(name{}, forUsers)
+	return err == nil, err
+}
+
+// useKey is the same for the copies of an object in several namespaces or clusters.
+func useKey(o *Object) string {
+	return fmt.Sprint(o.Origin.Position, o.Origin.Object, digestOf(o.Get("spec")))
+}
+
+// Releases returns those that all sources have named so far.
+func (s *Scope) Releases() []*Release { return s.site.Releases }
 
 // nearness is the higher, the likelier it is that o is what ref means in s.
 func (s *Scope) nearness(o *Object, ref Ref) []int {

@@ -25,6 +25,7 @@ type Origin struct {
 
 // At returns the origin of a line in a file. Line 0 means the whole file.
 func At(file tree.Path, line int) Origin {
+	file = file.Original()
 	return Origin{Position: config.Position{File: file.String(), Line: line}, Path: file, Host: file.Tree.Host}
 }
 

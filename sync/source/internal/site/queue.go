@@ -15,6 +15,7 @@ const (
 	forOptional                 // any other that the reader can do without
 	forAll                      // all objects of a type
 	forRequired                 // a chart may yet render it
+	forUsers                    // another reader may yet look it up
 )
 
 // name is an object's, in any namespace.
@@ -50,7 +51,7 @@ type queue struct {
 	ready  []task
 	parked map[awaited][]task
 	// waits holds the keys of parked in the order of their coming, and byName by what ends them.
-	waits   [forRequired + 1][]awaited
+	waits   [forUsers + 1][]awaited
 	byName  map[name][]awaited
 	givenUp map[awaited]bool
 }

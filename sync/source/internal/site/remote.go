@@ -88,17 +88,31 @@ type Artifact struct {
 
 // Artifact says that an artifact is needed, and returns the top of its files.
 func (s *Scope) Artifact(at Origin, artifact Artifact) (tree.Path, error) {
-	image, err := artifact.image()
+	image, err := s.addArtifact(at, artifact)
 	if err != nil {
 		return tree.Path{}, err
+	}
+	return s.fetch(at, fmt.Sprint(artifact), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
+		return s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
+	})
+}
+
+// AddArtifact says that an artifact is needed whose files are not to be read.
+func (s *Scope) AddArtifact(at Origin, artifact Artifact) error {
+	_, err := s.addArtifact(at, artifact)
+	return err
+}
+
+func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) {
+	image, err := artifact.image()
+	if err != nil {
+		return image, err
 	}
 	image.Position = at.Position
 	if s.site.isNew(at.Position, artifact) {
 		s.site.Artifacts = append(s.site.Artifacts, NamedImage{Image: image, NamedBy: at.Host})
 	}
-	return s.fetch(at, fmt.Sprint(artifact), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
-		return s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
-	})
+	return image, nil
 }
 
 func (a Artifact) image() (image config.Image, err error) {

@@ -123,6 +123,7 @@ func (s *Scope) Skips(file tree.Path) bool {
 	if len(s.entry.Skip) == 0 || file.Tree == nil {
 		return false
 	}
+	file = file.Original()
 	names := []string{file.Name}
 	if start := s.entry.Start; start.Tree != nil && file.Within(start) && file != start && start.Name != "." {
 		names = append(names, file.Name[len(start.Name)+1:])

@@ -44,6 +44,7 @@ type Site struct {
 	ofType  map[Type][]*Object
 	applied map[[sha256.Size]byte]bool
 	told    map[string]bool // all that is in Found
+	used    map[string]bool // the objects that a lookup has returned, by useKey
 	queue   queue
 }
 
@@ -52,7 +53,7 @@ func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 	return &Site{
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
 		index: map[name][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
-		queue: newQueue(),
+		used: map[string]bool{}, queue: newQueue(),
 	}
 }
 
@@ -60,7 +61,8 @@ func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
 
 // Finish is Settle for when no chart is left to render. What is still missing is unresolved.
-func (s *Site) Finish(ctx context.Context) { s.run(ctx, forRequired) }
+// It may add releases too.
+func (s *Site) Finish(ctx context.Context) { s.run(ctx, forUsers) }
 
 func (s *Site) run(ctx context.Context, longest patience) {
 	for ctx.Err() == nil {

@@ -1,7 +1,9 @@
 package site
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/config/problem"
@@ -26,6 +28,18 @@ func Readable(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		name := placeholder.FindStringSubmatch(found)[1]
 		return "${" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "}"
+	})
+}
+
+// Fill returns text with the source's vars in place of the placeholders that show their names.
+func (s *Scope) Fill(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+		for _, name := range slices.Sorted(maps.Keys(s.Vars())) {
+			if Unknown(name) == found {
+				return s.Vars()[name]
+			}
+		}
+		return found
 	})
 }
 

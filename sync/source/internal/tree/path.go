@@ -67,9 +67,15 @@ func (p Path) Text() ([]byte, error) {
 }
 
 // Use notes that p is read as a part of something, so that a search does not read it again alone.
-func (p Path) Use() { p.Tree.used[p.Name] = true }
+func (p Path) Use() {
+	p = p.Original()
+	p.Tree.used[p.Name] = true
+}
 
 // Used reports whether [Path.Use] was called for p.
-func (p Path) Used() bool { return p.Tree.used[p.Name] }
+func (p Path) Used() bool {
+	p = p.Original()
+	return p.Tree.used[p.Name]
+}
 
 func depth(name string) int { return strings.Count(name, "/") + 1 }

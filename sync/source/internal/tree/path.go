@@ -3,6 +3,7 @@ package tree
 import (
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/atoll/atoll/config"
@@ -22,6 +23,27 @@ func (p Path) Join(relative string) Path {
 		return Path{Tree: p.Tree, Name: path.Clean(relative)}
 	}
 	return Path{Tree: p.Tree, Name: path.Join(p.Name, relative)}
+}
+
+// Resolve is [Path.Join], but takes an absolute path on this machine that leads into the tree, as tools print them.
+func (p Path) Resolve(name string) Path {
+	folder, isLocal := p.Tree.files.(*Folder)
+	if !isLocal || !filepath.IsAbs(name) {
+		return p.Join(name)
+	}
+	relative, err := filepath.Rel(folder.dir, name)
+	if err != nil || !filepath.IsLocal(relative) {
+		return p.Join(name)
+	}
+	return p.Tree.Root().Join(filepath.ToSlash(relative))
+}
+
+// FolderName is [Path.Base], but for the root of a local tree returns that folder's own name.
+func (p Path) FolderName() string {
+	if folder, isLocal := p.Tree.files.(*Folder); isLocal {
+		return filepath.Base(folder.path(p.Name))
+	}
+	return p.Base()
 }
 
 // Dir returns the folder that holds p.

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // printResult writes a command's result to stdout, as JSON or with text. In text, tabs part columns.
@@ -43,10 +44,15 @@ func printable(s string) string {
 
 func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
-func printProblems(w io.Writer, report *sync.Report) {
-	for _, p := range report.Warnings {
-		line(w, "warning: %s", p)
+// printWarnings prints a warning that repeats once, with a count.
+func printWarnings(w io.Writer, warnings []report.Problem) {
+	for _, warning := range report.GroupRepeats(warnings) {
+		line(w, "warning: %s", warning)
 	}
+}
+
+func printProblems(w io.Writer, report *sync.Report) {
+	printWarnings(w, report.Warnings)
 	for _, p := range report.Failures {
 		line(w, "error: %s", p)
 		if len(p.NeededBy) > 0 {

@@ -34,6 +34,11 @@ func ParseDocuments(file string, text []byte) (documents []*yaml.Node, err error
 // parseDocument returns the one YAML document in text. An empty text gives null.
 func parseDocument(file string, text []byte) (value, error) {
 	documents, err := ParseDocuments(file, text)
+	return onlyDocument(file, documents, err)
+}
+
+// onlyDocument is parseDocument for what [ParseDocuments] has returned.
+func onlyDocument(file string, documents []*yaml.Node, err error) (value, error) {
 	root := value{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, file: file}
 	for i, document := range documents {
 		// Even an empty first document counts, since it is all that Helm 3 reads of a values file.

@@ -23,6 +23,9 @@ func (l *loader) values(documents *[][]byte) decoder {
 		if err := v.node.Decode(new(map[string]any)); err != nil {
 			return v.badMapping(err)
 		}
+		if err := v.checkNotInstall(); err != nil {
+			return err
+		}
 		// Re-encoding the nodes keeps each value's spelling, which Helm reads by YAML 1.1's rules.
 		document, err := yaml.Marshal(withoutAliases(v.node))
 		*documents = append(*documents, document)
@@ -73,7 +76,13 @@ func ReadValues(path string) ([]byte, error) {
 }
 
 func checkValues(path string, text []byte) error {
-	root, err := parseDocument(path, text)
+	documents, err := ParseDocuments(path, text)
+	for _, document := range documents {
+		if err := (value{node: document, file: path}).checkNotInstall(); err != nil {
+			return err
+		}
+	}
+	root, err := onlyDocument(path, documents, err)
 	if err == nil && !root.null() && root.node.Kind != yaml.MappingNode {
 		return root.errorf(`values are "key: value" lines; check that this is the right file`)
 	}

@@ -27,3 +27,40 @@ func TestAMistakeInValuesGivesItsLineAndRepeatsNoValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectThatInstallsAChartIsNotTakenForValues(t *testing.T) {
+	const release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nspec: {values: {password: hunter2}}\n"
+	for text, want := range map[string]string{
+		release: ":1: this is a Kubernetes object, of kind HelmRelease,",
+		"{apiVersion: v1, kind: Namespace}\n---\n" + release:                       ":3: this is a Kubernetes object, of kind HelmRelease,",
+		"{apiVersion: argoproj.io/v1alpha1, kind: Application}":                    "of kind Application,",
+		"kind: List\nitems:\n  - {apiVersion: helm.cattle.io/v1, kind: HelmChart}": ":3: this is a Kubernetes object, of kind HelmChart,",
+	} {
+		path := saveFiles(t, t.TempDir(), "values.yaml", text, "atoll.yaml", "charts: {path: a, values: values.yaml}")
+		_, flagErr := ReadValues(path)
+		_, keyErr := Load(filepath.Join(filepath.Dir(path), "atoll.yaml"))
+		for _, err := range []error{flagErr, keyErr} {
+			if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "under sources") {
+				t.Errorf("%q gives %v, want %q", text, err, want)
+			}
+		}
+	}
+	expectMistakes(t, map[string]string{
+		"charts: {path: a, values: {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease}}": "values: this is a Kubernetes object",
+	})
+}
+
+func TestValuesMayHaveKeysCalledKindAndAPIVersion(t *testing.T) {
+	for _, text := range []string{
+		"{apiVersion: apps/v1, kind: DaemonSet}",
+		"{apiVersion: argoproj.io/v1alpha1, kind: Rollout}",
+		"{apiVersion: helm.toolkit.fluxcd.io/v2}",
+		"{apiVersion: {a: b}, kind: [HelmRelease]}",
+		"{kind: List}",
+		"extraObjects: [{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease}]",
+	} {
+		if _, err := ReadValues(saveFiles(t, t.TempDir(), "values.yaml", text)); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

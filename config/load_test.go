@@ -195,6 +195,8 @@ func TestAClientGetsTheAddressOfItsHost(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add("charts: [&a {<<: *a, repo: 'oci://x.io', name: a, values: [&b {b: *b}]}]\nschedule: '@every 1h'")
 	f.Add("images: [{repo: a, tags: x}]\nupstreams: {x.io: {credentials: {username: u, exec: [./a]}}}\nonDemand: ['*.io/**']\ngc: {maxSize: 1GB}")
+	f.Add("sources: [a, {path: a/b, root: a, vars: {A: 1.10}, skip: [./b/]}, {git: 'https://u:p@x.io/a', ref: b, path: c}, {git: 'g@x.io:a'}, {exec: [a]}]")
+	f.Add("charts: [{path: a, skip: b, values: {kind: List, items: [{kind: A}]}}, {repo: 'https://x.io', name: '{a,b}*', versions: [1, ~2]}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "File") || strings.Contains(text, "..") || strings.Contains(text, " /") {
 			return // the fuzzer is not to read this machine's files

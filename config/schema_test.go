@@ -159,6 +159,8 @@ func TestTheSchemaTakesTheConfigsThatPeopleWrite(t *testing.T) {
 		"",
 		"{kubeVersion: 1.30, tagTTL: 0, offline: true, gc: {grace: 0, unusedFor: 0, maxSize: 0}}",
 		"charts: {repo: 'https://x.io', name: 2048, versions: 1.10, kubeVersion: 1.30, values: {a: 1}}",
+		"sources: [a, {path: a, vars: {A: 1.10, B: true}, skip: b}, {git: 'https://x.io/a', ref: 1.10}, {exec: [a, 1]}]",
+		"charts: [{path: a, skip: [b]}, {repo: 'https://x.io', name: '*', versions: [1.10, '~2']}]",
 		"images: [nginx, {repo: postgres, versions: 17, tags: 17, latest: 2}]",
 		"x-repo: &r {repo: 'https://x.io'}\ncharts: [{<<: *r, name: a}]",
 		"upstreams: {a.io: , b.io: {credentials: {username: 1000, exec: [token, --ttl, 60]}}, c.io: {credentials: {username: u, password: 1234}}}",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,8 @@ func DefaultSource(cfg *Config, at Position) Source {
 	return Source{Position: at, Template: Chart{Position: at, Images: ImagesNeeded, KubeVersion: cfg.KubeVersion}}
 }
 
+var backslashInPath = regexp.MustCompile(`\\[\w.]`)
+
 // ParseSkip checks one pattern of skip, and spells it as names are spelled when they are matched.
 func ParseSkip(s string) (string, error) {
 	pattern := path.Clean(s)
@@ -47,6 +50,8 @@ func ParseSkip(s string) (string, error) {
 		return "", errNoText
 	case !doublestar.ValidatePattern(pattern):
 		return "", errOpenPattern
+	case backslashInPath.MatchString(s):
+		return "", fmt.Errorf(`%q has a backslash, which only escapes a sign such as *; write it with "/"`, s)
 	case hasLooseComma(pattern):
 		return "", fmt.Errorf("%q has a comma; write several patterns one by one, or in braces like {a,b}", s)
 	case path.IsAbs(pattern) || strings.HasPrefix(pattern+"/", "../"):

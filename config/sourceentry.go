@@ -35,7 +35,7 @@ func (l *loader) sourceKeys(s *Source, v value) error {
 		"git":         scalar(&s.Git, l.gitURL),
 		"ref":         scalar(&s.Ref, word),
 		"exec":        l.command(&s.Exec, "[helmfile, template]"),
-		"vars":        mapping(s.variable),
+		"vars":        s.variables,
 		"skip":        scalars((*[]string)(&s.Skip), ParseSkip),
 		"kubeVersion": scalar(&s.Template.KubeVersion, ParseKubeVersion),
 		"images":      scalar(&s.Template.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
@@ -48,7 +48,7 @@ func (l *loader) sourceKeys(s *Source, v value) error {
 	case s.Exec != nil && (hasPath || s.Git != "" || s.Root != "" || s.Ref != ""):
 		return v.errorf("exec reads what a command prints, and takes no path, root, git or ref; move those to an entry of their own")
 	case s.Exec != nil:
-		return nil
+		return checkProgram(v, s.Exec)
 	case s.Git != "" && s.Root != "":
 		return v.errorf("the root of a git entry is the top of its repository; remove root, and name the folder in path")
 	case s.Git != "" && hasPath:
@@ -66,6 +66,17 @@ func (l *loader) sourceKeys(s *Source, v value) error {
 	}
 	if inside, err := filepath.Rel(cmp.Or(s.Root, s.Path), s.Path); err != nil || !filepath.IsLocal(inside) {
 		return where.errorf("%s is outside root, %s; both start from the config's folder, so write them like {root: ./gitops, path: ./gitops/prod}", s.Path, s.Root)
+	}
+	return nil
+}
+
+// checkProgram catches a whole command in one item. A program with a space in its name can be given by its path.
+func checkProgram(v value, command []string) error {
+	switch program := command[0]; {
+	case program == "":
+		return v.errorf("exec begins with an empty item; name the program there, like [helmfile, template]")
+	case strings.Contains(program, " ") && !filepath.IsAbs(program):
+		return v.errorf("no shell splits the command; put a comma before each argument, like [helmfile, template]")
 	}
 	return nil
 }
@@ -127,7 +138,16 @@ func parseGitPath(s string) (string, error) {
 	return clean, nil
 }
 
-// variable repeats neither the value nor the name, which may be a value in the wrong place.
+// variables repeats neither a value nor a name, which may be a part of a value that lacks its quotes.
+func (s *Source) variables(v value) error {
+	if v.node.Kind == yaml.MappingNode {
+		if _, err := v.entries(map[*yaml.Node]bool{}); err != nil {
+			return v.errorf("a name comes twice, or << has no mapping; keep one of each, and put a value that has a comma in quotes")
+		}
+	}
+	return mapping(s.variable)(v)
+}
+
 func (s *Source) variable(e entry) error {
 	name := e.key.node.Value
 	at := e.key.position()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"time"
 
@@ -38,6 +39,9 @@ func notify(paths []string) *notifier {
 			n.close() // the limit is shared with the user's other programs
 			return blind
 		}
+	}
+	if !maps.Equal(n.watched, locate(paths).watched) {
+		n.partial = true // a folder or a link came before its parent was watched
 	}
 	return n
 }

@@ -71,7 +71,7 @@ func shippedConfigs(t *testing.T) map[string]string {
 func TestTheShippedConfigsLoad(t *testing.T) {
 	named := []string{
 		"export.pub", anyPublicKey,
-		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "",
+		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "", "deploy-key", "", "known_hosts", "",
 	}
 	for source, text := range shippedConfigs(t) {
 		if _, err := Load(saveFiles(t, t.TempDir(), append([]string{"atoll.yaml", text}, named...)...)); err != nil {

@@ -163,6 +163,9 @@ func TestACommitFarBackIsFoundByItsHashOrInTheHistory(t *testing.T) {
 		t.Errorf("%d bytes were sent for one small commit", sent)
 	}
 
+	_, err := syncGit(t, site, mirror.GitRef{URL: appsURL, Commit: strings.Repeat("1", 40)})
+	expectError(t, err, "no such commit")
+
 	site.Up.ResetTraffic()
 	mustSyncGit(t, site, mirror.GitRef{URL: appsURL, Commit: first})
 	expectCount(t, site.Up, "*", 0)

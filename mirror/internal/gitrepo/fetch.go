@@ -16,13 +16,16 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream"
 )
 
-// How many commits of each ref are searched for one that the server does not give by its hash.
-const (
-	recentHistory = 64
-	wholeHistory  = 0
-)
+// searchDepths says how many commits of each ref are searched in turn for one that the server does
+// not give by its hash. After these, the whole history is.
+var searchDepths = []int{64, 1024}
 
-var errNoCommit = problem.New(problem.Absent, "the repository has no such commit").Fix("check the hash, and that it has been pushed")
+const wholeHistory = 0
+
+var (
+	errNoCommit    = problem.New(problem.Absent, "the repository has no such commit").Fix("check the hash, and that it has been pushed")
+	errFurtherBack = errors.New("the commit is not among the recent ones")
+)
 
 // Fetch is the work of getting one commit.
 type Fetch struct {
@@ -41,14 +44,14 @@ func (f Fetch) Do(ctx context.Context) (*Snapshot, error) {
 	if f.Earlier != nil && f.Ref.fixed() {
 		return f.Earlier, nil
 	}
-	snapshot, err := f.search(ctx, recentHistory)
-	if errors.Is(err, errFurtherBack) {
-		return f.search(ctx, wholeHistory)
+	for _, depth := range searchDepths {
+		snapshot, err := f.search(ctx, depth)
+		if !errors.Is(err, errFurtherBack) {
+			return snapshot, err
+		}
 	}
-	return snapshot, err
+	return f.search(ctx, wholeHistory)
 }
-
-var errFurtherBack = errors.New("the commit is not among the recent ones")
 
 func (f Fetch) search(ctx context.Context, depth int) (snapshot *Snapshot, err error) {
 	talk := func(conn *upstream.GitConn) (err error) {
@@ -158,7 +161,7 @@ func (f Fetch) receive(ctx context.Context, conn *upstream.GitConn, req *packp.U
 	switch {
 	case err != nil:
 		return nil, err
-	case !found && shallow && req.Depth == packp.DepthCommits(recentHistory):
+	case !found && shallow && req.Depth != packp.DepthCommits(1):
 		return nil, errFurtherBack
 	case !found:
 		return nil, errNoCommit

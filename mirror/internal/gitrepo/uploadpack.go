@@ -15,6 +15,9 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream"
 )
 
+// notOurRef is how Git's server says that it lacks what is wanted. The protocol has no codes.
+const notOurRef = "not our ref"
+
 // request asks for depth commits of each want. It offers nothing that is here, so the pack stands
 // alone, and there is nothing to negotiate: https://git-scm.com/docs/gitprotocol-pack.
 func request(list *packp.AdvRefs, wants []plumbing.Hash, depth int) *packp.UploadPackRequest {
@@ -51,6 +54,8 @@ func download(conn *upstream.GitConn, req *packp.UploadPackRequest, to io.Writer
 	switch {
 	case in.N == 0:
 		return 0, false, errPackTooLarge
+	case err != nil && strings.Contains(err.Error(), notOurRef):
+		return 0, false, errNoCommit
 	case err != nil && !ofDisk:
 		return 0, false, conn.Explain(err)
 	}

@@ -88,3 +88,6 @@ func (v *Values) Documents() [][]byte {
 	document, _ := yaml.JSONToYAML(text)
 	return [][]byte{document}
 }
+
+// Map returns the values so far, which must not be changed.
+func (v *Values) Map() map[string]any { return v.merged }

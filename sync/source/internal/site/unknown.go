@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
-	placeholder = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?)-x\b`)
+	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+	// The second form is for one that a word follows at once.
+	placeholder = regexp.MustCompile(`atoll-unknown-(?:([a-z0-9-]*?)-x\b|([a-z0-9-]*?)-x)`)
 )
 
 // Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
@@ -26,7 +27,7 @@ func IsUnknown(text string) bool { return strings.Contains(text, "atoll-unknown-
 // Readable returns text with ${NAME} for each placeholder.
 func Readable(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		name := placeholder.FindStringSubmatch(found)[1]
+		name := placeholder.ReplaceAllString(found, "$1$2")
 		return "${" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "}"
 	})
 }

@@ -45,6 +45,7 @@ func awaitedBy(err error) (awaited, bool) { return errors.AsType[awaited](err) }
 type task struct {
 	scope  *Scope
 	object *Object
+	read   Reader
 }
 
 type queue struct {

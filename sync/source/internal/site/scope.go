@@ -108,11 +108,16 @@ func (s *Scope) apply(applied Object) {
 		s.site.queue.arrived(n)
 	}
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
-		s.site.queue.ready = append(s.site.queue.ready, task{scope: s, object: o})
+		s.Then(o, s.site.readers[t])
 	}
 	if o.Origin.Template == "" { // a render has found a chart's images
 		s.addImagesOf(o)
 	}
+}
+
+// Then has a reader called for o later. It is for a part of a reader's work that may wait, so that the rest is not done twice.
+func (s *Scope) Then(o *Object, read Reader) {
+	s.site.queue.ready = append(s.site.queue.ready, task{scope: s, object: o, read: read})
 }
 
 // Scope returns the one that the object was applied in.

@@ -87,7 +87,7 @@ func (s *Site) read(t task) (err error) {
 			err = problem.New("", "reading it crashed with a %T", cause).Fix("check that its own tool takes it, and report this")
 		}
 	}()
-	return s.readers[t.object.Type()](t.scope, t.object)
+	return t.read(t.scope, t.object)
 }
 
 // isNew reports whether the parts together come for the first time.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -16,7 +18,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
-// Chart is an install of a chart, in a tool's own words. It has a Repo and a Name, or a Local.
+// Chart is an install of a chart, in a tool's own words. It has a Repo and a Name, a Local, or an Archive.
 type Chart struct {
 	// Repo is an http(s) or oci URL, without the chart's name.
 	Repo, Name string
@@ -32,8 +34,27 @@ type Chart struct {
 
 	// Local is a chart's folder or archive.
 	Local tree.Path
+	// Archive is a chart that is in no file.
+	Archive []byte
 
 	mirror.Rendering
+}
+
+// ChartIn returns a chart of a repository. In a registry its name may have a path in it.
+func ChartIn(repo, name string) Chart {
+	if strings.HasPrefix(repo, "oci://") {
+		return ChartAt(strings.TrimRight(repo, "/") + "/" + strings.TrimLeft(name, "/"))
+	}
+	return Chart{Repo: repo, Name: name}
+}
+
+// ChartAt returns the chart at oci://HOST/PATH/NAME, which may end in :VERSION and @DIGEST.
+func ChartAt(url string) (chart Chart) {
+	repo, name := path.Split(strings.TrimRight(url, "/"))
+	chart.Repo = strings.TrimSuffix(repo, "/")
+	name, chart.Digest, _ = strings.Cut(name, "@")
+	chart.Name, chart.Version, _ = strings.Cut(name, ":")
+	return chart
 }
 
 // Release is a [Chart] that has been checked.
@@ -92,6 +113,10 @@ func digestOf(value any) digest.Digest {
 }
 
 func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
+	if chart.Archive != nil {
+		r.Archive = chart.Archive
+		return nil
+	}
 	if chart.Local.Tree != nil {
 		return r.pack(chart.Local)
 	}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/atoll/atoll/config/problem"
@@ -46,4 +47,35 @@ func (s *Scope) WarnUnseen(at Origin, ref DataRef) {
 func IsWhollyUnknown(text string) bool {
 	text = strings.TrimSpace(text)
 	return text != "" && placeholder.FindString(text) == text
+}
+
+// ParseEmbedded returns the objects in a text that another object holds or generates. They are placed where that is.
+func ParseEmbedded(text string, holder *Object) ([]*Object, error) {
+	objects, err := Parse([]byte(text), holder.Origin)
+	for _, o := range objects {
+		at := holder.Origin
+		at.Template = "" // no render has seen their images
+		if holder.Type() != Secret {
+			at.Object = o.Origin.Object
+		}
+		o.Origin = at
+	}
+	if err != nil { // its text may quote a secret
+		return objects, problem.New("", "the manifests in %s %s are no valid YAML", holder.Kind, holder.Name).Fix("correct them")
+	}
+	return objects, nil
+}
+
+// ReadEach calls read for each of the parts of an object, so that one which fails or waits holds up no other.
+// It lists their errors as unresolved, but returns one for which [Waits] is true.
+func ReadEach[T any](s *Scope, at Origin, parts []T, read func(T) error) (waiting error) {
+	for _, part := range parts {
+		err := read(part)
+		if Waits(err) {
+			waiting = cmp.Or(waiting, err)
+		} else if err != nil {
+			s.Unresolved(at, err)
+		}
+	}
+	return waiting
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -65,6 +66,8 @@ func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
 func (s *Site) Finish(ctx context.Context) { s.run(ctx, forUsers) }
 
 func (s *Site) run(ctx context.Context, longest patience) {
+	// What has been rendered since the last run may bring new users.
+	maps.DeleteFunc(s.queue.givenUp, func(a awaited, _ bool) bool { return a.patience == forUsers })
 	for ctx.Err() == nil {
 		t, ok := s.queue.next(longest)
 		if !ok {

@@ -1,0 +1,96 @@
+package argocd
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// helmFile is a file that Helm is given: one at a URL, one in a repository, or else one in the chart's archive.
+type helmFile struct {
+	// name is the URL, or the path as the source spells it.
+	name  string
+	isURL bool
+	path  tree.Path
+}
+
+func (f helmFile) inChart() bool { return !f.isURL && f.path.Tree == nil }
+
+func (f helmFile) String() string {
+	switch {
+	case f.isURL:
+		return "the file at its URL" // which may hold a login
+	case f.inChart():
+		return site.Readable(f.name)
+	}
+	return site.Readable(f.path.String())
+}
+
+// locate takes a URL, a path from the chart's folder, /PATH from the repository's top, or $REF/PATH from another source's.
+func (r *release) locate(name string) (helmFile, error) {
+	first, rest, _ := strings.Cut(name, "/")
+	if lender, ok := r.app.lender(first); ok {
+		top, err := r.app.lentFiles(lender)
+		rest = strings.TrimLeft(r.app.expand(r.src, rest), "/")
+		return helmFile{name: rest, path: top.Join(rest)}, err
+	}
+	name = r.app.expand(r.src, name)
+	scheme, _, hasScheme := strings.Cut(name, "://")
+	switch {
+	case scheme == "https" && hasScheme, scheme == "http" && hasScheme:
+		return helmFile{name: name, isURL: true}, nil
+	case hasScheme:
+		return helmFile{}, problem.New("", "a file with the scheme %s needs a Helm plugin, and a source runs no program", scheme).Fix("keep a copy in the repository")
+	case r.in == folder{}:
+		return helmFile{name: path.Clean(strings.TrimLeft(name, "/"))}, nil
+	case path.IsAbs(name):
+		return helmFile{name: name, path: r.in.top.Join(strings.TrimLeft(name, "/"))}, nil
+	}
+	return helmFile{name: name, path: r.in.dir.Join(name)}, nil
+}
+
+// lender returns the source that $REF stands for.
+func (app *application) lender(variable string) (l location, ok bool) {
+	for _, fields := range app.Sources {
+		if ref := site.Text(fields["ref"]); ref != "" && "$"+ref == variable {
+			return location{RepoURL: site.Text(fields["repoURL"]), TargetRevision: site.Text(fields["targetRevision"])}, true
+		}
+	}
+	return l, false
+}
+
+func (app *application) lentFiles(l location) (tree.Path, error) {
+	if site.IsUnknown(l.RepoURL) {
+		app.warn(problem.New("", "the repository of its value files is not known, so the source's own is taken").
+			Fix("give %s under the source's vars", firstUnknown(l.RepoURL)))
+		return app.scope.Checkout()
+	}
+	if err := l.checkReplaced(); err != nil {
+		return tree.Path{}, err
+	}
+	in, err := app.open(l)
+	return in.top, err
+}
+
+// firstUnknown returns the name of the first placeholder in text, and nothing else of it.
+func firstUnknown(text string) string {
+	_, rest, _ := strings.Cut(site.Readable(text), "${")
+	name, _, _ := strings.Cut(rest, "}")
+	return cmp.Or(name, "it")
+}
+
+func (r *release) read(file helmFile) ([]byte, error) {
+	if file.isURL {
+		text, _, err := r.app.scope.Download(r.app.Origin, file.name)
+		return text, err
+	}
+	if err := site.CheckKnown("its file", file.name); err != nil {
+		return nil, err
+	}
+	file.path.Use()
+	return file.path.Text()
+}

@@ -1,0 +1,86 @@
+package argocd
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+const ociScheme = "oci://"
+
+// folder is a source's path, and the top of the repository that it lies in.
+type folder struct{ top, dir tree.Path }
+
+// repositoryChart returns the chart that a source names in a Helm repository or a registry.
+func (src *source) repositoryChart() (chart site.Chart, ok bool) {
+	url := strings.TrimRight(src.RepoURL, "/")
+	chart.Version, chart.Digest = src.versionAndDigest()
+	// Since Argo CD 3.1, an oci:// URL is the whole name, whatever chart says.
+	isWholeName := strings.HasPrefix(url, ociScheme) && (src.Chart == "" || src.Chart == path.Base(url) || src.Path != "")
+	switch {
+	case isWholeName && (path.Clean(src.Path) != "." || src.Chart == "" && !isSet(src.Helm)):
+		return chart, false // only its files can tell what it is
+	case isWholeName:
+	case src.Chart == "":
+		return chart, false
+	case strings.Contains(url, "://") && !strings.HasPrefix(url, ociScheme):
+		chart.Repo = url
+		chart.Name = src.Chart
+		return chart, true
+	default: // in a registry, a chart's name may have slashes
+		url = ociScheme + strings.TrimPrefix(url, ociScheme) + "/" + src.Chart
+	}
+	end := strings.LastIndex(url, "/")
+	chart.Repo = url[:end]
+	chart.Name = url[end+1:]
+	return chart, true
+}
+
+func (l location) versionAndDigest() (version, digest string) {
+	if strings.HasPrefix(l.TargetRevision, "sha256:") {
+		return "", l.TargetRevision
+	}
+	version, digest, _ = strings.Cut(l.TargetRevision, "@")
+	return version, digest
+}
+
+func (app *application) open(l location) (in folder, err error) {
+	if strings.HasPrefix(l.RepoURL, ociScheme) {
+		in.top, err = app.artifact(l)
+	} else {
+		in.top, err = app.scope.Git(app.Origin, mirror.GitRef{URL: l.RepoURL, Name: l.TargetRevision})
+	}
+	if err != nil {
+		return in, err
+	}
+	in.dir = in.top.Join(strings.TrimLeft(l.Path, "/"))
+	return in, site.CheckKnown("its path", l.Path)
+}
+
+// isRange matches what no tag can be, and the likes of 1.x.
+var isRange = regexp.MustCompile(`[*<>=~^|, ]|^v?\d+(\.\d+)?(\.[xX])+$`)
+
+func (app *application) artifact(l location) (tree.Path, error) {
+	artifact := site.Artifact{URL: strings.TrimRight(l.RepoURL, "/")}
+	version, digest := l.versionAndDigest()
+	artifact.Digest = digest
+	if isRange.MatchString(version) {
+		artifact.Semver = version
+	} else {
+		artifact.Tag = strings.ReplaceAll(version, "+", "_")
+	}
+	top, err := app.scope.Artifact(app.Origin, artifact)
+	if err != nil {
+		return top, err
+	}
+	// A chart's layer has one folder, which Argo CD makes the top.
+	entries, err := top.List()
+	if len(entries) == 1 && path.Clean(l.Path) == "." && isChart(top.Join(entries[0].Name())) {
+		return top.Join(entries[0].Name()), nil
+	}
+	return top, err
+}

@@ -1,25 +1,95 @@
-// Package helmfile reads the files of that tool.
+// Package helmfile finds the charts that a helmfile installs. It runs no hook and no template.
 package helmfile
 
 import (
-	"github.com/atoll/atoll/config/problem"
+	"regexp"
+	"slices"
+	"strings"
+
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
-// Is reports whether a file is one to be read alone.
-func Is(_ tree.Path, text []byte) bool { return IsText(text) }
+// Read reports the releases of a helmfile and of those that it lists, in each of its environments.
+func Read(s *site.Scope, file tree.Path) {
+	if s.Excuses(site.At(file, 0)) {
+		return
+	}
+	r := newReader(s)
+	r.readFile(site.At(file, 0), file, environment{})
+	r.report()
+}
 
-// IsText reports whether text has this tool's shape.
-func IsText([]byte) bool { return false }
+// ReadText is [Read] for a helmfile's text, or for what helmfile build printed. Paths start at dir, which may be zero.
+func ReadText(s *site.Scope, text []byte, at site.Origin, dir tree.Path) {
+	r := newReader(s)
+	r.readSource(source{text: text, at: at, dir: dir}, environment{})
+	r.report()
+}
 
-// Uses returns the other files of its kind that a file reads.
-func Uses(tree.Path) []tree.Path { return nil }
+// Uses returns the bases and the helmfiles that a file names, and those that they name.
+func Uses(file tree.Path) []tree.Path {
+	r := newReader(nil)
+	r.readFile(site.At(file, 0), file, environment{})
+	var others []tree.Path
+	for _, other := range r.helmfiles {
+		if other != file && !slices.Contains(others, other) {
+			others = append(others, other)
+		}
+	}
+	return others
+}
 
-// Read reports what a file names.
-func Read(s *site.Scope, file tree.Path) { ReadText(s, nil, site.At(file, 0), file.Dir()) }
+var topKeys = []string{
+	"apiVersions", "bases", "chart", "commonLabels", "defaultInherit", "environments", "filepath", "helmBinary", "helmDefaults",
+	"helmfiles", "hooks", "kubeContext", "kubeVersion", "kustomizeBinary", "llm", "lockFilePath", "missingFileHandler",
+	"missingFileHandlerConfig", "namespace", "releases", "renderedvalues", "repositories", "templates", "values",
+}
 
-// ReadText is [Read] for what a command printed.
-func ReadText(s *site.Scope, _ []byte, at site.Origin, _ tree.Path) {
-	s.Unresolved(at, problem.New("", "its kind is not read yet"))
+var (
+	yamlName = regexp.MustCompile(`\.ya?ml(\.gotmpl)?$`)
+	// topKey passes over a key that only holds an anchor.
+	topKey   = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*):(?:[ \t]+[^&\s]|[ \t]*$)`)
+	chartKey = regexp.MustCompile(`[\s{,]chart:\s`)
+	isList   = regexp.MustCompile(`\A(\s*(#.*|---)\n)*\s*- `)
+)
+
+// Is reports whether a file is a helmfile, by its name or its shape. One that only serves as a base is not.
+func Is(file tree.Path, text []byte) bool {
+	name := file.Base()
+	if !yamlName.MatchString(name) {
+		return false
+	}
+	known, others := keysOf(text)
+	switch {
+	case yamlName.ReplaceAllString(name, "") == "helmfile":
+		// A workflow or a task file may be named after the tool.
+		return installs(known) || others == 0 && !isList.Match(text)
+	case strings.Contains(name, "helmfile"), file.Dir().Base() == "helmfile.d":
+		return installs(known) || others == 0 && slices.Contains(known, "bases")
+	}
+	return IsText(text)
+}
+
+// IsText reports whether text has the shape of a helmfile, or of what helmfile build prints.
+func IsText(text []byte) bool {
+	known, others := keysOf(text)
+	return installs(known) && others == 0 && (len(known) > 1 || known[0] == "helmfiles" || chartKey.Match(text))
+}
+
+// keysOf returns the top-level keys that are helmfile's, and counts the others. text need not be valid.
+func keysOf(text []byte) (known []string, others int) {
+	for _, match := range topKey.FindAllSubmatch(text, -1) {
+		switch key := string(match[1]); {
+		case slices.Contains(topKeys, key):
+			known = append(known, key)
+		case !strings.HasPrefix(key, "x-"):
+			others++
+		}
+	}
+	return known, others
+}
+
+func installs(keys []string) bool {
+	return slices.Contains(keys, "releases") || slices.Contains(keys, "helmfiles")
 }

@@ -27,10 +27,6 @@ func Uses(dir tree.Path) (used []tree.Path) {
 	return used
 }
 
-func isRemote(name string) bool {
-	return strings.Contains(name, "://") || strings.HasPrefix(name, "github.com/") || strings.HasPrefix(name, "git@")
-}
-
 func kustomizationFiles(dir tree.Path) (files []tree.Path) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if file := dir.Join(name); file.IsFile() {

@@ -1,0 +1,52 @@
+package kustomize
+
+import (
+	"bytes"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/site"
+)
+
+// readDocuments decodes the file that an entry names, or else its inline text, and reports a failure.
+// kustomize gets no YAML that has not been through here, since it would expand any number of aliases.
+func (l *loader) readDocuments(at site.Origin, name, inline string) (documents []any, ok bool) {
+	if name == "" {
+		documents, err := decodeDocuments(found{text: []byte(inline)})
+		if err != nil {
+			l.leaveOut(at, errInlineYAML)
+		}
+		return documents, err == nil
+	}
+	file, err := l.openFile(at, name)
+	if err == nil {
+		documents, err = decodeDocuments(file)
+	}
+	l.leaveOut(file.blame(at), err)
+	return documents, err == nil
+}
+
+var errInlineYAML = problem.New("", "its inline text is not valid YAML, or has aliases that expand too far").Fix("correct it")
+
+// decodeDocuments leaves out the empty ones, and what SOPS adds.
+func decodeDocuments(file found) (documents []any, err error) {
+	nodes, err := config.ParseDocuments(file.origin.File, file.text)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		document, err := site.Value(node, file.origin.File)
+		if err != nil {
+			return nil, err
+		}
+		if fields, ok := document.(map[string]any); ok && isEncrypted(file.text) {
+			delete(fields, "sops")
+		}
+		if document != nil {
+			documents = append(documents, document)
+		}
+	}
+	return documents, nil
+}
+
+func isEncrypted(text []byte) bool { return bytes.Contains(text, []byte("ENC[AES256_GCM,")) }

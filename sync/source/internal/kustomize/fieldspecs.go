@@ -1,0 +1,126 @@
+package kustomize
+
+import (
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+)
+
+// These are the fields that kustomize's transformers change by default. Its own lists are not exported,
+// so a test compares the outcomes.
+
+var (
+	anyKind     = resid.Gvk{}
+	pod         = resid.Gvk{Kind: "Pod"}
+	controller  = resid.Gvk{Version: "v1", Kind: "ReplicationController"}
+	deployment  = resid.Gvk{Kind: "Deployment"}
+	replicaSet  = resid.Gvk{Kind: "ReplicaSet"}
+	daemonSet   = resid.Gvk{Kind: "DaemonSet"}
+	statefulSet = resid.Gvk{Group: "apps", Kind: "StatefulSet"}
+	job         = resid.Gvk{Group: "batch", Kind: "Job"}
+	cronJob     = resid.Gvk{Group: "batch", Kind: "CronJob"}
+	service     = resid.Gvk{Version: "v1", Kind: "Service"}
+)
+
+var defaults = configuration{
+	NamePrefix: present(under("metadata/name"), anyKind),
+	NameSuffix: present(under("metadata/name"), anyKind),
+	Namespace: slices.Concat(
+		created("metadata/name", resid.Gvk{Kind: "Namespace"}),
+		created("spec/service/namespace", resid.Gvk{Group: "apiregistration.k8s.io", Kind: "APIService"}),
+		present(under("spec/conversion/webhook/clientConfig/service/namespace"), resid.Gvk{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}),
+	),
+	CommonLabels:              slices.Concat(selectorFields(), metadataFields("labels"), claimLabels),
+	TemplateLabels:            metadataFields("labels"),
+	VolumeClaimTemplateLabels: claimLabels,
+	CommonAnnotations:         metadataFields("annotations"),
+	Images:                    imageFields(),
+	Replicas:                  created("spec/replicas", controller, deployment, replicaSet, resid.Gvk{Kind: "StatefulSet"}),
+	VarReference:              varFields(),
+}
+
+var claimLabels = created("spec/volumeClaimTemplates[]/metadata/labels", statefulSet)
+
+func metadataFields(key string) types.FsSlice {
+	return slices.Concat(
+		created("metadata/"+key, anyKind),
+		created("spec/template/metadata/"+key, controller, deployment, replicaSet, daemonSet, statefulSet, job),
+		created("spec/jobTemplate/metadata/"+key, cronJob),
+		created("spec/jobTemplate/spec/template/metadata/"+key, cronJob),
+	)
+}
+
+func selectorFields() types.FsSlice {
+	terms := []string{
+		"preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
+		"requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
+	}
+	scheduling := slices.Concat(under("affinity/podAffinity", terms...), under("affinity/podAntiAffinity", terms...),
+		under("topologySpreadConstraints/labelSelector/matchLabels"))
+	return slices.Concat(
+		created("spec/selector", service, controller),
+		created("spec/selector/matchLabels", deployment, replicaSet, daemonSet, statefulSet),
+		present(under("spec/template/spec", scheduling...), resid.Gvk{Group: "apps", Kind: "Deployment"}, statefulSet),
+		present(under("spec/selector/matchLabels"), job, resid.Gvk{Group: "policy", Kind: "PodDisruptionBudget"}),
+		present(under("spec/jobTemplate/spec/selector/matchLabels"), cronJob),
+		present(under("spec", "podSelector/matchLabels", "ingress/from/podSelector/matchLabels", "egress/to/podSelector/matchLabels"),
+			resid.Gvk{Group: "networking.k8s.io", Kind: "NetworkPolicy"}),
+	)
+}
+
+func imageFields() (specs types.FsSlice) {
+	inPod := []string{"containers[]/image", "initContainers[]/image", "volumes[]/image/reference"}
+	paths := slices.Concat(under("spec", inPod...), under("spec/template/spec", inPod...),
+		under("spec/jobTemplate/spec/template/spec/volumes[]/image/reference"))
+	for _, path := range paths {
+		specs = append(specs, created(path, anyKind)...)
+	}
+	return specs
+}
+
+func varFields() types.FsSlice {
+	inContainer := []string{"args", "command", "env/value", "volumeMounts/mountPath"}
+	inPod := slices.Concat(under("containers", inContainer...), under("initContainers", inContainer...))
+	return slices.Concat(
+		present(under("metadata", "labels", "annotations"), anyKind),
+		present(under("spec", inPod...), pod),
+		present(under("spec/template/spec", inPod...), deployment, replicaSet, daemonSet, statefulSet, job),
+		present(under("spec/jobTemplate/spec/template/spec", inPod...), cronJob),
+		present(under("spec/volumes/nfs/server"), pod),
+		present(under("spec/template/spec/volumes/nfs/server"), deployment, replicaSet, daemonSet, job),
+		present(under("spec/nfs/server"), resid.Gvk{Kind: "PersistentVolume"}),
+		present(under("spec/template/metadata/annotations"), deployment),
+		present(under("spec", "rules/host", "tls/hosts", "tls/secretName"), resid.Gvk{Kind: "Ingress"}),
+		present(under("spec/ports", "port", "targetPort"), service),
+	)
+}
+
+// under returns the paths of some fields of parent, or with none that of parent.
+func under(parent string, fields ...string) (paths []string) {
+	if len(fields) == 0 {
+		return []string{parent}
+	}
+	for _, field := range fields {
+		paths = append(paths, parent+"/"+field)
+	}
+	return paths
+}
+
+// present returns fields that are changed only where they are.
+func present(paths []string, kinds ...resid.Gvk) (specs types.FsSlice) {
+	for _, kind := range kinds {
+		for _, path := range paths {
+			specs = append(specs, types.FieldSpec{Gvk: kind, Path: path})
+		}
+	}
+	return specs
+}
+
+// created returns a field that is added where it is missing.
+func created(path string, kinds ...resid.Gvk) (specs types.FsSlice) {
+	for _, kind := range kinds {
+		specs = append(specs, types.FieldSpec{Gvk: kind, Path: path, CreateIfNotPresent: true})
+	}
+	return specs
+}

@@ -101,7 +101,7 @@ func (s *Scope) apply(applied Object) {
 	o := &applied
 	o.scope = s
 	t := o.Type()
-	if t == ConfigMap || t == Secret || mirror.IsInstaller(o.APIVersion, o.Kind) {
+	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || mirror.IsInstaller(o.APIVersion, o.Kind) {
 		n := name{Type: t, name: o.Name}
 		s.site.index[n] = append(s.site.index[n], o)
 		s.site.ofType[t] = append(s.site.ofType[t], o)

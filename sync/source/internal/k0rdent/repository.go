@@ -3,7 +3,6 @@ package k0rdent
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 
 	"sigs.k8s.io/yaml"
 
@@ -20,8 +19,6 @@ const (
 	urlKey     = "templatesRepoURL"
 )
 
-var urlFlag = regexp.MustCompile(`"--templates-repo-url(?:=|",")([^"]+)"`)
-
 // defaultRepositoryURL returns it as the sources show it, or else the default with a warning for user.
 func defaultRepositoryURL(s *site.Scope, user *site.Object) (string, error) {
 	repository, err := s.FindOptional(flux.SourceRef{Kind: flux.HelmRepository, Name: defaultRepository}.Ref())
@@ -35,11 +32,7 @@ func defaultRepositoryURL(s *site.Scope, user *site.Object) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	deployments, err := s.List(site.Type{Group: "apps", Kind: "Deployment"})
-	if err != nil {
-		return "", err
-	}
-	if url := cmp.Or(urlInManagements(managements), urlInDeployments(deployments), urlInValues(s.Releases())); url != "" {
+	if url := cmp.Or(urlInManagements(managements), urlInValues(s.Releases())); url != "" {
 		return url, nil
 	}
 	at := user.Origin
@@ -55,15 +48,6 @@ func urlInManagements(managements []*site.Object) (url string) {
 		url = cmp.Or(url, o.String("spec", "core", "kcm", "config", "controller", urlKey))
 	}
 	return url
-}
-
-func urlInDeployments(deployments []*site.Object) string {
-	for _, o := range deployments {
-		if match := urlFlag.FindStringSubmatch(site.Text(o.Get("spec", "template", "spec", "containers"))); match != nil {
-			return match[1]
-		}
-	}
-	return ""
 }
 
 // urlInValues looks in those of KCM's own chart.

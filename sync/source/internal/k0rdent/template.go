@@ -51,12 +51,15 @@ func findTemplate(s *site.Scope, kind site.Type, name string) (template, error) 
 
 // readTemplate adds one that nothing uses with its defaults, since it is there to be used.
 func readTemplate(s *site.Scope, o *site.Object) error {
-	unused, err := s.Unused(o)
-	if !unused {
-		return err
-	}
 	t, err := decodeTemplate(o)
 	if err != nil {
+		return err
+	}
+	if err := t.useSources(s); err != nil {
+		return err
+	}
+	unused, err := s.Unused(o)
+	if !unused {
 		return err
 	}
 	profile, err := sveltos.NewProfile(s, o, sveltos.Spec{})
@@ -64,6 +67,19 @@ func readTemplate(s *site.Scope, o *site.Object) error {
 		return err
 	}
 	return t.deploy(s, profile, service{})
+}
+
+// useSources looks up those that the template names, so that they are not taken for unused while it waits for its own users.
+func (t template) useSources(s *site.Scope) error {
+	ref := t.Helm.ChartRef
+	if from := cmp.Or(t.Helm.ChartSource, t.Kustomize, t.Resources); from != nil {
+		ref = &from.LocalSourceRef
+	}
+	if ref == nil {
+		return nil
+	}
+	_, err := s.FindOptional(ref.In(t.object.Namespace).Ref())
+	return err
 }
 
 func (t template) chart(s *site.Scope) (site.Chart, error) {

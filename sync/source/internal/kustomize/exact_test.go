@@ -253,7 +253,7 @@ vars: [{name: V, objref: {apiVersion: v1, kind: Service, name: a}}]
 
 func TestCopiesOfABaseEachFindTheirOwnConfigMap(t *testing.T) {
 	files := sitetest.Files{
-		"base/app.yaml":           strings.NewReplacer("APP", "app", "BINDING", "ClusterRoleBinding", "LOCAL", "false").Replace(randomApp),
+		"base/app.yaml":           strings.NewReplacer("APP", "app", "BINDING", "ClusterRoleBinding", "IMAGE", "one", "LOCAL", "false").Replace(randomApp),
 		"base/kustomization.yaml": "{resources: [app.yaml], configMapGenerator: [{name: app}]}",
 		"kustomization.yaml":      "namePrefix: top-\nresources:\n",
 	}

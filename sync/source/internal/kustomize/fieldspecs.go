@@ -23,6 +23,12 @@ var (
 	service     = resid.Gvk{Version: "v1", Kind: "Service"}
 )
 
+// Some lists take these kinds in any group.
+var (
+	anyStatefulSet = resid.Gvk{Kind: "StatefulSet"}
+	anyJob         = resid.Gvk{Kind: "Job"}
+)
+
 var defaults = configuration{
 	NamePrefix: present(under("metadata/name"), anyKind),
 	NameSuffix: present(under("metadata/name"), anyKind),
@@ -31,21 +37,21 @@ var defaults = configuration{
 		created("spec/service/namespace", resid.Gvk{Group: "apiregistration.k8s.io", Kind: "APIService"}),
 		present(under("spec/conversion/webhook/clientConfig/service/namespace"), resid.Gvk{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}),
 	),
-	CommonLabels:              slices.Concat(selectorFields(), metadataFields("labels"), claimLabels),
-	TemplateLabels:            metadataFields("labels"),
+	CommonLabels:              slices.Concat(selectorFields(), metadataFields("labels", statefulSet), claimLabels),
+	TemplateLabels:            metadataFields("labels", statefulSet),
 	VolumeClaimTemplateLabels: claimLabels,
-	CommonAnnotations:         metadataFields("annotations"),
+	CommonAnnotations:         metadataFields("annotations", anyStatefulSet),
 	Images:                    imageFields(),
-	Replicas:                  created("spec/replicas", controller, deployment, replicaSet, resid.Gvk{Kind: "StatefulSet"}),
+	Replicas:                  created("spec/replicas", controller, deployment, replicaSet, anyStatefulSet),
 	VarReference:              varFields(),
 }
 
 var claimLabels = created("spec/volumeClaimTemplates[]/metadata/labels", statefulSet)
 
-func metadataFields(key string) types.FsSlice {
+func metadataFields(key string, stateful resid.Gvk) types.FsSlice {
 	return slices.Concat(
 		created("metadata/"+key, anyKind),
-		created("spec/template/metadata/"+key, controller, deployment, replicaSet, daemonSet, statefulSet, job),
+		created("spec/template/metadata/"+key, controller, deployment, replicaSet, daemonSet, stateful, job),
 		created("spec/jobTemplate/metadata/"+key, cronJob),
 		created("spec/jobTemplate/spec/template/metadata/"+key, cronJob),
 	)
@@ -85,10 +91,10 @@ func varFields() types.FsSlice {
 	return slices.Concat(
 		present(under("metadata", "labels", "annotations"), anyKind),
 		present(under("spec", inPod...), pod),
-		present(under("spec/template/spec", inPod...), deployment, replicaSet, daemonSet, statefulSet, job),
+		present(under("spec/template/spec", inPod...), deployment, replicaSet, daemonSet, anyStatefulSet, anyJob),
 		present(under("spec/jobTemplate/spec/template/spec", inPod...), cronJob),
 		present(under("spec/volumes/nfs/server"), pod),
-		present(under("spec/template/spec/volumes/nfs/server"), deployment, replicaSet, daemonSet, job),
+		present(under("spec/template/spec/volumes/nfs/server"), deployment, replicaSet, daemonSet, anyJob),
 		present(under("spec/nfs/server"), resid.Gvk{Kind: "PersistentVolume"}),
 		present(under("spec/template/metadata/annotations"), deployment),
 		present(under("spec", "rules/host", "tls/hosts", "tls/secretName"), resid.Gvk{Kind: "Ingress"}),

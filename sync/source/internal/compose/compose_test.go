@@ -124,6 +124,17 @@ func TestAnUnsetVariableMattersOnlyInAnImagesName(t *testing.T) {
 	}
 }
 
+func TestSkipExcusesOneService(t *testing.T) {
+	cfg := filepath.Join(t.TempDir(), "atoll.yaml")
+	write(t, cfg, "sources: [{path: ., skip: [service/a]}]\n")
+	loaded, err := config.Load(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := sitetest.Case{Source: loaded.Sources[0], Files: files{"compose.yaml": "services:\n  a: {image: $UNSET}\n  b: {image: r.io/b:1}\n"}}
+	read(t, c, "compose.yaml").Expect(t, "excused (compose.yaml:2)", "image r.io/b:1 (compose.yaml:3)")
+}
+
 func TestABuiltServiceBringsItsBasesAndNotItsName(t *testing.T) {
 	readDefault(t, files{
 		".env": "V=2\n",

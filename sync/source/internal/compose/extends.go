@@ -9,7 +9,11 @@ import (
 	"github.com/atoll/atoll/config/problem"
 )
 
-const maxExtends = 32
+const (
+	maxExtends = 32
+	// maxLayers bounds the definitions that a service extends, which could double with each include.
+	maxLayers = 1000
+)
 
 // extension is where a service looks for the one that it extends.
 type extension struct {
@@ -24,7 +28,7 @@ func (p *project) layersOf(in extension, name string, depth int) []layer {
 	definition := in.definitions[name]
 	bases, err := p.basesOf(in, fieldsOf(definition)["extends"], depth)
 	if err != nil {
-		p.fail(in.origin(definition), problem.New("", "service %s: %w", name, err))
+		p.fail(ofService(in.origin(definition), name), err)
 		bases = []layer{nil}
 	}
 	return append(bases, p.newLayer(in.document, definition, in.env))
@@ -51,6 +55,9 @@ func (p *project) basesOf(in extension, extends *yaml.Node, depth int) ([]layer,
 	layers := slices.Clone(in.included[name].layers)
 	if in.definitions[name] != nil {
 		layers = append(layers, p.layersOf(in, name, depth+1)...)
+	}
+	if len(layers) > maxLayers {
+		return nil, problem.New("", "it extends more than the limit of %d definitions", maxLayers).Fix("include each file once")
 	}
 	if len(layers) == 0 {
 		return nil, problem.New("", "it extends %s, which %s does not have", name, in.at.File).Fix("correct its extends")

@@ -123,13 +123,19 @@ func (r reporter) pull(at site.Origin, image string) {
 		r.unresolved(at, errUnset("its image", image))
 		return
 	}
-	r.scope.AddImage(at, image)
+	r.scope.AddImage(ofService(at, r.merged.Name), image)
 }
 
 func (r reporter) unresolved(at site.Origin, err error) {
-	r.scope.Unresolved(at, problem.New("", "service %s: %w", r.merged.Name, err))
+	r.scope.Unresolved(ofService(at, r.merged.Name), err)
 }
 
 func (r reporter) warn(at site.Origin, err error) {
-	r.scope.Warn(at, problem.New("", "service %s: %w", r.merged.Name, err))
+	r.scope.Warn(ofService(at, r.merged.Name), err)
+}
+
+// ofService lets messages and skip name the service.
+func ofService(at site.Origin, name string) site.Origin {
+	at.Object = "service/" + name
+	return at
 }

@@ -17,7 +17,8 @@ import (
 // filesOf returns those that a path or a glob names. ifMissing is a missingFileHandler.
 func (h *helmfile) filesOf(e *entry, ifMissing string) []tree.Path {
 	name := h.expand(h.context(), e.at, e.node.Value)
-	if site.IsUnknown(name) { // it has been said that the file has templates
+	if site.IsUnknown(name) {
+		h.fail(e.at, errTemplated)
 		return nil
 	}
 	files, err := h.glob(e.at, name)

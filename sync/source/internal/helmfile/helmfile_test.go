@@ -165,6 +165,21 @@ func TestATemplateIsUnresolvedAndItsPlainReleasesAreListed(t *testing.T) {
 	}
 }
 
+func TestAReleaseIsListedThoughItsBranchesAreNoYAMLTogether(t *testing.T) {
+	readDefault(t, files{"helmfile.yaml": repositories + `releases:
+- name: a
+  values:
+  - list:
+    {{ if .Values.x }}
+      - item
+    {{ else }}
+      key: value
+    {{ end }}
+  chart: r/a
+  version: 1.0.0
+`}).Expect(t, "chart https://r.io a 1.0.0 (helmfile.yaml:3)", "unresolved (helmfile.yaml:6)")
+}
+
 func TestTemplatedValuesAreUnresolvedAndTheChartIsAdded(t *testing.T) {
 	result := readDefault(t, files{
 		"helmfile.yaml": repositories + "releases: [{name: a, chart: r/a, values: [v.yaml.gotmpl]}]\n",

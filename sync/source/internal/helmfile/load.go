@@ -3,6 +3,7 @@ package helmfile
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -117,7 +118,7 @@ func (h *helmfile) report() {
 		h.addRelease(e, locked)
 	}
 	for _, fault := range h.faults {
-		if fault.err == errTemplated { //nolint:errorlint // it is never wrapped
+		if errors.Is(fault.err, errTemplated) {
 			h.sayTemplated(fault.at)
 		} else {
 			h.unresolved(fault.at, fault.err)

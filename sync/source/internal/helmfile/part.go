@@ -70,11 +70,36 @@ func (h *helmfile) parse(p part) []*yaml.Node {
 	h.fail(at, errTemplated)
 	masked := mask(p, h.context())
 	h.hidesKeys = h.hidesKeys || masked.hidesKeys
-	documents, _ = masked.documents() // it has been said that the file is not read in full
+	documents, err = masked.documents()
+	if err != nil {
+		masked.text = withoutValues(masked.text)
+		documents, _ = masked.documents() // it has been said that the file is not read in full
+	}
 	for _, document := range documents {
 		masked.blurState(document)
 	}
 	return documents
+}
+
+// withoutValues blanks what is under each indented "values:". Branches that are no YAML together are mostly there.
+func withoutValues(text []byte) (kept []byte) {
+	var column int // of the key whose lines are being blanked, or 0
+	for line := range bytes.Lines(text) {
+		content := bytes.TrimLeft(line, " ")
+		indent := len(line) - len(content)
+		isInside := indent > column || indent == column && bytes.HasPrefix(content, []byte("-"))
+		content = bytes.TrimSpace(content)
+		if len(content) == 0 || content[0] == '#' || column > 0 && isInside {
+			kept = append(kept, '\n')
+			continue
+		}
+		column = 0
+		if string(content) == "values:" {
+			column = indent
+		}
+		kept = append(kept, line...)
+	}
+	return kept
 }
 
 // blurState blurs each release or other item on its own: one that a template may leave out is still listed.

@@ -13,6 +13,8 @@ import (
 // maxFiles bounds the helmfiles and bases that one leads to. Each counts once for each environment.
 const maxFiles = 10_000
 
+const maxEnvironments = 200
+
 // reader loads a helmfile and all that it lists. Only [reader.report] tells the site of them.
 type reader struct {
 	scope  *site.Scope // nil if only the files are asked for
@@ -83,6 +85,10 @@ func (r *reader) readSource(src source, env environment) {
 	names := slices.Sorted(maps.Keys(h.Environments))
 	if env.name != "" || len(names) == 0 {
 		r.keep(h)
+		return
+	}
+	if len(names) > maxEnvironments {
+		r.unresolved(src.at, problem.New("", "it passes the limit of %d environments", maxEnvironments).Fix("%s", execRemedy))
 		return
 	}
 	for _, name := range names {

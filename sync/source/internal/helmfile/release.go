@@ -143,8 +143,8 @@ func isOff(text string) bool {
 }
 
 func (r *release) add(locked lock) error {
-	if site.IsUnknown(r.Chart) { // it has been said that the file has templates
-		return nil
+	if site.IsUnknown(r.Chart) {
+		return errTemplated
 	}
 	chart, err := r.locate(r.Chart, r.Version)
 	if err != nil {

@@ -121,7 +121,7 @@ func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 		return r.pack(chart.Local)
 	}
 	err = cmp.Or(CheckKnown("its chart", chart.Name), CheckKnown("its chart's version", chart.Version), CheckKnown("its chart's digest", chart.Digest),
-		CheckKnown("its chart's repository", withoutLogin(chart.Repo)))
+		CheckKnown("its chart's repository", WithoutLogin(chart.Repo)))
 	if err != nil {
 		return err
 	}

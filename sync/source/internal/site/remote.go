@@ -54,24 +54,38 @@ func (s *Scope) IsCheckout(url string) bool {
 
 var login = regexp.MustCompile(`://[^/]*@`)
 
-func withoutLogin(url string) string { return login.ReplaceAllString(url, "://") }
+// WithoutLogin returns a URL less its user and password.
+func WithoutLogin(url string) string { return login.ReplaceAllString(url, "://") }
 
 // Git returns the top of a repository, which is the source's own if the URL says so.
 func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
 	if s.IsCheckout(ref.URL) {
 		return s.Checkout()
 	}
-	shown := withoutLogin(ref.URL)
+	top, err := s.git(at, ref)
+	if err == nil {
+		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", WithoutLogin(ref.URL)).Fix("see that the site can reach it"))
+	}
+	return top, err
+}
+
+// OwnGit returns the top of a repository that the config names, whose files are the user's.
+func (s *Scope) OwnGit(at Origin, ref mirror.GitRef) (tree.Path, error) {
+	top, err := s.git(at, ref)
+	if err == nil {
+		top.Tree.Host = ""
+	}
+	return top, err
+}
+
+func (s *Scope) git(at Origin, ref mirror.GitRef) (tree.Path, error) {
+	shown := WithoutLogin(ref.URL)
 	err := cmp.Or(CheckKnown("its Git repository", shown), CheckKnown("its Git revision", ref.Name+ref.Branch+ref.Tag+ref.Semver+ref.Commit))
 	if err != nil {
 		return tree.Path{}, err
 	}
 	ref.NamedBy = at.Host
-	top, err := s.fetch(at, fmt.Sprint(ref), "the Git repository", shown, func() (fs.FS, error) { return s.site.remote.Git(s.Context(), ref) })
-	if err == nil {
-		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", shown).Fix("see that the site can reach it"))
-	}
-	return top, err
+	return s.fetch(at, fmt.Sprint(ref), "the Git repository", shown, func() (fs.FS, error) { return s.site.remote.Git(s.Context(), ref) })
 }
 
 // Artifact is an image whose layer holds files, as Flux's OCIRepository names it.
@@ -116,10 +130,10 @@ func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) 
 }
 
 func (a Artifact) image() (image config.Image, err error) {
-	if err := cmp.Or(CheckKnown("its artifact", withoutLogin(a.URL)), CheckKnown("its artifact's version", a.Digest+a.Semver+a.Tag)); err != nil {
+	if err := cmp.Or(CheckKnown("its artifact", WithoutLogin(a.URL)), CheckKnown("its artifact's version", a.Digest+a.Semver+a.Tag)); err != nil {
 		return image, err
 	}
-	repository := ociScheme.ReplaceAllString(withoutLogin(a.URL), "")
+	repository := ociScheme.ReplaceAllString(WithoutLogin(a.URL), "")
 	switch {
 	case a.Digest != "":
 		image.Ref, err = naming.ParseImage(repository + "@" + a.Digest)
@@ -183,7 +197,7 @@ func hostOf(url string) string {
 
 // Download says that a file is needed, and returns it with the origin of its text.
 func (s *Scope) Download(at Origin, url string) ([]byte, Origin, error) {
-	shown := withoutLogin(url)
+	shown := WithoutLogin(url)
 	origin := Origin{Position: config.Position{File: shown}, Host: hostOf(shown)}
 	if err := CheckKnown("its file", shown); err != nil {
 		return nil, origin, err

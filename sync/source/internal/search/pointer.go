@@ -1,0 +1,104 @@
+package search
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/atoll/atoll/sync/source/internal/argocd"
+	"github.com/atoll/atoll/sync/source/internal/flux"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// fluxSystem is the name of the Kustomization that flux bootstrap makes.
+const fluxSystem = "flux-system"
+
+// pointer is a Kustomization's or an Application's word that it applies a folder.
+type pointer struct {
+	from *unit
+	// to counts from the top of the repository, and may be a glob.
+	to string
+}
+
+func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
+	if !hasInstaller.Match(text) {
+		return
+	}
+	if u.kind == chartUnit {
+		u.installs = u.installs || strings.Contains(file.Name, "templates/")
+		return
+	}
+	if !hasPath.Match(text) {
+		return
+	}
+	objects, _ := site.Parse(text, site.At(file, 0)) // reading it reports that
+	for _, o := range objects {
+		for _, to := range slices.Concat(flux.Paths(o), argocd.Paths(o)) {
+			u.installs = true
+			// The top of a repository is most often that of another one.
+			if to = path.Join(".", to); to != "." || o.Name == fluxSystem {
+				w.pointers = append(w.pointers, pointer{from: u, to: to})
+			}
+		}
+	}
+}
+
+// pointed holds the folders that are pointed at, and by which units.
+type pointed struct {
+	folders map[string][]*unit
+	globs   []pointer
+	top     tree.Path
+}
+
+func pointedAt(pointers []pointer, top tree.Path) pointed {
+	p := pointed{folders: map[string][]*unit{}, top: top}
+	for _, pointer := range pointers {
+		pointer.to = path.Join(top.Name, pointer.to)
+		if strings.ContainsAny(pointer.to, "*?[") {
+			p.globs = append(p.globs, pointer)
+		} else {
+			p.folders[pointer.to] = append(p.folders[pointer.to], pointer.from)
+		}
+	}
+	return p
+}
+
+// covers reports whether another unit than the one at start points at that, or at a folder above it.
+func (p pointed) covers(start tree.Path) bool {
+	other := func(u *unit) bool { return u.path != start }
+	for at := start; ; at = at.Dir() {
+		matches := func(glob pointer) bool { return other(glob.from) && doublestar.MatchUnvalidated(glob.to, at.Name) }
+		if slices.ContainsFunc(p.folders[at.Name], other) || slices.ContainsFunc(p.globs, matches) {
+			return true
+		}
+		if at == at.Dir() {
+			return false
+		}
+	}
+}
+
+// Top returns the folder, at or above start, from which most pointers lead somewhere. It stands
+// in for the top of a repository that was copied without its .git.
+func (f *Search) Top(start tree.Path) tree.Path {
+	best := start
+	most := 0
+	for at := start; ; at = at.Dir() {
+		reached := 0
+		for _, pointer := range f.pointers {
+			folder, _ := doublestar.SplitPattern(pointer.to + "/")
+			if folder != "." && at.Join(folder).IsDir() {
+				reached++
+			}
+		}
+		if reached > most {
+			best = at
+			most = reached
+		}
+		if at == at.Dir() {
+			return best
+		}
+	}
+}

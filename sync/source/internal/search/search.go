@@ -1,0 +1,103 @@
+// Package search finds what a source's folder holds, and has each thing read once by its own tool.
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+// Stage says when a thing is read. A base, a chart or a folder that something else points at
+// means little alone, and only reading the others shows whether they use it.
+type Stage int
+
+// The stages, in their order.
+const (
+	First           Stage = iota // what nothing points at
+	InstallingChart              // a chart that renders releases or applications
+	Installing                   // what is pointed at and was not reached, and points at more
+	Rest                         // what is pointed at and was not reached
+	Chart                        // any other chart
+	Stages
+)
+
+// Search is the things in one source.
+type Search struct {
+	units    []*unit
+	pointers []pointer
+	// unreadable holds the files and folders that could not be looked at.
+	unreadable []unreadable
+}
+
+type unreadable struct {
+	path tree.Path
+	err  error
+}
+
+// Of looks through a file or a folder.
+func Of(s *site.Scope, start tree.Path) *Search {
+	w := walker{Search: &Search{}, scope: s}
+	w.start(start)
+	return w.Search
+}
+
+// Plan decides on the stages. Pointers start from top.
+func (f *Search) Plan(top tree.Path) {
+	parts := map[tree.Path]bool{}
+	for _, u := range f.units {
+		u.noteParts(parts)
+	}
+	pointed := pointedAt(f.pointers, top)
+	for _, u := range f.units {
+		switch {
+		case len(f.units) == 1:
+			u.stage = First
+		case u.kind == chartUnit && u.installs:
+			u.stage = InstallingChart
+		case u.kind == chartUnit:
+			u.stage = Chart
+		case parts[u.path] || pointed.covers(u.path):
+			u.stage = Rest
+			if u.installs && !parts[u.path] {
+				u.stage = Installing
+			}
+		}
+	}
+	// A broken overlay's bases are read alone, so they come after all that could use them.
+	slices.SortStableFunc(f.units, func(a, b *unit) int { return cmp.Compare(rank(parts[a.path]), rank(parts[b.path])) })
+}
+
+func rank(later bool) int {
+	if later {
+		return 1
+	}
+	return 0
+}
+
+// Read reads the things of one stage that nothing has used.
+func (f *Search) Read(s *site.Scope, stage Stage) {
+	if stage == First {
+		for _, failed := range f.unreadable {
+			s.Unresolved(site.At(failed.path, 0), failed.err)
+		}
+	}
+	for _, u := range f.units {
+		if u.stage != stage || u.path.Used() && stage != First || s.Context().Err() != nil {
+			continue
+		}
+		if !s.Excuses(site.At(u.path, 0)) {
+			u.read(s)
+		}
+	}
+}
+
+// Empty returns an error if the source holds nothing that Atoll knows, or else nil.
+func (f *Search) Empty(start tree.Path) error {
+	if len(f.units)+len(f.unreadable) > 0 {
+		return nil
+	}
+	return problem.New(problem.Misuse, "%s has no Kubernetes objects, kustomization, chart, helmfile or Compose file", start).Fix("check that this is the right path")
+}

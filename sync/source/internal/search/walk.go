@@ -1,0 +1,158 @@
+package search
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/atoll/atoll/sync/source/internal/compose"
+	"github.com/atoll/atoll/sync/source/internal/helmfile"
+	"github.com/atoll/atoll/sync/source/internal/kustomize"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/tree"
+)
+
+var (
+	extensions         = []string{".yaml", ".yml", ".json", ".gotmpl"}
+	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+	hasAPIVersion = regexp.MustCompile(`(?m)(^|[{,])\s*["']?apiVersion["']?\s*:`)
+	hasPath       = regexp.MustCompile(`\bpath["']?\s*:`)
+	hasInstaller  = regexp.MustCompile(`toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
+)
+
+// walker finds the units of a search.
+type walker struct {
+	*Search
+	scope *site.Scope
+	// above holds the folders that lead to the present one.
+	above []fs.FileInfo
+}
+
+func (w *walker) start(start tree.Path) {
+	info, err := start.Stat()
+	switch {
+	case err != nil:
+		w.fail(start, err)
+	case info.IsDir():
+		w.folder(start, nil)
+	case slices.Contains(kustomizationNames, start.Base()), start.Base() == "Chart.yaml":
+		w.folder(start.Dir(), nil)
+	case path.Ext(start.Name) == ".tgz":
+		w.units = append(w.units, &unit{kind: chartUnit, path: start})
+	default:
+		w.file(start, true)
+	}
+}
+
+func (w *walker) fail(p tree.Path, err error) {
+	if n := len(w.unreadable); n == 0 || !errors.Is(w.unreadable[n-1].err, tree.ErrLimit) {
+		w.unreadable = append(w.unreadable, unreadable{path: p, err: err})
+	}
+}
+
+// folder walks dir. Inside the folder of a unit, which is owner, it looks only for pointers.
+func (w *walker) folder(dir tree.Path, owner *unit) {
+	if owner == nil {
+		owner = w.unitOf(dir)
+	}
+	entries, err := dir.List()
+	if err != nil && owner == nil {
+		w.fail(dir, err)
+	}
+	for _, entry := range entries {
+		// Kubernetes mounts a volume's files as links into a hidden folder.
+		if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" && w.scope.Context().Err() == nil {
+			w.entry(dir.Join(entry.Name()), entry, owner)
+		}
+	}
+}
+
+// unitOf adds and returns the unit that all of dir is, or nil.
+func (w *walker) unitOf(dir tree.Path) *unit {
+	u := &unit{path: dir}
+	switch {
+	case kustomize.Has(dir):
+		u.kind = kustomizeUnit
+	case dir.Join("Chart.yaml").IsFile():
+		u.kind = chartUnit
+	default:
+		return nil
+	}
+	w.units = append(w.units, u)
+	return u
+}
+
+func (w *walker) entry(p tree.Path, entry fs.DirEntry, owner *unit) {
+	isFolder := entry.IsDir() || entry.Type() == fs.ModeSymlink && p.IsDir()
+	known := slices.Contains(extensions, strings.ToLower(path.Ext(p.Name)))
+	switch {
+	case !isFolder && !known:
+	case w.scope.Skips(p):
+		if owner == nil {
+			w.units = append(w.units, &unit{kind: skippedUnit, path: p})
+		}
+	case isFolder:
+		w.descend(p, owner)
+	case owner == nil:
+		w.file(p, false)
+	default:
+		text, _ := p.Text() // its owner reports it, if it needs it
+		w.notePointers(owner, p, text)
+	}
+}
+
+// descend does not follow a symbolic link to a folder that it has come through.
+func (w *walker) descend(dir tree.Path, owner *unit) {
+	info, err := dir.Stat()
+	if err != nil {
+		w.fail(dir, err)
+		return
+	}
+	if slices.ContainsFunc(w.above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return
+	}
+	w.above = append(w.above, info)
+	w.folder(dir, owner)
+	w.above = w.above[:len(w.above)-1]
+}
+
+// file adds a file of a known kind. One that the source names by itself may have any name.
+func (w *walker) file(p tree.Path, named bool) {
+	isYAML := named || strings.HasPrefix(strings.ToLower(path.Ext(p.Name)), ".y")
+	text, err := p.Text()
+	u := &unit{path: p}
+	switch {
+	case err != nil && (isYAML || errors.Is(err, tree.ErrLimit)):
+		w.fail(p, err)
+		return
+	case err != nil:
+		return
+	case helmfile.Is(p, text):
+		u.kind = helmfileUnit
+	case compose.Is(p, text):
+		u.kind = composeUnit
+	case hasAPIVersion.Match(text) && (isYAML || path.Ext(p.Name) == ".json"):
+		u.kind = manifestUnit
+		w.notePointers(u, p, text)
+	case isYAML && !isTemplate(text) && isBroken(p, text):
+		u.kind = manifestUnit // it may be half of one, and reading it says what is wrong
+	default:
+		return
+	}
+	w.units = append(w.units, u)
+}
+
+func isTemplate(text []byte) bool {
+	return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
+}
+
+func isBroken(file tree.Path, text []byte) bool {
+	_, err := site.Parse(text, site.At(file, 0))
+	return err != nil
+}

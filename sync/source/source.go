@@ -1,0 +1,113 @@
+// Package source reads the files that describe a site, as Flux, Argo CD, kustomize, helmfile and
+// Compose would, and says which charts and images they name and where.
+//
+// A chart may install others, so a [Reading] goes in rounds. The caller renders the releases that
+// were found, gives each what it rendered, and asks for more until there is none.
+package source
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/sync/source/internal/argocd"
+	"github.com/atoll/atoll/sync/source/internal/flux"
+	"github.com/atoll/atoll/sync/source/internal/k0rdent"
+	"github.com/atoll/atoll/sync/source/internal/k0s"
+	"github.com/atoll/atoll/sync/source/internal/k3s"
+	"github.com/atoll/atoll/sync/source/internal/search"
+	"github.com/atoll/atoll/sync/source/internal/site"
+	"github.com/atoll/atoll/sync/source/internal/sveltos"
+)
+
+// What a reading finds, and what it needs.
+type (
+	// Found holds all that follows.
+	Found = site.Found
+	// Release is an install of a chart.
+	Release = site.Release
+	// Image is one that is named outside any chart.
+	Image = site.Image
+	// Note is a place that is unresolved, warned of or excused.
+	Note = site.Note
+	// Remote has the content that is not on this machine.
+	Remote = site.Remote
+)
+
+// CheckKnown returns an error if name has the placeholder of a value that could not be had. what is like "its image".
+func CheckKnown(what, name string) error { return site.CheckKnown(what, name) }
+
+// Readable returns text with ${NAME} for each such placeholder.
+func Readable(text string) string { return site.Readable(text) }
+
+// WithoutLogin returns a URL less its user and password.
+func WithoutLogin(url string) string { return site.WithoutLogin(url) }
+
+func readers() map[site.Type]site.Reader {
+	all := map[site.Type]site.Reader{}
+	for _, tool := range []map[site.Type]site.Reader{flux.Readers, argocd.Readers, sveltos.Readers, k0rdent.Readers, k3s.Readers, k0s.Readers} {
+		maps.Copy(all, tool)
+	}
+	return all
+}
+
+// Reading is one look at some sources. It is not safe for concurrent use.
+type Reading struct {
+	cfg   *config.Config
+	site  *site.Site
+	files Files
+
+	searches []scopedSearch
+	stage    search.Stage
+	given    int // how many releases Next has returned
+}
+
+type scopedSearch struct {
+	*search.Search
+	scope *site.Scope
+}
+
+// Read begins a reading. With a nil remote, what is not on this machine is unresolved.
+func Read(ctx context.Context, cfg *config.Config, inputs []Input, remote Remote) *Reading {
+	r := &Reading{cfg: cfg, site: site.New(cfg, readers(), remote), files: Files{starts: map[string]string{}}}
+	for _, input := range inputs {
+		r.open(ctx, input)
+	}
+	return r
+}
+
+// Next returns the releases that have come since its last call. The caller applies what each
+// of them renders before it asks again.
+func (r *Reading) Next(ctx context.Context) []*Release {
+	r.site.Settle(ctx)
+	for r.given == len(r.site.Releases) && r.stage < search.Stages {
+		for _, s := range r.searches {
+			s.Read(s.scope, r.stage)
+		}
+		r.stage++
+		r.site.Settle(ctx)
+	}
+	return r.fresh()
+}
+
+// Finish is [Reading.Next] for when that has found none, and no chart is left to render. What
+// still waits for an object is unresolved then. The reading is complete once this returns none.
+func (r *Reading) Finish(ctx context.Context) []*Release {
+	r.site.Finish(ctx)
+	return r.fresh()
+}
+
+func (r *Reading) fresh() []*Release {
+	fresh := r.site.Releases[r.given:]
+	r.given = len(r.site.Releases)
+	return slices.Clip(fresh)
+}
+
+// Found returns all that has been found so far.
+func (r *Reading) Found() Found { return r.site.Found }
+
+// Typed returns the release of one version of an entry under charts, to apply what that renders.
+func (r *Reading) Typed(ctx context.Context, chart config.Chart, version string) *Release {
+	return r.site.Typed(ctx, chart, version)
+}

@@ -67,7 +67,7 @@ func (g *Graph) toCopy() []*Node {
 			nodes = append(nodes, reached...)
 		}
 	}
-	return nodes
+	return slices.DeleteFunc(nodes, (*Node).Own)
 }
 
 func copyBlobs(ctx context.Context, nodes []*Node, to Target) {

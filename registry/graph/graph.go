@@ -42,7 +42,7 @@ type Root struct {
 	// Subject is what a report calls it.
 	Subject string
 
-	// Needs are a chart's images. With Recorded, the walk adds those in its record.
+	// Needs are a chart's images and nested charts. With Recorded, the walk adds those in its record.
 	Needs    store.Needs
 	Recorded bool
 	// Pinned means that each image must be at the digest that Needs gives it.
@@ -52,6 +52,8 @@ type Root struct {
 	// Unselected means that it is only there. Its images count for the platforms that are
 	// stored, and what it needs and lacks is a warning.
 	Unselected bool
+	// InSource means that By is a line of a source, which is then given for the chart's images too.
+	InSource bool
 	// Incidental means that it is to be checked, but is only there for something else.
 	Incidental bool
 	// Warnings are about the root's name.
@@ -74,6 +76,7 @@ const (
 	Dependency  Kind = "dependency"
 	Image       Kind = "image"
 	CarvelImage Kind = "carvelImage" // an image that a Carvel bundle lists
+	NestedChart Kind = "nestedChart" // a chart that another one's render installs
 )
 
 // Part reports whether the edge leads to a part of a thing, and not to another thing that it needs.
@@ -128,6 +131,8 @@ func (e *Edge) String() string {
 		return "listed image " + e.Image.Image
 	case Dependency:
 		return fmt.Sprintf("dependency %s %s", e.Dependency.Name, e.Version)
+	case NestedChart:
+		return fmt.Sprintf("nested chart %s %s", e.Dependency.Name, e.Version)
 	case Variant:
 		return "its copy for " + e.Target
 	case Referrer:
@@ -203,6 +208,9 @@ func (n *Node) Names() []string {
 		return []string{n.String()}
 	}
 }
+
+// Own reports whether n is the user's own chart, which is in no repository and is never copied.
+func (n *Node) Own() bool { return n.Repo == "" }
 
 // HasOwnTag reports whether n has a tag that does more than tie it to its subject.
 func (n *Node) HasOwnTag() bool {

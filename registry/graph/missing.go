@@ -118,6 +118,9 @@ func (r *Root) severity(path []*Edge, fault error) Severity {
 	if len(path) > 0 && path[0].Kind == Image {
 		return Judge(*path[0].Image, fault)
 	}
+	if r.Image != nil && r.Image.Kind != "" { // a source names it as a chart would
+		return Judge(*r.Image, fault)
+	}
 	return Failure
 }
 
@@ -195,7 +198,7 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 	}
 	s.seen[e.To] = true
 	switch e.Kind {
-	case Dependency:
+	case Dependency, NestedChart:
 		subject = "chart " + e.Dependency.Name + " " + e.To.Version
 	case CarvelImage:
 		subject = "image " + e.Image.Image

@@ -127,7 +127,7 @@ func (g *Graph) follow(ctx context.Context, s step) []step {
 	if e.Err != nil {
 		return nil
 	}
-	return slices.Concat(g.dependencies(s), g.variants(s), g.images(s), g.carvelImages(ctx, s, config), g.referrers(ctx, s))
+	return slices.Concat(g.dependencies(s), g.variants(s), g.images(s), g.nestedCharts(s), g.carvelImages(ctx, s, config), g.referrers(ctx, s))
 }
 
 // imageLoad is the reading of one image's manifests, which it counts.
@@ -281,6 +281,24 @@ func (g *Graph) images(s step) (next []step) {
 				next = append(next, toImage)
 			}
 		}
+	}
+	return next
+}
+
+// nestedCharts leads from a root's chart to those that it installs. Each is a root too, with images of its own.
+func (g *Graph) nestedCharts(s step) (next []step) {
+	root := s.edge.root
+	if s.edge.Kind != "" || !g.filter.follows(NestedChart) {
+		return nil
+	}
+	charts := root.Needs.Charts
+	if root.Recorded {
+		charts = root.To.Record.Needs().Charts
+	}
+	for _, chart := range charts {
+		toChart := g.lead(s, root.To, &Edge{Kind: NestedChart, Repo: chart.Stored, Version: chart.Version, Dependency: &chart, need: required})
+		toChart.budget = &budget{}
+		next = append(next, toChart)
 	}
 	return next
 }

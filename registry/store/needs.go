@@ -13,6 +13,8 @@ import (
 // Needs are the images that the renders of a chart call for, and what became of each.
 type Needs struct {
 	Images []NeededImage `json:"images,omitempty"`
+	// Charts are those that the renders install in turn, as a HelmRelease does.
+	Charts []Dependency `json:"charts,omitempty"`
 	// Rendered means that Images is the whole list, even if it is empty.
 	Rendered bool `json:"rendered,omitempty"`
 	// NoImages means that the config says images: none.
@@ -92,6 +94,8 @@ func (n Needs) Add(later Needs) Needs {
 	sum.Images = slices.Clone(n.Images)
 	if later.Rendered || later.NoImages {
 		sum.Images = slices.DeleteFunc(sum.Images, NeededImage.maybeSecret)
+	} else {
+		sum.Charts = n.Charts
 	}
 	for _, image := range later.Images {
 		switch i := sum.index(image.Image); {

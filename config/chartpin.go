@@ -62,13 +62,14 @@ func (c *Config) EntryFor(repo string, v ChartVersion) (Chart, bool) {
 			entries = append(entries, c.Charts[i])
 		}
 	}
-	if entry, ok := decidingEntry(entries, v); ok {
+	if entry, ok := DecidingEntry(entries, v); ok {
 		return entry, true
 	}
-	return decidingEntry(c.globsFor(repo), v)
+	return DecidingEntry(c.globsFor(repo), v)
 }
 
-func decidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
+// DecidingEntry is [Config.EntryFor] among entries of one repository.
+func DecidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
 	unpinned := func(c Chart) bool { return c.Digest == "" && c.Allows(v.Version) }
 	for _, decides := range []func(Chart) bool{
 		func(c Chart) bool { return c.Pins(v) },

@@ -160,6 +160,35 @@ func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 	})
 }
 
+// OwnChart returns a chart that is in no repository, and that the host namedBy has written.
+func (s *Session) OwnChart(ctx context.Context, archive []byte, namedBy string) (*Chart, error) {
+	artifact, err := s.Wrap(archive, nil)
+	if err != nil {
+		return nil, err
+	}
+	c := s.newChart(ChartRef{ChartName: ChartName{Chart: naming.Chart{Name: artifact.Metadata.Name}}, Version: artifact.Metadata.Version})
+	if err := c.take(artifact); err != nil {
+		return nil, err
+	}
+	err = s.findNeeds(ctx, c)
+	for i := range c.Needs {
+		c.Needs[i].NamedBy = namedBy
+		c.Needs[i].Optional = false // as for helm dependency build
+	}
+	return c, err
+}
+
+// take gives the chart the content of an artifact.
+func (c *Chart) take(artifact *Artifact) error {
+	c.manifest = artifact.manifest
+	for d, content := range artifact.blobs {
+		if err := c.spool.put(d, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // CheckPin returns an error if a lock pins another archive than the one that is stored.
 func CheckPin(stored, pin digest.Digest) error {
 	if pin == "" || pin == stored {

@@ -260,12 +260,9 @@ func (s *Session) adopt(ctx context.Context, c *Chart, archive, provenance []byt
 			Fix("ask the repository's owner to correct it")
 	}
 	c.New = true
-	c.manifest = artifact.manifest
 	c.tag = naming.Tag(version)
-	for d, content := range artifact.blobs {
-		if err := s.spool.put(d, content); err != nil {
-			return err
-		}
+	if err := c.take(artifact); err != nil {
+		return err
 	}
 	return s.findNeeds(ctx, c)
 }

@@ -43,6 +43,16 @@ func (n Need) Wanted() (config.Versions, error) {
 	return config.ParseVersions(cmp.Or(n.Version, n.Constraint, "*"))
 }
 
+// NeedsOf returns the dependencies that a chart's archive declares in other repositories.
+func NeedsOf(cfg *config.Config, archive []byte) ([]Need, error) {
+	file, err := chartfile.Read(archive)
+	if err != nil {
+		return nil, err
+	}
+	resolver := needResolver{cfg: cfg, askHelm: true}
+	return resolver.resolve(file.Needs, "")
+}
+
 // helm2Aliases are the repositories that Helm 2 knew without being told.
 var helm2Aliases = map[string]string{
 	"stable":    "https://charts.helm.sh/stable",

@@ -130,8 +130,8 @@ func (a *Archives) RecordNeeds(ctx context.Context, chart store.Ref, needs store
 // CheckBlob is the check of a verification. Beside every blob's size it checks the bytes of a
 // chart's blobs, which are small, and without which it is not served.
 func (a *Archives) CheckBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
-	if n.Repo == "" {
-		return blob.Size, nil // the user's own chart
+	if n.Own() {
+		return blob.Size, nil
 	}
 	size, err := a.store.Blobs.Check(ctx, n.Repo, blob.Descriptor)
 	if err == nil && n.Archive != nil {

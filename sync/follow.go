@@ -8,8 +8,10 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/atoll/atoll/config/watch"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
 )
 
 // Pauses before a failed sync is tried again. They double, and never pass the next turn.
@@ -42,7 +44,8 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	var catchingUp sync.WaitGroup
 	defer catchingUp.Wait()
 	for {
-		result := s.scheduledSync(ctx, m, &catchingUp)
+		var looked source.Files
+		result := s.scheduledSync(ctx, m, &looked, &catchingUp)
 		if result == nil {
 			return
 		}
@@ -54,12 +57,30 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 		}
 		s.update(func(state *State) { state.Next = next.UTC() })
 		s.logReport(result, next)
-		select {
-		case <-time.After(time.Until(next)):
-		case <-s.wake:
-		case <-ctx.Done():
+		s.rest(ctx, next, looked)
+		if ctx.Err() != nil {
 			return
 		}
+	}
+}
+
+// rest returns when the next sync is due: at its time, when asked, or once a source has changed.
+func (s *Scheduler) rest(ctx context.Context, next time.Time, looked source.Files) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, end := context.WithDeadline(ctx, next)
+	defer end()
+	if paths := looked.Looked(); len(paths) > 0 {
+		watching.Go(func() {
+			if watch.Until(ctx, paths, looked.Changed) == nil {
+				s.log.Info("a source has changed")
+				end()
+			}
+		})
+	}
+	select {
+	case <-s.wake:
+	case <-ctx.Done():
 	}
 }
 
@@ -95,14 +116,14 @@ func retryPause(retry backoff.BackOff, result *Report) time.Duration {
 
 // scheduledSync returns a report even for a sync that could not run. It returns nil if there
 // is no upstream to ask, and once ctx has ended.
-func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, catchingUp *sync.WaitGroup) *Report {
+func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, looked *source.Files, catchingUp *sync.WaitGroup) *Report {
 	if _, err := m.Online(); err != nil {
 		return nil
 	}
 	s.log.Info("sync started")
 	done := make(chan struct{})
 	catchingUp.Go(func() { s.catchUpWhenDue(ctx, m, done, catchingUp) })
-	result, err := s.Sync(ctx, m, Options{Progress: s.logStored})
+	result, err := s.Sync(ctx, m, Options{Progress: s.logStored, looked: looked})
 	close(done)
 	if ctx.Err() != nil {
 		return nil
@@ -128,11 +149,11 @@ func (s *Scheduler) logFailures(failures []report.Problem) {
 	}
 }
 
-func (s *Scheduler) logReport(report *Report, next time.Time) {
-	for _, p := range report.Warnings {
-		s.log.Warn("sync warning", "subject", p.Subject, "warning", p.Message)
+func (s *Scheduler) logReport(result *Report, next time.Time) {
+	for _, warning := range report.GroupRepeats(result.Warnings) {
+		s.log.Warn("sync warning", "subject", warning.Subject, "warning", warning.Message, "count", warning.Count)
 	}
-	s.logFailures(report.Failures)
-	s.log.Info("sync finished", "charts", len(report.Charts), "images", len(report.Images), "failures", len(report.Failures),
-		"took", report.Finished.Sub(report.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
+	s.logFailures(result.Failures)
+	s.log.Info("sync finished", "charts", len(result.Charts), "images", len(result.Images), "failures", len(result.Failures),
+		"took", result.Finished.Sub(result.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
 }

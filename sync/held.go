@@ -36,6 +36,18 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 	}
 }
 
+// Chooses reports whether the sources choose the versions of the chart in repo, as far as the
+// syncs have found. Pull-through fetches no other version of it, as for a chart in the config.
+func (s *Scheduler) Chooses(repo string) bool { return (*s.chosen.Load())[repo] }
+
+func (s *Scheduler) choose(repos []string) {
+	chosen := map[string]bool{}
+	for _, repo := range repos {
+		chosen[repo] = true
+	}
+	s.chosen.Store(&chosen)
+}
+
 func (s *Scheduler) remember(report *Report) {
 	tags := map[tagName]bool{}
 	for _, image := range report.Images {

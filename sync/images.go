@@ -1,59 +1,176 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
-// Images returns the images that the newest version of target needs, or for a configured
-// chart the newest that the lock pins. It stores nothing.
-func Images(ctx context.Context, m *mirror.Mirror, target Target) (found mirror.Discovery, err error) {
-	sel, err := target.selection(ctx, m.Archives)
+// ImageList is the images of a chart or a source. Failures say why there may be more.
+type ImageList struct {
+	Images             []mirror.FoundImage
+	Warnings, Failures []report.Problem
+}
+
+// Images returns the images that the newest version of a chart needs, or for a configured chart
+// the newest that the lock pins, with those of the charts that it installs. For a source it
+// returns those of all that it names. It stores nothing.
+func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, error) {
+	planner := selection.NewPlanner(m.Archives)
+	sel, err := target.selection(ctx, planner)
 	if err != nil {
-		return found, err
+		return nil, err
 	}
-	entry := sel.Charts[0]
-	notes := report.NewCollector(nil)
-	if len(sel.Charts) > 1 {
-		notes.Warn("chart "+entry.Name, errors.New("the config has several entries for it, and this is the one at "+entry.By))
-	}
-	var root *graph.Root
-	if upstreams, offline := m.Online(); offline != nil || entry.Own != nil {
-		root, err = selection.NewPlanner(m.Archives).Newest(ctx, sel)
-	} else {
-		p := &pass{Collector: notes, Selection: sel, session: upstreams.Session(mirror.Preview)}
+	l := &lister{Collector: report.NewCollector(nil), archives: m.Archives}
+	lookup := planner.Lookup(sel)
+	l.newest = func(e *selection.Entry) (*graph.Root, error) { return planner.Newest(ctx, sel, e) }
+	if upstreams, offline := m.Online(); offline == nil {
+		p := passOver(sel, upstreams, mirror.Preview, l.Collector)
 		defer p.session.Close(ctx)
-		root, err = p.toRender(ctx, entry)
+		lookup = upstreamLookup{p}
+		l.newest = func(e *selection.Entry) (*graph.Root, error) { return p.toRender(ctx, e) }
 	}
+	ofChart := sel.Adjust != nil
+	if ofChart {
+		sel.Only = l.firstOf(sel.Only)
+	}
+	for round := range sel.Follow(ctx, m.Config(), lookup) {
+		if err := l.render(ctx, round.Charts, ofChart); err != nil {
+			return nil, err
+		}
+	}
+	for _, image := range sel.Images {
+		if need := image.Need; need != nil {
+			l.add(mirror.FoundImage{Image: need.Image, Kind: mirror.Kind(need.Kind), From: image.Position.String(), Test: need.Test, OnlyOn: need.OnlyOn})
+		}
+	}
+	sel.Tell(l.Collector)
+	list := l.list()
+	if ofChart { // its own images are all there
+		list.Warnings = append(list.Warnings, list.Failures...)
+		list.Failures = nil
+	}
+	return list, context.Cause(ctx)
+}
+
+// lister gathers an [ImageList].
+type lister struct {
+	*report.Collector
+	archives *mirror.Archives
+	// newest returns an entry's chart with its dependencies.
+	newest func(*selection.Entry) (*graph.Root, error)
+	images map[string]mirror.FoundImage
+}
+
+// firstOf returns what chooses the first of the entries that only chooses, and all that sources name.
+func (l *lister) firstOf(only func(*selection.Entry) bool) func(*selection.Entry) bool {
+	var first *selection.Entry
+	return func(e *selection.Entry) bool {
+		if chosen := only == nil || only(e); !chosen || e.Found != nil {
+			return chosen
+		}
+		first = cmp.Or(first, e)
+		if e != first {
+			l.Warn("chart "+e.Name, errors.New("the config has several entries for it, and this is the one at "+first.By))
+		}
+		return e == first
+	}
+}
+
+// render adds the images of entries. With ofChart, the chart that was asked for must render.
+func (l *lister) render(ctx context.Context, entries []*selection.Entry, ofChart bool) error {
+	type outcome struct {
+		images []mirror.FoundImage
+		err    error
+	}
+	outcomes := parallel.Map(parallelItems, entries, func(e *selection.Entry) outcome {
+		images, err := l.imagesOf(ctx, e)
+		return outcome{images, err}
+	})
+	for i, e := range entries {
+		switch err := outcomes[i].err; {
+		case err != nil && ofChart && e.Found == nil:
+			return err
+		case err != nil:
+			l.Fail(e.By, err)
+		}
+		for _, image := range outcomes[i].images {
+			// A source's list is what a sync would take.
+			if ofChart || (image.Kind != mirror.KindOptional || e.Images == config.ImagesAll) && !e.Excuses(image.Image) {
+				l.add(image)
+			}
+		}
+	}
+	return nil
+}
+
+func (l *lister) imagesOf(ctx context.Context, e *selection.Entry) ([]mirror.FoundImage, error) {
+	if e.Images == config.ImagesNone {
+		return nil, nil
+	}
+	root, err := l.newest(e)
 	if err != nil {
-		return found, err
+		return nil, err
 	}
 	for _, err := range failuresOf(root) {
-		notes.Warn(root.Subject, err)
+		l.Warn(root.Subject, err)
 	}
-	found, err = m.Render(ctx, root.To, entry.Rendering())
+	found, err := l.archives.Render(ctx, root.To, e.Rendering())
 	if err != nil {
-		return found, fmt.Errorf("%s: %w", root.Subject, err)
+		return nil, fmt.Errorf("%s: %w", root.Subject, err)
 	}
-	for _, warning := range notes.Report().Warnings {
-		found.Warnings = append(found.Warnings, warning.String())
+	found = e.Rendered(root.To.Version, found)
+	for _, warning := range found.Warnings {
+		l.Warn(root.Subject, errors.New(warning))
 	}
-	return found, nil
+	if e.Found != nil {
+		for i, image := range found.Images {
+			found.Images[i].From = fmt.Sprintf("%s: %s: %s", e.By, root.Subject, image.From)
+		}
+	}
+	return found.Images, nil
+}
+
+// add keeps the first of the strongest finds of an image.
+func (l *lister) add(image mirror.FoundImage) {
+	if l.images == nil {
+		l.images = map[string]mirror.FoundImage{}
+	}
+	strength := []mirror.Kind{mirror.KindOptional, mirror.KindReferenced, mirror.KindPod}
+	if slices.Index(strength, image.Kind) > slices.Index(strength, l.images[image.Image].Kind) {
+		l.images[image.Image] = image
+	}
+}
+
+func (l *lister) list() *ImageList {
+	notes := l.Report()
+	list := &ImageList{Images: []mirror.FoundImage{}, Warnings: notes.Warnings, Failures: notes.Failures}
+	for _, name := range slices.Sorted(maps.Keys(l.images)) {
+		list.Images = append(list.Images, l.images[name])
+	}
+	return list
 }
 
 // toRender returns the newest chart that e selects, with the dependencies that it does not vendor.
 func (p *pass) toRender(ctx context.Context, e *selection.Entry) (*graph.Root, error) {
 	c, err := p.newestOf(ctx, e)
 	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", e.Name, err)
+		return nil, fmt.Errorf("chart %s: %w", cmp.Or(e.Name, e.By), err)
 	}
-	root := selection.ChartRoot(e.Ref, c.Ref.Version, e.By)
+	root := &graph.Root{By: e.By, Subject: report.ChartSubject(c.Ref.Name, c.Ref.Version)}
+	if e.Own == nil {
+		root = selection.ChartRoot(e.Ref, c.Ref.Version, e.By)
+	}
 	root.Found = new(c.Found())
 	_, err = graph.Walk(ctx, unvendored{p.dependenciesOf(c)}, []*graph.Root{root}, p.session.Filter())
 	return root, err

@@ -71,7 +71,8 @@ func NewInspector(a *mirror.Archives) *Inspector {
 func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, error) {
 	planner := selection.NewPlanner(i.archives)
 	planner.Renderer = i.renders.get
-	roots, err := rootsOf(ctx, planner, Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version})
+	target := Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version, typedOnly: true}
+	_, roots, err := rootsOf(ctx, planner, target)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/maintain"
@@ -14,15 +13,15 @@ import (
 
 // needsOf tells the collector and a removal who wants what. It errs on the side of keeping:
 // what the config selects counts even if it is not complete, both with its lock and without,
-// and so does all of the last sync.
+// and so does all of the last sync. While a source cannot be read, so does all that it named before.
 func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintain.Needs, err error) {
 	began := time.Now()
 	cfg := m.Config()
-	sel, err := selection.Of(cfg, cfg.Lock)
+	m.Store().Reread()
+	sel, err := keptBy(ctx, m, cfg.Lock)
 	if err != nil {
 		return needs, err
 	}
-	m.Store().Reread()
 	planner := selection.NewPlanner(m.Saving())
 	roots, err := planner.All(ctx, sel)
 	if err != nil {
@@ -40,25 +39,26 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 		}
 	}
 	if sel.Lock != nil {
-		sel.Lock = nil
-		needs.Selected = append(needs.Selected, planner.Selected(ctx, sel)...)
+		unlocked, err := keptBy(ctx, m, "")
+		if err != nil {
+			return needs, err
+		}
+		needs.Selected = append(needs.Selected, planner.Selected(ctx, unlocked)...)
+	}
+	if sel.Doubtful() {
+		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), sel.Synced.Kept, "a source that cannot be read in full")...)
 	}
 	if last != nil {
-		needs.Selected = append(needs.Selected, syncedRoots(cfg.Names(), last)...)
+		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), selection.KeptOf(last), "the last sync")...)
 	}
 	return needs, m.Store().UnavailableSince(began) // what could not be read would not be kept
 }
 
-func syncedRoots(names naming.Resolver, last *Report) (roots []*graph.Root) {
-	const by = "the last sync"
-	for _, chart := range last.Charts {
-		roots = append(roots, selection.ChartRoot(naming.LocalChart(chart.Stored), chart.Version, by))
+// keptBy returns the config's selection with nothing withheld, so that the stored version counts in its place.
+func keptBy(ctx context.Context, m *mirror.Mirror, lock string) (*selection.Selection, error) {
+	sel, err := selection.Of(m.Config(), lock)
+	if err == nil {
+		sel.Synced, err = selection.LoadSynced(ctx, m.Store())
 	}
-	for _, image := range last.Images {
-		if ref, err := naming.ParseImage(image.Image); err == nil {
-			ref.Digest = image.Digest
-			roots = append(roots, selection.ImageRoot(names, ref, by))
-		}
-	}
-	return roots
+	return sel, err
 }

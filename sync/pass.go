@@ -3,17 +3,17 @@ package sync
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -24,7 +24,7 @@ const parallelItems = 32
 // pass goes once over what the config selects, at the upstreams.
 type pass struct {
 	*report.Collector
-	selection.Selection
+	*selection.Selection
 	session *mirror.Session
 	stores  bool
 	locks   bool
@@ -35,10 +35,31 @@ type pass struct {
 	overtaken atomic.Bool
 	saving    *sync.Mutex
 
+	// chooses, if set, is told of the repositories whose versions the sources choose, whenever that is news.
+	chooses func(repos []string)
+
 	selected parallel.Once[*selection.Entry, []string]
+	rendered parallel.Once[entryVersion, store.Needs]
+	// taken holds the outcomes of the present round.
+	taken *parallel.Once[mirror.ChartRef, chartOutcome]
+	// followed means that all rounds are over, so that it is known what each chart installs.
+	followed bool
+	// reached means that an upstream has answered, so the network is up.
+	reached atomic.Bool
 
 	mu       sync.Mutex
 	withheld selection.Withheld
+	// failed holds the first failure of each entry.
+	failed map[*selection.Entry]error
+	// missing holds the images that no chart's record can speak for, and that could not be had.
+	missing []missingImage
+	// remotes holds the keys of the Git revisions and files that were read.
+	remotes []digest.Digest
+}
+
+type entryVersion struct {
+	entry   *selection.Entry
+	version string
 }
 
 func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(report.Event)) (*pass, error) {
@@ -50,28 +71,29 @@ func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(repo
 	if err != nil {
 		return nil, err
 	}
+	return passOver(sel, upstreams, mode, report.NewCollector(progress)), nil
+}
+
+func passOver(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirror.Mode, notes *report.Collector) *pass {
 	return &pass{
-		Collector: report.NewCollector(progress), Selection: sel, session: upstreams.Session(mode),
-		stores: mode == mirror.Fetch, locks: mode == mirror.Pin, withheld: selection.Withheld{}, began: time.Now(), saving: &sync.Mutex{},
-	}, nil
+		Collector: notes, Selection: sel, session: upstreams.Session(mode), stores: mode == mirror.Fetch, locks: mode == mirror.Pin,
+		began: time.Now(), saving: &sync.Mutex{}, chooses: func([]string) {},
+		withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
+	}
 }
 
 func (p *pass) run(ctx context.Context) (*Report, error) {
-	var both sync.WaitGroup
-	both.Go(func() {
-		// Any entry may come to wait for a slow host, which only its render tells.
-		parallel.Each(len(p.Charts), p.Charts, func(e *selection.Entry) { p.entry(ctx, e) })
-	})
-	hostOf := func(image config.Image) string { return image.Ref.Host }
-	parallel.EachBy(parallelItems, p.Images, hostOf, func(image config.Image) { p.configuredImage(ctx, image) })
-	both.Wait()
+	p.Synced, _ = selection.LoadSynced(ctx, p.session.Store()) // saving it meets the same error
+	p.follow(ctx)
+	gaps := p.judgeMissing()
+	p.Tell(p.Collector)
 	if p.Lock != nil {
 		p.restOfLock(ctx)
 	}
 	deferred := p.otherPlatforms(ctx)
 	err := p.session.Close(ctx)
 	if p.stores && ctx.Err() == nil {
-		if err = cmp.Or(err, p.saveWithheld(ctx)); err != nil {
+		if err = cmp.Or(err, p.save(ctx, gaps)); err != nil {
 			p.Fail("store", err)
 		}
 	}
@@ -81,60 +103,45 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	return result, context.Cause(ctx)
 }
 
-// saveWithheld strikes nothing out unless p has the latest and the whole news.
-func (p *pass) saveWithheld(ctx context.Context) error {
+// follow takes what is selected, round by round. A chart that installs others is committed
+// after those, so the rounds' postponed charts come last, the innermost first.
+func (p *pass) follow(ctx context.Context) {
+	var images sync.WaitGroup
+	defer images.Wait()
+	var postponed [][]entryVersion
+	for round := range p.Follow(ctx, p.session.Config(), upstreamLookup{p}) {
+		p.chooses(slices.Concat(p.FoundCharts(), p.Synced.Charts))
+		hostOf := func(image selection.Image) string { return image.Ref.Host }
+		images.Go(func() {
+			parallel.EachBy(parallelItems, round.Images, hostOf, func(image selection.Image) { p.selectedImage(ctx, image) })
+		})
+		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}
+		// Any entry may come to wait for a slow host, which only its render tells.
+		parents := parallel.Map(len(round.Charts), round.Charts, func(e *selection.Entry) []entryVersion { return p.entry(ctx, e) })
+		postponed = append(postponed, slices.Concat(parents...))
+	}
+	p.followed = true
+	for _, parents := range slices.Backward(postponed) {
+		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}
+		parallel.Each(parallelItems, parents, func(v entryVersion) { p.version(ctx, v) })
+	}
+}
+
+// save strikes nothing out unless p has the latest and the whole news.
+func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error) error {
 	p.saving.Lock()
 	defer p.saving.Unlock()
-	if p.catchesUp || p.overtaken.Load() {
-		return p.withheld.Add(ctx, p.session.Store())
+	s := p.session.Store()
+	latest := !p.catchesUp && !p.overtaken.Load()
+	saveWithheld := p.withheld.Add
+	if latest {
+		saveWithheld = p.withheld.Save
 	}
-	return p.withheld.Save(ctx, p.session.Store())
-}
-
-func (p *pass) entry(ctx context.Context, e *selection.Entry) {
-	parallel.Each(parallelItems, p.versionsOf(ctx, e), func(version string) {
-		err := p.chart(ctx, mirror.ChartRef{ChartName: mirror.ChartName{Chart: e.Ref}, Version: version, Digest: e.Digest}, e.By)
-		p.noteOutcome(e.Ref.Stored(), version, err)
-	})
-}
-
-// noteOutcome remembers whether a selected version or tag could be stored.
-func (p *pass) noteOutcome(repo, version string, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.withheld[repo] == nil {
-		p.withheld[repo] = map[string]*problem.Error{}
+	synced, err := p.Save(ctx, s, selection.Synced{Gaps: gaps, Remotes: p.remotes}, p.Report(), latest)
+	if err == nil {
+		p.chooses(synced.Charts)
 	}
-	if err != nil {
-		p.withheld[repo][version] = problem.Of(err)
-	}
-}
-
-// versionsOf returns the versions that an entry asks for, and reports if it cannot.
-func (p *pass) versionsOf(ctx context.Context, e *selection.Entry) []string {
-	versions, _ := p.selected.Do(e, func() ([]string, error) {
-		versions, err := p.entryVersions(ctx, e)
-		if err != nil {
-			p.Fail("chart "+e.Name, err, e.By)
-		}
-		return versions, err
-	})
-	return versions
-}
-
-func (p *pass) versions(ctx context.Context, name mirror.ChartName, want config.Versions) ([]string, error) {
-	if p.Lock.Covers(name.Chart) {
-		return p.Lock.ChartVersions(name.Chart, want)
-	}
-	versions, warnings, err := p.session.Versions(ctx, name, want)
-	p.warnOf(name, warnings)
-	return versions, err
-}
-
-func (p *pass) warnOf(name mirror.ChartName, warnings []string) {
-	for _, warning := range warnings {
-		p.Warn("chart "+name.Name, errors.New(warning))
-	}
+	return cmp.Or(saveWithheld(ctx, s), err)
 }
 
 // notice reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.
@@ -144,36 +151,4 @@ func (p *pass) notice(subject string, err error) {
 	} else {
 		p.Warn(subject, err)
 	}
-}
-
-// restOfLock takes what the lock pins beyond what the config led to.
-func (p *pass) restOfLock(ctx context.Context) {
-	led := map[string]bool{}
-	sofar := p.Report()
-	for _, image := range sofar.Images {
-		led[image.Image] = true
-	}
-	for _, chart := range sofar.Charts {
-		led[chart.Stored+":"+chart.Version] = true
-	}
-	var lacksImage atomic.Bool
-	hostOf := func(ref naming.Image) string { return ref.Host }
-	parallel.EachBy(parallelItems, p.Lock.Images(), hostOf, func(ref naming.Image) {
-		if led[ref.String()] {
-			return
-		}
-		if _, err := p.image(ctx, ref, "", p.Lock.File); err != nil {
-			p.Fail("image "+ref.String(), err, p.Lock.File)
-			lacksImage.Store(true)
-		}
-	})
-	// The lock does not say whose images these are, so any that is missing withholds the charts.
-	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
-		return
-	}
-	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
-		if !led[pin.Stored()+":"+pin.Version] {
-			_ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
-		}
-	})
 }

@@ -14,23 +14,85 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// chart takes one version of a wanted chart with all that it needs, and commits it only if
-// nothing is missing: a cluster that follows a range must never upgrade into missing images.
-// It reports each failure, and returns the first.
+// errPostponed is the outcome of a chart that installs others, until those have been taken.
+var errPostponed = errors.New("postponed")
+
+// chartOutcome is what became of one version of a chart, whichever entries want it.
+type chartOutcome struct {
+	root *graph.Root // nil if it could not be loaded
+	errs []error
+}
+
+// entriesError is a failure that only some of a chart's entries have caused.
+type entriesError struct {
+	error
+	by []string
+}
+
+func (e entriesError) Unwrap() error { return e.error }
+
+// chart takes one version of a wanted chart. It reports each failure, and returns the first.
 func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error {
-	root := selection.ChartRoot(ref.Chart, ref.Version, by)
+	outcome, err := p.taken.Do(ref, func() (chartOutcome, error) { return p.take(ctx, ref) })
+	if err != nil {
+		return err
+	}
+	for _, err := range outcome.errs {
+		neededBy := []string{by}
+		if own, ok := errors.AsType[entriesError](err); ok {
+			neededBy = own.by
+		}
+		if outcome.root != nil && sourceOf(outcome.root.To).New && p.stores && !errors.Is(err, graph.ErrWithheld) {
+			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)
+		}
+		p.Fail(report.ChartSubject(ref.Name, ref.Version), err, neededBy...)
+	}
+	if outcome.root != nil {
+		p.tellCharts(outcome.root, by, len(outcome.errs) == 0)
+	}
+	return cmp.Or(outcome.errs...)
+}
+
+// take fetches a chart with all that it needs, and commits it only if nothing is missing:
+// a cluster that follows a range must never upgrade into missing images.
+func (p *pass) take(ctx context.Context, ref mirror.ChartRef) (chartOutcome, error) {
 	c, err := p.load(ctx, ref)
 	if err != nil {
-		p.Fail(root.Subject, err, by)
-		return err
+		return chartOutcome{errs: []error{err}}, nil //nolint:nilerr // it is the chart's, and stops nothing else
 	}
-	root.Found = new(c.Found())
-	g, err := graph.Walk(ctx, p.dependenciesOf(c), []*graph.Root{root}, p.session.Filter())
+	if c.New || c.Reached {
+		p.reached.Store(true)
+	}
+	root := selection.ChartRoot(ref.Chart, ref.Version, "")
+	g, errs, err := p.walk(ctx, root, c)
 	if err != nil {
-		return err
+		return chartOutcome{}, err
 	}
-	errs := failuresOf(root)
+	mayInstall := func(e *selection.Entry) bool { return e.MayInstall(root.To.Version) }
+	if !p.followed && slices.ContainsFunc(p.entriesOf(ctx, root.To), mayInstall) {
+		return chartOutcome{}, errPostponed
+	}
+	if len(errs) == 0 {
+		err = p.session.Copy(ctx, g)
+		errs = failuresOf(root)
+	} else if p.stores && !c.New && !p.catchesUp { // a host that it leaves out has not failed
+		errs = append(errs, p.recordGaps(ctx, root.To)...)
+	}
+	return chartOutcome{root: root, errs: errs}, err
+}
+
+// walk follows a root from its chart c to the dependencies, and takes the images of them all.
+func (p *pass) walk(ctx context.Context, root *graph.Root, c *mirror.Chart) (g *graph.Graph, errs []error, err error) {
+	root.Found = new(c.Found())
+	g, err = graph.Walk(ctx, p.dependenciesOf(c), []*graph.Root{root}, p.session.Filter())
+	if err != nil {
+		return nil, nil, err
+	}
+	errs = failuresOf(root)
 	for _, n := range root.To.Charts() {
+		if n.Own() {
+			continue
+		}
 		recordMissing(n)
 		p.recordEntry(n)
 		for _, err := range p.chartImages(ctx, n) {
@@ -40,22 +102,7 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error 
 			errs = append(errs, err)
 		}
 	}
-	if len(errs) == 0 {
-		if err := p.session.Copy(ctx, g); err != nil {
-			return err
-		}
-		errs = failuresOf(root)
-	} else if p.stores && !c.New && !p.catchesUp { // a host that it leaves out has not failed
-		errs = append(errs, p.recordGaps(ctx, root.To)...)
-	}
-	for _, err := range errs {
-		if c.New && p.stores && !errors.Is(err, graph.ErrWithheld) {
-			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)
-		}
-		p.Fail(root.Subject, err, by)
-	}
-	p.tellCharts(root, len(errs) == 0)
-	return cmp.Or(errs...)
+	return g, errs, nil
 }
 
 func sourceOf(n *graph.Node) *mirror.Chart { return n.Source.(*mirror.Chart) }
@@ -91,7 +138,7 @@ func (p *pass) recordGaps(ctx context.Context, n *graph.Node) []error {
 	return nil
 }
 
-func (p *pass) tellCharts(root *graph.Root, complete bool) {
+func (p *pass) tellCharts(root *graph.Root, by string, complete bool) {
 	result := func(n *graph.Node) report.Chart {
 		chart := report.ChartOf(n)
 		chart.Name = sourceOf(n).Ref.Name
@@ -118,8 +165,8 @@ func (p *pass) tellCharts(root *graph.Root, complete bool) {
 			}
 		}
 	}
-	if complete {
-		p.Chart(result(root.To), root.By)
+	if complete && !root.To.Own() {
+		p.Chart(result(root.To), by)
 	}
 }
 

@@ -6,99 +6,59 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
-// chartImages takes the images of each entry that selects the chart n, and puts what became
-// of them in n's record. A dependency is never rendered alone, so it has none unless it is
-// also wanted for its own sake.
-func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
-	ref := sourceOf(n).Ref
-	var renders []store.Needs
-	for _, e := range p.Charts {
-		if e.Name != ref.Name || e.Ref.Stored() != n.Repo || !slices.Contains(p.versionsOf(ctx, e), ref.Version) {
-			continue
-		}
-		needs, err := e.Needs(ctx, p.session.Archives, p.session.Render, n)
-		if err != nil {
-			errs = append(errs, err)
-		}
-		renders = append(renders, needs)
-	}
-	needs := selection.Union(renders...)
-	rendered := len(errs) == 0
-	subject := report.ChartSubject(ref.Name, ref.Version)
-	needs.Images = parallel.Map(len(needs.Images), needs.Images, func(image store.NeededImage) store.NeededImage {
-		return selection.Take(image, func(wanted naming.Image) (*mirror.Image, error) {
-			// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
-			if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
-				if err := cmp.Or(p.session.Exists(ctx, wanted, ref.Repo.Host()), unpinned); err != nil {
-					return nil, err
-				}
+// neededImage returns an image with what became of it.
+func (p *pass) neededImage(ctx context.Context, image store.NeededImage, namedBy string, neededBy ...string) store.NeededImage {
+	return selection.Take(image, func(wanted naming.Image) (*mirror.Image, error) {
+		// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
+		if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
+			if err := cmp.Or(p.session.Exists(ctx, wanted, namedBy), unpinned); err != nil {
+				return nil, err
 			}
-			return p.image(ctx, wanted, ref.Repo.Host(), subject)
-		})
+		}
+		return p.image(ctx, wanted, namedBy, neededBy...)
 	})
-	for i, image := range needs.Images {
-		if image.Gap == nil {
-			continue
-		}
-		image.Gap = p.gapOf(ctx, n, image)
-		needs.Images[i] = image
-		if err := selection.GapOf(image); graph.Judge(image, image.Gap) == graph.Failure {
-			errs = append(errs, err)
-		} else {
-			p.Warn(subject, err)
-		}
-	}
-	if rendered {
-		n.Record.Chart.Needs = needs
-	}
-	return errs
 }
 
-// gapOf returns what is known of an image that the chart n lacks. Some resolvers deny every name
-// while the network is cut. So an unknown host means an absent image only if the chart's own
-// upstream has answered, and if it has not, what that image's upstream said last still holds.
-func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
-	chart := sourceOf(n)
-	if !chart.New && !chart.Reached && image.Gap.Kind == problem.Temporary {
-		record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
-		return cmp.Or(record.Needs().Image(image.Image).Gap, image.Gap)
+// settleGap returns what is known of a missing image. Some resolvers deny every name while the
+// network is cut. So an unknown host means an absent image only if another upstream has
+// answered, and if none has, what that image's upstream said earlier still holds.
+func settleGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
+	if !networkIsUp && now.Kind == problem.Temporary {
+		return cmp.Or(earlier, now)
 	}
-	if mirror.UnknownHost(image.Gap) {
-		return problem.New(problem.Absent, "%w", image.Gap)
+	if mirror.UnknownHost(now) {
+		return problem.New(problem.Absent, "%w", now)
 	}
-	return image.Gap
+	return now
 }
 
-func (p *pass) configuredImage(ctx context.Context, image config.Image) {
+func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 	by := image.Position.String()
+	if image.Need != nil {
+		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by})
+		return
+	}
 	fail := func(ref naming.Image, err error) {
 		if value := problem.Of(err); value.Kind == problem.Absent && value.Remedy == "" {
-			err = value.Fix("correct the entry under images, or remove it")
+			err = value.Fix("correct the entry, or remove it")
 		}
 		p.Fail("image "+ref.String(), err, by)
 	}
-	var tags []string
-	refs, err := p.Lock.ImageRefs(image, func() (_ []string, err error) {
-		tags, err = p.session.Tags(ctx, image.Ref, "")
-		return tags, err
-	})
-	if len(refs) == 0 {
-		fail(image.Ref, cmp.Or[error](err, problem.New("", "none of its %d tags matches %s", len(tags), image.Versions).
-			Fix("a tag with a suffix, such as -alpine, needs a pattern under tags")))
+	refs, err := p.imageRefs(ctx, image)
+	if err != nil {
+		fail(image.Ref, err)
 	}
 	parallel.Each(parallelItems, refs, func(ref naming.Image) {
-		_, err := p.image(ctx, ref, "", by)
+		_, err := p.image(ctx, ref, image.NamedBy, by)
 		if err != nil {
 			fail(ref, err)
 		}
@@ -108,9 +68,23 @@ func (p *pass) configuredImage(ctx context.Context, image config.Image) {
 	})
 }
 
+// imageRefs returns the references that an entry stands for, newest first, or else an error.
+func (p *pass) imageRefs(ctx context.Context, image selection.Image) ([]naming.Image, error) {
+	var tags []string
+	refs, err := p.Lock.ImageRefs(image.Image, func() (_ []string, err error) {
+		tags, err = p.session.Tags(ctx, image.Ref, image.NamedBy)
+		return tags, err
+	})
+	if len(refs) > 0 {
+		return refs, nil
+	}
+	return nil, cmp.Or[error](err, problem.New("", "none of its %d tags matches %s", len(tags), image.Versions).
+		Fix("a tag with a suffix, such as -alpine, needs a pattern under tags"))
+}
+
 // image returns an error only if the image is not there complete. An upstream that fails
 // while an earlier copy is complete is a failure of its own, and withholds no chart.
-func (p *pass) image(ctx context.Context, ref naming.Image, namedBy, neededBy string) (*mirror.Image, error) {
+func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, neededBy ...string) (*mirror.Image, error) {
 	pin, err := p.Lock.ImageDigest(ref)
 	if err != nil {
 		return nil, err
@@ -123,12 +97,14 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy, neededBy st
 		return nil, err
 	}
 	if err != nil {
-		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), neededBy)
+		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), neededBy...)
+	} else if image.New || ref.Digest == "" && pin == "" && !p.session.Config().IsAddress(ref.Host) {
+		p.reached.Store(true)
 	}
 	for _, warning := range image.Warnings {
 		p.notice(warning.Subject, warning.About(""))
 	}
-	p.Image(resultOf(image), neededBy)
+	p.Image(resultOf(image), neededBy...)
 	for _, listed := range image.Listed {
 		p.Listed(resultOf(listed), ref.String())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -13,8 +14,10 @@ import (
 
 // entryVersions returns the versions that an entry asks for. A digest stands for just one.
 func (p *pass) entryVersions(ctx context.Context, e *selection.Entry) ([]string, error) {
-	name := mirror.ChartName{Chart: e.Ref}
+	name := e.ChartName()
 	switch {
+	case e.Err != nil:
+		return nil, e.Err
 	case p.Lock.Covers(e.Ref):
 		return p.Lock.EntryVersions(e)
 	case e.Digest == "":
@@ -30,8 +33,11 @@ func (p *pass) entryVersions(ctx context.Context, e *selection.Entry) ([]string,
 
 // newestOf returns the newest chart that an entry asks for.
 func (p *pass) newestOf(ctx context.Context, e *selection.Entry) (*mirror.Chart, error) {
-	name := mirror.ChartName{Chart: e.Ref}
-	if e.Digest == "" {
+	name := e.ChartName()
+	switch {
+	case e.Own != nil:
+		return p.session.OwnChart(ctx, e.Own, e.NamedBy)
+	case e.Digest == "" && e.Err == nil:
 		return p.newest(ctx, name, e.Versions)
 	}
 	versions, err := p.entryVersions(ctx, e)
@@ -57,7 +63,16 @@ func (p *pass) digestFor(ctx context.Context, ref mirror.ChartRef) digest.Digest
 
 // recordEntry notes how an entry has the chart n served, for an Atoll that lacks the entry.
 func (p *pass) recordEntry(n *graph.Node) {
-	if entry, ok := p.session.Config().EntryFor(n.Repo, n.Identity()); ok {
+	var entries []config.Chart
+	for _, e := range p.Charts {
+		if e.Found != nil && e.Own == nil && e.Ref.Stored() == n.Repo {
+			entries = append(entries, e.Chart)
+		}
+	}
+	if typed, ok := p.session.Config().EntryFor(n.Repo, n.Identity()); ok {
+		entries = append(entries, typed)
+	}
+	if entry, ok := config.DecidingEntry(entries, n.Identity()); ok {
 		n.Record.Chart.Rewrite = entry.OwnStyle()
 		n.Record.Chart.Pinned = entry.Digest == n.Digest
 	}

@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// Reason is one thing that needs a chart or an image: a line of the config, a chart, or a Carvel bundle.
+// Reason is one thing that needs a chart or an image: a line of the config or of a source, a chart, or a Carvel bundle.
 type Reason struct {
 	Config string `json:"config,omitempty"` // FILE:LINE
 	Carvel string `json:"bundle,omitempty"` // the reference of a Carvel bundle
@@ -32,11 +33,12 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 	}
 	configured := i.entriesNaming(ctx, ref.Repo)
 	carvel := i.carvelNaming(ref.Repo, last)
-	filter := graph.Filter{Only: []graph.Kind{graph.Dependency, graph.Image}, Repository: i.archives.Config().Names().Repository}
+	filter := graph.Filter{Only: []graph.Kind{graph.Dependency, graph.NestedChart, graph.Image}, Repository: i.archives.Config().Names().Repository}
 	if len(carvel) > 0 {
 		filter.Only = append(filter.Only, graph.CarvelImage)
 	}
-	g, err := graph.Walk(ctx, graph.Stored(i.archives.Store()), slices.Concat(configured, carvel, charts), filter)
+	itself := []*graph.Root{{Edge: graph.Edge{Repo: ref.Repo, Digest: ref.Digest}}}
+	g, err := graph.Walk(ctx, graph.Stored(i.archives.Store()), slices.Concat(configured, carvel, charts, itself), filter)
 	n := g.Node(ref)
 	if err != nil || n == nil {
 		return nil, err
@@ -44,6 +46,12 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 	for _, root := range configured {
 		if root.To == n {
 			reasons = append(reasons, Reason{Config: root.By})
+		}
+	}
+	for _, line := range i.linesNaming(n, last) {
+		// The last sync may have spelled the config's name otherwise, and its lines may have moved since.
+		if len(configured) == 0 || !strings.HasPrefix(path.Base(line), path.Base(i.archives.Config().File)+":") {
+			reasons = append(reasons, Reason{Config: line})
 		}
 	}
 	for _, root := range carvel {
@@ -65,13 +73,38 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 
 func (i *Inspector) entriesNaming(ctx context.Context, repo string) []*graph.Root {
 	cfg := i.archives.Config()
-	sel, _ := selection.Of(cfg, "") // only a lock can fail
+	sel := selection.Typed(cfg)
 	sel.Charts = slices.DeleteFunc(sel.Charts, func(e *selection.Entry) bool { return e.Ref.Stored() != repo })
-	sel.Images = slices.DeleteFunc(slices.Clone(sel.Images), func(image config.Image) bool { return cfg.Names().Repository(image.Ref) != repo })
+	sel.Images = slices.DeleteFunc(sel.Images, func(image selection.Image) bool { return cfg.Names().Repository(image.Ref) != repo })
 	for _, e := range sel.Charts {
 		e.Images = config.ImagesNone
 	}
 	return selection.NewPlanner(i.archives).Selected(ctx, sel)
+}
+
+var fileAndLine = regexp.MustCompile(`:\d+$`)
+
+// linesNaming returns the lines for which the last sync took n. That spares a page the reading of the sources.
+func (i *Inspector) linesNaming(n *graph.Node, last *Report) (lines []string) {
+	if last == nil {
+		return nil
+	}
+	for _, chart := range last.Charts {
+		if n.Archive != nil && chart.Stored == n.Repo && chart.Digest == n.Archive.Digest {
+			lines = append(lines, chart.NeededBy...)
+		}
+	}
+	for _, image := range last.Images {
+		if image.Digest != n.Digest {
+			continue
+		}
+		if ref, err := naming.ParseImage(image.Image); err == nil && i.archives.Config().Names().Repository(ref) == n.Repo {
+			lines = append(lines, image.NeededBy...)
+		}
+	}
+	isLine := func(by string) bool { return fileAndLine.MatchString(by) && !strings.HasPrefix(by, "bundle ") }
+	slices.Sort(lines)
+	return slices.DeleteFunc(slices.Compact(lines), func(by string) bool { return !isLine(by) })
 }
 
 func (i *Inspector) chartsNaming(ctx context.Context, repo string) (roots []*graph.Root, err error) {
@@ -87,9 +120,11 @@ func (i *Inspector) chartsNaming(ctx context.Context, repo string) (roots []*gra
 				images = append(images, image)
 			}
 		}
-		if len(images) > 0 || slices.ContainsFunc(c.Record.Chart.Dependencies, func(d store.Dependency) bool { return d.Stored == repo }) {
+		inRepo := func(d store.Dependency) bool { return d.Stored == repo }
+		if len(images) > 0 || slices.ContainsFunc(slices.Concat(c.Record.Chart.Dependencies, c.Record.Chart.Charts), inRepo) {
 			root := selection.ChartRoot(naming.LocalChart(c.Repo), c.Metadata.Version, "")
 			root.Needs.Images = images
+			root.Needs.Charts = c.Record.Chart.Charts
 			roots = append(roots, root)
 		}
 	}

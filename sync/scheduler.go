@@ -6,12 +6,14 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -44,6 +46,7 @@ type Scheduler struct {
 	syncing  *semaphore.Weighted
 	passes   passes
 	slowSync time.Duration
+	chosen   atomic.Pointer[map[string]bool] // see Chooses
 
 	mu    sync.Mutex
 	state State
@@ -78,9 +81,11 @@ func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (
 	lastErr := s.State.Load(ctx, lastSyncState, &last)
 	gcErr := s.State.Load(ctx, lastGCState, &scheduler.gc)
 	scrubErr := s.State.Load(ctx, lastScrubState, &scheduler.scrub)
-	if err := unavailable(lastErr, gcErr, scrubErr); err != nil {
+	synced, syncedErr := selection.LoadSynced(ctx, s)
+	if err := unavailable(lastErr, gcErr, scrubErr, syncedErr); err != nil {
 		return nil, err
 	}
+	scheduler.choose(synced.Charts)
 	if lastErr == nil {
 		scheduler.remember(&last.Report)
 		scheduler.state.Succeeded = last.Succeeded
@@ -144,10 +149,14 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if err != nil {
 		return nil, err
 	}
+	p.chooses = s.choose
 	defer s.passes.join(p)()
 	result, err := p.run(ctx)
 	if err == nil {
 		s.save(ctx, result)
+	}
+	if opts.looked != nil {
+		*opts.looked = p.Files()
 	}
 	return result, err
 }

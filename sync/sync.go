@@ -11,6 +11,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
 )
 
 // Report is the outcome of a sync or a verification.
@@ -24,6 +25,9 @@ type Options struct {
 	Lock string
 	// Progress, if set, is told of the work as it goes, one call at a time.
 	Progress func(report.Event)
+
+	// looked, if set, gets the sources' files.
+	looked *source.Files
 }
 
 // Run stores what the config selects. What fails is in the report, and stops nothing

@@ -12,10 +12,14 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/source"
 )
 
-// Target is one chart, as a person names it on the command line.
+// Target is one chart or one source, as a person names it on the command line.
 type Target struct {
+	// Source, if set, stands in place of all the rest, unless Chart is the name of one.
+	Source *Path `json:"source,omitempty"`
+
 	// Chart is a name in the config or the store, or a repository's URL with the chart's
 	// name behind it. For the user's own chart it is only shown.
 	Chart string `json:"chart,omitempty"`
@@ -25,7 +29,12 @@ type Target struct {
 	// These replace what the config says of the chart, where they are set.
 	Versions string `json:"versions,omitempty"`
 	mirror.Rendering
+
+	// typedOnly leaves the config's sources unread.
+	typedOnly bool
 }
+
+func (t Target) isAll() bool { return t.Chart == "" && t.Source == nil }
 
 // Host returns the upstream host that the target names by URL, if it does.
 func (t Target) Host() string {
@@ -41,60 +50,97 @@ func (t Target) byURL() (repo naming.ChartRepo, name string, ok bool) {
 }
 
 // selection returns the target's entries. It has the config's lock if the config decides their versions.
-func (t Target) selection(ctx context.Context, a *mirror.Archives) (sel selection.Selection, err error) {
-	cfg := a.Config()
-	sel.Charts, err = t.entries(ctx, a)
-	if err != nil {
-		return sel, err
+func (t Target) selection(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
+	cfg := planner.Config()
+	if t.Source != nil && t.Chart == "" {
+		return t.Source.selection(ctx, planner)
 	}
-	for _, e := range sel.Charts {
+	var versions config.Versions
+	if t.Versions != "" {
+		var err error
+		versions, err = config.ParseVersions(t.Versions)
+		if err != nil {
+			return nil, problem.New(problem.Misuse, "--version: %v", err)
+		}
+	}
+	sel, err := t.entries(ctx, planner)
+	if t.Source != nil && problem.KindOf(err) == problem.Misuse {
+		return t.Source.selection(ctx, planner)
+	} else if err != nil {
+		return nil, err
+	}
+	sel.Adjust = func(e *selection.Entry) {
 		if t.Versions != "" {
 			e.Digest = ""
-			e.Versions, err = config.ParseVersions(t.Versions)
-			if err != nil {
-				return sel, problem.New(problem.Misuse, "--version: %v", err)
-			}
+			e.Versions = versions
 		}
-		if len(t.Values) > 0 {
-			e.Values = t.Values
-		}
-		e.Namespace = cmp.Or(t.Namespace, e.Namespace)
-		e.Release = cmp.Or(t.Release, e.Release)
-		e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == ""
-		e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
-		// The question is whether it will install, even if its images were never synced.
-		if e.Images != config.ImagesAll {
-			e.Images = config.ImagesNeeded
-		}
+		t.adjust(cfg, e)
 	}
-	if configured := sel.Charts[0].Position.File != ""; configured && t.Versions == "" {
-		sel.Lock, err = selection.ReadLock(cfg.Lock)
-	}
-	return sel, err
+	return sel, nil
 }
 
-func (t Target) entries(ctx context.Context, a *mirror.Archives) ([]*selection.Entry, error) {
-	if t.Archive != nil {
-		return []*selection.Entry{{Own: t.Archive, By: t.Chart}}, nil
+// adjust puts what the target says in place of what the config says.
+func (t Target) adjust(cfg *config.Config, e *selection.Entry) {
+	if len(t.Values) > 0 {
+		e.Values = t.Values
 	}
-	sel, _ := selection.Of(a.Config(), "") // only a lock can fail
+	e.Namespace = cmp.Or(t.Namespace, e.Namespace)
+	e.Release = cmp.Or(t.Release, e.Release)
+	e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == "" && e.Found == nil
+	e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
+	// The question is whether it will install, even if its images were never synced.
+	if e.Images != config.ImagesAll {
+		e.Images = config.ImagesNeeded
+	}
+}
+
+// entries returns what the config selects of the target's chart, or else an entry of its own.
+func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
+	if t.Archive != nil {
+		return &selection.Selection{Charts: []*selection.Entry{{Own: t.Archive, By: t.Chart}}}, nil
+	}
+	cfg := planner.Config()
 	repo, name, isURL := t.byURL()
 	if strings.Contains(t.Chart, "://") && (!isURL || strings.ContainsAny(name, ":@?") || strings.HasSuffix(name, ".tgz")) {
 		return nil, problem.New(problem.Misuse, "a chart's URL is its repository's with its name behind it, like https://charts.jetstack.io/cert-manager").
 			Fix("give a version with --version")
 	}
-	ref := a.Config().Names().Chart(repo, name)
+	synced, err := selection.LoadSynced(ctx, planner.Store())
+	if err != nil {
+		return nil, err
+	}
+	sel := selection.Typed(cfg)
+	sel.Images = nil
+	sel.Synced = synced
+	entries := sel.Charts
+	if !t.typedOnly {
+		entries = slices.Concat(entries, planner.Named(ctx, synced))
+	}
+	ref := cfg.Names().Chart(repo, name)
 	if !isURL {
-		stored, err := storedName(ctx, a.Store(), sel.Charts, t.Chart)
+		stored, err := storedName(ctx, planner.Store(), entries, t.Chart)
 		if err != nil {
 			return nil, err
 		}
 		ref = naming.LocalChart(stored)
 	}
-	if configured := slices.DeleteFunc(sel.Charts, func(e *selection.Entry) bool { return e.Ref.Stored() != ref.Stored() }); len(configured) > 0 {
-		return configured, nil
+	sel.Only = func(e *selection.Entry) bool { return e.Own == nil && e.Ref.Stored() == ref.Stored() }
+	for _, glob := range cfg.ChartGlobs {
+		if name, ok := glob.MatchesStored(ref.Stored()); ok && !slices.ContainsFunc(sel.Charts, sel.Only) {
+			sel.Charts = append(sel.Charts, selection.Matched(cfg, glob, name))
+		}
 	}
-	return []*selection.Entry{{Chart: config.Chart{Name: ref.Name}, Ref: ref, By: "the command line"}}, nil
+	found := func(e *selection.Entry) bool { return e.Found != nil && sel.Only(e) }
+	if slices.ContainsFunc(entries, found) {
+		sel.Inputs = source.Inputs(cfg)
+	} else if !slices.ContainsFunc(sel.Charts, sel.Only) {
+		sel.Charts = []*selection.Entry{{Chart: config.Chart{Name: ref.Name}, Ref: ref, By: "the command line"}}
+		return sel, nil
+	}
+	if t.Versions == "" {
+		sel.Lock, err = selection.ReadLock(cfg.Lock)
+	}
+	return sel, err
 }
 
 // storedName returns the one repository of charts that a name, or the end of one, stands for.

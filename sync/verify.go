@@ -15,13 +15,13 @@ import (
 )
 
 // Verify reports what the store lacks: of all that the config selects, what was imported and
-// the charts that were pushed or pulled through, or of one chart if target names one.
+// the charts that were pushed or pulled through, or of the chart or source that target names.
 // It opens no connection.
 func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, error) {
 	notes := report.NewCollector(nil)
 	m.Store().Reread()
 	planner := selection.NewPlanner(m.Saving())
-	roots, err := rootsOf(ctx, planner, target)
+	sel, roots, err := rootsOf(ctx, planner, target)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,8 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 		return nil, err
 	}
 	selection.Tell(notes, m.Config().Names(), g, gaps)
-	if target.Chart == "" {
+	sel.Tell(notes)
+	if target.isAll() {
 		selection.TellUnfinished(ctx, notes, m.Store())
 		open, err := m.Store().Damage.Open(ctx)
 		if err != nil {
@@ -38,26 +39,27 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 		}
 		warnOfOtherDamage(notes, open, g)
 	}
-	if len(roots) == 0 {
+	if len(roots) == 0 && len(sel.Found().Unresolved)+len(sel.Found().Excused) == 0 {
 		notes.Warn("config", problem.New(problem.Misuse, "it selects nothing and nothing was imported, so nothing was verified").Fix("check that this is the right config"))
 	}
 	return notes.Report(), nil
 }
 
-func rootsOf(ctx context.Context, planner *selection.Planner, target Target) ([]*graph.Root, error) {
-	if target.Chart == "" {
+func rootsOf(ctx context.Context, planner *selection.Planner, target Target) (*selection.Selection, []*graph.Root, error) {
+	if target.isAll() {
 		sel, err := planner.Configured(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		return planner.All(ctx, sel)
+		roots, err := planner.All(ctx, sel)
+		return sel, roots, err
 	}
-	sel, err := target.selection(ctx, planner.Archives)
+	sel, err := target.selection(ctx, planner)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	sel.Lock = sel.Lock.VersionsOnly() // other values may need images that it does not pin
-	return planner.Selected(ctx, sel), nil
+	return sel, planner.Selected(ctx, sel), nil
 }
 
 // KnownGaps returns the unfinished imports, and the gaps that stored charts have on record and

@@ -60,7 +60,7 @@ func (p *Cache) permitByPattern(repo string) (grant, error) {
 		g = p.matchPatterns(repo)
 		p.grants.Add(repo, g)
 	}
-	if g.remote == nil {
+	if g.remote == nil || p.Chosen(repo) {
 		return grant{}, store.ErrNotFound
 	}
 	return g, nil
@@ -119,7 +119,7 @@ func (p *Cache) declarations(ctx context.Context, match func(stored string) bool
 			continue
 		}
 		for _, dependency := range c.Record.Chart.Dependencies {
-			if !match(dependency.Stored) || p.cfg.ConfiguresChart(dependency.Stored) {
+			if !match(dependency.Stored) || p.cfg.ConfiguresChart(dependency.Stored) || p.Chosen(dependency.Stored) {
 				continue
 			}
 			if by, ok := declared(c, dependency); ok {

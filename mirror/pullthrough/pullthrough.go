@@ -47,6 +47,8 @@ type Held func(repo, tag string) (pin digest.Digest, held bool)
 type Cache struct {
 	// IgnoreReserve is for the operator's own fetches, which must be stored. Set it before the first use.
 	IgnoreReserve bool
+	// Chosen reports whether the sources choose the versions of a repository's chart. Set it before the first use.
+	Chosen func(repo string) bool
 
 	upstreams *mirror.Upstreams
 	store     *store.Store
@@ -93,6 +95,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 	tasks := flight.NewTasks(ctx)
 	answers := lifetime(cfg, cfg.TagTTL)
 	p := &Cache{
+		Chosen:       func(string) bool { return false },
 		upstreams:    u,
 		store:        u.Store(),
 		cfg:          cfg,

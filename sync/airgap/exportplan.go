@@ -17,6 +17,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 	"github.com/atoll/atoll/sync/airgap/internal/inventory"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
@@ -33,6 +34,7 @@ type export struct {
 type exportPlan struct {
 	archives *mirror.Archives
 	graph    *graph.Graph
+	sources  *bundle.Sources
 
 	mu    sync.Mutex
 	nodes map[*graph.Node]bool
@@ -85,6 +87,10 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 	for _, root := range g.Roots {
 		e.judge(root)
 	}
+	sel.Tell(e.Collector)
+	if gaps, remotes := sel.Synced.Gaps, sel.Synced.Remotes; len(gaps)+len(remotes) > 0 {
+		plan.sources = &bundle.Sources{Gaps: gaps, Remotes: remotes}
+	}
 	selection.TellUnfinished(ctx, e.Collector, s)
 	if len(g.Roots) == 0 {
 		e.Warn("store "+e.archives.Config().Data, problem.New("", "it holds nothing to export").Fix("check that this is the right config"))
@@ -95,7 +101,7 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 	return plan, e.tellLeftOut(ctx, g)
 }
 
-func (e *export) roots(ctx context.Context, planner *selection.Planner, sel selection.Selection, all bool) ([]*graph.Root, error) {
+func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *selection.Selection, all bool) ([]*graph.Root, error) {
 	roots := planner.Selected(ctx, sel)
 	imported, err := planner.Imported(ctx, roots)
 	if err != nil {

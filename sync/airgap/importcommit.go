@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -30,7 +31,7 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 	}
 	roots := parallel.Map(parallelItems, source.items, func(it *importItem) *graph.Root { return j.rootOf(ctx, source, it) })
 	filter := graph.Filter{
-		Only:       []graph.Kind{graph.Child, graph.Dependency, graph.Image, graph.CarvelImage},
+		Only:       []graph.Kind{graph.Child, graph.Dependency, graph.NestedChart, graph.Image, graph.CarvelImage},
 		Repository: j.archives.Config().Names().Repository, Hold: j.sink.Hold,
 	}
 	g, err := graph.Walk(ctx, source, roots, filter)
@@ -50,6 +51,9 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 		for _, name := range it.names() {
 			served[name] = true
 		}
+	}
+	if source.record != nil && source.record.Sources != nil {
+		return served, selection.AddImported(ctx, j.store, source.record.Sources.Gaps, source.record.Sources.Remotes)
 	}
 	return served, nil
 }

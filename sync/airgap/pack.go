@@ -51,7 +51,7 @@ type file struct {
 
 func (p *exportPlan) pack(ctx context.Context, cfg *config.Config, receiver *inventory.Inventory) (*packed, error) {
 	out := &packed{store: p.archives.Store(), names: []Name{}, files: map[digest.Digest]file{}}
-	out.record = bundle.Record{Manifests: []bundle.Manifest{}, Blobs: []bundle.Blob{}}
+	out.record = bundle.Record{Manifests: []bundle.Manifest{}, Blobs: []bundle.Blob{}, Sources: p.sources}
 	for _, platform := range cfg.Platforms {
 		out.record.Platforms = append(out.record.Platforms, platforms.Format(platform))
 	}

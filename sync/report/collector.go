@@ -55,7 +55,7 @@ func (c *Collector) Chart(chart Chart, neededBy ...string) {
 }
 
 // Image adds a complete image.
-func (c *Collector) Image(image Image, neededBy string) {
+func (c *Collector) Image(image Image, neededBy ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := c.images[image.Image]
@@ -64,7 +64,7 @@ func (c *Collector) Image(image Image, neededBy string) {
 		c.images[image.Image] = known
 		c.announce("image "+image.Image, image.Result)
 	}
-	known.NeededBy = union(known.NeededBy, []string{neededBy})
+	known.NeededBy = union(known.NeededBy, neededBy)
 	known.ListedBy = union(known.ListedBy, image.ListedBy)
 }
 
@@ -117,7 +117,12 @@ func (c *Collector) HasTemporaryFailure() bool {
 }
 
 // Warn adds a warning.
-func (c *Collector) Warn(subject string, err error) { c.add(c.warnings, subject, err, nil) }
+func (c *Collector) Warn(subject string, err error, neededBy ...string) {
+	c.add(c.warnings, subject, err, neededBy)
+}
+
+// Excuse adds something that the user has said to do without.
+func (c *Collector) Excuse(subject string, err error) { c.add(c.excused, subject, err, nil) }
 
 // Gap adds a gap, in the words of p.
 func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
@@ -125,9 +130,13 @@ func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
 	case graph.Failure:
 		c.Fail(p.Subject, p.About(""), gap.Root.By)
 	case graph.Warning:
-		c.Warn(p.Subject, p.About(""))
+		var lines []string
+		if gap.Root.Image != nil && gap.Root.Image.Kind != "" { // nothing else says which source names it
+			lines = []string{gap.Root.By}
+		}
+		c.Warn(p.Subject, p.About(""), lines...)
 	case graph.Excused:
-		c.add(c.excused, p.Subject, p.About(""), nil)
+		c.Excuse(p.Subject, p.About(""))
 	}
 }
 

@@ -47,6 +47,9 @@ const (
 	Optional   = scan.Optional   // named only in values or annotations
 )
 
+// NoReference is in the warning for a pod's image that cannot be parsed.
+const NoReference = scan.NoReference
+
 // Image is an image's full reference, its strongest kind, and where that was found.
 type Image = scan.Image
 

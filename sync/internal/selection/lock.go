@@ -76,6 +76,14 @@ func (l *Lock) Charts() []ChartPin {
 	return pins
 }
 
+// Repositories returns that of each of [Lock.Charts].
+func (l *Lock) Repositories() (repos []string) {
+	for _, pin := range l.Charts() {
+		repos = append(repos, pin.Stored())
+	}
+	return repos
+}
+
 // ChartVersions selects among the pinned versions. As in an index, no vendored fallback is among them.
 func (l *Lock) ChartVersions(name naming.Chart, want config.Versions) ([]string, error) {
 	var pinned []string

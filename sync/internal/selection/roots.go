@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
@@ -15,6 +14,7 @@ import (
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
 )
 
 // parallelRoots bounds the charts whose needs are worked out at once.
@@ -36,17 +36,29 @@ func NewPlanner(a *mirror.Archives) *Planner {
 }
 
 // Configured returns what the config selects, with its lock and what its last sync withheld.
-func (p *Planner) Configured(ctx context.Context) (Selection, error) {
+func (p *Planner) Configured(ctx context.Context) (*Selection, error) {
 	sel, err := Of(p.Config(), p.Config().Lock)
 	if err == nil {
 		sel.Withheld, err = loadWithheld(ctx, p.Store())
 	}
+	if err == nil {
+		sel.Synced, err = LoadSynced(ctx, p.Store())
+	}
 	return sel, err
 }
 
-// Newest returns the newest stored chart of sel's first entry, with its dependencies.
-func (p *Planner) Newest(ctx context.Context, sel Selection) (*graph.Root, error) {
-	root := p.chartRoots(ctx, sel, sel.Charts[0])[0]
+// Named returns the entries that the config's sources name themselves. It renders nothing.
+func (p *Planner) Named(ctx context.Context, synced Synced) []*Entry {
+	sel := &Selection{Inputs: source.Inputs(p.Config()), Synced: synced}
+	for range sel.Follow(ctx, p.Config(), p.Lookup(sel)) {
+		continue
+	}
+	return slices.DeleteFunc(sel.Charts, func(e *Entry) bool { return e.Own != nil })
+}
+
+// Newest returns the newest stored chart of an entry, with its dependencies.
+func (p *Planner) Newest(ctx context.Context, sel *Selection, e *Entry) (*graph.Root, error) {
+	root := p.chartRoots(ctx, sel, e)[0]
 	probe, err := p.probe(ctx, root)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", root.Subject, err)
@@ -54,26 +66,31 @@ func (p *Planner) Newest(ctx context.Context, sel Selection) (*graph.Root, error
 	return probe, nil
 }
 
-// Selected returns a root for each stored chart and image that sel asks for, and one that
-// fails for each entry that the store has nothing of.
-func (p *Planner) Selected(ctx context.Context, sel Selection) []*graph.Root {
+// Selected follows sel. It returns a root for each stored chart and image that sel asks for,
+// and one that fails for each entry that the store has nothing of.
+func (p *Planner) Selected(ctx context.Context, sel *Selection) (roots []*graph.Root) {
 	type version struct {
 		entry *Entry
 		root  *graph.Root
 	}
-	var versions []version
-	for _, e := range sel.Charts {
-		for _, root := range p.chartRoots(ctx, sel, e) {
-			versions = append(versions, version{e, root})
+	var reached []*graph.Node
+	rootsOf := map[*Entry][]*graph.Root{}
+	for round := range sel.Follow(ctx, p.Config(), p.Lookup(sel)) {
+		var versions []version
+		for _, e := range round.Charts {
+			rootsOf[e] = p.chartRoots(ctx, sel, e)
+			for _, root := range rootsOf[e] {
+				root.InSource = e.Found != nil
+				versions = append(versions, version{e, root})
+			}
+			roots = append(roots, rootsOf[e]...)
 		}
+		reached = append(reached, slices.Concat(parallel.Map(parallelRoots, versions, func(v version) []*graph.Node {
+			return p.findNeeds(ctx, sel, v.root, v.entry)
+		})...)...)
 	}
-	reached := slices.Concat(parallel.Map(parallelRoots, versions, func(v version) []*graph.Node {
-		return p.findNeeds(ctx, v.root, v.entry, sel.Lock)
-	})...)
-	var roots []*graph.Root
-	for _, v := range versions {
-		roots = append(roots, v.root)
-	}
+	linkNested(rootsOf)
+	roots = p.withRecordedNested(ctx, roots)
 	for _, image := range sel.Images {
 		roots = append(roots, p.imageRoots(ctx, sel, image)...)
 	}
@@ -91,7 +108,7 @@ func ImageRoot(names naming.Resolver, ref naming.Image, by string) *graph.Root {
 	return &graph.Root{Edge: edge, By: by, Subject: "image " + ref.String()}
 }
 
-func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (roots []*graph.Root) {
+func (p *Planner) chartRoots(ctx context.Context, sel *Selection, e *Entry) (roots []*graph.Root) {
 	if e.Own != nil {
 		return []*graph.Root{p.ownRoot(e)}
 	}
@@ -110,9 +127,9 @@ func (p *Planner) chartRoots(ctx context.Context, sel Selection, e *Entry) (root
 }
 
 // entryVersions returns the versions that an entry selects, and why any of them is withheld.
-func (p *Planner) entryVersions(ctx context.Context, sel Selection, e *Entry) (versions []string, withheld map[string]error, err error) {
+func (p *Planner) entryVersions(ctx context.Context, sel *Selection, e *Entry) (versions []string, withheld map[string]error, err error) {
 	contents, err := p.Store().Contents(ctx, e.Ref.Stored())
-	if err != nil {
+	if err = cmp.Or(e.Err, err); err != nil {
 		return nil, nil, err
 	}
 	stored := contents.Versions()
@@ -160,14 +177,16 @@ func (p *Planner) probe(ctx context.Context, root *graph.Root) (*graph.Root, err
 }
 
 // findNeeds gives a root the images that e renders. It returns the chart and its dependencies.
-func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, lock *Lock) []*graph.Node {
+func (p *Planner) findNeeds(ctx context.Context, sel *Selection, root *graph.Root, e *Entry) []*graph.Node {
+	lock := sel.Lock
 	probe, err := p.probe(ctx, root)
 	if err != nil {
 		return nil // the walk meets it too
 	}
 	n := probe.To
 	recorded := n.Record.Needs()
-	if e.ByRecord && n.Record.Origin == store.Imported && recorded.Known() && !recorded.NoImages {
+	trusted := n.Record.Origin == store.Imported || n.Record.Origin == store.Synced && e.Position.File == ""
+	if e.ByRecord && trusted && recorded.Known() && !recorded.NoImages {
 		p.useRecord(ctx, root, recorded)
 		return n.Charts()
 	}
@@ -179,6 +198,9 @@ func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, loc
 	for i := range root.Needs.Images {
 		image := &root.Needs.Images[i]
 		image.Gap = recorded.Image(image.Image).Gap
+		if n.Own() {
+			image.Gap = sel.Synced.Gaps[image.Image]
+		}
 		if root.Pinned && image.Excuse == "" {
 			lock.pin(image)
 		}
@@ -187,10 +209,13 @@ func (p *Planner) findNeeds(ctx context.Context, root *graph.Root, e *Entry, loc
 	return n.Charts()
 }
 
-func (p *Planner) imageRoots(ctx context.Context, sel Selection, image config.Image) (roots []*graph.Root) {
+func (p *Planner) imageRoots(ctx context.Context, sel *Selection, image Image) (roots []*graph.Root) {
 	names := p.Config().Names()
+	if image.Need != nil {
+		return []*graph.Root{sourceImageRoot(names, sel, image)}
+	}
 	var withheld map[string]error
-	refs, err := sel.Lock.ImageRefs(image, func() ([]string, error) {
+	refs, err := sel.Lock.ImageRefs(image.Image, func() ([]string, error) {
 		contents, err := p.Store().Contents(ctx, names.Repository(image.Ref))
 		if err != nil {
 			return nil, err
@@ -210,6 +235,22 @@ func (p *Planner) imageRoots(ctx context.Context, sel Selection, image config.Im
 		roots = append(roots, root)
 	}
 	return roots
+}
+
+// sourceImageRoot returns a root that is judged as a chart's image is.
+func sourceImageRoot(names naming.Resolver, sel *Selection, image Image) *graph.Root {
+	root := ImageRoot(names, image.Ref, image.Position.String())
+	root.Image = new(*image.Need)
+	root.Image.Gap = sel.Synced.Gaps[root.Image.Image]
+	if !sel.Lock.pinsImages() {
+		return root
+	}
+	sel.Lock.pin(root.Image)
+	root.Pin = root.Image.Digest
+	if root.Pin == "" {
+		root.Err = root.Image.Gap
+	}
+	return root
 }
 
 // restOfLock returns a root for each thing that the lock pins beyond what the config led to.

@@ -85,7 +85,7 @@ func (p *Planner) findDefaultNeeds(ctx context.Context, root *graph.Root) {
 		return
 	}
 	if c := contents.Chart(root.Version); c != nil && c.Metadata.Type != "library" {
-		p.findNeeds(ctx, root, Defaults(p.Config()), nil)
+		p.findNeeds(ctx, &Selection{}, root, Defaults(p.Config()))
 	}
 }
 
@@ -130,7 +130,7 @@ func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*grap
 var byOrigin = map[store.Origin]string{store.Pushed: "a push", store.PulledThrough: "a client", store.Imported: ByImport}
 
 // All returns the roots of sel, then those of the imports, then the unselected charts.
-func (p *Planner) All(ctx context.Context, sel Selection) ([]*graph.Root, error) {
+func (p *Planner) All(ctx context.Context, sel *Selection) ([]*graph.Root, error) {
 	roots := p.Selected(ctx, sel)
 	imported, err := p.Imported(ctx, roots)
 	if err != nil {

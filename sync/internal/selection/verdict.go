@@ -49,6 +49,8 @@ func Explain(gap graph.Gap) *problem.Error {
 		return p.Fix("import it again")
 	case ofImage:
 		return withRemedy(p)
+	case root.Image != nil && root.Image.Kind != "":
+		return WithSourceRemedy(p)
 	default:
 		return p
 	}
@@ -66,9 +68,12 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 			if e.To != nil && !e.Excused() && e.Complete() {
 				tellImage(to, names, e, root.Subject)
 			}
+			if e.To != nil && !e.Excused() && root.InSource && e.Complete() {
+				tellImage(to, names, e, root.By)
+			}
 		}
 		switch {
-		case incomplete[root] || root.To == nil:
+		case incomplete[root] || root.To == nil || root.Image != nil && root.Fault() != nil:
 		case root.Image == nil:
 			tellCharts(to, root)
 		case !root.To.Attachment():

@@ -60,7 +60,7 @@ var (
 	}}
 	Lock   = Op[struct{}, Locked]{name: "lock", run: lock}
 	Verify = Op[sync.Target, *sync.Report]{name: "verify", onlyReads: true, run: verify}
-	Images = Op[sync.Target, mirror.Discovery]{name: "images", run: images}
+	Images = Op[sync.Target, *sync.ImageList]{name: "images", run: images}
 	GC     = Op[GCArgs, *maintain.Collected]{name: "gc", run: collect}
 	Check  = Op[CheckArgs, *maintain.Checked]{name: "check", run: check}
 
@@ -110,11 +110,11 @@ func verify(ctx context.Context, j job, target sync.Target) (*sync.Report, error
 	return sync.Verify(ctx, m, target)
 }
 
-func images(ctx context.Context, j job, target sync.Target) (mirror.Discovery, error) {
+func images(ctx context.Context, j job, target sync.Target) (*sync.ImageList, error) {
 	if host := target.Host(); host != "" {
 		j.cfg = j.cfg.WithHost(host)
 	}
-	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (mirror.Discovery, error) {
+	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*sync.ImageList, error) {
 		return sync.Images(ctx, m, target)
 	})
 }

@@ -50,6 +50,7 @@ func (w writer) wire(g *generation) error {
 	upstream := airgap.Offline(service.Store, service.Misses.Add)
 	if g.upstreams != nil {
 		cache := pullthrough.New(g.online, g.upstreams, service.Scheduler.Held(g.cfg))
+		cache.Chosen = service.Scheduler.Chooses
 		upstream = cache
 		g.awaitDownloads = cache.Wait
 	}

@@ -140,12 +140,15 @@ func copyList(fields map[string]any, key string) []any {
 	return items
 }
 
+// NoReference is in the warning for a pod's image that cannot be parsed.
+const NoReference = "is not an image reference"
+
 // podImage reports whether it has dealt with a container's image.
 func (s *Scanner) podImage(ref string, container map[string]any, at place) bool {
 	image, ok := parse(strings.TrimSpace(ref))
 	switch {
 	case !ok || isPlaceholder(ref):
-		s.warnOfPod(fmt.Sprintf("%q is not an image reference", s.values.HideKnown(ref)), at)
+		s.warnOfPod(fmt.Sprintf("%q %s", s.values.HideKnown(ref), NoReference), at)
 	case s.hasSecret(strings.TrimSpace(ref), image, at):
 		s.warnOfPod("an image's name holds a password or a token from the values", at)
 	case image.Tag == "" && image.Digest == "" && (container["tag"] != nil || container["imageTag"] != nil || container["version"] != nil):

@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -54,8 +55,19 @@ type Record struct {
 	// Assumes holds the names that a delta brings nothing new of. In format 1, Manifests lacks them.
 	Assumes []Assumed `json:"assumes,omitempty"`
 
+	// Sources is set if the exporter's sources need something that is in no chart's record.
+	Sources *Sources `json:"sources,omitempty"`
+
 	// Blobs are the entries that follow index.json: manifests first, then the others.
 	Blobs []Blob `json:"blobs"`
+}
+
+// Sources lets a receiver that reads the same sources come to the same verdict.
+type Sources struct {
+	// Gaps holds what the upstreams said of the images that the sources do without, by reference.
+	Gaps map[string]*problem.Error `json:"gaps,omitempty"`
+	// Remotes has a digest of the name of each Git revision and file that the exporter has read.
+	Remotes []digest.Digest `json:"remotes,omitempty"`
 }
 
 // Manifest is a manifest in one repository at Atoll.

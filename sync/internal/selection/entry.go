@@ -1,0 +1,162 @@
+package selection
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/source"
+)
+
+// Entry is a chart that is wanted for its own sake, and so with its images.
+type Entry struct {
+	config.Chart
+	Ref naming.Chart
+	By  string
+	// Own is the archive of the user's own chart, which is not stored.
+	Own []byte
+	// ByRecord lets an imported chart's record say what images it needs, in place of a render.
+	// So does a synced chart's, if the entry has no position.
+	ByRecord bool
+	// NamedBy is the host of the stranger who names it, or "" for the user.
+	NamedBy string
+	// Err says why nothing is known of its versions.
+	Err error
+
+	// Found is set if a source or another chart installs it.
+	Found *source.Release
+
+	mu       sync.Mutex
+	outputs  map[string]output   // by version
+	installs map[string][]*Entry // by version
+}
+
+// output is what a render has shown that a reading of the sources must hear of.
+type output struct {
+	objects    []mirror.RenderedObject
+	unresolved []error
+}
+
+func entryOf(cfg *config.Config, chart config.Chart) *Entry {
+	return &Entry{Chart: chart, Ref: cfg.Names().Chart(chart.Repo, chart.Name), By: chart.Position.String()}
+}
+
+// ChartName returns the entry's chart, as a session asks for it.
+func (e *Entry) ChartName() mirror.ChartName {
+	return mirror.ChartName{Chart: e.Ref, NamedBy: e.NamedBy}
+}
+
+// Defaults returns the entry of a chart that nothing selects.
+func Defaults(cfg *config.Config) *Entry {
+	return &Entry{Chart: config.Chart{KubeVersion: cfg.KubeVersion, Images: config.ImagesNeeded}}
+}
+
+// Rendering returns what decides the entry's images, besides the chart.
+func (e *Entry) Rendering() mirror.Rendering {
+	r := mirror.Rendering{Values: e.Values, KubeVersion: e.KubeVersion, Namespace: e.Namespace, Release: e.Release}
+	if e.Found != nil {
+		r.ValuesFiles = e.Found.Rendering.ValuesFiles
+		r.Overlays = e.Found.Rendering.Overlays
+	}
+	return r
+}
+
+// Rendered notes what one version of the chart has rendered, for the next round. It returns
+// that less the images whose names cannot be known. It is safe for concurrent use.
+func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discovery {
+	out := output{objects: found.Installs}
+	known := mirror.Discovery{Images: []mirror.FoundImage{}}
+	for _, image := range found.Images {
+		err := source.CheckKnown("its image", image.Image)
+		if err == nil || e.Excuses(image.Image) {
+			known.Images = append(known.Images, image)
+		} else if image.Kind != mirror.KindOptional {
+			out.unresolved = append(out.unresolved, err)
+		}
+	}
+	for _, warning := range found.Warnings {
+		if readable := source.Readable(warning); readable != warning && strings.Contains(warning, mirror.NoReference) {
+			out.unresolved = append(out.unresolved, problem.New("", "%s", readable).Fix("give that value under the source's vars"))
+		} else {
+			known.Warnings = append(known.Warnings, readable)
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(out.objects)+len(out.unresolved) > 0 {
+		e.outputs = withKey(e.outputs, version, out)
+	}
+	return known
+}
+
+// Excuses reports whether the entry does without an image.
+func (e *Entry) Excuses(image string) bool {
+	ref, err := naming.ParseImage(image)
+	return e.Images == config.ImagesNone || err == nil && e.Skips(ref)
+}
+
+func withKey[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
+}
+
+// MayInstall reports whether one version has rendered objects that install other things.
+func (e *Entry) MayInstall(version string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.outputs[version].objects) > 0
+}
+
+// Installs returns the entries of the charts that one version installs, once the selection has been followed.
+func (e *Entry) Installs(version string) []*Entry { return e.installs[version] }
+
+// Renderer finds the images of a chart whose dependencies have been walked.
+type Renderer func(context.Context, *graph.Node, mirror.Rendering) (mirror.Discovery, error)
+
+// Needs returns the images that the chart n needs as e renders it, with e's excuses.
+func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, n *graph.Node) (store.Needs, error) {
+	needs := store.Needs{Warnings: a.Warnings(ctx, n), NoImages: e.Images == config.ImagesNone}
+	if needs.NoImages {
+		return needs, nil
+	}
+	found, err := render(ctx, n, e.Rendering())
+	if err != nil {
+		return needs, err
+	}
+	found = e.Rendered(n.Version, found)
+	needs.Rendered = true
+	for _, warning := range found.Warnings {
+		needs.Warnings = append(needs.Warnings, problem.New("", "%s", warning))
+	}
+	for _, image := range found.Images {
+		need := needOf(a.Config(), e.Chart, image)
+		need.OtherPlatform = onOtherPlatform(a.Config(), n.Record, need)
+		needs.Images = append(needs.Images, need)
+	}
+	return needs, nil
+}
+
+func needOf(cfg *config.Config, e config.Chart, found mirror.FoundImage) store.NeededImage {
+	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test, OnlyOn: found.OnlyOn, Screened: true}
+	ref, err := cfg.Names().Rendered(found.Image)
+	if err == nil {
+		need.Image = ref.String()
+		need.Local = cfg.IsAddress(ref.Host)
+	}
+	switch {
+	case found.Kind == mirror.KindOptional && e.Images != config.ImagesAll:
+		need.Excuse = store.Unneeded
+	case err == nil && e.Skips(ref):
+		need.Excuse = store.Skipped
+	}
+	return need
+}

@@ -1,0 +1,51 @@
+package selection
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
+)
+
+// Found returns what following sel has found in the sources and in the charts' renders.
+func (sel *Selection) Found() source.Found {
+	found := sel.reading.Found()
+	var unresolved []source.Note
+	warnings := sel.chosen(found.Warnings)
+	for _, note := range sel.chosen(found.Unresolved) {
+		if errors.Is(note.Err, errReadByExporter) {
+			warnings = append(warnings, note)
+		} else {
+			unresolved = append(unresolved, note)
+		}
+	}
+	found.Unresolved = unresolved
+	found.Warnings = warnings
+	found.Excused = append(sel.chosen(found.Excused), sel.skipped...)
+	return found
+}
+
+func (sel *Selection) chosen(notes []source.Note) []source.Note {
+	return slices.DeleteFunc(slices.Clone(notes), func(note source.Note) bool { return sel.Only != nil && note.Release == nil })
+}
+
+// Files returns those that following sel has looked at.
+func (sel *Selection) Files() source.Files { return sel.reading.Files() }
+
+// Tell reports the places that following sel has found unresolved, doubtful or excused.
+func (sel *Selection) Tell(to *report.Collector) {
+	found := sel.Found()
+	for _, note := range found.Unresolved {
+		to.Fail(note.From.String(), note.Err)
+	}
+	for _, note := range found.Warnings {
+		to.Warn(note.From.String(), note.Err)
+	}
+	for _, note := range found.Excused {
+		to.Excuse(note.From.String(), note.Err)
+	}
+	for _, file := range sel.emptied() {
+		to.Warn(file, errEmptied)
+	}
+}

@@ -1,0 +1,165 @@
+package selection
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// syncedState is where the store keeps a [Synced].
+const syncedState = "sources"
+
+var errEmptied = problem.New("", "the file is empty, as a save that was cut short leaves it, so what it named is kept").
+	Fix("restore it, or delete it")
+
+// Synced is what the last sync made of the sources, as far as no chart's record says it.
+type Synced struct {
+	// Charts are the repositories whose versions the sources choose.
+	Charts []string `json:"charts,omitempty"`
+	// Gaps holds what the upstreams said of the sources' images that could not be stored, by reference.
+	Gaps map[string]*problem.Error `json:"gaps,omitempty"`
+	// Remotes has a digest of the name of each Git revision and file that was read, here or by an exporter.
+	Remotes []digest.Digest `json:"remotes,omitempty"`
+
+	// Kept has all that was synced since the last sync in which nothing was amiss.
+	// It is what the sources are taken to name while they cannot be read.
+	Kept []Kept `json:"kept,omitempty"`
+	// Files are those that had content.
+	Files []string `json:"files,omitempty"`
+}
+
+// Kept is a chart's version, or an image at a digest.
+type Kept struct {
+	Chart   string        `json:"chart,omitempty"`
+	Version string        `json:"version,omitempty"`
+	Image   string        `json:"image,omitempty"`
+	Digest  digest.Digest `json:"digest,omitempty"`
+}
+
+// KeptOf returns what a sync has stored.
+func KeptOf(result *report.Report) (kept []Kept) {
+	for _, chart := range result.Charts {
+		kept = append(kept, Kept{Chart: chart.Stored, Version: chart.Version})
+	}
+	for _, image := range result.Images {
+		kept = append(kept, Kept{Image: image.Image, Digest: image.Digest})
+	}
+	return kept
+}
+
+// KeptRoots returns a root for each, which by wants.
+func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Root) {
+	for _, k := range kept {
+		if k.Chart != "" {
+			roots = append(roots, ChartRoot(naming.LocalChart(k.Chart), k.Version, by))
+		} else if ref, err := naming.ParseImage(k.Image); err == nil {
+			ref.Digest = k.Digest
+			roots = append(roots, ImageRoot(names, ref, by))
+		}
+	}
+	return roots
+}
+
+// LoadSynced returns what s has kept.
+func LoadSynced(ctx context.Context, s *store.Store) (synced Synced, err error) {
+	err = load(ctx, s, syncedState, &synced)
+	return synced, err
+}
+
+// emptied returns the files that had content at the last sync, and have none now.
+func (sel *Selection) emptied() []string {
+	sizes := sel.Files().Sizes()
+	return slices.DeleteFunc(slices.Clone(sel.Synced.Files), func(file string) bool {
+		size, read := sizes[file]
+		return !read || size > 0
+	})
+}
+
+// Doubtful reports whether the sources may name more than following sel has found.
+func (sel *Selection) Doubtful() bool {
+	return len(sel.reading.Found().Unresolved) > 0 || len(sel.emptied()) > 0
+}
+
+// FoundCharts returns the repositories of the charts that sources and other charts install.
+func (sel *Selection) FoundCharts() (repos []string) {
+	for _, e := range sel.Charts {
+		if e.Found != nil && e.Own == nil {
+			repos = append(repos, e.Ref.Stored())
+		}
+	}
+	slices.Sort(repos)
+	return slices.Compact(repos)
+}
+
+// Save replaces what s has kept with the outcome of a sync of sel. news has its Gaps and Remotes.
+// Unless the sync has the whole and the latest news, nothing is struck out.
+func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, result *report.Report, latest bool) (Synced, error) {
+	before, err := LoadSynced(ctx, s)
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
+		return before, err
+	}
+	sel.Synced = before
+	news.Charts = sel.FoundCharts()
+	if len(sel.Inputs)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.Doubtful() {
+		if len(before.Kept) == 0 && err == nil {
+			return before, nil
+		}
+		return Synced{}, s.State.Delete(ctx, syncedState)
+	}
+	news.Kept = KeptOf(result)
+	news.Files = sel.emptied()
+	for file, size := range sel.Files().Sizes() {
+		if size > 0 {
+			news.Files = append(news.Files, file)
+		}
+	}
+	if !latest || len(result.Failures) > 0 || sel.Doubtful() {
+		news.Kept = union(news.Kept, before.Kept)
+		news.Files = union(news.Files, before.Files)
+	}
+	if !latest || sel.Doubtful() {
+		news.Charts = union(news.Charts, before.Charts)
+	}
+	if !latest {
+		news.Gaps = before.Gaps
+		news.Remotes = union(news.Remotes, before.Remotes)
+	}
+	slices.Sort(news.Files)
+	slices.Sort(news.Remotes)
+	return news, s.State.Save(ctx, syncedState, news)
+}
+
+func union[T comparable](first, second []T) (sum []T) {
+	seen := map[T]bool{}
+	for _, item := range slices.Concat(first, second) {
+		if !seen[item] {
+			seen[item] = true
+			sum = append(sum, item)
+		}
+	}
+	return sum
+}
+
+// AddImported adds what an exporter has made of its sources to what s has kept.
+func AddImported(ctx context.Context, s *store.Store, gaps map[string]*problem.Error, remotes []digest.Digest) error {
+	synced, err := LoadSynced(ctx, s)
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
+		return err
+	}
+	all := map[string]*problem.Error{}
+	maps.Copy(all, synced.Gaps)
+	maps.Copy(all, gaps)
+	maps.DeleteFunc(all, func(_ string, gap *problem.Error) bool { return gap == nil })
+	synced.Gaps = all
+	synced.Remotes = union(synced.Remotes, remotes)
+	return s.State.Save(ctx, syncedState, synced)
+}

@@ -1,0 +1,44 @@
+package sync
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// restOfLock takes what the lock pins beyond what the config led to.
+func (p *pass) restOfLock(ctx context.Context) {
+	led := map[string]bool{}
+	sofar := p.Report()
+	for _, image := range sofar.Images {
+		led[image.Image] = true
+	}
+	for _, chart := range sofar.Charts {
+		led[chart.Stored+":"+chart.Version] = true
+	}
+	var lacksImage atomic.Bool
+	hostOf := func(ref naming.Image) string { return ref.Host }
+	parallel.EachBy(parallelItems, p.Lock.Images(), hostOf, func(ref naming.Image) {
+		if led[ref.String()] {
+			return
+		}
+		if _, err := p.image(ctx, ref, "", p.Lock.File); err != nil {
+			p.Fail("image "+ref.String(), err, p.Lock.File)
+			lacksImage.Store(true)
+		}
+	})
+	// The lock does not say whose images these are, so any that is missing withholds the charts.
+	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
+		return
+	}
+	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
+		if !led[pin.Stored()+":"+pin.Version] {
+			_ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
+		}
+	})
+}

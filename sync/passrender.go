@@ -1,0 +1,134 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+)
+
+// entriesOf returns the entries that select the chart n.
+func (p *pass) entriesOf(ctx context.Context, n *graph.Node) (entries []*selection.Entry) {
+	ref := sourceOf(n).Ref
+	for _, e := range p.Charts {
+		if e.Name == ref.Name && e.Ref.Stored() == n.Repo && slices.Contains(p.versionsOf(ctx, e), ref.Version) {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// entryRender is what one entry needs of a chart.
+type entryRender struct {
+	entry *selection.Entry
+	needs store.Needs
+	err   error
+}
+
+func (p *pass) render(ctx context.Context, e *selection.Entry, n *graph.Node) entryRender {
+	needs, err := p.rendered.Do(entryVersion{e, n.Version}, func() (store.Needs, error) {
+		return e.Needs(ctx, p.session.Archives, p.session.Render, n)
+	})
+	return entryRender{entry: e, needs: needs, err: err}
+}
+
+// needing returns the entries whose renders cannot do without an image.
+func needing(renders []entryRender, image string) (entries []*selection.Entry) {
+	for _, r := range renders {
+		if need := r.needs.Image(image); need.Image != "" && need.Excuse == "" {
+			entries = append(entries, r.entry)
+		}
+	}
+	return entries
+}
+
+func causedBy(err error, entries ...*selection.Entry) error {
+	own := entriesError{error: err}
+	for _, e := range entries {
+		own.by = append(own.by, e.By)
+	}
+	return own
+}
+
+// chartImages takes the images of each entry that selects the chart n, and puts what became
+// of them in n's record. A dependency is never rendered alone, so it has none unless it is
+// also wanted for its own sake.
+func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
+	renders := parallel.Map(parallelItems, p.entriesOf(ctx, n), func(e *selection.Entry) entryRender { return p.render(ctx, e, n) })
+	var all []store.Needs
+	for _, r := range renders {
+		all = append(all, r.needs)
+		if r.err != nil {
+			errs = append(errs, causedBy(r.err, r.entry))
+		}
+	}
+	rendered := len(errs) == 0
+	needs := selection.Union(all...)
+	ref := sourceOf(n).Ref
+	subject := report.ChartSubject(ref.Name, ref.Version)
+	needs.Images = parallel.Map(len(needs.Images), needs.Images, func(image store.NeededImage) store.NeededImage {
+		neededBy := []string{subject}
+		for _, e := range needing(renders, image.Image) {
+			if e.Found != nil {
+				neededBy = append(neededBy, e.By)
+			}
+		}
+		return p.neededImage(ctx, image, ref.Repo.Host(), neededBy...)
+	})
+	for i, image := range needs.Images {
+		if image.Gap == nil {
+			continue
+		}
+		image.Gap = p.gapOf(ctx, n, image)
+		needs.Images[i] = image
+		if err := selection.GapOf(image); graph.Judge(image, image.Gap) == graph.Failure {
+			errs = append(errs, causedBy(err, needing(renders, image.Image)...))
+		} else {
+			p.Warn(subject, err)
+		}
+	}
+	var nested []store.Needs
+	for _, r := range renders {
+		charts, failures := p.nestedCharts(ctx, r.entry, n.Version)
+		nested = append(nested, charts)
+		errs = append(errs, failures...)
+	}
+	needs.Charts = selection.Union(nested...).Charts
+	if rendered {
+		n.Record.Chart.Needs = needs
+	}
+	return errs
+}
+
+// nestedCharts returns the charts that one version of an entry installs, and why any of them is not there.
+func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, version string) (needs store.Needs, errs []error) {
+	if !p.followed {
+		return needs, nil
+	}
+	for _, e := range parent.Installs(version) {
+		if e.Own != nil {
+			continue
+		}
+		for _, version := range p.versionsOf(ctx, e) {
+			needs.Charts = append(needs.Charts, e.Nested(version))
+		}
+		// A chart that installs itself fails for its own reasons, or not at all.
+		if err := p.failureOf(e); err != nil && e.Ref != parent.Ref {
+			errs = append(errs, causedBy(fmt.Errorf("nested chart %s: %w", e.Name, err), parent))
+		}
+	}
+	return needs, errs
+}
+
+// gapOf returns what is known of an image that the chart n lacks.
+func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
+	chart := sourceOf(n)
+	record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
+	return settleGap(image.Gap, record.Needs().Image(image.Image).Gap, chart.New || chart.Reached)
+}

@@ -1,0 +1,74 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/source"
+)
+
+// Path is a source as a person names it on the command line.
+type Path struct {
+	// Name is a file or a folder, from Dir if it is relative. With Text it is only shown.
+	Name string `json:"name"`
+	// Dir is the working folder.
+	Dir string `json:"dir"`
+	// Text, if not nil, came on standard input.
+	Text []byte `json:"text"`
+
+	// These add to what the config says, if it has an entry with this path. Root is absolute.
+	Root        string            `json:"root,omitempty"`
+	Vars        map[string]string `json:"vars,omitempty"`
+	Skip        []string          `json:"skip,omitempty"`
+	KubeVersion string            `json:"kubeVersion,omitempty"`
+}
+
+// inputs returns the path as each of the config's entries for it has it, or else with the
+// defaults. configured says which.
+func (p *Path) inputs(cfg *config.Config) (inputs []source.Input, configured bool) {
+	path := filepath.Clean(p.Name)
+	shown := p.Dir
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(p.Dir, path)
+		shown = ""
+	}
+	entries := slices.DeleteFunc(slices.Clone(cfg.Sources), func(entry config.Source) bool {
+		return p.Text != nil || entry.Git != "" || entry.Path == "" || filepath.Clean(entry.Path) != path
+	})
+	configured = len(entries) > 0
+	if !configured {
+		entries = []config.Source{config.DefaultSource(cfg, config.Position{File: p.Name})}
+	}
+	for _, entry := range entries {
+		entry.Path = path
+		entry.Root = cmp.Or(p.Root, entry.Root)
+		entry.Skip = slices.Concat(entry.Skip, p.Skip)
+		entry.Template.KubeVersion = cmp.Or(p.KubeVersion, entry.Template.KubeVersion)
+		vars := map[string]string{}
+		maps.Copy(vars, entry.Vars)
+		maps.Copy(vars, p.Vars)
+		entry.Vars = vars
+		inputs = append(inputs, source.Input{Source: entry, Dir: p.Dir, Shown: shown, Text: p.Text})
+	}
+	return inputs, configured
+}
+
+// selection has the config's lock if the path is one of its sources.
+func (p *Path) selection(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
+	all, err := planner.Configured(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sel := &selection.Selection{Withheld: all.Withheld, Synced: all.Synced}
+	inputs, configured := p.inputs(planner.Config())
+	sel.Inputs = inputs
+	if configured {
+		sel.Lock = all.Lock
+	}
+	return sel, nil
+}

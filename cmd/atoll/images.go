@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -9,16 +10,18 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 func imagesCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "images",
-		Usage:     "list the images that a chart needs, and why",
-		ArgsUsage: "CHART",
-		Description: chartHelp + "\nAn archive or a folder needs no config and no network." + examples(
+		Usage:     "list the images that a chart or a source needs, and why",
+		ArgsUsage: "CHART or PATH",
+		Description: chartHelp + "\nAn archive or a folder needs no config and no network.\n" + pathHelp + examples(
 			"atoll images ./mychart -f prod.yaml",
-			"atoll images oci://ghcr.io/stefanprodan/charts/podinfo --version 6.9.0"),
+			"atoll images oci://ghcr.io/stefanprodan/charts/podinfo --version 6.9.0",
+			"helmfile template | atoll images -"),
 		Flags:  append(targetFlags(), jsonFlag()),
 		Action: runImages,
 	}
@@ -32,30 +35,41 @@ func runImages(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := discover(c, target)
+	list, err := listImages(c, target)
 	if err != nil {
 		return err
 	}
-	for _, warning := range found.Warnings {
-		line(c.App.ErrWriter, "warning: %s", warning)
+	problems := &sync.Report{Warnings: list.Warnings, Failures: list.Failures}
+	printProblems(c.App.ErrWriter, problems)
+	if len(list.Images) == 0 {
+		line(c.App.ErrWriter, "no images were found in %s", c.Args().First())
 	}
-	return printResult(c, found.Images, func(w io.Writer, images []mirror.FoundImage) {
+	err = printResult(c, list.Images, func(w io.Writer, images []mirror.FoundImage) {
 		for _, image := range images {
 			line(w, "%s\t%s\t%s", image.Image, image.Kind, image.From)
 		}
 	})
+	return cmp.Or(err, failureOf(problems, "the list is not complete: %s"))
 }
 
-func discover(c *cli.Context, target sync.Target) (found mirror.Discovery, err error) {
+// listImages needs the config and the upstreams for a local chart only if that installs others.
+func listImages(c *cli.Context, target sync.Target) (*sync.ImageList, error) {
 	if target.Archive != nil {
-		if found, err = mirror.Discover(c.Context, target.Archive, target.Rendering); err != nil {
-			err = fmt.Errorf("%s: %w", target.Chart, err)
+		found, err := mirror.Discover(c.Context, target.Archive, target.Rendering)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", target.Chart, err)
 		}
-		return found, err
+		if len(found.Installs) == 0 {
+			list := &sync.ImageList{Images: found.Images}
+			for _, warning := range found.Warnings {
+				list.Warnings = append(list.Warnings, report.Problem{Subject: target.Chart, Message: warning})
+			}
+			return list, nil
+		}
 	}
 	cfg, err := loadConfig(c)
 	if err != nil {
-		return found, err
+		return nil, err
 	}
 	return control.Images.Call(c.Context, cfg, target, nil)
 }

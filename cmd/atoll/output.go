@@ -44,6 +44,14 @@ func printable(s string) string {
 
 func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
+// excusedCount returns the end of a summary, which is "" for none.
+func excusedCount(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d excused", n)
+}
+
 // printWarnings prints a warning that repeats once, with a count.
 func printWarnings(w io.Writer, warnings []report.Problem) {
 	for _, warning := range report.GroupRepeats(warnings) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -19,18 +20,25 @@ const chartHelp = `CHART is a chart's archive or folder, a chart's name in the c
 or an upstream's chart by URL, like https://charts.jetstack.io/cert-manager.`
 
 func targetFlags() []cli.Flag {
+	return slices.Concat(chartFlags(), []cli.Flag{kubeVersionFlag()}, pathFlags())
+}
+
+func kubeVersionFlag() cli.Flag {
+	return &cli.StringFlag{Name: "kube-version", Usage: "render for this Kubernetes `VERSION`"}
+}
+
+func chartFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "values", Aliases: []string{"f"}, TakesFile: true, KeepSpace: true, Usage: "render with the values in `FILE`, in place of the config's"},
 		&cli.StringFlag{Name: "version", Usage: "take this `VERSION` or range, in place of the config's"},
-		&cli.StringFlag{Name: "kube-version", Usage: "render for this Kubernetes `VERSION`"},
 		&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "render for an install in this `NAMESPACE`"},
 		&cli.StringFlag{Name: "release", Usage: "render for a release of this `NAME`"},
 	}
 }
 
-// firstTargetFlag returns the name of a flag that is set and that describes one chart, or "".
-func firstTargetFlag(c *cli.Context) string {
-	for _, flag := range targetFlags() {
+// firstSet returns the name of the first of flags that is set, or "".
+func firstSet(c *cli.Context, flags []cli.Flag) string {
+	for _, flag := range flags {
 		if name := flag.Names()[0]; c.IsSet(name) {
 			return name
 		}
@@ -50,8 +58,40 @@ func parsedFlag(c *cli.Context, name string, parse func(string) (string, error))
 	return value, nil
 }
 
-// readTarget returns the chart that a command's argument and flags name.
-func readTarget(c *cli.Context) (target sync.Target, err error) {
+// readTarget returns the chart or the source that a command's argument and flags name.
+func readTarget(c *cli.Context) (sync.Target, error) {
+	arg := c.Args().First()
+	chartFlag := firstSet(c, chartFlags())
+	pathFlag := firstSet(c, pathFlags())
+	switch {
+	case chartFlag != "" && (pathFlag != "" || arg == "-"):
+		return sync.Target{}, misuse(c, "--%s is for one chart, and a source says that itself", chartFlag)
+	case chartFlag != "", pathFlag == "" && !isSource(arg):
+		return readChart(c)
+	}
+	path, err := readPath(c)
+	target := sync.Target{Source: path}
+	if err == nil && pathFlag == "" && arg != "-" && !isLocalChart(arg) {
+		target.Chart = arg // a folder may only share a chart's name
+		target.KubeVersion = path.KubeVersion
+	}
+	return target, err
+}
+
+// isSource reports whether arg is standard input, or a file or a folder that is no chart.
+func isSource(arg string) bool {
+	info, err := os.Stat(arg)
+	switch {
+	case err != nil:
+		return arg == "-"
+	case info.IsDir():
+		_, err := os.Stat(filepath.Join(arg, "Chart.yaml"))
+		return err != nil
+	}
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".gotmpl"}, strings.ToLower(filepath.Ext(arg)))
+}
+
+func readChart(c *cli.Context) (target sync.Target, err error) {
 	target = sync.Target{Chart: c.Args().First(), Versions: c.String("version")}
 	target.KubeVersion, err = parsedFlag(c, "kube-version", config.ParseKubeVersion)
 	if err != nil {

@@ -17,9 +17,9 @@ import (
 func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "verify",
-		Usage:       "check, with no network, that nothing is missing: of the config, the imports and the other stored charts, or of one chart",
-		ArgsUsage:   "[CHART]",
-		Description: chartHelp + examples("atoll verify", "atoll verify kube-prometheus-stack -f prod.yaml"),
+		Usage:       "check, with no network, that nothing is missing: of the config, the imports and the other stored charts, or of one chart or source",
+		ArgsUsage:   "[CHART or PATH]",
+		Description: chartHelp + "\n" + pathHelp + examples("atoll verify", "atoll verify ./gitops/clusters/prod", "atoll verify kube-prometheus-stack -f prod.yaml"),
 		Flags: append(targetFlags(),
 			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start", DisableDefaultText: true},
 			jsonFlag()),
@@ -32,8 +32,8 @@ func runVerify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if flag := firstTargetFlag(c); flag != "" && c.NArg() == 0 {
-		return misuse(c, "flags such as --%s are for one chart, so name it", flag)
+	if flag := firstSet(c, targetFlags()); flag != "" && c.NArg() == 0 {
+		return misuse(c, "flags such as --%s are for one chart or path, so name it", flag)
 	}
 	target, err := readTarget(c)
 	if err != nil {
@@ -48,12 +48,8 @@ func runVerify(c *cli.Context) error {
 	}
 	err = printResult(c, report, func(w io.Writer, report *sync.Report) {
 		printProblems(w, report)
-		var excused string
-		if n := len(report.Excused); n > 0 {
-			excused = fmt.Sprintf(", %d excused", n)
-		}
 		line(w, "%s and %s are complete; %s, %s%s", plural(len(report.Charts), "chart"), plural(len(report.Images), "image"),
-			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excused)
+			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excusedCount(len(report.Excused)))
 	})
 	if err = cmp.Or(err, failureOf(report, "the store is not ready: %s; atoll sync or atoll import brings what is missing, after atoll check --repair if files were lost")); err == nil && c.Bool("strict") && len(report.Warnings) > 0 {
 		return fmt.Errorf("the store is not ready: %s, and --strict allows none", plural(len(report.Warnings), "warning"))

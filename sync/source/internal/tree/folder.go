@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-var errAtollsOwn = errors.New("it is Atoll's own")
+var (
+	errAtollsOwn = errors.New("it is Atoll's own")
+	errNoFolder  = errors.New("it is no folder")
+)
 
 // Folder is an [fs.FS] of a folder on this machine that no name and no symbolic link leads
 // out of. It remembers how all looked that it was asked for.
@@ -28,20 +31,27 @@ type look struct {
 	list bool
 }
 
-// NewFolder returns the folder dir, less what is at or under the hidden paths. All are absolute.
+// NewFolder returns the folder dir, less what is at or under the hidden paths. All are absolute,
+// and have no symbolic link in them.
 func NewFolder(dir string, hidden ...string) *Folder {
 	return &Folder{dir: dir, hidden: hidden, seen: map[look]string{}, sizes: map[string]int64{}}
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
-func (f *Folder) hides(name string) bool {
-	full := f.path(name) + string(filepath.Separator)
-	return slices.ContainsFunc(f.hidden, func(hidden string) bool { return strings.HasPrefix(full, hidden+string(filepath.Separator)) })
+// target follows the symbolic links in a name.
+func (f *Folder) target(name string) string {
+	target, _ := filepath.EvalSymlinks(f.path(name)) // whoever asks for the file gets the error
+	return cmp.Or(target, f.path(name))
+}
+
+func (f *Folder) hides(target string) bool {
+	const separator = string(filepath.Separator)
+	return slices.ContainsFunc(f.hidden, func(hidden string) bool { return strings.HasPrefix(target+separator, hidden+separator) })
 }
 
 func inside[T any](f *Folder, name string, use func(fs.FS, string) (T, error)) (result T, err error) {
-	if f.hides(name) {
+	if f.hides(f.target(name)) {
 		return result, errAtollsOwn
 	}
 	root, err := os.OpenRoot(f.dir)
@@ -67,7 +77,7 @@ func (f *Folder) Open(name string) (fs.File, error) {
 // Stat follows a symbolic link.
 func (f *Folder) Stat(name string) (fs.FileInfo, error) {
 	info, err := inside(f, name, fs.Stat)
-	f.note(look{name: name}, describe(info, err))
+	f.note(look{name: name}, f.describe(name, info, err))
 	return info, err
 }
 
@@ -79,8 +89,27 @@ func (f *Folder) ReadDir(name string) ([]fs.DirEntry, error) {
 }
 
 func (f *Folder) list(name string) ([]fs.DirEntry, error) {
-	entries, err := inside(f, name, fs.ReadDir)
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return f.hides(name + "/" + e.Name()) }), err
+	entries, err := inside(f, name, readDir)
+	folder := f.target(name)
+	isHidden := func(entry fs.DirEntry) bool {
+		if entry.Type() == fs.ModeSymlink {
+			return f.hides(f.target(name + "/" + entry.Name()))
+		}
+		return f.hides(filepath.Join(folder, entry.Name()))
+	}
+	return slices.DeleteFunc(entries, isHidden), err
+}
+
+// readDir looks before it opens, since opening a FIFO waits for a writer.
+func readDir(files fs.FS, name string) ([]fs.DirEntry, error) {
+	info, err := fs.Stat(files, name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, errNoFolder
+	}
+	return fs.ReadDir(files, name)
 }
 
 // note keeps the first answer, so that a change in the middle of a reading counts.
@@ -88,14 +117,15 @@ func (f *Folder) note(question look, answer string) {
 	f.seen[question] = cmp.Or(f.seen[question], answer)
 }
 
-func describe(info fs.FileInfo, err error) string {
+// describe has the target, since the files of one checkout often have the same time.
+func (f *Folder) describe(name string, info fs.FileInfo, err error) string {
 	switch {
 	case err != nil:
 		return err.Error()
 	case info.IsDir():
 		return "folder"
 	}
-	return fmt.Sprint(info.Size(), info.Mode(), info.ModTime().UnixNano())
+	return fmt.Sprint(info.Size(), info.Mode(), info.ModTime().UnixNano(), f.target(name))
 }
 
 // describeList leaves out the files that editors make beside the one that is open.
@@ -103,7 +133,7 @@ func describeList(entries []fs.DirEntry, err error) string {
 	var names []string
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ".") && !strings.HasSuffix(entry.Name(), "~") {
-			names = append(names, entry.Name())
+			names = append(names, fs.FormatDirEntry(entry))
 		}
 	}
 	return fmt.Sprint(names, err)
@@ -134,5 +164,6 @@ func (f *Folder) answer(question look) string {
 	if question.list {
 		return describeList(f.list(question.name))
 	}
-	return describe(inside(f, question.name, fs.Stat))
+	info, err := inside(f, question.name, fs.Stat)
+	return f.describe(question.name, info, err)
 }

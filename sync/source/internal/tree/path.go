@@ -54,11 +54,17 @@ func (p Path) Base() string { return path.Base(p.Name) }
 
 // Within reports whether p is folder, or lies under it.
 func (p Path) Within(folder Path) bool {
-	return p.Tree == folder.Tree && (folder.Name == "." || strings.HasPrefix(p.Name+"/", folder.Name+"/"))
+	_, isBelow := below(p.Name, folder.Name)
+	return isBelow && p.Tree == folder.Tree && fs.ValidPath(p.Name)
 }
 
 // String returns what messages call p.
-func (p Path) String() string { return p.Tree.show(p.Name) }
+func (p Path) String() string {
+	if path.IsAbs(p.Name) {
+		return p.Name
+	}
+	return p.Tree.show(p.Name)
+}
 
 // Stat follows a symbolic link.
 func (p Path) Stat() (fs.FileInfo, error) { return p.Tree.Stat(p.Name) }

@@ -77,7 +77,8 @@ func (t *Tree) Open(name string) (fs.File, error) {
 	if err := t.budget.spend(info.Size()); err != nil {
 		return nil, err
 	}
-	return t.files.Open(name)
+	file, err := t.files.Open(name)
+	return file, t.explain(name, err)
 }
 
 // Stat follows a symbolic link, if that stays in the tree.
@@ -98,7 +99,10 @@ func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, t.explain(name, err)
 	}
-	return entries, t.budget.spend(int64(len(entries)))
+	if err := t.budget.spend(int64(len(entries))); err != nil {
+		return nil, err
+	}
+	return entries, nil
 }
 
 func (t *Tree) check(name string) error {
@@ -117,6 +121,9 @@ func (t *Tree) check(name string) error {
 func (t *Tree) explain(name string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, ErrLimit) { // of a tree that this one is assembled from
+		return err
 	}
 	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = onPath.Err

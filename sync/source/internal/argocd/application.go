@@ -53,10 +53,7 @@ func readApplication(s *site.Scope, o *site.Object) (err error) {
 	if app.scope == nil {
 		return err
 	}
-	for _, fields := range app.sources() {
-		app.report(app.read(fields))
-	}
-	return nil
+	return site.ReadEach(app.scope, o.Origin, app.sources(), app.read)
 }
 
 // report lists err, if there is one, and lets the reading go on.

@@ -77,6 +77,22 @@ generators:
 		"dev 1.0.0", "dev 3.0.0", "prod 2.0.0", "prod 3.0.0")
 }
 
+func TestAnAssumedClusterGetsAValueThatOnlyOthersHave(t *testing.T) {
+	const merge = `
+generators:
+- merge:
+    mergeKeys: [server]
+    generators:
+    - clusters: {values: {chart: base}}
+    - clusters: {selector: {matchLabels: {kubernetes: old}}, values: {chart: web, v: 1.0.0}}
+    - clusters: {selector: {matchLabels: {kubernetes: new}}, values: {chart: web, v: 2.0.0}}`
+	for _, spec := range []string{merge + installing("{{values.chart}}", "{{values.v}}"), goSyntax + merge + installing("{{.values.chart}}", "{{.values.v}}")} {
+		expectCharts(t, read(t, files{"app.yaml": appSet(spec)}), "base 1.0.0", "web 1.0.0", "web 2.0.0")
+	}
+	withDefault := "\ngoTemplate: true" + merge + installing("web", `{{ if .values.v }}{{ .values.v }}{{ else }}0.1.0{{ end }}`)
+	expectCharts(t, read(t, files{"app.yaml": appSet(withDefault)}), "web 0.1.0", "web 1.0.0", "web 2.0.0")
+}
+
 func TestVarsDescribeOneCluster(t *testing.T) {
 	f := files{"app.yaml": appSet(byEnvironment + installing("{{values.chart}}", "{{values.v}}"))}
 	withVars(t, f, map[string]string{"web": "enabled", "metadata.labels.env": "prod"}).Expect(t, "chart https://charts.example.com web 3.0.0 (app.yaml:1)")

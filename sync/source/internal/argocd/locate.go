@@ -1,11 +1,12 @@
 package argocd
 
 import (
-	"cmp"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/argocd/appset"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -65,8 +66,7 @@ func (app *application) lender(variable string) (l location, ok bool) {
 
 func (app *application) lentFiles(l location) (tree.Path, error) {
 	if site.IsUnknown(l.RepoURL) {
-		app.warn(problem.New("", "the repository of its value files is not known, so the source's own is taken").
-			Fix("give %s under the source's vars", firstUnknown(l.RepoURL)))
+		app.warnUnknown(l.RepoURL, "the repository of the value files is not known, so the source's own is taken")
 		return app.scope.Checkout()
 	}
 	if err := l.checkReplaced(); err != nil {
@@ -76,11 +76,12 @@ func (app *application) lentFiles(l location) (tree.Path, error) {
 	return in.top, err
 }
 
-// firstUnknown returns the name of the first placeholder in text, and nothing else of it.
-func firstUnknown(text string) string {
-	_, rest, _ := strings.Cut(site.Readable(text), "${")
-	name, _, _ := strings.Cut(rest, "}")
-	return cmp.Or(name, "it")
+var unknownName = regexp.MustCompile(`\$\{\w+\}`)
+
+// warnUnknown says what was done about the placeholders in text, and repeats nothing else of it.
+func (app *application) warnUnknown(text, consequence string) {
+	names := strings.Join(unknownName.FindAllString(site.Readable(text), -1), " and ")
+	appset.WarnOfCluster(app.scope, app.Origin, problem.New("", "%s", consequence).Fix("give %s under the source's vars", names))
 }
 
 func (r *release) read(file helmFile) ([]byte, error) {

@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -17,26 +18,22 @@ type folder struct{ top, dir tree.Path }
 
 // repositoryChart returns the chart that a source names in a Helm repository or a registry.
 func (src *source) repositoryChart() (chart site.Chart, ok bool) {
-	url := strings.TrimRight(src.RepoURL, "/")
-	chart.Version, chart.Digest = src.versionAndDigest()
+	url := src.RepoURL
 	// Since Argo CD 3.1, an oci:// URL is the whole name, whatever chart says.
 	isWholeName := strings.HasPrefix(url, ociScheme) && (src.Chart == "" || src.Chart == path.Base(url) || src.Path != "")
 	switch {
-	case isWholeName && (path.Clean(src.Path) != "." || src.Chart == "" && !isSet(src.Helm)):
-		return chart, false // only its files can tell what it is
-	case isWholeName:
-	case src.Chart == "":
+	case isWholeName && path.Clean(src.Path) == "." && (src.Chart != "" || isSet(src.Helm)):
+		chart = site.ChartAt(url)
+	case isWholeName, src.Chart == "": // only its files can tell what it is
 		return chart, false
-	case strings.Contains(url, "://") && !strings.HasPrefix(url, ociScheme):
-		chart.Repo = url
-		chart.Name = src.Chart
-		return chart, true
-	default: // in a registry, a chart's name may have slashes
-		url = ociScheme + strings.TrimPrefix(url, ociScheme) + "/" + src.Chart
+	case strings.Contains(url, "://"):
+		chart = site.ChartIn(url, src.Chart)
+	default:
+		chart = site.ChartIn(ociScheme+url, src.Chart)
 	}
-	end := strings.LastIndex(url, "/")
-	chart.Repo = url[:end]
-	chart.Name = url[end+1:]
+	version, digest := src.versionAndDigest()
+	chart.Version = cmp.Or(version, chart.Version)
+	chart.Digest = cmp.Or(digest, chart.Digest)
 	return chart, true
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,16 +78,14 @@ var basePath = regexp.MustCompile(`^\$\{\w+\}(\w[^$]*)$`)
 // guess stands in for an optional file whose path is unknown.
 func (r *release) guess(file valueFile) []valueFile {
 	match := basePath.FindStringSubmatch(site.Readable(file.name))
-	if match != nil && file.path.Tree != nil {
-		file.path.Name = strings.TrimSuffix(file.path.Name, file.name) + match[1]
+	if match == nil || file.path.Tree == nil {
+		r.app.warnUnknown(file.name, "the path of an optional value file is not known, so it is left out")
+		return nil
 	}
-	if match != nil && file.path.Tree != nil && file.path.IsFile() {
-		r.app.warn(problem.New("", "the base path of its value files is not known, so none is taken").Fix("give %s under the source's vars", firstUnknown(file.name)))
-		file.name = match[1]
-		return []valueFile{file}
-	}
-	r.app.warn(problem.New("", "the path of an optional value file is not known, so it is left out").Fix("give %s under the source's vars", firstUnknown(file.name)))
-	return nil
+	r.app.warnUnknown(file.name, "the base path of the value files is not known, so none is taken")
+	file.path.Name = path.Clean(strings.TrimSuffix(file.path.Name, path.Clean(file.name)) + match[1])
+	file.name = match[1]
+	return []valueFile{file}
 }
 
 func (r *release) matches(pattern valueFile) (files []valueFile, err error) {
@@ -100,8 +99,8 @@ func (r *release) matches(pattern valueFile) (files []valueFile, err error) {
 	if len(paths) == 0 && err == nil && !pattern.optional {
 		return nil, problem.New("", "no file matches %s", pattern).Fix("correct it, or set ignoreMissingValueFiles")
 	}
-	for _, path := range paths {
-		files = append(files, valueFile{helmFile: helmFile{name: path.Name, path: path}})
+	for _, match := range paths {
+		files = append(files, valueFile{helmFile: helmFile{name: match.Name, path: match}})
 	}
 	return files, err
 }

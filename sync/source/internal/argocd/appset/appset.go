@@ -56,7 +56,7 @@ func Read(scope *site.Scope, o *site.Object) error {
 		scope.Unresolved(o.Origin, failure)
 	}
 	if s.assumed {
-		scope.Warn(o.Origin, problem.New("", "no source has a cluster's Secret or its labels, so a cluster that its selectors match is assumed").
+		WarnOfCluster(scope, o.Origin, problem.New("", "no source has a cluster's Secret or its labels, so a cluster that matches the selectors is assumed").
 			Fix("add the Secrets to sources, or give the cluster's name, labels and annotations under the source's vars"))
 	}
 	for _, application := range applications {
@@ -66,6 +66,14 @@ func Read(scope *site.Scope, o *site.Object) error {
 		}
 	}
 	return nil
+}
+
+// WarnOfCluster is for a warning that all sets of a source share. It names none, so that it is printed once, with a count.
+func WarnOfCluster(scope *site.Scope, at site.Origin, err error) {
+	if at.Template == "" {
+		at.Object = ""
+	}
+	scope.Warn(at, err)
 }
 
 func newSet(scope *site.Scope, o *site.Object) (s *set, err error) {
@@ -96,6 +104,9 @@ func (s *set) applications() (applications []*site.Object, failures []error, err
 			failures = append(failures, err)
 		}
 		template := s.templateFor(generator)
+		if err := s.complete(rows, template); err != nil {
+			return nil, nil, err
+		}
 		for _, r := range rows {
 			application, err := s.application(template, r.params)
 			switch {

@@ -1,7 +1,6 @@
 package appset
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/atoll/atoll/sync/source/internal/argocd/gotemplate"
@@ -136,15 +135,8 @@ func textsOf(value any) map[string]string {
 
 // variable returns a parameter from vars, where it may also be spelled as messages spell it, or else a placeholder.
 func (s *set) variable(name string) string {
-	vars := s.scope.Vars()
-	if value, ok := vars[name]; ok {
+	if value, ok := s.scope.Vars()[name]; ok {
 		return value
 	}
-	unknown := site.Unknown(name)
-	for _, key := range slices.Sorted(maps.Keys(vars)) {
-		if site.Unknown(key) == unknown {
-			return vars[key]
-		}
-	}
-	return unknown
+	return s.scope.Fill(site.Unknown(name))
 }

@@ -117,6 +117,9 @@ func (s *set) override(bases, overrides []row, mergeKeys []string) (rows []row, 
 			if !slices.EqualFunc(key, keys[i], mayEqual) {
 				continue
 			}
+			if err := s.budget.SpendOn(over.params); err != nil {
+				return nil, err
+			}
 			both, possible := base.assumption.and(over.assumption)
 			if !possible {
 				continue

@@ -70,6 +70,9 @@ func (s *set) addValues(params map[string]any, values map[string]string, outer m
 	}
 	known := params
 	if outer != nil {
+		if err := s.budget.SpendOn(outer); err != nil {
+			return err
+		}
 		known = overlay(params, outer)
 	}
 	replaced := map[string]string{}

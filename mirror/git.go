@@ -84,7 +84,15 @@ func (s *Session) Git(ctx context.Context, ref GitRef) (fs.FS, error) {
 func (s *Session) fetchGit(ctx context.Context, c gitCopy, namedBy string) (*gitrepo.Snapshot, error) {
 	earlier, _ := gitrepo.Open(c.file) // a damaged one is fetched again
 	tempDir := s.store.Disk.TempDir()
-	fetch := gitrepo.Fetch{Pool: s.pool, Via: s.viaURL(c.address.URL, namedBy), Address: c.address, Ref: c.ref, Earlier: earlier, TempDir: tempDir}
+	fetch := gitrepo.Fetch{
+		Pool:      s.pool,
+		Via:       s.viaURL(c.address.URL, namedBy),
+		Address:   c.address,
+		Ref:       c.ref,
+		Earlier:   earlier,
+		TempDir:   tempDir,
+		Unpacking: s.reading,
+	}
 	current, err := fetch.Do(ctx)
 	if err != nil {
 		return earlier, err

@@ -11,13 +11,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 )
 
-// searchDepths says how many commits of each ref are searched in turn for one that the server does
-// not give by its hash. After these, the whole history is.
+// searchDepths says how many commits of each branch are searched in turn for one that the server does
+// not give by its hash. After these, the whole history of all branches and tags is.
 var searchDepths = []int{64, 1024}
 
 const wholeHistory = 0
@@ -37,6 +38,8 @@ type Fetch struct {
 	Earlier *Snapshot
 	// TempDir gets a file with no name, which lasts as long as the result.
 	TempDir string
+	// Unpacking bounds the packs that are indexed at once, which is what takes memory.
+	Unpacking *semaphore.Weighted
 }
 
 // Do returns the commit that Ref chooses now, which may be Earlier itself.
@@ -84,7 +87,10 @@ func (f Fetch) talk(ctx context.Context, conn *upstream.GitConn, depth int) (*Sn
 	if want, ok := directWant(list, hash); ok {
 		return f.receive(ctx, conn, request(list, []plumbing.Hash{want}, 1), hash)
 	}
-	snapshot, err := f.receive(ctx, conn, request(list, f.Ref.tips(list), depth), hash)
+	snapshot, err := f.receive(ctx, conn, request(list, f.Ref.tips(list, depth), depth), hash)
+	if errors.Is(err, errNoCommit) && depth != wholeHistory {
+		return nil, errFurtherBack
+	}
 	if _, tooLarge := errors.AsType[limitError](err); tooLarge {
 		return nil, problem.New("", "its history had to be searched, and %w", err).Fix("name the commit by a tag, or by its full hash if the server allows that")
 	}
@@ -122,13 +128,14 @@ func directWant(list *packp.AdvRefs, hash string) (plumbing.Hash, bool) {
 }
 
 // tips returns the refs in whose history a commit is sought.
-func (r Ref) tips(list *packp.AdvRefs) []plumbing.Hash {
-	if tip, ok := list.References[headsPath+r.Branch]; ok {
+func (r Ref) tips(list *packp.AdvRefs, depth int) []plumbing.Hash {
+	everywhere := depth == wholeHistory
+	if tip, ok := list.References[headsPath+r.Branch]; ok && !everywhere {
 		return []plumbing.Hash{tip}
 	}
 	var tips []plumbing.Hash
 	for name, tip := range list.References {
-		if strings.HasPrefix(name, headsPath) || strings.HasPrefix(name, tagsPath) {
+		if strings.HasPrefix(name, headsPath) || everywhere && strings.HasPrefix(name, tagsPath) {
 			tips = append(tips, tip)
 		}
 	}
@@ -149,10 +156,14 @@ func (f Fetch) receive(ctx context.Context, conn *upstream.GitConn, req *packp.U
 			file.Close()
 		}
 	}()
-	size, shallow, err := download(conn, req, file)
+	size, err := download(conn, req, file)
 	if err != nil {
 		return nil, err
 	}
+	if err := f.Unpacking.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer f.Unpacking.Release(1)
 	p, err := indexPack(ctx, io.NewSectionReader(file, 0, size))
 	if err != nil {
 		return nil, err
@@ -161,8 +172,6 @@ func (f Fetch) receive(ctx context.Context, conn *upstream.GitConn, req *packp.U
 	switch {
 	case err != nil:
 		return nil, err
-	case !found && shallow && req.Depth != packp.DepthCommits(1):
-		return nil, errFurtherBack
 	case !found:
 		return nil, errNoCommit
 	}

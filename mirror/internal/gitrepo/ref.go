@@ -24,7 +24,7 @@ const (
 var commitName = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
 
 // Ref chooses a commit. As for Flux, the first field that is set counts, and Branch also says
-// where Commit is found. With none, it is the tip of the default branch.
+// where Commit is sought first. With none, it is the tip of the default branch.
 type Ref struct {
 	Commit string
 	// Name is a ref as git fetch reads it, or else a commit, or else a range of versions.

@@ -35,14 +35,14 @@ func request(list *packp.AdvRefs, wants []plumbing.Hash, depth int) *packp.Uploa
 	return req
 }
 
-// download writes the pack that answers req, and reports whether that leaves out some history.
-func download(conn *upstream.GitConn, req *packp.UploadPackRequest, to io.Writer) (size int64, shallow bool, err error) {
+// download writes the pack that answers req.
+func download(conn *upstream.GitConn, req *packp.UploadPackRequest, to io.Writer) (size int64, err error) {
 	var text strings.Builder
 	if err := errors.Join(req.UploadRequest.Encode(&text), pktline.NewEncoder(&text).EncodeString("done\n")); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	if err := conn.Ask(text.String()); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	in := &io.LimitedReader{R: conn, N: maxPack}
 	response := packp.NewUploadPackResponse(req)
@@ -53,13 +53,13 @@ func download(conn *upstream.GitConn, req *packp.UploadPackRequest, to io.Writer
 	_, ofDisk := errors.AsType[*fs.PathError](err)
 	switch {
 	case in.N == 0:
-		return 0, false, errPackTooLarge
+		return 0, errPackTooLarge
 	case err != nil && strings.Contains(err.Error(), notOurRef):
-		return 0, false, errNoCommit
+		return 0, errNoCommit
 	case err != nil && !ofDisk:
-		return 0, false, conn.Explain(err)
+		return 0, conn.Explain(err)
 	}
-	return size, len(response.Shallows) > 0, err
+	return size, err
 }
 
 func packIn(response io.Reader, req *packp.UploadPackRequest) io.Reader {

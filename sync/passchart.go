@@ -14,13 +14,12 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// errPostponed is the outcome of a chart that installs others, until those have been taken.
-var errPostponed = errors.New("postponed")
-
 // chartOutcome is what became of one version of a chart, whichever entries want it.
 type chartOutcome struct {
 	root *graph.Root // nil if it could not be loaded
 	errs []error
+	// postponed means that it installs other charts, and must be taken again after those.
+	postponed bool
 }
 
 // entriesError is a failure that only some of a chart's entries have caused.
@@ -31,11 +30,12 @@ type entriesError struct {
 
 func (e entriesError) Unwrap() error { return e.error }
 
-// chart takes one version of a wanted chart. It reports each failure, and returns the first.
-func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error {
+// chart takes one version of a wanted chart. It returns the first failure, and unless the chart is
+// postponed it reports each.
+func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) (postponed bool, err error) {
 	outcome, err := p.taken.Do(ref, func() (chartOutcome, error) { return p.take(ctx, ref) })
-	if err != nil {
-		return err
+	if err != nil || outcome.postponed {
+		return outcome.postponed, cmp.Or(err, cmp.Or(outcome.errs...))
 	}
 	for _, err := range outcome.errs {
 		neededBy := []string{by}
@@ -50,7 +50,7 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) error 
 	if outcome.root != nil {
 		p.tellCharts(outcome.root, by, len(outcome.errs) == 0)
 	}
-	return cmp.Or(outcome.errs...)
+	return false, cmp.Or(outcome.errs...)
 }
 
 // take fetches a chart with all that it needs, and commits it only if nothing is missing:
@@ -70,7 +70,7 @@ func (p *pass) take(ctx context.Context, ref mirror.ChartRef) (chartOutcome, err
 	}
 	mayInstall := func(e *selection.Entry) bool { return e.MayInstall(root.To.Version) }
 	if !p.followed && slices.ContainsFunc(p.entriesOf(ctx, root.To), mayInstall) {
-		return chartOutcome{}, errPostponed
+		return chartOutcome{errs: errs, postponed: true}, nil
 	}
 	if len(errs) == 0 {
 		err = p.session.Copy(ctx, g)

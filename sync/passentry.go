@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -31,13 +32,10 @@ func (p *pass) entry(ctx context.Context, e *selection.Entry) (postponed []entry
 // version returns false if the chart must wait for those that it installs.
 func (p *pass) version(ctx context.Context, v entryVersion) (done bool) {
 	e := v.entry
-	err := p.chart(ctx, mirror.ChartRef{ChartName: e.ChartName(), Version: v.version, Digest: e.Digest}, e.By)
-	if errors.Is(err, errPostponed) {
-		return false
-	}
+	postponed, err := p.chart(ctx, mirror.ChartRef{ChartName: e.ChartName(), Version: v.version, Digest: e.Digest}, e.By)
 	p.noteOutcome(e.Ref.Stored(), v.version, err)
 	p.noteFailure(e, err)
-	return true
+	return !postponed
 }
 
 func (p *pass) noteFailure(e *selection.Entry, err error) {
@@ -46,10 +44,23 @@ func (p *pass) noteFailure(e *selection.Entry, err error) {
 	p.failed[e] = cmp.Or(p.failed[e], err)
 }
 
-func (p *pass) failureOf(e *selection.Entry) error {
+// nestedFailure returns the first failure of a nested entry, or of one that it installs in turn.
+// Where charts install one another, the latter is not among the entry's own yet.
+func (p *pass) nestedFailure(ctx context.Context, e *selection.Entry) error {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.failed[e]
+	err := p.failed[e]
+	p.mu.Unlock()
+	for _, version := range p.versionsOf(ctx, e) {
+		for _, nested := range e.Installs(version) {
+			if err == nil && nested.Own == nil {
+				err = p.nestedFailure(ctx, nested)
+			}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("nested chart %s: %w", e.Name, err)
+	}
+	return nil
 }
 
 // noteOutcome remembers whether a selected version or tag could be stored.

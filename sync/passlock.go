@@ -38,7 +38,7 @@ func (p *pass) restOfLock(ctx context.Context) {
 	}
 	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
 		if !led[pin.Stored()+":"+pin.Version] {
-			_ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
+			_, _ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
 		}
 	})
 }

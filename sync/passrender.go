@@ -2,7 +2,6 @@ package sync
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/atoll/atoll/config/problem"
@@ -118,9 +117,8 @@ func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, versio
 		for _, version := range p.versionsOf(ctx, e) {
 			needs.Charts = append(needs.Charts, e.Nested(version))
 		}
-		// A chart that installs itself fails for its own reasons, or not at all.
-		if err := p.failureOf(e); err != nil && e.Ref != parent.Ref {
-			errs = append(errs, causedBy(fmt.Errorf("nested chart %s: %w", e.Name, err), parent))
+		if err := p.nestedFailure(ctx, e); err != nil {
+			errs = append(errs, causedBy(err, parent))
 		}
 	}
 	return needs, errs

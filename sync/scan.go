@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -82,13 +84,20 @@ func scanEntry(ctx context.Context, cfg *config.Config, e *selection.Entry) (s S
 	if e.Own == nil || len(s.Charts) > 0 { // not all of it was rendered
 		for _, image := range mirror.ImagesInValues(e.Values, cfg.NamedHosts()) {
 			named := slices.ContainsFunc(s.Images, func(other ScannedImage) bool { return other.Image == image.Image })
-			if !named && source.CheckKnown("", image.Image) == nil {
+			if !named && source.CheckKnown("", image.Image) == nil && !mayReplace(e.Rendering().Overlays, image.Image) {
 				s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
 			}
 		}
 	}
 	s.Images = slices.DeleteFunc(s.Images, func(image ScannedImage) bool { return e.Excuses(image.Image) })
 	return s
+}
+
+// mayReplace reports whether any overlay names an image's repository.
+func mayReplace(overlays [][]byte, image string) bool {
+	ref, _ := naming.ParseImage(image) // a scan has found it
+	name := []byte(strings.TrimPrefix(ref.Path, "library/"))
+	return slices.ContainsFunc(overlays, func(overlay []byte) bool { return bytes.Contains(overlay, name) })
 }
 
 func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (s Scanned) {

@@ -134,7 +134,7 @@ func (r *Reading) checkout(in Input) (checkout site.Checkout, knowsTop bool, err
 	if !isFolder(start) {
 		dir = filepath.Dir(start)
 	}
-	gitRoot, urls, err := mirror.GitRemotes(dir)
+	gitRoot, urls, err := mirror.GitRemotes(existing(dir))
 	if err != nil {
 		return checkout, false, err
 	}

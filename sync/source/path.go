@@ -28,3 +28,11 @@ func relative(folder, path string) string {
 }
 
 func holds(folder, path string) bool { return filepath.IsLocal(relative(folder, path)) }
+
+// existing returns the nearest folder at or above path.
+func existing(path string) string {
+	for !isFolder(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return path
+}

@@ -110,9 +110,22 @@ func (s *Scope) apply(applied Object) {
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
 		s.Then(o, s.site.readers[t])
 	}
-	if o.Origin.Template == "" { // a render has found a chart's images
+	switch {
+	case o.Origin.Template != "": // a render has found a chart's images
+	case t == ConfigMap || t == Secret:
+		s.Then(o, addImagesUnlessUsed)
+	default:
 		s.addImagesOf(o)
 	}
+}
+
+// addImagesUnlessUsed passes over values and variables. They hold only parts of names, which a render puts together.
+func addImagesUnlessUsed(s *Scope, o *Object) error {
+	unused, err := s.Unused(o)
+	if unused {
+		s.addImagesOf(o)
+	}
+	return err
 }
 
 // Then has a reader called for o later. It is for a part of a reader's work that may wait, so that the rest is not done twice.

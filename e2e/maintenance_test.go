@@ -28,7 +28,10 @@ func onDisk(a *Atoll, d digest.Digest) bool {
 // backdate makes every file of a stopped Atoll two hours old, which is past the default grace.
 func backdate(t *testing.T, a *Atoll) {
 	t.Helper()
-	err := filepath.WalkDir(a.Data(), func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir(a.Data(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() == fs.ModeSymlink { // to a socket that is gone
+			return nil
+		}
 		return errors.Join(err, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)))
 	})
 	if err != nil {

@@ -18,7 +18,12 @@ var errExpression = problem.New("", "it has a ${…} that Flux cannot substitute
 	Fix("write $${ for a plain ${, or annotate it with %s: disabled", substituteMark)
 
 // expand is envsubst, with a limit and with errors that quote nothing.
-func expand(text string, values map[string]string) (string, error) {
+func expand(text string, values map[string]string) (expanded string, err error) {
+	defer func() {
+		if recover() != nil { // envsubst panics if a substring's end overflows
+			err = errExpression
+		}
+	}()
 	parsed, err := parse.Parse(text)
 	if err != nil {
 		return "", errExpression
@@ -26,7 +31,7 @@ func expand(text string, values map[string]string) (string, error) {
 	if expandedSize(parsed.Root, values) > maxExpanded {
 		return "", problem.New("", "its variables may expand past the limit of %d MiB", maxExpanded>>20).Fix("use fewer or shorter ones")
 	}
-	expanded, err := envsubst.Eval(text, func(name string) (string, bool) { return values[name], true })
+	expanded, err = envsubst.Eval(text, func(name string) (string, bool) { return values[name], true })
 	if err != nil {
 		return "", errExpression
 	}

@@ -102,6 +102,7 @@ func TestSubstituteReplacesOnlyWhatVarsHas(t *testing.T) {
 func FuzzSubstitution(f *testing.F) {
 	f.Add("image: a:${A:1:2}${B:=${C}} $${D}\ntag: ${E/a/b}")
 	f.Add("${A: -9:-9} ${#A} ${A%%[}")
+	f.Add("${A:1:9223372036854775807}")
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := replaceKnown(text, nil); got != text {
 			t.Errorf("with no variables, %q became %q", text, got)

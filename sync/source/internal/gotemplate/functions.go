@@ -15,6 +15,8 @@ var leftOut = []string{
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
 
+var deepCopy = sprig.GenericFuncMap()["deepCopy"].(func(any) any)
+
 // functions returns those that need no environment, network, clock or chance.
 func functions() template.FuncMap {
 	funcs := sprig.HermeticTxtFuncMap()

@@ -14,6 +14,13 @@ func TestTemplatesRunWithSprigAndTheirOwnDelimiters(t *testing.T) {
 	}
 }
 
+func TestADictionaryCanBeMergedWithOneThatHoldsIt(t *testing.T) {
+	got, err := Dialect{}.Execute(`{{ $d := dict "a" (dict) }}{{ mergeOverwrite $d (dict "a" $d) | toJson }} {{ merge (dict) | toJson }}`, nil)
+	if want := `{"a":{"a":{}}} {}`; got != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
 func TestTheEnvironmentAndTheNetworkAreOutOfReach(t *testing.T) {
 	for _, name := range []string{"env", "expandenv", "getHostByName", "genPrivateKey"} {
 		_, err := Dialect{}.Execute(`{{ if false }}{{ `+name+` "" }}{{ end }}`, nil)

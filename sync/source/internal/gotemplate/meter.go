@@ -58,6 +58,10 @@ func (m *meter) metered(name string, function any) any {
 			m.weigh(arg, 0)
 		}
 		m.spend(stepCost + growth(name, args))
+		if strings.Contains(strings.ToLower(name), "merge") {
+			// A source that holds the destination would grow while it is merged.
+			args[1] = reflect.ValueOf(deepCopy(args[1].Interface()))
+		}
 		return call(args)
 	}).Interface()
 }

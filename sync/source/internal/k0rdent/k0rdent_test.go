@@ -62,7 +62,7 @@ func TestAnUnusedTemplateIsReadFromEachKindOfSource(t *testing.T) {
 		"helm: {chartSource: {path: chart, " + own + "}}":                                        "chart local (top.yaml:1)",
 		"kustomize: {path: app, remoteSourceSpec: {git: {url: '" + sitetest.CheckoutURL + "'}}}": "image r.example/app:1 (app/pod.yaml:1)",
 		"resources: {path: app, " + own + "}":                                                    "image r.example/app:1 (app/pod.yaml:1)",
-		"resources: {localSourceRef: {kind: Secret, name: m}}":                                "image r.example/held:1 (top.yaml:3)",
+		"resources: {localSourceRef: {kind: Secret, name: m}}":                                   "image r.example/held:1 (top.yaml:3)",
 		"resources: {remoteSourceSpec: {bucket: {bucketName: b}}}":                               "unresolved (top.yaml:1)",
 	} {
 		t.Run(spec, func(t *testing.T) {

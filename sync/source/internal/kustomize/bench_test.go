@@ -49,7 +49,7 @@ var layouts = map[string]func(f files, app string) (alone string){
 		writeFolder(f, app)
 		addEntry(f, "resources", app)
 		addEntry(f, "images", "{name: r.test/"+app+", newTag: '2'}")
-		addEntry(f, "patches", "{target: {kind: Deployment, name: "+app+"}, patch: '[{op: add, path: /spec/paused, value: true}]'}")
+		addEntry(f, "patches", "{target: {kind: Deployment, name: "+app+"}, patch: '- {op: add, path: /spec/paused, value: true}'}")
 		return ""
 	},
 	"copies": func(f files, app string) string {

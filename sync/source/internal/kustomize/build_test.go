@@ -70,7 +70,7 @@ func TestObjectsKeepTheirOriginsThroughRenames(t *testing.T) {
 	}}, "prod", Overlay{})
 	r.Expect(t, "image r.test/a:1 (base/pods.yaml:6)", "image r.test/b:2 (base/pods.yaml:8)")
 	for name, want := range map[string]string{"Service/x-c-y": "base/list.json:2", "Secret/x-d-y": "base/kustomization.yaml:4"} {
-		if got := r.object(t, name).Origin.Position.String(); got != want {
+		if got := r.object(t, name).Origin.String(); got != want {
 			t.Errorf("%s is from %s, want %s", name, got, want)
 		}
 	}
@@ -86,7 +86,7 @@ func TestOverlayIsMergedIntoTheKustomization(t *testing.T) {
 		Namespace: "flux", NamePrefix: "flux-", Images: []types.Image{{Name: "r.test/a", NewTag: "2"}},
 		Components: []string{"more", "gone"}, IgnoreMissingComponents: true, CommonLabels: map[string]string{"a": "b"},
 		Patches: []types.Patch{{
-			Patch:  "[{op: replace, path: /spec/containers/0/image, value: 'r.test/b:3'}]",
+			Patch:  "- {op: replace, path: /spec/containers/0/image, value: 'r.test/b:3'}",
 			Target: &types.Selector{ResId: resid.ResId{Name: "b"}},
 		}},
 	})
@@ -149,7 +149,8 @@ func TestOneMistakeIsOneUnresolvedAndTheRestIsBuilt(t *testing.T) {
 		"object twice":          {more: "- x\n", file: secret + "\n---\n" + secret, at: "x:3", says: "twice"},
 		"patch with no target":  {more: "patches: [{path: patch.yaml}]\n", at: "kustomization.yaml:3", says: "Pod gone"},
 		"broken patch":          {more: "patches: [{path: x}]\n", file: "a: b\nkey: hunter2: c\n", at: "x:2"},
-		"failing patch":         {more: "patches: [{path: x, target: {kind: Pod}}]\n", file: "[{op: test, path: /kind, value: hunter2}]", at: "kustomization.yaml:3", says: "Pod a"},
+		"failing patch":         {more: "patches: [{path: x, target: {kind: Pod}}]\n", file: "- {op: test, path: /kind, value: hunter2}", at: "kustomization.yaml:3", says: "Pod a"},
+		"patch in near JSON":    {more: "patches: [{path: x, target: {kind: Job}}]\n", file: "[{op: remove, path: /a}]", at: "kustomization.yaml:3", says: "JSON"},
 		"bad literal":           {more: "secretGenerator: [{name: s, literals: [hunter2]}]\n", at: "kustomization.yaml:3", says: "KEY=VALUE"},
 		"missing env file":      {more: "secretGenerator: [{name: s, envs: [gone]}]\n", at: "kustomization.yaml:3"},
 		"merge into empty key":  {more: "- x\nsecretGenerator: [{name: s, behavior: merge}]\n", file: strings.Replace(secret, "stringData: {key", `data: {""`, 1), at: "kustomization.yaml:4"},

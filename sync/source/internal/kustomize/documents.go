@@ -8,22 +8,30 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
-// readDocuments decodes the file that an entry names, or else its inline text, and reports a failure.
+// decoded is a text and its documents.
+type decoded struct {
+	text      []byte
+	documents []any
+}
+
+// decode reads the file that an entry names, or else its inline text, and reports a failure.
 // kustomize gets no YAML that has not been through here, since it would expand any number of aliases.
-func (l *loader) readDocuments(at site.Origin, name, inline string) (documents []any, ok bool) {
+func (l *loader) decode(at site.Origin, name, inline string) (d decoded, ok bool) {
 	if name == "" {
-		documents, err := decodeDocuments(found{text: []byte(inline)})
+		text := []byte(inline)
+		documents, err := decodeDocuments(found{text: text})
 		if err != nil {
 			l.leaveOut(at, errInlineYAML)
 		}
-		return documents, err == nil
+		return decoded{text: bytes.TrimSpace(text), documents: documents}, err == nil
 	}
 	file, err := l.openFile(at, name)
 	if err == nil {
-		documents, err = decodeDocuments(file)
+		d.text = file.text
+		d.documents, err = decodeDocuments(file)
 	}
 	l.leaveOut(file.blame(at), err)
-	return documents, err == nil
+	return d, err == nil
 }
 
 var errInlineYAML = problem.New("", "its inline text is not valid YAML, or has aliases that expand too far").Fix("correct it")

@@ -102,11 +102,11 @@ func (l *loader) mergeInline(c *chart, values *site.Values, entry types.HelmChar
 }
 
 func (l *loader) valuesIn(at site.Origin, name string) map[string]any {
-	documents, _ := l.readDocuments(at, name, "")
-	if len(documents) == 0 {
+	d, _ := l.decode(at, name, "")
+	if len(d.documents) == 0 {
 		return nil
 	}
-	fields, ok := documents[0].(map[string]any)
+	fields, ok := d.documents[0].(map[string]any)
 	if !ok {
 		l.report(at, problem.New("", `its valuesFile is not "key: value" lines`).Fix("correct it"))
 	}

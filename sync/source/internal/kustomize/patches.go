@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -57,11 +58,14 @@ func (l *loader) addPatch(at site.Origin, entry types.Patch, key patchKey) {
 		l.leaveOut(at, problem.New("", "it needs either a patch or a path").Fix("give one of them"))
 		return
 	}
-	documents, ok := l.readDocuments(at, entry.Path, entry.Patch)
+	d, ok := l.decode(at, entry.Path, entry.Patch)
 	if !ok {
 		return
 	}
-	parsed, err := parsePatches(entry, key, documents)
+	if bytes.HasPrefix(d.text, []byte("[")) && !json.Valid(d.text) {
+		l.report(at, problem.New("", "its patch begins with [ and is not JSON, so kustomize refuses it").Fix("put its keys and texts in double quotes"))
+	}
+	parsed, err := parsePatches(entry, key, d.documents)
 	l.leaveOut(at, err)
 	for _, p := range parsed {
 		l.add(at, p.apply)

@@ -30,8 +30,8 @@ func (l *loader) addPlugins(k *kustomization, key string, entries []string, add 
 // pluginsOf takes an inline text, a file, or a kustomization whose objects are the plugins.
 func (l *loader) pluginsOf(at site.Origin, entry string) (plugins []*site.Object) {
 	if isInline(entry) {
-		documents, _ := l.readDocuments(at, "", entry)
-		for _, document := range documents {
+		d, _ := l.decode(at, "", entry)
+		for _, document := range d.documents {
 			fields, _ := document.(map[string]any)
 			plugins = append(plugins, site.NewObject(fields, at))
 		}

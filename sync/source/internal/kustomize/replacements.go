@@ -37,13 +37,13 @@ func (l *loader) readReplacements(at site.Origin, entry types.ReplacementField) 
 	if entry.Source != nil || len(entry.Targets) > 0 {
 		return nil, problem.New("", "it has both a path and a replacement").Fix("give each an entry of its own")
 	}
-	documents, _ := l.readDocuments(at, entry.Path, "")
-	if len(documents) == 0 {
+	d, _ := l.decode(at, entry.Path, "")
+	if len(d.documents) == 0 {
 		return nil, nil
 	}
-	list, isList := documents[0].([]any)
+	list, isList := d.documents[0].([]any)
 	if !isList {
-		list = documents[:1]
+		list = d.documents[:1]
 	}
 	err = site.Decode(list, &replacements)
 	return replacements, err

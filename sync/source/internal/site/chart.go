@@ -97,7 +97,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 		return err
 	}
 	// A chart that installs itself under one name after another is a cycle too.
-	identity := fmt.Sprint(r.Chart.Repo, chart.Name, chart.Version, chart.Filter, chart.Digest, digest.FromBytes(r.Archive), digestOf(chart.Values))
+	identity := fmt.Sprintln(r.Chart.Repo, chart.Name, chart.Version, chart.Filter, chart.Digest, digest.FromBytes(r.Archive), digestOf(chart.Values), chart.ValuesFiles)
 	r.scope, err = s.Enter(identity)
 	if r.scope == nil || !s.site.isNew(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
 		return err
@@ -121,7 +121,7 @@ func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 		return r.pack(chart.Local)
 	}
 	err = cmp.Or(CheckKnown("its chart", chart.Name), CheckKnown("its chart's version", chart.Version), CheckKnown("its chart's digest", chart.Digest),
-		CheckKnown("its chart's repository", WithoutLogin(chart.Repo)))
+		CheckKnown("its chart's repository", shownURL(chart.Repo)))
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (r *Release) chooseVersions(chart Chart) (err error) {
 	switch _, exact := r.Chart.Versions.Exact(); {
 	case chart.Digest != "" && !exact: // the digest outranks it
 		r.Chart.Versions = config.Versions{}
-	case (err != nil || chart.IsTag && !exact) && r.Chart.Repo.OCI() && tagPattern.MatchString(chart.Version):
+	case (err != nil && chart.Filter == "" || chart.IsTag && !exact) && r.Chart.Repo.OCI() && tagPattern.MatchString(chart.Version):
 		r.Chart.Versions = config.Versions{}
 		r.Tag = chart.Version
 	default:

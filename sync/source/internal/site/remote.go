@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -52,10 +53,17 @@ func (s *Scope) IsCheckout(url string) bool {
 	return slices.ContainsFunc(s.entry.URLs, func(own string) bool { return mirror.SameGitRepository(own, url) })
 }
 
-var login = regexp.MustCompile(`://[^/]*@`)
+// The second form is for a password with a "/" in it, where what follows the colon is no port.
+var login = regexp.MustCompile(`://(?:[^/]*@|[^/:[]*:\d*[^\d/].*@)`)
 
 // WithoutLogin returns a URL less its user and password.
 func WithoutLogin(url string) string { return login.ReplaceAllString(url, "://") }
+
+// shownURL also leaves out the query, which may hold a token.
+func shownURL(url string) string {
+	shown, _, _ := strings.Cut(WithoutLogin(url), "?")
+	return shown
+}
 
 // Git returns the top of a repository, which is the source's own if the URL says so.
 func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
@@ -64,7 +72,7 @@ func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
 	}
 	top, err := s.git(at, ref)
 	if err == nil {
-		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", WithoutLogin(ref.URL)).Fix("see that the site can reach it"))
+		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", shownURL(ref.URL)).Fix("see that the site can reach it"))
 	}
 	return top, err
 }
@@ -79,7 +87,7 @@ func (s *Scope) OwnGit(at Origin, ref mirror.GitRef) (tree.Path, error) {
 }
 
 func (s *Scope) git(at Origin, ref mirror.GitRef) (tree.Path, error) {
-	shown := WithoutLogin(ref.URL)
+	shown := shownURL(ref.URL)
 	err := cmp.Or(CheckKnown("its Git repository", shown), CheckKnown("its Git revision", ref.Name+ref.Branch+ref.Tag+ref.Semver+ref.Commit))
 	if err != nil {
 		return tree.Path{}, err
@@ -106,7 +114,7 @@ func (s *Scope) Artifact(at Origin, artifact Artifact) (tree.Path, error) {
 	if err != nil {
 		return tree.Path{}, err
 	}
-	return s.fetch(at, fmt.Sprint(artifact), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
+	return s.fetch(at, fmt.Sprint(artifact, at.Host), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
 		return s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
 	})
 }
@@ -130,10 +138,10 @@ func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) 
 }
 
 func (a Artifact) image() (image config.Image, err error) {
-	if err := cmp.Or(CheckKnown("its artifact", WithoutLogin(a.URL)), CheckKnown("its artifact's version", a.Digest+a.Semver+a.Tag)); err != nil {
+	if err := cmp.Or(CheckKnown("its artifact", shownURL(a.URL)), CheckKnown("its artifact's version", a.Digest+a.Semver+a.Tag)); err != nil {
 		return image, err
 	}
-	repository := ociScheme.ReplaceAllString(WithoutLogin(a.URL), "")
+	repository := ociScheme.ReplaceAllString(shownURL(a.URL), "")
 	switch {
 	case a.Digest != "":
 		image.Ref, err = naming.ParseImage(repository + "@" + a.Digest)
@@ -197,7 +205,7 @@ func hostOf(url string) string {
 
 // Download says that a file is needed, and returns it with the origin of its text.
 func (s *Scope) Download(at Origin, url string) ([]byte, Origin, error) {
-	shown := WithoutLogin(url)
+	shown := shownURL(url)
 	origin := Origin{Position: config.Position{File: shown}, Host: hostOf(shown)}
 	if err := CheckKnown("its file", shown); err != nil {
 		return nil, origin, err

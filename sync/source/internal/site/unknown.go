@@ -10,15 +10,18 @@ import (
 )
 
 var (
-	notInName = regexp.MustCompile(`[^a-z0-9]+`)
-	// The second form is for one that a word follows at once.
-	placeholder = regexp.MustCompile(`atoll-unknown-(?:([a-z0-9-]*?)-x\b|([a-z0-9-]*?)-x)`)
+	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
+	placeholder = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?)-x`)
 )
+
+// A placeholder ends at the first "-x", whatever follows it, so its name has escapedX in place of that.
+const escapedX = "--0x"
 
 // Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
 // and a tag, so that a chart renders with it and shows where it ends up.
 func Unknown(name string) string {
-	return "atoll-unknown-" + strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-") + "-x"
+	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	return "atoll-unknown-" + strings.ReplaceAll(name, "-x", escapedX) + "-x"
 }
 
 // IsUnknown reports whether text has a placeholder in it.
@@ -27,7 +30,7 @@ func IsUnknown(text string) bool { return strings.Contains(text, "atoll-unknown-
 // Readable returns text with ${NAME} for each placeholder.
 func Readable(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		name := placeholder.ReplaceAllString(found, "$1$2")
+		name := strings.ReplaceAll(placeholder.ReplaceAllString(found, "$1"), escapedX, "-x")
 		return "${" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "}"
 	})
 }

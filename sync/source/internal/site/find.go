@@ -38,46 +38,70 @@ func (s *Scope) FindOptional(ref Ref) (*Object, error) {
 	return s.find(ref, forOptional)
 }
 
-// List returns the objects of a type in all sources, once no more are to be expected.
+// List returns the objects of a type in all sources, in the order of their places, once no more are to be expected.
 func (s *Scope) List(t Type) ([]*Object, error) {
-	if err := s.await(name{Type: t}, forAll); err != nil {
+	if err := s.await(Ref{Type: t}, anywhere, forAll); err != nil {
 		return nil, err
 	}
-	return s.site.ofType[t], nil
+	objects := s.site.ofType[t]
+	if !slices.IsSortedFunc(objects, compareObjects) {
+		objects = slices.SortedStableFunc(slices.Values(objects), compareObjects)
+		s.site.ofType[t] = objects
+	}
+	return slices.Clip(objects), nil
 }
 
-func (s *Scope) await(n name, p patience) error {
-	if a := (awaited{name: n, cluster: s.cluster, patience: p}); !s.site.queue.givenUp[a] {
-		return a
-	}
-	return nil
+func (s *Scope) await(ref Ref, cluster string, p patience) error {
+	return s.site.queue.await(awaited{ref: ref, cluster: cluster, patience: p})
 }
 
 func (s *Scope) find(ref Ref, p patience) (*Object, error) {
-	wanted := name{Type: ref.Type, name: ref.Name}
-	candidates := slices.DeleteFunc(slices.Clone(s.site.index[wanted]), func(o *Object) bool {
-		return o.Namespace != ref.Namespace && o.Namespace != "" && ref.Namespace != ""
-	})
-	if len(candidates) == 0 {
-		return nil, s.await(wanted, p)
+	candidates, err := s.candidates(ref, p)
+	if err != nil || len(candidates) == 0 {
+		return nil, err
 	}
-	// One repository often describes several clusters, which use the same names.
-	order := func(a, b *Object) int { return slices.Compare(s.nearness(b, ref), s.nearness(a, ref)) }
-	slices.SortStableFunc(candidates, order)
-	nearest := candidates[0]
-	if nearest.scope.cluster != s.cluster {
-		if err := s.await(wanted, forNearer); err != nil {
-			return nil, err
-		}
-	}
-	for _, other := range candidates[1:] {
-		if order(nearest, other) == 0 && !sameContent(nearest, other) {
-			s.Warn(nearest.Origin, problem.New("", "it is taken for %s, though %s has another", ref, other.Origin.Position).
+	nearest := s.nearest(candidates, ref)
+	taken := slices.MinFunc(nearest, compareObjects)
+	for _, other := range nearest {
+		if other != taken && !sameContent(taken, other) {
+			s.Warn(taken.Origin, problem.New("", "it is taken for %s, though %s has another", ref, other.Origin.Position).
 				Fix("give each cluster's folder an entry of its own under sources"))
 		}
 	}
-	s.site.used[useKey(nearest)] = true
-	return nearest, nil
+	s.site.used[useKey(taken)] = true
+	return taken, nil
+}
+
+// candidates returns the cluster's own, if it has any. One repository often describes several clusters, which use the same names.
+func (s *Scope) candidates(ref Ref, p patience) ([]*Object, error) {
+	own := s.site.candidates(ref, s.cluster)
+	isExact := func(o *Object) bool { return ref.Namespace == "" || o.Namespace == ref.Namespace }
+	if slices.ContainsFunc(own, isExact) {
+		return own, nil
+	}
+	if len(own) > 0 {
+		return own, s.await(ref, s.cluster, forExact)
+	}
+	if others := s.site.candidates(ref, anywhere); len(others) > 0 {
+		return others, s.await(ref, s.cluster, forNearer)
+	}
+	return nil, s.await(ref, anywhere, p)
+}
+
+// nearest returns those of the candidates that none is nearer than.
+func (s *Scope) nearest(candidates []*Object, ref Ref) (nearest []*Object) {
+	var best []int
+	for _, o := range candidates {
+		nearness := s.nearness(o, ref)
+		switch slices.Compare(nearness, best) {
+		case 1:
+			best = nearness
+			nearest = []*Object{o}
+		case 0:
+			nearest = append(nearest, o)
+		}
+	}
+	return nearest
 }
 
 // Unused reports whether no lookup has returned an object, once no more are to be expected. It waits as [Scope.Find] does.
@@ -85,7 +109,7 @@ func (s *Scope) Unused(o *Object) (bool, error) {
 	if s.site.used[useKey(o)] {
 		return false, nil
 	}
-	err := s.await(name{}, forUsers)
+	err := s.await(Ref{}, anywhere, forUsers)
 	return err == nil, err
 }
 
@@ -126,10 +150,24 @@ func (s *Scope) sharedDepth(other *Scope) int {
 			other = other.parent
 		}
 	}
-	if s != other {
+	if s == nil || s != other {
 		return 0
 	}
-	return cmp.Or(s, &Scope{depth: -1}).depth + 1
+	return s.depth + 1
+}
+
+// unapplied is the scope of an object that has none.
+var unapplied = &Scope{}
+
+// compareObjects orders them by their places, and those of one place by their names.
+func compareObjects(a, b *Object) int {
+	return cmp.Or(
+		cmp.Compare(a.Origin.File, b.Origin.File),
+		cmp.Compare(a.Origin.Line, b.Origin.Line),
+		cmp.Compare(a.Origin.Object, b.Origin.Object),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(cmp.Or(a.scope, unapplied).cluster, cmp.Or(b.scope, unapplied).cluster),
+	)
 }
 
 func sameContent(a, b *Object) bool {

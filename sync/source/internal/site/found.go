@@ -1,13 +1,11 @@
 package site
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 )
@@ -62,24 +60,32 @@ func (s *Scope) Unresolved(at Origin, err error) {
 		return
 	}
 	at, p := placed(at, err)
-	if pattern := cmp.Or(at.Object, at.Path.Name); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
-		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, Readable(pattern)), "; "))
+	if pattern := at.skipPattern(); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
+		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, pattern), "; "))
 	}
 	s.note(&s.site.Unresolved, at, p)
 }
 
 // Warn says that something was assumed, or cannot be known.
 func (s *Scope) Warn(at Origin, err error) {
-	if !s.Skips(at.Path) {
+	if !s.covers(at) {
 		at, p := placed(at, err)
 		s.note(&s.site.Warnings, at, p)
 	}
 }
 
+func (s *Scope) warnOfKind(at Origin) {
+	at.Object = ""
+	s.Warn(at, problem.New("", "the kind of this object is encrypted or not known, so what it installs is not seen").
+		Fix("have SOPS encrypt only its secrets, with encrypted_regex"))
+}
+
 func placed(at Origin, err error) (Origin, *problem.Error) {
 	mistake, ok := errors.AsType[*config.Error](err)
 	if !ok || at.Template != "" {
-		return at, problem.Of(err)
+		p := problem.Of(err)
+		p.Text = Readable(p.Text)
+		return at, p
 	}
 	if mistake.Position.File != at.File {
 		at.Object = ""
@@ -100,39 +106,5 @@ func (s *Scope) note(list *[]Note, at Origin, err error) {
 	}
 	if s.site.isNew(fmt.Sprintf("%p", list), at.Position, err) {
 		*list = append(*list, Note{From: at.Position, Err: err, Release: s.release})
-	}
-}
-
-// AddImage says that a container runs reference.
-func (s *Scope) AddImage(at Origin, reference string) {
-	ref, err := naming.ParseImageRepository(reference)
-	if err != nil {
-		s.Unresolved(at, cmp.Or(CheckKnown("its image", reference), err))
-		return
-	}
-	if ref.Reference() == "" {
-		ref.Tag = "latest"
-	}
-	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: mirror.KindPod})
-}
-
-func (s *Scope) addImagesOf(o *Object) {
-	images, invalid := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
-	for _, image := range images {
-		s.addImage(o.Origin.ofImage(image.Image), image)
-	}
-	for _, reason := range invalid {
-		s.Unresolved(o.Origin, problem.New("", "%s", Readable(reason)).Fix("correct it, or give its variable under the source's vars"))
-	}
-}
-
-func (s *Scope) addImage(at Origin, image mirror.FoundImage) {
-	unknown := CheckKnown("its image", image.Image)
-	switch {
-	case unknown != nil && image.Kind == mirror.KindOptional, s.Excuses(at):
-	case unknown != nil:
-		s.Unresolved(at, unknown)
-	case s.site.isNew(s.entry.Position, at.Position, image):
-		s.site.Images = append(s.site.Images, Image{From: at.Position, FoundImage: image, NamedBy: at.Host, Entry: s.entry.Template, Release: s.release})
 	}
 }

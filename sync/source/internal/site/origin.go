@@ -1,9 +1,11 @@
 package site
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
@@ -19,7 +21,7 @@ type Origin struct {
 	// Host is that of the stranger who wrote it, or "" for the user.
 	Host string
 
-	// imageLines has the line of each value under a key called image.
+	// imageLines has the line of each value under a key called image, by its imageKey.
 	imageLines map[string]int
 }
 
@@ -29,18 +31,18 @@ func At(file tree.Path, line int) Origin {
 	return Origin{Position: config.Position{File: file.String(), Line: line}, Path: file, Host: file.Tree.Host}
 }
 
-// ofImage returns the origin of a full reference that an object spells in any way, or else the object's.
-func (o Origin) ofImage(reference string) Origin {
-	found := 0
-	for spelled, line := range o.imageLines {
-		full := "/" + reference
-		same := strings.HasSuffix(full, "/"+spelled) || strings.HasSuffix(full, "/"+spelled+":latest")
-		if same && (found == 0 || line < found) {
-			found = line
-		}
+// ofImage returns the origin of an image that an object spells in any way, or else the object's.
+func (o Origin) ofImage(text string) (at Origin, isSpelled bool) {
+	line, isSpelled := o.imageLines[imageKey(text)]
+	o.Line = cmp.Or(line, o.Line)
+	return o, isSpelled
+}
+
+// imageKey is the same for all spellings of an image.
+func imageKey(text string) string {
+	text = strings.TrimSpace(text)
+	if image, err := naming.ParseImage(text); err == nil {
+		return image.String()
 	}
-	if found > 0 {
-		o.Line = found
-	}
-	return o
+	return text
 }

@@ -1,9 +1,11 @@
 package site
 
 import (
-	"fmt"
-	"math"
-	"slices"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -24,7 +26,7 @@ func ReadFile(file tree.Path) ([]*Object, error) {
 // Parse returns the objects in a stream of YAML or JSON, with each List unpacked. It passes over
 // the documents that are no objects. With an error it returns those before it.
 func Parse(text []byte, file Origin) (objects []*Object, err error) {
-	documents, syntax := config.ParseDocuments(file.File, text)
+	documents, syntax := config.ParseDocuments(file.File, withoutSurrogates(text))
 	for _, document := range documents {
 		found, err := ObjectsOf(document, file)
 		objects = append(objects, found...)
@@ -35,30 +37,55 @@ func Parse(text []byte, file Origin) (objects []*Object, err error) {
 	return objects, syntax
 }
 
+// jsonEscape matches an escaped backslash, or a character that is written as two halves of UTF-16.
+var jsonEscape = regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u\w{4}`)
+
+// withoutSurrogates spells out the one escape of JSON that YAML lacks. Python writes an emoji so.
+func withoutSurrogates(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var character string
+		_ = json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) // all of text is valid
+		quoted := strconv.QuoteToASCII(character)
+		return []byte(quoted[1 : len(quoted)-1])
+	})
+}
+
 // ObjectsOf is [Parse] for one document.
-func ObjectsOf(document *yaml.Node, file Origin) (objects []*Object, err error) {
-	kind := Field(document, "kind")
-	if kind == nil || Field(document, "apiVersion") == nil {
+func ObjectsOf(document *yaml.Node, file Origin) ([]*Object, error) {
+	kind := textOf(document, "kind")
+	if kind == "" || Field(document, "apiVersion") == nil {
 		return nil, nil
 	}
-	if items := Field(document, "items"); items != nil && strings.HasSuffix(kind.Value, "List") {
-		return itemsOf(items, file)
+	if items := Field(document, "items"); items != nil && strings.HasSuffix(kind, "List") {
+		return itemsOf(document, items, file)
 	}
-	file.Line = document.Line
+	return objectOf(document, file, map[string]any{})
+}
+
+// objectOf lays a document over the fields that it may lack.
+func objectOf(document *yaml.Node, file Origin, fields map[string]any) ([]*Object, error) {
 	value, err := Value(document, file.File)
 	if err != nil {
 		return nil, err
 	}
+	own, _ := value.(map[string]any)
+	maps.Copy(fields, own)
+	delete(fields, "sops")
+	file.Line = document.Line
 	file.imageLines = map[string]int{}
 	noteImageLines(document, file.imageLines)
-	fields, _ := value.(map[string]any)
-	delete(fields, "sops")
 	return []*Object{NewObject(fields, file)}, nil
 }
 
-func itemsOf(list *yaml.Node, file Origin) (objects []*Object, err error) {
-	for _, item := range list.Content {
-		found, err := ObjectsOf(item, file)
+func itemsOf(list, items *yaml.Node, file Origin) (objects []*Object, err error) {
+	if err := checkAliases(list, file.File); err != nil {
+		return nil, err
+	}
+	for _, item := range items.Content {
+		found, err := itemOf(list, followed(item), file)
 		objects = append(objects, found...)
 		if err != nil {
 			return objects, err
@@ -67,100 +94,29 @@ func itemsOf(list *yaml.Node, file Origin) (objects []*Object, err error) {
 	return objects, nil
 }
 
-// Field returns the value of a key in a mapping, or nil. node may be nil.
-func Field(node *yaml.Node, key string) *yaml.Node {
-	if node == nil || node.Kind != yaml.MappingNode {
-		return nil
+// itemOf also takes an item as the API server lists it: that of a PodList does not say that it is a Pod.
+func itemOf(list, item *yaml.Node, file Origin) ([]*Object, error) {
+	kind := strings.TrimSuffix(textOf(list, "kind"), "List")
+	if kind == "" || item.Kind != yaml.MappingNode || Field(item, "kind") != nil {
+		return ObjectsOf(item, file)
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		if pair[0].Value == key {
-			return pair[1]
-		}
+	return objectOf(item, file, map[string]any{"apiVersion": textOf(list, "apiVersion"), "kind": kind})
+}
+
+// textOf is [Field] for a scalar. It returns "" for anything else.
+func textOf(node *yaml.Node, key string) string {
+	if value := Field(node, key); value != nil {
+		return value.Value
 	}
-	return nil
+	return ""
 }
 
 func noteImageLines(node *yaml.Node, lines map[string]int) {
-	if image := Field(node, "image"); image != nil && image.Kind == yaml.ScalarNode && lines[image.Value] == 0 {
-		lines[image.Value] = image.Line
+	if image := Field(node, "image"); image != nil && image.Kind == yaml.ScalarNode {
+		key := imageKey(image.Value)
+		lines[key] = cmp.Or(lines[key], image.Line)
 	}
 	for _, child := range node.Content {
 		noteImageLines(child, lines)
 	}
-}
-
-// Value returns a node of a file as encoding/json would decode it. What SOPS has encrypted is [Unknown].
-func Value(node *yaml.Node, file string) (any, error) {
-	prepare(node, "")
-	var value any
-	if err := node.Decode(&value); err != nil { // its text may quote a secret
-		return nil, &config.Error{
-			Position: config.Position{File: file, Line: node.Line},
-			Problem:  `a key in this document is no plain text, a value does not fit its "!!" tag, or an alias cannot be merged or expands too far`,
-			Remedy:   "correct it, and put a value that begins with a sign such as { in quotes",
-		}
-	}
-	return asJSON(value), nil
-}
-
-// prepare makes a node decode as it does for Kubernetes, where a date is text and the last of two equal keys counts.
-func prepare(node *yaml.Node, key string) {
-	switch {
-	case node.Kind == yaml.MappingNode:
-		prepareMapping(node)
-	case node.Kind == yaml.SequenceNode:
-		for _, item := range node.Content {
-			prepare(item, key)
-		}
-	case strings.HasPrefix(node.Value, "ENC[AES256_GCM,"):
-		node.Value = Unknown(key)
-	case node.Kind == yaml.ScalarNode && node.ShortTag() == "!!timestamp":
-		node.Tag = "!!str"
-	}
-}
-
-func prepareMapping(node *yaml.Node) {
-	places := map[string]int{}
-	var pairs []*yaml.Node
-	for pair := range slices.Chunk(node.Content, 2) {
-		key := pair[0]
-		prepare(pair[1], key.Value)
-		if place, repeated := places[key.Value]; repeated && key.Kind == yaml.ScalarNode {
-			pairs[place+1] = pair[1]
-			continue
-		}
-		places[key.Value] = len(pairs)
-		pairs = append(pairs, pair...)
-	}
-	node.Content = pairs
-}
-
-func asJSON(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, field := range value {
-			value[key] = asJSON(field)
-		}
-	case map[any]any:
-		fields := map[string]any{}
-		for key, field := range value {
-			fields[fmt.Sprint(key)] = asJSON(field)
-		}
-		return fields
-	case []any:
-		for i, item := range value {
-			value[i] = asJSON(item)
-		}
-	case int:
-		return float64(value)
-	case int64:
-		return float64(value)
-	case uint64:
-		return float64(value)
-	case float64:
-		if math.IsInf(value, 0) || math.IsNaN(value) {
-			return fmt.Sprint(value)
-		}
-	}
-	return value
 }

@@ -1,16 +1,23 @@
 package site
 
-import "errors"
+import (
+	"cmp"
+	"container/heap"
+	"errors"
+	"slices"
+)
 
 // A cluster converges in any order, since its controllers try again. So a reader that lacks an
 // object is parked until that is applied. When nothing else can run, the wait that is least
-// likely to be rewarded is ended, and its readers go on with what there is.
+// likely to be rewarded is ended, and its reader goes on with what there is. The others keep
+// waiting, since that one may yet apply what they lack.
 
 // patience says what a reader waits for. The lower ones are given up first.
 type patience int
 
 const (
-	forSecret   patience = iota // most are made in the cluster
+	forExact    patience = iota // the cluster has the object with no namespace, and may get one in the right namespace
+	forSecret                   // most are made in the cluster
 	forNearer                   // another cluster's folder has the object, and this one's may get its own
 	forOptional                 // any other that the reader can do without
 	forAll                      // all objects of a type
@@ -18,15 +25,9 @@ const (
 	forUsers                    // another reader may yet look it up
 )
 
-// name is an object's, in any namespace.
-type name struct {
-	Type
-	name string
-}
-
 // awaited is the error of a lookup that cannot be answered yet.
 type awaited struct {
-	name
+	ref      Ref
 	cluster  string
 	patience patience
 }
@@ -43,63 +44,96 @@ func awaitedBy(err error) (awaited, bool) { return errors.AsType[awaited](err) }
 
 // task is an object that a reader has yet to finish.
 type task struct {
-	scope  *Scope
-	object *Object
-	read   Reader
+	scope   *Scope
+	object  *Object
+	read    Reader
+	givenUp []awaited
+}
+
+// wait is a parked task.
+type wait struct {
+	awaited
+	task  *task
+	ended bool
 }
 
 type queue struct {
-	ready  []task
-	parked map[awaited][]task
-	// waits holds the keys of parked in the order of their coming, and byName by what ends them.
-	waits   [forUsers + 1][]awaited
-	byName  map[name][]awaited
-	givenUp map[awaited]bool
+	ready   []*task
+	running *task
+	// parked and waits both have each wait, also for a while after it has ended.
+	parked map[slot][]*wait
+	waits  waitHeap
 }
 
-func newQueue() queue {
-	return queue{parked: map[awaited][]task{}, byName: map[name][]awaited{}, givenUp: map[awaited]bool{}}
-}
-
-func (q *queue) park(t task, a awaited) {
-	if len(q.parked[a]) == 0 {
-		q.waits[a.patience] = append(q.waits[a.patience], a)
-		q.byName[a.name] = append(q.byName[a.name], a)
+// await returns a as an error, unless the reader that runs has waited for it in vain.
+func (q *queue) await(a awaited) error {
+	if q.running != nil && slices.Contains(q.running.givenUp, a) {
+		return nil
 	}
-	q.parked[a] = append(q.parked[a], t)
+	return a
+}
+
+func (q *queue) park(t *task, a awaited) {
+	w := &wait{awaited: a, task: t}
+	heap.Push(&q.waits, w)
+	for _, at := range a.ref.slots(a.cluster) {
+		q.parked[at] = append(q.parked[at], w)
+	}
 }
 
 // arrived wakes the readers that wait for an object.
-func (q *queue) arrived(n name) {
-	for _, a := range q.byName[n] {
-		q.wake(a)
+func (q *queue) arrived(at slot) {
+	for _, w := range q.parked[at] {
+		q.wake(w)
 	}
-	delete(q.byName, n)
+	delete(q.parked, at)
 }
 
-func (q *queue) wake(a awaited) {
-	q.ready = append(q.ready, q.parked[a]...)
-	delete(q.parked, a)
+func (q *queue) wake(w *wait) {
+	if !w.ended {
+		w.ended = true
+		q.ready = append(q.ready, w.task)
+	}
 }
 
-// next returns a task that can run, if need be by giving up a wait of at most the longest patience.
-func (q *queue) next(longest patience) (task, bool) {
-	for p := forSecret; len(q.ready) == 0 && p <= longest; {
-		if len(q.waits[p]) == 0 {
-			p++
-			continue
-		}
-		a := q.waits[p][0]
-		q.waits[p] = q.waits[p][1:]
-		if len(q.parked[a]) > 0 {
-			q.givenUp[a] = true
-			q.wake(a)
+// next returns a task that can run, if need be by giving up a wait of at most the longest patience, or else nil.
+func (q *queue) next(longest patience) *task {
+	for len(q.ready) == 0 && len(q.waits) > 0 && q.waits[0].patience <= longest {
+		w := heap.Pop(&q.waits).(*wait)
+		if !w.ended {
+			w.task.givenUp = append(w.task.givenUp, w.awaited)
+			q.wake(w)
 		}
 	}
-	if len(q.ready) == 0 {
-		return task{}, false
+	q.running = nil
+	if len(q.ready) > 0 {
+		q.running = q.ready[0]
+		q.ready = q.ready[1:]
 	}
-	t := q.ready[0]
-	q.ready = q.ready[1:]
-	return t, true
+	return q.running
+}
+
+// waitHeap has the wait on top that is given up first. That does not depend on the order of their
+// coming. Of two equal ones it is that of the shorter chain, whose reader is likelier to apply more.
+type waitHeap []*wait
+
+func (h waitHeap) Less(i, j int) bool {
+	a := h[i]
+	b := h[j]
+	return cmp.Or(
+		cmp.Compare(a.patience, b.patience),
+		cmp.Compare(a.task.scope.depth, b.task.scope.depth),
+		compareObjects(a.task.object, b.task.object),
+		cmp.Compare(a.task.scope.cluster, b.task.scope.cluster),
+	) < 0
+}
+
+func (h waitHeap) Len() int      { return len(h) }
+func (h waitHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *waitHeap) Push(w any)   { *h = append(*h, w.(*wait)) }
+
+func (h *waitHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

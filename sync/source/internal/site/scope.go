@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -35,9 +33,13 @@ type entry struct {
 	ctx context.Context //nolint:containedctx // readers are called back, one at a time
 }
 
+// name tells sources apart, of which several may stand in one line.
+func (e *entry) name() string { return fmt.Sprint(e.Position, " ", e.Git, " ", e.Ref, " ", e.Path) }
+
 // Scope returns the top of a source.
 func (s *Site) Scope(ctx context.Context, source config.Source, checkout Checkout) *Scope {
-	return &Scope{site: s, entry: &entry{Source: source, Checkout: checkout, ctx: ctx}, cluster: source.Position.String()}
+	e := &entry{Source: source, Checkout: checkout, ctx: ctx}
+	return &Scope{site: s, entry: e, cluster: e.name()}
 }
 
 // Context ends when the reading is to stop.
@@ -49,7 +51,7 @@ func (s *Scope) Vars() map[string]string { return s.entry.Vars }
 // In returns the top of the source for the files in one folder. Where several objects have the
 // name that a reader looks for, it gets the one that was reached from the nearest folder.
 func (s *Scope) In(folder tree.Path) *Scope {
-	return &Scope{site: s.site, entry: s.entry, cluster: s.entry.Position.String() + "/" + folder.Name}
+	return &Scope{site: s.site, entry: s.entry, cluster: s.entry.name() + "/" + folder.Name}
 }
 
 // Enter returns the scope for what an object leads to, which key stands for. It returns nil if the
@@ -102,10 +104,10 @@ func (s *Scope) apply(applied Object) {
 	o.scope = s
 	t := o.Type()
 	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || mirror.IsInstaller(o.APIVersion, o.Kind) {
-		n := name{Type: t, name: o.Name}
-		s.site.index[n] = append(s.site.index[n], o)
-		s.site.ofType[t] = append(s.site.ofType[t], o)
-		s.site.queue.arrived(n)
+		s.site.file(o)
+	}
+	if IsUnknown(o.Kind) && o.Get("spec") != nil { // one with no spec is a Secret, and whoever misses that says so
+		s.warnOfKind(o.Origin)
 	}
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
 		s.Then(o, s.site.readers[t])
@@ -130,34 +132,8 @@ func addImagesUnlessUsed(s *Scope, o *Object) error {
 
 // Then has a reader called for o later. It is for a part of a reader's work that may wait, so that the rest is not done twice.
 func (s *Scope) Then(o *Object, read Reader) {
-	s.site.queue.ready = append(s.site.queue.ready, task{scope: s, object: o, read: read})
+	s.site.queue.ready = append(s.site.queue.ready, &task{scope: s, object: o, read: read})
 }
 
 // Scope returns the one that the object was applied in.
 func (o *Object) Scope() *Scope { return o.scope }
-
-// Skips reports whether the source's skip covers a file or a folder, counted from the root or from the source's path.
-func (s *Scope) Skips(file tree.Path) bool {
-	if len(s.entry.Skip) == 0 || file.Tree == nil {
-		return false
-	}
-	file = file.Original()
-	names := []string{file.Name}
-	if start := s.entry.Start; start.Tree != nil && file.Within(start) && file != start && start.Name != "." {
-		names = append(names, file.Name[len(start.Name)+1:])
-	}
-	if slices.ContainsFunc(names, s.entry.Skip.Match) {
-		return true
-	}
-	return file.Dir() != file && s.Skips(file.Dir())
-}
-
-// Excuses reports whether the source's skip covers a place, and if so counts it.
-func (s *Scope) Excuses(at Origin) bool {
-	skip := s.entry.Skip
-	excused := s.Skips(at.Path) || at.Object != "" && skip.Match(at.Object) || at.Template != "" && skip.Match(at.Template)
-	if excused {
-		s.note(&s.site.Excused, at, errors.New("it is left out by skip"))
-	}
-	return excused
-}

@@ -9,7 +9,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -41,7 +40,7 @@ type Site struct {
 	remote  Remote // nil if nothing may be fetched
 	fetched map[string]fetched
 
-	index   map[name][]*Object
+	index   map[slot][]*Object
 	ofType  map[Type][]*Object
 	applied map[[sha256.Size]byte]bool
 	told    map[string]bool // all that is in Found
@@ -53,8 +52,8 @@ type Site struct {
 func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 	return &Site{
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
-		index: map[name][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
-		used: map[string]bool{}, queue: newQueue(),
+		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
+		used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
 	}
 }
 
@@ -66,11 +65,9 @@ func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
 func (s *Site) Finish(ctx context.Context) { s.run(ctx, forUsers) }
 
 func (s *Site) run(ctx context.Context, longest patience) {
-	// What has been rendered since the last run may bring new users.
-	maps.DeleteFunc(s.queue.givenUp, func(a awaited, _ bool) bool { return a.patience == forUsers })
 	for ctx.Err() == nil {
-		t, ok := s.queue.next(longest)
-		if !ok {
+		t := s.queue.next(longest)
+		if t == nil {
 			return
 		}
 		t.scope.entry.ctx = ctx
@@ -84,7 +81,7 @@ func (s *Site) run(ctx context.Context, longest patience) {
 }
 
 // read survives a panic in another tool's library, whose text may quote a secret.
-func (s *Site) read(t task) (err error) {
+func (s *Site) read(t *task) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = problem.New("", "reading it crashed with a %T", cause).Fix("check that its own tool takes it, and report this")

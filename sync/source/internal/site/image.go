@@ -1,0 +1,77 @@
+package site
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+)
+
+// injectedImage is what Istio's webhook replaces with its proxy.
+const injectedImage = "auto"
+
+// AddImage says that a container runs reference.
+func (s *Scope) AddImage(at Origin, reference string) {
+	ref, err := naming.ParseImage(reference)
+	if err != nil {
+		s.Unresolved(at, errInvalidImage(reference, false))
+		return
+	}
+	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: mirror.KindPod})
+}
+
+func (s *Scope) addImagesOf(o *Object) {
+	images, invalid := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
+	for _, image := range images {
+		at, _ := o.Origin.ofImage(image.Image)
+		s.addImage(at, image)
+	}
+	for _, reason := range invalid {
+		s.addInvalidImage(o.Origin, quotedIn(reason))
+	}
+}
+
+// quotedIn returns the image that a reason of [mirror.ImagesIn] begins with, or else the reason.
+func quotedIn(reason string) string {
+	quoted, _ := strconv.QuotedPrefix(reason)
+	text, err := strconv.Unquote(quoted)
+	if err != nil {
+		return reason
+	}
+	return text
+}
+
+func (s *Scope) addImage(at Origin, image mirror.FoundImage) {
+	unknown := CheckKnown("its image", image.Image)
+	switch {
+	case unknown != nil && image.Kind == mirror.KindOptional, s.Excuses(at):
+	case unknown != nil:
+		s.Unresolved(at, unknown)
+	case s.site.isNew(s.entry.Position, at.Position, image):
+		s.site.Images = append(s.site.Images, Image{From: at.Position, FoundImage: image, NamedBy: at.Host, Entry: s.entry.Template, Release: s.release})
+	}
+}
+
+func (s *Scope) addInvalidImage(object Origin, text string) {
+	at, isSpelled := object.ofImage(text)
+	// A blank that the file does not spell is what a variable has left.
+	if text == injectedImage || isSpelled && strings.TrimSpace(text) == "" {
+		s.Warn(at, problem.New("", "its image is left for a webhook or a controller to fill in").Fix("if no chart names that image, list it under images"))
+		return
+	}
+	s.Unresolved(at, errInvalidImage(text, isSpelled))
+}
+
+// errInvalidImage quotes only what stands in the file and can hold no login. Other text may have come from a Secret.
+func errInvalidImage(text string, isSpelled bool) error {
+	const remedy = "correct it, or give its variable under the source's vars"
+	switch unknown := placeholder.FindString(text); {
+	case unknown != "":
+		return CheckKnown("its image with", unknown)
+	case isSpelled && !strings.Contains(text, "@"):
+		return problem.New("", "%q is not an image reference", text).Fix(remedy)
+	}
+	return problem.New("", "its image is not an image reference like registry.k8s.io/pause:3.10").Fix(remedy)
+}

@@ -1,9 +1,12 @@
 package site
 
 import (
-	"encoding/json"
+	"bytes"
 	"maps"
+	"strconv"
 
+	yamlv2 "go.yaml.in/yaml/v2"
+	yamlv4 "go.yaml.in/yaml/v4"
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
@@ -46,14 +49,60 @@ func clone(value any) any {
 	return value
 }
 
-// MergeYAML is [Values.Merge] for a document, which what names in an error.
+// printable returns value with text in place of each long integer. Only --set gives an integer, and from
+// a document it would come back as a float, which a template prints like 2.0240101e+07.
+func printable(value any) any {
+	const firstWithExponent = 1_000_000
+	switch value := value.(type) {
+	case map[string]any:
+		fields := map[string]any{}
+		for key, field := range value {
+			fields[key] = printable(field)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = printable(item)
+		}
+		return items
+	case int64:
+		if value >= firstWithExponent {
+			return strconv.FormatInt(value, 10)
+		}
+	case float64:
+		if whole := int64(value); float64(whole) == value { // so that it is spelled as in its file
+			return whole
+		}
+	}
+	return value
+}
+
+// MergeYAML is [Values.Merge] for a document, which what names in an error. What SOPS has encrypted is [Unknown].
 func (v *Values) MergeYAML(what string, text []byte) error {
-	var values map[string]any
-	if yaml.Unmarshal(text, &values) != nil {
-		return problem.New("", `%s is not "key: value" lines of valid YAML`, what).Fix("correct it")
+	values, ok := parseValues(text)
+	if !ok {
+		return problem.New("", `%s is not "key: value" lines of valid YAML, or has aliases that expand too far`, what).Fix("correct it")
 	}
 	v.Merge(values)
 	return nil
+}
+
+// parseValues leaves the last word on a plain document to Helm's own parser, for which "no" is false.
+func parseValues(text []byte) (values map[string]any, ok bool) {
+	var document yamlv4.Node
+	parses := yamlv4.NewDecoder(bytes.NewReader(text)).Decode(&document) == nil
+	if parses && checkAliases(&document, "") != nil {
+		return nil, false
+	}
+	if parses && bytes.Contains(text, []byte(encryptedPrefix)) && Field(document.Content[0], "sops") != nil {
+		value, _ := Value(document.Content[0], "") // it is nil with an error
+		values, ok = value.(map[string]any)
+		delete(values, "sops")
+		return values, ok
+	}
+	err := yaml.Unmarshal(text, &values)
+	return values, err == nil
 }
 
 // MergeFile is [Values.Merge] for a file, which is then used.
@@ -68,7 +117,7 @@ func (v *Values) MergeFile(file tree.Path) error {
 
 // Set is --set KEY=VALUE, or with asString --set-string. As there, a comma in value needs a backslash.
 func (v *Values) Set(key, value string, asString bool) error {
-	v.Merge(nil)
+	v.merged = merge(nil, v.merged) // Helm changes it in place, and a copy of v may share it
 	parse := strvals.ParseInto
 	if asString {
 		parse = strvals.ParseIntoString
@@ -84,8 +133,7 @@ func (v *Values) Documents() [][]byte {
 	if len(v.merged) == 0 {
 		return nil
 	}
-	text, _ := json.Marshal(v.merged) // all of it came from JSON or from Helm
-	document, _ := yaml.JSONToYAML(text)
+	document, _ := yamlv2.Marshal(printable(v.merged)) // all of it came from JSON or from Helm
 	return [][]byte{document}
 }
 

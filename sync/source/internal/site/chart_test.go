@@ -142,7 +142,7 @@ func installItself(t *testing.T, change func(chart *site.Chart, round int)) *sit
 	s, top := newSite(t, map[site.Type]site.Reader{appType: install}, nil)
 	top.Apply(app("root", nil))
 	s.Settle(t.Context())
-	for i := 0; i < len(s.Releases); i++ {
+	for i := 0; i != len(s.Releases); i++ { // it grows
 		s.Releases[i].Apply([]mirror.RenderedObject{{Template: "templates/app.yaml", JSON: []byte(site.Text(app(fmt.Sprint("a", i), nil).Fields))}})
 		s.Settle(t.Context())
 	}

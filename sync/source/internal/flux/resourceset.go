@@ -61,7 +61,7 @@ func readResourceSet(s *site.Scope, o *site.Object) error {
 	if len(templates)*len(inputs) > maxExpansions {
 		return errExpansions
 	}
-	set := resourceSet{scope: inner, owner: o, made: map[site.Ref]bool{}}
+	set := newResourceSet(inner, o)
 	for _, text := range templates {
 		for _, in := range inputs {
 			err = cmp.Or(err, set.expand(text, in))
@@ -84,15 +84,26 @@ type resourceSet struct {
 	owner *site.Object
 	made  map[site.Ref]bool
 	size  int
+
+	engine *gotemplate.Engine
+	// input is that of the template which runs.
+	input input
+}
+
+func newResourceSet(s *site.Scope, owner *site.Object) *resourceSet {
+	r := &resourceSet{scope: s, owner: owner, made: map[site.Ref]bool{}}
+	funcs := template.FuncMap{
+		"inputs":  func() input { return r.input },
+		"slugify": slugify,
+	}
+	r.engine = gotemplate.New(gotemplate.Dialect{Left: "<<", Right: ">>", MissingKey: gotemplate.Fail, Funcs: funcs}, &gotemplate.Budget{})
+	return r
 }
 
 // expand applies what a template gives for an input. Of two objects with one name the first counts.
 func (r *resourceSet) expand(text string, in input) error {
-	dialect := gotemplate.Dialect{Left: "<<", Right: ">>", Strict: true, Funcs: template.FuncMap{
-		"inputs":  func() input { return in },
-		"slugify": slugify,
-	}}
-	output, err := dialect.Execute(text, nil)
+	r.input = in
+	output, err := r.engine.Execute(text, nil)
 	if err != nil {
 		return err
 	}

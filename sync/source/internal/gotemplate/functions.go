@@ -2,40 +2,63 @@ package gotemplate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
 )
 
-// leftOut are slow or random, though Sprig counts them as hermetic.
-var leftOut = []string{
-	"ago", "bcrypt", "htpasswd", "derivePassword", "encryptAES", "randInt", "shuffle", "genPrivateKey",
+// withheld are the functions that read the machine, and those that take seconds to make a key.
+var withheld = []string{
+	"env", "expandenv", "getHostByName",
+	"bcrypt", "htpasswd", "derivePassword", "genPrivateKey", "buildCustomCert",
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
 
-var deepCopy = sprig.GenericFuncMap()["deepCopy"].(func(any) any)
+// notRepeatable read the clock or are random, though Sprig counts them as hermetic.
+var notRepeatable = []string{"ago", "encryptAES", "randInt", "shuffle"}
 
-// functions returns those that need no environment, network, clock or chance.
-func functions() template.FuncMap {
-	funcs := sprig.HermeticTxtFuncMap()
+var (
+	allFunctions        = sync.OnceValue(func() template.FuncMap { return adapted(sprig.TxtFuncMap(), withheld) })
+	repeatableFunctions = sync.OnceValue(func() template.FuncMap {
+		return adapted(sprig.HermeticTxtFuncMap(), slices.Concat(withheld, notRepeatable))
+	})
+)
+
+// adapted changes Sprig's functions into those that all the tools have.
+func adapted(functions template.FuncMap, leftOut []string) template.FuncMap {
 	for _, name := range leftOut {
-		delete(funcs, name)
+		delete(functions, name)
 	}
-	funcs["toYaml"] = toYAML
-	funcs["mustToYaml"] = toYAML
-	funcs["fromYaml"] = fromYAML[map[string]any]
-	funcs["fromYamlArray"] = fromYAML[[]any]
+	maps.Copy(functions, template.FuncMap{
+		"toYaml":        toYAML,
+		"mustToYaml":    toYAML,
+		"fromYaml":      fromYAML[map[string]any],
+		"fromYamlArray": fromYAML[[]any],
+		// These are built in, but have to be counted.
+		"print":    fmt.Sprint,
+		"printf":   fmt.Sprintf,
+		"println":  fmt.Sprintln,
+		"html":     template.HTMLEscaper,
+		"js":       template.JSEscaper,
+		"urlquery": template.URLQueryEscaper,
+	})
+	return functions
+}
 
-	// These are built in, and named here so that they are metered.
-	funcs["print"] = fmt.Sprint
-	funcs["println"] = fmt.Sprintln
-	funcs["printf"] = fmt.Sprintf
-	funcs["html"] = template.HTMLEscaper
-	funcs["js"] = template.JSEscaper
-	funcs["urlquery"] = template.URLQueryEscaper
-	return funcs
+// function returns the one with a name, or nil.
+func (d Dialect) function(name string) any {
+	switch {
+	case d.Funcs[name] != nil:
+		return d.Funcs[name]
+	case d.ClockAndRandom:
+		return allFunctions()[name]
+	}
+	return repeatableFunctions()[name]
 }
 
 func toYAML(value any) (string, error) {

@@ -6,7 +6,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
@@ -79,7 +78,7 @@ func (p *Profile) substitute(o *site.Object, values map[string]any) *site.Object
 	if !hasActions(string(document)) {
 		return o
 	}
-	text, err := gotemplate.Dialect{}.Execute(string(document), values)
+	text, err := p.overValues.Execute(string(document), values)
 	var fields map[string]any
 	if err != nil || yaml.Unmarshal([]byte(p.fillMissing(text)), &fields) != nil {
 		p.scope.Unresolved(o.Origin, cmp.Or[error](err, problem.New("", "it is no valid YAML once its values are substituted").Fix("correct them")))

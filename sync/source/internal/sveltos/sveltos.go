@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -40,11 +41,18 @@ type Profile struct {
 	spec  Spec
 	// resources are those of templateResourceRefs that a source has, by their identifiers.
 	resources map[string]*site.Object
+	cluster   cluster
+	// One engine runs templates over the cluster, and the other over a kustomization's values.
+	overCluster, overValues *gotemplate.Engine
 }
 
 // NewProfile returns the profile that owner is, or stands for. It waits as [site.Scope.Find] does.
 func NewProfile(s *site.Scope, owner *site.Object, spec Spec) (*Profile, error) {
 	p := &Profile{scope: s, owner: owner, spec: spec, resources: map[string]*site.Object{}}
+	p.cluster.profile = p
+	var budget gotemplate.Budget
+	p.overCluster = gotemplate.New(gotemplate.Dialect{Funcs: p.cluster.functions()}, &budget)
+	p.overValues = gotemplate.New(gotemplate.Dialect{}, &budget)
 	return p, p.findResources()
 }
 

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -30,15 +29,14 @@ func (p *Profile) instantiate(text string) string {
 	if !hasActions(text) {
 		return text
 	}
-	c := cluster{profile: p}
-	funcs := template.FuncMap{"getResource": c.getResource, "getField": c.getField}
-	output, err := gotemplate.Dialect{Funcs: funcs}.Execute(text, c.objects(text))
+	p.cluster.guessed = false
+	output, err := p.overCluster.Execute(text, p.cluster.objects(text))
 	if err != nil {
 		p.warn(problem.New("", "without the cluster %s, so only its plain text is read", problem.Of(err).Text).
 			Fix("if it changes an image, list that under images"))
 		return p.withoutActions(text)
 	}
-	if c.guessed && choice.MatchString(text) {
+	if p.cluster.guessed && choice.MatchString(text) {
 		p.warn(problem.New("", "one of its templates chooses by the cluster, and is read for one with no labels or annotations of note").
 			Fix("if another choice changes an image, list that under images"))
 	}
@@ -65,6 +63,10 @@ type cluster struct {
 	profile *Profile
 	// guessed is set once the template has been given something that is not known.
 	guessed bool
+}
+
+func (c *cluster) functions() template.FuncMap {
+	return template.FuncMap{"getResource": c.getResource, "getField": c.getField}
 }
 
 func (c *cluster) unknown(name string) string {

@@ -7,8 +7,8 @@ import (
 	"maps"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/sync/source/internal/argocd/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/argocd/patch"
+	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -81,9 +81,11 @@ func newSet(scope *site.Scope, o *site.Object) (s *set, err error) {
 	if err := o.DecodeSpec(&s.spec); err != nil {
 		return nil, err
 	}
-	if s.GoTemplate {
-		s.engine, err = gotemplate.New(&s.budget, s.GoTemplateOptions)
+	if !s.GoTemplate {
+		return s, nil
 	}
+	d, err := dialect(s.GoTemplateOptions)
+	s.engine = gotemplate.New(d, &s.budget)
 	return s, err
 }
 

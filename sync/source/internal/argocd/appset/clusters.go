@@ -3,7 +3,6 @@ package appset
 import (
 	"slices"
 
-	"github.com/atoll/atoll/sync/source/internal/argocd/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -33,7 +32,7 @@ func (c cluster) params() map[string]any {
 	if len(c.annotations) > 0 {
 		metadata["annotations"] = c.annotations
 	}
-	return map[string]any{"name": c.name, "nameNormalized": gotemplate.Normalize(c.name), "server": c.server, "project": c.project, "metadata": metadata}
+	return map[string]any{"name": c.name, "nameNormalized": normalize(c.name), "server": c.server, "project": c.project, "metadata": metadata}
 }
 
 // inventory is what the sources say of clusters.

@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/argocd/glob"
-	"github.com/atoll/atoll/sync/source/internal/argocd/gotemplate"
+	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -154,10 +154,10 @@ func (s *set) entriesOf(file tree.Path) ([]map[string]any, error) {
 
 // pathParams describes a folder, and a file in it unless filename is "".
 func (s *set) pathParams(prefix, folder, filename string) map[string]any {
-	about := map[string]any{"basename": path.Base(folder), "basenameNormalized": gotemplate.Normalize(path.Base(folder))}
+	about := map[string]any{"basename": path.Base(folder), "basenameNormalized": normalize(path.Base(folder))}
 	if filename != "" {
 		about["filename"] = filename
-		about["filenameNormalized"] = gotemplate.Normalize(filename)
+		about["filenameNormalized"] = normalize(filename)
 	}
 	segments := strings.Split(folder, "/")
 	if !s.GoTemplate {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxWork bounds the bytes that one set's generators and templates read and write.
+	// maxWork bounds the bytes that are read and written on one [Budget].
 	maxWork = 128 << 20
 	// maxValue bounds a template, its output, and each value on the way.
 	maxValue = 4 << 20
@@ -22,9 +22,10 @@ const (
 
 // ErrLimit is the error of all that is done once a [Budget] is spent, and of a value that is too large.
 var ErrLimit error = problem.New(problem.Misuse, "its templates pass the limit of %d MiB for a value, or %d MiB of work", maxValue>>20, maxWork>>20).
-	Fix("look for a loop that never ends, or split the set")
+	Fix("look for a loop that never ends, or split the object")
 
-// Budget counts work, in bytes. The zero value is unspent.
+// Budget counts the work for one object, in bytes. A template runs in this process, where nothing could stop it from outside.
+// The zero value is unspent.
 type Budget struct{ spent int }
 
 // Spend counts an amount.
@@ -74,10 +75,10 @@ func sizeOf(value reflect.Value, depth, limit int) int {
 	return size
 }
 
-// Clone returns a deep copy of parameters.
-func Clone(params map[string]any) map[string]any {
-	cloned := make(map[string]any, len(params))
-	for key, value := range params {
+// Clone returns a deep copy of a template's data.
+func Clone(data map[string]any) map[string]any {
+	cloned := make(map[string]any, len(data))
+	for key, value := range data {
 		cloned[key] = cloneValue(value)
 	}
 	return cloned

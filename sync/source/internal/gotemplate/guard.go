@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 	"text/template"
 )
@@ -12,7 +13,7 @@ import (
 func (e *Engine) named(names []string) template.FuncMap {
 	found := template.FuncMap{}
 	for _, name := range names {
-		function := functions()[name]
+		function := e.dialect.function(name)
 		if function == nil {
 			continue
 		}
@@ -67,8 +68,6 @@ func (e *Engine) admit(name string, args []reflect.Value) error {
 	return e.budget.Spend(stepCost + int(cost))
 }
 
-var wideVerb = regexp.MustCompile(`%[^a-zA-Z%]*(\d{4}|\*)`)
-
 // worstCase bounds the work of the functions for which that is more than a multiple of their arguments' size.
 func worstCase(name string, args []reflect.Value, sizes []int) float64 {
 	switch name {
@@ -89,10 +88,7 @@ func worstCase(name string, args []reflect.Value, sizes []int) float64 {
 	case "addf", "add1f", "subf", "mulf", "divf": // their decimals grow with each argument
 		return float64(sizes[len(sizes)-1]) * float64(sizes[len(sizes)-1])
 	case "printf":
-		if wideVerb.MatchString(args[0].String()) {
-			return maxWork
-		}
-		return float64(strings.Count(args[0].String(), "%")) * float64(sizes[1])
+		return formatted(args[0].String(), sizes[1])
 	case "regexmatch", "regexfind", "regexfindall", "regexsplit":
 		return instructions(args[0].String()) * float64(sizes[1])
 	case "regexreplaceall", "regexreplaceallliteral":
@@ -123,4 +119,26 @@ func instructions(pattern string) float64 {
 	}
 	program, _ := syntax.Compile(parsed.Simplify()) // it has no errors
 	return float64(len(program.Inst))
+}
+
+var (
+	// verb matches one of printf's up to its letter.
+	verb  = regexp.MustCompile(`%[^a-zA-Z%]*`)
+	width = regexp.MustCompile(`\d+|\*`)
+)
+
+// formatted bounds the output of printf, in which each verb may print any argument, and pads each item of that.
+func formatted(format string, size int) (length float64) {
+	const widestArgument = 1e6 // that fmt takes for a *
+	for _, flags := range verb.FindAllString(format, -1) {
+		length += float64(size)
+		for _, digits := range width.FindAllString(flags, -1) {
+			padding, err := strconv.ParseFloat(digits, 64)
+			if err != nil {
+				padding = widestArgument
+			}
+			length += padding * float64(size/itemCost)
+		}
+	}
+	return length
 }

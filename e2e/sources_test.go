@@ -313,3 +313,22 @@ func TestWhatACommandPrintsIsASource(t *testing.T) {
 	a.Write("none.yaml", []byte("apiVersion: v1\nkind: Namespace\nmetadata: {name: apps}\n"))
 	a.Exit(0, Args("images none.yaml"), "no images were found in none.yaml")
 }
+
+func TestTheHostsThatASourceNamesMayBePrivateWithNoEntryUnderUpstreams(t *testing.T) {
+	t.Parallel()
+	charts := upstream.Start(t)
+	images := upstream.StartTLS(t)
+	bases := upstream.Start(t)
+	charts.AddChart("stable", bareChart("web", "1.0.0"))
+	pushImages(images, "job:1")
+	bases.SetFile("/namespace.yaml", []byte("apiVersion: v1\nkind: Namespace\nmetadata: {name: apps}\n"))
+	a := New(t, "sources: [site]")
+	a.Env = append(a.Env, "SSL_CERT_FILE="+images.CAFile())
+	siteFiles{
+		"kustomization.yaml": "resources: [web.yaml, job.yaml, " + bases.URL() + "/namespace.yaml]\n",
+		"job.yaml":           podManifest("job", images.Host()+"/job:1"),
+		"web.yaml":           documents(strings.Replace(helmRepository, "https://charts.example", charts.URL(), 1), helmRelease("web", "web", "1.0.0")),
+	}.writeTo(a, "site")
+	a.Exit(0, Args("sync"), "1 chart (1 new), 1 image (1 new)")
+	a.Exit(0, Args("verify"), "does not serve")
+}

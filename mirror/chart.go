@@ -172,6 +172,9 @@ func (s *Session) OwnChart(ctx context.Context, archive []byte, namedBy string) 
 	}
 	err = s.findNeeds(ctx, c)
 	for i := range c.Needs {
+		if namedBy == "" {
+			s.ListHost(c.Needs[i].Repo.Host())
+		}
 		c.Needs[i].NamedBy = namedBy
 		c.Needs[i].Optional = false // as for helm dependency build
 	}

@@ -32,9 +32,16 @@ func (a *Archives) cacheFolder(name string) string {
 }
 
 // viaURL keeps a stranger from having a host's login sent in the clear, by naming it with http://.
+// A host that the user names is listed.
 func (s *Session) viaURL(u *url.URL, namedBy string) upstream.Via {
 	via := s.via(namedBy)
 	host := naming.URLHost(u)
+	if namedBy == "" {
+		s.ListHost(host)
+	}
+	if namedBy == "" && u.Scheme == "ssh" { // its settings go by its name alone
+		s.ListHost(naming.Host(u.Hostname()))
+	}
 	if u.Scheme == "http" && namedBy != "" && namedBy != host && s.cfg.Upstreams[host].URL == nil {
 		via.Access = upstream.Anonymous
 	}

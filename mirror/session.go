@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"sync"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -22,11 +23,21 @@ type Upstreams struct {
 	*Archives
 	pool      *upstream.Pool
 	downloads chartDownloads
+	listed    *sync.Map // the hosts of ListHost
 }
 
 func newUpstreams(a *Archives, opts Options) *Upstreams {
-	pool := upstream.New(upstream.Options{Upstreams: a.cfg.Upstreams, Listed: a.cfg.ListsHost, UserAgent: opts.UserAgent, Traffic: opts.Traffic})
-	return &Upstreams{Archives: a, pool: pool, downloads: newChartDownloads()}
+	u := &Upstreams{Archives: a, downloads: newChartDownloads(), listed: &sync.Map{}}
+	u.pool = upstream.New(upstream.Options{Upstreams: a.cfg.Upstreams, Listed: u.lists, UserAgent: opts.UserAgent, Traffic: opts.Traffic})
+	return u
+}
+
+// ListHost says that the user's own files name host. Like one in the config, it may then be on a private address.
+func (u *Upstreams) ListHost(host string) { u.listed.Store(host, true) }
+
+func (u *Upstreams) lists(host string) bool {
+	_, listed := u.listed.Load(host)
+	return listed || u.cfg.ListsHost(host)
 }
 
 // Quotas returns those that they have reported, sorted by host.
@@ -86,7 +97,7 @@ type Session struct {
 // Session begins a pass with the user's logins. The caller must close it.
 func (u *Upstreams) Session(mode Mode) *Session {
 	if mode == Fetch {
-		u = &Upstreams{Archives: u.Saving(), pool: u.pool, downloads: u.downloads}
+		u = &Upstreams{Archives: u.Saving(), pool: u.pool, downloads: u.downloads, listed: u.listed}
 	}
 	return u.newSession(mode, upstream.WithLogins, store.Synced, func(string) bool { return true })
 }

@@ -34,10 +34,12 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 	l := &lister{Collector: report.NewCollector(nil), archives: m.Archives}
 	lookup := planner.Lookup(sel)
 	l.newest = func(e *selection.Entry) (*graph.Root, error) { return planner.Newest(ctx, sel, e) }
+	listHosts := func(selection.Round) {}
 	if upstreams, offline := m.Online(); offline == nil {
 		p := passOver(sel, upstreams, mirror.Preview, l.Collector)
 		defer p.session.Close(ctx)
 		lookup = upstreamLookup{p}
+		listHosts = p.listHosts
 		l.newest = func(e *selection.Entry) (*graph.Root, error) { return p.toRender(ctx, e) }
 	}
 	ofChart := sel.Adjust != nil
@@ -45,6 +47,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 		sel.Only = l.firstOf(sel.Only)
 	}
 	for round := range sel.Follow(ctx, m.Config(), lookup) {
+		listHosts(round)
 		if err := l.render(ctx, round.Charts, ofChart); err != nil {
 			return nil, err
 		}

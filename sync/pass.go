@@ -111,6 +111,7 @@ func (p *pass) follow(ctx context.Context) {
 	var postponed [][]entryVersion
 	for round := range p.Follow(ctx, p.session.Config(), upstreamLookup{p}) {
 		p.chooses(slices.Concat(p.FoundCharts(), p.Synced.Charts))
+		p.listHosts(round)
 		hostOf := func(image selection.Image) string { return image.Ref.Host }
 		images.Go(func() {
 			parallel.EachBy(parallelItems, round.Images, hostOf, func(image selection.Image) { p.selectedImage(ctx, image) })

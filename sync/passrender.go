@@ -32,7 +32,9 @@ type entryRender struct {
 
 func (p *pass) render(ctx context.Context, e *selection.Entry, n *graph.Node) entryRender {
 	needs, err := p.rendered.Do(entryVersion{e, n.Version}, func() (store.Needs, error) {
-		return e.Needs(ctx, p.session.Archives, p.session.Render, n)
+		needs, err := e.Needs(ctx, p.session.Archives, p.session.Render, n)
+		p.listImageHosts(e, needs.Images)
+		return needs, err
 	})
 	return entryRender{entry: e, needs: needs, err: err}
 }

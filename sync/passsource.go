@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -43,6 +45,7 @@ func (l upstreamLookup) Artifact(ctx context.Context, image config.Image, mediaT
 }
 
 func (l upstreamLookup) Digest(ctx context.Context, image selection.Image) (digest.Digest, error) {
+	l.p.listHosts(selection.Round{Images: []selection.Image{image}})
 	refs, err := l.p.imageRefs(ctx, image)
 	if err != nil {
 		return "", err
@@ -67,6 +70,36 @@ func (l upstreamLookup) ChartNames(ctx context.Context, glob config.Chart) ([]st
 		_, _, err := l.p.session.Versions(ctx, selection.Matched(cfg, glob, name).ChartName(), glob.Versions)
 		return problem.KindOf(err) == problem.Absent
 	}), err
+}
+
+// listHosts lets the hosts that the user's own files name be private, as the config's may.
+func (p *pass) listHosts(round selection.Round) {
+	for _, e := range round.Charts {
+		if e.NamedBy == "" && e.Found != nil && e.Own == nil {
+			p.session.ListHost(e.Repo.Host())
+		}
+	}
+	for _, image := range round.Images {
+		if image.NamedBy == "" {
+			p.session.ListHost(image.Ref.Host)
+		}
+	}
+}
+
+// listImageHosts is listHosts for the images of the user's own chart, and for those whose
+// host the user's source spells in a release's values or overlays.
+func (p *pass) listImageHosts(e *selection.Entry, images []store.NeededImage) {
+	if e.NamedBy != "" || e.Found == nil {
+		return
+	}
+	texts := slices.Concat(e.Values, e.Rendering().Overlays)
+	for _, image := range images {
+		host, _, _ := strings.Cut(image.Image, "/")
+		spelled := regexp.MustCompile(`(^|[^\w.:-])` + regexp.QuoteMeta(host) + `($|[^\w.:-])`)
+		if e.Own != nil || slices.ContainsFunc(texts, spelled.Match) {
+			p.session.ListHost(host)
+		}
+	}
 }
 
 // ownChart takes the dependencies and the images of a chart that is in no repository.

@@ -11,13 +11,12 @@ import (
 // Watch calls changed whenever current's file, or one that it names, comes to say
 // something new: with the new configuration, or with what is wrong with it. It
 // returns when ctx ends.
-func Watch(ctx context.Context, current *Config, changed func(*Config, error)) error {
+func Watch(ctx context.Context, current *Config, changed func(*Config, error)) {
 	w := watcher{file: current.File, last: current.revision.String(), changed: changed}
 	w.reload() // the files may have changed since they were loaded
 	for ctx.Err() == nil {
 		_ = watch.Until(ctx, w.files, w.reload) // its only error is ctx's
 	}
-	return nil
 }
 
 type watcher struct {

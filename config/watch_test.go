@@ -24,16 +24,13 @@ func watchImages(t *testing.T, path string) (expect func(want string)) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		err := Watch(ctx, cfg, func(cfg *Config, err error) {
+		Watch(ctx, cfg, func(cfg *Config, err error) {
 			if err != nil {
 				reports <- err.Error()
 			} else {
 				reports <- cfg.Images[0].Ref.Path
 			}
 		})
-		if err != nil {
-			t.Error(err)
-		}
 	})
 	t.Cleanup(func() { cancel(); watching.Wait() })
 	return func(want string) {

@@ -16,9 +16,5 @@ func ImagesInValues(values [][]byte, hosts []string) []FoundImage {
 	return foundImages(discover.InValues(values, hosts))
 }
 
-// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
-// Such an object has no images of its own, and a chart that renders one lists it in [Discovery.Installs].
-func IsInstaller(apiVersion, kind string) bool { return discover.IsInstaller(apiVersion, kind) }
-
 // NoReference is in a render's warning for a pod's image that cannot be parsed.
 const NoReference = discover.NoReference

@@ -59,9 +59,6 @@ type Install = scan.Install
 // ValuesFile is a file inside a chart that has values.
 type ValuesFile = render.ValuesFile
 
-// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
-func IsInstaller(apiVersion, kind string) bool { return scan.IsInstaller(apiVersion, kind) }
-
 // Inputs is what decides a chart's images, besides the chart.
 type Inputs struct {
 	// Values are YAML documents, merged in order as helm -f does.

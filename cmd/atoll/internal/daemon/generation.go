@@ -101,7 +101,7 @@ func (d *daemon) watch(ctx context.Context, cfg *config.Config) {
 	if cfg.File == "" {
 		return
 	}
-	err := config.Watch(ctx, cfg, func(changed *config.Config, err error) {
+	config.Watch(ctx, cfg, func(changed *config.Config, err error) {
 		var next *generation
 		if err == nil {
 			next, err = d.prepare(changed)
@@ -114,8 +114,4 @@ func (d *daemon) watch(ctx context.Context, cfg *config.Config) {
 		d.activate(next)
 		d.log.Info("config reloaded", "config", changed.File)
 	})
-	if err != nil {
-		d.log.Error("changes to the config will not be seen", "error", err)
-		d.report(err.Error())
-	}
 }

@@ -7,35 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/atoll/atoll/config"
 )
 
 // maxUnnamed is the size up to which a ConfigMap or a Secret is kept though no installer names it.
 // Those that are picked by label, as Argo CD's clusters are, are small. Dashboards are not.
 const maxUnnamed = 32 << 10
 
-// IsInstaller reports whether objects of a kind install charts or manifests, or say where those come from.
-func IsInstaller(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(apiVersion, "/")
-	switch group {
-	case "helm.toolkit.fluxcd.io", "source.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io", "fluxcd.controlplane.io":
-		return true
-	case "argoproj.io":
-		return kind == "Application" || kind == "ApplicationSet"
-	case "config.projectsveltos.io":
-		return kind == "Profile" || kind == "ClusterProfile"
-	case "k0rdent.mirantis.com":
-		return slices.Contains([]string{
-			"ServiceTemplate", "ClusterTemplate", "ProviderTemplate", "MultiClusterService", "ClusterDeployment", "ServiceSet", "Management",
-		}, kind)
-	case "helm.cattle.io":
-		return kind == "HelmChart" || kind == "HelmChartConfig"
-	case "helm.k0sproject.io":
-		return kind == "Chart"
-	}
-	return false
-}
-
-func (o Object) isInstaller() bool { return IsInstaller(o.apiVersion(), o.Kind()) }
+func (o Object) isInstaller() bool { return config.IsInstaller(o.apiVersion(), o.Kind()) }
 
 // Install is an object that installs others, or that such an object may refer to.
 type Install struct {

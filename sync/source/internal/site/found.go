@@ -70,12 +70,14 @@ func (s *Scope) Unresolved(at Origin, err error) {
 func (s *Scope) Warn(at Origin, err error) {
 	if !s.covers(at) {
 		at, p := placed(at, err)
+		if at.Template == "" { // the line says which, and equal warnings can be counted
+			at.Object = ""
+		}
 		s.note(&s.site.Warnings, at, p)
 	}
 }
 
 func (s *Scope) warnOfKind(at Origin) {
-	at.Object = ""
 	s.Warn(at, problem.New("", "the kind of this object is encrypted or not known, so what it installs is not seen").
 		Fix("have SOPS encrypt only its secrets, with encrypted_regex"))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
@@ -103,7 +102,7 @@ func (s *Scope) apply(applied Object) {
 	o := &applied
 	o.scope = s
 	t := o.Type()
-	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || mirror.IsInstaller(o.APIVersion, o.Kind) {
+	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || config.IsInstaller(o.APIVersion, o.Kind) {
 		s.site.file(o)
 	}
 	if IsUnknown(o.Kind) && o.Get("spec") != nil { // one with no spec is a Secret, and whoever misses that says so

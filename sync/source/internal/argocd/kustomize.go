@@ -4,9 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/argocd/appset"
@@ -87,13 +85,10 @@ func withStarsFilled(image types.Image, dir tree.Path) types.Image {
 }
 
 func ownEntry(dir tree.Path, name string) types.Image {
-	var k types.Kustomization
-	for _, file := range konfig.RecognizedKustomizationFileNames() {
-		text, _ := dir.Join(file).Text() // the build reports both errors
-		_ = yaml.Unmarshal(text, &k)
-	}
-	if i := slices.IndexFunc(k.Images, func(own types.Image) bool { return own.Name == name }); i >= 0 {
-		return k.Images[i]
+	for _, own := range kustomize.Images(dir) {
+		if own.Name == name {
+			return own
+		}
 	}
 	return types.Image{}
 }

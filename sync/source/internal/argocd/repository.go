@@ -71,13 +71,8 @@ func (app *application) artifact(l location) (tree.Path, error) {
 		artifact.Tag = strings.ReplaceAll(version, "+", "_")
 	}
 	top, err := app.scope.Artifact(app.Origin, artifact)
-	if err != nil {
+	if err != nil || path.Clean(l.Path) != "." {
 		return top, err
 	}
-	// A chart's layer has one folder, which Argo CD makes the top.
-	entries, err := top.List()
-	if len(entries) == 1 && path.Clean(l.Path) == "." && isChart(top.Join(entries[0].Name())) {
-		return top.Join(entries[0].Name()), nil
-	}
-	return top, err
+	return site.UnpackedChart(top), nil
 }

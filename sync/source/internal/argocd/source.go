@@ -107,12 +107,10 @@ func (app *application) readFolder(src *source, in folder) error {
 		return app.readDirectory(src.Directory, in.dir)
 	case asKustomize, !asHelm && kustomize.Has(in.dir):
 		return app.build(src, in.dir)
-	case asHelm, isChart(in.dir):
+	case asHelm, site.IsChart(in.dir):
 		return app.addChart(src, site.Chart{Local: in.dir}, in)
 	case src.Plugin != nil:
 		return nil
 	}
 	return app.readDirectory(src.Directory, in.dir)
 }
-
-func isChart(dir tree.Path) bool { return dir.Join("Chart.yaml").IsFile() }

@@ -105,18 +105,9 @@ func (r SourceRef) Chart(s *site.Scope) (site.Chart, error) {
 		if err != nil {
 			return site.Chart{}, err
 		}
-		return site.Chart{Local: chartFolder(top)}, nil
+		return site.Chart{Local: site.UnpackedChart(top)}, nil
 	}
 	return site.Chart{}, problem.New("", "its chartRef is to a %s", r.Kind).Fix("name an OCIRepository, a HelmChart or an ExternalArtifact")
-}
-
-// chartFolder returns the top of an artifact, or its only folder, as in a chart's archive.
-func chartFolder(top tree.Path) tree.Path {
-	entries, _ := top.List() // packing the chart reports that
-	if len(entries) == 1 && entries[0].IsDir() {
-		return top.Join(entries[0].Name())
-	}
-	return top
 }
 
 func chartOf(s *site.Scope, o *site.Object) (site.Chart, error) {

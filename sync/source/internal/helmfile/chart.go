@@ -2,7 +2,6 @@ package helmfile
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ func (r *release) locate(name, version string) (site.Chart, error) {
 	case name == "":
 		return site.Chart{}, problem.New("", "it has no chart").Fix("add one")
 	case strings.HasPrefix(name, "oci://"):
-		return inRegistry(name, version), nil
+		return withVersion(site.ChartAt(name), version), nil
 	case r.file.hasFolder(name):
 		return r.local(name)
 	case isDeclared && inRepository != "":
@@ -55,28 +54,27 @@ func (r *release) inRepository(repo repository, name, version string) (site.Char
 	case site.IsUnknown(url):
 		return site.Chart{}, problem.New("", "the repository of its chart %s is left to a template", name).Fix("%s", execRemedy)
 	case repo.OCI, strings.HasPrefix(url, "oci://"):
-		return inRegistry(path.Join(strings.TrimPrefix(url, "oci://"), name), version), nil
+		return withVersion(site.ChartIn("oci://"+strings.TrimPrefix(url, "oci://"), name), version), nil
 	case strings.HasPrefix(url, "http://"), strings.HasPrefix(url, "https://"):
 		return site.Chart{Repo: url, Name: name, Version: version}, nil
 	}
 	// The helm-git plugin makes a repository of the charts at a path, or in the folders there.
 	chart, err := r.local(url)
-	if err == nil && !isChart(chart.Local) {
+	if err == nil && !site.IsChart(chart.Local) {
 		chart.Local = chart.Local.Join(name)
 	}
 	return chart, err
 }
 
-// inRegistry takes a tag and a digest from the reference or from the version.
-func inRegistry(reference, version string) site.Chart {
-	repo, last := path.Split(strings.TrimPrefix(reference, "oci://"))
-	last, ownDigest, _ := strings.Cut(last, "@")
-	name, tag, _ := strings.Cut(last, ":")
+// withVersion takes VERSION@DIGEST, each part of which outranks that of the chart's reference.
+func withVersion(chart site.Chart, version string) site.Chart {
 	version, digest, _ := strings.Cut(version, "@")
-	return site.Chart{Repo: "oci://" + strings.TrimSuffix(repo, "/"), Name: name, Version: cmp.Or(version, tag), Digest: cmp.Or(digest, ownDigest)}
+	chart.Version = cmp.Or(version, chart.Version)
+	chart.Digest = cmp.Or(digest, chart.Digest)
+	return chart
 }
 
-func isChart(dir tree.Path) bool { return dir.Join("Chart.yaml").IsFile() }
-
 // isManifests reports whether helmfile would make a chart of a folder, from its kustomization or its files.
-func isManifests(local tree.Path) bool { return local.Tree != nil && local.IsDir() && !isChart(local) }
+func isManifests(local tree.Path) bool {
+	return local.Tree != nil && local.IsDir() && !site.IsChart(local)
+}

@@ -17,6 +17,9 @@ func Has(dir tree.Path) bool { return len(kustomizationFiles(dir)) > 0 }
 // IsComponent reports whether a folder's kustomization is a Component, which cannot be built alone.
 func IsComponent(dir tree.Path) bool { return peek(dir).Kind == types.ComponentKind }
 
+// Images returns the entries under images in a folder's kustomization.
+func Images(dir tree.Path) []types.Image { return peek(dir).Images }
+
 // Uses returns the files and folders that a folder's kustomization names itself, be they there or not.
 func Uses(dir tree.Path) (used []tree.Path) {
 	for _, name := range namedBy(peek(dir)) {

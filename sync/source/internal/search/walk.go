@@ -79,7 +79,7 @@ func (w *walker) unitOf(dir tree.Path) *unit {
 	switch {
 	case kustomize.Has(dir):
 		u.kind = kustomizeUnit
-	case dir.Join("Chart.yaml").IsFile():
+	case site.IsChart(dir):
 		u.kind = chartUnit
 	default:
 		return nil

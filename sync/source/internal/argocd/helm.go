@@ -82,10 +82,7 @@ func (r *release) mergeInline() error {
 	return nil
 }
 
-var (
-	commaEscaper   = strings.NewReplacer(`\,`, `\,`, `,`, `\,`)
-	literalEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)
-)
+var commaEscaper = strings.NewReplacer(`\,`, `\,`, `,`, `\,`)
 
 // escapeCommas leaves those that are escaped already, and those of a list in braces.
 func escapeCommas(value string) string {
@@ -108,5 +105,5 @@ func (r *release) setFile(p fileParameter) error {
 	if err != nil {
 		return err
 	}
-	return r.values.Set(p.Name, literalEscaper.Replace(string(text)), true)
+	return r.values.SetLiteral(p.Name, string(text))
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
@@ -94,7 +92,7 @@ func pluginInFile(text string) map[string]pluginSpec {
 		Metadata struct{ Name string }
 		Spec     pluginSpec
 	}
-	if !strings.Contains(text, pluginKind) || yaml.Unmarshal([]byte(text), &plugin) != nil || plugin.Kind != pluginKind {
+	if !strings.Contains(text, pluginKind) || site.Unmarshal([]byte(text), &plugin) != nil || plugin.Kind != pluginKind {
 		return nil
 	}
 	return map[string]pluginSpec{plugin.Metadata.Name: plugin.Spec}
@@ -110,7 +108,7 @@ type chartValues struct {
 
 func pluginsInValues(document []byte) map[string]pluginSpec {
 	var values chartValues
-	if !bytes.Contains(document, []byte("cmp")) || yaml.Unmarshal(document, &values) != nil {
+	if !bytes.Contains(document, []byte("cmp")) || site.Unmarshal(document, &values) != nil {
 		return nil
 	}
 	if values.Subchart != nil {

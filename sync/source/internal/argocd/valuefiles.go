@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"path"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/argocd/glob"
@@ -118,8 +116,6 @@ func (r *release) mergeFile(file valueFile) error {
 		return nil
 	case err != nil:
 		return err
-	case bytes.Contains(text, []byte("ENC[")):
-		return r.mergeEncrypted(file.String(), text)
 	}
 	return r.values.MergeYAML(file.String(), text)
 }
@@ -132,17 +128,4 @@ func (r *release) addChartsFile(file valueFile) error {
 	inChart := mirror.ValuesFile{Name: file.name, Before: len(r.rendering.Values), Optional: file.optional}
 	r.rendering.ValuesFiles = append(r.rendering.ValuesFiles, inChart)
 	return nil
-}
-
-// mergeEncrypted keeps the keys of a SOPS file, so that a chart renders as it would, and shows where the values end up.
-func (r *release) mergeEncrypted(name string, text []byte) error {
-	documents, err := config.ParseDocuments(name, text)
-	if len(documents) == 0 {
-		return err
-	}
-	value, err := site.Value(documents[0], name)
-	values, _ := value.(map[string]any)
-	delete(values, "sops")
-	r.values.Merge(values)
-	return err
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 
@@ -61,7 +60,7 @@ func (p *project) readEnvFile(file tree.Path, known map[string]string) map[strin
 		p.fail(site.At(file, line), problem.New("", "Compose cannot read this file of variables").Fix("write NAME=VALUE lines, and close each quote and brace"))
 	}
 	for name, value := range vars {
-		if strings.HasPrefix(value, "ENC[AES256_GCM,") {
+		if site.IsEncrypted([]byte(value)) {
 			vars[name] = site.Unknown(name)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
@@ -115,13 +114,8 @@ func (p *project) read(from site.Origin, file tree.Path) []document {
 }
 
 func (p *project) parse(text []byte, at site.Origin) (documents []document) {
-	nodes, err := config.ParseDocuments(at.File, text)
+	nodes, err := site.Documents(at.File, text)
 	for _, node := range nodes {
-		// This refuses aliases that never end or expand too far, before anything follows them.
-		if _, err := site.Value(node, at.File); err != nil {
-			p.fail(at, err)
-			return documents
-		}
 		documents = append(documents, document{at: at, fields: fieldsOf(node)})
 	}
 	isEmpty := !slices.ContainsFunc(documents, func(d document) bool { return len(d.definitions()) > 0 || d.fields["include"] != nil })

@@ -66,7 +66,7 @@ func (v variables) substitute(s *site.Scope, o *site.Object) (*site.Object, erro
 	}
 	for _, reading := range readings {
 		var fields map[string]any
-		if yaml.Unmarshal([]byte(reading), &fields) == nil {
+		if site.Unmarshal([]byte(reading), &fields) == nil {
 			return site.NewObject(fields, o.Origin), nil
 		}
 	}

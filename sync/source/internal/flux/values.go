@@ -61,13 +61,11 @@ func (v valuesRef) read(s *site.Scope, at site.Origin) (text string, found bool,
 	return text, found, nil
 }
 
-var literally = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
-
 // set is --set, or --set-string for a text in quotes.
 func (v valuesRef) set(values *site.Values, text string) error {
 	switch {
 	case v.Literal:
-		return values.Set(v.TargetPath, literally.Replace(text), true)
+		return values.SetLiteral(v.TargetPath, text)
 	case enclosed(text, `"`), enclosed(text, `'`):
 		return values.Set(v.TargetPath, strings.Trim(text, `"'`), true)
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
 // withheld are the functions that read the machine, and those that take seconds to make a key.
@@ -67,6 +69,6 @@ func toYAML(value any) (string, error) {
 }
 
 func fromYAML[T any](text string) (value T, err error) {
-	err = yaml.Unmarshal([]byte(text), &value)
+	err = site.Unmarshal([]byte(text), &value)
 	return value, err
 }

@@ -78,21 +78,11 @@ func (c context) field(name string) (string, bool) {
 	if value, ok := c.vars[match[1]]; ok {
 		return value, true
 	}
-	switch value := valueAt(c.values, match[1]).(type) {
+	switch value := site.Get(c.values, strings.Split(match[1], ".")...).(type) {
 	case string, bool, float64:
 		return site.Text(value), true
 	}
 	return "", false
-}
-
-// valueAt follows keys that are joined by dots, and returns nil where one is missing.
-func valueAt(values map[string]any, path string) any {
-	var value any = values
-	for key := range strings.SplitSeq(path, ".") {
-		fields, _ := value.(map[string]any)
-		value = fields[key]
-	}
-	return value
 }
 
 // expand works out the actions in a field. It is exact if they only name the release or the environment.

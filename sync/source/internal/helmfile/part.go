@@ -31,13 +31,8 @@ func split(src source) (parts []part) {
 
 // documents returns nodes that have the file's line numbers, and whose aliases are safe to follow.
 func (p part) documents() ([]*yaml.Node, error) {
-	documents, err := config.ParseDocuments(p.file.File, p.text)
-	for i, document := range documents {
-		if _, invalid := site.Value(document, p.file.File); invalid != nil {
-			documents = documents[:i]
-			err = invalid
-			break
-		}
+	documents, err := site.Documents(p.file.File, p.text)
+	for _, document := range documents {
 		walk(document, func(node *yaml.Node) { node.Line += p.offset })
 	}
 	if mistake, ok := errors.AsType[*config.Error](err); ok {

@@ -2,7 +2,6 @@ package helmfile
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -80,27 +79,29 @@ func (r *release) prefixed(entries []*entry) []*entry {
 var escape = strings.NewReplacer("{", `\{`, "}", `\}`, ",", `\,`).Replace
 
 func (r *release) set(values *site.Values, s setting, asString bool) {
-	var value string
+	key := escape(s.Name)
+	var err error
 	switch {
 	case isReference(s.Value):
-		value = site.Unknown(s.Name)
+		err = values.Set(key, site.Unknown(s.Name), asString)
 	case s.Value != "":
-		value = escape(s.Value)
+		err = values.Set(key, escape(s.Value), asString)
 	case s.File != "":
-		value = r.contentOf(s)
-		asString = true
+		err = values.SetLiteral(key, r.contentOf(s))
 	case len(s.Values) > 0:
-		items := slices.Clone(s.Values)
-		for i, item := range items {
-			items[i] = escape(item)
-		}
-		value = "{" + strings.Join(items, ",") + "}"
-	default:
-		return
+		err = values.Set(key, listOf(s.Values), asString)
 	}
-	if err := values.Set(escape(s.Name), value, asString); err != nil {
+	if err != nil {
 		r.file.fail(r.at, err)
 	}
+}
+
+func listOf(items []string) string {
+	var escaped []string
+	for _, item := range items {
+		escaped = append(escaped, escape(item))
+	}
+	return "{" + strings.Join(escaped, ",") + "}"
 }
 
 // contentOf is for --set-file, whose file is often a key that is kept out of the repository.
@@ -114,7 +115,7 @@ func (r *release) contentOf(s setting) string {
 	if err != nil {
 		return site.Unknown(s.Name)
 	}
-	return escape(strings.ReplaceAll(string(text), `\`, `\\`))
+	return string(text)
 }
 
 func (r *release) overlays() [][]byte {

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/flux"
 	"github.com/atoll/atoll/sync/source/internal/site"
@@ -55,7 +53,7 @@ func urlInValues(releases []*site.Release) (url string) {
 	for _, release := range releases {
 		for _, document := range release.Rendering.Values {
 			var values site.Object
-			if bytes.Contains(document, []byte(urlKey)) && yaml.Unmarshal(document, &values.Fields) == nil {
+			if bytes.Contains(document, []byte(urlKey)) && site.Unmarshal(document, &values.Fields) == nil {
 				url = cmp.Or(values.String("controller", urlKey), url)
 			}
 		}

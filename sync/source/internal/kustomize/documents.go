@@ -47,7 +47,7 @@ func decodeDocuments(file found) (documents []any, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if fields, ok := document.(map[string]any); ok && isEncrypted(file.text) {
+		if fields, ok := document.(map[string]any); ok && site.IsEncrypted(file.text) {
 			delete(fields, "sops")
 		}
 		if document != nil {
@@ -56,5 +56,3 @@ func decodeDocuments(file found) (documents []any, err error) {
 	}
 	return documents, nil
 }
-
-func isEncrypted(text []byte) bool { return bytes.Contains(text, []byte("ENC[AES256_GCM,")) }

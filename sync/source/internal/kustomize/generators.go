@@ -111,7 +111,7 @@ func (g generatorLoader) Load(name string) ([]byte, error) {
 	}
 	g.loader.report(g.at, err)
 	switch {
-	case !isEncrypted(file.text):
+	case !site.IsEncrypted(file.text):
 		return file.text, nil
 	case slices.Contains(g.envs, name):
 		return envWithPlaceholders(file.text), nil

@@ -61,7 +61,7 @@ func (l *loader) loadValues(c *chart, entry types.HelmChart) {
 
 func (l *loader) mergeValuesFile(at site.Origin, values *site.Values, name string) {
 	file, err := l.openFile(at, name)
-	if isEncrypted(file.text) {
+	if site.IsEncrypted(file.text) {
 		file.text = withPlaceholders(name, file)
 	}
 	if err == nil {

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +14,9 @@ import (
 
 // encryptedPrefix begins each value that SOPS has encrypted.
 const encryptedPrefix = "ENC[AES256_GCM,"
+
+// IsEncrypted reports whether text has a value in it that SOPS has encrypted.
+func IsEncrypted(text []byte) bool { return bytes.Contains(text, []byte(encryptedPrefix)) }
 
 // Field returns the value of a key in a mapping as [Value] would find it, or nil. node may be nil.
 func Field(node *yaml.Node, key string) *yaml.Node {

@@ -49,15 +49,18 @@ func (o *Object) Type() Type {
 	return Type{Group: group, Kind: o.Kind}
 }
 
-// Get follows keys down through the fields, and returns nil where one is missing.
-func (o *Object) Get(keys ...string) any {
-	var value any = o.Fields
+// Get follows keys down through fields, and returns nil where one is missing.
+func Get(fields map[string]any, keys ...string) any {
+	var value any = fields
 	for _, key := range keys {
-		fields, _ := value.(map[string]any)
-		value = fields[key]
+		inner, _ := value.(map[string]any)
+		value = inner[key]
 	}
 	return value
 }
+
+// Get is [Get] for the object's fields.
+func (o *Object) Get(keys ...string) any { return Get(o.Fields, keys...) }
 
 // String is [Object.Get] for a string.
 func (o *Object) String(keys ...string) string {

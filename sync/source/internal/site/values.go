@@ -1,14 +1,13 @@
 package site
 
 import (
-	"bytes"
 	"maps"
 	"strconv"
+	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	yamlv4 "go.yaml.in/yaml/v4"
 	"helm.sh/helm/v3/pkg/strvals"
-	"sigs.k8s.io/yaml"
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/tree"
@@ -90,19 +89,27 @@ func (v *Values) MergeYAML(what string, text []byte) error {
 
 // parseValues leaves the last word on a plain document to Helm's own parser, for which "no" is false.
 func parseValues(text []byte) (values map[string]any, ok bool) {
-	var document yamlv4.Node
-	parses := yamlv4.NewDecoder(bytes.NewReader(text)).Decode(&document) == nil
-	if parses && checkAliases(&document, "") != nil {
-		return nil, false
+	document := sopsDocument(text)
+	if document == nil {
+		err := Unmarshal(text, &values)
+		return values, err == nil
 	}
-	if parses && bytes.Contains(text, []byte(encryptedPrefix)) && Field(document.Content[0], "sops") != nil {
-		value, _ := Value(document.Content[0], "") // it is nil with an error
-		values, ok = value.(map[string]any)
-		delete(values, "sops")
-		return values, ok
+	value, _ := Value(document, "") // it is nil with an error
+	values, ok = value.(map[string]any)
+	delete(values, "sops")
+	return values, ok
+}
+
+// sopsDocument returns the first in text if SOPS has encrypted that, and else nil.
+func sopsDocument(text []byte) *yamlv4.Node {
+	if !IsEncrypted(text) {
+		return nil
 	}
-	err := yaml.Unmarshal(text, &values)
-	return values, err == nil
+	document := firstDocument(text)
+	if Field(document, "sops") == nil {
+		return nil
+	}
+	return document
 }
 
 // MergeFile is [Values.Merge] for a file, which is then used.
@@ -127,6 +134,11 @@ func (v *Values) Set(key, value string, asString bool) error {
 	}
 	return nil
 }
+
+var literally = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)
+
+// SetLiteral is [Values.Set] for a text in which no sign has a meaning, as with --set-file.
+func (v *Values) SetLiteral(key, text string) error { return v.Set(key, literally.Replace(text), true) }
 
 // Documents returns the values for a [Chart]: one document, or none if they are empty.
 func (v *Values) Documents() [][]byte {

@@ -80,7 +80,7 @@ func (p *Profile) substitute(o *site.Object, values map[string]any) *site.Object
 	}
 	text, err := p.overValues.Execute(string(document), values)
 	var fields map[string]any
-	if err != nil || yaml.Unmarshal([]byte(p.fillMissing(text)), &fields) != nil {
+	if err != nil || site.Unmarshal([]byte(p.fillMissing(text)), &fields) != nil {
 		p.scope.Unresolved(o.Origin, cmp.Or[error](err, problem.New("", "it is no valid YAML once its values are substituted").Fix("correct them")))
 		return o
 	}

@@ -125,8 +125,7 @@ func (c *cluster) getResource(identifier string) map[string]any {
 
 func (c *cluster) getField(identifier, path string) any {
 	keys := strings.Split(path, ".")
-	object := site.Object{Fields: c.profile.resource(identifier)}
-	if value := object.Get(keys...); value != nil {
+	if value := site.Get(c.profile.resource(identifier), keys...); value != nil {
 		return value
 	}
 	return c.unknown(identifier + " " + keys[len(keys)-1])

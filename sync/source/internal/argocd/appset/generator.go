@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
@@ -86,7 +84,7 @@ type listGenerator struct {
 
 func (s *set) list(g *listGenerator) (rows []row, err error) {
 	var more []map[string]any
-	if yaml.Unmarshal([]byte(g.ElementsYAML), &more) != nil { // its text may quote a value
+	if site.Unmarshal([]byte(g.ElementsYAML), &more) != nil {
 		return nil, problem.New("", `its elementsYaml is no list of "key: value" lines`).Fix("correct it")
 	}
 	for _, element := range append(g.Elements, more...) {

@@ -151,7 +151,7 @@ func TestASkippedPathIsExcused(t *testing.T) {
 func TestAPathCannotLeaveTheRepository(t *testing.T) {
 	r := read(t, files{"app.yaml": app("sources: [{" + here + ", path: ../x, ref: v}, {" + web + ", helm: {valueFiles: [$v/../y]}}]")})
 	r.Expect(t, unresolved, unresolved, webLine)
-	expectMessage(t, r, "outside the source's root")
+	r.ExpectMessage(t, "outside the source's root")
 }
 
 func TestAPluginIsUnresolvedUnlessItOnlyBuilds(t *testing.T) {

@@ -96,7 +96,15 @@ generators:
 func TestVarsDescribeOneCluster(t *testing.T) {
 	f := files{"app.yaml": appSet(byEnvironment + installing("{{values.chart}}", "{{values.v}}"))}
 	withVars(t, f, map[string]string{"web": "enabled", "metadata.labels.env": "prod"}).Expect(t, "chart https://charts.example.com web 3.0.0 (app.yaml:1)")
-	withVars(t, f, map[string]string{"env": "prod"}).Expect(t)
+}
+
+func TestSetsThatDoNotSelectTheClusterOfVarsShareOneWarning(t *testing.T) {
+	set := appSet(byEnvironment + installing("{{values.chart}}", "{{values.v}}"))
+	r := withVars(t, files{"app.yaml": set + "\n---\n" + strings.Replace(set, "fleet", "other", 1)}, map[string]string{"env": "prod"})
+	r.ExpectMessage(t, "does not match a cluster generator's selector")
+	if len(r.Lines()) != 2 || len(r.Warnings) != 2 || r.Warnings[0].Err.Error() != r.Warnings[1].Err.Error() {
+		t.Errorf("found %q\n%s", r.Lines(), r.Messages())
+	}
 }
 
 func TestAnUnknownParameterInANameIsUnresolvedUntilVarsGiveIt(t *testing.T) {
@@ -108,7 +116,7 @@ func TestAnUnknownParameterInANameIsUnresolvedUntilVarsGiveIt(t *testing.T) {
 		f := files{"app.yaml": appSet(spec)}
 		r := read(t, f)
 		r.Expect(t, unresolved, warning)
-		expectMessage(t, r, "${METADATA_ANNOTATIONS_WEB_VERSION}")
+		r.ExpectMessage(t, "${METADATA_ANNOTATIONS_WEB_VERSION}")
 		for _, key := range []string{"web_version", "metadata.annotations.web_version", "METADATA_ANNOTATIONS_WEB_VERSION"} {
 			expectCharts(t, withVars(t, f, map[string]string{key: "1.0.0"}), "web 1.0.0")
 		}

@@ -108,14 +108,14 @@ func TestAParameterLeftInANameIsUnresolved(t *testing.T) {
 	} {
 		r := read(t, files{"app.yaml": appSet(spec)})
 		r.Expect(t, unresolved)
-		expectMessage(t, r, "ApplicationSet fleet: "+want)
+		r.ExpectMessage(t, "ApplicationSet fleet: "+want)
 	}
 }
 
 func TestAGeneratorThatAsksAServiceDropsNoOther(t *testing.T) {
 	r := read(t, files{"app.yaml": appSet("\ngenerators: [{pullRequest: {github: {}}}, {list: {elements: [{name: web}]}}]" + installing("{{name}}", "1.0.0"))})
 	r.Expect(t, unresolved, webLine)
-	expectMessage(t, r, "pullRequest generator")
+	r.ExpectMessage(t, "pullRequest generator")
 }
 
 func TestOneGeneratedApplicationCanBeSkipped(t *testing.T) {
@@ -128,5 +128,5 @@ func TestAMatrixOfMatricesIsRefused(t *testing.T) {
 	matrix := func(of string) string { return "{matrix: {generators: [" + of + ", " + of + "]}}" }
 	r := read(t, files{"app.yaml": appSet("\ngenerators: [" + matrix(matrix(list)) + "]" + installing("web", ""))})
 	r.Expect(t, unresolved)
-	expectMessage(t, r, "limit of 5000 Applications")
+	r.ExpectMessage(t, "limit of 5000 Applications")
 }

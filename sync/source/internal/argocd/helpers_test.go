@@ -72,10 +72,3 @@ func expectValues(t *testing.T, r sitetest.Result, want ...string) {
 		t.Errorf("the values are\n%s\nwant\n%s\n%s", got, want, r.Messages())
 	}
 }
-
-func expectMessage(t *testing.T, r sitetest.Result, part string) {
-	t.Helper()
-	if !strings.Contains(r.Messages(), part) {
-		t.Errorf("no message has %q:\n%s", part, r.Messages())
-	}
-}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/sync/source/internal/argocd/appset"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -81,7 +80,7 @@ var unknownName = regexp.MustCompile(`\$\{\w+\}`)
 // warnUnknown says what was done about the placeholders in text, and repeats nothing else of it.
 func (app *application) warnUnknown(text, consequence string) {
 	names := strings.Join(unknownName.FindAllString(site.Readable(text), -1), " and ")
-	appset.WarnOfCluster(app.scope, app.Origin, problem.New("", "%s", consequence).Fix("give %s under the source's vars", names))
+	app.scope.WarnShared(app.Origin, problem.New("", "%s", consequence).Fix("give %s under the source's vars", names))
 }
 
 func (r *release) read(file helmFile) ([]byte, error) {

@@ -33,10 +33,7 @@ func defaultRepositoryURL(s *site.Scope, user *site.Object) (string, error) {
 	if url := cmp.Or(urlInManagements(managements), urlInValues(s.Releases())); url != "" {
 		return url, nil
 	}
-	at := user.Origin
-	at.Object = "" // so that it reads the same for all templates, and is shown once
-	at.Template = ""
-	s.Warn(at, problem.New("", "no source shows the URL of k0rdent's HelmRepository %s, so its default %s is taken", defaultRepository, defaultURL).
+	s.WarnShared(user.Origin, problem.New("", "no source shows the URL of k0rdent's HelmRepository %s, so its default %s is taken", defaultRepository, defaultURL).
 		Fix("add that HelmRepository to sources"))
 	return defaultURL, nil
 }

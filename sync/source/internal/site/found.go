@@ -77,6 +77,13 @@ func (s *Scope) Warn(at Origin, err error) {
 	}
 }
 
+// WarnShared is [Scope.Warn] for what many objects have in common. It names none, so that it is printed once, with a count.
+func (s *Scope) WarnShared(at Origin, err error) {
+	at.Object = ""
+	at.Template = ""
+	s.Warn(at, err)
+}
+
 func (s *Scope) warnOfKind(at Origin) {
 	s.Warn(at, problem.New("", "the kind of this object is encrypted or not known, so what it installs is not seen").
 		Fix("have SOPS encrypt only its secrets, with encrypted_regex"))

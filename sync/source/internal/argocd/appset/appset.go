@@ -40,6 +40,8 @@ type set struct {
 	clusters *inventory
 	// assumed is set once a cluster has been made up.
 	assumed bool
+	// unmatched is set once a generator has not selected the cluster that vars describe.
+	unmatched bool
 }
 
 // Read applies the Applications of a set. A generator or an Application that fails does not drop the others.
@@ -55,10 +57,7 @@ func Read(scope *site.Scope, o *site.Object) error {
 	for _, failure := range failures {
 		scope.Unresolved(o.Origin, failure)
 	}
-	if s.assumed {
-		WarnOfCluster(scope, o.Origin, problem.New("", "no source has a cluster's Secret or its labels, so a cluster that matches the selectors is assumed").
-			Fix("add the Secrets to sources, or give the cluster's name, labels and annotations under the source's vars"))
-	}
+	s.warnOfClusters()
 	for _, application := range applications {
 		if !scope.Excuses(application.Origin) {
 			application.Origin = o.Origin
@@ -66,14 +65,6 @@ func Read(scope *site.Scope, o *site.Object) error {
 		}
 	}
 	return nil
-}
-
-// WarnOfCluster is for a warning that all sets of a source share. It names none, so that it is printed once, with a count.
-func WarnOfCluster(scope *site.Scope, at site.Origin, err error) {
-	if at.Template == "" {
-		at.Object = ""
-	}
-	scope.Warn(at, err)
 }
 
 func newSet(scope *site.Scope, o *site.Object) (s *set, err error) {

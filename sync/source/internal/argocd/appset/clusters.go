@@ -47,6 +47,9 @@ func (s *set) clusterRows(g *clusterGenerator, at place) (rows []row, err error)
 	if err != nil {
 		return nil, err
 	}
+	if len(clusters) == 0 && s.clusters.described.hasLabels && !at.overrides {
+		s.unmatched = true
+	}
 	for _, c := range clusters {
 		params := s.inSyntax(c.params())
 		if err := s.addValues(params, g.Values, at.outer); err != nil {

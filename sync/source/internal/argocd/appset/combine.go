@@ -87,6 +87,7 @@ func (s *set) merge(g *combination, at place) ([]row, error) {
 		return nil, err
 	}
 	rows, failure := s.generate(g.Generators[0], at)
+	at.overrides = true
 	for _, generator := range g.Generators[1:] {
 		overrides, err := s.generate(generator, at)
 		if endsSet(err) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -113,4 +114,15 @@ func (d description) with(a *assumption) cluster {
 		maps.Copy(c.labels, a.labels)
 	}
 	return c
+}
+
+func (s *set) warnOfClusters() {
+	if s.assumed {
+		s.scope.WarnShared(s.object.Origin, problem.New("", "no source has a cluster's Secret or its labels, so a cluster that matches the selectors is assumed").
+			Fix("add the Secrets to sources, or give the cluster's name, labels and annotations under the source's vars"))
+	}
+	if s.unmatched {
+		s.scope.WarnShared(s.object.Origin, problem.New("", "the cluster that vars describe does not match a cluster generator's selector, so nothing is stored for that generator").
+			Fix("if the cluster is to match, give all its labels under the source's vars"))
+	}
 }

@@ -24,6 +24,8 @@ type place struct {
 	depth int
 	// outer has the parameters of the generators before it in a matrix, or is nil.
 	outer map[string]any
+	// overrides means that it follows the first of a merge, where most match only some clusters.
+	overrides bool
 }
 
 // generate may return rows beside an error.

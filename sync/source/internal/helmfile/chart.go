@@ -2,6 +2,7 @@ package helmfile
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
+
+// archiveURL matches one that helmfile hands to Helm. With an "@" in its path it is go-getter's.
+var archiveURL = regexp.MustCompile(`^https?://[^/]+/[^@?]+(\?|$)`)
 
 // locate reads a chart's name as helmfile does: a URL, a path, or REPOSITORY/NAME.
 func (r *release) locate(name, version string) (site.Chart, error) {
@@ -19,6 +23,8 @@ func (r *release) locate(name, version string) (site.Chart, error) {
 		return site.Chart{}, problem.New("", "it has no chart").Fix("add one")
 	case strings.HasPrefix(name, "oci://"):
 		return withVersion(site.ChartAt(name), version), nil
+	case archiveURL.MatchString(name):
+		return r.download(name)
 	case r.file.hasFolder(name):
 		return r.local(name)
 	case isDeclared && inRepository != "":
@@ -41,6 +47,11 @@ func (h *helmfile) repository(name string) (repository, bool) {
 
 func (h *helmfile) hasFolder(name string) bool {
 	return h.dir.Tree != nil && h.dir.Resolve(name).IsDir()
+}
+
+func (r *release) download(url string) (site.Chart, error) {
+	archive, _, err := r.file.scope.Download(r.at, url)
+	return site.Chart{Archive: archive}, err
 }
 
 func (r *release) local(name string) (site.Chart, error) {

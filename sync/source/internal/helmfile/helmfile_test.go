@@ -227,6 +227,19 @@ releases:
 	read(t, c, "helmfile.yaml").Expect(t, "chart local (helmfile.yaml:3)", "warning (helmfile.yaml:3)", "chart local (helmfile.yaml:4)", "warning (helmfile.yaml:4)")
 }
 
+func TestAChartAtAnArchivesURLIsDownloaded(t *testing.T) {
+	const url = "https://r.io/a-1.0.0.tgz"
+	result := read(t, sitetest.Case{
+		Files:  files{"helmfile.yaml": "releases: [{name: a, chart: '" + url + "', values: [{a: 1}]}]"},
+		Remote: map[string]files{url: {"": "an archive"}},
+	}, "helmfile.yaml")
+	result.Expect(t, "chart local (helmfile.yaml:1)", "file "+url+" (helmfile.yaml:1)", "warning (helmfile.yaml:1)")
+	result.ExpectValues(t, "a: 1")
+	if got := string(result.Releases[0].Archive); got != "an archive" {
+		t.Errorf("the archive is %q", got)
+	}
+}
+
 func TestAFaultIsUnresolvedAndQuotesNoValue(t *testing.T) {
 	for name, text := range map[string]string{
 		"an empty file":         "",

@@ -172,7 +172,7 @@ func known(text string) string {
 
 func (r *release) addChart(chart site.Chart) error {
 	isHidden := site.IsUnknown(chart.Version) || chart.Version == "" && chart.Digest == "" && r.file.hidesKeys
-	if isHidden && chart.Local.Tree == nil {
+	if isHidden && chart.Repo != "" {
 		return problem.New("", "the version of its chart %s is left to a template", chart.Name).Fix("%s", execRemedy)
 	}
 	return r.file.scope.AddChart(r.at, chart)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/sync/source/internal/argocd/glob"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -25,15 +25,23 @@ func (d directoryOptions) takes(name string) bool {
 	return (hasExtension || d.DisableExtensionFilter) && !glob.Match(d.Exclude, name) && glob.Match(cmp.Or(d.Include, "*"), name)
 }
 
+// mayTakeFrom is takes for the files in a folder.
+func (d directoryOptions) mayTakeFrom(folder string) bool {
+	return d.Recurse && !glob.MatchesAllUnder(d.Exclude, folder) && glob.MayMatchUnder(cmp.Or(d.Include, "*"), folder)
+}
+
 func (app *application) readDirectory(options directoryOptions, dir tree.Path) error {
 	err := cmp.Or(glob.Check(options.Include), glob.Check(options.Exclude), site.CheckKnown("its include", options.Include))
 	if err != nil {
 		return err
 	}
-	files, _, err := glob.Walk(dir, func(folder tree.Path) bool { return options.Recurse && !app.scope.Excuses(site.At(folder, 0)) })
+	enter := func(folder tree.Path) bool {
+		return options.mayTakeFrom(folder.From(dir)) && !app.scope.Excuses(site.At(folder, 0))
+	}
+	files, err := glob.Walk(dir, enter, app.scope.Unresolved)
 	for _, file := range files {
 		at := site.At(file, 0)
-		if !options.takes(glob.Relative(dir, file)) || app.scope.Excuses(at) {
+		if !options.takes(file.From(dir)) || app.scope.Excuses(at) {
 			continue
 		}
 		objects, err := manifestsIn(file)

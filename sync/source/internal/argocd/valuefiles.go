@@ -10,7 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/sync/source/internal/argocd/glob"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -93,7 +93,7 @@ func (r *release) matches(pattern valueFile) (files []valueFile, err error) {
 	if err := site.CheckKnown("its value file", pattern.name); err != nil {
 		return nil, err
 	}
-	paths, err := glob.Files(pattern.path)
+	paths, err := glob.Files(pattern.path, r.app.scope.Unresolved)
 	if len(paths) == 0 && err == nil && !pattern.optional {
 		return nil, problem.New("", "no file matches %s", pattern).Fix("correct it, or set ignoreMissingValueFiles")
 	}

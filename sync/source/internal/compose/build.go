@@ -54,7 +54,7 @@ func (r reporter) readDockerfile(where place, context, name string) (tree.Path, 
 		return tree.Path{}, nil, err
 	}
 	// BuildKit tries the default name in lower case too.
-	if lower := file.Dir().Join("dockerfile"); file.Base() == "Dockerfile" && isAbsent(file) && lower.IsFile() {
+	if lower := file.Dir().Join("dockerfile"); file.Base() == "Dockerfile" && file.IsAbsent() && lower.IsFile() {
 		file = lower
 	}
 	file.Use()

@@ -17,7 +17,7 @@ func defaultEnvFiles(dir tree.Path) []tree.Path {
 		return nil
 	}
 	file := dir.Join(".env")
-	if isAbsent(file) || file.IsDir() {
+	if file.IsAbsent() || file.IsDir() {
 		return nil
 	}
 	return []tree.Path{file}

@@ -85,7 +85,7 @@ func (p *project) includedEnvironment(at site.Origin, fields map[string]*yaml.No
 		files, err = p.locateAll(at, "its env_file", fields["env_file"], outer)
 	}
 	// One that is kept out of the repository leaves its variables unset.
-	files = slices.DeleteFunc(files, func(file tree.Path) bool { return file.Name == "/dev/null" || isAbsent(file) })
+	files = slices.DeleteFunc(files, func(file tree.Path) bool { return file.Name == "/dev/null" || file.IsAbsent() })
 	return p.withEnvFiles(environment{dir: dir, vars: outer.vars}, files), err
 }
 

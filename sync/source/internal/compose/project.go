@@ -2,8 +2,6 @@ package compose
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -149,9 +147,4 @@ func (p *project) usePart(file tree.Path, whole bool) {
 	if isPart && !slices.Contains(p.parts, file) {
 		p.parts = append(p.parts, file)
 	}
-}
-
-func isAbsent(file tree.Path) bool {
-	_, err := file.Stat()
-	return errors.Is(err, fs.ErrNotExist)
 }

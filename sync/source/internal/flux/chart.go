@@ -74,14 +74,14 @@ func (c ChartSpec) inFiles(top tree.Path) (chart site.Chart, err error) {
 	var values site.Values
 	for _, name := range c.valuesFiles() {
 		file := top.Join(name)
-		if c.IgnoreMissingValuesFiles && !file.IsFile() {
+		if c.IgnoreMissingValuesFiles && file.IsAbsent() {
 			continue
 		}
 		if err := values.MergeFile(file); err != nil {
 			return chart, err
 		}
 		if file.Within(chart.Local) { // .helmignore may leave it out
-			chart.ValuesFiles = append(chart.ValuesFiles, mirror.ValuesFile{Name: relative(chart.Local, file), Default: true, Optional: true})
+			chart.ValuesFiles = append(chart.ValuesFiles, mirror.ValuesFile{Name: file.From(chart.Local), Default: true, Optional: true})
 		}
 	}
 	chart.Values = values.Documents()

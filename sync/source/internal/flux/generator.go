@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -82,7 +82,7 @@ func (r *resolver) generate(o *site.Object) (tree.Path, error) {
 			}
 			tops[alias] = top
 		}
-		more, err := rule.mounts(tops[alias])
+		more, err := rule.mounts(r.scope, tops[alias])
 		if err != nil {
 			return tree.Path{}, problem.New("", "artifact %s: %w", o.Name, err)
 		}
@@ -107,17 +107,15 @@ func (c copyRule) source() (alias, pattern string) {
 	return alias, fromRoot(pattern)
 }
 
-func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[]") }
-
 // fixedPart returns the folders of a pattern before its first wildcard.
 func fixedPart(pattern string) string {
-	for isGlob(pattern) {
+	for glob.Has(pattern) {
 		pattern = path.Dir(pattern)
 	}
 	return pattern
 }
 
-func (c copyRule) mounts(top tree.Path) ([]tree.Mount, error) {
+func (c copyRule) mounts(s *site.Scope, top tree.Path) ([]tree.Mount, error) {
 	if c.Strategy != "" && c.Strategy != "Overwrite" {
 		return nil, problem.New("", "Atoll does not copy with the strategy %s", c.Strategy).Fix("add a folder with the result to sources")
 	}
@@ -134,11 +132,10 @@ func (c copyRule) mounts(top tree.Path) ([]tree.Mount, error) {
 		return []tree.Mount{mount}, nil
 	}
 	// As in the controller, such a match keeps its whole path, and ** is no more than *.
-	matches, err := fs.Glob(top.Tree, top.Join(pattern).Name)
+	matches, err := glob.Expand(top.Join(pattern), s.Unresolved)
 	var mounts []tree.Mount
-	for _, name := range matches {
-		match := tree.Path{Tree: top.Tree, Name: name}
-		mounts = append(mounts, tree.Mount{From: match, To: path.Join(mount.To, relative(top, match)), Excludes: mount.Excludes})
+	for _, match := range matches {
+		mounts = append(mounts, tree.Mount{From: match, To: path.Join(mount.To, match.From(top)), Excludes: mount.Excludes})
 	}
 	return mounts, err
 }
@@ -148,11 +145,8 @@ func (c copyRule) excludes(top, fixed tree.Path) func(tree.Path) bool {
 	return func(file tree.Path) bool {
 		return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
 			return doublestar.MatchUnvalidated(pattern, file.Base()) ||
-				doublestar.MatchUnvalidated(pattern, relative(top, file)) ||
-				doublestar.MatchUnvalidated(pattern, relative(fixed, file))
+				doublestar.MatchUnvalidated(pattern, file.From(top)) ||
+				doublestar.MatchUnvalidated(pattern, file.From(fixed))
 		})
 	}
 }
-
-// relative returns the path from a folder to a file under it.
-func relative(folder, file tree.Path) string { return strings.TrimPrefix(file.Name, folder.Name+"/") }

@@ -129,3 +129,14 @@ func TestAKustomizationChangesWhatItBuilds(t *testing.T) {
 		t.Errorf("the release is not in the target namespace: %+v", got.Releases)
 	}
 }
+
+func TestASubmoduleIsUnresolvedOnlyIfFluxWouldFetchIt(t *testing.T) {
+	const url = "https://git.example.com/other.git"
+	remote := map[string]files{url: {".gitmodules": "", "lib/" + sitetest.Submodule: "", "web/pod.yaml": pod("web", "r.io/web:1")}}
+	found := []string{"warning (top.yaml:1)", "image r.io/web:1 (" + url + "//web/pod.yaml:1)"}
+	for recurse, want := range map[string][]string{"false": found, "true": append(found, "unresolved ("+url+"//lib:1)")} {
+		top := source(GitRepository, "other", "url: '"+url+"', recurseSubmodules: "+recurse) +
+			kustomization("apps", "sourceRef: {kind: GitRepository, name: other}")
+		read(t, sitetest.Case{Files: files{"top.yaml": top}, Remote: remote}).Expect(t, want...)
+	}
+}

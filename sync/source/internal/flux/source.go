@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
@@ -122,7 +123,8 @@ type gitSpec struct {
 		Tag    string `json:"tag"`
 		Branch string `json:"branch"`
 	} `json:"ref"`
-	Include []struct {
+	RecurseSubmodules bool `json:"recurseSubmodules"`
+	Include           []struct {
 		Repository SourceRef `json:"repository"`
 		FromPath   string    `json:"fromPath"`
 		ToPath     string    `json:"toPath"`
@@ -151,10 +153,18 @@ func (r *resolver) git(o *site.Object) (tree.Path, error) {
 		return tree.Path{}, err
 	}
 	top, err := r.clone(o, spec)
-	if err != nil || len(spec.Include) == 0 {
+	if err != nil {
 		return top, err
 	}
-	mounts := []tree.Mount{{From: top, To: "."}}
+	own := tree.Mount{From: top, To: "."}
+	// Flux, too, fetches no submodule unless it is told to.
+	if !spec.RecurseSubmodules && top.Tree.Host != "" && top.Join(".gitmodules").IsFile() {
+		own.Excludes = isSubmodule
+	}
+	if own.Excludes == nil && len(spec.Include) == 0 {
+		return top, nil
+	}
+	mounts := []tree.Mount{own}
 	for _, include := range spec.Include {
 		name := include.Repository.Name
 		other, err := r.named(SourceRef{Kind: GitRepository, Namespace: o.Namespace, Name: name})
@@ -164,6 +174,11 @@ func (r *resolver) git(o *site.Object) (tree.Path, error) {
 		mounts = append(mounts, tree.Mount{From: other.Join(fromRoot(include.FromPath)), To: fromRoot(cmp.Or(include.ToPath, name))})
 	}
 	return tree.Assemble(o.Kind+"/"+o.Name, mounts), nil
+}
+
+func isSubmodule(p tree.Path) bool {
+	_, err := p.Join(".git").Stat()
+	return errors.Is(err, mirror.ErrSubmodule)
 }
 
 func (r *resolver) clone(o *site.Object, spec gitSpec) (tree.Path, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -38,12 +39,12 @@ func (h *helmfile) glob(at site.Origin, name string) (files []tree.Path, err err
 	if err == nil {
 		return []tree.Path{pattern}, nil
 	}
-	names, _ := fs.Glob(pattern.Tree, pattern.Name) // a bad pattern is a name that is not there
-	if len(names) == 0 {
+	if !errors.Is(err, fs.ErrNotExist) && !glob.Has(pattern.Name) {
 		return nil, err
 	}
-	for _, name := range names {
-		files = append(files, pattern.Tree.Root().Join(name))
+	files, failure := glob.Expand(pattern, h.fail)
+	if len(files) == 0 {
+		return nil, cmp.Or(failure, err)
 	}
 	return files, nil
 }

@@ -240,6 +240,14 @@ func TestAChartAtAnArchivesURLIsDownloaded(t *testing.T) {
 	}
 }
 
+func TestASubmoduleThatAGlobCouldMatchInIsUnresolved(t *testing.T) {
+	const url = "https://git.example.com/org/r"
+	read(t, sitetest.Case{
+		Files:  files{"helmfile.yaml": "helmfiles: ['git::" + url + "@*/h.yaml']"},
+		Remote: map[string]files{url: {"lib/" + sitetest.Submodule: "", "web/h.yaml": "releases: [{name: a, chart: 'oci://o.io/a:1.0.0'}]"}},
+	}, "helmfile.yaml").Expect(t, "warning (helmfile.yaml:1)", "unresolved ("+url+"//lib:1)", "chart oci://o.io a 1.0.0 ("+url+"//web/h.yaml:1)")
+}
+
 func TestAFaultIsUnresolvedAndQuotesNoValue(t *testing.T) {
 	for name, text := range map[string]string{
 		"an empty file":         "",

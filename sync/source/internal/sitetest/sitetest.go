@@ -142,7 +142,7 @@ func (r remote) files(key string) (fs.FS, error) {
 	if r[key] == nil {
 		return nil, mirror.ErrNotFetched
 	}
-	return r[key].fs(), nil
+	return withSubmodules{r[key].fs()}, nil
 }
 
 func (r remote) Git(_ context.Context, ref mirror.GitRef) (fs.FS, error) { return r.files(ref.URL) }

@@ -3,7 +3,6 @@ package sveltos
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/flux"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -81,24 +81,21 @@ func (p *Profile) ApplyData(ref site.DataRef) error {
 
 // ApplyFolder applies the manifests in and under a folder, which may be templates.
 func (p *Profile) ApplyFolder(dir tree.Path, templates bool) error {
-	return fs.WalkDir(dir.Tree, dir.Name, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
+	files, err := glob.Walk(dir, glob.AnyFolder, p.scope.Unresolved)
+	for _, file := range files {
+		at := site.At(file, 0)
+		if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(file.Name)) || p.scope.Excuses(at) {
+			continue
+		}
+		err := p.applyFile(file, templates)
+		if errors.Is(err, tree.ErrLimit) {
 			return err
 		}
-		if entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
+		if err != nil {
+			p.scope.Unresolved(at, err)
 		}
-		file := tree.Path{Tree: dir.Tree, Name: name}
-		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) || p.scope.Excuses(site.At(file, 0)) {
-			return nil
-		}
-		err = p.applyFile(file, templates)
-		if err != nil && !errors.Is(err, tree.ErrLimit) {
-			p.scope.Unresolved(site.At(file, 0), err)
-			return nil
-		}
-		return err
-	})
+	}
+	return err
 }
 
 func (p *Profile) applyFile(file tree.Path, template bool) error {

@@ -108,3 +108,14 @@ func TestAProfileThatDeploysItselfEnds(t *testing.T) {
 	self := profile("policyRefs: [{kind: Secret, name: self}]")
 	run(t, self+secret("self", self+sitetest.Pod("a", "r.example/a:1")), nil).Expect(t, "image r.example/a:1 (top.yaml:2)")
 }
+
+func TestASubmoduleInAPolicysFolderDropsNoOtherFile(t *testing.T) {
+	const url = "https://git.example.com/other.git"
+	top := sitetest.Object("source.toolkit.fluxcd.io/v1", "GitRepository", "other", "spec: {url: '"+url+"', recurseSubmodules: true}") +
+		profile("policyRefs: [{kind: GitRepository, name: other}]")
+	sitetest.Case{
+		Files:   sitetest.Files{"top.yaml": top},
+		Readers: Readers,
+		Remote:  map[string]sitetest.Files{url: {"lib/" + sitetest.Submodule: "", "web/pod.yaml": sitetest.Pod("web", "r.io/web:1")}},
+	}.Apply(t, "top.yaml").Expect(t, "warning (top.yaml:1)", "unresolved ("+url+"//lib:1)", "image r.io/web:1 ("+url+"//web/pod.yaml:1)")
+}

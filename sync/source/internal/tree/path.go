@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -58,6 +59,9 @@ func (p Path) Within(folder Path) bool {
 	return isBelow && p.Tree == folder.Tree && fs.ValidPath(p.Name)
 }
 
+// From returns the name of p from a folder that it lies under.
+func (p Path) From(folder Path) string { return strings.TrimPrefix(p.Name, folder.Name+"/") }
+
 // String returns what messages call p.
 func (p Path) String() string {
 	if path.IsAbs(p.Name) {
@@ -79,6 +83,12 @@ func (p Path) IsDir() bool {
 func (p Path) IsFile() bool {
 	info, err := p.Stat()
 	return err == nil && !info.IsDir()
+}
+
+// IsAbsent reports whether p is known not to be there. One that cannot be looked at may be.
+func (p Path) IsAbsent() bool {
+	_, err := p.Stat()
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // List returns the entries of a folder, sorted by name.

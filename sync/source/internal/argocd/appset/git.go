@@ -12,7 +12,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/sync/source/internal/argocd/glob"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
@@ -57,19 +57,31 @@ func (s *set) git(g *gitGenerator, at place) (rows []row, failure error) {
 	return rows, failure
 }
 
+// finder returns what a pattern matches under top.
+type finder func(top tree.Path, pattern string, report glob.Report) ([]tree.Path, error)
+
+func findFiles(top tree.Path, pattern string, report glob.Report) ([]tree.Path, error) {
+	return glob.Pathspec(top.Join(pattern), report)
+}
+
 // selected returns the names that a pattern finds and none excludes, sorted.
-func selected(patterns []gitPattern, find func(pattern string) ([]string, error)) ([]string, error) {
+func (s *set) selected(top tree.Path, patterns []gitPattern, find finder) ([]string, error) {
 	excluded := map[string]bool{}
 	for _, pattern := range patterns {
 		err := cmp.Or(CheckReplaced("its generator's path", pattern.Path), site.CheckKnown("its generator's path", pattern.Path))
 		if err != nil {
 			return nil, err
 		}
-		names, err := find(pattern.Path)
+		report := s.scope.Unresolved
+		if pattern.Exclude {
+			report = func(site.Origin, error) {} // nothing was found there that could be excluded
+		}
+		matches, err := find(top, pattern.Path, report)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
+		for _, match := range matches {
+			name := match.From(top)
 			excluded[name] = excluded[name] || pattern.Exclude
 		}
 	}
@@ -78,7 +90,7 @@ func selected(patterns []gitPattern, find func(pattern string) ([]string, error)
 }
 
 func (s *set) directories(g *gitGenerator, top tree.Path) (rows []row, err error) {
-	names, err := selected(g.Directories, func(pattern string) ([]string, error) { return glob.Folders(top, pattern) })
+	names, err := s.selected(top, g.Directories, glob.Folders)
 	if err != nil {
 		return nil, err
 	}
@@ -93,13 +105,7 @@ func (s *set) directories(g *gitGenerator, top tree.Path) (rows []row, err error
 
 // files goes on after a file that cannot be read.
 func (s *set) files(g *gitGenerator, top tree.Path) (rows []row, failure error) {
-	names, err := selected(g.Files, func(pattern string) (names []string, err error) {
-		files, err := glob.Pathspec(top.Join(pattern))
-		for _, file := range files {
-			names = append(names, glob.Relative(top, file))
-		}
-		return names, err
-	})
+	names, err := s.selected(top, g.Files, findFiles)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (r *release) locate(name, version string) (site.Chart, error) {
 	case strings.HasPrefix(name, "oci://"):
 		return withVersion(site.ChartAt(name), version), nil
 	case archiveURL.MatchString(name):
-		return r.download(name)
+		return r.file.scope.DownloadChart(r.at, name)
 	case r.file.hasFolder(name):
 		return r.local(name)
 	case isDeclared && inRepository != "":
@@ -47,11 +47,6 @@ func (h *helmfile) repository(name string) (repository, bool) {
 
 func (h *helmfile) hasFolder(name string) bool {
 	return h.dir.Tree != nil && h.dir.Resolve(name).IsDir()
-}
-
-func (r *release) download(url string) (site.Chart, error) {
-	archive, _, err := r.file.scope.Download(r.at, url)
-	return site.Chart{Archive: archive}, err
 }
 
 func (r *release) local(name string) (site.Chart, error) {

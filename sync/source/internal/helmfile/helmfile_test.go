@@ -235,8 +235,8 @@ func TestAChartAtAnArchivesURLIsDownloaded(t *testing.T) {
 	}, "helmfile.yaml")
 	result.Expect(t, "chart local (helmfile.yaml:1)", "file "+url+" (helmfile.yaml:1)", "warning (helmfile.yaml:1)")
 	result.ExpectValues(t, "a: 1")
-	if got := string(result.Releases[0].Archive); got != "an archive" {
-		t.Errorf("the archive is %q", got)
+	if got := result.Releases[0]; string(got.Archive) != "an archive" || got.NamedBy != "r.io" {
+		t.Errorf("the archive is %q, from %q", got.Archive, got.NamedBy)
 	}
 }
 

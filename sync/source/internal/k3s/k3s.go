@@ -60,8 +60,7 @@ func (c chartSpec) locate(s *site.Scope, at site.Origin) (chart site.Chart, err 
 	case strings.HasPrefix(c.Chart, "oci://"):
 		chart = site.ChartAt(c.Chart)
 	case strings.Contains(c.Chart, "://"):
-		chart.Archive, _, err = s.Download(at, c.Chart)
-		return chart, err
+		return s.DownloadChart(at, c.Chart)
 	case c.Repo == "":
 		return chart, problem.New("", "its chart %q has no repo", c.Chart).Fix("give it one")
 	default:

@@ -36,6 +36,8 @@ type Chart struct {
 	Local tree.Path
 	// Archive is a chart that is in no file.
 	Archive []byte
+	// host is where Archive was downloaded from, or "".
+	host string
 
 	mirror.Rendering
 }
@@ -55,6 +57,12 @@ func ChartAt(url string) (chart Chart) {
 	name, chart.Digest, _ = strings.Cut(name, "@")
 	chart.Name, chart.Version, _ = strings.Cut(name, ":")
 	return chart
+}
+
+// DownloadChart returns the chart whose archive is at an http(s) URL.
+func (s *Scope) DownloadChart(at Origin, url string) (Chart, error) {
+	archive, origin, err := s.Download(at, url)
+	return Chart{Archive: archive, host: origin.Host}, err
 }
 
 // Release is a [Chart] that has been checked.
@@ -115,6 +123,7 @@ func digestOf(value any) digest.Digest {
 func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 	if chart.Archive != nil {
 		r.Archive = chart.Archive
+		r.NamedBy = cmp.Or(chart.host, r.NamedBy)
 		return nil
 	}
 	if chart.Local.Tree != nil {

@@ -52,7 +52,7 @@ ROWS ?= .
 ROUNDS ?= 5
 BASELINE ?=
 
-bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl and skopeo
+bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl, skopeo and kustomize
 	CGO_ENABLED=0 $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
 
 demo: build ## Sync, stop the upstream, and rebuild a chart's dependencies, all on loopback

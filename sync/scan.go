@@ -70,12 +70,24 @@ func Scan(ctx context.Context, cfg *config.Config, path *Path) (*Scanned, error)
 	}
 	var parts []Scanned
 	for round := range sel.Follow(ctx, cfg, nil) {
-		parts = append(parts, parallel.Map(runtime.GOMAXPROCS(0), round.Charts, func(e *selection.Entry) Scanned { return scanEntry(ctx, cfg, e) })...)
+		scans := parallel.Map(runtime.GOMAXPROCS(0), round.Charts, func(e *selection.Entry) entryScan { return scanEntry(ctx, cfg, e) })
+		for i, scan := range scans {
+			parts = append(parts, scan.Scanned)
+			if scan.err != nil {
+				round.Charts[i].Found.Unresolved(scan.err)
+			}
+		}
 	}
 	return sumOf(append(parts, scanRest(sel))), context.Cause(ctx)
 }
 
-func scanEntry(ctx context.Context, cfg *config.Config, e *selection.Entry) (s Scanned) {
+// entryScan is what one release names, and why there may be more.
+type entryScan struct {
+	Scanned
+	err error
+}
+
+func scanEntry(ctx context.Context, cfg *config.Config, e *selection.Entry) (s entryScan) {
 	if e.Own == nil {
 		s.Charts = []ScannedChart{{Repo: e.Repo.String(), Name: e.Name, Versions: e.Found.Version, Digest: e.Digest, From: e.By}}
 	} else {
@@ -100,10 +112,10 @@ func mayReplace(overlays [][]byte, image string) bool {
 	return slices.ContainsFunc(overlays, func(overlay []byte) bool { return bytes.Contains(overlay, name) })
 }
 
-func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (s Scanned) {
+func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (s entryScan) {
 	needs, err := mirror.NeedsOf(cfg, e.Own)
 	if err != nil {
-		s.Unresolved = []Remark{{From: e.By, Message: err.Error()}}
+		return entryScan{err: err}
 	}
 	for _, need := range needs {
 		declared := need.Declared()
@@ -113,15 +125,16 @@ func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (
 		return s
 	}
 	found, err := mirror.Discover(ctx, e.Own, e.Rendering())
-	switch lacksSome := slices.ContainsFunc(needs, func(need mirror.Need) bool { return !need.Vendored }); {
+	lacksSome := slices.ContainsFunc(needs, func(need mirror.Need) bool { return !need.Vendored })
+	switch {
 	case err != nil && lacksSome:
 		s.Warnings = []Remark{{From: e.By, Message: fmt.Sprintf("its images are not listed, since it does not render without its dependencies (%v)", err)}}
 	case err != nil:
-		s.Unresolved = append(s.Unresolved, Remark{From: e.By, Message: err.Error()})
+		s.err = err
 	}
 	found = e.Rendered("", found)
 	for _, image := range found.Images {
-		if image.Kind != mirror.KindOptional {
+		if image.Kind != mirror.KindOptional || lacksSome { // a dependency may turn it on
 			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
 		}
 	}

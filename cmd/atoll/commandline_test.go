@@ -67,7 +67,7 @@ func TestVersionIsACommandAndAFlag(t *testing.T) {
 
 func TestCompletionKnowsWhatMayComeNext(t *testing.T) {
 	for typed, want := range map[string]string{
-		"s":                      "serve sync status setup",
+		"s":                      "serve sync status scan setup",
 		"-c sync st":             "status",
 		"help ex":                "export",
 		"setup --dir d k3":       "k3s k3d",

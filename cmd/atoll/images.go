@@ -17,7 +17,7 @@ func imagesCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "images",
 		Usage:     "list the images that a chart or a source needs, and why",
-		ArgsUsage: "CHART or PATH",
+		ArgsUsage: "CHART|PATH",
 		Description: chartHelp + "\nAn archive or a folder needs no config and no network.\n" + pathHelp + examples(
 			"atoll images ./mychart -f prod.yaml",
 			"atoll images oci://ghcr.io/stefanprodan/charts/podinfo --version 6.9.0",

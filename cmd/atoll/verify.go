@@ -18,7 +18,7 @@ func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "verify",
 		Usage:       "check, with no network, that nothing is missing: of the config, the imports and the other stored charts, or of one chart or source",
-		ArgsUsage:   "[CHART or PATH]",
+		ArgsUsage:   "[CHART|PATH]",
 		Description: chartHelp + "\n" + pathHelp + examples("atoll verify", "atoll verify ./gitops/clusters/prod", "atoll verify kube-prometheus-stack -f prod.yaml"),
 		Flags: append(targetFlags(),
 			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start", DisableDefaultText: true},

@@ -5,7 +5,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
@@ -39,7 +41,14 @@ func (s *Scope) Excuses(at Origin) bool {
 
 func (s *Scope) covers(at Origin) bool {
 	skip := s.entry.Skip
-	return s.Skips(at.Path) || at.Object != "" && skip.Match(at.Object) || at.Template != "" && skip.Match(at.Template)
+	return s.Skips(at.Path) || namesObject(skip, at.Object) || at.Template != "" && skip.Match(at.Template)
+}
+
+// namesObject goes only by the patterns of the form KIND/NAME, so that "**/lab" takes no object that is called lab.
+func namesObject(skip config.Patterns, object string) bool {
+	return object != "" && slices.ContainsFunc(skip, func(pattern string) bool {
+		return !strings.Contains(pattern, "**") && config.Patterns{pattern}.Match(object)
+	})
 }
 
 var globSign = regexp.MustCompile(`[][*?{},!\\]`)

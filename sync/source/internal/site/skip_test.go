@@ -27,7 +27,7 @@ func TestSkipCountsFromTheRootOrFromTheSourcesPath(t *testing.T) {
 
 func TestASkippedObjectIsCountedAndNotReadButCanBeFound(t *testing.T) {
 	sitetest.Case{
-		Source:  config.Source{Skip: config.Patterns{"Pod/lab-*", "App/b", "ConfigMap/*"}},
+		Source:  config.Source{Skip: config.Patterns{"Pod/lab-*", "App/b", "ConfigMap/*", "**/prod/**"}},
 		Readers: readers,
 		Files: sitetest.Files{
 			"a.yaml": pod("lab-a", "nginx"), "b.yaml": pod("lab-b", "auto"), "c.yaml": pod("lab-c", "A!"), "d.yaml": pod("prod", "redis"),

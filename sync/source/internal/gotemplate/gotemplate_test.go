@@ -130,12 +130,16 @@ func TestRunsShareABudget(t *testing.T) {
 	}
 }
 
-func TestAManifestCanBeRunTenThousandTimes(t *testing.T) {
-	engine := New(Dialect{}, &Budget{})
+func TestABudgetLastsForTenThousandManifests(t *testing.T) {
+	var budget Budget
+	engine := New(Dialect{}, &budget)
 	text := "spec:\n  template:\n" + strings.Repeat("    name: {{ .name | quote }}\n", 10)
-	for run := range 10_000 {
+	for range 100 {
 		if _, err := engine.Execute(text, map[string]any{"name": "web"}); err != nil {
-			t.Fatalf("run %d gives %v", run, err)
+			t.Fatal(err)
 		}
+	}
+	if budget.spent > maxWork/100 {
+		t.Errorf("100 cost %d", budget.spent)
 	}
 }

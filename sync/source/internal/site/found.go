@@ -77,9 +77,8 @@ func (s *Scope) Warn(at Origin, err error) {
 	}
 }
 
-// WarnShared is [Scope.Warn] for what many objects have in common. It names none, so that it is printed once, with a count.
+// WarnShared is [Scope.Warn] for what many objects have in common. It reads the same even for those that a chart has rendered.
 func (s *Scope) WarnShared(at Origin, err error) {
-	at.Object = ""
 	at.Template = ""
 	s.Warn(at, err)
 }

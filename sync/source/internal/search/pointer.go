@@ -21,6 +21,8 @@ type pointer struct {
 	from *unit
 	// to counts from the top of the repository, and may be a glob.
 	to string
+	// inCheckout means that the repository is surely the source's own.
+	inCheckout bool
 }
 
 func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
@@ -40,7 +42,7 @@ func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
 			u.installs = true
 			// The top of a repository is most often that of another one.
 			if to = path.Join(".", to); to != "." || o.Name == fluxSystem {
-				w.pointers = append(w.pointers, pointer{from: u, to: to})
+				w.pointers = append(w.pointers, pointer{from: u, to: to, inCheckout: o.String("spec", "sourceRef", "name") == fluxSystem})
 			}
 		}
 	}
@@ -66,10 +68,10 @@ func pointedAt(pointers []pointer, top tree.Path) pointed {
 	return p
 }
 
-// covers reports whether another unit than the one at start points at that, or at a folder above it.
-func (p pointed) covers(start tree.Path) bool {
-	other := func(u *unit) bool { return u.path != start }
-	for at := start; ; at = at.Dir() {
+// covers reports whether another unit than u points at that name of it, or at a folder above.
+func (p pointed) covers(u *unit, name tree.Path) bool {
+	other := func(from *unit) bool { return from.real != u.real }
+	for at := name; ; at = at.Dir() {
 		matches := func(glob pointer) bool { return other(glob.from) && doublestar.MatchUnvalidated(glob.to, at.Name) }
 		if slices.ContainsFunc(p.folders[at.Name], other) || slices.ContainsFunc(p.globs, matches) {
 			return true
@@ -86,13 +88,7 @@ func (f *Search) Top(start tree.Path) tree.Path {
 	best := start
 	most := 0
 	for at := start; ; at = at.Dir() {
-		reached := 0
-		for _, pointer := range f.pointers {
-			folder, _ := doublestar.SplitPattern(pointer.to + "/")
-			if folder != "." && at.Join(folder).IsDir() {
-				reached++
-			}
-		}
+		reached := f.reachedFrom(at)
 		if reached > most {
 			best = at
 			most = reached
@@ -101,4 +97,19 @@ func (f *Search) Top(start tree.Path) tree.Path {
 			return best
 		}
 	}
+}
+
+// MissesTop reports whether there are pointers into the source's own repository, and none leads anywhere from top.
+func (f *Search) MissesTop(top tree.Path) bool {
+	return slices.ContainsFunc(f.pointers, func(p pointer) bool { return p.inCheckout && p.to != "." }) && f.reachedFrom(top) == 0
+}
+
+func (f *Search) reachedFrom(top tree.Path) (reached int) {
+	for _, pointer := range f.pointers {
+		folder, _ := doublestar.SplitPattern(pointer.to + "/")
+		if folder != "." && top.Join(folder).IsDir() {
+			reached++
+		}
+	}
+	return reached
 }

@@ -28,6 +28,9 @@ const (
 type Search struct {
 	units    []*unit
 	pointers []pointer
+	links    links
+	// unfollowed holds the symbolic links that may lead to folders outside the root.
+	unfollowed []unreadable
 	// unreadable holds the files and folders that could not be looked at.
 	unreadable []unreadable
 }
@@ -39,7 +42,7 @@ type unreadable struct {
 
 // Of looks through a file or a folder.
 func Of(s *site.Scope, start tree.Path) *Search {
-	w := walker{Search: &Search{}, scope: s}
+	w := walker{Search: &Search{links: links{}}, scope: s}
 	w.start(start)
 	return w.Search
 }
@@ -52,6 +55,8 @@ func (f *Search) Plan(top tree.Path) {
 	}
 	pointed := pointedAt(f.pointers, top)
 	for _, u := range f.units {
+		names := f.links.namesOf(u)
+		u.isPart = slices.ContainsFunc(names, func(name tree.Path) bool { return parts[name] })
 		switch {
 		case len(f.units) == 1:
 			u.stage = First
@@ -59,15 +64,15 @@ func (f *Search) Plan(top tree.Path) {
 			u.stage = InstallingChart
 		case u.kind == chartUnit:
 			u.stage = Chart
-		case parts[u.path] || pointed.covers(u.path):
+		case u.isPart || slices.ContainsFunc(names, func(name tree.Path) bool { return pointed.covers(u, name) }):
 			u.stage = Rest
-			if u.installs && !parts[u.path] {
+			if u.installs && !u.isPart {
 				u.stage = Installing
 			}
 		}
 	}
 	// A broken overlay's bases are read alone, so they come after all that could use them.
-	slices.SortStableFunc(f.units, func(a, b *unit) int { return cmp.Compare(rank(parts[a.path]), rank(parts[b.path])) })
+	slices.SortStableFunc(f.units, func(a, b *unit) int { return cmp.Compare(rank(a.isPart), rank(b.isPart)) })
 }
 
 func rank(later bool) int {
@@ -83,12 +88,16 @@ func (f *Search) Read(s *site.Scope, stage Stage) {
 		for _, failed := range f.unreadable {
 			s.Unresolved(site.At(failed.path, 0), failed.err)
 		}
+		for _, link := range f.unfollowed {
+			s.Warn(site.At(link.path, 0), link.err)
+		}
 	}
 	for _, u := range f.units {
-		if u.stage != stage || u.path.Used() && stage != First || s.Context().Err() != nil {
+		if u.stage != stage || s.Context().Err() != nil {
 			continue
 		}
-		if !s.Excuses(site.At(u.path, 0)) {
+		used := stage != First && slices.ContainsFunc(f.links.namesOf(u), tree.Path.Used)
+		if !used && !s.Excuses(site.At(u.path, 0)) {
 			u.read(s)
 		}
 	}
@@ -99,5 +108,5 @@ func (f *Search) Empty(start tree.Path) error {
 	if len(f.units)+len(f.unreadable) > 0 {
 		return nil
 	}
-	return problem.New(problem.Misuse, "%s has no Kubernetes objects, kustomization, chart, helmfile or Compose file", start).Fix("check that this is the right path")
+	return problem.New(problem.Misuse, "%s has no Chart.yaml, kustomization, Kubernetes objects, helmfile or Compose file", start).Fix("check that this is the right path")
 }

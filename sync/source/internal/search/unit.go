@@ -27,9 +27,13 @@ const (
 type unit struct {
 	kind kind
 	path tree.Path
+	// real is path with no symbolic link in it.
+	real tree.Path
 	// installs means that it has objects which apply other folders.
 	installs bool
-	stage    Stage
+	// isPart means that another unit is made of it.
+	isPart bool
+	stage  Stage
 }
 
 // noteParts adds the files and folders that u is made of.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -30,8 +29,12 @@ var (
 type walker struct {
 	*Search
 	scope *site.Scope
-	// above holds the folders that lead to the present one.
-	above []fs.FileInfo
+	// above holds the real names of the folders that lead to the present one, which is the last.
+	above []tree.Path
+}
+
+func hasKnownExtension(file tree.Path) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(file.Name)))
 }
 
 func (w *walker) start(start tree.Path) {
@@ -40,13 +43,13 @@ func (w *walker) start(start tree.Path) {
 	case err != nil:
 		w.fail(start, err)
 	case info.IsDir():
-		w.folder(start, nil)
+		w.folder(start, start.Real(), nil)
 	case slices.Contains(kustomizationNames, start.Base()), start.Base() == "Chart.yaml":
-		w.folder(start.Dir(), nil)
+		w.folder(start.Dir(), start.Dir().Real(), nil)
 	case path.Ext(start.Name) == ".tgz":
-		w.units = append(w.units, &unit{kind: chartUnit, path: start})
+		w.units = append(w.units, &unit{kind: chartUnit, path: start, real: start})
 	default:
-		w.file(start, true)
+		w.file(start, start, true)
 	}
 }
 
@@ -57,9 +60,14 @@ func (w *walker) fail(p tree.Path, err error) {
 }
 
 // folder walks dir. Inside the folder of a unit, which is owner, it looks only for pointers.
-func (w *walker) folder(dir tree.Path, owner *unit) {
+func (w *walker) folder(dir, realDir tree.Path, owner *unit) {
+	if slices.ContainsFunc(w.above, func(passed tree.Path) bool { return passed.Within(realDir) }) {
+		return // a symbolic link leads back up
+	}
+	w.above = append(w.above, realDir)
+	defer func() { w.above = w.above[:len(w.above)-1] }()
 	if owner == nil {
-		owner = w.unitOf(dir)
+		owner = w.unitOf(dir, realDir)
 	}
 	entries, err := dir.List()
 	if err != nil && owner == nil {
@@ -68,14 +76,14 @@ func (w *walker) folder(dir tree.Path, owner *unit) {
 	for _, entry := range entries {
 		// Kubernetes mounts a volume's files as links into a hidden folder.
 		if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" && w.scope.Context().Err() == nil {
-			w.entry(dir.Join(entry.Name()), entry, owner)
+			w.entry(dir.Join(entry.Name()), realDir.Join(entry.Name()), entry, owner)
 		}
 	}
 }
 
 // unitOf adds and returns the unit that all of dir is, or nil.
-func (w *walker) unitOf(dir tree.Path) *unit {
-	u := &unit{path: dir}
+func (w *walker) unitOf(dir, realDir tree.Path) *unit {
+	u := &unit{path: dir, real: realDir}
 	switch {
 	case kustomize.Has(dir):
 		u.kind = kustomizeUnit
@@ -88,45 +96,32 @@ func (w *walker) unitOf(dir tree.Path) *unit {
 	return u
 }
 
-func (w *walker) entry(p tree.Path, entry fs.DirEntry, owner *unit) {
-	isFolder := entry.IsDir() || entry.Type() == fs.ModeSymlink && p.IsDir()
-	known := slices.Contains(extensions, strings.ToLower(path.Ext(p.Name)))
+func (w *walker) entry(p, realPath tree.Path, entry fs.DirEntry, owner *unit) {
+	isFolder := entry.IsDir()
+	if entry.Type() == fs.ModeSymlink {
+		realPath, isFolder = w.follow(p, owner)
+	}
 	switch {
-	case !isFolder && !known:
+	case !isFolder && !hasKnownExtension(p):
 	case w.scope.Skips(p):
 		if owner == nil {
-			w.units = append(w.units, &unit{kind: skippedUnit, path: p})
+			w.units = append(w.units, &unit{kind: skippedUnit, path: p, real: realPath})
 		}
 	case isFolder:
-		w.descend(p, owner)
+		w.folder(p, realPath, owner)
 	case owner == nil:
-		w.file(p, false)
+		w.file(p, realPath, false)
 	default:
 		text, _ := p.Text() // its owner reports it, if it needs it
 		w.notePointers(owner, p, text)
 	}
 }
 
-// descend does not follow a symbolic link to a folder that it has come through.
-func (w *walker) descend(dir tree.Path, owner *unit) {
-	info, err := dir.Stat()
-	if err != nil {
-		w.fail(dir, err)
-		return
-	}
-	if slices.ContainsFunc(w.above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-		return
-	}
-	w.above = append(w.above, info)
-	w.folder(dir, owner)
-	w.above = w.above[:len(w.above)-1]
-}
-
 // file adds a file of a known kind. One that the source names by itself may have any name.
-func (w *walker) file(p tree.Path, named bool) {
+func (w *walker) file(p, realPath tree.Path, named bool) {
 	isYAML := named || strings.HasPrefix(strings.ToLower(path.Ext(p.Name)), ".y")
 	text, err := p.Text()
-	u := &unit{path: p}
+	u := &unit{path: p, real: realPath}
 	switch {
 	case err != nil && (isYAML || errors.Is(err, tree.ErrLimit)):
 		w.fail(p, err)

@@ -81,6 +81,12 @@ func (f *Folder) Stat(name string) (fs.FileInfo, error) {
 	return info, err
 }
 
+// Lstat does not follow a symbolic link.
+func (f *Folder) Lstat(name string) (fs.FileInfo, error) { return inside(f, name, fs.Lstat) }
+
+// ReadLink returns the text of a symbolic link.
+func (f *Folder) ReadLink(name string) (string, error) { return inside(f, name, fs.ReadLink) }
+
 // ReadDir returns a folder's entries, sorted by name.
 func (f *Folder) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := f.list(name)

@@ -73,6 +73,27 @@ func (p Path) String() string {
 // Stat follows a symbolic link.
 func (p Path) Stat() (fs.FileInfo, error) { return p.Tree.Stat(p.Name) }
 
+// maxLinks is how many Linux follows for one name.
+const maxLinks = 40
+
+// Real returns the name of p that has no symbolic link in it. It is for a p that [Path.Stat] finds.
+func (p Path) Real() Path {
+	at := p.Tree.Root()
+	rest := strings.Split(p.Name, "/")
+	for links := 0; len(rest) > 0; {
+		next := at.Join(rest[0])
+		rest = rest[1:]
+		target, err := fs.ReadLink(p.Tree.files, next.Name)
+		if err != nil || links == maxLinks {
+			at = next
+			continue
+		}
+		links++
+		rest = append(strings.Split(filepath.ToSlash(target), "/"), rest...)
+	}
+	return at
+}
+
 // IsDir reports whether p is a folder that can be looked at.
 func (p Path) IsDir() bool {
 	info, err := p.Stat()

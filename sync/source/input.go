@@ -84,6 +84,9 @@ func (r *Reading) openText(ctx context.Context, in Input, name string, content [
 		return err
 	}
 	in.Path = in.Dir
+	if in.Root != "" && !holds(realPath(in.Root), realPath(in.Dir)) {
+		in.Path = in.Root
+	}
 	checkout, _, err := r.checkout(in)
 	if err != nil {
 		return err
@@ -120,10 +123,18 @@ func (r *Reading) search(ctx context.Context, in Input, checkout site.Checkout, 
 	found := search.Of(r.site.Scope(ctx, in.Source, checkout), checkout.Start)
 	if !knowsTop {
 		checkout.Top = found.Top(checkout.Top)
+		if found.MissesTop(checkout.Top) {
+			r.site.Scope(ctx, in.Source, checkout).Warn(site.Origin{Position: in.Position}, errNoTop(checkout.Top))
+		}
 	}
 	found.Plan(checkout.Top)
 	r.searches = append(r.searches, scopedSearch{Search: found, scope: r.site.Scope(ctx, in.Source, checkout)})
 	return found.Empty(checkout.Start)
+}
+
+func errNoTop(guess tree.Path) error {
+	return problem.New("", "it is in no Git checkout, so Flux's paths are taken to start at %s, where none of them leads anywhere", guess).
+		Fix("set root, or --root, to the top of the repository")
 }
 
 // checkout opens the folder that an input may read. knowsTop is false if neither root nor Git says where that begins.

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/atoll/atoll/mirror"
@@ -13,7 +14,8 @@ import (
 
 // needsOf tells the collector and a removal who wants what. It errs on the side of keeping:
 // what the config selects counts even if it is not complete, both with its lock and without,
-// and so does all of the last sync. While a source cannot be read, so does all that it named before.
+// and so does all of the last sync. While a source cannot be read or a chart rendered, so does all
+// that the sources named before.
 func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintain.Needs, err error) {
 	began := time.Now()
 	cfg := m.Config()
@@ -45,13 +47,19 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 		}
 		needs.Selected = append(needs.Selected, planner.Selected(ctx, unlocked)...)
 	}
-	if sel.Doubtful() {
+	if sel.Doubtful() || slices.ContainsFunc(needs.Selected, unrendered) {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), sel.Synced.Kept, "a source that cannot be read in full")...)
 	}
 	if last != nil {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), selection.KeptOf(last), "the last sync")...)
 	}
 	return needs, m.Store().UnavailableSince(began) // what could not be read would not be kept
+}
+
+// unrendered reports whether root is a stored chart or the user's own, and what it needs is not known.
+func unrendered(root *graph.Root) bool {
+	isOwn := root.Repo == ""
+	return (root.Version != "" || isOwn) && !root.Needs.Known() && !root.Recorded
 }
 
 // keptBy returns the config's selection with nothing withheld, so that the stored version counts in its place.

@@ -33,14 +33,20 @@ func (e entriesError) Unwrap() error { return e.error }
 // chart takes one version of a wanted chart. It returns the first failure, and unless the chart is
 // postponed it reports each.
 func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) (postponed bool, err error) {
-	outcome, err := p.taken.Do(ref, func() (chartOutcome, error) { return p.take(ctx, ref) })
+	var isFirst bool
+	outcome, err := p.taken.Do(ref, func() (chartOutcome, error) {
+		isFirst = true
+		return p.take(ctx, ref)
+	})
 	if err != nil || outcome.postponed {
 		return outcome.postponed, cmp.Or(err, cmp.Or(outcome.errs...))
 	}
 	for _, err := range outcome.errs {
 		neededBy := []string{by}
-		if own, ok := errors.AsType[entriesError](err); ok {
+		if own, ok := errors.AsType[entriesError](err); ok && isFirst {
 			neededBy = own.by
+		} else if ok {
+			continue // it is told, with all its entries
 		}
 		if outcome.root != nil && sourceOf(outcome.root.To).New && p.stores && !errors.Is(err, graph.ErrWithheld) {
 			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)

@@ -211,8 +211,8 @@ func (n *Node) Findings() store.Findings {
 // A failure that may pass comes first.
 func (n *Node) referrersFault() error {
 	var first error
-	for _, part := range n.Reach(map[*Node]bool{}, func(e *Edge) bool { return e.Kind == Child || e.Kind == Referrer }) {
-		for _, e := range part.Edges {
+	for _, part := range n.reach(map[*Node]bool{}, (*Node).ownOut, func(e *Edge) bool { return e.Kind == Child || e.Kind == Referrer }) {
+		for _, e := range part.ownEdges() {
 			if e.Kind != Referrer {
 				continue
 			}

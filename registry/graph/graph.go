@@ -170,6 +170,7 @@ type Node struct {
 	Children []*Edge
 	Edges    []*Edge // all the others
 
+	firstImage   int  // in Edges, where those to images come last
 	layers       need // optional means that they count only if all are stored
 	onlyAsStored bool // some of its platforms may be absent, but not all
 	load         sync.Once
@@ -226,9 +227,21 @@ func (n *Node) Identity() config.ChartVersion {
 }
 
 // Out yields each edge that leads from n to a node that it has or needs.
-func (n *Node) Out() iter.Seq[*Edge] {
+func (n *Node) Out() iter.Seq[*Edge] { return n.leading(n.Children, n.Edges) }
+
+// Dependencies is [Node.Out] for those of a chart.
+func (n *Node) Dependencies() iter.Seq[*Edge] {
+	return n.leading(slices.DeleteFunc(slices.Clone(n.ownEdges()), func(e *Edge) bool { return e.Kind != Dependency }))
+}
+
+// ownEdges leaves out those to images. Each root adds its own of them, and one chart can have thousands of roots.
+func (n *Node) ownEdges() []*Edge { return n.Edges[:n.firstImage] }
+
+func (n *Node) ownOut() iter.Seq[*Edge] { return n.leading(n.Children, n.ownEdges()) }
+
+func (n *Node) leading(lists ...[]*Edge) iter.Seq[*Edge] {
 	return func(yield func(*Edge) bool) {
-		for _, edges := range [][]*Edge{n.Children, n.Edges} {
+		for _, edges := range lists {
 			for _, e := range edges {
 				if e.To != nil && e.To != n && !e.Excused() && !yield(e) {
 					return
@@ -241,6 +254,10 @@ func (n *Node) Out() iter.Seq[*Edge] {
 // Reach returns n and the nodes that it leads to, less those in seen, and adds them to seen.
 // Each comes before all that it leads to; a cycle is cut where it closes. follow may be nil.
 func (n *Node) Reach(seen map[*Node]bool, follow func(*Edge) bool) []*Node {
+	return n.reach(seen, (*Node).Out, follow)
+}
+
+func (n *Node) reach(seen map[*Node]bool, out func(*Node) iter.Seq[*Edge], follow func(*Edge) bool) []*Node {
 	var found []*Node
 	var visit func(*Node)
 	visit = func(n *Node) {
@@ -248,7 +265,7 @@ func (n *Node) Reach(seen map[*Node]bool, follow func(*Edge) bool) []*Node {
 			return
 		}
 		seen[n] = true
-		for e := range n.Out() {
+		for e := range out(n) {
 			if follow == nil || follow(e) {
 				visit(e.To)
 			}
@@ -295,5 +312,5 @@ func (n *Node) ChartRecord() *store.ChartRecord {
 
 // Charts returns a chart and those of its dependencies, at any depth, that can be read.
 func (n *Node) Charts() []*Node {
-	return n.Reach(map[*Node]bool{}, func(e *Edge) bool { return e.Kind == Dependency && e.To.Archive != nil })
+	return n.reach(map[*Node]bool{}, (*Node).Dependencies, func(e *Edge) bool { return e.To.Archive != nil })
 }

@@ -207,10 +207,8 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 		s.findings(e.To, path, subject)
 	}
 	for _, part := range e.To.Parts() {
-		for _, next := range part.Edges {
-			if next.Kind != Image {
-				s.visit(next, append(slices.Clip(path), next), subject)
-			}
+		for _, next := range part.ownEdges() {
+			s.visit(next, append(slices.Clip(path), next), subject)
 		}
 	}
 }

@@ -220,7 +220,12 @@ func (g *Graph) lead(s step, from *Node, e *Edge) step {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	from.Edges = append(from.Edges, e)
+	if e.Kind == Image {
+		from.Edges = append(from.Edges, e)
+	} else {
+		from.Edges = slices.Insert(from.Edges, from.firstImage, e)
+		from.firstImage++
+	}
 	return step{edge: e, budget: s.budget}
 }
 

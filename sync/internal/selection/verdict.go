@@ -95,10 +95,8 @@ func tellCharts(to *report.Collector, root *graph.Root) {
 		if n == root.To {
 			subject = root.Subject
 		}
-		for e := range n.Out() {
-			if e.Kind == graph.Dependency {
-				to.Chart(report.ChartOf(e.To), subject)
-			}
+		for e := range n.Dependencies() {
+			to.Chart(report.ChartOf(e.To), subject)
 		}
 	}
 }

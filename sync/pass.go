@@ -78,7 +78,7 @@ func passOver(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirror
 	return &pass{
 		Collector: notes, Selection: sel, session: upstreams.Session(mode), stores: mode == mirror.Fetch, locks: mode == mirror.Pin,
 		began: time.Now(), saving: &sync.Mutex{}, chooses: func([]string) {},
-		withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
+		taken: &parallel.Once[mirror.ChartRef, chartOutcome]{}, withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
 	}
 }
 

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type Target struct {
 	Chart string `json:"chart,omitempty"`
 	// Archive is the user's own chart, from [mirror.ReadChart].
 	Archive []byte `json:"archive,omitempty"`
+	// ArchivePath, if set, is the absolute path by which the config may have entries for that.
+	ArchivePath string `json:"archivePath,omitempty"`
 
 	// These replace what the config says of the chart, where they are set.
 	Versions string `json:"versions,omitempty"`
@@ -97,7 +100,7 @@ func (t Target) adjust(cfg *config.Config, e *selection.Entry) {
 // entries returns what the config selects of the target's chart, or else an entry of its own.
 func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
 	if t.Archive != nil {
-		return &selection.Selection{Charts: []*selection.Entry{{Own: t.Archive, By: t.Chart}}}, nil
+		return t.ownEntries(ctx, planner)
 	}
 	cfg := planner.Config()
 	repo, name, isURL := t.byURL()
@@ -114,7 +117,9 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 	sel.Synced = synced
 	entries := sel.Charts
 	if !t.typedOnly {
-		entries = slices.Concat(entries, planner.Named(ctx, synced))
+		var named []*selection.Entry
+		named, sel.Unread = planner.Named(ctx, synced)
+		entries = slices.Concat(entries, named)
 	}
 	ref := cfg.Names().Chart(repo, name)
 	if !isURL {
@@ -140,6 +145,22 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 	if t.Versions == "" {
 		sel.Lock, err = selection.ReadLock(cfg.Lock)
 	}
+	return sel, err
+}
+
+// ownEntries is [Target.entries] for the user's own chart.
+func (t Target) ownEntries(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
+	sel := &selection.Selection{}
+	for _, chart := range planner.Config().LocalCharts {
+		if filepath.Clean(chart.Path) == t.ArchivePath {
+			sel.Charts = append(sel.Charts, &selection.Entry{Chart: chart, Own: t.Archive, By: chart.Position.String()})
+		}
+	}
+	if len(sel.Charts) == 0 {
+		sel.Charts = []*selection.Entry{{Own: t.Archive, By: t.Chart}}
+	}
+	var err error
+	sel.Synced, err = selection.LoadSynced(ctx, planner.Store())
 	return sel, err
 }
 

@@ -39,6 +39,9 @@ func runImages(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := wrongPath(c, list.Failures); err != nil {
+		return err
+	}
 	problems := &sync.Report{Warnings: list.Warnings, Failures: list.Failures}
 	printProblems(c.App.ErrWriter, problems)
 	if len(list.Images) == 0 {

@@ -11,7 +11,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/report"
 )
 
 const pathHelp = `PATH is a folder or a file of Flux, Argo CD, kustomize, helmfile, Compose or plain
@@ -65,4 +67,12 @@ func readPath(c *cli.Context) (path *sync.Path, err error) {
 		return nil, misuse(c, "there is no file or folder %s", path.Name)
 	}
 	return path, nil
+}
+
+// wrongPath returns a misuse if the only failure is that the command's argument is no source.
+func wrongPath(c *cli.Context, failures []report.Problem) error {
+	if len(failures) != 1 || !isMisuse(failures[0]) || failures[0].Subject != c.Args().First() {
+		return nil
+	}
+	return problem.New(problem.Misuse, "%s", failures[0].Message)
 }

@@ -64,8 +64,8 @@ func readTarget(c *cli.Context) (sync.Target, error) {
 	chartFlag := firstSet(c, chartFlags())
 	pathFlag := firstSet(c, pathFlags())
 	switch {
-	case chartFlag != "" && (pathFlag != "" || arg == "-"):
-		return sync.Target{}, misuse(c, "--%s is for one chart, and a source says that itself", chartFlag)
+	case chartFlag != "" && (pathFlag != "" || arg == "-" || isSource(arg) && isLocalChart(arg)):
+		return sync.Target{}, misuse(c, "--%s is for one chart, and %s is read as a source, which says that itself", chartFlag, arg)
 	case chartFlag != "", pathFlag == "" && !isSource(arg):
 		return readChart(c)
 	}

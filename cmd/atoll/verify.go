@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -39,8 +40,17 @@ func runVerify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if target.Archive != nil {
+		target.ArchivePath, err = filepath.Abs(target.Chart)
+		if err != nil {
+			return err
+		}
+	}
 	report, err := control.Verify.Call(c.Context, cfg, target, nil)
 	if err != nil {
+		return err
+	}
+	if err := wrongPath(c, report.Failures); err != nil {
 		return err
 	}
 	if c.NArg() == 0 && cfg.File == "" && len(report.Failures) == 0 && slices.ContainsFunc(report.Warnings, isMisuse) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/report"
 	"github.com/atoll/atoll/sync/source"
 )
@@ -45,7 +46,19 @@ func (sel *Selection) Tell(to *report.Collector) {
 	for _, note := range found.Excused {
 		to.Excuse(note.From.String(), note.Err)
 	}
+	if len(sel.Unread) > 0 {
+		to.Warn("sources", errUnread(sel.Unread))
+	}
 	for _, file := range sel.emptied() {
 		to.Warn(file, errEmptied)
 	}
+}
+
+func errUnread(notes []source.Note) error {
+	var places []string
+	for _, note := range notes {
+		places = append(places, note.From.String())
+	}
+	return problem.New("", "they may install this chart with other values too, since this is unresolved: %s", problem.List(slices.Compact(places))).
+		Fix("run atoll verify with no chart")
 }

@@ -47,13 +47,14 @@ func (p *Planner) Configured(ctx context.Context) (*Selection, error) {
 	return sel, err
 }
 
-// Named returns the entries that the config's sources name themselves. It renders nothing.
-func (p *Planner) Named(ctx context.Context, synced Synced) []*Entry {
+// Named returns the entries that the config's sources name themselves, and the places that may
+// name more. It renders nothing.
+func (p *Planner) Named(ctx context.Context, synced Synced) (entries []*Entry, unresolved []source.Note) {
 	sel := &Selection{Inputs: source.Inputs(p.Config()), Synced: synced}
 	for range sel.Follow(ctx, p.Config(), p.Lookup(sel)) {
 		continue
 	}
-	return slices.DeleteFunc(sel.Charts, func(e *Entry) bool { return e.Own != nil })
+	return slices.DeleteFunc(sel.Charts, func(e *Entry) bool { return e.Own != nil }), sel.Found().Unresolved
 }
 
 // Newest returns the newest stored chart of an entry, with its dependencies.

@@ -22,6 +22,8 @@ type Selection struct {
 
 	// Only, if set, chooses among the entries and releases. What else the sources name is left out.
 	Only func(*Entry) bool
+	// Unread holds the places in the sources that could not be searched for what Only chooses.
+	Unread []source.Note
 	// Adjust, if set, changes each entry that no other chart installs, before it is used.
 	Adjust func(*Entry)
 

@@ -37,7 +37,16 @@ type Rendering struct {
 	// Overlays change the rendered objects, one after the other. Each is the text of a kustomization
 	// that names no file: it has inline patches, images, a namespace and the like.
 	Overlays [][]byte `json:"overlays,omitempty"`
+	// Incomplete means that the cluster may add values, as from a Secret. One that the chart
+	// cannot do without then gets a placeholder, and a warning: see [Unknown].
+	Incomplete bool `json:"incomplete,omitempty"`
+	// Vars stand in place of those placeholders, by name: IMAGE_TAG for the key image.tag.
+	Vars map[string]string `json:"vars,omitempty"`
 }
+
+// Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
+// and a tag, so that a chart renders with it and shows where it ends up.
+func Unknown(name string) string { return discover.Unknown(name) }
 
 // ValuesFile is a file inside a chart that has values.
 type ValuesFile struct {
@@ -51,7 +60,10 @@ type ValuesFile struct {
 }
 
 func (r Rendering) inputs() discover.Inputs {
-	inputs := discover.Inputs{Values: r.Values, Overlays: r.Overlays, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release}
+	inputs := discover.Inputs{
+		Values: r.Values, Overlays: r.Overlays, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release,
+		Incomplete: r.Incomplete, Vars: r.Vars,
+	}
 	for _, file := range r.ValuesFiles {
 		inputs.ValuesFiles = append(inputs.ValuesFiles, discover.ValuesFile(file))
 	}

@@ -15,7 +15,12 @@ import (
 )
 
 // listByHand is the remedy for a chart that Atoll cannot render.
-const listByHand = "set `images: none` in the chart's config entry and list its images by hand"
+func (in Inputs) listByHand() string {
+	if in.Incomplete {
+		return "add the release to the source's `skip`, and list its chart with `images: none` and its images by hand"
+	}
+	return "set `images: none` in the chart's config entry and list its images by hand"
+}
 
 var job = sandbox.New("atoll-render", recovering(examine))
 
@@ -39,7 +44,7 @@ func recovering(work sandbox.Func[request, Result]) sandbox.Func[request, Result
 	return func(req request, nextStep func()) (result Result, err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("rendering crashed (%s); %s", given.Cause(fmt.Sprint(cause)), listByHand)
+				err = fmt.Errorf("rendering crashed (%s); %s", given.Cause(fmt.Sprint(cause)), req.listByHand())
 			}
 		}()
 		return work(req, nextStep)
@@ -52,8 +57,9 @@ func examine(req request, nextStep func()) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values()}
+	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values(), Incomplete: req.Incomplete, Vars: req.Vars}
 	var rendered []*render.Chart
+	var excused *render.Chart
 	var refusal error
 	// Nothing says which Helm will install the chart.
 	for _, helm := range []engine.Helm{engine.Helm3, engine.Helm4} {
@@ -71,15 +77,42 @@ func examine(req request, nextStep func()) (Result, error) {
 		s.afterHelm3 = len(rendered) > 0
 		switch err := s.scanManifests(chart); {
 		case errors.Is(err, render.ErrLimit):
-			return Result{}, fmt.Errorf("%w; look for a template that never ends, or %s", err, listByHand)
+			return Result{}, fmt.Errorf("%w; look for a template that never ends, or %s", err, req.listByHand())
 		case err != nil:
 			refusal = err
+			if excused == nil && chart.Excuse(err) {
+				excused = chart
+			}
 		default:
 			rendered = append(rendered, chart)
 		}
 	}
 	if len(rendered) == 0 {
-		return Result{}, refusal
+		if err := s.scanExcused(excused, refusal); err != nil {
+			return Result{}, err
+		}
+		rendered = append(rendered, excused)
+	}
+	return s.result(rendered)
+}
+
+// scanExcused is the last resort for a chart that misses a value whose key cannot be told.
+func (s *chartScan) scanExcused(chart *render.Chart, refusal error) error {
+	if chart == nil {
+		return refusal
+	}
+	if err := s.scanManifests(chart); err != nil {
+		return err
+	}
+	if len(s.scanner.Invalid()) > 0 { // what is missing may be a part of that name
+		return refusal
+	}
+	return nil
+}
+
+func (s *chartScan) result(rendered []*render.Chart) (Result, error) {
+	if assumed := rendered[0].Assumed(); assumed != "" {
+		s.warn("%s", assumed)
 	}
 	for _, chart := range rendered {
 		if err := s.scanValues(chart); err != nil {
@@ -98,6 +131,7 @@ type chartScan struct {
 	overlaid map[documentKey]bool
 
 	namespace, release string // "" if the user has not said
+	giveNamespace      string // the remedy
 	afterHelm3         bool   // what is found now, only Helm 4 renders
 }
 
@@ -109,9 +143,10 @@ func newChartScan(in Inputs, nextStep func()) (*chartScan, error) {
 	scanner := scan.New()
 	scanner.Hosts = in.Hosts
 	scanner.Installs = &scan.Installs{Namespace: cmp.Or(in.Namespace, render.DefaultNamespace)}
+	scanner.OnNested = scanner.Installs.Note
 	return &chartScan{
 		scanner: scanner, nextStep: nextStep, namespace: in.Namespace, release: in.Release,
-		overlays: overlays, overlaid: map[documentKey]bool{},
+		overlays: overlays, overlaid: map[documentKey]bool{}, giveNamespace: in.giveNamespace(),
 	}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
@@ -26,7 +27,7 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 8
+const RulesVersion = 9
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts, values and overlays together
@@ -49,6 +50,9 @@ const (
 
 // NoReference is in the warning for a pod's image that cannot be parsed.
 const NoReference = scan.NoReference
+
+// Unknown returns the placeholder for a value that cannot be had.
+func Unknown(name string) string { return given.Unknown(name) }
 
 // Image is an image's full reference, its strongest kind, and where that was found.
 type Image = scan.Image
@@ -77,6 +81,10 @@ type Inputs struct {
 	Subcharts [][]byte
 	// Hosts are known to be registries, so a reference to one is an image even in a Secret.
 	Hosts []string
+	// Incomplete means that the cluster may add values, so one that the chart misses gets a placeholder.
+	Incomplete bool
+	// Vars stand in place of the placeholders that show their names.
+	Vars map[string]string
 }
 
 // Result is what a chart needs.
@@ -92,6 +100,7 @@ func Key(archive digest.Digest, in Inputs) digest.Digest {
 	fmt.Fprintf(key.Hash(), "rules %d\nchart %q\nkube %q\n", RulesVersion, archive, cmp.Or(in.KubeVersion, defaultKubeVersion))
 	fmt.Fprintf(key.Hash(), "namespace %q\nrelease %q\n", in.Namespace, in.Release)
 	fmt.Fprintf(key.Hash(), "hosts %q\n", in.Hosts)
+	fmt.Fprintf(key.Hash(), "incomplete %t %q\n", in.Incomplete, in.Vars)
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))
 	}
@@ -117,11 +126,11 @@ func Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
 
 func images(ctx context.Context, req request, limits sandbox.Limits) (Result, error) {
 	if req.size() > maxInput {
-		return Result{}, fmt.Errorf("the chart, its dependencies and its values pass the input limit of %s; %s", humanize.IBytes(maxInput), listByHand)
+		return Result{}, fmt.Errorf("the chart, its dependencies and its values pass the input limit of %s; %s", humanize.IBytes(maxInput), req.listByHand())
 	}
 	result, err := job.Run(ctx, limits, req)
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
-		return Result{}, fmt.Errorf("rendering %w; look for a template that never ends, or %s", limit, listByHand)
+		return Result{}, fmt.Errorf("rendering %w; look for a template that never ends, or %s", limit, req.listByHand())
 	}
 	return result, err
 }

@@ -214,9 +214,9 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		{name: "bad duration", chart: template(`{{ mustToDuration "soon" }}`), want: []string{"t.yaml:1:3 does not render at <mustToDuration", "invalid duration"}},
 		{name: "bad comparison", chart: template(`{{ eq 1 "a" }}`), want: []string{`t.yaml:1:3 does not render at <eq 1 "a">: error calling eq: incompatible types`}},
 		{name: "refused namespace", chart: template(`{{ if ne .Release.Namespace "a" }}{{ fail "not here" }}{{ end }}`), in: Inputs{Namespace: "b"},
-			want: []string{"not here", giveNamespace}},
+			want: []string{"not here", Inputs{}.giveNamespace()}},
 		{name: "every namespace refused", chart: template(`{{ if eq .Release.Namespace "default" }}{{ fail "not here" }}{{ end }}{{ .Values.x.y }}`),
-			want: []string{"not here", giveNamespace}},
+			want: []string{"not here", Inputs{}.giveNamespace()}},
 		{name: "only the install refused", chart: template(`{{ if .Release.IsInstall }}{{ required "say" .Values.key }}{{ end }}` + pod("a/b:1")),
 			want: []string{"needs a value for key ("}},
 		{name: "bad output", chart: template("a: ["), want: []string{"app/templates/t.yaml is not a valid manifest"}},
@@ -255,7 +255,7 @@ func TestRunawayTemplatesNameTheLimitThatTheyMet(t *testing.T) {
 			t.Parallel()
 			limits := sandbox.Limits{CPU: tt.cpu, Wall: maxWall, Memory: tt.memory, Stack: tt.stack, Output: maxResult}
 			_, err := images(t.Context(), request{Archive: pack(t, template(tt.text))}, limits)
-			if err == nil || !strings.HasPrefix(err.Error(), "rendering met "+tt.want) || !strings.HasSuffix(err.Error(), listByHand) {
+			if err == nil || !strings.HasPrefix(err.Error(), "rendering met "+tt.want) || !strings.HasSuffix(err.Error(), (Inputs{}).listByHand()) {
 				t.Errorf("got %v, want it to have met %s", err, tt.want)
 			}
 		})
@@ -283,6 +283,8 @@ func TestKeyChangesWithEveryInput(t *testing.T) {
 		Key(chart, values("a", "b")),
 		Key(chart, values("b", "a")),
 		Key(chart, values("ab")),
+		Key(chart, Inputs{Incomplete: true}),
+		Key(chart, Inputs{Incomplete: true, Vars: map[string]string{"A": "b"}}),
 		Key(chart, Inputs{Subcharts: [][]byte{[]byte("ab")}}),
 	}
 	for i, key := range keys {

@@ -11,7 +11,12 @@ import (
 // maxGuesses bounds the namespaces, and the release's names, that are tried when none is given.
 const maxGuesses = 8
 
-const giveNamespace = "set `namespace` or --namespace to the one that you install it in"
+func (in Inputs) giveNamespace() string {
+	if in.Incomplete {
+		return "give the release the namespace that you install it in"
+	}
+	return "set `namespace` or --namespace to the one that you install it in"
+}
 
 // scanManifests takes the union over every install and upgrade that the chart can tell apart.
 // It is enough that one install renders.
@@ -50,7 +55,7 @@ func isRefusal(err error) bool { return err != nil && !errors.Is(err, render.Err
 func (s *chartScan) scanNamespaces(chart *render.Chart, name string) error {
 	if s.namespace != "" {
 		err := s.scanClusters(chart, render.Release{Name: name, Namespace: s.namespace}, Pod)
-		return withNamespaceRemedy(err, chart, s.namespace)
+		return s.withNamespaceRemedy(err, chart, s.namespace)
 	}
 	var refusal error
 	strongest := Pod
@@ -60,7 +65,7 @@ func (s *chartScan) scanNamespaces(chart *render.Chart, name string) error {
 			break
 		}
 		if i == maxGuesses {
-			s.warn("it tells more than %d namespaces apart, and images that only the others need are not listed; %s", maxGuesses, giveNamespace)
+			s.warn("it tells more than %d namespaces apart, and images that only the others need are not listed; %s", maxGuesses, s.giveNamespace)
 			break
 		}
 		err := s.scanClusters(chart, render.Release{Name: name, Namespace: namespaces[i]}, strongest)
@@ -77,15 +82,15 @@ func (s *chartScan) scanNamespaces(chart *render.Chart, name string) error {
 	if strongest != Pod {
 		return nil
 	}
-	return withNamespaceRemedy(refusal, chart, render.OtherNamespace)
+	return s.withNamespaceRemedy(refusal, chart, render.OtherNamespace)
 }
 
 // withNamespaceRemedy adds to a refusal that the namespace may be its cause, if the chart has compared that.
-func withNamespaceRemedy(err error, chart *render.Chart, namespace string) error {
+func (s *chartScan) withNamespaceRemedy(err error, chart *render.Chart, namespace string) error {
 	if !isRefusal(err) || !chart.Compared(namespace) {
 		return err
 	}
-	return fmt.Errorf("%w; the chart also checks its namespace, so %s", err, giveNamespace)
+	return fmt.Errorf("%w; the chart also checks its namespace, so %s", err, s.giveNamespace)
 }
 
 // scanClusters takes the union over every cluster that the chart can tell apart,
@@ -155,8 +160,8 @@ func (s *chartScan) scanFiles(p pass) error {
 		return s.scanOverlaid(p)
 	}
 	for _, file := range p.files {
-		if p.upgrade {
-			s.scanUpgraded(file, p.strongest)
+		if p.upgrade || file.Incomplete {
+			s.scanBroken(file, p.strongest)
 		} else if err := s.scanner.Manifest(file.Name, file.Text, p.strongest); err != nil {
 			return err
 		}
@@ -164,8 +169,8 @@ func (s *chartScan) scanFiles(p pass) error {
 	return nil
 }
 
-// scanUpgraded takes what a file has. With no cluster to look into, it may well be broken.
-func (s *chartScan) scanUpgraded(file render.File, strongest Kind) {
+// scanBroken takes what a file of a lenient render has. With no cluster to look into, it may well be broken.
+func (s *chartScan) scanBroken(file render.File, strongest Kind) {
 	if !file.Incomplete {
 		err := s.scanner.Manifest(file.Name, file.Text, strongest)
 		if err == nil {

@@ -78,7 +78,7 @@ func (s *chartScan) newObjects(p pass) (objects []scan.Object, keys []documentKe
 				continue
 			}
 			object, err := scan.Decode(file.Name, document, strongest)
-			if err != nil && p.upgrade {
+			if err != nil && (p.upgrade || file.Incomplete) {
 				s.scanner.Fragments(file.Name, document)
 				continue
 			} else if err != nil {

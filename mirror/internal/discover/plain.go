@@ -9,11 +9,13 @@ import (
 // Nothing here runs a template, so it needs no child process.
 
 // InObject returns the images of one Kubernetes object, and says why each of its pods' other images is none.
-func InObject(object map[string]any, hosts []string) (images []Image, invalid []string) {
+// Installers are those that it carries inside it.
+func InObject(object map[string]any, hosts []string) (images []Image, invalid []string, installers []map[string]any) {
 	scanner := scan.New()
 	scanner.Hosts = hosts
+	scanner.OnNested = func(nested scan.Object) { installers = append(installers, nested.Fields) }
 	scanner.Object(scan.Object{Fields: object, Strongest: Pod})
-	return scanner.Images(), scanner.Invalid()
+	return scanner.Images(), scanner.Invalid(), installers
 }
 
 // InValues returns the references with a tag or a digest that the merge of some YAML documents spells.

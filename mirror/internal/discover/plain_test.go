@@ -39,7 +39,7 @@ status:
 
 func TestAnObjectFromAClusterNamesOnlyTheImagesOfItsSpec(t *testing.T) {
 	object := decode(t, liveDeployment)
-	images, invalid := InObject(object, nil)
+	images, invalid, _ := InObject(object, nil)
 	want := []Image{
 		{Image: "quay.io/a/helper:2.0", Kind: Referenced, From: "Deployment web spec.template.spec.containers[web].env[HELPER_IMAGE]"},
 		{Image: "quay.io/a/web:1.0", Kind: Pod, From: "Deployment web spec.template.spec.containers[web].image"},
@@ -79,5 +79,12 @@ auth: {password: "team/db:1.2"}`
 	}
 	if diff := cmp.Diff([]string{"optional ghcr.io/a/app:1.2@" + sum, "optional ghcr.io/a/side:2"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestNumbersUnderTheNamesOfAnImagesPartsAreNoImage(t *testing.T) {
+	images, _, _ := InObject(decode(t, "{kind: Dashboard, columns: {container.image.name: 6, container.image.tag: 7}}"), nil)
+	if len(images) > 0 {
+		t.Errorf("got %q", listing(images))
 	}
 }

@@ -36,7 +36,7 @@ func TestEveryNamespaceAndNameThatAChartTellsApartIsRendered(t *testing.T) {
 			when(`ne .Release.Namespace "default"`, pod("a/other:1")) + when(`eq .Release.Namespace "kube-system"`, pod("a/critical:1")))},
 		"an upgrade elsewhere": {want: "referenced a/app:1", chart: template(when(`and .Release.IsUpgrade (eq .Release.Namespace "x")`, app))},
 		"too many": {chart: template(when(`has .Release.Namespace (splitList "" "abcdefgh")`, "")),
-			warning: "it tells more than 8 namespaces apart, and images that only the others need are not listed; " + giveNamespace},
+			warning: "it tells more than 8 namespaces apart, and images that only the others need are not listed; " + Inputs{}.giveNamespace()},
 		"refuses the default name": {chart: template(when(`eq .Release.Name "release-name"`, refuse) + app), want: "pod a/app:1"},
 		"wants a name and a namespace": {want: "pod a/app:1",
 			chart: template(when(`ne .Release.Name "mesh"`, refuse) + when(`ne .Release.Namespace "kube-system"`, refuse) + app)},

@@ -48,7 +48,7 @@ func TestALoginAmongAChartsOwnValuesIsNoImage(t *testing.T) {
 func TestAPanicRepeatsNoValue(t *testing.T) {
 	crash := recovering(func(req request, _ func()) (Result, error) { panic("invalid value " + string(req.Values[0])) })
 	_, err := crash(request{Inputs: values("hunter2")}, nil)
-	if want := "rendering crashed (invalid value ***); " + listByHand; err == nil || err.Error() != want {
+	if want := "rendering crashed (invalid value ***); " + (Inputs{}).listByHand(); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -45,7 +45,7 @@ type Templates struct {
 
 	input    Input
 	includes map[string]int // the present depth, by name
-	excused  bool           // the present file has gone on past an error
+	excused  bool           // the present file has gone on past an error, and left something out
 }
 
 type source struct {
@@ -60,6 +60,9 @@ type Input struct {
 	Capabilities any
 	// Lenient makes an action that fails yield nothing, so that the rest of its file renders.
 	Lenient bool
+	// Unknown, if set, is what a lenient run yields for a single value that is missing. Its file then
+	// counts as complete, since the text shows where the value goes. So does one that calls fail.
+	Unknown string
 	// OnCompare, if set, is told the operands of each function that compares or looks up a string.
 	OnCompare func(function string, a, b any)
 }
@@ -71,6 +74,8 @@ type File struct {
 	Incomplete bool
 	// Err is what ended the file early in a lenient run.
 	Err error
+	// Skipped is the error of the first action that a lenient run left out.
+	Skipped error
 }
 
 // Parse reads the templates of a chart whose dependencies have been processed.
@@ -103,6 +108,9 @@ func (t *Templates) collect(c *chart.Chart) {
 
 // IsLibrary reports whether a chart only lends templates to others.
 func IsLibrary(c *chart.Chart) bool { return strings.EqualFold(c.Metadata.Type, "library") }
+
+// Source returns the text of a template.
+func (t *Templates) Source(name string) string { return t.sources[name].text }
 
 func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
 

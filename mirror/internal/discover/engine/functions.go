@@ -9,6 +9,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
 // Refusal is the message of a template's call of fail or required.
@@ -43,9 +45,21 @@ func (t *Templates) functions() template.FuncMap {
 	if t.helm == Helm4 {
 		maps.Copy(all, addedInHelm4)
 	}
+	keepUnknown(all)
 	t.watchComparisons(all)
 	reuseKeys(all)
 	return all
+}
+
+// keepUnknown has b64dec pass a placeholder on, where it would return the text of an error.
+func keepUnknown(all template.FuncMap) {
+	decode := all["b64dec"].(func(string) string)
+	all["b64dec"] = func(text string) string {
+		if given.Known(text) != text {
+			return text
+		}
+		return decode(text)
+	}
 }
 
 var addedInHelm4 = template.FuncMap{
@@ -69,15 +83,18 @@ var addedInHelm4 = template.FuncMap{
 func OnlyInHelm4() []string { return slices.Sorted(maps.Keys(addedInHelm4)) }
 
 func (t *Templates) required(message string, value any) (any, error) {
-	if value == nil || value == "" {
-		return t.fail(message)
+	switch {
+	case value != nil && value != "":
+		return value, nil
+	case t.input.Unknown != "":
+		return t.input.Unknown, nil
 	}
-	return value, nil
+	return t.fail(message)
 }
 
 func (t *Templates) fail(message string) (string, error) {
 	if t.input.Lenient {
-		t.excused = true
+		t.excused = t.excused || t.input.Unknown == ""
 		return "", nil
 	}
 	return "", Refusal(message)

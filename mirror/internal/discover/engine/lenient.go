@@ -1,7 +1,11 @@
 package engine
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"text/template/parse"
 )
 
@@ -21,30 +25,54 @@ func (t *Templates) runLeniently(name string, scope any) File {
 		}
 	}()
 	t.excused = false
+	var first error
 	for {
 		text, err := output(t.set.Lookup(name), scope)
 		if err == nil {
-			return File{Name: name, Text: text, Incomplete: t.excused}
+			return File{Name: name, Text: text, Incomplete: t.excused, Skipped: first}
 		}
-		t.excused = true
-		pipe := t.failedPipe(err)
+		pipe, isAction := t.failedPipe(err)
 		if pipe == nil || skipped[pipe] != nil || len(skipped) == maxSkipped {
 			return File{Name: name, Text: text, Incomplete: true, Err: err}
 		}
 		skipped[pipe] = pipe.Cmds
+		if t.input.Unknown != "" && isAction && !yieldsBlock.MatchString(pipe.String()) {
+			pipe.Cmds = literal(t.input.Unknown)
+			continue
+		}
 		pipe.Cmds = nothing
+		t.excused = true
+		first = cmp.Or(first, err)
 	}
 }
 
+// yieldsBlock matches a pipeline that may stand for more than a single value.
+var yieldsBlock = regexp.MustCompile(`\b(include|tpl|n?indent|(must)?[tT]o(Yaml|\w*Json)\w*|from(Yaml|Json)\w*|set|(must)?[mM]erge\w*)\b`)
+
+func literal(text string) []*parse.CommandNode {
+	node := &parse.StringNode{NodeType: parse.NodeString, Quoted: strconv.Quote(text), Text: text}
+	return []*parse.CommandNode{{NodeType: parse.NodeCommand, Args: []parse.Node{node}}}
+}
+
 // failedPipe returns the innermost pipeline of the chart's own files that err came from, or nil.
-func (t *Templates) failedPipe(err error) *parse.PipeNode {
+// It is an action's if it decides no if, with, range or template.
+func (t *Templates) failedPipe(err error) (pipe *parse.PipeNode, isAction bool) {
 	for _, position := range slices.Backward(Positions(err)) {
 		source, known := t.sources[position.File]
 		if known {
-			return t.pipeAt(position.File, parse.Pos(position.Offset(source.text)))
+			pipe = t.pipeAt(position.File, parse.Pos(position.Offset(source.text)))
+			return pipe, pipe != nil && !keyword.MatchString(actionBefore(source.text, pipe.Pos))
 		}
 	}
-	return nil
+	return nil, false
+}
+
+var keyword = regexp.MustCompile(`\b(if|with|range|template|block)\b`)
+
+// actionBefore returns what an action has in front of its pipeline.
+func actionBefore(text string, pipe parse.Pos) string {
+	text = text[:min(int(pipe), len(text))]
+	return text[max(strings.LastIndex(text, "{{"), 0):]
 }
 
 func (t *Templates) pipeAt(file string, offset parse.Pos) (last *parse.PipeNode) {

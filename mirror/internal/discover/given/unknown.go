@@ -9,6 +9,16 @@ import (
 // and whoever put it there must be able to see that it has reached an image's name.
 var unknown = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?-x\b|[a-z0-9-]*?-x)`)
 
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
+// and a tag, so that a chart renders with it and shows where it ends up.
+func Unknown(name string) string {
+	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	// It ends at the first "-x", whatever follows.
+	return "atoll-unknown-" + strings.ReplaceAll(name, "-x", "--0x") + "-x"
+}
+
 // Known returns text with a space for each placeholder of an unknown value.
 func Known(text string) string { return unknown.ReplaceAllLiteralString(text, " ") }
 

@@ -27,6 +27,8 @@ type Chart struct {
 	kube     kubeVersion
 	declared []string // the names of the root's dependencies, enabled or not
 
+	unknown *unknownValues // nil if the values are complete
+
 	helm      engine.Helm
 	ambiguous bool
 	templates *engine.Templates
@@ -73,7 +75,10 @@ func Load(archive []byte, subcharts [][]byte, values Values, kubeVersion string,
 	if err := c.replaceDefaults(values.Files); err != nil {
 		return nil, err
 	}
-	c.given = given.New(c.values, files, values.Patched...)
+	c.given = given.New(c.values, files, values.private()...)
+	if values.Incomplete {
+		c.unknown = &unknownValues{vars: values.Vars, hopeless: map[string]bool{}}
+	}
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)
 	}

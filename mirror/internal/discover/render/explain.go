@@ -14,7 +14,23 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
-const giveValues = "under `values` in the chart's config entry, or with -f"
+// whereValuesGo ends a remedy.
+func (c *Chart) whereValuesGo() string {
+	if c.unknown != nil {
+		return "in the release's values, or leave the release out with the source's `skip`"
+	}
+	return "under `values` in the chart's config entry, or with -f"
+}
+
+// missingError is the failure of a template for want of a value.
+type missingError struct {
+	fault   string   // where and why, with no value
+	keys    []string // that the failing action reads
+	rejects bool     // the chart refuses what the user gave, and misses nothing
+	message string
+}
+
+func (e *missingError) Error() string { return e.message }
 
 // faultPattern matches the innermost of the errors that text/template has joined.
 var faultPattern = regexp.MustCompile(`(?s)^.*: executing "[^"]*" at <(.*?)>: (.*)`)
@@ -22,6 +38,8 @@ var faultPattern = regexp.MustCompile(`(?s)^.*: executing "[^"]*" at <(.*?)>: (.
 var (
 	valuePattern   = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
 	absencePattern = regexp.MustCompile(`nil pointer|(of|on) (untyped )?nil|invalid value; expected|got interface \{\}`)
+	// What an action reads besides the values that it names.
+	indirection = regexp.MustCompile(`\$\w|\b(include|lookup|index|get|dig|hasKey)\b`)
 )
 
 // explain turns the error of a run into one that says what to do, and repeats no value.
@@ -50,13 +68,13 @@ func (c *Chart) explainValues(err error) error {
 		return fmt.Errorf("the chart does not render: %s", c.given.Hide(message))
 	}
 	if refusal, ok := errors.AsType[engine.Refusal](err); ok {
-		return c.explainRefusal(string(refusal), positions[0])
+		return c.explainRefusal(string(refusal), positions)
 	}
 	action := m[1]
 	reason := m[2]
 	where := outermost(message)
 	if !absencePattern.MatchString(reason) || strings.HasPrefix(action, ".Release.") {
-		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, c.given.Hide(action), c.given.Hide(reason), giveValues)
+		return fmt.Errorf("%s does not render at <%s>: %s; check the values %s", where, c.given.Hide(action), c.given.Hide(reason), c.whereValuesGo())
 	}
 	values := valuesIn(action, c.owner(where))
 	if len(values) == 0 {
@@ -65,12 +83,17 @@ func (c *Chart) explainValues(err error) error {
 	return c.needs(values, where, "<"+action+">: "+reason)
 }
 
-func (c *Chart) explainRefusal(words string, position engine.Position) error {
+func (c *Chart) explainRefusal(words string, positions []engine.Position) error {
+	position := positions[0]
 	values := c.valuesNear(words)
 	if at := c.valuesAt(position); len(at) > 0 && (len(values) == 0 || slices.Contains(values, at[0])) {
 		values = at
 	}
-	return c.needs(values, fmt.Sprintf("%s:%d", position.File, position.Line), words)
+	err := c.needs(values, fmt.Sprintf("%s:%d", position.File, position.Line), words)
+	innermost := positions[len(positions)-1]
+	err.keys = c.valuesAt(innermost)
+	err.rejects = c.areGiven(err.keys) && !indirection.MatchString(c.codeAt(innermost))
+	return err
 }
 
 // outermost returns the position in the file that was being rendered.
@@ -79,12 +102,13 @@ func outermost(message string) string {
 	return where
 }
 
-func (c *Chart) needs(values []string, where, reason string) error {
+func (c *Chart) needs(values []string, where, reason string) *missingError {
 	what := "a value"
 	if len(values) > 0 {
 		what += " for " + c.given.Hide(strings.Join(values, " or "))
 	}
-	return fmt.Errorf("the chart needs %s (%s: %s); give it %s", what, where, c.given.Hide(reason), giveValues)
+	fault := where + ": " + c.given.Hide(reason)
+	return &missingError{fault: fault, keys: values, message: fmt.Sprintf("the chart needs %s (%s); give it %s", what, fault, c.whereValuesGo())}
 }
 
 // owner returns the chart that holds a template, or nil.
@@ -99,17 +123,12 @@ func (c *Chart) owner(path string) *chart.Chart {
 
 // valuesAt returns the values that the action at a position depends on.
 func (c *Chart) valuesAt(position engine.Position) []string {
-	owner := c.owner(position.File)
-	if owner == nil {
-		return nil
-	}
-	for _, template := range owner.Templates {
-		if owner.ChartFullPath()+"/"+template.Name == position.File {
-			text := string(template.Data)
-			return valuesIn(actionAt(text, position.Offset(text)), owner)
-		}
-	}
-	return nil
+	return valuesIn(c.codeAt(position), c.owner(position.File))
+}
+
+func (c *Chart) codeAt(position engine.Position) string {
+	text := c.templates.Source(position.File)
+	return actionAt(text, position.Offset(text))
 }
 
 // valuesNear finds a refusal by its words, since it may come from a helper.

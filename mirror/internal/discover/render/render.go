@@ -42,19 +42,14 @@ func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]Fi
 		}
 		c.templates = templates
 	}
-	values, err := c.coalesced()
-	if err != nil {
-		return nil, err
-	}
-	rendered, err := c.templates.Run(engine.Input{
-		Values:       values,
+	rendered, err := c.run(engine.Input{
 		Release:      release.object(),
 		Capabilities: c.capabilities(cluster, shipped),
 		Lenient:      release.IsUpgrade(),
 		OnCompare:    func(function string, a, b any) { c.noteComparison(release, function, a, b) },
 	})
 	if err != nil {
-		return nil, c.explain(err)
+		return nil, err
 	}
 	var files []File
 	size := 0
@@ -66,21 +61,45 @@ func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]Fi
 		if file.Err != nil {
 			file.Err = c.explain(file.Err)
 		}
-		if !strings.HasSuffix(file.Name, "NOTES.txt") {
+		if !isNotes(file) {
 			files = append(files, file)
 		}
 	}
 	return sorted(files), nil
 }
 
+func (c *Chart) run(in engine.Input) ([]File, error) {
+	switch {
+	case c.unknown == nil || in.Lenient:
+		return c.runOnce(in)
+	case c.unknown.excused != nil:
+		return c.runPastFailures(in)
+	}
+	return c.runWithPlaceholders(in)
+}
+
+func (c *Chart) runOnce(in engine.Input) (files []File, err error) {
+	in.Values, err = c.coalesced()
+	if err != nil {
+		return nil, err
+	}
+	files, err = c.templates.Run(in)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	return files, nil
+}
+
 // coalesced returns the user's values over the defaults, as a copy that templates may change.
 func (c *Chart) coalesced() (chartutil.Values, error) {
-	values, err := chartutil.CoalesceValues(c.root, c.values)
+	values, err := chartutil.CoalesceValues(c.root, c.unknown.addTo(c.values))
 	if err != nil {
 		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
 	}
 	return values, nil
 }
+
+func isNotes(file File) bool { return strings.HasSuffix(file.Name, "NOTES.txt") }
 
 func sorted(files []File) []File {
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })

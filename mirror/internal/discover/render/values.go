@@ -20,6 +20,19 @@ type Values struct {
 	Files     []ValuesFile
 	// Patched is what the user puts into the rendered objects. No template sees it, but it may be as secret as any value.
 	Patched []any
+	// Incomplete means that the cluster may add values, so one that the chart misses gets a placeholder.
+	Incomplete bool
+	// Vars stand in place of the placeholders that show their names.
+	Vars map[string]string
+}
+
+// private returns what must be hidden besides the documents.
+func (v Values) private() []any {
+	all := slices.Clone(v.Patched)
+	for name, value := range v.Vars {
+		all = append(all, map[string]any{name: value})
+	}
+	return all
 }
 
 // ValuesFile is a file inside the chart that has values.

@@ -7,15 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/atoll/atoll/config"
 )
 
 // maxUnnamed is the size up to which a ConfigMap or a Secret is kept though no installer names it.
 // Those that are picked by label, as Argo CD's clusters are, are small. Dashboards are not.
 const maxUnnamed = 32 << 10
-
-func (o Object) isInstaller() bool { return config.IsInstaller(o.apiVersion(), o.Kind()) }
 
 // Install is an object that installs others, or that such an object may refer to.
 type Install struct {
@@ -30,18 +26,24 @@ type Installs struct {
 
 	objects []Object
 	known   map[objectID]bool
+	applied []string // the names of the ConfigMaps that some object has for its manifests
 }
 
-type objectID struct{ group, kind, namespace, name string }
+type objectID struct{ group, kind, namespace, name, holder string }
 
-func (in *Installs) note(o Object) {
+// Note keeps an object if it is one of those.
+func (in *Installs) Note(o Object) {
 	holdsValues := o.apiVersion() == "v1" && (o.Kind() == "ConfigMap" || o.Kind() == "Secret")
-	if o.Strongest != Pod || o.isTest() || !holdsValues && !o.isInstaller() {
+	if o.Strongest != Pod || o.isTest() {
+		return
+	}
+	in.applied = append(in.applied, o.manifestConfigMaps()...)
+	if !holdsValues && !o.isInstaller() {
 		return
 	}
 	group, _, _ := strings.Cut(o.apiVersion(), "/")
 	namespace := cmp.Or(o.metadata("namespace"), in.Namespace)
-	id := objectID{group, o.Kind(), namespace, cmp.Or(o.metadata("name"), o.metadata("generateName"))}
+	id := objectID{group, o.Kind(), namespace, cmp.Or(o.metadata("name"), o.metadata("generateName")), o.holder}
 	if in.known[id] {
 		return
 	}
@@ -65,6 +67,7 @@ func inNamespace(object map[string]any, namespace string) map[string]any {
 
 // All returns the installers, and then what they may refer to. It returns nothing if there is no installer.
 func (in *Installs) All() []Install {
+	in.noteApplied()
 	var installers, others []Install
 	for _, o := range in.objects {
 		if o.isInstaller() {
@@ -85,6 +88,17 @@ func (in *Installs) All() []Install {
 		}
 	}
 	return append(installers, others...)
+}
+
+// noteApplied takes the installers in the ConfigMaps that are manifests.
+func (in *Installs) noteApplied() {
+	s := New()
+	s.OnNested = in.Note
+	for _, o := range in.objects {
+		if o.Kind() == "ConfigMap" && slices.Contains(in.applied, o.metadata("name")) {
+			s.walk(o.Fields["data"], place{holder: &o})
+		}
+	}
 }
 
 func (o Object) install() Install {

@@ -33,6 +33,7 @@ func (s *Scanner) specialKind(object map[string]any, at place) bool {
 func (s *Scanner) definition(spec any, at place) {
 	at.podKind = at.kind
 	at.fragment = false
+	at.holder = nil
 	s.walk(schemaDefaults(lookup(spec, "validation", "openAPIV3Schema")), at.field("validation.default"))
 	versions, _ := lookup(spec, "versions").([]any)
 	for i, version := range versions {

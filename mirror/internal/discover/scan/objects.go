@@ -18,7 +18,8 @@ type Object struct {
 	// Fragment means that parts of it are missing.
 	Fragment bool
 
-	hooks string // its helm.sh/hook annotation, or that of the List around it
+	holder string // the title of the object that it is nested in
+	hooks  string // its helm.sh/hook annotation, or that of the List around it
 }
 
 // Documents splits a YAML stream as Helm does, at every line that starts with "---".

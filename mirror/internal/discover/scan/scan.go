@@ -49,6 +49,8 @@ type Scanner struct {
 	Hosts []string
 	// Installs, if set, is shown each object.
 	Installs *Installs
+	// OnNested, if set, is shown each installer that another object carries, as fields or as text.
+	OnNested func(Object)
 
 	found     map[naming.Image]Image
 	seen      map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
@@ -116,14 +118,17 @@ func (s *Scanner) document(source, text string, strongest Kind, fragment bool) e
 func (s *Scanner) Object(object Object) {
 	for _, item := range object.Items() {
 		if s.Installs != nil {
-			s.Installs.note(item)
+			s.Installs.Note(item)
+		}
+		at := place{
+			source: item.Source, object: item.Title(), kind: Referenced, podKind: item.Strongest, test: item.isTest(), fragment: item.Fragment,
+			holder: &item,
 		}
 		if item.isInstaller() {
-			continue
+			s.installer(item, at)
+		} else {
+			s.walk(item.Fields, at)
 		}
-		s.walk(item.Fields, place{
-			source: item.Source, object: item.Title(), kind: Referenced, podKind: item.Strongest, test: item.isTest(), fragment: item.Fragment,
-		})
 	}
 }
 

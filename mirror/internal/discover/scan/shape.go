@@ -63,8 +63,8 @@ func plausible(ref string, image naming.Image, at place) bool {
 		return hasPath || image.Tag != "" || !isPinnedTag(ref, at)
 	case fileName.MatchString(image.Path) && !inRegistry,
 		otherHost.MatchString(host(ref)) && !inRegistry,
-		strings.HasSuffix(image.Tag, "-") || strings.HasSuffix(image.Tag, "."), // cut short by a variable
-		!strings.ContainsFunc(image.Path, unicode.IsLetter),                    // 10.0.0.0/8
+		strings.HasSuffix(image.Tag, "-") || strings.HasSuffix(image.Tag, "."),              // cut short by a variable
+		!strings.ContainsFunc(strings.TrimPrefix(image.Path, "library/"), unicode.IsLetter), // 10.0.0.0/8, or the numbers of two columns
 		!hasPath && isAddressOrDigest(image):
 		return false
 	case image.Tag == "" && hasPath:

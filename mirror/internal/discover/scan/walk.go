@@ -29,6 +29,7 @@ type place struct {
 	literal  bool           // in values with no chart, which alone could tell what a missing tag stands for
 	fragment bool           // in an object from which parts are missing
 	pod      map[string]any // the pod spec whose containers or volumes these are
+	holder   *Object        // the object around this place, if an installer here would be applied
 }
 
 // describe says where a place is. Its names may come from the values.
@@ -75,7 +76,7 @@ func (s *Scanner) walk(value any, at place) {
 }
 
 func (s *Scanner) object(fields map[string]any, at place) {
-	if s.specialKind(fields, at) {
+	if s.specialKind(fields, at) || s.nestedInstaller(fields, at) {
 		return
 	}
 	at.shared = at.shared.within(fields)
@@ -86,6 +87,9 @@ func (s *Scanner) object(fields map[string]any, at place) {
 			continue
 		}
 		child := at.field(key)
+		if isPassive(fields, key) {
+			child.holder = nil
+		}
 		if key == "stringData" { // what a Secret is made from, in values or a custom resource
 			child = child.inSecret()
 		}

@@ -34,3 +34,9 @@ func TestAConfigInstallsItsCharts(t *testing.T) {
 	got.Expect(t, "chart https://known.example c (top.yaml:1)")
 	got.ExpectValues(t, "a: 1")
 }
+
+func TestAChartInsideAnotherObjectIsInstalled(t *testing.T) {
+	const chart = "{apiVersion: helm.k0sproject.io/v1beta1, kind: Chart, metadata: {name: a}, spec: {chartName: 'oci://r.example/c'}}"
+	holder := sitetest.Object("a.example/v1", "ControlPlane", "cp", `spec: {files: [{content: "`+chart+`"}]}`)
+	run(t, holder).Expect(t, "chart oci://r.example c (top.yaml:1)")
+}

@@ -22,14 +22,20 @@ func (s *Scope) AddImage(at Origin, reference string) {
 	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: mirror.KindPod})
 }
 
+// addImagesOf also applies the installers that an object carries, through which it needs images too.
 func (s *Scope) addImagesOf(o *Object) {
-	images, invalid := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
+	images, invalid, installers := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
 	for _, image := range images {
 		at, _ := o.Origin.ofImage(image.Image)
 		s.addImage(at, image)
 	}
 	for _, reason := range invalid {
 		s.addInvalidImage(o.Origin, quotedIn(reason))
+	}
+	if len(installers) > 0 && !s.Excuses(o.Origin) {
+		for _, fields := range installers {
+			s.Apply(NewObject(fields, o.Origin))
+		}
 	}
 }
 

@@ -7,22 +7,17 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 )
 
-var (
-	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
-	placeholder = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?)-x`)
-)
+var placeholder = regexp.MustCompile(`atoll-unknown-([a-z0-9-]*?)-x`)
 
 // A placeholder ends at the first "-x", whatever follows it, so its name has escapedX in place of that.
 const escapedX = "--0x"
 
 // Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
 // and a tag, so that a chart renders with it and shows where it ends up.
-func Unknown(name string) string {
-	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
-	return "atoll-unknown-" + strings.ReplaceAll(name, "-x", escapedX) + "-x"
-}
+func Unknown(name string) string { return mirror.Unknown(name) }
 
 // IsUnknown reports whether text has a placeholder in it.
 func IsUnknown(text string) bool { return strings.Contains(text, "atoll-unknown-") }
@@ -45,6 +40,13 @@ func (s *Scope) Fill(text string) string {
 		}
 		return found
 	})
+}
+
+// Unknowns reports whether a cluster may add to the release's values, and returns the vars that stand in
+// for those. An entry under charts has all its values in the config.
+func (r *Release) Unknowns() (possible bool, vars map[string]string) {
+	typed := r.Parent == nil && r.origin.Path.Tree == nil && r.origin.Position == r.scope.entry.Position
+	return !typed, r.scope.Vars()
 }
 
 // CheckKnown returns an error if a name has a placeholder in it. what is like "its image".

@@ -47,9 +47,13 @@ func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by})
 		return
 	}
+	remedy := "correct it in the source, or leave that out with skip"
+	if image.Typed {
+		remedy = "correct the entry under images, or remove it"
+	}
 	fail := func(ref naming.Image, err error) {
 		if value := problem.Of(err); value.Kind == problem.Absent && value.Remedy == "" {
-			err = value.Fix("correct the entry, or remove it")
+			err = value.Fix("%s", remedy)
 		}
 		p.Fail("image "+ref.String(), err, by)
 	}

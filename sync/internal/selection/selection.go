@@ -53,7 +53,7 @@ func Typed(cfg *config.Config) *Selection {
 		sel.Charts = append(sel.Charts, entryOf(cfg, chart))
 	}
 	for _, image := range cfg.Images {
-		sel.Images = append(sel.Images, Image{Image: image})
+		sel.Images = append(sel.Images, Image{Image: image, Typed: true})
 	}
 	return sel
 }
@@ -66,6 +66,8 @@ func (sel *Selection) Empty() bool {
 // Image is an image, or a choice of tags, that is wanted for its own sake.
 type Image struct {
 	config.Image
+	// Typed means that it is an entry under images.
+	Typed bool
 	// NamedBy is the host of the stranger who names it, or "" for the user.
 	NamedBy string
 	// Need, if set, says how surely a source needs it. Otherwise nothing excuses its absence.

@@ -2,12 +2,15 @@ package compose
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/dockerfile"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
@@ -32,11 +35,14 @@ func (r reporter) addBuild(build *types.BuildConfig) {
 		where = place{at: r.merged.at, env: r.merged.env}
 	}
 	file, text, err := r.readDockerfile(where, context, build.Dockerfile)
-	if err != nil {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && r.isLoneOverride():
+		r.warn(where.at, problem.New("", "it is an override with no Compose file beside it, so its builds are not read").Fix("to use it, copy it to its project's folder"))
+	case err != nil:
 		r.unresolved(where.at, err)
-		return
+	default:
+		r.addDockerfile(text, options, func(line int) site.Origin { return site.At(file, line) })
 	}
-	r.addDockerfile(text, options, func(line int) site.Origin { return site.At(file, line) })
 }
 
 // argsOf takes one that has no value from the variables, or leaves it to the Dockerfile.

@@ -84,6 +84,11 @@ func (p *project) needsBase() bool {
 	})
 }
 
+// isLoneOverride reports whether the project is only an override, such as a sample, whose paths start in another folder.
+func (p *project) isLoneOverride() bool {
+	return len(p.tops) == 1 && slices.Contains(overrideNames, p.tops[0].Base())
+}
+
 func errUnset(what, text string) error {
 	return problem.New("", "%s %s needs a variable that is not set", what, site.Readable(text)).Fix("set it in .env, or give it under the source's vars")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -90,11 +91,22 @@ func (r reporter) addOwnImage(at site.Origin, image string) {
 	case slices.Contains(pullingPolicies, policy), strings.HasPrefix(policy, "every_"):
 		r.pull(at, image)
 	case policy == types.PullPolicyNever && !r.built[canonical(image)]:
-		r.warn(at, problem.New("", "its image %s is not mirrored, since its pull_policy is never", site.Readable(image)).
-			Fix("list it under images if it comes from a registry"))
+		r.addUnpulled(at, image)
 	default:
 		r.addImage(at, image)
 	}
+}
+
+// addUnpulled takes an image that must be there before Compose starts. A script may pull it, or build it.
+func (r reporter) addUnpulled(at site.Origin, image string) {
+	owner, _, hasOwner := strings.Cut(image, "/")
+	// Podman puts what it builds under localhost.
+	if hasOwner && owner != "localhost" && !site.IsUnknown(image) {
+		r.scope.AddImageAs(ofService(at, r.merged.Name), image, mirror.KindReferenced)
+		return
+	}
+	r.warn(at, problem.New("", "its image %s is not mirrored, since its pull_policy is never", site.Readable(image)).
+		Fix("list it under images if it comes from a registry"))
 }
 
 func (r reporter) addVolumes(volumes []types.ServiceVolumeConfig) {

@@ -13,13 +13,16 @@ import (
 const injectedImage = "auto"
 
 // AddImage says that a container runs reference.
-func (s *Scope) AddImage(at Origin, reference string) {
+func (s *Scope) AddImage(at Origin, reference string) { s.AddImageAs(at, reference, mirror.KindPod) }
+
+// AddImageAs is [Scope.AddImage] for any kind, which decides whether its absence upstream is an error.
+func (s *Scope) AddImageAs(at Origin, reference string, kind mirror.Kind) {
 	ref, err := naming.ParseImage(reference)
 	if err != nil {
 		s.Unresolved(at, errInvalidImage(reference, false))
 		return
 	}
-	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: mirror.KindPod})
+	s.addImage(at, mirror.FoundImage{Image: ref.String(), Kind: kind})
 }
 
 // addImagesOf also applies the installers that an object carries, through which it needs images too.

@@ -12,6 +12,9 @@ import (
 // injectedImage is what Istio's webhook replaces with its proxy.
 const injectedImage = "auto"
 
+// imageRepository has Flux list a repository's tags. Its image has none, and nothing pulls it.
+var imageRepository = Type{Group: "image.toolkit.fluxcd.io", Kind: "ImageRepository"}
+
 // AddImage says that a container runs reference.
 func (s *Scope) AddImage(at Origin, reference string) { s.AddImageAs(at, reference, mirror.KindPod) }
 

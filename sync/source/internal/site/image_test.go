@@ -90,3 +90,7 @@ func TestOnePlaceListsAnImageOnce(t *testing.T) {
 	scope.AddImage(at("b.yaml", 1), "nginx")
 	result(s).Expect(t, "image docker.io/library/nginx:latest (a.yaml:5)", "image docker.io/library/nginx:latest (b.yaml:1)")
 }
+
+func TestARepositoryWhoseTagsFluxWatchesIsNoImage(t *testing.T) {
+	applyText(t, "{apiVersion: image.toolkit.fluxcd.io/v1, kind: ImageRepository, metadata: {name: web}, spec: {image: r.example/org/web}}").Expect(t)
+}

@@ -113,6 +113,7 @@ func (s *Scope) apply(applied Object) {
 	}
 	switch {
 	case o.Origin.Template != "": // a render has found a chart's images
+	case t == imageRepository:
 	case t == ConfigMap || t == Secret:
 		s.Then(o, addImagesUnlessUsed)
 	default:

@@ -191,3 +191,10 @@ func TestPathsAreThoseThatAnObjectPointsAt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherBranchOfTheCheckoutIsFetchedForAFolderThatIsNotOnDisk(t *testing.T) {
+	run(t, sitetest.Case{
+		Files:  files{"app.yaml": app("source: {" + here + ", path: rendered, targetRevision: env/prod}")},
+		Remote: map[string]files{sitetest.CheckoutURL: {"rendered/pod.yaml": pod("q.io/a:1")}},
+	}).Expect(t, "image q.io/a:1 ("+sitetest.CheckoutURL+"//rendered/pod.yaml:1)", "warning (app.yaml:1)")
+}

@@ -46,15 +46,16 @@ func (l location) versionAndDigest() (version, digest string) {
 }
 
 func (app *application) open(l location) (in folder, err error) {
+	name := strings.TrimLeft(l.Path, "/")
 	if strings.HasPrefix(l.RepoURL, ociScheme) {
 		in.top, err = app.artifact(l)
 	} else {
-		in.top, err = app.scope.Git(app.Origin, mirror.GitRef{URL: l.RepoURL, Name: l.TargetRevision})
+		in.top, err = app.scope.GitWith(app.Origin, mirror.GitRef{URL: l.RepoURL, Name: l.TargetRevision}, name)
 	}
 	if err != nil {
 		return in, err
 	}
-	in.dir = in.top.Join(strings.TrimLeft(l.Path, "/"))
+	in.dir = in.top.Join(name)
 	return in, site.CheckKnown("its path", l.Path)
 }
 

@@ -140,3 +140,17 @@ func TestASubmoduleIsUnresolvedOnlyIfFluxWouldFetchIt(t *testing.T) {
 		read(t, sitetest.Case{Files: files{"top.yaml": top}, Remote: remote}).Expect(t, want...)
 	}
 }
+
+func TestAnotherBranchOfTheCheckoutIsFetchedForAFolderThatIsNotOnDisk(t *testing.T) {
+	from := func(branch, path string) sitetest.Result {
+		top := kustomization("apps", "path: "+path+", sourceRef: {kind: GitRepository, name: x}") +
+			source(GitRepository, "x", "url: '"+sitetest.CheckoutURL+"', ref: {branch: "+branch+"}")
+		return read(t, sitetest.Case{
+			Files:  files{"top.yaml": top, "app/pod.yaml": pod("a", "r.example/disk:1")},
+			Remote: map[string]files{sitetest.CheckoutURL: {"team/pod.yaml": pod("a", "r.example/branch:1")}},
+		})
+	}
+	from("tenant", "team").Expect(t, "image r.example/branch:1 ("+sitetest.CheckoutURL+"//team/pod.yaml:1)", "warning (top.yaml:2)")
+	from("tenant", "app").Expect(t, "image r.example/disk:1 (app/pod.yaml:1)")
+	from("main", "team").Expect(t, "unresolved (top.yaml:1)")
+}

@@ -39,7 +39,7 @@ func (r SourceRef) Ref() site.Ref {
 
 // Path returns a file or a folder in the source.
 func (r SourceRef) Path(s *site.Scope, name string) (tree.Path, error) {
-	top, err := r.top(s)
+	top, err := (&resolver{scope: s, wanted: fromRoot(name)}).named(r)
 	if err != nil {
 		return top, err
 	}
@@ -66,6 +66,8 @@ func within(top tree.Path, name string) (tree.Path, error) {
 type resolver struct {
 	scope   *site.Scope
 	sources int
+	// wanted is the path that is asked of the first source, if one is.
+	wanted string
 }
 
 func (r *resolver) named(ref SourceRef) (tree.Path, error) {
@@ -185,7 +187,10 @@ func (r *resolver) clone(o *site.Object, spec gitSpec) (tree.Path, error) {
 	if r.isCheckout(o) {
 		return r.scope.Checkout()
 	}
-	return r.scope.Git(o.Origin, spec.revision())
+	if r.sources > 1 || len(spec.Include) > 0 { // what is wanted may lie in another
+		return r.scope.Git(o.Origin, spec.revision())
+	}
+	return r.scope.GitWith(o.Origin, spec.revision(), r.wanted)
 }
 
 // decodeSource names the source in its error, which is listed for the object that uses it.

@@ -70,6 +70,23 @@ func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
 	if s.IsCheckout(ref.URL) {
 		return s.Checkout()
 	}
+	return s.otherGit(at, ref)
+}
+
+// mainLines are the revisions that a checkout is surely meant to be.
+var mainLines = []string{"", "HEAD", "main", "master", "refs/heads/main", "refs/heads/master"}
+
+// GitWith is [Scope.Git] for a repository that is to hold name. Another branch of the source's own may have other folders, and is then fetched.
+func (s *Scope) GitWith(at Origin, ref mirror.GitRef, name string) (tree.Path, error) {
+	revision := cmp.Or(ref.Commit, ref.Name, ref.Semver, ref.Tag, ref.Branch)
+	top, err := s.Git(at, ref)
+	if err != nil || !s.IsCheckout(ref.URL) || slices.Contains(mainLines, revision) || IsUnknown(name) || !top.Join(name).IsAbsent() {
+		return top, err
+	}
+	return s.otherGit(at, ref)
+}
+
+func (s *Scope) otherGit(at Origin, ref mirror.GitRef) (tree.Path, error) {
 	top, err := s.git(at, ref)
 	if err == nil {
 		s.Warn(at, problem.New("", "it needs the Git repository %s, which Atoll reads but does not serve", shownURL(ref.URL)).Fix("see that the site can reach it"))

@@ -21,12 +21,11 @@ var Readers = map[site.Type]site.Reader{
 
 // Paths returns the paths and directory globs, from a repository's root, that an Application or an ApplicationSet points at.
 func Paths(o *site.Object) (paths []string) {
-	switch o.Type() {
-	case applicationType:
-		paths = pathsIn(o.Get("spec"))
-	case appset.Type:
-		for _, template := range pathsIn(o.Get("spec", "template", "spec")) {
-			paths = append(paths, appset.Globs(o, template)...)
+	for _, l := range gitLocations(o) {
+		if o.Type() == appset.Type {
+			paths = append(paths, appset.Globs(o, l.Path)...)
+		} else {
+			paths = append(paths, l.Path)
 		}
 	}
 	for i, name := range paths {
@@ -35,15 +34,32 @@ func Paths(o *site.Object) (paths []string) {
 	return paths
 }
 
-func pathsIn(fields any) (paths []string) {
+// Repository returns the URL of the repository that all of an object's [Paths] lie in, or "" if that is not plain.
+func Repository(o *site.Object) (url string) {
+	for _, l := range gitLocations(o) {
+		if url != "" && l.RepoURL != url || strings.ContainsAny(l.RepoURL, "{$") {
+			return ""
+		}
+		url = l.RepoURL
+	}
+	return url
+}
+
+func gitLocations(o *site.Object) (locations []location) {
 	var spec applicationSpec
-	_ = site.Decode(fields, &spec) // its reader reports that
+	// Its reader reports what cannot be decoded.
+	switch o.Type() {
+	case applicationType:
+		_ = site.Decode(o.Get("spec"), &spec)
+	case appset.Type:
+		_ = site.Decode(o.Get("spec", "template", "spec"), &spec)
+	}
 	for _, fields := range spec.sources() {
 		name, _ := fields["path"].(string)
 		url, _ := fields["repoURL"].(string)
 		if name != "" && site.Text(fields["chart"]) == "" && !strings.HasPrefix(url, ociScheme) {
-			paths = append(paths, name)
+			locations = append(locations, location{RepoURL: url, Path: name})
 		}
 	}
-	return paths
+	return locations
 }

@@ -23,6 +23,8 @@ type pointer struct {
 	to string
 	// inCheckout means that the repository is surely the source's own.
 	inCheckout bool
+	// url is that of the repository, if the object has it.
+	url string
 }
 
 func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
@@ -42,7 +44,8 @@ func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
 			u.installs = true
 			// The top of a repository is most often that of another one.
 			if to = path.Join(".", to); to != "." || o.Name == fluxSystem {
-				w.pointers = append(w.pointers, pointer{from: u, to: to, inCheckout: o.String("spec", "sourceRef", "name") == fluxSystem})
+				inCheckout := o.String("spec", "sourceRef", "name") == fluxSystem
+				w.pointers = append(w.pointers, pointer{from: u, to: to, inCheckout: inCheckout, url: argocd.Repository(o)})
 			}
 		}
 	}
@@ -106,10 +109,14 @@ func (f *Search) MissesTop(top tree.Path) bool {
 
 func (f *Search) reachedFrom(top tree.Path) (reached int) {
 	for _, pointer := range f.pointers {
-		folder, _ := doublestar.SplitPattern(pointer.to + "/")
-		if folder != "." && top.Join(folder).IsDir() {
+		if pointer.leadsFrom(top) {
 			reached++
 		}
 	}
 	return reached
+}
+
+func (p pointer) leadsFrom(top tree.Path) bool {
+	folder, _ := doublestar.SplitPattern(p.to + "/")
+	return folder != "." && top.Join(folder).IsDir()
 }

@@ -85,6 +85,7 @@ func rank(later bool) int {
 // Read reads the things of one stage that nothing has used.
 func (f *Search) Read(s *site.Scope, stage Stage) {
 	if stage == First {
+		f.assumeURL(s)
 		for _, failed := range f.unreadable {
 			s.Unresolved(site.At(failed.path, 0), failed.err)
 		}

@@ -2,12 +2,14 @@ package search
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/sync/source/internal/argocd"
 	"github.com/atoll/atoll/sync/source/internal/flux"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/sitetest"
@@ -59,7 +61,9 @@ func searched(t *testing.T, files sitetest.Files, start string, skip ...string) 
 		t.Fatal(err)
 	}
 	dir := folderOf(t, files)
-	s := site.New(cfg, flux.Readers, nil)
+	readers := maps.Clone(flux.Readers)
+	maps.Copy(readers, argocd.Readers)
+	s := site.New(cfg, readers, nil)
 	top := tree.Local(tree.NewFolder(dir), dir, "", &s.Budget).Root()
 	scope := s.Scope(t.Context(), config.Source{Skip: skip}, site.Checkout{Start: top.Join(start), Top: top})
 	found := Of(scope, top.Join(start))

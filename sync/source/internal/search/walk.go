@@ -21,8 +21,8 @@ var (
 	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
 	hasAPIVersion = regexp.MustCompile(`(?m)(^|[{,])\s*["']?apiVersion["']?\s*:`)
-	hasPath       = regexp.MustCompile(`\bpath["']?\s*:`)
-	hasInstaller  = regexp.MustCompile(`toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
+	hasPath       = regexp.MustCompile(`\b(path|copy)["']?\s*:`)
+	hasInstaller  = regexp.MustCompile(`(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
 )
 
 // walker finds the units of a search.

@@ -48,6 +48,13 @@ func (s *Scope) Checkout() (tree.Path, error) {
 // CheckoutURL returns that of the source's own repository, or "" if it has none.
 func (s *Scope) CheckoutURL() string { return cmp.Or(s.entry.URLs...) }
 
+// AssumeCheckout takes a Git URL for that of the source's own repository, and says so.
+func (s *Scope) AssumeCheckout(at Origin, url string) {
+	s.entry.URLs = []string{url}
+	s.Warn(at, problem.New("", "the source has no Git remote, and is taken for a copy of %s, whose paths it has", shownURL(url)).
+		Fix("if it is not, give it its own with git init and git remote add"))
+}
+
 // IsCheckout reports whether a Git URL means the source's own repository.
 func (s *Scope) IsCheckout(url string) bool {
 	return slices.ContainsFunc(s.entry.URLs, func(own string) bool { return mirror.SameGitRepository(own, url) })

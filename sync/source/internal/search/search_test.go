@@ -169,3 +169,13 @@ func TestASymbolicLinkOutOfTheRootIsNotPassedOverInSilence(t *testing.T) {
 		"dangling":            linkTo + "nowhere",
 	}, ".").Expect(t, "warning (folder:1)", "unresolved (pod.yaml:1)")
 }
+
+func TestABrokenFileIsUnresolvedOnlyIfItMayNameSomething(t *testing.T) {
+	const template = "apiVersion: v1\nkind: X\nspec:\n  {% for a in b %}\n  - KEY: x\n  {% endfor %}\n"
+	searched(t, sitetest.Files{
+		"fixture.yaml":  "colours: [red\n",
+		"pool.yaml":     strings.Replace(template, "KEY", "cidr", 1),
+		"half.yaml":     "metadata: {name: a\n",
+		"workload.yaml": strings.Replace(template, "KEY", "image", 1),
+	}, ".").Expect(t, "unresolved (half.yaml:2)", "unresolved (workload.yaml:4)")
+}

@@ -23,6 +23,11 @@ var (
 	hasAPIVersion = regexp.MustCompile(`(?m)(^|[{,])\s*["']?apiVersion["']?\s*:`)
 	hasPath       = regexp.MustCompile(`\b(path|copy)["']?\s*:`)
 	hasInstaller  = regexp.MustCompile(`(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
+
+	hasJinjaStatement = regexp.MustCompile(`(?m)^\s*\{%`)
+	mayInstall        = regexp.MustCompile(`(?i)image|chart|url|sourceRef`)
+	hasTopKey         = regexp.MustCompile(`(?m)^\w[\w.-]*:(\s|$)`)
+	hasKnownTopKey    = regexp.MustCompile(`(?m)^(kind|metadata|spec|data|items|services|include|releases|repositories|helmfiles|bases)\b`)
 )
 
 // walker finds the units of a search.
@@ -132,15 +137,22 @@ func (w *walker) file(p, realPath tree.Path, named bool) {
 		u.kind = helmfileUnit
 	case compose.Is(p, text):
 		u.kind = composeUnit
+	case !named && hasJinjaStatement.Match(text) && !mayInstall.Match(text) && isBroken(p, text):
+		return
 	case hasAPIVersion.Match(text) && (isYAML || path.Ext(p.Name) == ".json"):
 		u.kind = manifestUnit
 		w.notePointers(u, p, text)
-	case isYAML && !isTemplate(text) && isBroken(p, text):
+	case isYAML && !isTemplate(text) && (named || !isOtherData(text)) && isBroken(p, text):
 		u.kind = manifestUnit // it may be half of one, and reading it says what is wrong
 	default:
 		return
 	}
 	w.units = append(w.units, u)
+}
+
+// isOtherData reports whether text has keys, and nothing that a manifest, a helmfile or a Compose file would have.
+func isOtherData(text []byte) bool {
+	return hasTopKey.Match(text) && !hasKnownTopKey.Match(text) && !mayInstall.Match(text)
 }
 
 func isTemplate(text []byte) bool {

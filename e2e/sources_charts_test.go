@@ -170,7 +170,7 @@ func TestGitIsFetchedByASyncWithItsLoginAndReadAgainWithNoNetwork(t *testing.T) 
 	far := New(t, source, "offline: true")
 	far.Exit(1, Args("verify"))
 	cross(t, near, far)
-	far.Exit(0, Args("verify"), "read on the other side")
+	Lacks(t, far.Exit(0, Args("verify"), "read on the other side").Output(), "skip")
 
 	report = syncAndReport(t, near, 1)
 	expectSynced(t, report, "registry.example/base:3")

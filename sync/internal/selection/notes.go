@@ -16,6 +16,7 @@ func (sel *Selection) Found() source.Found {
 	warnings := sel.chosen(found.Warnings)
 	for _, note := range sel.chosen(found.Unresolved) {
 		if errors.Is(note.Err, errReadByExporter) {
+			note.Err = problem.Of(note.Err).Fix("") // there is nothing to skip
 			warnings = append(warnings, note)
 		} else {
 			unresolved = append(unresolved, note)

@@ -82,10 +82,31 @@ func (s *Scope) candidates(ref Ref, p patience) ([]*Object, error) {
 	if len(own) > 0 {
 		return own, s.await(ref, s.cluster, forExact)
 	}
-	if others := s.site.candidates(ref, anywhere); len(others) > 0 {
+	others := slices.DeleteFunc(s.site.candidates(ref, anywhere), func(o *Object) bool { return s.site.differ(s.cluster, o.scope.cluster) })
+	if len(others) > 0 {
 		return others, s.await(ref, s.cluster, forNearer)
 	}
 	return nil, s.await(ref, anywhere, p)
+}
+
+func (s *Site) noteTop(o *Object) {
+	if s.tops[o.scope.cluster] == nil {
+		s.tops[o.scope.cluster] = map[Ref]bool{}
+	}
+	s.tops[o.scope.cluster][Ref{Type: o.Type(), Namespace: o.Namespace, Name: o.Name}] = true
+}
+
+// differ reports whether two folders cannot be parts of one cluster, since each has an installing object of the same name.
+func (s *Site) differ(a, b string) bool {
+	if len(s.tops[a]) > len(s.tops[b]) {
+		a, b = b, a
+	}
+	for ref := range s.tops[a] {
+		if s.tops[b][ref] {
+			return true
+		}
+	}
+	return false
 }
 
 // nearest returns those of the candidates that none is nearer than.

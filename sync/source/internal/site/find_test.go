@@ -158,6 +158,15 @@ func TestClustersWithTheSameNamesGetTheirOwnObjects(t *testing.T) {
 	}.expect(t, "below/prod, beside/lab, lab/lab, late/none, prod/prod")
 }
 
+func TestAClusterThatLacksAnObjectDoesNotGetItsTwins(t *testing.T) {
+	vars := optional("vars")
+	clusters{
+		"prod":   {app("apps", needs(vars))},
+		"lab":    {app("apps", needs(vars)), holder(vars, "lab")},
+		"lab/ci": {app("ci", needs(vars))},
+	}.expect(t, "apps/lab, apps/none, ci/lab")
+}
+
 func TestSourcesInOneLineGetTheirOwnObjects(t *testing.T) {
 	s, _ := newSite(t, readers, nil)
 	for _, name := range []string{"prod", "lab"} {

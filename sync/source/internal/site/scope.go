@@ -108,6 +108,9 @@ func (s *Scope) apply(applied Object) {
 	if IsUnknown(o.Kind) && o.Get("spec") != nil { // one with no spec is a Secret, and whoever misses that says so
 		s.warnOfKind(o.Origin)
 	}
+	if s.site.readers[t] != nil && s.depth == 0 {
+		s.site.noteTop(o)
+	}
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
 		s.Then(o, s.site.readers[t])
 	}

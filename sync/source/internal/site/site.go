@@ -40,8 +40,10 @@ type Site struct {
 	remote  Remote // nil if nothing may be fetched
 	fetched map[string]fetched
 
-	index   map[slot][]*Object
-	ofType  map[Type][]*Object
+	index  map[slot][]*Object
+	ofType map[Type][]*Object
+	// tops holds the installing objects that each cluster begins with.
+	tops    map[string]map[Ref]bool
 	applied map[[sha256.Size]byte]bool
 	told    map[string]bool // all that is in Found
 	used    map[string]bool // the objects that a lookup has returned, by useKey
@@ -53,7 +55,7 @@ func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 	return &Site{
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
 		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
-		used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
+		tops: map[string]map[Ref]bool{}, used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
 	}
 }
 

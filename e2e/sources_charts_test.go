@@ -58,7 +58,14 @@ func TestALocalChartBringsItsDependenciesAndImagesAndIsNotServed(t *testing.T) {
 		siteFiles(valuedChart("common", "1.0.0").Tree()).writeTo(a, "charts/common")
 		a.Write("prod.yaml", []byte("db: {image: registry.example/db:9}\n"))
 	}
+	umbrella.Files["values.yaml"] += "db: {backup: {image: registry.example/backup:3}}\n"
 	write(near)
+	expectScan(t, near, "",
+		"chart https://charts.example/stable db 1.x atoll.yaml:1",
+		"image registry.example/backup:3 atoll.yaml:1",
+		"image registry.example/common:1 atoll.yaml:1",
+		"image registry.example/db:9 atoll.yaml:1",
+		"image registry.example/umbrella:1 atoll.yaml:1")
 	near.Exit(1, Args("verify"), "dependency db")
 	needed := Args("charts.example/stable/db:1.2.0 registry.example/db:9 registry.example/umbrella:1 registry.example/common:1")
 	expectSynced(t, syncAndReport(t, near, 0), needed...)

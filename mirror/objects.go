@@ -1,6 +1,9 @@
 package mirror
 
-import "github.com/atoll/atoll/mirror/internal/discover"
+import (
+	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/mirror/internal/discover"
+)
 
 // ImagesIn returns the images of one Kubernetes object in its JSON form, which it does not alter.
 // Invalid has a message for each image of a pod that would start and that is no image reference.
@@ -16,6 +19,9 @@ func ImagesIn(object map[string]any, hosts []string) (images []FoundImage, inval
 func ImagesInValues(values [][]byte, hosts []string) []FoundImage {
 	return foundImages(discover.InValues(values, hosts))
 }
+
+// DefaultValues returns the values.yaml in a chart's archive, or nil.
+func DefaultValues(archive []byte) ([]byte, error) { return chartfile.Values(archive) }
 
 // NoReference is in a render's warning for a pod's image that cannot be parsed.
 const NoReference = discover.NoReference

@@ -85,20 +85,21 @@ func Scan(ctx context.Context, cfg *config.Config, path *Path) (*Scanned, error)
 type entryScan struct {
 	Scanned
 	err error
+	// unrendered holds the values, if they are for a chart that is not at hand.
+	unrendered [][]byte
 }
 
 func scanEntry(ctx context.Context, cfg *config.Config, e *selection.Entry) (s entryScan) {
 	if e.Own == nil {
 		s.Charts = []ScannedChart{{Repo: e.Repo.String(), Name: e.Name, Versions: e.Found.Version, Digest: e.Digest, From: e.By}}
+		s.unrendered = e.Values
 	} else {
 		s = scanOwnChart(ctx, cfg, e)
 	}
-	if e.Own == nil || len(s.Charts) > 0 { // not all of it was rendered
-		for _, image := range mirror.ImagesInValues(e.Values, cfg.NamedHosts()) {
-			named := slices.ContainsFunc(s.Images, func(other ScannedImage) bool { return other.Image == image.Image })
-			if !named && source.CheckKnown("", image.Image) == nil && !mayReplace(e.Rendering().Overlays, image.Image) {
-				s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
-			}
+	for _, image := range mirror.ImagesInValues(s.unrendered, cfg.NamedHosts()) {
+		named := slices.ContainsFunc(s.Images, func(other ScannedImage) bool { return other.Image == image.Image })
+		if !named && source.CheckKnown("", image.Image) == nil && !mayReplace(e.Rendering().Overlays, image.Image) {
+			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
 		}
 	}
 	s.Images = slices.DeleteFunc(s.Images, func(image ScannedImage) bool { return e.Excuses(image.Image) })
@@ -126,6 +127,10 @@ func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (
 	}
 	found, err := mirror.Discover(ctx, e.Own, e.Rendering())
 	lacksSome := slices.ContainsFunc(needs, func(need mirror.Need) bool { return !need.Vendored })
+	if lacksSome {
+		defaults, _ := mirror.DefaultValues(e.Own) // NeedsOf has read the archive
+		s.unrendered = slices.Concat([][]byte{defaults}, e.Values)
+	}
 	switch {
 	case err != nil && lacksSome:
 		s.Warnings = []Remark{{From: e.By, Message: fmt.Sprintf("its images are not listed, since it does not render without its dependencies (%v)", err)}}

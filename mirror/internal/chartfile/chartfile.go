@@ -79,7 +79,16 @@ func Rewrite(archive []byte, to Rule) (out []byte, changed bool, err error) {
 
 // Readme returns the README.md at the top of an archive, in any case, or nil.
 func Readme(archive []byte) ([]byte, error) {
-	files, err := readArchive(archive, new(usage), func(name string) bool { return strings.EqualFold(name, "README.md") })
+	return fileIn(archive, func(name string) bool { return strings.EqualFold(name, "README.md") })
+}
+
+// Values returns the values.yaml at the top of an archive, or nil.
+func Values(archive []byte) ([]byte, error) {
+	return fileIn(archive, func(name string) bool { return name == "values.yaml" })
+}
+
+func fileIn(archive []byte, wanted func(name string) bool) ([]byte, error) {
+	files, err := readArchive(archive, new(usage), wanted)
 	for _, f := range files {
 		if f.data != nil {
 			return f.data, nil

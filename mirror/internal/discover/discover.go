@@ -27,7 +27,7 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 9
+const RulesVersion = 10
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts, values and overlays together

@@ -78,6 +78,12 @@ func (n name) isImagePart() bool {
 	return n.endsIn("registry", "hub", "repository", "repo", "tag", "version", "digest", "sha")
 }
 
+// isPicture reports whether n names an image to look at, as style sheets, maps and web pages do.
+func (n name) isPicture() bool {
+	stem, _ := n.cut("image", "images", "img")
+	return stem != n && stem.endsIn("icon", "favicon", "logo", "background", "avatar", "thumbnail", "banner", "cover", "og", "hero")
+}
+
 // hint is what a name says of its value.
 type hint int
 
@@ -96,6 +102,8 @@ func (n name) hint(parent name, outer hint) hint {
 	case outer == notImage,
 		mentions && n.has("exclude", "excluded", "ignore", "ignored", "skip", "deny", "denied", "blocked", "allowed"):
 		return notImage
+	case n.isPicture():
+		return unrelated
 	case strings.HasSuffix(string(n), "image"),
 		n.endsIn("images", "img", "image name", "image ref", "image reference", "image url", "image uri", "image override"):
 		return isImage

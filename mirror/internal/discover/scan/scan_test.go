@@ -152,6 +152,7 @@ func TestLookAlikesAreNotImages(t *testing.T) {
 		"switch":             `args: [--pull-image=true, --image=none, --image-pull-policy=always, --image-pull-secret=login]`,
 		"part alone":         `{image: {repository: a/b}, x: {imageTag: v1, imageRegistry: quay.io}, z: {image: a/c, version: ""}}`,
 		"git and charts":     `[{repository: "https://a.example/b", tag: v1}, {repository: a/b, version: "1.0"}]`,
+		"map's sprites":      `{"icon-image": [get, "basics:icon-cafe"], backgroundImage: clouds}`,
 		"exclusion":          `excludeImages: ["quay.io/a/b:1"]`,
 		"pattern":            `image: "quay.io/a/*"`,
 		"unfilled variable":  `args: ["--a-image=a/b:$(TAG)", "--b-image=${REPO}/b:1"]`,

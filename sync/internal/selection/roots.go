@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
@@ -208,50 +207,6 @@ func (p *Planner) findNeeds(ctx context.Context, sel *Selection, root *graph.Roo
 	}
 	root.Unknown = cmp.Or(root.Unknown, p.CheckInstallable(ctx, n), lock.checkCharts(n.Charts()))
 	return n.Charts()
-}
-
-func (p *Planner) imageRoots(ctx context.Context, sel *Selection, image Image) (roots []*graph.Root) {
-	names := p.Config().Names()
-	if image.Need != nil {
-		return []*graph.Root{sourceImageRoot(names, sel, image)}
-	}
-	var withheld map[string]error
-	refs, err := sel.Lock.ImageRefs(image.Image, func() ([]string, error) {
-		contents, err := p.Store().Contents(ctx, names.Repository(image.Ref))
-		if err != nil {
-			return nil, err
-		}
-		withheld = sel.Withheld.beside(names.Repository(image.Ref), contents.ListedTags)
-		return slices.AppendSeq(slices.Clone(contents.ListedTags), maps.Keys(withheld)), nil
-	})
-	if len(refs) == 0 {
-		root := ImageRoot(names, image.Ref, image.Position.String())
-		root.Err = cmp.Or[error](err, problem.New(problem.NotStored, "no stored tag matches %s", image.Versions))
-		return []*graph.Root{root}
-	}
-	for _, ref := range refs {
-		root := ImageRoot(names, ref, image.Position.String())
-		root.Pin, err = sel.Lock.ImageDigest(ref)
-		root.Err = cmp.Or(err, withheld[ref.Tag])
-		roots = append(roots, root)
-	}
-	return roots
-}
-
-// sourceImageRoot returns a root that is judged as a chart's image is.
-func sourceImageRoot(names naming.Resolver, sel *Selection, image Image) *graph.Root {
-	root := ImageRoot(names, image.Ref, image.Position.String())
-	root.Image = new(*image.Need)
-	root.Image.Gap = sel.Synced.Gaps[root.Image.Image]
-	if !sel.Lock.pinsImages() {
-		return root
-	}
-	sel.Lock.pin(root.Image)
-	root.Pin = root.Image.Digest
-	if root.Pin == "" {
-		root.Err = root.Image.Gap
-	}
-	return root
 }
 
 // restOfLock returns a root for each thing that the lock pins beyond what the config led to.

@@ -331,12 +331,17 @@ func TestAStrangerGetsNoLoginSentOverPlainHTTP(t *testing.T) {
 	expectError(t, err, "no credentials were sent over plain HTTP")
 }
 
-func TestAPrivateGitHostMustBeListed(t *testing.T) {
+func TestOnlyTheUserMayNameAPrivateGitHost(t *testing.T) {
 	site := mirrortest.New(t, "")
 	unlisted := upstream.Start(t)
-	_, err := syncGit(t, site, mirror.GitRef{URL: unlisted.Git("team/apps").URL()})
+	repo := unlisted.Git("team/apps")
+	repo.Commit(map[string]string{"a.yaml": "a: 1"})
+	_, err := syncGit(t, site, mirror.GitRef{URL: repo.URL(), NamedBy: "stranger.example"})
 	expectError(t, err, "is on a private address")
 	expectCount(t, unlisted, "*", 0)
+	if _, err := syncGit(t, site, mirror.GitRef{URL: repo.URL()}); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestALoginPageIsNoGitServer(t *testing.T) {

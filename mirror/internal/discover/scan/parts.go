@@ -70,7 +70,7 @@ func (g siblings) role(one setting) (stem name, needsTag, ok bool) {
 	if stem, ok := one.name.cut("base image", "image base", "image repository", "image repo"); ok {
 		return stem, true, true
 	}
-	if stem, ok := one.name.cut("image", "image name"); ok {
+	if stem, ok := one.name.cut("image", "image name"); ok && !one.name.isPicture() {
 		return stem, false, true
 	}
 	if stem, ok := one.name.cut("repository", "repo"); ok {

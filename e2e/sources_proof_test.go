@@ -82,7 +82,7 @@ func TestNothingOfASourcesSecretLeaves(t *testing.T) {
 	}
 	a := New(t, "sources: [site/cluster]", standIns(up))
 	siteFiles{
-		"cluster/apps.yaml": documents(fluxKustomization("apps", "./apps", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"),
+		"cluster/apps.yaml": documents(fluxKustomization("./apps", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"),
 			strings.Replace(secret("vars", "{TOKEN: "+canary+", LOGIN: 'admin:"+canary+"'}"), "apps", "flux-system", 1)),
 		"apps/repository.yaml": strings.Replace(helmRepository, "https://", "https://${LOGIN}@", 1),
 		"apps/good.yaml": documents(helmRelease("good", "web", "1.0.0", "valuesFrom: [{kind: Secret, name: values}]", "values: {token: '${TOKEN}'}"),

@@ -69,15 +69,15 @@ spec:
 `, name, chart, version, strings.Join(more, "\n  "))
 }
 
-func fluxKustomization(name, path string, more ...string) string {
+func fluxKustomization(path string, more ...string) string {
 	return fmt.Sprintf(`apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
-metadata: {name: %s, namespace: flux-system}
+metadata: {name: apps, namespace: flux-system}
 spec:
   path: %s
   sourceRef: {kind: GitRepository, name: flux-system}
   %s
-`, name, path, strings.Join(more, "\n  "))
+`, path, strings.Join(more, "\n  "))
 }
 
 func documents(texts ...string) string { return strings.Join(texts, "---\n") }

@@ -17,7 +17,7 @@ import (
 // generated values, a manifest under an overlay, and an artifact of manifests.
 func fluxTree(pin digest.Digest) siteFiles {
 	return siteFiles{
-		"clusters/prod/apps.yaml": fluxKustomization("apps", "./apps/prod", "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: sealed}]}"),
+		"clusters/prod/apps.yaml": fluxKustomization("./apps/prod", "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: sealed}]}"),
 		"clusters/prod/vars.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: vars, namespace: flux-system}\ndata: {WEB_TAG: \"2\"}\n",
 		"clusters/prod/addons.yaml": `apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository
@@ -29,7 +29,7 @@ kind: Kustomization
 metadata: {name: addons, namespace: flux-system}
 spec: {path: ./, sourceRef: {kind: OCIRepository, name: addons}}
 `,
-		"clusters/lab/apps.yaml": fluxKustomization("apps", "./apps/lab"),
+		"clusters/lab/apps.yaml": fluxKustomization("./apps/lab"),
 		"apps/lab/lab.yaml":      podManifest("lab", "registry.example/lab:1"),
 		"apps/prod/kustomization.yaml": `resources: [../base]
 images: [{name: registry.example/job, newTag: "2"}]
@@ -180,7 +180,7 @@ func TestWhatCannotBeResolvedFailsWithItsLineAndTheRestIsStored(t *testing.T) {
 	pushImages(up, "web:1", "web:7", "job:1")
 	a := New(t, "sources: [site/cluster]", standIns(up))
 	siteFiles{
-		"cluster/apps.yaml":    fluxKustomization("apps", "./apps", "postBuild: {substituteFrom: [{kind: Secret, name: sealed}]}"),
+		"cluster/apps.yaml":    fluxKustomization("./apps", "postBuild: {substituteFrom: [{kind: Secret, name: sealed}]}"),
 		"apps/repository.yaml": helmRepository,
 		"apps/good.yaml":       documents(helmRelease("good", "web", "1.0.0"), podManifest("job", "registry.example/job:1")),
 		"apps/secret.yaml":     helmRelease("secret", "web", "1.0.0", `values: {image: "registry.example/web:${TAG}"}`),

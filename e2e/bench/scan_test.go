@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dustin/go-humanize"
+
 	. "github.com/atoll/atoll/e2e/harness"
 )
 
@@ -75,7 +77,7 @@ func BenchmarkScan(b *testing.B) {
 	scanOf := func(releases int) trial {
 		atoll := NewClient(b, "atoll")
 		folders = writeRepository(atoll, releases)
-		summary := fmt.Sprintf("%d charts and %d images; 0 unresolved", releases, 2*releases)
+		summary := fmt.Sprintf("%s charts and %s images; 0 unresolved", humanize.Comma(int64(releases)), humanize.Comma(int64(2*releases)))
 		return func() float64 { return timed(func() { atoll.Exit(0, Args("scan cluster"), summary) }) }
 	}
 	large := scanOf(10 * smallSiteReleases)

@@ -25,6 +25,9 @@ const (
 	KindOptional   Kind = Kind(discover.Optional)   // it stands only in values or annotations
 )
 
+// Outranks reports whether k is the stronger. Any kind outranks "".
+func (k Kind) Outranks(other Kind) bool { return discover.Kind(k).Outranks(discover.Kind(other)) }
+
 // Rendering is what decides a chart's images, besides the chart.
 type Rendering struct {
 	// Values are YAML documents, merged in order as helm -f does.

@@ -149,8 +149,7 @@ func (l *lister) add(image mirror.FoundImage) {
 	if l.images == nil {
 		l.images = map[string]mirror.FoundImage{}
 	}
-	strength := []mirror.Kind{mirror.KindOptional, mirror.KindReferenced, mirror.KindPod}
-	if slices.Index(strength, image.Kind) > slices.Index(strength, l.images[image.Image].Kind) {
+	if image.Kind.Outranks(l.images[image.Image].Kind) {
 		l.images[image.Image] = image
 	}
 }

@@ -65,6 +65,9 @@ type Root struct {
 	Images []*Edge
 }
 
+// SourceImage reports whether the root is an image that a source names, and that is judged as a chart's is.
+func (r *Root) SourceImage() bool { return r.Image != nil && r.Image.Kind != "" }
+
 // Kind says how one thing leads to another.
 type Kind string
 

@@ -118,7 +118,7 @@ func (r *Root) severity(path []*Edge, fault error) Severity {
 	if len(path) > 0 && path[0].Kind == Image {
 		return Judge(*path[0].Image, fault)
 	}
-	if r.Image != nil && r.Image.Kind != "" { // a source names it as a chart would
+	if r.SourceImage() {
 		return Judge(*r.Image, fault)
 	}
 	return Failure

@@ -131,7 +131,7 @@ func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
 		c.Fail(p.Subject, p.About(""), gap.Root.By)
 	case graph.Warning:
 		var lines []string
-		if gap.Root.Image != nil && gap.Root.Image.Kind != "" { // nothing else says which source names it
+		if gap.Root.SourceImage() { // nothing else says which source names it
 			lines = []string{gap.Root.By}
 		}
 		c.Warn(p.Subject, p.About(""), lines...)

@@ -49,7 +49,7 @@ func Explain(gap graph.Gap) *problem.Error {
 		return p.Fix("import it again")
 	case ofImage:
 		return withRemedy(p)
-	case root.Image != nil && root.Image.Kind != "":
+	case root.SourceImage():
 		return WithSourceRemedy(p)
 	default:
 		return p

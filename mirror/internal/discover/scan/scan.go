@@ -27,7 +27,8 @@ const (
 	Optional   Kind = "optional"
 )
 
-func (k Kind) outranks(other Kind) bool {
+// Outranks reports whether k is the stronger. Any kind outranks "".
+func (k Kind) Outranks(other Kind) bool {
 	order := []Kind{Optional, Referenced, Pod}
 	return slices.Index(order, k) > slices.Index(order, other)
 }
@@ -101,7 +102,7 @@ func (s *Scanner) Fragments(source, text string) {
 
 func (s *Scanner) document(source, text string, strongest Kind, fragment bool) error {
 	sum := sha256.Sum256([]byte(text))
-	if !strongest.outranks(s.seen[sum]) {
+	if !strongest.Outranks(s.seen[sum]) {
 		return nil
 	}
 	object, err := Decode(source, text, strongest)
@@ -190,7 +191,7 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 		found.OnlyOn = nodesOf(at.pod)
 	}
 	switch earlier := s.found[image]; {
-	case kind.outranks(earlier.Kind), installed && earlier.Test:
+	case kind.Outranks(earlier.Kind), installed && earlier.Test:
 		found.From = s.describe(at)
 	case installed:
 		found.From = earlier.From

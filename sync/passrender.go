@@ -129,6 +129,9 @@ func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, versio
 // gapOf returns what is known of an image that the chart n lacks.
 func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
 	chart := sourceOf(n)
+	if chart.New || chart.Reached {
+		return settleGap(image.Gap, nil, true)
+	}
 	record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
-	return settleGap(image.Gap, record.Needs().Image(image.Image).Gap, chart.New || chart.Reached)
+	return settleGap(image.Gap, record.Needs().Image(image.Image).Gap, false)
 }

@@ -93,8 +93,12 @@ func (p *pass) listImageHosts(e *selection.Entry, images []store.NeededImage) {
 		return
 	}
 	texts := slices.Concat(e.Values, e.Rendering().Overlays)
+	hosts := map[string]bool{}
 	for _, image := range images {
 		host, _, _ := strings.Cut(image.Image, "/")
+		hosts[host] = true
+	}
+	for host := range hosts {
 		spelled := regexp.MustCompile(`(^|[^\w.:-])` + regexp.QuoteMeta(host) + `($|[^\w.:-])`)
 		if e.Own != nil || slices.ContainsFunc(texts, spelled.Match) {
 			p.session.ListHost(host)

@@ -21,7 +21,7 @@ type Lookup interface {
 	source.Remote
 	// Digest returns that of the manifest under a tag.
 	Digest(ctx context.Context, image Image) (digest.Digest, error)
-	// ChartNames returns the charts of a glob's repository that have a version which it selects.
+	// ChartNames returns the charts that a glob matches, and that have a version which it selects.
 	ChartNames(ctx context.Context, glob config.Chart) ([]string, error)
 }
 
@@ -167,7 +167,6 @@ func (sel *Selection) apply(ctx context.Context, e *Entry) {
 // matching returns an entry for each chart that a glob names, and that has no entry by its own name.
 func matching(ctx context.Context, cfg *config.Config, lookup Lookup, glob config.Chart) (entries []*Entry) {
 	names, err := lookup.ChartNames(ctx, glob)
-	names = slices.DeleteFunc(names, func(name string) bool { return !glob.MatchesName(name) })
 	if len(names) == 0 {
 		e := entryOf(cfg, glob)
 		e.Err = cmp.Or[error](err, problem.New(problem.Absent, "no chart of %s has this name and a version that matches %s", glob.Repo, glob.Versions).

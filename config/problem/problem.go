@@ -26,7 +26,8 @@ const (
 	Mismatch     Kind = "mismatch" // bytes that arrive differ from their digest
 	InvalidChart Kind = "invalidChart"
 	ForeignLayer Kind = "foreignLayer"
-	NoSource     Kind = "noSource" // lost content has no upstream to come from again
+	Unrecorded   Kind = "unrecorded" // a chart starts images that no render shows
+	NoSource     Kind = "noSource"   // lost content has no upstream to come from again
 	Full         Kind = "full"
 	Reserved     Kind = "reserved"    // what is free of the disk is kept for other writes
 	Unavailable  Kind = "unavailable" // the bucket cannot be used now

@@ -98,21 +98,27 @@ func pipesIn(list *parse.ListNode) (pipes []*parse.PipeNode) {
 		switch node := node.(type) {
 		case *parse.ActionNode:
 			pipes = append(pipes, node.Pipe)
-		case *parse.IfNode:
-			pipes = append(pipes, pipesOfBranch(node.BranchNode)...)
-		case *parse.WithNode:
-			pipes = append(pipes, pipesOfBranch(node.BranchNode)...)
-		case *parse.RangeNode:
-			pipes = append(pipes, pipesOfBranch(node.BranchNode)...)
 		case *parse.TemplateNode:
 			if node.Pipe != nil {
 				pipes = append(pipes, node.Pipe)
 			}
 		}
+		if branch := branchOf(node); branch != nil {
+			pipes = slices.Concat(pipes, []*parse.PipeNode{branch.Pipe}, pipesIn(branch.List), pipesIn(branch.ElseList))
+		}
 	}
 	return pipes
 }
 
-func pipesOfBranch(branch parse.BranchNode) []*parse.PipeNode {
-	return slices.Concat([]*parse.PipeNode{branch.Pipe}, pipesIn(branch.List), pipesIn(branch.ElseList))
+// branchOf returns what an if, a with and a range have in common, and nil for any other node.
+func branchOf(node parse.Node) *parse.BranchNode {
+	switch node := node.(type) {
+	case *parse.IfNode:
+		return &node.BranchNode
+	case *parse.WithNode:
+		return &node.BranchNode
+	case *parse.RangeNode:
+		return &node.BranchNode
+	}
+	return nil
 }

@@ -80,5 +80,8 @@ func Temporary(err error) bool {
 // UnknownHost reports whether an error of this package is a host name that does not resolve.
 func UnknownHost(err error) bool { return upstream.Gone(err) && upstream.Temporary(err) }
 
+// PrivateAddress reports whether an error of this package is its refusal of a private host that the user has not named.
+func PrivateAddress(err error) bool { return upstream.PrivateAddress(err) }
+
 // Reopens returns when the upstream that an error of this package comes from takes requests again, or the zero time.
 func Reopens(err error) time.Time { return upstream.Reopens(err) }

@@ -78,6 +78,8 @@ type FoundImage struct {
 	Image string `json:"image"`
 	Kind  Kind   `json:"kind"`
 	From  string `json:"from"`
+	// Guessed means that a part of its name was guessed, so there may be no such image.
+	Guessed bool `json:"guessed,omitempty"`
 	// Test means that the only pods that name it are those of helm test.
 	Test bool `json:"test,omitempty"`
 	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
@@ -135,7 +137,7 @@ func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (
 func foundImages(images []discover.Image) []FoundImage {
 	found := []FoundImage{}
 	for _, image := range images {
-		found = append(found, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Test: image.Test, OnlyOn: image.OnlyOn})
+		found = append(found, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Guessed: image.Guessed, Test: image.Test, OnlyOn: image.OnlyOn})
 	}
 	return found
 }

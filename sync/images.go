@@ -54,7 +54,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 	}
 	for _, image := range sel.Images {
 		if need := image.Need; need != nil {
-			l.add(mirror.FoundImage{Image: need.Image, Kind: mirror.Kind(need.Kind), From: image.Position.String(), Test: need.Test, OnlyOn: need.OnlyOn})
+			l.add(mirror.FoundImage{Image: need.Image, Kind: mirror.Kind(need.Kind), From: image.Position.String(), Guessed: need.Guessed, Test: need.Test, OnlyOn: need.OnlyOn})
 		}
 	}
 	sel.Tell(l.Collector)
@@ -144,14 +144,18 @@ func (l *lister) imagesOf(ctx context.Context, e *selection.Entry) ([]mirror.Fou
 	return found.Images, nil
 }
 
-// add keeps the first of the strongest finds of an image.
+// add keeps the first of the strongest finds of an image, which is guessed only if all are.
 func (l *lister) add(image mirror.FoundImage) {
 	if l.images == nil {
 		l.images = map[string]mirror.FoundImage{}
 	}
-	if image.Kind.Outranks(l.images[image.Image].Kind) {
-		l.images[image.Image] = image
+	kept, known := l.images[image.Image]
+	guessed := image.Guessed && (kept.Guessed || !known)
+	if image.Kind.Outranks(kept.Kind) || image.Kind == kept.Kind && guessed != kept.Guessed {
+		kept = image
 	}
+	kept.Guessed = guessed
+	l.images[image.Image] = kept
 }
 
 func (l *lister) list() *ImageList {

@@ -128,7 +128,7 @@ func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart
 }
 
 func neededImage(e *graph.Edge) NeededImage {
-	found := mirror.FoundImage{Image: e.Image.Image, Kind: mirror.Kind(e.Image.Kind), From: e.Image.From, Test: e.Image.Test, OnlyOn: e.Image.OnlyOn}
+	found := mirror.FoundImage{Image: e.Image.Image, Kind: mirror.Kind(e.Image.Kind), From: e.Image.From, Guessed: e.Image.Guessed, Test: e.Image.Test, OnlyOn: e.Image.OnlyOn}
 	if !e.Complete() {
 		return NeededImage{FoundImage: found, State: cmp.Or(Presence(e.Image.Excuse), Missing)}
 	}

@@ -167,7 +167,7 @@ func (p *pass) judgeMissing() map[string]*problem.Error {
 		err := selection.GapOf(image)
 		if m.chart == "" {
 			subject = "image " + image.Image
-			err = selection.WithSourceRemedy(image.Gap.About(""))
+			err = selection.WithSourceRemedy(image, image.Gap.About(""))
 		}
 		if graph.Judge(image, image.Gap) == graph.Failure {
 			p.Fail(subject, err, m.by)

@@ -44,6 +44,8 @@ type ScannedChart struct {
 type ScannedImage struct {
 	Image string      `json:"image"`
 	Kind  mirror.Kind `json:"kind"`
+	// Guessed means that a part of its name was guessed, so there may be no such image.
+	Guessed bool `json:"guessed,omitempty"`
 	// Versions is set if the newest tag in this range is meant.
 	Versions string `json:"versions,omitempty"`
 	From     string `json:"from"`
@@ -99,7 +101,7 @@ func scanEntry(ctx context.Context, cfg *config.Config, e *selection.Entry) (s e
 	for _, image := range mirror.ImagesInValues(s.unrendered, cfg.NamedHosts()) {
 		named := slices.ContainsFunc(s.Images, func(other ScannedImage) bool { return other.Image == image.Image })
 		if !named && source.CheckKnown("", image.Image) == nil && !mayReplace(e.Rendering().Overlays, image.Image) {
-			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
+			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, Guessed: image.Guessed, From: e.By})
 		}
 	}
 	s.Images = slices.DeleteFunc(s.Images, func(image ScannedImage) bool { return e.Excuses(image.Image) })
@@ -140,7 +142,7 @@ func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (
 	found = e.Rendered("", found)
 	for _, image := range found.Images {
 		if image.Kind != mirror.KindOptional || lacksSome { // a dependency may turn it on
-			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, From: e.By})
+			s.Images = append(s.Images, ScannedImage{Image: image.Image, Kind: image.Kind, Guessed: image.Guessed, From: e.By})
 		}
 	}
 	for _, warning := range found.Warnings {
@@ -155,6 +157,7 @@ func scanRest(sel *selection.Selection) (s Scanned) {
 		scanned := ScannedImage{Image: image.Ref.String(), Kind: kindArtifact, From: image.Position.String()}
 		if image.Need != nil {
 			scanned.Kind = mirror.Kind(image.Need.Kind)
+			scanned.Guessed = image.Need.Guessed
 		} else if image.Ref.Reference() == "" {
 			scanned.Versions = image.Versions.String()
 		}

@@ -49,10 +49,18 @@ func runImages(c *cli.Context) error {
 	}
 	err = printResult(c, list.Images, func(w io.Writer, images []mirror.FoundImage) {
 		for _, image := range images {
-			line(w, "%s\t%s\t%s", image.Image, image.Kind, image.From)
+			line(w, "%s\t%s\t%s", image.Image, image.Kind, markGuessed(image.From, image.Guessed))
 		}
 	})
 	return cmp.Or(err, failureOf(problems, "the list is not complete: %s"))
+}
+
+// markGuessed puts the mark before an image's place, so that the columns before it stay as scripts know them.
+func markGuessed(from string, guessed bool) string {
+	if guessed {
+		return "guessed from " + from
+	}
+	return from
 }
 
 // listImages needs the config and the upstreams for a local chart only if that installs others.

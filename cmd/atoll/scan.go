@@ -70,7 +70,7 @@ func printScanned(w io.Writer, s *sync.Scanned) {
 	for _, image := range s.Images {
 		name := strings.TrimSpace(image.Image + " " + image.Versions)
 		images[name] = true
-		line(w, "image\t%s\t%s", name, image.From)
+		line(w, "image\t%s\t%s", name, markGuessed(image.From, image.Guessed))
 	}
 	for _, file := range s.Files {
 		line(w, "file\t%s\t%s", file.URL, file.From)

@@ -126,6 +126,9 @@ const (
 func (e *Edge) String() string {
 	switch e.Kind {
 	case Image:
+		if e.Image.Guessed {
+			return fmt.Sprintf("image %s (%s, a part of its name was guessed, from %s)", e.Image.Image, e.Image.Kind, e.Image.From)
+		}
 		return fmt.Sprintf("image %s (%s, from %s)", e.Image.Image, e.Image.Kind, e.Image.From)
 	case CarvelImage:
 		if e.beside() {

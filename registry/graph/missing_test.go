@@ -31,6 +31,8 @@ func TestASyncAndAVerificationJudgeAnImageAlike(t *testing.T) {
 		"an operator's, absent":           {operator, errAbsent, []string{"warning absent"}, false},
 		"a test's, forbidden":             {test, errDenied, []string{"warning denied"}, false},
 		"a guess, absent":                 {guessed, errAbsent, []string{"warning absent"}, false},
+		"a guessed name, absent":          {store.NeededImage{Image: app, Kind: "pod", Guessed: true}, errAbsent, []string{"warning absent"}, false},
+		"a guessed name, failed for now":  {store.NeededImage{Image: app, Kind: "pod", Guessed: true}, errBusy, []string{"failure temporary"}, true},
 		"skipped":                         {store.NeededImage{Image: app, Kind: "pod", Excuse: store.Skipped}, errAbsent, []string{"excused"}, false},
 		"not turned on":                   {store.NeededImage{Image: app, Kind: "optional", Excuse: store.Unneeded}, errBusy, nil, false},
 	} {

@@ -28,6 +28,8 @@ type NeededImage struct {
 	Image string `json:"image"`
 	Kind  string `json:"kind"`
 	From  string `json:"from"`
+	// Guessed means that a part of its name was guessed, so there may be no such image.
+	Guessed bool `json:"guessed,omitempty"`
 	// Digest is set if the image was stored.
 	Digest digest.Digest `json:"digest,omitempty"`
 	// Test means that only the pods of helm test run it.
@@ -56,7 +58,9 @@ const (
 )
 
 // Essential reports whether a pod of the install needs the image.
-func (n NeededImage) Essential() bool { return n.Kind == "pod" && !n.Test && !n.OtherPlatform }
+func (n NeededImage) Essential() bool {
+	return n.Kind == "pod" && !n.Guessed && !n.Test && !n.OtherPlatform
+}
 
 // maybeSecret reports whether nothing shows that the name is an image's. Such a name lasts
 // only until the next render, on both sides of an air gap, and so needs no withdrawal.

@@ -37,6 +37,9 @@ func Removed(err error) bool {
 	return errors.Is(err, ErrNotFound) || f.gone && f.status == http.StatusUnauthorized
 }
 
+// PrivateAddress reports whether err is the guard's refusal of a host on a private address.
+func PrivateAddress(err error) bool { return errors.Is(err, errPrivate) }
+
 // LoginRefused reports whether err is a 401 that objects to the login itself, and not to what it may read.
 func LoginRefused(err error) bool { return failureOf(err).loginRefused }
 

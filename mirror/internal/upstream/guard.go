@@ -156,6 +156,7 @@ func (p *Pool) resolve(ctx context.Context, t target) resolution {
 }
 
 func privateFailure(t target) failure {
-	return failf("%s is on a private address, and neither the config nor a private upstream names it", t).
-		fix("to allow it, list %s under upstreams", t.host)
+	f := failf("%s is on a private address, and neither the config nor a private upstream names it", t)
+	f.kind = errPrivate
+	return f.fix("to allow it, list %s under upstreams", t.host)
 }

@@ -147,7 +147,7 @@ func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, 
 }
 
 func needOf(cfg *config.Config, e config.Chart, found mirror.FoundImage) store.NeededImage {
-	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Test: found.Test, OnlyOn: found.OnlyOn, Screened: true}
+	need := store.NeededImage{Image: found.Image, Kind: string(found.Kind), From: found.From, Guessed: found.Guessed, Test: found.Test, OnlyOn: found.OnlyOn, Screened: true}
 	ref, err := cfg.Names().Rendered(found.Image)
 	if err == nil {
 		need.Image = ref.String()

@@ -70,7 +70,7 @@ func stronger(first, second store.NeededImage) store.NeededImage {
 	switch {
 	case second.Excuse != "":
 		return first
-	case first.Excuse != "", second.Essential() && !first.Essential():
+	case first.Excuse != "", second.Essential() && !first.Essential(), first.Guessed && !second.Guessed:
 		return second
 	case second.OtherPlatform && first.OtherPlatform:
 		first.OnlyOn = first.OnlyOn.Union(second.OnlyOn)
@@ -87,8 +87,11 @@ func withRemedy(p *problem.Error) *problem.Error {
 	return withRemedies(p, "fix the chart's values", "sync the chart with these values")
 }
 
-// WithSourceRemedy is withRemedy for an image that a source names.
-func WithSourceRemedy(p *problem.Error) *problem.Error {
+// WithSourceRemedy is withRemedy for an image that a source names. No edge has told that its name was guessed.
+func WithSourceRemedy(image store.NeededImage, p *problem.Error) *problem.Error {
+	if image.Guessed {
+		p = problem.New("", "a part of its name was guessed: %w", p.About("")).About(p.Subject)
+	}
 	return withRemedies(p, "correct it in the source", "run atoll sync")
 }
 
@@ -121,11 +124,14 @@ func Take(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, erro
 		return image
 	}
 	stored, err := fetch(ref)
-	if err != nil {
+	switch {
+	case err == nil:
+		image.Digest = stored.Digest
+	case image.Guessed && mirror.PrivateAddress(err): // the host may be no registry at all
+		image.Gap = problem.New(problem.Denied, "%w", err)
+	default:
 		image.Gap = problem.Of(err)
-		return image
 	}
-	image.Digest = stored.Digest
 	return image
 }
 

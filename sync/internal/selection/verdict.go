@@ -50,7 +50,7 @@ func Explain(gap graph.Gap) *problem.Error {
 	case ofImage:
 		return withRemedy(p)
 	case root.SourceImage():
-		return WithSourceRemedy(p)
+		return WithSourceRemedy(*root.Image, p)
 	default:
 		return p
 	}

@@ -38,6 +38,8 @@ type Image struct {
 	Image string `json:"image"`
 	Kind  Kind   `json:"kind"`
 	From  string `json:"from"`
+	// Guessed means that a part of its name was guessed, so there may be no such image.
+	Guessed bool `json:"guessed,omitempty"`
 	// Test means that the only pods that name it are those of helm test.
 	Test bool `json:"test,omitempty"`
 	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
@@ -190,7 +192,9 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 	if installed {
 		found.OnlyOn = nodesOf(at.pod)
 	}
-	switch earlier := s.found[image]; {
+	earlier, known := s.found[image]
+	found.Guessed = at.guessed && (earlier.Guessed || !known)
+	switch {
 	case kind.Outranks(earlier.Kind), installed && earlier.Test:
 		found.From = s.describe(at)
 	case installed:
@@ -199,8 +203,11 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 		if !slices.Equal(found.OnlyOn, earlier.OnlyOn) {
 			found.From = s.describe(at)
 		}
+	case earlier.Guessed && !found.Guessed && kind == earlier.Kind:
+		found.From = s.describe(at)
 	default:
-		return
+		earlier.Guessed = found.Guessed
+		found = earlier
 	}
 	s.found[image] = found
 }

@@ -26,6 +26,7 @@ type place struct {
 	draft   bool     // in values, which templates may yet alter
 	secret  bool     // in a Secret, whose keys are not told either
 
+	guessed  bool           // what is found here was put together from parts that stand apart
 	literal  bool           // in values with no chart, which alone could tell what a missing tag stands for
 	fragment bool           // in an object from which parts are missing
 	pod      map[string]any // the pod spec whose containers or volumes these are

@@ -19,7 +19,7 @@ import (
 const referrersPerPage = 1000
 
 func (h *handler) listRepositories(w http.ResponseWriter, r *http.Request, _ location, _ string) error {
-	names, err := h.store.Catalog.Repositories(r.Context())
+	names, err := h.store.Catalog.Listed(r.Context())
 	if err != nil {
 		return err
 	}
@@ -53,14 +53,16 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	if at.mirrored {
 		offered, upstreamErr = h.Upstream.Tags(r.Context(), at.repo)
 	}
-	if stored, err := h.store.Catalog.Has(r.Context(), at.repo); err != nil {
+	stored, err := h.store.Catalog.Has(r.Context(), at.repo)
+	if err != nil {
 		return nil, err
-	} else if !stored && upstreamErr != nil {
-		return nil, upstreamErr
 	}
 	contents, err := h.store.Contents(r.Context(), at.repo)
 	if err != nil {
 		return nil, err
+	}
+	if (!stored || contents.OnlyFiles()) && upstreamErr != nil {
+		return nil, upstreamErr
 	}
 	if contents = contents.Without(h.unlisted); len(offered) == 0 {
 		return contents.ListedTags, nil

@@ -19,9 +19,12 @@ type Contents struct {
 	// Tags holds every stored tag.
 	Tags map[string]digest.Digest
 
-	// ListedTags is the tag list for clients, sorted. It leaves out vendored
+	// ListedTags is the tag list for clients, sorted. It leaves out plain files and vendored
 	// fallbacks, and adds the strict form of each chart version.
 	ListedTags []string
+
+	// Files holds the plain files, by their tags.
+	Files map[string]*StoredFile
 
 	// Charts holds one chart for each version, newest first, without vendored fallbacks.
 	Charts    []*Chart
@@ -44,11 +47,11 @@ func (c *Contents) Without(leave func(*Chart) bool) *Contents {
 	}
 	tags := maps.Clone(c.Tags)
 	maps.DeleteFunc(tags, func(tag string, _ digest.Digest) bool { return c.chartByTag[tag] != nil && leave(c.chartByTag[tag]) })
-	return newContents(tags, c.chartByTag)
+	return newContents(tags, c.chartByTag, c.Files)
 }
 
-func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Contents {
-	c := &Contents{Tags: maps.Clone(tags), chartByTag: maps.Clone(charts), attachmentTags: map[digest.Digest][]string{}}
+func newContents(tags map[string]digest.Digest, charts map[string]*Chart, files map[string]*StoredFile) *Contents {
+	c := &Contents{Tags: maps.Clone(tags), Files: maps.Clone(files), chartByTag: maps.Clone(charts), attachmentTags: map[digest.Digest][]string{}}
 	versioned := map[digest.Digest]bool{}
 	for tag, d := range tags {
 		if chart := charts[tag]; chart != nil && chart.Record.isVersion(tag) {
@@ -57,6 +60,9 @@ func newContents(tags map[string]digest.Digest, charts map[string]*Chart) *Conte
 	}
 	byVersion := map[string]*Chart{}
 	for _, tag := range slices.Sorted(maps.Keys(tags)) {
+		if files[tag] != nil {
+			continue
+		}
 		if subject := naming.SubjectOf(tag); subject != "" {
 			c.attachmentTags[subject] = append(c.attachmentTags[subject], tag)
 		}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/parallel"
@@ -62,7 +60,7 @@ func (c *changes[K]) take() []K {
 	return keys
 }
 
-// tagView is a repository's tags, and the charts among them.
+// tagView is a repository's tags, and the charts and plain files among them.
 type tagView struct {
 	staleTags      changes[string]
 	staleManifests changes[digest.Digest]
@@ -72,6 +70,7 @@ type tagView struct {
 	contents   *Contents // nil if all must be read
 	tags       map[string]digest.Digest
 	charts     map[string]*Chart
+	files      map[string]*StoredFile
 	unreadable map[string]error
 }
 
@@ -85,10 +84,11 @@ func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Conten
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	stale := v.staleTags.take()
-	stale = append(stale, v.chartTagsOf(v.staleManifests.take())...)
+	stale = append(stale, v.tagsOf(v.staleManifests.take())...)
 	if v.contents == nil {
 		v.tags = map[string]digest.Digest{}
 		v.charts = map[string]*Chart{}
+		v.files = map[string]*StoredFile{}
 		v.unreadable = map[string]error{}
 		var err error
 		if stale, err = c.files.list(ctx, tagsPath(repo)); err != nil {
@@ -101,36 +101,46 @@ func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Conten
 	v.contents = nil
 	var mu sync.Mutex
 	err := parallel.Try(ctx, parallelIO, stale, func(ctx context.Context, tag string) error {
-		d, chart, err := c.readTag(ctx, repo, tag)
-		if d != "" && err != nil && !errors.Is(err, ErrNotChart) {
-			v.metDamage.Store(true)
-		}
+		found, err := c.readTag(ctx, repo, tag)
 		mu.Lock()
 		defer mu.Unlock()
-		delete(v.tags, tag)
-		delete(v.charts, tag)
-		delete(v.unreadable, tag)
-		if d != "" && Lost(err) && naming.AnyVersion(tag) {
-			v.unreadable[tag] = err
-		}
-		if d != "" {
-			v.tags[tag] = d
-		}
-		if chart != nil {
-			v.charts[tag] = chart
-		}
+		v.set(tag, found, err)
 		return ignoreUnreadable(err) // what is damaged or malformed is no chart, and so breaks no index
 	})
 	if err != nil {
 		return nil, err
 	}
-	v.contents = newContents(v.tags, v.charts)
+	v.contents = newContents(v.tags, v.charts, v.files)
 	v.contents.Unreadable = maps.Clone(v.unreadable)
 	return v.contents, nil
 }
 
-// chartTagsOf returns the tags whose chart may have changed with these manifests.
-func (v *tagView) chartTagsOf(manifests []digest.Digest) (tags []string) {
+// set notes what [Catalog.readTag] returned.
+func (v *tagView) set(tag string, found tagged, err error) {
+	delete(v.tags, tag)
+	delete(v.charts, tag)
+	delete(v.files, tag)
+	delete(v.unreadable, tag)
+	if found.manifest == "" {
+		return
+	}
+	v.tags[tag] = found.manifest
+	if err != nil && !errors.Is(err, ErrNotChart) {
+		v.metDamage.Store(true)
+	}
+	if Lost(err) && naming.AnyVersion(tag) {
+		v.unreadable[tag] = err
+	}
+	if found.chart != nil {
+		v.charts[tag] = found.chart
+	}
+	if found.file != nil {
+		v.files[tag] = found.file
+	}
+}
+
+// tagsOf returns the tags whose chart or file may have changed with these manifests.
+func (v *tagView) tagsOf(manifests []digest.Digest) (tags []string) {
 	if len(manifests) == 0 {
 		return nil
 	}
@@ -143,66 +153,26 @@ func (v *tagView) chartTagsOf(manifests []digest.Digest) (tags []string) {
 	return tags
 }
 
-// readTag returns what a tag points at, even if that cannot be read as a chart.
-func (c *Catalog) readTag(ctx context.Context, repo, tag string) (digest.Digest, *Chart, error) {
+// tagged is what a tag points at.
+type tagged struct {
+	manifest digest.Digest
+	chart    *Chart
+	file     *StoredFile
+}
+
+// readTag returns a tag's manifest even if that cannot be read as a chart or a file.
+func (c *Catalog) readTag(ctx context.Context, repo, tag string) (tagged, error) {
 	d, err := c.tags.Resolve(ctx, repo, tag)
 	if err != nil {
-		return "", nil, err
+		return tagged{}, err
+	}
+	if naming.FileTag(tag) {
+		file, err := c.readFile(ctx, repo, tag, d)
+		return tagged{manifest: d, file: file}, err
 	}
 	chart, err := c.manifests.Chart(ctx, repo, d)
 	if err != nil {
-		return d, nil, err
+		return tagged{manifest: d}, err
 	}
-	return d, chart.Under(tag), nil
-}
-
-// referrerView is the manifests in a repository that have a subject.
-type referrerView struct {
-	stale changes[digest.Digest]
-
-	mu        sync.Mutex
-	subjectOf map[digest.Digest]digest.Digest // nil if all must be read
-}
-
-func (v *referrerView) of(ctx context.Context, ms *Manifests, repo string, subject digest.Digest) ([]ocispec.Descriptor, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err := v.refresh(ctx, ms, repo); err != nil {
-		v.subjectOf = nil
-		return nil, err
-	}
-	var referrers []ocispec.Descriptor
-	for d, its := range v.subjectOf {
-		if its != subject {
-			continue
-		}
-		if m, err := ms.Get(ctx, repo, d); err == nil {
-			referrers = append(referrers, m.Descriptor())
-		} else if ignoreUnreadable(err) != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(referrers, func(a, b ocispec.Descriptor) int { return cmp.Compare(a.Digest, b.Digest) })
-	return referrers, nil
-}
-
-func (v *referrerView) refresh(ctx context.Context, ms *Manifests, repo string) (err error) {
-	stale := v.stale.take()
-	if v.subjectOf == nil {
-		v.subjectOf = map[digest.Digest]digest.Digest{}
-		if stale, err = ms.Revisions(ctx, repo); err != nil {
-			return err
-		}
-	}
-	var mu sync.Mutex
-	return parallel.Try(ctx, parallelIO, stale, func(ctx context.Context, d digest.Digest) error {
-		m, err := ms.Get(ctx, repo, d)
-		mu.Lock()
-		defer mu.Unlock()
-		delete(v.subjectOf, d)
-		if err == nil && m.Subject != nil {
-			v.subjectOf[d] = m.Subject.Digest
-		}
-		return ignoreUnreadable(err)
-	})
+	return tagged{manifest: d, chart: chart.Under(tag)}, nil
 }

@@ -24,9 +24,32 @@ func (c *Catalog) Repositories(ctx context.Context) ([]string, error) {
 	}
 }
 
-// RepositoriesIn returns the repositories directly under folder, sorted.
+// Listed returns the repositories that hold more than plain files, sorted.
+func (c *Catalog) Listed(ctx context.Context) ([]string, error) {
+	names, err := c.Repositories(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.listed(ctx, names)
+}
+
+func (c *Catalog) listed(ctx context.Context, names []string) ([]string, error) {
+	repos, err := c.read(ctx, names)
+	var listed []string
+	for _, repo := range repos {
+		if !repo.OnlyFiles() {
+			listed = append(listed, repo.Name)
+		}
+	}
+	return listed, err
+}
+
+// RepositoriesIn returns those of [Catalog.Listed] that are directly under folder.
 func (c *Catalog) RepositoriesIn(ctx context.Context, folder string) ([]string, error) {
 	all, err := c.Repositories(ctx)
+	if err != nil {
+		return nil, err
+	}
 	first, _ := slices.BinarySearch(all, folder+"/")
 	var repos []string
 	for _, repo := range all[first:] {
@@ -38,7 +61,7 @@ func (c *Catalog) RepositoriesIn(ctx context.Context, folder string) ([]string, 
 			repos = append(repos, repo)
 		}
 	}
-	return repos, err
+	return c.listed(ctx, repos)
 }
 
 // Has reports whether repo is in the catalog.
@@ -67,6 +90,10 @@ func (c *Catalog) All(ctx context.Context) ([]Repository, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.read(ctx, names)
+}
+
+func (c *Catalog) read(ctx context.Context, names []string) ([]Repository, error) {
 	// Those that nobody has read yet are read side by side. In a bucket each costs several round trips.
 	unread := slices.DeleteFunc(slices.Clone(names), func(repo string) bool {
 		cached, _ := c.find(repo)

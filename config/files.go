@@ -110,6 +110,9 @@ func unreadable(path string, err error) error {
 
 // read returns a file's content, and notes the file as part of the configuration.
 func (l *loader) read(path string) ([]byte, error) {
+	if l.confined != nil {
+		return l.confined(path)
+	}
 	l.files = append(l.files, path)
 	text, err := decodeFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -26,6 +26,8 @@ type loader struct {
 
 	files    []string // all that were read, or tried
 	contents digest.Digester
+	// confined, if set, reads files in place of the disk.
+	confined func(path string) ([]byte, error)
 
 	owners map[string]owner
 	logins map[string]Credentials // taken from repository URLs

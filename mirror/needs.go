@@ -53,6 +53,15 @@ func NeedsOf(cfg *config.Config, archive []byte) ([]Need, error) {
 	return resolver.resolve(file.Needs, "")
 }
 
+// NameOf returns the name of the chart in an archive, or "" if that is no chart.
+func NameOf(archive []byte) string {
+	file, err := chartfile.Read(archive)
+	if err != nil {
+		return ""
+	}
+	return file.Metadata.Name
+}
+
 // helm2Aliases are the repositories that Helm 2 knew without being told.
 var helm2Aliases = map[string]string{
 	"stable":    "https://charts.helm.sh/stable",

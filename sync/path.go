@@ -64,7 +64,7 @@ func (p *Path) selection(ctx context.Context, planner *selection.Planner) (*sele
 	if err != nil {
 		return nil, err
 	}
-	sel := &selection.Selection{Withheld: all.Withheld, Synced: all.Synced}
+	sel := &selection.Selection{Withheld: all.Withheld, Synced: all.Synced, Rehearsed: planner.Rehearsed(ctx, all.Synced)}
 	inputs, configured := p.inputs(planner.Config())
 	sel.Inputs = inputs
 	if configured {

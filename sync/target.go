@@ -120,6 +120,7 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 		var named []*selection.Entry
 		named, sel.Unread = planner.Named(ctx, synced)
 		entries = slices.Concat(entries, named)
+		sel.Rehearsed = planner.Rehearsed(ctx, synced)
 	}
 	ref := cfg.Names().Chart(repo, name)
 	if !isURL {
@@ -161,6 +162,7 @@ func (t Target) ownEntries(ctx context.Context, planner *selection.Planner) (*se
 	}
 	var err error
 	sel.Synced, err = selection.LoadSynced(ctx, planner.Store())
+	sel.Rehearsed = planner.Rehearsed(ctx, sel.Synced)
 	return sel, err
 }
 

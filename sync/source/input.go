@@ -128,7 +128,9 @@ func (r *Reading) search(ctx context.Context, in Input, checkout site.Checkout, 
 		}
 	}
 	found.Plan(checkout.Top)
-	r.searches = append(r.searches, scopedSearch{Search: found, scope: r.site.Scope(ctx, in.Source, checkout)})
+	scope := r.site.Scope(ctx, in.Source, checkout)
+	found.Read(scope, search.Recordings)
+	r.searches = append(r.searches, scopedSearch{Search: found, scope: scope})
 	return found.Empty(checkout.Start)
 }
 

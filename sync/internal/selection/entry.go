@@ -32,6 +32,10 @@ type Entry struct {
 	// Found is set if a source or another chart installs it.
 	Found *source.Release
 
+	// rehearsed is the selection's, and names resolves it.
+	rehearsed config.Rehearsed
+	names     naming.Resolver
+
 	mu       sync.Mutex
 	outputs  map[string]output   // by version
 	installs map[string][]*Entry // by version

@@ -43,6 +43,7 @@ type install struct {
 func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Lookup) iter.Seq[Round] {
 	return func(yield func(Round) bool) {
 		sel.reading = source.Read(ctx, cfg, sel.Inputs, lookup)
+		rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
 		sel.rendered = map[*source.Release]install{}
 		for _, glob := range sel.Globs {
 			sel.Charts = append(sel.Charts, matching(ctx, cfg, lookup, glob)...)
@@ -52,6 +53,8 @@ func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Loo
 			sel.readOn(ctx, cfg, lookup, len(sel.Charts) > charts)
 			round := Round{Charts: slices.Clip(sel.Charts[charts:]), Images: slices.Clip(sel.Images[images:])}
 			for _, e := range round.Charts {
+				e.rehearsed = rehearsed
+				e.names = cfg.Names()
 				if sel.Adjust != nil && !e.nested() {
 					sel.Adjust(e)
 				}

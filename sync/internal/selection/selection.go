@@ -19,6 +19,8 @@ type Selection struct {
 	Withheld Withheld
 	// Synced is what the last sync made of the sources.
 	Synced Synced
+	// Rehearsed adds to what the recordings among Inputs list as that.
+	Rehearsed config.Rehearsed
 
 	// Only, if set, chooses among the entries and releases. What else the sources name is left out.
 	Only func(*Entry) bool

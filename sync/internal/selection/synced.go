@@ -90,9 +90,10 @@ func (sel *Selection) Doubtful() bool {
 }
 
 // FoundCharts returns the repositories of the charts that sources and other charts install.
+// A recording chooses no versions, or the next one could not be rehearsed.
 func (sel *Selection) FoundCharts() (repos []string) {
 	for _, e := range sel.Charts {
-		if e.Found != nil && e.Own == nil {
+		if e.Found != nil && e.Own == nil && !e.Found.Recorded {
 			repos = append(repos, e.Ref.Stored())
 		}
 	}

@@ -16,7 +16,8 @@ type Stage int
 
 // The stages, in their order.
 const (
-	First           Stage = iota // what nothing points at
+	Recordings      Stage = iota // at once, since every render asks what they list as rehearsed
+	First                        // what nothing points at
 	InstallingChart              // a chart that renders releases or applications
 	Installing                   // what is pointed at and was not reached, and points at more
 	Rest                         // what is pointed at and was not reached
@@ -58,6 +59,8 @@ func (f *Search) Plan(top tree.Path) {
 		names := f.links.namesOf(u)
 		u.isPart = slices.ContainsFunc(names, func(name tree.Path) bool { return parts[name] })
 		switch {
+		case u.kind == recordingUnit:
+			u.stage = Recordings
 		case len(f.units) == 1:
 			u.stage = First
 		case u.kind == chartUnit && u.installs:
@@ -69,6 +72,8 @@ func (f *Search) Plan(top tree.Path) {
 			if u.installs && !u.isPart {
 				u.stage = Installing
 			}
+		default:
+			u.stage = First
 		}
 	}
 	// A broken overlay's bases are read alone, so they come after all that could use them.
@@ -97,7 +102,7 @@ func (f *Search) Read(s *site.Scope, stage Stage) {
 		if u.stage != stage || s.Context().Err() != nil {
 			continue
 		}
-		used := stage != First && slices.ContainsFunc(f.links.namesOf(u), tree.Path.Used)
+		used := stage > First && slices.ContainsFunc(f.links.namesOf(u), tree.Path.Used)
 		if !used && !s.Excuses(site.At(u.path, 0)) {
 			u.read(s)
 		}
@@ -109,5 +114,5 @@ func (f *Search) Empty(start tree.Path) error {
 	if len(f.units)+len(f.unreadable) > 0 {
 		return nil
 	}
-	return problem.New(problem.Misuse, "%s has no Chart.yaml, kustomization, Kubernetes objects, helmfile or Compose file", start).Fix("check that this is the right path")
+	return problem.New(problem.Misuse, "%s has no Chart.yaml, kustomization, Kubernetes objects, helmfile, Compose file or recording", start).Fix("check that this is the right path")
 }

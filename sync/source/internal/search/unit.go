@@ -8,6 +8,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/flux"
 	"github.com/atoll/atoll/sync/source/internal/helmfile"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
+	"github.com/atoll/atoll/sync/source/internal/recording"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -20,6 +21,7 @@ const (
 	chartUnit
 	composeUnit
 	helmfileUnit
+	recordingUnit
 	skippedUnit
 )
 
@@ -77,6 +79,8 @@ func (u *unit) read(top *site.Scope) {
 		compose.Read(s, u.path)
 	case helmfileUnit:
 		helmfile.Read(s, u.path)
+	case recordingUnit:
+		recording.Read(s, u.path)
 	}
 	if err != nil {
 		s.Unresolved(at, err)
@@ -114,11 +118,13 @@ func apply(s *site.Scope, objects []*site.Object) {
 	s.Apply(flux.Substitute(objects, s.Vars())...)
 }
 
-var errNothingKnown = problem.New(problem.Misuse, "it has no Kubernetes objects, helmfile or Compose file").Fix("check that the command prints YAML or JSON")
+var errNothingKnown = problem.New(problem.Misuse, "it has no Kubernetes objects, helmfile, Compose file or recording").Fix("check that the command prints YAML or JSON")
 
 // ReadText reads what a command has printed. Relative paths in it start from dir, which may be zero.
 func ReadText(s *site.Scope, text []byte, at site.Origin, dir tree.Path) {
 	switch {
+	case recording.IsText(text):
+		recording.ReadText(s, text, at, dir)
 	case helmfile.IsText(text):
 		helmfile.ReadText(s, text, at, dir)
 	case compose.IsText(text):

@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/compose"
 	"github.com/atoll/atoll/sync/source/internal/helmfile"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
+	"github.com/atoll/atoll/sync/source/internal/recording"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -119,6 +120,9 @@ func (w *walker) entry(p, realPath tree.Path, entry fs.DirEntry, owner *unit) {
 	default:
 		text, _ := p.Text() // its owner reports it, if it needs it
 		w.notePointers(owner, p, text)
+		if owner.kind == kustomizeUnit && recording.IsMarked(text) { // no kustomization can list it
+			w.units = append(w.units, &unit{kind: recordingUnit, path: p, real: realPath})
+		}
 	}
 }
 
@@ -133,6 +137,8 @@ func (w *walker) file(p, realPath tree.Path, named bool) {
 		return
 	case err != nil:
 		return
+	case named && recording.IsText(text), isYAML && recording.IsAmongOthers(p, text):
+		u.kind = recordingUnit
 	case helmfile.Is(p, text):
 		u.kind = helmfileUnit
 	case compose.Is(p, text):

@@ -80,6 +80,8 @@ type Release struct {
 	NamedBy string
 	// Parent is the chart that installs it, or nil.
 	Parent *Release
+	// Recorded means that it is an entry of a recording.
+	Recorded bool
 
 	origin Origin
 	scope  *Scope // of what it renders

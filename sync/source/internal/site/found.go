@@ -15,8 +15,10 @@ type Found struct {
 	Releases []*Release
 	Images   []Image
 	Files    []File
-	// Artifacts are the images that hold files.
+	// Artifacts are the images that hold files, and the ranges of tags in recordings.
 	Artifacts []NamedImage
+	// Rehearsed is complete once the sources are open, before any release is read.
+	Rehearsed config.Rehearsed
 
 	Unresolved, Warnings, Excused []Note
 }

@@ -54,6 +54,7 @@ type Config struct {
 	ChartGlobs  []Chart // those whose Name is a pattern: see [Chart.MatchesName]
 	LocalCharts []Chart // those with a Path
 	Images      []Image
+	Files       []File
 	Aliases     map[string]naming.ChartRepo // by name, without "@"
 
 	OnDemand        OnDemand
@@ -62,6 +63,7 @@ type Config struct {
 	Upstreams       map[string]Upstream // by [naming.Host]
 
 	imageSources map[string]string // see ImageSource
+	fileIndex    map[string]int    // see FileAt
 
 	hosts []string // every upstream host that the file names
 

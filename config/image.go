@@ -57,11 +57,8 @@ func (l *loader) image(v value) error {
 
 // imageList adds the references in a file, one a line.
 func (l *loader) imageList(path string, text []byte) error {
-	if err := checkText(path, text); err != nil {
+	if err := checkList(path, text, "images"); err != nil {
 		return err
-	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return Position{File: path}.errorf("the list is empty, as a failed download leaves it; list images in it, or a line of # to say that there are none")
 	}
 	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
@@ -76,6 +73,13 @@ func (l *loader) imageList(path string, text []byte) error {
 		l.addImage(Image{Position: at, Ref: ref})
 	}
 	return nil
+}
+
+func checkList(path string, text []byte, of string) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return Position{File: path}.errorf("the list is empty, as a failed download leaves it; list %s in it, or a line of # to say that there are none", of)
+	}
+	return checkText(path, text)
 }
 
 func (l *loader) addImage(image Image) {

@@ -48,6 +48,7 @@ func newLoader() *loader {
 			Upstreams: map[string]Upstream{},
 
 			imageSources: map[string]string{},
+			fileIndex:    map[string]int{},
 		},
 		contents: digest.Canonical.Digester(),
 		owners:   map[string]owner{},
@@ -115,6 +116,7 @@ func (l *loader) keys() fields {
 		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),
+		"files":           list(l.plainFile),
 		"aliases":         mapping(l.alias),
 		"imageSources":    mapping(l.imageSource),
 		"onDemand":        l.onDemand,
@@ -146,6 +148,9 @@ func (l *loader) fillDefaults() {
 	for i := range c.Sources {
 		template := &c.Sources[i].Template
 		template.KubeVersion = cmp.Or(template.KubeVersion, c.KubeVersion)
+	}
+	for i := range c.Files {
+		c.Files[i].Template.KubeVersion = c.KubeVersion
 	}
 	for host, login := range l.logins {
 		if upstream := c.Upstreams[host]; upstream.Credentials.sources() == 0 {

@@ -42,6 +42,7 @@ var mappings = map[string]string{
 	"charts":                  "charts: [{<<: {repo: 'https://x.io', name: a}, %s}]",
 	"sources":                 "sources: [{<<: {path: a}, %s}]",
 	"images":                  "images: [{<<: {repo: a}, %s}]",
+	"files":                   "files: [{<<: {url: 'https://x.io/a'}, %s}]",
 	"upstreams.*":             "upstreams: {x.io: {%s}}",
 	"upstreams.*.credentials": "upstreams: {x.io: {credentials: {<<: {username: u, exec: [a]}, %s}}}",
 	"storage":                 "storage: {%s}",

@@ -156,7 +156,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		s.save(ctx, result)
 	}
 	if opts.looked != nil {
-		*opts.looked = p.Files()
+		*opts.looked = p.LocalFiles()
 	}
 	return result, err
 }

@@ -18,7 +18,9 @@ var fileTagPattern = regexp.MustCompile(`^file-[0-9a-f]{32}$`)
 // File is a plain file of an upstream, such as a program or an install.yaml. It is served at
 // /HOST/PATH, and stored as an artifact under [File.Stored] and [File.Tag]. Values are comparable.
 type File struct {
-	scheme, host, query string
+	scheme, query string
+	// host keeps Docker Hub's hosts apart, which have different files.
+	host string
 
 	// path keeps its escapes, as a [ChartRepo]'s does.
 	path string
@@ -39,15 +41,23 @@ func ParseFile(rawURL string) (File, error) {
 	case len(u.EscapedPath()) > maxFilePath:
 		return File{}, errors.New("the URL's path is longer than the limit of 2,048 characters")
 	}
-	f := File{scheme: u.Scheme, host: URLHost(u), path: u.EscapedPath(), query: u.RawQuery}
+	f := File{scheme: u.Scheme, host: withoutDefaultPort(u), path: u.EscapedPath(), query: u.RawQuery}
 	if err := check(f.Stored()); err != nil {
 		return File{}, err
 	}
 	return f, nil
 }
 
+func withoutDefaultPort(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	if u.Scheme == "http" {
+		return strings.TrimSuffix(host, ":80")
+	}
+	return strings.TrimSuffix(host, ":443")
+}
+
 // Host returns the file's canonical host.
-func (f File) Host() string { return f.host }
+func (f File) Host() string { return Host(f.host) }
 
 // Path returns the file's path at its upstream, with a slash in front and no escapes.
 func (f File) Path() string {
@@ -65,10 +75,11 @@ func (f File) Stored() string {
 	return strings.TrimRight(name[:min(len(name), maxLength)], "/._-")
 }
 
-// Tag tells the file from all else in its repository. Neither the scheme nor the query counts.
-func (f File) Tag() string {
-	return "file-" + digest.FromString(f.host + f.Path()).Encoded()[:32]
-}
+// Key is equal for two names of which Atoll serves one file. Neither the scheme nor the query counts.
+func (f File) Key() string { return f.host + f.Path() }
+
+// Tag tells the file from all else in its repository.
+func (f File) Tag() string { return "file-" + digest.FromString(f.Key()).Encoded()[:32] }
 
 // FileTag reports whether tag has the form of a [File.Tag].
 func FileTag(tag string) bool { return fileTagPattern.MatchString(tag) }

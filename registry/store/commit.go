@@ -30,6 +30,8 @@ type Publication struct {
 	// Chart is added to the chart's record, and Findings replace the record's. Each may be nil.
 	Chart    *ChartRecord
 	Findings *Findings
+	// File, if set, replaces the record's.
+	File *FileRecord
 	// Import, if set, notes the names as imported. Only its Root is read.
 	Import *Import
 }
@@ -258,6 +260,9 @@ func (p Publication) update(record Record, partial bool) Record {
 	}
 	if p.Findings != nil {
 		record.Findings = *p.Findings
+	}
+	if p.File != nil {
+		record.File = p.File
 	}
 	if p.Chart != nil {
 		record = record.withChart(*p.Chart)

@@ -22,6 +22,14 @@ type File struct {
 	Size   int64
 }
 
+// FileRecord has the validators by which a file's upstream is asked whether it has changed.
+type FileRecord struct {
+	ETag         string `json:"etag,omitempty"`
+	LastModified string `json:"lastModified,omitempty"`
+	// Source is a hash of the URL that gave them.
+	Source string `json:"source"`
+}
+
 // Manifest returns the artifact that holds f, whose config is [ocispec.DescriptorEmptyJSON].
 // Equal files have equal manifests on every machine.
 func (f File) Manifest() (*Manifest, error) {

@@ -42,6 +42,7 @@ type Record struct {
 	Partial bool `json:"partial,omitempty"`
 	Findings
 	Chart *ChartRecord `json:"chart,omitempty"`
+	File  *FileRecord  `json:"file,omitempty"`
 }
 
 // Findings are what the last sync of a manifest could not get from its upstream.

@@ -29,6 +29,8 @@ type (
 	Release = site.Release
 	// Image is one that is named outside any chart.
 	Image = site.Image
+	// File is a plain file that is wanted.
+	File = site.WantedFile
 	// Note is a place that is unresolved, warned of or excused.
 	Note = site.Note
 	// Remote has the content that is not on this machine.

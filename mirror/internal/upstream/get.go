@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
-// Request asks for one file of a classic chart repository.
+// Request asks for a plain file, or one of a classic chart repository.
 type Request struct {
 	URL *url.URL
 
@@ -22,6 +22,9 @@ type Request struct {
 	Repo *url.URL
 
 	Via Via
+
+	// Exact asks for no compression on the way, which hides the size and rules out resuming.
+	Exact bool
 
 	// ETag and LastModified are those of an earlier [Response], or empty.
 	ETag, LastModified string
@@ -49,8 +52,7 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	case !web(t.url):
 		return nil, about(subject, failf("the URL names no host"))
 	}
-	archive := strings.HasSuffix(req.URL.Path, ".tgz") || strings.HasSuffix(req.URL.Path, ".gz")
-	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: archive}
+	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: req.archive()}
 	if err := file.start(ctx, p.slotsOf(t).downloads); err != nil {
 		return nil, err
 	}
@@ -62,9 +64,17 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	return &Response{Body: file, Size: file.first.size, ETag: etag, LastModified: lastModified}, nil
 }
 
+func (req Request) archive() bool {
+	name := strings.ToLower(req.URL.Path)
+	return strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".gz")
+}
+
 func (req Request) forWeb() request {
 	// Unless gzip is accepted, GCS unpacks an archive that was stored with that label.
 	header := http.Header{"Accept-Encoding": {"gzip"}}
+	if req.Exact && !req.archive() {
+		header.Set("Accept-Encoding", "identity")
+	}
 	if !strings.HasSuffix(req.URL.Path, ".yaml") {
 		// GitHub's API describes a release asset to those who do not ask for the bytes.
 		header.Set("Accept", "application/gzip, application/octet-stream, */*")

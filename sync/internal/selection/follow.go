@@ -132,6 +132,10 @@ func (sel *Selection) addImages(cfg *config.Config) {
 			sel.Images = append(sel.Images, Image{Image: artifact.Image, NamedBy: artifact.NamedBy})
 		}
 	}
+	if sel.Only == nil {
+		sel.Files = append(sel.Files, found.WantedFiles[sel.taken.files:]...)
+	}
+	sel.taken.files = len(found.WantedFiles)
 	sel.taken.images = len(found.Images)
 	sel.taken.artifacts = len(found.Artifacts)
 }

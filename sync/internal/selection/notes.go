@@ -32,8 +32,8 @@ func (sel *Selection) chosen(notes []source.Note) []source.Note {
 	return slices.DeleteFunc(slices.Clone(notes), func(note source.Note) bool { return sel.Only != nil && note.Release == nil })
 }
 
-// Files returns those that following sel has looked at.
-func (sel *Selection) Files() source.Files { return sel.reading.Files() }
+// LocalFiles returns those that following sel has looked at.
+func (sel *Selection) LocalFiles() source.Files { return sel.reading.Files() }
 
 // Tell reports the places that following sel has found unresolved, doubtful or excused.
 func (sel *Selection) Tell(to *report.Collector) {

@@ -8,10 +8,11 @@ import (
 	"github.com/atoll/atoll/sync/source"
 )
 
-// Selection is what a config asks for. Charts and Images grow as it is followed: see [Selection.Follow].
+// Selection is what a config asks for. Charts, Images and Files grow as it is followed: see [Selection.Follow].
 type Selection struct {
 	Charts []*Entry
 	Images []Image
+	Files  []source.File
 	Globs  []config.Chart
 	Inputs []source.Input
 	Lock   *Lock // nil if there is none
@@ -33,7 +34,7 @@ type Selection struct {
 	// rendered says which entry and version each release stands for.
 	rendered map[*source.Release]install
 	// taken counts what has been taken over of the reading's lists.
-	taken struct{ images, artifacts int }
+	taken struct{ images, artifacts, files int }
 	// skipped holds the sources' images that their entries excuse.
 	skipped []source.Note
 }
@@ -48,7 +49,7 @@ func Of(cfg *config.Config, lockFile string) (*Selection, error) {
 	return sel, err
 }
 
-// Typed returns the charts and images that cfg names one by one.
+// Typed returns the charts, images and files that cfg names one by one.
 func Typed(cfg *config.Config) *Selection {
 	sel := &Selection{}
 	for _, chart := range cfg.Charts {
@@ -57,12 +58,15 @@ func Typed(cfg *config.Config) *Selection {
 	for _, image := range cfg.Images {
 		sel.Images = append(sel.Images, Image{Image: image, Typed: true})
 	}
+	for _, file := range cfg.Files {
+		sel.Files = append(sel.Files, source.File{File: file})
+	}
 	return sel
 }
 
 // Empty reports whether nothing is asked for.
 func (sel *Selection) Empty() bool {
-	return len(sel.Charts)+len(sel.Images)+len(sel.Globs)+len(sel.Inputs) == 0 && sel.Lock == nil
+	return len(sel.Charts)+len(sel.Images)+len(sel.Files)+len(sel.Globs)+len(sel.Inputs) == 0 && sel.Lock == nil
 }
 
 // Image is an image, or a choice of tags, that is wanted for its own sake.

@@ -77,7 +77,7 @@ func LoadSynced(ctx context.Context, s *store.Store) (synced Synced, err error) 
 
 // emptied returns the files that had content at the last sync, and have none now.
 func (sel *Selection) emptied() []string {
-	sizes := sel.Files().Sizes()
+	sizes := sel.LocalFiles().Sizes()
 	return slices.DeleteFunc(slices.Clone(sel.Synced.Files), func(file string) bool {
 		size, read := sizes[file]
 		return !read || size > 0
@@ -118,7 +118,7 @@ func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, res
 	}
 	news.Kept = KeptOf(result)
 	news.Files = sel.emptied()
-	for file, size := range sel.Files().Sizes() {
+	for file, size := range sel.LocalFiles().Sizes() {
 		if size > 0 {
 			news.Files = append(news.Files, file)
 		}

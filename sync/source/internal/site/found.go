@@ -15,6 +15,8 @@ type Found struct {
 	Releases []*Release
 	Images   []Image
 	Files    []File
+	// WantedFiles are those of Files that Atoll stores and serves.
+	WantedFiles []WantedFile
 	// Artifacts are the images that hold files, and the ranges of tags in recordings.
 	Artifacts []NamedImage
 	// Rehearsed is complete once the sources are open, before any release is read.

@@ -1,0 +1,155 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// FileRequest asks for a plain file.
+type FileRequest struct {
+	Name naming.File
+	// Pin, if set, is the only content that is taken. If the store has it, no upstream is asked.
+	Pin digest.Digest
+	// NamedBy is the host of the stranger who names the file, or "" if the user does.
+	NamedBy string
+	// Begin, if set, is called once the upstream has answered with new content, whose size is negative
+	// if unknown. Its writer gets each byte as it arrives, before any is verified.
+	Begin func(size int64) (io.Writer, error)
+}
+
+// File is the outcome of a [FileRequest]. A preview leaves out the digest of what it need not read.
+type File struct {
+	store.File
+	// Fetched counts the bytes that were downloaded, or in a preview would be.
+	Fetched int64
+	// New means that the store does not serve this content at the file's path yet.
+	New bool
+
+	record *store.FileRecord // nil leaves the stored one
+	start  []byte            // set if only the session has the content
+}
+
+// StoredFile returns the file that is served at name's path, or an error that is [store.Lost].
+func (a *Archives) StoredFile(ctx context.Context, name naming.File) (*File, error) {
+	d, err := a.store.Tags.Resolve(ctx, name.Stored(), name.Tag())
+	if err != nil {
+		return nil, err
+	}
+	m, err := a.store.Manifests.Get(ctx, name.Stored(), d)
+	if err != nil {
+		return nil, err
+	}
+	file, ok := m.File()
+	if !ok || file.Name.Key() != name.Key() {
+		return nil, fmt.Errorf("its tag has something else: %w", store.ErrNotFound)
+	}
+	if _, err := a.store.Blobs.Check(ctx, name.Stored(), m.Layers[0]); err != nil {
+		return nil, err
+	}
+	record, _ := a.store.Manifests.Record(ctx, name.Stored(), d) // without it, the file is only fetched again
+	return &File{File: file, record: record.File}, nil
+}
+
+// FetchFile brings a file's content into the store as a stream, unless the stored one is up to date.
+// The session holds it there, and it is served only after [Session.CommitFile]. If the upstream
+// fails and the stored file meets the request, there is both a result and an error.
+func (s *Session) FetchFile(ctx context.Context, req FileRequest) (*File, error) {
+	earlier, err := s.StoredFile(ctx, req.Name)
+	if err != nil && !store.Lost(err) {
+		return nil, err
+	}
+	if earlier != nil {
+		s.held.Hold(earlier.Digest)
+		earlier.Name = req.Name
+	}
+	file, err := s.pinnedFile(ctx, req)
+	if store.Lost(err) {
+		file, err = s.downloadFile(ctx, req, earlier)
+	}
+	switch {
+	case err == nil:
+		file.New = earlier == nil || earlier.Digest != file.Digest
+		return file, nil
+	case req.Pin == "":
+		return earlier, withoutSubject(err)
+	default:
+		return nil, withoutSubject(err)
+	}
+}
+
+// pinnedFile returns the pinned content, if the store has it under any name.
+func (s *Session) pinnedFile(ctx context.Context, req FileRequest) (*File, error) {
+	if req.Pin == "" {
+		return nil, store.ErrNotFound
+	}
+	s.held.Hold(req.Pin)
+	if stored, err := s.StoredFile(ctx, req.Name); err == nil && stored.Digest == req.Pin {
+		stored.Name = req.Name
+		return stored, nil
+	}
+	// No manifest gives its size, so only its bytes can tell that it is whole.
+	if err := s.store.Blobs.Verify(ctx, store.AnyRepo, req.Pin); err != nil {
+		return nil, err
+	}
+	size, err := s.store.Blobs.Size(ctx, store.AnyRepo, req.Pin)
+	return &File{File: store.File{Name: req.Name, Digest: req.Pin, Size: size}}, err
+}
+
+// CommitFile serves a file that the session has fetched, in place of any other at its path.
+func (s *Session) CommitFile(ctx context.Context, file *File) error {
+	if s.mode != Fetch {
+		return nil
+	}
+	m, err := file.Manifest()
+	if err != nil {
+		return err
+	}
+	empty := ocispec.DescriptorEmptyJSON
+	s.held.Hold(m.Digests()...)
+	if err := s.store.PutBytes(ctx, empty.Digest, empty.Data); err != nil {
+		return err
+	}
+	p := store.Publication{Repo: file.Name.Stored(), Manifest: m, Origin: s.origin, Tags: []store.Tag{{Name: file.Name.Tag()}}, File: file.record}
+	_, err = s.store.Commit(ctx, p)
+	return err
+}
+
+// ReadFile returns the content of a file that is stored, or that a session has fetched.
+func (a *Archives) ReadFile(ctx context.Context, file *File) ([]byte, error) {
+	switch {
+	case file.Size > MaxReadFile:
+		return nil, ErrFileTooLarge
+	case file.start != nil:
+		return file.start, nil
+	}
+	blob := ocispec.Descriptor{Digest: file.Digest, Size: file.Size}
+	return graph.ReadBlob(ctx, graph.StoredRepository{Store: a.store, Name: store.AnyRepo}, blob, MaxReadFile)
+}
+
+// MaxReadFile bounds a file that is read, and not only stored.
+const MaxReadFile = 32 << 20
+
+// ErrFileTooLarge is the error for one past [MaxReadFile].
+var ErrFileTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxReadFile>>20)
+
+// fileStart returns as much of a file as tells what it holds.
+func (a *Archives) fileStart(ctx context.Context, file *File) ([]byte, error) {
+	if file.start != nil || file.Digest == "" {
+		return file.start[:min(len(file.start), sniffSize)], nil
+	}
+	content, err := a.store.Blobs.Open(ctx, store.AnyRepo, file.Digest)
+	if err != nil {
+		return nil, err
+	}
+	start, err := io.ReadAll(io.LimitReader(content, sniffSize))
+	return start, cmp.Or(err, content.Close())
+}

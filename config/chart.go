@@ -31,6 +31,10 @@ type Chart struct {
 	// Namespace and Release are "" unless the entry names them.
 	Namespace, Release string
 	Images             ImagePolicy
+	// ExtraImages are templates over .Chart and .Values. They are nil unless the entry has the key.
+	ExtraImages []string
+	// ExtraImagesByName has those that a source's entry gives its charts.
+	ExtraImagesByName map[string][]string
 	// Skip holds the patterns of what the chart installs in turn, and that is left out.
 	Skip Patterns
 	// Path, if set, is the absolute folder or archive of a local chart, which has no Repo and no Name.

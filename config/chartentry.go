@@ -31,12 +31,15 @@ func (l *loader) chart(v value) error {
 		"kubeVersion": scalar(&chart.KubeVersion, ParseKubeVersion),
 		"images":      scalar(&chart.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
 		"skipImages":  scalars(&chart.skipImages, parseImageGlob),
+		"extraImages": l.extraImages(&chart.ExtraImages),
 		"skip":        scalars((*[]string)(&chart.Skip), ParseSkip),
 	}.decode(v)
 	hasRepo := chart.Repo != naming.ChartRepo{}
 	switch {
 	case err != nil:
 		return err
+	case chart.Images == ImagesNone && len(chart.ExtraImages) > 0:
+		return v.errorf("%v", errNoRender)
 	case chart.Path != "" && (hasRepo || chart.Name != ""):
 		return v.errorf("path is a chart on this machine, whose Chart.yaml names it; remove either path, or repo and name")
 	case chart.Path != "" && (versions != nil || latest > 0 || chart.Digest != "" || chart.Rewrite != ""):

@@ -31,7 +31,7 @@ type Source struct {
 	Skip Patterns
 
 	// Template has what the entry says of each chart and image that it leads to:
-	// KubeVersion, Images, and what [Chart.Skips].
+	// KubeVersion, Images, ExtraImagesByName, and what [Chart.Skips].
 	Template Chart
 }
 

@@ -40,11 +40,14 @@ func (l *loader) sourceKeys(s *Source, v value) error {
 		"kubeVersion": scalar(&s.Template.KubeVersion, ParseKubeVersion),
 		"images":      scalar(&s.Template.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
 		"skipImages":  scalars(&s.Template.skipImages, parseImageGlob),
+		"extraImages": l.extraImagesByName(&s.Template.ExtraImagesByName),
 	}.decode(v)
 	hasPath := where.node != nil
 	switch {
 	case err != nil:
 		return err
+	case s.Template.Images == ImagesNone && len(s.Template.ExtraImagesByName) > 0:
+		return v.errorf("%v", errNoRender)
 	case s.Exec != nil && (hasPath || s.Git != "" || s.Root != "" || s.Ref != ""):
 		return v.errorf("exec reads what a command prints, and takes no path, root, git or ref; move those to an entry of their own")
 	case s.Exec != nil:

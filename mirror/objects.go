@@ -5,13 +5,21 @@ import (
 	"github.com/atoll/atoll/mirror/internal/discover"
 )
 
-// ImagesIn returns the images of one Kubernetes object in its JSON form, which it does not alter.
-// Invalid has a message for each image of a pod that would start and that is no image reference.
-// Installers are those that the object carries inside it, whose images are left to their own renders.
-// Hosts are known to be registries.
-func ImagesIn(object map[string]any, hosts []string) (images []FoundImage, invalid []string, installers []map[string]any) {
-	found, invalid, installers := discover.InObject(object, hosts)
-	return foundImages(found), invalid, installers
+// ObjectImages is what one Kubernetes object needs.
+type ObjectImages struct {
+	Images []FoundImage
+	// Invalid has a message for each image of a pod that would start and that is no image reference.
+	Invalid []string
+	// Installers are those that the object carries inside it, whose images are left to their own renders.
+	Installers []map[string]any
+	// Unseen means that an operator picks an image for it, which its fields do not tell.
+	Unseen bool
+}
+
+// ImagesIn reads one Kubernetes object in its JSON form, which it does not alter. Hosts are known to be registries.
+func ImagesIn(object map[string]any, hosts []string) ObjectImages {
+	result := discover.InObject(object, hosts)
+	return ObjectImages{Images: foundImages(result.Images), Invalid: result.Invalid, Installers: result.Installers, Unseen: result.Unseen}
 }
 
 // ImagesInValues returns the references that values spell in full, with a tag or a digest.

@@ -1,18 +1,14 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/discover"
-	"github.com/atoll/atoll/registry/graph"
 )
 
 // Kind says how surely a chart needs an image.
@@ -45,6 +41,8 @@ type Rendering struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Vars stand in place of those placeholders, by name: IMAGE_TAG for the key image.tag.
 	Vars map[string]string `json:"vars,omitempty"`
+	// ExtraImages are templates over .Chart and .Values, for images that pods of the install need too.
+	ExtraImages []string `json:"extraImages,omitempty"`
 }
 
 // Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name
@@ -65,7 +63,7 @@ type ValuesFile struct {
 func (r Rendering) inputs() discover.Inputs {
 	inputs := discover.Inputs{
 		Values: r.Values, Overlays: r.Overlays, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release,
-		Incomplete: r.Incomplete, Vars: r.Vars,
+		Incomplete: r.Incomplete, Vars: r.Vars, ExtraImages: r.ExtraImages,
 	}
 	for _, file := range r.ValuesFiles {
 		inputs.ValuesFiles = append(inputs.ValuesFiles, discover.ValuesFile(file))
@@ -90,9 +88,23 @@ type FoundImage struct {
 type Discovery struct {
 	Images   []FoundImage `json:"images"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Unseen, if set, says what the chart starts or may start whose images no render shows.
+	Unseen string `json:"unseen,omitempty"`
 	// Installs holds the rendered objects by which the chart installs others, and those that they may
 	// refer to. They may have secrets, so they are never written anywhere.
 	Installs []RenderedObject `json:"-"`
+}
+
+// Problems returns the warnings, with that of [Discovery.Unseen].
+func (d Discovery) Problems() (problems []*problem.Error) {
+	for _, warning := range d.Warnings {
+		problems = append(problems, problem.New("", "%s", warning))
+	}
+	if d.Unseen != "" {
+		problems = append(problems, problem.New(problem.Unrecorded, "%s", d.Unseen).
+			Fix("install it once through Atoll and run atoll record, or list them under the chart's extraImages, which may be []"))
+	}
+	return problems
 }
 
 // RenderedObject is a Kubernetes object, and the template that it came from.
@@ -127,7 +139,7 @@ func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, erro
 
 func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
 	result, err := discover.Images(ctx, archive, inputs)
-	found := Discovery{Images: foundImages(result.Images), Warnings: result.Warnings}
+	found := Discovery{Images: foundImages(result.Images), Warnings: result.Warnings, Unseen: result.Unseen}
 	for _, object := range result.Installs {
 		found.Installs = append(found.Installs, RenderedObject{Template: object.Template, JSON: object.JSON})
 	}
@@ -140,86 +152,4 @@ func foundImages(images []discover.Image) []FoundImage {
 		found = append(found, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Guessed: image.Guessed, Test: image.Test, OnlyOn: image.OnlyOn})
 	}
 	return found
-}
-
-// Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor.
-// Results are cached by all that decides them, and may be shared, so the caller must not alter them.
-func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (found Discovery, err error) {
-	charts, key, err := a.RenderInputs(ctx, n, r)
-	if err != nil {
-		return found, err
-	}
-	if found, ok := a.cachedRender(key); ok {
-		return found, nil
-	}
-	if err := a.rendering.Acquire(ctx, 1); err != nil {
-		return found, err
-	}
-	defer a.rendering.Release(1)
-	var archives [][]byte
-	var size int64
-	for _, c := range charts {
-		size += c.Archive.Size
-		if size > chartfile.MaxSize {
-			return found, fmt.Errorf("with its dependencies it is larger than the limit of %d MiB", chartfile.MaxSize>>20)
-		}
-		archive, err := graph.ReadBlob(ctx, c.Source, c.Archive.Descriptor, chartfile.MaxSize)
-		if err != nil {
-			return found, err
-		}
-		archives = append(archives, archive)
-	}
-	found, err = discoverWith(ctx, archives[0], a.inputs(r, archives[1:]))
-	if err == nil {
-		a.cacheRender(key, found)
-	}
-	return found, err
-}
-
-func (a *Archives) inputs(r Rendering, subcharts [][]byte) discover.Inputs {
-	inputs := r.inputs()
-	inputs.Subcharts = subcharts
-	inputs.Hosts = a.cfg.NamedHosts()
-	return inputs
-}
-
-// RenderInputs returns n and the charts, at any depth, that its render needs beside its own
-// archive. The key stands for those and r.
-func (a *Archives) RenderInputs(ctx context.Context, n *graph.Node, r Rendering) (charts []*graph.Node, key string, err error) {
-	charts = n.Reach(map[*graph.Node]bool{}, func(e *graph.Edge) bool {
-		if e.Kind != graph.Dependency || e.To.Archive == nil {
-			return false
-		}
-		f, failure := a.factsOf(ctx, e.From.Source, e.From.Archive.Descriptor)
-		err = cmp.Or(err, failure)
-		return slices.ContainsFunc(f.Needs, func(need chartfile.Need) bool { return need.Name == e.Dependency.Name && !need.Vendored })
-	})
-	key = discover.Key(n.Archive.Digest, a.inputs(r, nil)).String()
-	for _, subchart := range charts[1:] {
-		key += " " + subchart.Archive.Digest.String()
-	}
-	return charts, key, err
-}
-
-// Warnings returns what the archives of a chart and of its dependencies tell of trouble offline.
-func (a *Archives) Warnings(ctx context.Context, n *graph.Node) (warnings []*problem.Error) {
-	for _, c := range n.Charts() {
-		f, err := a.factsOf(ctx, c.Source, c.Archive.Descriptor)
-		if err != nil {
-			continue // it fails its check
-		}
-		subject := "chart " + f.Name + " " + cmp.Or(c.Version, f.Version)
-		for _, schema := range f.RemoteSchemas {
-			warnings = append(warnings, problem.New("", "Helm fetches a schema from the internet when it installs this chart (%s)", schema).
-				Fix("offline, install it with --skip-schema-validation").About(subject))
-		}
-		if c.Record.FromUpstream() {
-			resolver := needResolver{cfg: a.cfg, aliases: c.Record.Chart.Aliases}
-			_, _ = resolver.resolve(f.Needs, "") // an error has failed its sync
-			for _, warning := range resolver.warnings {
-				warnings = append(warnings, problem.New("", "%w", warning).About(subject))
-			}
-		}
-	}
-	return warnings
 }

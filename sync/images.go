@@ -133,8 +133,8 @@ func (l *lister) imagesOf(ctx context.Context, e *selection.Entry) ([]mirror.Fou
 		return nil, fmt.Errorf("%s: %w", root.Subject, err)
 	}
 	found = e.Rendered(root.To.Version, found)
-	for _, warning := range found.Warnings {
-		l.Warn(root.Subject, errors.New(warning))
+	for _, warning := range found.Problems() {
+		l.Warn(root.Subject, warning)
 	}
 	if e.Found != nil {
 		for i, image := range found.Images {

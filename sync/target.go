@@ -89,7 +89,7 @@ func (t Target) adjust(cfg *config.Config, e *selection.Entry) {
 	}
 	e.Namespace = cmp.Or(t.Namespace, e.Namespace)
 	e.Release = cmp.Or(t.Release, e.Release)
-	e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == "" && e.Found == nil
+	e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == "" && e.ExtraImages == nil && e.Found == nil
 	e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
 	// The question is whether it will install, even if its images were never synced.
 	if e.Images != config.ImagesAll {

@@ -71,11 +71,11 @@ func listImages(c *cli.Context, target sync.Target) (*sync.ImageList, error) {
 			return nil, fmt.Errorf("%s: %w", target.Chart, err)
 		}
 		if len(found.Installs) == 0 {
-			list := &sync.ImageList{Images: found.Images}
-			for _, warning := range found.Warnings {
-				list.Warnings = append(list.Warnings, report.Problem{Subject: target.Chart, Message: warning})
+			notes := report.NewCollector(nil)
+			for _, warning := range found.Problems() {
+				notes.Warn(target.Chart, warning)
 			}
-			return list, nil
+			return &sync.ImageList{Images: found.Images, Warnings: notes.Report().Warnings}, nil
 		}
 	}
 	cfg, err := loadConfig(c)

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -67,6 +68,23 @@ func printProblems(w io.Writer, report *sync.Report) {
 			line(w, "  needed by %s", strings.Join(p.NeededBy, ", "))
 		}
 	}
+}
+
+// warnOfUnrecorded writes the warnings of images that no render shows to stderr, where a person sees
+// them even if a script takes the result. It returns the report less those.
+func warnOfUnrecorded(c *cli.Context, all *sync.Report) *sync.Report {
+	rest := *all
+	rest.Warnings = nil
+	var unrecorded []report.Problem
+	for _, warning := range all.Warnings {
+		if warning.Kind == problem.Unrecorded {
+			unrecorded = append(unrecorded, warning)
+		} else {
+			rest.Warnings = append(rest.Warnings, warning)
+		}
+	}
+	printWarnings(c.App.ErrWriter, unrecorded)
+	return &rest
 }
 
 // failureOf returns an error if the report has failures. format takes their count in words.

@@ -56,7 +56,8 @@ func runSync(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := printResult(c, report, printSync); err != nil {
+	rest := warnOfUnrecorded(c, report)
+	if err := printResult(c, report, func(w io.Writer, _ *sync.Report) { printSync(w, rest) }); err != nil {
 		return err
 	}
 	return failureOf(report, "the sync has %s")

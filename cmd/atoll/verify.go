@@ -56,8 +56,9 @@ func runVerify(c *cli.Context) error {
 	if c.NArg() == 0 && cfg.File == "" && len(report.Failures) == 0 && slices.ContainsFunc(report.Warnings, isMisuse) {
 		return misuse(c, "there is no atoll.yaml here to verify, and nothing was imported; name a config with --config, or a chart")
 	}
+	rest := warnOfUnrecorded(c, report)
 	err = printResult(c, report, func(w io.Writer, report *sync.Report) {
-		printProblems(w, report)
+		printProblems(w, rest)
 		line(w, "%s and %s are complete; %s, %s%s", plural(len(report.Charts), "chart"), plural(len(report.Images), "image"),
 			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excusedCount(len(report.Excused)))
 	})

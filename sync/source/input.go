@@ -112,7 +112,7 @@ func (r *Reading) openPath(ctx context.Context, in Input) error {
 	if in.Chart == nil {
 		return r.search(ctx, in, checkout, knowsTop)
 	}
-	rendering := mirror.Rendering{Values: in.Chart.Values, Namespace: in.Chart.Namespace, Release: in.Chart.Release}
+	rendering := mirror.Rendering{Values: in.Chart.Values, Namespace: in.Chart.Namespace, Release: in.Chart.Release, ExtraImages: in.Chart.ExtraImages}
 	return r.site.Scope(ctx, in.Source, checkout).AddChart(site.Origin{Position: in.Position}, site.Chart{Local: checkout.Start, Rendering: rendering})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
+	"github.com/atoll/atoll/mirror/internal/discover/operators"
 	"github.com/atoll/atoll/mirror/internal/discover/overlay"
 	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
@@ -93,7 +94,7 @@ func examine(req request, nextStep func()) (Result, error) {
 		}
 		rendered = append(rendered, excused)
 	}
-	return s.result(rendered)
+	return s.result(rendered, req.ExtraImages)
 }
 
 // scanExcused is the last resort for a chart that misses a value whose key cannot be told.
@@ -110,16 +111,22 @@ func (s *chartScan) scanExcused(chart *render.Chart, refusal error) error {
 	return nil
 }
 
-func (s *chartScan) result(rendered []*render.Chart) (Result, error) {
+func (s *chartScan) result(rendered []*render.Chart, extraImages []string) (Result, error) {
 	if assumed := rendered[0].Assumed(); assumed != "" {
 		s.warn("%s", assumed)
+	}
+	if err := s.scanUnrendered(rendered[0], extraImages); err != nil {
+		return Result{}, err
 	}
 	for _, chart := range rendered {
 		if err := s.scanValues(chart); err != nil {
 			return Result{}, err
 		}
 	}
-	return Result{Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All()}, nil
+	return Result{
+		Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All(),
+		Unseen: s.unseen.String(),
+	}, nil
 }
 
 // chartScan gathers the images of one chart.
@@ -129,6 +136,9 @@ type chartScan struct {
 	warnings []string
 	overlays overlay.Overlays
 	overlaid map[documentKey]bool
+
+	installed operators.Install
+	unseen    unseen
 
 	namespace, release string // "" if the user has not said
 	giveNamespace      string // the remedy
@@ -144,10 +154,12 @@ func newChartScan(in Inputs, nextStep func()) (*chartScan, error) {
 	scanner.Hosts = in.Hosts
 	scanner.Installs = &scan.Installs{Namespace: cmp.Or(in.Namespace, render.DefaultNamespace)}
 	scanner.OnNested = scanner.Installs.Note
-	return &chartScan{
+	s := &chartScan{
 		scanner: scanner, nextStep: nextStep, namespace: in.Namespace, release: in.Release,
 		overlays: overlays, overlaid: map[documentKey]bool{}, giveNamespace: in.giveNamespace(),
-	}, nil
+	}
+	scanner.OnObject = s.noteObject
+	return s, nil
 }
 
 func (s *chartScan) warn(format string, args ...any) {

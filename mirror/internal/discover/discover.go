@@ -17,6 +17,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/mirror/internal/discover/given"
+	"github.com/atoll/atoll/mirror/internal/discover/operators"
 	"github.com/atoll/atoll/mirror/internal/discover/render"
 	"github.com/atoll/atoll/mirror/internal/discover/sandbox"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
@@ -27,7 +28,7 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 10
+const RulesVersion = 11
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts, values and overlays together
@@ -85,6 +86,8 @@ type Inputs struct {
 	Incomplete bool
 	// Vars stand in place of the placeholders that show their names.
 	Vars map[string]string
+	// ExtraImages are templates over .Chart and .Values, for images that pods of the install need too.
+	ExtraImages []string
 }
 
 // Result is what a chart needs.
@@ -92,6 +95,8 @@ type Result struct {
 	Images   []Image   `json:"images"` // one entry per image, sorted by reference
 	Warnings []string  `json:"warnings,omitempty"`
 	Installs []Install `json:"installs,omitempty"` // they may hold secrets
+	// Unseen, if set, says what the chart starts or may start whose images no render shows.
+	Unseen string `json:"unseen,omitempty"`
 }
 
 // Key identifies the result for a chart digest and inputs under the present rules.
@@ -101,6 +106,7 @@ func Key(archive digest.Digest, in Inputs) digest.Digest {
 	fmt.Fprintf(key.Hash(), "namespace %q\nrelease %q\n", in.Namespace, in.Release)
 	fmt.Fprintf(key.Hash(), "hosts %q\n", in.Hosts)
 	fmt.Fprintf(key.Hash(), "incomplete %t %q\n", in.Incomplete, in.Vars)
+	fmt.Fprintf(key.Hash(), "operators %s\nextra %q\n", operators.Digest(), in.ExtraImages)
 	for _, values := range in.Values {
 		fmt.Fprintln(key.Hash(), "values", digest.FromBytes(values))
 	}

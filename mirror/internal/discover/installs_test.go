@@ -95,7 +95,7 @@ func TestInstallersComeBackWithWhatTheyMayReferTo(t *testing.T) {
 
 func TestAPlainInstallerHasNoImagesThoughItsGroupsOtherKindsDo(t *testing.T) {
 	for kind, want := range map[string]string{"Application": "", "Rollout": "pod a/web:1"} {
-		images, _, _ := InObject(decode(t, "{apiVersion: argoproj.io/v1alpha1, kind: "+kind+", spec: {containers: [{image: 'a/web:1'}]}}"), nil)
+		images := InObject(decode(t, "{apiVersion: argoproj.io/v1alpha1, kind: "+kind+", spec: {containers: [{image: 'a/web:1'}]}}"), nil).Images
 		if listing(images) != want {
 			t.Errorf("%s has %q, want %q", kind, listing(images), want)
 		}
@@ -104,7 +104,8 @@ func TestAPlainInstallerHasNoImagesThoughItsGroupsOtherKindsDo(t *testing.T) {
 
 func TestTheConfigOfK0sKeepsItsOwnImages(t *testing.T) {
 	config := configOfK0s("images: {pause: {image: a/pause, version: '3.9'}}, extensions: {helm: {charts: [{values: 'image: a/inner:1'}]}}")
-	images, _, installers := InObject(decode(t, holding(config)), nil)
+	got := InObject(decode(t, holding(config)), nil)
+	images, installers := got.Images, got.Installers
 	if listing(images) != "referenced a/pause:3.9" || len(installers) != 1 {
 		t.Errorf("got %q and %v", listing(images), installers)
 	}

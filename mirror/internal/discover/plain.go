@@ -6,16 +6,32 @@ import (
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
 )
 
-// Nothing here runs a template, so it needs no child process.
+// Nothing here runs a stranger's template, so it needs no child process.
 
-// InObject returns the images of one Kubernetes object, and says why each of its pods' other images is none.
-// Installers are those that it carries inside it.
-func InObject(object map[string]any, hosts []string) (images []Image, invalid []string, installers []map[string]any) {
+// ObjectResult is what one Kubernetes object needs.
+type ObjectResult struct {
+	Images []Image
+	// Invalid says why each of its pods' other images is none.
+	Invalid []string
+	// Installers are those that it carries inside it.
+	Installers []map[string]any
+	// Unseen means that an operator picks an image for it, which its fields do not tell.
+	Unseen bool
+}
+
+// InObject returns what one Kubernetes object needs.
+func InObject(object map[string]any, hosts []string) (result ObjectResult) {
 	scanner := scan.New()
 	scanner.Hosts = hosts
-	scanner.OnNested = func(nested scan.Object) { installers = append(installers, nested.Fields) }
+	scanner.OnNested = func(nested scan.Object) { result.Installers = append(result.Installers, nested.Fields) }
+	scanner.OnObject = func(item scan.Object) {
+		err := scanResource(scanner, item, item.Kind())
+		result.Unseen = result.Unseen || err != nil
+	}
 	scanner.Object(scan.Object{Fields: object, Strongest: Pod})
-	return scanner.Images(), scanner.Invalid(), installers
+	result.Images = scanner.Images()
+	result.Invalid = scanner.Invalid()
+	return result
 }
 
 // InValues returns the references with a tag or a digest that the merge of some YAML documents spells.

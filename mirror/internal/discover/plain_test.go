@@ -39,7 +39,8 @@ status:
 
 func TestAnObjectFromAClusterNamesOnlyTheImagesOfItsSpec(t *testing.T) {
 	object := decode(t, liveDeployment)
-	images, invalid, _ := InObject(object, nil)
+	result := InObject(object, nil)
+	images, invalid := result.Images, result.Invalid
 	want := []Image{
 		{Image: "quay.io/a/helper:2.0", Kind: Referenced, From: "Deployment web spec.template.spec.containers[web].env[HELPER_IMAGE]"},
 		{Image: "quay.io/a/web:1.0", Kind: Pod, From: "Deployment web spec.template.spec.containers[web].image"},
@@ -83,7 +84,7 @@ auth: {password: "team/db:1.2"}`
 }
 
 func TestNumbersUnderTheNamesOfAnImagesPartsAreNoImage(t *testing.T) {
-	images, _, _ := InObject(decode(t, "{kind: Dashboard, columns: {container.image.name: 6, container.image.tag: 7}}"), nil)
+	images := InObject(decode(t, "{kind: Dashboard, columns: {container.image.name: 6, container.image.tag: 7}}"), nil).Images
 	if len(images) > 0 {
 		t.Errorf("got %q", listing(images))
 	}

@@ -63,7 +63,7 @@ func Defaults(cfg *config.Config) *Entry {
 
 // Rendering returns what decides the entry's images, besides the chart.
 func (e *Entry) Rendering() mirror.Rendering {
-	r := mirror.Rendering{Values: e.Values, KubeVersion: e.KubeVersion, Namespace: e.Namespace, Release: e.Release}
+	r := mirror.Rendering{Values: e.Values, KubeVersion: e.KubeVersion, Namespace: e.Namespace, Release: e.Release, ExtraImages: e.ExtraImages}
 	if e.Found != nil {
 		r.ValuesFiles = e.Found.Rendering.ValuesFiles
 		r.Overlays = e.Found.Rendering.Overlays
@@ -73,7 +73,8 @@ func (e *Entry) Rendering() mirror.Rendering {
 }
 
 // Rendered notes what one version of the chart has rendered, for the next round. It returns
-// that less the images whose names cannot be known. It is safe for concurrent use.
+// that less the images whose names cannot be known, and less what the user has answered of
+// [mirror.Discovery.Unseen]. It is safe for concurrent use.
 func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discovery {
 	out := output{objects: found.Installs}
 	known := mirror.Discovery{Images: []mirror.FoundImage{}}
@@ -91,6 +92,9 @@ func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discover
 		} else {
 			known.Warnings = append(known.Warnings, readable)
 		}
+	}
+	if found.Unseen != "" && e.ExtraImages == nil && !e.Rehearsed(version) {
+		known.Unseen = found.Unseen
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -139,9 +143,7 @@ func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, 
 	}
 	found = e.Rendered(n.Version, found)
 	needs.Rendered = true
-	for _, warning := range found.Warnings {
-		needs.Warnings = append(needs.Warnings, problem.New("", "%s", warning))
-	}
+	needs.Warnings = append(needs.Warnings, found.Problems()...)
 	for _, image := range found.Images {
 		need := needOf(a.Config(), e.Chart, image)
 		need.OtherPlatform = onOtherPlatform(a.Config(), n.Record, need)

@@ -104,6 +104,7 @@ func (sel *Selection) addRelease(ctx context.Context, cfg *config.Config, lookup
 	e.KubeVersion = release.Rendering.KubeVersion
 	e.Namespace = release.Rendering.Namespace
 	e.Release = release.Rendering.Release
+	e.ExtraImages = extraImagesOf(cfg, e)
 	if sel.leavesOut(e) {
 		return
 	}

@@ -41,7 +41,7 @@ func (sel *Selection) Tell(to *report.Collector) {
 	for _, note := range found.Unresolved {
 		to.Fail(note.From.String(), note.Err)
 	}
-	for _, note := range found.Warnings {
+	for _, note := range slices.Concat(found.Warnings, sel.unusedExtraImages()) {
 		to.Warn(note.From.String(), note.Err)
 	}
 	for _, note := range found.Excused {

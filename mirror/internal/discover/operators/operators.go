@@ -13,6 +13,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
 	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/mirror/internal/discover/engine"
 )
 
 //go:embed operators.yaml
@@ -25,6 +27,11 @@ var Digest = sync.OnceValue(func() digest.Digest { return digest.FromBytes(data)
 var all = sync.OnceValue(func() (operators []Operator) {
 	if err := yaml.UnmarshalStrict(data, &operators); err != nil {
 		panic(fmt.Errorf("operators.yaml: %w", err))
+	}
+	for _, operator := range operators {
+		for i, resource := range operator.Resources {
+			operator.Resources[i].parse = sync.OnceValues(func() (*engine.Snippet, error) { return engine.ParseSnippet(resource.Template) })
+		}
 	}
 	return operators
 })
@@ -73,6 +80,17 @@ type Resource struct {
 	Kinds    []string `json:"kinds"`
 	Template string   `json:"template"`
 	Source   string   `json:"source"`
+
+	parse func() (*engine.Snippet, error) // once, since a source may have thousands of such objects
+}
+
+// Run returns what the template prints for an object.
+func (r Resource) Run(object map[string]any) (string, error) {
+	template, err := r.parse()
+	if err != nil {
+		return "", err
+	}
+	return template.Run(object)
 }
 
 // Range is a constraint on a chart's version. The empty one admits all.
@@ -120,11 +138,11 @@ func (o Operator) fits(chart Chart) bool {
 }
 
 // OfResource returns the templates for the objects of an API group and a kind.
-func OfResource(group, kind string) (templates []string) {
+func OfResource(group, kind string) (templates []Resource) {
 	for _, operator := range all() {
 		for _, resource := range operator.Resources {
 			if resource.Group == group && slices.Contains(resource.Kinds, kind) {
-				templates = append(templates, resource.Template)
+				templates = append(templates, resource)
 			}
 		}
 	}

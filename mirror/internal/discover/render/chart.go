@@ -6,7 +6,6 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +31,7 @@ type Chart struct {
 	helm      engine.Helm
 	ambiguous bool
 	templates *engine.Templates
+	install   *engine.Input       // of the first render
 	texts     [][]byte            // all that may run as a template
 	compared  map[string][]string // by a namespace or a release's name, what the templates compared it with
 }
@@ -159,37 +159,4 @@ func (c *Chart) Missing() []string {
 		}
 	}
 	return missing
-}
-
-// Part is the chart or one enabled dependency, as its own templates see it.
-type Part struct {
-	Path        string // "parent/charts/child"
-	AppVersion  string
-	Annotations map[string]string
-	Values      map[string]any // without the sections of enabled dependencies
-	Disabled    []string       // the keys of Values that belong to other dependencies
-}
-
-// Parts returns the chart and its enabled dependencies, less the libraries.
-func (c *Chart) Parts() ([]Part, error) {
-	values, err := c.coalesced()
-	if err != nil {
-		return nil, err
-	}
-	all := parts(c.root, c.root.Name(), values)
-	all[0].Disabled = slices.DeleteFunc(slices.Clone(c.declared), func(name string) bool { return holds(c.root.Dependencies(), name) })
-	return all, nil
-}
-
-func parts(c *chart.Chart, path string, values map[string]any) []Part {
-	own := maps.Clone(values)
-	all := []Part{{Path: path, AppVersion: c.AppVersion(), Annotations: c.Metadata.Annotations, Values: own}}
-	for _, sub := range byName(c.Dependencies()) {
-		section, _ := values[sub.Name()].(map[string]any)
-		delete(own, sub.Name())
-		if !engine.IsLibrary(sub) {
-			all = append(all, parts(sub, path+"/charts/"+sub.Name(), section)...)
-		}
-	}
-	return all
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,15 +43,17 @@ func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]Fi
 		}
 		c.templates = templates
 	}
-	rendered, err := c.run(engine.Input{
+	in := engine.Input{
 		Release:      release.object(),
 		Capabilities: c.capabilities(cluster, shipped),
 		Lenient:      release.IsUpgrade(),
 		OnCompare:    func(function string, a, b any) { c.noteComparison(release, function, a, b) },
-	})
+	}
+	rendered, err := c.run(in)
 	if err != nil {
 		return nil, err
 	}
+	c.install = cmp.Or(c.install, &in)
 	var files []File
 	size := 0
 	for _, file := range rendered {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -58,6 +59,9 @@ func (o Object) Kind() string { return scalar(o.Fields["kind"]) }
 
 // Title returns the object's kind and name.
 func (o Object) Title() string { return strings.TrimSpace(o.Kind() + " " + o.metadata("name")) }
+
+// Group returns the object's API group, which is "" for the core.
+func (o Object) Group() string { return path.Dir("/" + o.apiVersion())[1:] }
 
 func (o Object) apiVersion() string { return scalar(o.Fields["apiVersion"]) }
 

@@ -54,6 +54,8 @@ type Scanner struct {
 	Installs *Installs
 	// OnNested, if set, is shown each installer that another object carries, as fields or as text.
 	OnNested func(Object)
+	// OnObject, if set, is shown each object that is no List.
+	OnObject func(Object)
 
 	found     map[naming.Image]Image
 	seen      map[[sha256.Size]byte]Kind // documents, which most renders of a chart share
@@ -122,6 +124,9 @@ func (s *Scanner) Object(object Object) {
 	for _, item := range object.Items() {
 		if s.Installs != nil {
 			s.Installs.Note(item)
+		}
+		if s.OnObject != nil {
+			s.OnObject(item)
 		}
 		at := place{
 			source: item.Source, object: item.Title(), kind: Referenced, podKind: item.Strongest, test: item.isTest(), fragment: item.Fragment,

@@ -35,6 +35,9 @@ type place struct {
 
 // describe says where a place is. Its names may come from the values.
 func (s *Scanner) describe(p place) string {
+	if p.object == "" && p.path == "" {
+		return p.source
+	}
 	where := s.values.Hide(p.object + " " + strings.TrimPrefix(p.path, "."))
 	if p.source == "" {
 		return where

@@ -80,6 +80,8 @@ type Release struct {
 	NamedBy string
 	// Parent is the chart that installs it, or nil.
 	Parent *Release
+	// Source is where the entry that has led to it stands.
+	Source config.Position
 	// Recorded means that it is an entry of a recording.
 	Recorded bool
 
@@ -97,6 +99,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 		return nil
 	}
 	r := &Release{Chart: s.entry.Template, Version: chart.Version, Rendering: chart.Rendering, NamedBy: at.Host, Parent: s.release, origin: at}
+	r.Source = s.entry.Position
 	r.Chart.Position = at.Position
 	if chart.Uninstalled {
 		r.Chart.Images = config.ImagesNone

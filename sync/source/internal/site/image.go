@@ -30,16 +30,19 @@ func (s *Scope) AddImageAs(at Origin, reference string, kind mirror.Kind) {
 
 // addImagesOf also applies the installers that an object carries, through which it needs images too.
 func (s *Scope) addImagesOf(o *Object) {
-	images, invalid, installers := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
-	for _, image := range images {
+	found := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
+	for _, image := range found.Images {
 		at, _ := o.Origin.ofImage(image.Image)
 		s.addImage(at, image)
 	}
-	for _, reason := range invalid {
+	for _, reason := range found.Invalid {
 		s.addInvalidImage(o.Origin, quotedIn(reason))
 	}
-	if len(installers) > 0 && !s.Excuses(o.Origin) {
-		for _, fields := range installers {
+	if found.Unseen {
+		s.Warn(o.Origin, problem.New("", "its fields do not tell which image its operator starts").Fix("give it a version, or list that image under images"))
+	}
+	if len(found.Installers) > 0 && !s.Excuses(o.Origin) {
+		for _, fields := range found.Installers {
 			s.Apply(NewObject(fields, o.Origin))
 		}
 	}

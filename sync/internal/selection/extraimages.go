@@ -1,0 +1,56 @@
+package selection
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/source"
+)
+
+// extraImagesOf returns those of a release's own entry, or else of its source's, or else of its chart's under charts.
+func extraImagesOf(cfg *config.Config, e *Entry) []string {
+	if own := e.Found.Rendering.ExtraImages; own != nil {
+		return own
+	}
+	if len(e.ExtraImagesByName) > 0 {
+		if templates, ok := e.ExtraImagesByName[chartNameOf(e.Found)]; ok {
+			return templates
+		}
+	}
+	if e.Own != nil {
+		return nil
+	}
+	version, _ := e.Versions.Exact()
+	return cfg.ExtraImagesFor(e.Ref.Stored(), version)
+}
+
+func chartNameOf(release *source.Release) string {
+	if release.Archive != nil {
+		return mirror.NameOf(release.Archive)
+	}
+	return release.Chart.Name
+}
+
+// unusedExtraImages returns a warning for each name in a source's extraImages that none of its charts has.
+// While any place is unread, that may have it.
+func (sel *Selection) unusedExtraImages() (notes []source.Note) {
+	found := sel.reading.Found()
+	if sel.Only != nil || len(found.Unresolved) > 0 {
+		return nil
+	}
+	for _, in := range sel.Inputs {
+		for _, name := range slices.Sorted(maps.Keys(in.Template.ExtraImagesByName)) {
+			used := slices.ContainsFunc(found.Releases, func(release *source.Release) bool {
+				return release.Source == in.Position && chartNameOf(release) == name
+			})
+			if !used {
+				err := problem.New("", "extraImages names %q, but the source installs no such chart", name).Fix("give the chart's own name, not its release's")
+				notes = append(notes, source.Note{From: in.Position, Err: err})
+			}
+		}
+	}
+	return notes
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -32,6 +33,7 @@ func TestTheRuleOfTheProofHoldsOnBothSides(t *testing.T) {
 	templates := map[string]string{
 		"pod":      podOf(image),
 		"operator": podOf("registry.example/manager:1") + "      args: [--worker-image=" + image + "]\n",
+		"guess":    "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {images: '{base: registry.example, x: {image: needed, tag: 1}}'}}",
 		"test": `{apiVersion: v1, kind: Pod, metadata: {name: t, annotations: {helm.sh/hook: test}},
   spec: {containers: [{name: c, image: "` + image + `"}]}}`,
 	}
@@ -49,6 +51,7 @@ func TestTheRuleOfTheProofHoldsOnBothSides(t *testing.T) {
 		{"forbidden for a pod", "pod", "", upstream.Status(http.StatusForbidden), fails},
 		{"absent for an operator", "operator", "", upstream.Status(http.StatusNotFound), warns},
 		{"forbidden for an operator", "operator", "", upstream.Status(http.StatusForbidden), warns},
+		{"absent for a guess", "guess", "", upstream.Status(http.StatusNotFound), warns},
 		{"absent for a test", "test", "", upstream.Status(http.StatusNotFound), warns},
 		{"skipped", "pod", `, skipImages: ["*/needed"]`, busy(), excused},
 		{"no images", "pod", ", images: none", busy(), excused},
@@ -70,7 +73,10 @@ func TestTheRuleOfTheProofHoldsOnBothSides(t *testing.T) {
 			outside.Run("sync")
 			cross(t, outside, inside)
 			for _, a := range []*Atoll{outside, inside} {
-				a.Exit(0, Args("verify"), c.verdict)
+				verified := a.Exit(0, Args("verify"), c.verdict)
+				if strings.Contains(verified.Output(), "a part of its name was guessed") != (c.user == "guess") {
+					t.Errorf("verify is wrong about what was guessed:\n%s", verified.Output())
+				}
 				if strict := a.Try("verify", "--strict"); (strict.Code == 1) != (c.verdict == warns) {
 					t.Errorf("verify --strict exits with %d:\n%s", strict.Code, strict.Output())
 				}

@@ -28,46 +28,6 @@ func (s *Scanner) specialKind(object map[string]any, at place) bool {
 	return true
 }
 
-// definition notes the APIs that a CRD serves, and scans the defaults of its
-// schemas. The rest of a schema only describes.
-func (s *Scanner) definition(spec any, at place) {
-	at.podKind = at.kind
-	at.fragment = false
-	at.holder = nil
-	s.walk(schemaDefaults(lookup(spec, "validation", "openAPIV3Schema")), at.field("validation.default"))
-	versions, _ := lookup(spec, "versions").([]any)
-	for i, version := range versions {
-		api := scalar(lookup(spec, "group")) + "/" + scalar(lookup(version, "name"))
-		s.apis = append(s.apis, api, api+"/"+scalar(lookup(spec, "names", "kind")))
-		s.walk(schemaDefaults(lookup(version, "schema", "openAPIV3Schema")), at.field("versions").item(i, version).field("default"))
-	}
-}
-
-// schemaDefaults returns the object that a schema's defaults add up to, or nil.
-func schemaDefaults(schema any) any {
-	if items := lookup(schema, "items"); items != nil && lookup(schema, "default") == nil {
-		return schemaDefaults(items)
-	}
-	fields := map[string]any{}
-	properties, _ := lookup(schema, "properties").(map[string]any)
-	for key, property := range properties {
-		if value := schemaDefaults(property); value != nil {
-			fields[key] = value
-		}
-	}
-	if len(fields) == 0 {
-		return lookup(schema, "default")
-	}
-	for _, key := range []string{"tag", "version"} {
-		if fields[key] == nil && properties[key] != nil {
-			fields[key] = "" // so a default image beside it is known to lack its tag
-		}
-	}
-	own, _ := lookup(schema, "default").(map[string]any)
-	maps.Copy(fields, own)
-	return fields
-}
-
 // maxVariable is longer than any part of a reference, and keeps expansion from doubling without end.
 const maxVariable = 512
 
@@ -75,11 +35,11 @@ var variableUse = regexp.MustCompile(`\$\([^()]+\)`)
 
 // podField scans the list under key if it is one of a pod spec's lists of containers or volumes.
 func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
-	if !slices.Contains([]string{"containers", "initContainers", "ephemeralContainers", "volumes"}, key) {
+	items, ok := spec[key].([]any)
+	if !ok || !slices.Contains([]string{"containers", "initContainers", "ephemeralContainers", "volumes"}, key) {
 		return false
 	}
 	at.pod = spec
-	items, _ := spec[key].([]any)
 	for i, item := range items {
 		here := at.item(i, item)
 		fields, _ := item.(map[string]any)
@@ -91,6 +51,7 @@ func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
 		// Custom resources also have containers with no image, or with one in parts.
 		if _, inParts := image.(map[string]any); present && !inParts && s.podImage(scalar(image), fields, here.field("image")) {
 			delete(fields, "image")
+			here.container, _ = parse(scalar(image))
 		}
 		expand(fields)
 		if fields != nil {
@@ -157,6 +118,7 @@ func (s *Scanner) podImage(ref string, container map[string]any, at place) bool 
 	case at.podKind == Pod:
 		s.add(image, Pod, at)
 	default:
+		at.runs = true
 		s.take(strings.TrimSpace(ref), image, at.podKind, at)
 	}
 	return true

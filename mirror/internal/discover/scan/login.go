@@ -27,11 +27,21 @@ func (s *Scanner) take(ref string, image naming.Image, kind Kind, at place) {
 	case at.secret:
 		s.inSecrets[image] = true
 		s.candidates = append(s.candidates, candidate{image, kind, at})
-	case !s.mayBeLogin(ref, image, at):
+	case s.mayBeLogin(ref, image, at):
+		if host(ref) != "" {
+			s.candidates = append(s.candidates, candidate{image, kind, at})
+		}
+	case image.Reference() == "" && !at.draft && !at.runs:
+		s.untagged = append(s.untagged, candidate{image, kind, at})
+	default:
 		s.add(image, kind, at)
-	case host(ref) != "":
-		s.candidates = append(s.candidates, candidate{image, kind, at})
 	}
+}
+
+// mayHoldSecret reports whether ref may be a login, which a prefix would make pass for an image.
+func (s *Scanner) mayHoldSecret(ref string, at place) bool {
+	image, ok := parse(ref)
+	return !ok || s.hasSecret(ref, image, at) || s.inSecrets[image]
 }
 
 // hasSecret reports whether ref is, or holds, what the values give as a credential. A key such as

@@ -54,6 +54,13 @@ func (n name) has(words ...string) bool {
 
 func (n name) plus(words string) name { return name(strings.TrimSpace(string(n) + " " + words)) }
 
+// specific returns n without the words that any setting for images may have.
+func (n name) specific() name {
+	general := []string{"default", "global", "common", "system", "base", "related", "container", "docker", "image", "images"}
+	words := slices.DeleteFunc(strings.Fields(string(n)), func(word string) bool { return slices.Contains(general, word) })
+	return name(strings.Join(words, " "))
+}
+
 // These match at the end of a word too, as in PGPASSWORD.
 var (
 	passwordName   = regexp.MustCompile(`(password|passwd|passphrase|\bpass|\bpwd?)s?( (b64|base64|value|string|data))?$`)

@@ -29,15 +29,35 @@ func (s setting) called(key string) setting {
 // siblings are settings that stand side by side, and may each hold a part of a reference.
 type siblings struct {
 	values map[name]string
-	outer  place // of what holds them
+	outer  place          // of what holds them
+	clues  map[name]clues // by the specific words of a stem
+	common clues          // those for any image here or below
+	off    bool           // they are a section of a resource that is switched off
+}
+
+func newSiblings(group []setting, outer place) siblings {
+	g := siblings{values: map[name]string{}, outer: outer, clues: map[name]clues{}}
+	for _, one := range group {
+		g.values[one.name] = one.value
+	}
+	if outer.secret || outer.literal {
+		return g
+	}
+	for _, one := range group {
+		g.noteClue(one)
+	}
+	g.common = g.clues[""].over(outer.inherited)
+	return g
 }
 
 // settings scans a group of siblings.
 func (s *Scanner) settings(group []setting, outer place) {
-	all := siblings{map[name]string{}, outer}
-	for _, one := range group {
-		all.values[one.name] = one.value
+	if len(group) > 0 {
+		s.siblings(group, newSiblings(group, outer))
 	}
+}
+
+func (s *Scanner) siblings(group []setting, all siblings) {
 	for _, one := range group {
 		if one.value == "" || one.at.hint == notImage || one.at.isPassword() {
 			continue
@@ -46,10 +66,10 @@ func (s *Scanner) settings(group []setting, outer place) {
 		// A registry beside it would make a reference of any word of a Secret.
 		loneSecret := one.at.secret && !strings.Contains(one.value, "/")
 		if !ok || loneSecret || strings.ContainsAny(one.value, separators+"=") {
+			one.at.inherited = all.common
 			s.text(one.value, one.at)
-		} else if ref := all.assemble(one, stem, needsTag); ref != "" {
-			one.at.hint = isImage
-			s.consider(ref, one.at)
+		} else {
+			s.imageSetting(all, one, stem, needsTag)
 		}
 	}
 }
@@ -64,60 +84,43 @@ func (g siblings) part(stem name, parts ...string) string {
 	return ""
 }
 
+func (g siblings) imageName(stem name) string {
+	return cmp.Or(g.values[stem.plus("image")], g.values[stem.plus("image name")], g.values[stem.plus("img")])
+}
+
 // role reports whether a setting holds the name of an image. It returns the stem that
 // the other parts share, and whether the value means nothing without a tag.
 func (g siblings) role(one setting) (stem name, needsTag, ok bool) {
 	if stem, ok := one.name.cut("base image", "image base", "image repository", "image repo"); ok {
 		return stem, true, true
 	}
-	if stem, ok := one.name.cut("image", "image name"); ok && !one.name.isPicture() {
+	if stem, ok := one.name.cut("image", "image name", "img"); ok && !one.name.isPicture() {
 		return stem, false, true
 	}
 	if stem, ok := one.name.cut("repository", "repo"); ok {
 		// Git and Helm have repositories too, but no tag beside them.
 		return stem, true, g.outer.hint >= related || strings.Contains(one.value, "/") && g.part(stem, "tag", "digest") != ""
 	}
-	return "", true, one.name == "name" && g.outer.hint == isImage && g.values["image"] == ""
+	stem, ok = one.name.cut("name")
+	return stem, true, ok && g.imageName(stem) == "" && g.namesImage(one.value, stem)
 }
 
-// assemble joins a setting with its other parts. It returns "" if the setting is
-// itself a part of another, or if its tag is not to be found.
-func (g siblings) assemble(one setting, stem name, needsTag bool) string {
-	ref := g.path(one, stem)
-	if ref == "" {
-		return ""
+// namesImage reports whether a setting that is called only a name is an image's.
+func (g siblings) namesImage(value string, stem name) bool {
+	if stem != "" {
+		return g.clues[stem.specific()].prefix != "" && g.part(stem, "tag", "version") != ""
 	}
-	registry := g.part(stem, "registry", "hub", "default registry")
-	tag, digest := g.version(stem)
-	if strings.ContainsAny(ref[strings.LastIndex(ref, "/")+1:], ":@") {
-		ref, tag = defaults{}.qualify(ref, registry), ""
-	} else {
-		// There a lone word is more often a fragment than an image of Docker Hub's library.
-		fragment := (one.at.draft || one.at.wary) && !strings.Contains(ref, "/")
-		needsTag = needsTag || fragment || ref != one.value || g.hasTagSetting(stem)
-		if tag == "" && digest == "" && (needsTag || host(ref) == "") {
-			if tag = g.defaultTag(ref, stem); tag == "" && needsTag {
-				return ""
-			}
-		}
-		ref = g.outer.shared.qualify(ref, cmp.Or(registry, g.values["image registry"]))
-	}
-	if tag != "" {
-		ref += ":" + tag
-	}
-	if digest != "" && !strings.Contains(ref, "@") {
-		ref += "@" + digest
-	}
-	return ref
+	hasTag := g.part("", "tag", "digest") != ""
+	return g.outer.hint == isImage || hasTag && (g.outer.hint == listed || registryName.MatchString(host(value)))
 }
 
 // path joins a repository and a name where a group has both, and returns "" for a
 // setting that is only the front of a path, or only a title.
 func (g siblings) path(one setting, stem name) string {
 	repository := g.part(stem, "repository", "repo")
-	last := cmp.Or(g.values[stem.plus("image")], g.values[stem.plus("image name")])
-	if last == "" && stem == "" && g.outer.name.endsIn("image") && namespace.MatchString(repository) && !strings.HasSuffix("/"+repository, "/"+g.values["name"]) {
-		last = g.values["name"]
+	last := g.imageName(stem)
+	if last == "" && g.isOwnerOfName(repository, stem) {
+		last = g.values[stem.plus("name")]
 	}
 	switch {
 	case one.value == g.outer.shared.namespace:
@@ -130,6 +133,15 @@ func (g siblings) path(one setting, stem name) string {
 		return last
 	}
 	return join(repository, last)
+}
+
+// isOwnerOfName reports whether a repository goes before the name beside it, which is else only a title.
+func (g siblings) isOwnerOfName(repository string, stem name) bool {
+	if stem == "" && g.outer.name.endsIn("image") {
+		return namespace.MatchString(repository) && !strings.HasSuffix("/"+repository, "/"+g.values["name"])
+	}
+	image, ok := parse(repository)
+	return ok && holdsNoImage(image) && (stem != "" || g.outer.hint == listed)
 }
 
 func (g siblings) version(stem name) (tag, digest string) {
@@ -149,16 +161,4 @@ func (g siblings) hasTagSetting(stem name) bool {
 		_, ok := g.values[stem.plus(part)]
 		return ok
 	})
-}
-
-func (g siblings) defaultTag(ref string, stem name) string {
-	if g.outer.literal {
-		return ""
-	}
-	shared := g.outer.shared
-	// A chart's own application is seldom in Docker Hub's library.
-	if shared.tag == "" && g.hasTagSetting(stem) && strings.Contains(shared.qualify(ref, ""), "/") {
-		return shared.appVersion
-	}
-	return shared.tag
 }

@@ -65,7 +65,8 @@ type Scanner struct {
 
 	values     userValues
 	logins     map[string]bool // in lower case
-	candidates []candidate
+	candidates []candidate     // images only if their hosts turn out to be registries
+	untagged   []candidate
 	inSecrets  map[naming.Image]bool // all that looked like an image there
 }
 

@@ -217,7 +217,7 @@ func TestCRDsGiveAPIs(t *testing.T) {
 }
 
 func FuzzScannerGivesCanonicalImagesInOneOrder(f *testing.F) {
-	for _, tt := range referencedTests {
+	for _, tt := range slices.Concat(referencedTests, guessTests) {
 		f.Add(tt.manifest)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -35,6 +35,7 @@ func mentionsSecret(text string) bool {
 func (p place) inSecret() place {
 	p.secret = true
 	p.shared = defaults{}
+	p.inherited = clues{}
 	if p.podKind == Pod {
 		p.podKind = Referenced
 	}
@@ -74,7 +75,7 @@ func decodeText(encoded string) string {
 	return string(text)
 }
 
-// candidate is an image only if its host turns out to be a registry.
+// candidate is a find that waits for what the rest of the chart shows.
 type candidate struct {
 	image naming.Image
 	kind  Kind
@@ -83,6 +84,10 @@ type candidate struct {
 
 // settle adds the candidates whose hosts are known by now. A later pod may yet vouch for the others.
 func (s *Scanner) settle() {
+	s.settleUntagged()
+	if s.originals != nil {
+		s.originals.settleUntagged()
+	}
 	hosts := slices.Clone(s.Hosts)
 	for image, found := range s.found {
 		if found.Kind == Pod {

@@ -51,7 +51,7 @@ func (s *Scanner) consider(ref string, at place) {
 	if at.hint == notImage || at.hint != isImage && !strings.Contains(ref, ":") {
 		return
 	}
-	if image, ok := parse(ref); ok && plausible(ref, image, at) {
+	if image, ok := parse(ref); ok && plausible(ref, image, at) && (hasVersion(ref) || !s.isFragment(ref)) {
 		s.take(ref, image, at.kind, at)
 	}
 }

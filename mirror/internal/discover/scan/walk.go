@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // maxNesting bounds how often a string is taken apart within a string.
@@ -26,6 +28,10 @@ type place struct {
 	draft   bool     // in values, which templates may yet alter
 	secret  bool     // in a Secret, whose keys are not told either
 
+	inherited clues        // from the mappings around this place
+	container naming.Image // the image of the container that this place is in
+
+	runs     bool           // this is a container's own image, which the kubelet takes as it stands
 	guessed  bool           // what is found here was put together from parts that stand apart
 	literal  bool           // in values with no chart, which alone could tell what a missing tag stands for
 	fragment bool           // in an object from which parts are missing
@@ -85,30 +91,46 @@ func (s *Scanner) object(fields map[string]any, at place) {
 	}
 	at.shared = at.shared.within(fields)
 	at.wary = at.wary || fields["enabled"] == false
-	var group []setting
+	group, nested := split(fields, at)
+	all := newSiblings(group, at)
+	all.off = fields["enabled"] == false && at.holder != nil && at.nesting == 0
+	at.inherited = all.common
+	for _, key := range nested {
+		child := at.child(fields, key)
+		if !s.podField(fields, key, child) {
+			s.walk(fields[key], child)
+		}
+	}
+	s.siblings(group, all)
+}
+
+// split returns the scalars of a mapping, and the keys of its mappings and lists.
+func split(fields map[string]any, at place) (group []setting, nested []string) {
 	for _, key := range sortedKeys(fields) {
 		if isInert(key) || isRecord(fields, key) {
 			continue
 		}
-		child := at.field(key)
-		if isPassive(fields, key) {
-			child.holder = nil
-		}
-		if key == "stringData" { // what a Secret is made from, in values or a custom resource
-			child = child.inSecret()
-		}
 		switch value := fields[key].(type) {
-		case map[string]any:
-			s.object(value, child)
-		case []any:
-			if !s.podField(fields, key, child) {
-				s.list(value, child)
-			}
+		case map[string]any, []any:
+			nested = append(nested, key)
 		default:
+			child := at.child(fields, key)
 			group = append(group, setting{child.name, scalar(value), child})
 		}
 	}
-	s.settings(group, at)
+	return group, nested
+}
+
+// child moves to a field of a mapping, which may change the rules there.
+func (p place) child(fields map[string]any, key string) place {
+	p = p.field(key)
+	if isPassive(fields, key) {
+		p.holder = nil
+	}
+	if key == "stringData" { // what a Secret is made from, in values or a custom resource
+		return p.inSecret()
+	}
+	return p
 }
 
 func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }

@@ -124,7 +124,7 @@ func (s *chartScan) result(rendered []*render.Chart, extraImages []string) (Resu
 		}
 	}
 	return Result{
-		Images: s.scanner.Images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All(),
+		Images: s.images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All(),
 		Unseen: s.unseen.String(),
 	}, nil
 }
@@ -139,6 +139,7 @@ type chartScan struct {
 
 	installed operators.Install
 	unseen    unseen
+	notImages []string
 
 	namespace, release string // "" if the user has not said
 	giveNamespace      string // the remedy

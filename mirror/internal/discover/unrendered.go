@@ -76,6 +76,12 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 			s.unseen.suspect("those that Atoll's data on " + operator.Name + " cannot work out for this version and these values" + whose(part))
 		}
 	}
+	for _, name := range operator.NotImages {
+		if name.Versions.Admits(version) {
+			printed, _ := chart.RunSnippet(part, name.Template) // a name that stays costs only a warning
+			s.notImages = append(s.notImages, strings.Fields(printed)...)
+		}
+	}
 	for _, unseen := range operator.Starts {
 		if !unseen.Versions.Admits(version) {
 			continue
@@ -87,6 +93,13 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 			s.unseen.add(unseen.What + whose(part))
 		}
 	}
+}
+
+// images returns what was found, less the names that an operator completes before it pulls them.
+func (s *chartScan) images() []Image {
+	return slices.DeleteFunc(s.scanner.Images(), func(image Image) bool {
+		return image.Kind != Pod && slices.Contains(s.notImages, image.Image)
+	})
 }
 
 func (s *chartScan) noteObject(object scan.Object) {

@@ -88,6 +88,7 @@ func (s *Snippet) Run(scope any) (string, error) {
 }
 
 // RunSnippet runs text as if it were a template of owner, which is the chart or one of its dependencies.
+// It also sees owner's values.yaml as .Defaults.
 func (t *Templates) RunSnippet(text string, owner *chart.Chart, in Input) (string, error) {
 	snippet, err := t.parseSnippet(text)
 	if err != nil {
@@ -101,5 +102,6 @@ func (t *Templates) RunSnippet(text string, owner *chart.Chart, in Input) (strin
 		return "", fmt.Errorf("%s is no part of the chart", owner.Name())
 	}
 	scope["Template"] = chartutil.Values{"Name": snippetName, "BasePath": path.Join(owner.ChartFullPath(), "templates")}
+	scope["Defaults"] = owner.Values
 	return snippet.Run(scope)
 }

@@ -46,6 +46,7 @@ type Operator struct {
 	Versions Range    `json:"versions"`
 
 	Images    []Image    `json:"images"`
+	NotImages []Image    `json:"notImages"`
 	Complete  string     `json:"complete"`
 	Starts    []Unseen   `json:"starts"`
 	Resources []Resource `json:"resources"`

@@ -42,7 +42,7 @@ func TestEachFactParsesAndCitesItsSource(t *testing.T) {
 			if o.Complete != "" {
 				checkSource(t, o.Complete)
 			}
-			for _, image := range o.Images {
+			for _, image := range slices.Concat(o.Images, o.NotImages) {
 				checkTemplate(t, image.Template)
 				checkRange(t, image.Versions)
 				checkSource(t, image.Source)

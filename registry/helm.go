@@ -41,24 +41,33 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
-	c, d, err := h.findChart(r.Context(), folder, stem)
+	c, m, err := h.servedArchive(r.Context(), folder, stem)
+	if !provenance {
+		h.noteArchive(r, c, m, err)
+	}
 	if err != nil {
 		return err
 	}
 	at := c.at
-	original, err := h.store.ServedManifest(r.Context(), at.repo, d)
-	if err != nil {
-		return err
-	}
-	m, err := h.servedManifest(r.Context(), at, original, c.version)
-	if err != nil {
-		return err
-	}
 	h.store.Pulls.Note(at.repo, m.Digest)
 	if provenance {
 		return h.sendChartFile(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
 	}
 	return h.sendChartFile(w, r, at.repo, m.ChartArchive().Digest, "application/gzip")
+}
+
+// servedArchive returns the manifest that this client gets for the chart whose file is called stem.
+func (h *handler) servedArchive(ctx context.Context, folder location, stem string) (reading, *store.Manifest, error) {
+	c, d, err := h.findChart(ctx, folder, stem)
+	if err != nil {
+		return c, nil, err
+	}
+	original, err := h.store.ServedManifest(ctx, c.at.repo, d)
+	if err != nil {
+		return c, nil, err
+	}
+	m, err := h.servedManifest(ctx, c.at, original, c.version)
+	return c, m, err
 }
 
 func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
@@ -72,6 +81,7 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 }
 
 // findChart returns the chart whose file is called stem, from the store or else the upstream.
+// With an error it returns the likeliest reading, if there is any.
 func (h *handler) findChart(ctx context.Context, folder location, stem string) (reading, digest.Digest, error) {
 	candidates := readings(folder, stem)
 	for _, c := range candidates {
@@ -93,7 +103,7 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 		return c, d, err
 	}
 	h.pulled(folder, PullChart, false)
-	var failure error
+	var failure, absence error
 	for _, c := range candidates {
 		if !folder.mirrored || !naming.ValidTag(naming.Tag(c.version)) {
 			continue
@@ -104,8 +114,9 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 		} else if !errors.Is(err, store.ErrNotFound) {
 			failure = cmp.Or(failure, err)
 		}
+		absence = cmp.Or(absence, err)
 	}
-	return reading{}, "", cmp.Or(failure, store.ErrNotFound)
+	return cmp.Or(candidates...), "", cmp.Or(failure, absence, store.ErrNotFound)
 }
 
 type reading struct {

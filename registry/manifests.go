@@ -23,6 +23,7 @@ func parseDigest(text string) (digest.Digest, error) {
 
 func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at location, reference string) error {
 	m, err := h.findManifest(r.Context(), at, reference)
+	h.noteManifest(r, at, reference, m, err)
 	if err != nil {
 		return orNotFound(err, codeManifestUnknown, "%s has no manifest %s%s", at.repo, reference, at.hint())
 	}
@@ -80,13 +81,24 @@ func checkReference(reference string) (err error) {
 
 // resolve returns the stored manifest that a valid reference stands for, before any rewriting.
 func (h *handler) resolve(ctx context.Context, at location, reference string) (digest.Digest, error) {
-	if at.mirrored {
-		if d, err := h.Upstream.Manifest(ctx, at.repo, reference); !errors.Is(err, store.ErrNotFound) {
-			return d, err
-		}
+	if !at.mirrored {
+		return h.resolveStored(ctx, at, reference)
 	}
+	d, upstreamErr := h.Upstream.Manifest(ctx, at.repo, reference)
+	if !errors.Is(upstreamErr, store.ErrNotFound) {
+		return d, upstreamErr
+	}
+	d, err := h.resolveStored(ctx, at, reference)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", upstreamErr // which says whether it may exist
+	}
+	return d, err
+}
+
+func (h *handler) resolveStored(ctx context.Context, at location, reference string) (digest.Digest, error) {
 	if naming.IsDigest(reference) {
-		return digest.Digest(reference), nil
+		_, err := h.store.ServedManifest(ctx, at.repo, digest.Digest(reference))
+		return digest.Digest(reference), err
 	}
 	return h.store.Catalog.Resolve(ctx, at.repo, reference)
 }

@@ -1,6 +1,15 @@
 package registry
 
-import "context"
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/store"
+)
 
 // Pull is a client's request for something under an upstream's name.
 type Pull struct {
@@ -33,4 +42,53 @@ func (h *handler) pullingManifest(ctx context.Context, at location, reference st
 	}
 	_, err := h.store.Catalog.Resolve(ctx, at.repo, reference)
 	h.pulled(at, PullManifest, err == nil)
+}
+
+// noteManifest remembers a request for a manifest, which was answered with m or with err.
+func (h *handler) noteManifest(r *http.Request, at location, reference string, m *store.Manifest, err error) {
+	if !at.mirrored || err == nil && m.Subject != nil || err != nil && checkReference(reference) != nil {
+		return
+	}
+	request := store.Request{Head: r.Method == http.MethodHead, UserAgent: r.UserAgent()}
+	request.PulledName = store.PulledName{Repo: at.repo, Reference: reference}
+	request.Chart = fromHelm(r)
+	if err == nil {
+		request.Digest = m.Digest
+		request.Chart = m.IsChart()
+		request.Index = m.IsIndex()
+	}
+	h.note(request, err)
+}
+
+// noteArchive is noteManifest for a chart that is asked of a classic repository.
+func (h *handler) noteArchive(r *http.Request, c reading, m *store.Manifest, err error) {
+	pull := store.NamedPull{PulledName: store.PulledName{Repo: c.at.repo, Reference: naming.Tag(c.version)}, Chart: true}
+	if err == nil {
+		pull.Digest = m.Digest
+	} else if len(r.RequestURI) <= maxCachedURI {
+		pull.Folder = strings.Clone(strings.TrimPrefix(path.Dir(r.URL.EscapedPath())[1:], naming.Original+"/"))
+	}
+	if c.at.mirrored && naming.ValidTag(pull.Reference) {
+		h.note(store.Request{NamedPull: pull}, err)
+	}
+}
+
+// fromHelm also holds for Flux and Argo CD, which fetch charts with Helm's code.
+func fromHelm(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "Helm/") }
+
+func (h *handler) note(request store.Request, err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, ErrAskLeader):
+		return // the leader notes it
+	case errors.Is(err, ErrNotAllowed):
+		request.Outcome = store.NotAllowed
+	case errors.Is(err, store.ErrNotFound):
+		request.Outcome = store.Absent
+	case errors.Is(err, ErrUpstreamDenied):
+		request.Outcome = store.Denied
+	default:
+		request.Outcome = store.Failed
+	}
+	h.store.Pulls.Names.Note(request)
 }

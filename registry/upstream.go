@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"iter"
 
@@ -57,12 +58,15 @@ var (
 	ErrUpstreamFailed error = problem.New(problem.Failed, "the upstream failed")
 )
 
+// ErrNotAllowed is the [store.ErrNotFound] of an [Upstream] that may not fetch a name, which may well exist.
+var ErrNotAllowed = fmt.Errorf("%w", store.ErrNotFound)
+
 // NoUpstream fetches nothing.
 type NoUpstream struct{}
 
 // Manifest finds nothing.
 func (NoUpstream) Manifest(context.Context, string, string) (digest.Digest, error) {
-	return "", store.ErrNotFound
+	return "", ErrNotAllowed
 }
 
 // Blob finds nothing.

@@ -9,6 +9,7 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -31,7 +32,7 @@ type classicRepo struct {
 	via  upstream.Via
 }
 
-// permit returns the permission to fetch repo, or store.ErrNotFound.
+// permit returns the permission to fetch repo, or [registry.ErrNotAllowed].
 func (p *Cache) permit(ctx context.Context, repo string) (grant, error) {
 	if g, err := p.permitByPattern(repo); err == nil {
 		return g, nil
@@ -40,7 +41,7 @@ func (p *Cache) permit(ctx context.Context, repo string) (grant, error) {
 	if err != nil {
 		return grant{}, err
 	} else if len(declared) == 0 {
-		return grant{}, store.ErrNotFound
+		return grant{}, registry.ErrNotAllowed
 	}
 	name := declared[0].ChartName
 	g := grant{repo: repo, via: declared[0].via(), dependency: &name}
@@ -61,7 +62,7 @@ func (p *Cache) permitByPattern(repo string) (grant, error) {
 		p.grants.Add(repo, g)
 	}
 	if g.remote == nil || p.Chosen(repo) {
-		return grant{}, store.ErrNotFound
+		return grant{}, registry.ErrNotAllowed
 	}
 	return g, nil
 }

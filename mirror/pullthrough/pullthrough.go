@@ -148,6 +148,8 @@ func forClient(err error) error {
 	switch {
 	case err == nil, errors.Is(err, store.ErrFull), errors.Is(err, store.ErrReserve), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrUnavailable):
 		return err
+	case errors.Is(err, registry.ErrNotAllowed):
+		return registry.ErrNotAllowed
 	case errors.Is(err, upstream.ErrNotFound), errors.Is(err, store.ErrNotFound), errors.Is(err, flight.ErrTimeout):
 		return store.ErrNotFound
 	case errors.Is(err, upstream.ErrDenied):

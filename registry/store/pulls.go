@@ -21,6 +21,9 @@ type PullTimes map[string]map[digest.Digest]time.Time
 
 // Pulls remembers when mirrored content was last used, for eviction.
 type Pulls struct {
+	// Names has what clients asked for, where the rest has what they got.
+	Names *PulledNames
+
 	state    *State
 	reported bool // a replica reports its pulls, and saves none
 

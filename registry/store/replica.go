@@ -16,6 +16,7 @@ import (
 type report struct {
 	Seen   feed.Position `json:"seen"`
 	Pulled []Ref         `json:"pulled,omitempty"`
+	Names  namesState    `json:"names,omitzero"`
 
 	// Found are the blobs that clients were told of, and so will not push.
 	Found []digest.Digest `json:"found,omitempty"`
@@ -29,7 +30,7 @@ const maxReported = 10_000
 // CatchUp makes a replica's reads show all that is written so far. ask carries a report to
 // the writer's [Bucket.TakeReport], and its answer back. If it fails, the next report says the same again.
 func (b *Bucket) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
-	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Found: b.leases.take(), Damaged: b.damage.take()}
+	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Names: b.pulls.Names.take(), Found: b.leases.take(), Damaged: b.damage.take()}
 	var news feed.Page
 	text, err := json.Marshal(r)
 	if err == nil {
@@ -60,6 +61,7 @@ func (b *Bucket) noteUse(r report) {
 	for _, ref := range r.Pulled {
 		b.pulls.Note(ref.Repo, ref.Digest)
 	}
+	b.pulls.Names.noteReport(r.Names)
 	for _, d := range r.Damaged {
 		if d.Validate() == nil {
 			_ = b.damage.note(context.Background(), d, time.Now()) // the writer reads it again before it mends it

@@ -35,6 +35,7 @@ func TestOnS3(t *testing.T) {
 		"a broken read is no damage, and goes on": aBrokenReadIsNoDamage,
 		"a replica follows every kind of write":   aReplicaFollows,
 		"damage is shared with the replicas":      damageIsShared,
+		"a pull may be spread over the replicas":  stepsOfAPullMayComeToDifferentReplicas,
 		"keys are followed and never shown":       keysAreFollowed,
 	})
 }

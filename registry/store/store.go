@@ -97,7 +97,7 @@ func newStore(dir string) *Store {
 	s.Imports = &Imports{files: s.files}
 	s.Uploads = &Uploads{files: s.files, blobs: s.Blobs}
 	s.State = &State{files: s.files}
-	s.Pulls = &Pulls{state: s.State, recent: map[Ref]time.Time{}}
+	s.Pulls = &Pulls{Names: newPulledNames(s), state: s.State, recent: map[Ref]time.Time{}}
 	return s
 }
 
@@ -118,7 +118,7 @@ func (s *Store) openFolder(ctx context.Context, cfg *config.Config) error {
 
 // Close lets another process open the folder, and write to the bucket.
 func (s *Store) Close() error {
-	err := s.Pulls.save(context.Background(), nil)
+	err := errors.Join(s.Pulls.save(context.Background(), nil), s.Pulls.Names.save(context.Background()))
 	if s.Bucket != nil {
 		err = errors.Join(err, s.Bucket.close())
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -78,6 +79,7 @@ func (l *Leader) serveInquiry(w http.ResponseWriter, r *http.Request) {
 	out, err := l.answer(r.Context(), in.Question)
 	if err != nil {
 		out.Failure = problem.Of(err)
+		out.NotAllowed = errors.Is(err, registry.ErrNotAllowed)
 	}
 	out.News, err = l.Store.Bucket.TakeReport(in.Report)
 	if err != nil {

@@ -138,10 +138,13 @@ func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
 		}
 		return out.News, nil
 	})
-	if err == nil && out.Failure != nil {
-		err = out.Failure
+	switch {
+	case err != nil || out.Failure == nil:
+		return out, err
+	case out.NotAllowed:
+		return out, registry.ErrNotAllowed
 	}
-	return out, err
+	return out, out.Failure
 }
 
 // CatchUp makes the store show a write that the leader has just acknowledged.

@@ -54,4 +54,6 @@ type reply struct {
 	Digest  digest.Digest   `json:"digest,omitempty"`
 	Tags    []string        `json:"tags,omitempty"`
 	Failure *problem.Error  `json:"failure,omitempty"`
+	// NotAllowed means that Failure is [registry.ErrNotAllowed].
+	NotAllowed bool `json:"notAllowed,omitempty"`
 }

@@ -56,7 +56,7 @@ func (u *Upstream) open(repo string) bool {
 func (u *Upstream) ask(ctx context.Context, q question, stored, open bool) (reply, error) {
 	optional := stored || !open
 	if optional && u.link.Problem() != nil {
-		return reply{}, store.ErrNotFound
+		return reply{}, registry.ErrNotAllowed
 	}
 	if stored {
 		var cancel context.CancelFunc
@@ -65,7 +65,7 @@ func (u *Upstream) ask(ctx context.Context, q question, stored, open bool) (repl
 	}
 	out, err := u.link.inquire(ctx, inquiry{Question: q})
 	if err != nil && stored || optional && errors.Is(err, registry.ErrLeaderDown) {
-		err = store.ErrNotFound
+		err = registry.ErrNotAllowed
 	}
 	return out, err
 }

@@ -27,8 +27,8 @@ func defaultGC() GC { return GC{Schedule: every(24 * time.Hour), Grace: time.Hou
 func (gc *GC) decode(v value) error {
 	return fields{
 		"schedule":  scalar(&gc.Schedule, parseSchedule),
-		"grace":     scalar(&gc.Grace, duration),
-		"unusedFor": scalar(&gc.UnusedFor, duration),
+		"grace":     scalar(&gc.Grace, ParseDuration),
+		"unusedFor": scalar(&gc.UnusedFor, ParseDuration),
 		"maxSize":   scalar(&gc.MaxSize, parseSize),
 	}.decode(v)
 }

@@ -120,7 +120,7 @@ func (l *loader) keys() fields {
 		"aliases":         mapping(l.alias),
 		"imageSources":    mapping(l.imageSource),
 		"onDemand":        l.onDemand,
-		"tagTTL":          scalar(&c.TagTTL, duration),
+		"tagTTL":          scalar(&c.TagTTL, ParseDuration),
 		"defaultUpstream": scalar(&c.DefaultUpstream, l.host),
 		"upstreams":       mapping(l.upstream),
 		"gc":              c.GC.decode,

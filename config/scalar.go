@@ -101,7 +101,8 @@ func count(s string) (int, error) {
 	return n, nil
 }
 
-func duration(s string) (time.Duration, error) {
+// ParseDuration reads a length of time, which may also be in days.
+func ParseDuration(s string) (time.Duration, error) {
 	text := s
 	unit := time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {

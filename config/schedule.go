@@ -20,7 +20,7 @@ type every time.Duration
 func (e every) Next(after time.Time) time.Time { return after.Add(time.Duration(e)) }
 
 func parseSchedule(s string) (Schedule, error) {
-	if pause, err := duration(s); err == nil {
+	if pause, err := ParseDuration(s); err == nil {
 		if pause < time.Second {
 			return nil, fmt.Errorf("%s is too short; write 1s or more", s)
 		}

@@ -104,7 +104,7 @@ func (l *loader) credentials(c *Credentials, v value) error {
 		"passwordEnv":  scalar(&c.Password.Env, parseVariable),
 		"passwordFile": scalar(&c.Password.File, l.path),
 		"exec":         l.command(&c.Exec, "[aws, ecr, get-login-password]"),
-		"ttl":          scalar(&c.TTL, duration),
+		"ttl":          scalar(&c.TTL, ParseDuration),
 		"docker":       scalar(&c.Docker, boolean),
 	}.decode(v)
 	switch {

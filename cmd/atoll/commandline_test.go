@@ -74,6 +74,8 @@ func TestCompletionKnowsWhatMayComeNext(t *testing.T) {
 		"completion ":            "bash zsh fish",
 		"gc -":                   "--dry-run --json --config --help",
 		"export a --w":           "--wanted",
+		"re":                     "record rewrite remove",
+		"record -o ":             "FILES",
 		"serve --log-level ":     "debug info warn error",
 		"serve --log-format=j":   "--log-format=json",
 		"import ":                "FILES",

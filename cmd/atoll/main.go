@@ -50,7 +50,7 @@ func newApp() *cli.App {
 		Version:     version.String(),
 		Flags:       []cli.Flag{configFlag()},
 		Commands: []*cli.Command{
-			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), verifyCommand(), lockCommand(), rewriteCommand(),
+			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), verifyCommand(), recordCommand(), lockCommand(), rewriteCommand(),
 			inventoryCommand(), exportCommand(), importCommand(), removeCommand(), gcCommand(), checkCommand(),
 			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
 		},

@@ -125,6 +125,7 @@ func (l *loader) rehearsed(dst *Rehearsed) decoder {
 func (c Chart) Under(template Chart) Chart {
 	c.KubeVersion = cmp.Or(c.KubeVersion, template.KubeVersion)
 	c.skipImages = slices.Concat(c.skipImages, template.skipImages)
+	c.ExtraImagesByName = template.ExtraImagesByName
 	if c.Images == ImagesNeeded {
 		c.Images = template.Images
 	}

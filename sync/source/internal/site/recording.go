@@ -40,8 +40,9 @@ func (s *Scope) addRecordedChart(at Origin, chart config.Chart) {
 	chart.Repo = mirror.AsConfigured(s.site.cfg, chart.Repo)
 	r := &Release{
 		Chart:     chart,
-		Rendering: mirror.Rendering{Values: chart.Values, KubeVersion: chart.KubeVersion, Namespace: chart.Namespace, Release: chart.Release},
+		Rendering: mirror.Rendering{Values: chart.Values, KubeVersion: chart.KubeVersion, Namespace: chart.Namespace, Release: chart.Release, ExtraImages: chart.ExtraImages},
 		NamedBy:   at.Host,
+		Source:    s.entry.Position,
 		Recorded:  true,
 		origin:    at,
 	}

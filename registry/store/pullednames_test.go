@@ -1,9 +1,7 @@
 package store_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -114,28 +112,6 @@ func TestMadeUpNamesPushOutNoneThatWasServed(t *testing.T) {
 	}
 	if kept, dropped := flood(store.NotAllowed); kept > 2*store.MaxUnservedNames || dropped.IsZero() {
 		t.Errorf("of refused names it kept %d, and dropped some at %v", kept-1, dropped)
-	}
-}
-
-func stepsOfAPullMayComeToDifferentReplicas(t *testing.T) {
-	place := storetest.NewPlace(t)
-	writer := storetest.OpenConfig(t, place)
-	writer.Put("app", "tag", imageIndex, store.PulledThrough)
-	first := storetest.OpenConfig(t, storetest.AsReplica(t, place))
-	second := storetest.OpenConfig(t, storetest.AsReplica(t, place))
-	ask(first, "HEAD tag")
-	ask(second, "GET index")
-	ask(writer, "GET platform")
-	if second.Bucket.CatchUp(func(json.RawMessage) (json.RawMessage, error) { return nil, io.EOF }) == nil {
-		t.Error("a report that failed is no error")
-	}
-	storetest.Must(t, second.Bucket.CatchUp(writer.Bucket.TakeReport))
-	if got := pulledNames(t, writer); got != "index" {
-		t.Errorf("before the HEAD is reported, got %q", got)
-	}
-	storetest.Must(t, first.Bucket.CatchUp(writer.Bucket.TakeReport))
-	if got := pulledNames(t, writer); got != "tag" {
-		t.Errorf("got %q, want only the tag", got)
 	}
 }
 

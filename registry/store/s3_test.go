@@ -4,6 +4,7 @@ package store_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -218,4 +219,26 @@ func damageIsShared(t *testing.T) {
 	expect(store.ErrDamaged)
 	storetest.Must(t, writer.PutBytes(ctx, archive.Digest(), archive.Bytes()))
 	expect(nil)
+}
+
+func stepsOfAPullMayComeToDifferentReplicas(t *testing.T) {
+	place := storetest.NewPlace(t)
+	writer := storetest.OpenConfig(t, place)
+	writer.Put("app", "tag", imageIndex, store.PulledThrough)
+	first := storetest.OpenConfig(t, storetest.AsReplica(t, place))
+	second := storetest.OpenConfig(t, storetest.AsReplica(t, place))
+	ask(first, "HEAD tag")
+	ask(second, "GET index")
+	ask(writer, "GET platform")
+	if second.Bucket.CatchUp(func(json.RawMessage) (json.RawMessage, error) { return nil, io.EOF }) == nil {
+		t.Error("a report that failed is no error")
+	}
+	storetest.Must(t, second.Bucket.CatchUp(writer.Bucket.TakeReport))
+	if got := pulledNames(t, writer); got != "index" {
+		t.Errorf("before the HEAD is reported, got %q", got)
+	}
+	storetest.Must(t, first.Bucket.CatchUp(writer.Bucket.TakeReport))
+	if got := pulledNames(t, writer); got != "tag" {
+		t.Errorf("got %q, want only the tag", got)
+	}
 }

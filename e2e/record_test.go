@@ -36,9 +36,7 @@ func TestARehearsalIsRecordedAndCrossesTheGap(t *testing.T) {
 	amd64 := upstream.Image{Seed: "agent"}.Build()
 	up.Push("agent", "1", upstream.Index(amd64))
 	pinned := up.Push("library/redis", "7", upstream.Image{Seed: "redis"}.Build())
-	for _, name := range []string{"manager", "skipped", "flaky"} {
-		up.Push(name, "1", upstream.Image{Seed: name}.Build())
-	}
+	pushSeeded(up, "manager:1", "skipped:1", "flaky:1")
 	up.Script("* /v2/flaky/*", 100, upstream.Status(http.StatusBadRequest))
 	up.AddChart("stable", appChart("registry.example/manager:1", "registry.example/skipped:1").Archive())
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "v1.2.3", Images: []string{"registry.example/gone:1"}}.Archive())
@@ -111,4 +109,57 @@ images:
 func savedStateHas(a *Atoll, name, text string) bool {
 	saved, _ := os.ReadFile(filepath.Join(a.Data(), "atoll", "state", name+".json")) // it may not be there yet
 	return strings.Contains(string(saved), text)
+}
+
+// unseenChart ships a CRD and may create pods, so Atoll warns of it.
+func unseenChart(name, version string) upstream.Chart {
+	return upstream.Chart{Name: name, Version: version, Images: []string{"registry.example/" + name + ":" + version, "registry.example/proxy:1"}, Files: map[string]string{
+		"crds/crd.yaml": "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things." + name + ".example}}",
+		"templates/role.yaml": `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: manager},
+  rules: [{apiGroups: [""], resources: [pods], verbs: [create]}]}`,
+	}}
+}
+
+func TestARecordingEndsTheWarningOnlyOfWhatWasRehearsed(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	for _, image := range []string{"typed:1.0.0", "idle:1.0.0", "local:1.0.0", "pulled:1.0.0", "pulled:2.0.0", "proxy:1"} {
+		name, tag, _ := strings.Cut(image, ":")
+		pushSeeded(up, image)
+		if name != "proxy" {
+			up.AddChart("stable", unseenChart(name, tag).Archive())
+		}
+	}
+	local := unseenChart("local", "1.0.0").Dir(t)
+	config := []string{standIns(up), "onDemand: [charts.example]",
+		"charts: [{repo: 'https://charts.example/stable', name: typed}, {repo: 'https://charts.example/stable', name: idle}, {path: '" + local + "'}]"}
+	a := New(t, config...).Synced()
+	pullAsContainerd(a, "registry.example", "typed", "1.0.0")
+	pullAsContainerd(a, "registry.example", "local", "1.0.0")
+	pullAsContainerd(a, "registry.example", "proxy", "1")
+	a.Get("/charts.example/stable/pulled-1.0.0.tgz")
+
+	a.Exit(0, Args("record -o seen.yaml --since 1h"), "by hand:\n  - {repo: https://charts.example/stable, name: idle, versions: 1.0.0}\n")
+	want := `
+charts:
+  - {repo: https://charts.example/stable, name: pulled, versions: 1.0.0}
+rehearsed:
+  - {repo: https://charts.example/stable, name: pulled, versions: 1.0.0}
+  - {repo: https://charts.example/stable, name: typed, versions: 1.0.0}
+  - {name: local, versions: 1.0.0}
+`
+	if got := entriesOf(string(a.Read("seen.yaml"))); got != want {
+		t.Fatalf("got %s\nwant %s", got, want)
+	}
+	a.Reload(append(config, "sources: [seen.yaml]")...)
+	reportHas(t, syncAndReport(t, a, 0), nil, problemParts{"chart idle 1.0.0": {"atoll record"}})
+	for _, line := range [][]string{{"verify", "typed"}, {"images", "pulled"}, {"verify", local}} {
+		Lacks(t, a.Exit(0, line).Output(), "atoll record")
+	}
+	Lacks(t, a.Get("/api/v1/charts/charts.example/stable/typed"), "atoll record")
+
+	a.Get("/charts.example/stable/pulled-2.0.0.tgz")
+	a.Exit(0, Args("images pulled --version 2.0.0"), "atoll record")
+	Contains(t, a.Run("record"), "name: pulled, versions: 2.0.0")
+	Lacks(t, a.Run("record", "--since", "1ms"), "name: pulled")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -82,6 +83,7 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, e
 			result.Pending = true
 			root.Unknown = nil
 		}
+		root.Needs.Warnings = unlessRehearsed(root.Needs.Warnings, c.Record)
 	}
 	filter := i.archives.ImageFilter()
 	filter.Excused = true
@@ -104,6 +106,15 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, e
 		result.Dependencies = dependencyTree(n, map[*graph.Node]bool{n: true})
 	}
 	return result, nil
+}
+
+// unlessRehearsed goes by a chart's last sync, which has read the recordings that an inspection leaves unread.
+func unlessRehearsed(warnings []*problem.Error, chart store.Record) []*problem.Error {
+	isUnrecorded := func(p *problem.Error) bool { return p.Kind == problem.Unrecorded }
+	if synced := chart.Needs(); !synced.Rendered || slices.ContainsFunc(synced.Warnings, isUnrecorded) {
+		return warnings
+	}
+	return slices.DeleteFunc(slices.Clone(warnings), isUnrecorded)
 }
 
 func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart {

@@ -39,12 +39,12 @@ func TestARecordedChartHasItsKeysAndThoseOfItsSource(t *testing.T) {
 	cfg := load(t, fstest.MapFS{
 		"site/prod.txt": {Data: []byte("replicas: 2")},
 		"site/seen.yaml": {Data: []byte(`recording: 1
-charts: [{repo: "https://c.example", name: db, versions: 1.0.0, values: [prod.txt], namespace: data}]
+charts: [{repo: "https://c.example", name: db, versions: 1.0.0, values: [prod.txt], namespace: data, extraImages: [agent]}]
 rehearsed: [{repo: "https://c.example/", name: db, versions: [1.0.0, 1.1.0]}]`)},
 	}, "sources: [{path: site, kubeVersion: '1.30'}]")
 	found := Read(t.Context(), cfg, Inputs(cfg), nil).Found()
 	r := found.Releases[0]
-	if got, want := fmt.Sprintf("%s %s %s", r.Rendering.Values, r.Rendering.Namespace, r.Rendering.KubeVersion), "[replicas: 2] data 1.30"; got != want {
+	if got, want := fmt.Sprintf("%s %s %s %s", r.Rendering.Values, r.Rendering.Namespace, r.Rendering.KubeVersion, r.Rendering.ExtraImages), "[replicas: 2] data 1.30 [agent]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if r.NamedBy == "" {

@@ -54,6 +54,9 @@ func (l *loader) extraImagesByName(dst *map[string][]string) decoder {
 			var templates []string
 			err := l.extraImages(&templates)(e.value)
 			(*dst)[e.key.node.Value] = templates
+			if err == nil && strings.Contains(e.key.node.Value, "/") && slices.ContainsFunc(templates, templateAction.MatchString) {
+				return e.value.errorf("KIND/NAME is an object, which has no chart or values for a template; give its images in full, or a chart's name alone")
+			}
 			return err
 		})(v)
 	}

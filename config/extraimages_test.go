@@ -59,6 +59,7 @@ func TestAMistakeInExtraImagesNamesItsLine(t *testing.T) {
 		chart:                                                      ":3: extraImages: it has no value",
 		chart + " [a/b:1]\n    images: none":                       ":2: charts: images: none skips the render",
 		"sources:\n  - path: .\n    extraImages: [a/b:1]":          ":3: extraImages: a source may name many charts",
+		"sources: [{path: ., extraImages: {Pod/a: '{{ . }}'}}]":    ":1: Pod/a: KIND/NAME is an object",
 		"sources: [{path: ., images: none, extraImages: {a: b}}]":  ":1: sources: images: none skips the render",
 	} {
 		_, err := Load(saveFiles(t, t.TempDir(), "atoll.yaml", text))

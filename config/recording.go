@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -23,12 +25,23 @@ type Recording struct {
 	Rehearsed Rehearsed
 }
 
-// Rehearsed lists the charts that a rehearsal installed. A local chart has no Repo.
-type Rehearsed []Chart
+// Rehearsed lists what a rehearsal installed.
+type Rehearsed []Install
+
+// Install is a chart, which has no Repo if it is local, or else the image of an operator in plain manifests.
+type Install struct {
+	Chart
+	Image naming.Image
+}
+
+// HasImage reports whether an image is listed, by its full reference.
+func (r Rehearsed) HasImage(image string) bool {
+	return slices.ContainsFunc(r, func(in Install) bool { return in.Image.String() == image })
+}
 
 // Has reports whether a version of a chart is listed. A local chart has the zero repo.
 func (r Rehearsed) Has(repo naming.ChartRepo, name, version string) bool {
-	return slices.ContainsFunc(r, func(c Chart) bool { return c.Repo.ChartName(c.Name) == repo.ChartName(name) && c.Allows(version) })
+	return slices.ContainsFunc(r, func(c Install) bool { return c.Repo.ChartName(c.Name) == repo.ChartName(name) && c.Allows(version) })
 }
 
 // ParseRecording reads the text of a recording. read returns a file that it names, by
@@ -100,6 +113,12 @@ func (l *loader) recorded(decode decoder) decoder {
 
 func (l *loader) rehearsed(dst *Rehearsed) decoder {
 	return func(v value) error {
+		if v.node.Kind == yaml.ScalarNode {
+			var in Install
+			err := scalar(&in.Image, naming.ParseImage)(v)
+			*dst = append(*dst, in)
+			return err
+		}
 		var (
 			chart    Chart
 			versions []Chart
@@ -115,7 +134,7 @@ func (l *loader) rehearsed(dst *Rehearsed) decoder {
 		for _, item := range versions {
 			chart.Position = item.Position
 			chart.Versions = item.Versions
-			*dst = append(*dst, chart)
+			*dst = append(*dst, Install{Chart: chart})
 		}
 		return err
 	}

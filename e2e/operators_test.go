@@ -80,3 +80,19 @@ sources:
 	a.Exit(0, Args("verify"), "8 images are complete; 0 failures, 1 warning")
 	a.Exit(0, Args("images db"), "registry.example/agent:1.0.0", "registry.example/mine:1.0.0", "extraImages[0]")
 }
+
+func TestARecordingEndsTheWarningOfAnOperatorInPlainManifests(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	pushImages(up, "manager:1")
+	config := []string{standIns(up), "sources: [install.yaml]"}
+	a := New(t, config...)
+	files := controllerChart("db", "1.0.0").Files
+	a.Write("install.yaml", []byte(files["crds/db.yaml"]+"\n---\n"+files["templates/role.yaml"]+"\n"+files["templates/main.yaml"]))
+	Contains(t, a.Synced().Exit(1, Args("verify --strict")).Stderr, "Pod p may start images that no manifest shows", "Pod/p")
+
+	pullAsContainerd(a, "registry.example", "manager", "1")
+	a.Run("record", "-o", "seen.yaml")
+	a.Reload(config[0], "sources: [install.yaml, seen.yaml]")
+	a.Run("verify", "--strict")
+}

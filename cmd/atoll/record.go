@@ -149,6 +149,6 @@ func printRecording(c *cli.Context, file string, result *record.Result) error {
 			return
 		}
 		line(w, "%s: added %s, %s and %s, and %s as rehearsed", c.String("output"),
-			plural(len(r.Charts), "chart"), plural(len(r.Images), "image"), plural(len(r.Files), "file"), plural(len(r.Rehearsed), "chart"))
+			plural(len(r.Charts), "chart"), plural(len(r.Images), "image"), plural(len(r.Files), "file"), plural(len(r.Rehearsed), "entry"))
 	})
 }

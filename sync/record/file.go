@@ -149,6 +149,9 @@ func (f *File) covers(key string, e Entry) bool {
 	repo, _ := naming.ParseChartRepo(e.Repo) // a local chart has none
 	switch key {
 	case rehearsedKey:
+		if e.Image != "" {
+			return f.has.Rehearsed.HasImage(e.Image)
+		}
 		return f.has.Rehearsed.Has(repo, e.Name, e.Versions)
 	case chartsKey:
 		return slices.ContainsFunc(f.has.Charts, func(c config.Chart) bool {

@@ -99,6 +99,7 @@ func (g *gathering) online(ctx context.Context, pulls []store.NamedPull) error {
 	installs := slices.Concat(installsOf(sel, roots), g.tryCharts(ctx))
 	if g.Dropped.IsZero() { // what they started may be among the dropped
 		g.addRehearsed(installs)
+		g.addRehearsedOperators(sel.Operators())
 	}
 	return context.Cause(ctx)
 }

@@ -33,6 +33,10 @@ type (
 	File = site.WantedFile
 	// Note is a place that is unresolved, warned of or excused.
 	Note = site.Note
+	// Operator is a workload outside any chart that may start images which no manifest shows.
+	Operator = site.Operator
+	// Answer is an object that its source gives extraImages.
+	Answer = site.Answer
 	// Remote has the content that is not on this machine.
 	Remote = site.Remote
 )
@@ -108,6 +112,9 @@ func (r *Reading) fresh() []*Release {
 
 // Found returns all that has been found so far.
 func (r *Reading) Found() Found { return r.site.Found }
+
+// Operators returns those among the objects so far.
+func (r *Reading) Operators() []Operator { return r.site.Operators() }
 
 // Typed returns the release of one version of an entry under charts, to apply what that renders.
 func (r *Reading) Typed(ctx context.Context, chart config.Chart, version string) *Release {

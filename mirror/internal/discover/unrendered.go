@@ -25,7 +25,7 @@ func (s *chartScan) scanUnrendered(chart *render.Chart, extraImages []string) er
 			return fmt.Errorf("%s: %w; correct that template, or give the value that it reads", from, err)
 		}
 	}
-	unknown := s.installed.Operators(unitsOf(parts))
+	unknown := s.installed.Controllers(unitsOf(parts))
 	for _, part := range parts {
 		if operator, known := operators.OfChart(identify(part)); known {
 			s.scanOperator(chart, part, operator)

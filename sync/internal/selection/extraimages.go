@@ -34,7 +34,7 @@ func chartNameOf(release *source.Release) string {
 	return release.Chart.Name
 }
 
-// unusedExtraImages returns a warning for each name in a source's extraImages that none of its charts has.
+// unusedExtraImages returns a warning for each name in a source's extraImages that none of its charts and objects has.
 // While any place is unread, that may have it.
 func (sel *Selection) unusedExtraImages() (notes []source.Note) {
 	found := sel.reading.Found()
@@ -46,11 +46,21 @@ func (sel *Selection) unusedExtraImages() (notes []source.Note) {
 			used := slices.ContainsFunc(found.Releases, func(release *source.Release) bool {
 				return release.Source == in.Position && chartNameOf(release) == name
 			})
-			if !used {
-				err := problem.New("", "extraImages names %q, but the source installs no such chart", name).Fix("give the chart's own name, not its release's")
+			if !used && !slices.Contains(found.Answered, source.Answer{Source: in.Position, Object: name}) {
+				err := problem.New("", "extraImages names %q, which the source does not install", name).
+					Fix("give a chart's own name, not its release's, or an object's KIND/NAME")
 				notes = append(notes, source.Note{From: in.Position, Err: err})
 			}
 		}
 	}
 	return notes
+}
+
+// Operators returns those in the sources' plain manifests that no recording covers.
+func (sel *Selection) Operators() []source.Operator {
+	rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
+	isNew := func(image string) bool { return !rehearsed.HasImage(image) }
+	return slices.DeleteFunc(sel.reading.Operators(), func(operator source.Operator) bool {
+		return sel.Only != nil && operator.Release == nil || !slices.ContainsFunc(operator.Images, isNew)
+	})
 }

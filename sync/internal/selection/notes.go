@@ -44,6 +44,9 @@ func (sel *Selection) Tell(to *report.Collector) {
 	for _, note := range slices.Concat(found.Warnings, sel.unusedExtraImages()) {
 		to.Warn(note.From.String(), note.Err)
 	}
+	for _, operator := range sel.Operators() {
+		to.Warn(operator.From.String(), operator.Err)
+	}
 	for _, note := range found.Excused {
 		to.Excuse(note.From.String(), note.Err)
 	}

@@ -15,7 +15,7 @@ func (e *Entry) Rehearsed(version string) bool {
 	if e.Own != nil {
 		return len(e.rehearsed) > 0 && e.rehearsed.Has(naming.ChartRepo{}, mirror.NameOf(e.Own), version)
 	}
-	return slices.ContainsFunc(e.rehearsed, func(c config.Chart) bool {
+	return slices.ContainsFunc(e.rehearsed, func(c config.Install) bool {
 		return e.names.Chart(c.Repo, c.Name).Stored() == e.Ref.Stored() && c.Allows(version)
 	})
 }

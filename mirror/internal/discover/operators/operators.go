@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 )
 
@@ -48,6 +49,7 @@ type Operator struct {
 	Images    []Image    `json:"images"`
 	NotImages []Image    `json:"notImages"`
 	Complete  string     `json:"complete"`
+	Runs      []string   `json:"runs"`
 	Starts    []Unseen   `json:"starts"`
 	Resources []Resource `json:"resources"`
 }
@@ -136,6 +138,13 @@ func (o Operator) fits(chart Chart) bool {
 		o.Versions.Admits(chart.Version) &&
 		(len(o.Home) == 0 || slices.ContainsFunc(o.Home, linksTo)) &&
 		(len(o.Mentions) == 0 || slices.ContainsFunc(o.Mentions, chart.Mentions))
+}
+
+// IsComplete reports whether image is that of a controller whose manifests show all that it starts.
+func IsComplete(image string) bool {
+	ref, _ := naming.ParseImage(image) // what is no reference has no path
+	endsIn := func(path string) bool { return strings.HasSuffix("/"+ref.Path, "/"+path) }
+	return slices.ContainsFunc(all(), func(o Operator) bool { return slices.ContainsFunc(o.Runs, endsIn) })
 }
 
 // OfResource returns the templates for the objects of an API group and a kind.

@@ -24,6 +24,7 @@
 #
 #   Whether that is all. Give one of these two:
 #   complete: URL            the render and `images` show all, as can be seen there. The chart gets no warning.
+#   runs: [PATH]             optional, beside `complete`: nor do plain manifests whose controller's image has a path that ends so
 #   starts:                  what else it starts. The chart is complete where none of these holds.
 #     - what: PHRASE         ends the sentence "it starts images that no render shows: ..."
 #       if: PIPELINE         optional, as in {{ if PIPELINE }}: the values that this holds for
@@ -56,12 +57,14 @@
   mentions: [argoproj.io]
   # It applies your manifests, and builds no container of its own.
   complete: https://github.com/argoproj/argo-cd/tree/master/controller
+  runs: [argoproj/argocd]
 
 - name: Argo Rollouts
   charts: [argo-rollouts]
   mentions: [rollouts.argoproj.io]
   # Its ReplicaSets and Jobs are copies of your templates.
   complete: https://github.com/argoproj/argo-rollouts/tree/v1.9.0/rollout
+  runs: [argoproj/argo-rollouts]
 
 - name: Argo Workflows
   charts: [argo-workflows]
@@ -124,6 +127,7 @@
       source: https://github.com/cert-manager/cert-manager/blob/v1.10.0/cmd/controller/app/options/options.go
   # The controller starts only the ACME solver, whose image is one of its arguments since 1.11.
   complete: https://github.com/cert-manager/cert-manager/blob/v1.21.1/pkg/issuer/acme/http/pod.go
+  runs: [jetstack/cert-manager-controller]
 
 - name: Cilium
   charts: [cilium]
@@ -211,6 +215,7 @@
   mentions: [toolkit.fluxcd.io]
   # It applies your manifests, and builds no container of its own.
   complete: https://fluxcd.io/flux/components/
+  runs: [fluxcd/kustomize-controller, fluxcd/helm-controller, fluxcd/source-controller, fluxcd/notification-controller]
 
 - name: Flux Operator
   charts: [flux-operator]

@@ -26,6 +26,8 @@ func TestAnEntryTellsItsChartFromAStrangersAndSaysWhetherItIsComplete(t *testing
 		switch {
 		case len(o.Charts) == 0 && (len(o.Resources) == 0 || len(o.Images)+len(o.Starts) > 0 || o.Complete != ""):
 			t.Errorf("%s names no chart", o.Name)
+		case len(o.Runs) > 0 && o.Complete == "":
+			t.Errorf("%s has runs, and is not complete", o.Name)
 		case len(o.Charts) == 0:
 		case len(o.Home)+len(o.Mentions) == 0, slices.Contains(o.Home, ""), slices.Contains(o.Mentions, ""):
 			t.Errorf("%s needs home or mentions", o.Name)

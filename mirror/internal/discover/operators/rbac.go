@@ -6,13 +6,21 @@ import (
 	"strings"
 )
 
-// role is a Role or a ClusterRole. Namespaces are not told apart, since templates often leave them out.
+// reference names an object.
+type reference struct{ Kind, Name, Namespace string }
+
+// mayShareNamespace allows for templates that leave the namespace to Helm.
+func (r reference) mayShareNamespace(other reference) bool {
+	return r.Namespace == other.Namespace || r.Namespace == "" || other.Namespace == ""
+}
+
+// role is a Role or a ClusterRole.
 type role struct {
 	source string
 
 	Kind     string
 	Metadata struct {
-		Name   string
+		reference
 		Labels map[string]any
 	}
 	Rules []rule
@@ -34,12 +42,13 @@ func (r role) isForUsers() bool {
 type binding struct {
 	source string
 
-	RoleRef  struct{ Kind, Name string }
-	Subjects []struct{ Kind, Name string }
+	Metadata, RoleRef reference
+	Subjects          []reference
 }
 
 func (b binding) grants(r role) bool {
-	return b.RoleRef.Kind == r.Kind && b.RoleRef.Name == r.Metadata.Name
+	return b.RoleRef.Kind == r.Kind && b.RoleRef.Name == r.Metadata.Name &&
+		(r.Kind == "ClusterRole" || b.Metadata.mayShareNamespace(r.Metadata.reference))
 }
 
 // grantsAdmin reports whether it grants one of the cluster's own roles that may create workloads.
@@ -48,13 +57,13 @@ func (b binding) grantsAdmin() bool {
 }
 
 // accounts returns the service accounts among the subjects. A group of them is like one that no pod names.
-func (b binding) accounts() (names []string) {
+func (b binding) accounts() (accounts []reference) {
 	for _, subject := range b.Subjects {
 		if subject.Kind == "ServiceAccount" || strings.HasPrefix(subject.Name, "system:serviceaccount") {
-			names = append(names, subject.Name)
+			accounts = append(accounts, subject)
 		}
 	}
-	return names
+	return accounts
 }
 
 type rule struct {

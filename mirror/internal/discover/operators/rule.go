@@ -1,162 +1,130 @@
 package operators
 
 import (
-	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
 )
 
-// Install gathers what the general rule asks of objects that are installed together. By that rule,
-// an operator runs a pod, has custom resources, and may create workloads. The zero value is empty.
-type Install struct {
-	crds      []crd
-	roles     []role
-	bindings  []binding
-	workloads []workload
-}
-
-type crd struct{ source, group string }
-
-type workload struct {
-	scan.Object
-	account string
-	// passing means that it ends with the install or the test that runs it.
-	passing bool
-}
-
-// Note keeps what the rule needs of an object.
-func (in *Install) Note(object scan.Object) {
-	switch object.Kind() {
-	case "CustomResourceDefinition":
-		spec, _ := object.Fields["spec"].(map[string]any)
-		group, _ := spec["group"].(string)
-		in.crds = append(in.crds, crd{object.Source, group})
-	case "Role", "ClusterRole":
-		r := decode[role](object)
-		r.source = object.Source
-		in.roles = append(in.roles, r)
-	case "RoleBinding", "ClusterRoleBinding":
-		b := decode[binding](object)
-		b.source = object.Source
-		in.bindings = append(in.bindings, b)
-	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob":
-		in.workloads = append(in.workloads, workload{Object: object, account: accountOf(object)})
-	case "Pod", "Job":
-		in.workloads = append(in.workloads, workload{Object: object, account: accountOf(object), passing: object.IsHook()})
-	}
-}
-
-// decode leaves out the fields of a wrong type, for which a cluster would refuse the object.
-func decode[T any](object scan.Object) (typed T) {
-	text, _ := json.Marshal(object.Fields) // they came from JSON
-	_ = json.Unmarshal(text, &typed)
-	return typed
-}
-
-func accountOf(object scan.Object) string {
-	fields := object.Fields
-	for _, key := range []string{"spec", "jobTemplate", "spec", "template", "spec"} {
-		if inner, ok := fields[key].(map[string]any); ok {
-			fields = inner
-		}
-	}
-	for _, key := range []string{"serviceAccountName", "serviceAccount"} {
-		if name, _ := fields[key].(string); name != "" {
-			return name
-		}
-	}
-	return "default"
-}
-
 // Unit is a part of an install that is judged by itself: a chart less its subcharts, or a file.
 type Unit struct {
-	// Path is what the sources of its objects begin with.
+	// Path is the source of its objects, or a folder above that.
 	Path string
 	// HasCRDs means that it has some, even if none was noted.
 	HasCRDs bool
 }
 
-// Controller is the workload of a unit that the rule takes for an operator.
+// Controller is a workload that the general rule takes for an operator.
 type Controller struct {
-	Unit     string
-	Workload scan.Object
+	scan.Object
+	Unit string
 }
 
-// Operators returns a controller for each of units that the rule holds for. Parents stand before their subcharts.
-func (in *Install) Operators(units []Unit) (controllers []Controller) {
-	j := judge{Install: in, units: units}
+// Controllers applies the general rule: an operator runs a pod, has custom resources, and may create workloads.
+func (in *Install) Controllers(units []Unit) (controllers []Controller) {
+	j := newJudge(in, units)
 	for _, unit := range units {
-		own := j.workloadsOf(unit.Path)
-		if len(own) == 0 {
-			continue
+		rules := j.loose[unit.Path]
+		var creators []Controller
+		for _, w := range j.staying[unit.Path] {
+			rules = slices.Concat(rules, j.granted[w])
+			if slices.ContainsFunc(j.granted[w], rule.createsWorkloads) {
+				creators = append(creators, Controller{w.Object, unit.Path})
+			}
 		}
-		rules := j.rulesOf(unit.Path)
-		if slices.ContainsFunc(rules, rule.createsWorkloads) && (unit.HasCRDs || j.hasCustomResources(unit.Path, rules)) {
-			controllers = append(controllers, Controller{Unit: unit.Path, Workload: own[0].Object})
+		if len(creators) == 0 && len(j.staying[unit.Path]) > 0 && slices.ContainsFunc(rules, rule.createsWorkloads) {
+			creators = []Controller{{j.staying[unit.Path][0].Object, unit.Path}}
+		}
+		if len(creators) > 0 && (unit.HasCRDs || j.hasCustomResources(unit.Path, rules)) {
+			controllers = append(controllers, creators...)
 		}
 	}
 	return controllers
 }
 
+// judge has an install sorted by unit.
 type judge struct {
 	*Install
-	units []Unit
+	units     map[string]bool
+	staying   map[string][]*workload // by unit
+	byAccount map[string][]*workload // by its name
+	granted   map[*workload][]rule
+	// loose holds, by unit, the rules that no rendered pod has. They may be aggregated,
+	// bound by the operator itself, or for a pod that it starts.
+	loose map[string][]rule
 }
 
-func (j judge) unitOf(source string) string {
-	for _, unit := range slices.Backward(j.units) {
-		if isWithin(source, unit.Path) {
-			return unit.Path
+func newJudge(in *Install, units []Unit) *judge {
+	j := &judge{
+		Install: in, units: map[string]bool{}, staying: map[string][]*workload{}, byAccount: map[string][]*workload{},
+		granted: map[*workload][]rule{}, loose: map[string][]rule{},
+	}
+	for _, unit := range units {
+		j.units[unit.Path] = true
+	}
+	for i := range in.workloads {
+		w := &in.workloads[i]
+		j.byAccount[w.account.Name] = append(j.byAccount[w.account.Name], w)
+		if unit := j.unitOf(w.Source); !w.passing {
+			j.staying[unit] = append(j.staying[unit], w)
 		}
 	}
-	return ""
+	j.bindAll()
+	return j
 }
 
-func isWithin(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
-
-// workloadsOf returns those that stay.
-func (j judge) workloadsOf(unit string) []workload {
-	return slices.DeleteFunc(slices.Clone(j.workloads), func(w workload) bool { return w.passing || j.unitOf(w.Source) != unit })
-}
-
-// rulesOf returns what the workloads of a unit may do.
-func (j judge) rulesOf(unit string) (rules []rule) {
-	for _, r := range j.roles {
-		bindings := slices.DeleteFunc(slices.Clone(j.bindings), func(b binding) bool { return !b.grants(r) })
-		// One with no binding may be aggregated, or bound by the operator itself.
-		unbound := len(bindings) == 0 && !r.isForUsers() && j.unitOf(r.source) == unit
-		if unbound || slices.ContainsFunc(bindings, func(b binding) bool { return j.serves(b, unit) }) {
-			rules = append(rules, r.Rules...)
-		}
-	}
+func (j *judge) bindAll() {
+	byRole := map[string][]binding{}
 	for _, b := range j.bindings {
-		if b.grantsAdmin() && j.serves(b, unit) {
-			rules = append(rules, adminRule)
+		byRole[b.RoleRef.Name] = append(byRole[b.RoleRef.Name], b)
+		if b.grantsAdmin() {
+			j.bind(b, []rule{adminRule})
 		}
 	}
-	return rules
+	for _, r := range j.roles {
+		bindings := slices.DeleteFunc(slices.Clone(byRole[r.Metadata.Name]), func(b binding) bool { return !b.grants(r) })
+		for _, b := range bindings {
+			j.bind(b, r.Rules)
+		}
+		if len(bindings) == 0 && !r.isForUsers() {
+			j.addLoose(r.source, r.Rules)
+		}
+	}
 }
 
-// serves reports whether a binding is for a workload of the unit. So is one of its own for an
-// account that no rendered pod has, as a pod that the operator starts may.
-func (j judge) serves(b binding, unit string) bool {
+func (j *judge) bind(b binding, rules []rule) {
 	for _, account := range b.accounts() {
-		has := func(w workload) bool { return w.account == account }
-		if slices.ContainsFunc(j.workloadsOf(unit), has) || j.unitOf(b.source) == unit && !slices.ContainsFunc(j.workloads, has) {
-			return true
+		users := slices.DeleteFunc(slices.Clone(j.byAccount[account.Name]), func(w *workload) bool { return !w.account.mayShareNamespace(account) })
+		for _, w := range users {
+			j.granted[w] = append(j.granted[w], rules...)
+		}
+		if len(users) == 0 {
+			j.addLoose(b.source, rules)
 		}
 	}
-	return false
+}
+
+func (j *judge) addLoose(source string, rules []rule) {
+	unit := j.unitOf(source)
+	j.loose[unit] = append(j.loose[unit], rules...)
+}
+
+func (j *judge) unitOf(source string) string {
+	for !j.units[source] && source != path.Dir(source) {
+		source = path.Dir(source)
+	}
+	return source
 }
 
 // hasCustomResources counts another unit's CRDs only if that has no controller for them.
-func (j judge) hasCustomResources(unit string, rules []rule) bool {
+func (j *judge) hasCustomResources(unit string, rules []rule) bool {
 	for _, c := range j.crds {
 		owner := j.unitOf(c.source)
-		reaches := slices.ContainsFunc(rules, func(r rule) bool { return allows(r.APIGroups, c.group) })
-		if owner == unit || (isWithin(owner, unit) || reaches) && len(j.workloadsOf(owner)) == 0 {
+		near := path.Dir(owner) == path.Dir(unit) || strings.HasPrefix(unit, owner+"/")
+		reaches := slices.ContainsFunc(rules, func(r rule) bool { return slices.Contains(r.APIGroups, c.group) || near && allows(r.APIGroups) })
+		if owner == unit || (reaches || strings.HasPrefix(owner, unit+"/")) && len(j.staying[owner]) == 0 {
 			return true
 		}
 	}

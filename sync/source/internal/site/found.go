@@ -22,7 +22,16 @@ type Found struct {
 	// Rehearsed is complete once the sources are open, before any release is read.
 	Rehearsed config.Rehearsed
 
+	// Answered are the objects that their sources give extraImages.
+	Answered []Answer
+
 	Unresolved, Warnings, Excused []Note
+}
+
+// Answer is an object's KIND/NAME, and the entry of its source.
+type Answer struct {
+	Source config.Position
+	Object string
 }
 
 // Image is one that a source names outside any chart.

@@ -38,9 +38,7 @@ func (s *Scope) addImagesOf(o *Object) {
 	for _, reason := range found.Invalid {
 		s.addInvalidImage(o.Origin, quotedIn(reason))
 	}
-	if found.Unseen {
-		s.Warn(o.Origin, problem.New("", "its fields do not tell which image its operator starts").Fix("give it a version, or list that image under images"))
-	}
+	s.addUnseen(o, found)
 	if len(found.Installers) > 0 && !s.Excuses(o.Origin) {
 		for _, fields := range found.Installers {
 			s.Apply(NewObject(fields, o.Origin))

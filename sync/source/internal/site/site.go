@@ -12,6 +12,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
@@ -48,6 +49,9 @@ type Site struct {
 	told    map[string]bool // all that is in Found
 	used    map[string]bool // the objects that a lookup has returned, by useKey
 	queue   queue
+
+	manifests mirror.Manifests
+	workloads map[mirror.Workload]workload
 }
 
 // New returns an empty site. remote may be nil.
@@ -56,6 +60,7 @@ func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
 		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
 		tops: map[string]map[Ref]bool{}, used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
+		workloads: map[mirror.Workload]workload{},
 	}
 }
 

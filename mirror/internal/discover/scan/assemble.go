@@ -26,26 +26,39 @@ func (r reference) String() string {
 
 func hasVersion(ref string) bool { return strings.ContainsAny(path.Base(ref), ":@") }
 
-// imageSetting scans a setting that holds the name of an image. A guessed prefix never
-// takes the place of a name that may exist as it stands.
+// imageSetting scans a setting that holds the name of an image.
 func (s *Scanner) imageSetting(g siblings, one setting, stem name, needsTag bool) {
 	ref, ok := g.assemble(one, stem, needsTag)
-	// A switched-off section's name may lack a part that the operator adds. Nothing pulls it.
-	if !ok || g.off && !hasVersion(one.value) {
+	whole := hasVersion(one.value)
+	// Nothing pulls the image of a section that is switched off, and the operator may add a part to it.
+	if !ok || g.off && !whole {
 		return
 	}
 	at := one.at
 	at.hint = isImage
 	at.guessed = at.guessed || ref.guessed
-	prefixed := ref
-	prefixed.path = g.guessPrefix(ref.path, stem)
-	if prefixed.path == "" && hasVersion(one.value) || !s.isFragment(ref.path) {
+	if prefixed := g.guessPrefix(ref.path, stem); prefixed != "" {
+		s.considerBoth(ref, prefixed, at)
+	} else if whole || !s.isFragment(ref.path) {
 		s.consider(ref.String(), at)
 	}
-	if prefixed.path != "" && (hasVersion(ref.String()) || strings.Contains(ref.path, "/")) && !s.mayHoldSecret(ref.String(), at) {
-		at.guessed = true
-		s.consider(prefixed.String(), at)
+}
+
+// considerBoth scans a name with a guessed prefix, and without it if it may exist so.
+func (s *Scanner) considerBoth(ref reference, prefixed string, at place) {
+	spelled := ref.String()
+	if !s.isFragment(ref.path) {
+		doubted := at
+		doubted.otherOwner = path.Dir(prefixed)
+		s.consider(spelled, doubted)
 	}
+	loneWord := !hasVersion(spelled) && !strings.Contains(spelled, "/")
+	if loneWord || s.mayHoldSecret(spelled, at) {
+		return
+	}
+	ref.path = prefixed
+	at.guessed = true
+	s.consider(ref.String(), at)
 }
 
 // isFragment reports whether ref can only be a part of a name. The user may know better.

@@ -56,10 +56,10 @@ func (g siblings) noteClue(one setting) {
 		return
 	case isTag || one.name.has("image"):
 		found.tag = one.value
-		found.owner = g.ownerOf(stem)
+		found.owner = g.directory(stem)
 	default:
 		found.version = one.value
-		found.owner = g.ownerOf(stem)
+		found.owner = g.directory(stem)
 	}
 	g.clues[key] = found
 }
@@ -88,8 +88,8 @@ func (g siblings) isFront(repository string, stem name) bool {
 	return !ok || holdsNoImage(image) || g.imageName(stem) != "" || stem.specific() == "" && !g.hasTagSetting(stem)
 }
 
-// ownerOf returns the directory of the image with a stem, or "" if there is none.
-func (g siblings) ownerOf(stem name) string {
+// directory returns that of the image with a stem, or "" if there is none.
+func (g siblings) directory(stem name) string {
 	if ref := cmp.Or(g.imageName(stem), g.part(stem, "repository", "repo")); ref != "" {
 		return path.Dir(ref)
 	}

@@ -52,6 +52,8 @@ var guessTests = []struct{ name, manifest, want string }{
 	{"a parent that is an image", `{repository: quay.io/a/b, tag: "1.0", x: {image: c}, z: {image: d/e}}`, "quay.io/a/b:1.0 d/e:latest"},
 	{"an official image below them", `{registry: quay.io/a, tag: "1.0", x: {image: busybox}}`, "library/busybox:latest"},
 	{"a name that may exist without it", `{registry: quay.io, x: {image: "a/b:1"}}`, "a/b:1 quay.io/a/b:1?"},
+	{"a prefix that a pod bears out", `{registry: quay.io, x: {image: "a/b:1"}, containers: [{image: "quay.io/a/c:1"}]}`, "quay.io/a/b:1?"},
+	{"pods with it and without", `{registry: quay.io, x: {image: "a/b:1"}, containers: [{image: "quay.io/a/c:1"}, {image: "a/d:1"}]}`, "a/b:1 quay.io/a/b:1?"},
 	{"tag in a parent", `{tag: v1.2, x: {image: quay.io/a/b}}`, "quay.io/a/b:v1.2?"},
 	{"tag that is no release", `{tag: production, x: {image: quay.io/a/b}}`, "quay.io/a/b:latest"},
 	{"version in a parent", `{version: "8.1", x: {image: {repository: a/b}}, z: {image: a/c}}`, "a/b:8.1? a/c:latest"},

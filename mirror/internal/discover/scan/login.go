@@ -31,8 +31,8 @@ func (s *Scanner) take(ref string, image naming.Image, kind Kind, at place) {
 		if host(ref) != "" {
 			s.candidates = append(s.candidates, candidate{image, kind, at})
 		}
-	case image.Reference() == "" && !at.draft && !at.runs:
-		s.untagged = append(s.untagged, candidate{image, kind, at})
+	case isDoubtful(image, at):
+		s.doubtful = append(s.doubtful, candidate{image, kind, at})
 	default:
 		s.add(image, kind, at)
 	}

@@ -66,7 +66,7 @@ type Scanner struct {
 	values     userValues
 	logins     map[string]bool // in lower case
 	candidates []candidate     // images only if their hosts turn out to be registries
-	untagged   []candidate
+	doubtful   []candidate
 	inSecrets  map[naming.Image]bool // all that looked like an image there
 }
 

@@ -84,9 +84,9 @@ type candidate struct {
 
 // settle adds the candidates whose hosts are known by now. A later pod may yet vouch for the others.
 func (s *Scanner) settle() {
-	s.settleUntagged()
+	s.settleDoubtful()
 	if s.originals != nil {
-		s.originals.settleUntagged()
+		s.originals.settleDoubtful()
 	}
 	hosts := slices.Clone(s.Hosts)
 	for image, found := range s.found {

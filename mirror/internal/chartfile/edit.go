@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/atoll/atoll/config/yamledit"
 )
 
 var errEntangled = errors.New("a repository or digest cannot be changed without changing something else; write it out as a plain value of its own, with no anchor or tag")
@@ -18,7 +20,7 @@ func digestField(root *yaml.Node) *yaml.Node { return lookup(root, "digest") }
 
 func repositoryField(dependency int) field {
 	return func(root *yaml.Node) *yaml.Node {
-		list := follow(lookup(root, "dependencies"))
+		list := yamledit.Follow(lookup(root, "dependencies"))
 		if list == nil || dependency >= len(list.Content) {
 			return nil
 		}
@@ -34,8 +36,7 @@ type assignment struct {
 
 // edit decodes data as Helm does, lets mutate change the result and say what it
 // changed, and makes the same changes to the text. It returns only text that
-// Helm reads as exactly the mutated value. That check also tells whether the
-// new values can keep the style of the old ones, or need double quotes.
+// Helm reads as exactly the mutated value.
 func edit[T any](data []byte, mutate func(*T) []assignment) ([]byte, error) {
 	var want T
 	if err := decode(data, &want); err != nil {
@@ -45,33 +46,26 @@ func edit[T any](data []byte, mutate func(*T) []assignment) ([]byte, error) {
 	if len(assignments) == 0 {
 		return data, nil
 	}
-	doc, err := parseDocument(data)
+	doc, err := yamledit.Parse(data)
 	if err != nil {
 		return nil, err
 	}
 	values := map[*yaml.Node]string{}
 	for _, a := range assignments {
-		node := a.field(doc.root)
+		node := a.field(doc.Root)
 		if node == nil {
 			return nil, errEntangled
 		}
 		values[node] = a.value
 	}
-	for _, style := range []quoting{keepStyle, doubleQuote} {
+	out, ok := doc.ReplaceIf(values, func(out []byte) bool {
 		var got T
-		if out, ok := doc.with(values, style); ok && decode(out, &got) == nil && reflect.DeepEqual(got, want) {
-			return out, nil
-		}
+		return decode(out, &got) == nil && reflect.DeepEqual(got, want)
+	})
+	if !ok {
+		return nil, errEntangled
 	}
-	return nil, errEntangled
-}
-
-// follow returns the node that an alias stands for, and any other node as it is.
-func follow(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+	return out, nil
 }
 
 // lookup returns the value that Helm takes for a key, or nil. Of equal keys the
@@ -97,7 +91,7 @@ type pair struct {
 // the keys before it.
 func pairs(node *yaml.Node) []pair {
 	var all []pair
-	switch node = follow(node); node.Kind {
+	switch node = yamledit.Follow(node); node.Kind {
 	case yaml.SequenceNode:
 		for _, merged := range slices.Backward(node.Content) {
 			all = append(all, pairs(merged)...)
@@ -107,20 +101,11 @@ func pairs(node *yaml.Node) []pair {
 			if key, value := entry[0], entry[1]; key.Tag == "!!merge" {
 				all = append(all, pairs(value)...)
 			} else {
-				all = append(all, pair{follow(key).Value, value})
+				all = append(all, pair{yamledit.Follow(key).Value, value})
 			}
 		}
 	}
 	return all
-}
-
-// walk visits a node and all below it in the order of the text, without
-// following aliases.
-func walk(node *yaml.Node, visit func(*yaml.Node)) {
-	visit(node)
-	for _, child := range node.Content {
-		walk(child, visit)
-	}
 }
 
 // expandedSize is about the length of a document with its aliases written out.

@@ -10,7 +10,11 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/config/yamledit"
 )
+
+const utf8BOM = "\uFEFF"
 
 // manifest is a file that lists dependencies: Chart.yaml, requirements.yaml or
 // the lock of either.
@@ -30,11 +34,11 @@ func (m manifest) check(used *usage) error {
 	if !bytes.Contains(m.data, []byte("&")) || !bytes.Contains(m.data, []byte("*")) {
 		return nil
 	}
-	doc, err := parseDocument(m.data)
+	doc, err := yamledit.Parse(m.data)
 	if err != nil {
 		return err
 	}
-	size := expandedSize(doc.root)
+	size := expandedSize(doc.Root)
 	if size > maxManifestSize {
 		return errManifestTooLarge
 	}
@@ -49,7 +53,7 @@ func decode[T any](data []byte, into *T) error {
 		return nil
 	}
 	// The parser names no line for these.
-	text, _ := encodingOf(data).NewDecoder().Bytes(data)
+	text, _ := yamledit.EncodingOf(data).NewDecoder().Bytes(data)
 	if i := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }); i >= 0 {
 		line := bytes.Count(text[:i], []byte("\n")) + 1
 		return fmt.Errorf("line %d has a byte that is not UTF-8 text, which Helm cannot read (%w); save the file as UTF-8", line, err)

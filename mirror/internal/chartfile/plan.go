@@ -4,13 +4,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/atoll/atoll/config/yamledit"
 )
 
 // DirPlan is what rewriting a chart folder would do.
 type DirPlan struct {
 	// Edits holds only the files that change.
-	Edits []Edit
+	Edits []yamledit.Edit
 	// Needs is as in [Chart], and names the repositories as they were before.
 	Needs []Need
 	// StaleLocks holds the paths of locks that do not match their dependencies.
@@ -18,12 +18,6 @@ type DirPlan struct {
 	StaleLocks []string
 
 	dir string
-}
-
-// Edit is the new content of one file.
-type Edit struct {
-	Path    string // relative to the chart folder, with slashes
-	Content []byte
 }
 
 // PlanDir is [Rewrite] for an unpacked chart and its subchart folders, and
@@ -44,7 +38,7 @@ func PlanDir(dir string, to Rule) (*DirPlan, error) {
 	}
 	plan := &DirPlan{Needs: root.needs(), StaleLocks: root.staleLocks(), dir: dir}
 	for _, c := range changes {
-		plan.Edits = append(plan.Edits, Edit{Path: c.file.name, Content: c.data})
+		plan.Edits = append(plan.Edits, yamledit.Edit{Path: c.file.name, Content: c.data})
 	}
 	return plan, nil
 }
@@ -55,18 +49,5 @@ func leadsToManifest(name string) bool {
 	return isManifest(name) || name == chartsFolder || inCharts && !isArchive(entry)
 }
 
-// Apply writes the edits, each atomically and with the file's old mode. It
-// writes to the target of a symbolic link, and leaves the link.
-func (p *DirPlan) Apply() error {
-	for _, e := range p.Edits {
-		target, err := filepath.EvalSymlinks(filepath.Join(p.dir, filepath.FromSlash(e.Path)))
-		if err != nil {
-			return err
-		}
-		// WriteFile takes the mode from the file that it replaces.
-		if err := renameio.WriteFile(target, e.Content, 0o644, renameio.WithTempDir(filepath.Dir(target))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// Apply writes the edits.
+func (p *DirPlan) Apply() error { return yamledit.Write(p.dir, p.Edits) }

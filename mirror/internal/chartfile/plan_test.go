@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/atoll/atoll/config/yamledit"
 )
 
 func contentOf(location ...string) string {
@@ -29,11 +31,11 @@ func TestPlanDirEditsOwnFilesAndSubchartFoldersOnce(t *testing.T) {
 	plan := must(PlanDir(dir, toMirror))
 
 	asArchive := filesOf(rewritten(t, files{"Chart.yaml": chart["Chart.yaml"], "Chart.lock": chart["Chart.lock"]}.archive(), toMirror))
-	wantEqual(t, []Edit{
-		{"Chart.lock", []byte(asArchive["Chart.lock"])},
-		{"Chart.yaml", []byte(mirroredText(dependentChart))},
-		{"charts/a/charts/b/Chart.lock", []byte(mirroredText(staleLock))},
-		{"charts/a/charts/b/Chart.yaml", []byte(mirroredText(dependentChart))},
+	wantEqual(t, []yamledit.Edit{
+		{Path: "Chart.lock", Content: []byte(asArchive["Chart.lock"])},
+		{Path: "Chart.yaml", Content: []byte(mirroredText(dependentChart))},
+		{Path: "charts/a/charts/b/Chart.lock", Content: []byte(mirroredText(staleLock))},
+		{Path: "charts/a/charts/b/Chart.yaml", Content: []byte(mirroredText(dependentChart))},
 	}, plan.Edits)
 	wantEqual(t, []Need{
 		{Name: "db", Repository: upstream, Constraint: "1.x", LockedRepository: upstream, Version: "1.2.0"},

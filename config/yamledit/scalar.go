@@ -1,4 +1,4 @@
-package chartfile
+package yamledit
 
 import (
 	"encoding/base64"

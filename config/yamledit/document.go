@@ -1,4 +1,4 @@
-package chartfile
+package yamledit
 
 import (
 	"bytes"
@@ -17,32 +17,35 @@ const (
 	whitespace = " \t" + lineBreaks
 )
 
-// document is a YAML file whose nodes can be found in its text.
-type document struct {
+// Document is a YAML file whose nodes can be found in its text.
+type Document struct {
+	// Root is that of the file's first document.
+	Root *yaml.Node
+
 	text     string            // in UTF-8, with any byte order mark
 	encoding encoding.Encoding // of the file
-	root     *yaml.Node
 }
 
-func parseDocument(data []byte) (*document, error) {
-	doc := &document{encoding: encodingOf(data), root: new(yaml.Node)}
+// Parse reads a file in UTF-8 or UTF-16.
+func Parse(data []byte) (*Document, error) {
+	doc := &Document{encoding: EncodingOf(data), Root: new(yaml.Node)}
 	text, err := doc.encoding.NewDecoder().Bytes(data)
 	if err != nil {
 		return nil, err
 	}
 	doc.text = string(text)
-	if err := yaml.Unmarshal(bytes.TrimLeft(text, utf8BOM), doc.root); err != nil {
+	if err := yaml.Unmarshal(bytes.TrimLeft(text, utf8BOM), doc.Root); err != nil {
 		return nil, err
 	}
-	if doc.root.Kind == yaml.DocumentNode {
-		doc.root = doc.root.Content[0]
+	if doc.Root.Kind == yaml.DocumentNode {
+		doc.Root = doc.Root.Content[0]
 	}
 	return doc, nil
 }
 
-// encodingOf tells UTF-16, which Windows PowerShell writes and Helm reads, by
+// EncodingOf tells UTF-16, which Windows PowerShell writes and Helm reads, by
 // its byte order mark.
-func encodingOf(data []byte) encoding.Encoding {
+func EncodingOf(data []byte) encoding.Encoding {
 	switch {
 	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
@@ -55,11 +58,11 @@ func encodingOf(data []byte) encoding.Encoding {
 
 // with returns the file with new values for some scalars and aliases. It
 // reports false if the text is not what the nodes promise.
-func (d *document) with(values map[*yaml.Node]string, style quoting) ([]byte, bool) {
+func (d *Document) with(values map[*yaml.Node]string, style quoting) ([]byte, bool) {
 	var out strings.Builder
 	at := cursor{text: d.text, offset: len(d.text) - len(strings.TrimLeft(d.text, utf8BOM)), line: 1, column: 1}
 	copied, ok := 0, true
-	walk(d.root, func(node *yaml.Node) {
+	Walk(d.Root, func(node *yaml.Node) {
 		value, style, replace := replacement(node, values, style)
 		if !replace || !ok {
 			return

@@ -22,6 +22,7 @@ type OnDemand struct {
 type pattern struct {
 	host    string   // a glob over canonical hosts
 	path    string   // a glob over the rest of the name
+	spelled string   // path as the user wrote it, less its escapes, for plain files
 	written []string // the segments of path before its first wildcard, as the user spelled them
 }
 
@@ -102,8 +103,12 @@ func splitName(name string) (host, rest string) {
 
 func (p pattern) matches(name string) bool {
 	host, rest := splitName(name)
-	return doublestar.MatchUnvalidated(p.host, host) &&
-		(p.path == "" || doublestar.MatchUnvalidated(p.path, rest) || doublestar.MatchUnvalidated(p.path+"/**", rest))
+	return doublestar.MatchUnvalidated(p.host, host) && covers(p.path, rest)
+}
+
+// covers reports whether glob matches path or a folder above it.
+func covers(glob, path string) bool {
+	return glob == "" || doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
 }
 
 func (l *loader) onDemand(v value) error {
@@ -134,7 +139,7 @@ func parsePattern(s string) (pattern, error) {
 	if literal < 0 {
 		literal = len(segments)
 	}
-	p := pattern{host: naming.Host(host), written: segments[:literal]}
+	p := pattern{host: naming.Host(host), spelled: unescapedSegments(rest), written: segments[:literal]}
 	mapped := naming.Join("", strings.Join(p.written, "/")) + "/" + strings.ToLower(strings.Join(segments[literal:], "/"))
 	if p.path = strings.Trim(mapped, "/"); p.path == "" && rest != "" {
 		return pattern{}, fmt.Errorf("%q has a path with no letter or digit; write the host alone to allow all of it", s)

@@ -9,6 +9,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // A source can name content that is elsewhere: a Git repository, a file or an OCI artifact. For each,
@@ -35,6 +36,9 @@ func (a *Archives) cacheFolder(name string) string {
 // A host that the user names is listed.
 func (s *Session) viaURL(u *url.URL, namedBy string) upstream.Via {
 	via := s.via(namedBy)
+	if namedBy == "" && s.origin == store.PulledThrough {
+		return via // a client names it, and not the user
+	}
 	host := naming.URLHost(u)
 	if namedBy == "" {
 		s.ListHost(host)

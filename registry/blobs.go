@@ -2,10 +2,8 @@ package registry
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -74,14 +72,7 @@ func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, 
 	}
 	defer arriving.Close()
 	setBlobHeaders(w, d, layerType)
-	if strings.Contains(r.Header.Get("Range"), ",") {
-		r.Header.Del("Range") // ServeContent would read for several ranges from another goroutine
-	}
-	relay := &relay{ReadSeeker: arriving, response: http.NewResponseController(w)}
-	http.ServeContent(w, r, "", time.Time{}, relay)
-	if relay.err != nil {
-		panic(http.ErrAbortHandler) // the only way to break off a response on every protocol
-	}
+	sendArriving(w, r, arriving)
 	return nil
 }
 
@@ -129,23 +120,6 @@ func setBlobHeaders(w http.ResponseWriter, d digest.Digest, mediaType string) {
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Docker-Content-Digest", d.String())
 	w.Header().Set("Etag", `"`+d.String()+`"`)
-}
-
-// relay reads a blob that is still arriving. It sends on what it has before it waits
-// for more, and keeps the error that ServeContent drops.
-type relay struct {
-	io.ReadSeeker
-	response *http.ResponseController
-	err      error
-}
-
-func (r *relay) Read(p []byte) (int, error) {
-	_ = r.response.Flush() // a client that has left fails the next write
-	n, err := r.ReadSeeker.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		r.err = err
-	}
-	return n, err
 }
 
 func (h *handler) deleteBlob(w http.ResponseWriter, r *http.Request, at location, reference string) error {

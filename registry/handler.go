@@ -1,5 +1,5 @@
-// Package registry serves a store over HTTP, both as an OCI registry and as Helm chart
-// repositories.
+// Package registry serves a store over HTTP: as an OCI registry, as Helm chart
+// repositories, and as plain files.
 package registry
 
 import (
@@ -40,21 +40,26 @@ type handler struct {
 	cfg     *config.Config
 	indexes *helmindex.Cache
 	names   *cache.Cache[askedName, location]
+	files   *cache.Cache[string, askedFile]
 }
 
-// NewHandler returns a handler for /v2/ and for the Helm routes, which may have any other path.
+// NewHandler returns a handler for /v2/, and for the Helm routes and plain files, which may have any other path.
 func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if opts.Upstream == nil {
 		opts.Upstream = NoUpstream{}
 	}
-	return &handler{Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(), names: cache.New[askedName](cachedNames, cache.One[location])}
+	return &handler{
+		Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(),
+		names: cache.New[askedName](cachedNames, cache.One[location]),
+		files: cache.New[string](cachedNames, cache.One[askedFile]),
+	}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if r.URL.Path != "/v2" && !strings.HasPrefix(r.URL.Path, "/v2/") {
-		if err := h.answer(w, r, (*handler).serveHelm); err != nil {
+		if err := h.answer(w, r, (*handler).servePath); err != nil {
 			refusal := h.explain(r, err)
 			http.Error(w, refusal.message, refusal.status)
 		}

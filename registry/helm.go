@@ -3,7 +3,6 @@ package registry
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"path"
@@ -17,32 +16,43 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
+const indexFile = "index.yaml"
+
 // serveHelm answers /PATH/index.yaml, /PATH/NAME-VERSION.tgz and the .prov beside it.
 func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
-	if !reads(r) {
-		w.Header().Set("Allow", "GET, HEAD")
-		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
-	}
-	folder, file := path.Split(r.URL.Path)
-	at := h.view(r, strings.Trim(folder, "/"))
-	at.repo = naming.Folder(at.repo)
-	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
+	_, file := path.Split(r.URL.Path)
+	at := h.folderOf(r)
 	if at.repo != "" && !naming.Valid(at.repo) {
 		return refuse(http.StatusNotFound, codeNameUnknown, "there is no chart repository at this path")
 	}
-	if file == "index.yaml" {
+	if file == indexFile {
 		return h.serveIndex(w, r, at)
 	}
-	file, provenance := strings.CutSuffix(file, ".prov")
-	if stem, ok := strings.CutSuffix(file, ".tgz"); ok {
+	if stem, provenance, ok := chartFile(file); ok {
 		return orNotFound(h.serveArchive(w, r, at, stem, provenance), codeManifestUnknown, "there is no %q%s", r.URL.Path, at.hint())
 	}
-	return refuse(http.StatusNotFound, codeNameUnknown, "there is nothing at this path; a chart repository answers PATH/index.yaml")
+	return refuse(http.StatusNotFound, codeNameUnknown, "there is nothing at this path; a chart repository answers PATH/index.yaml, and a file is at /HOST/PATH")
+}
+
+// folderOf returns the chart repository that r asks for a file.
+func (h *handler) folderOf(r *http.Request) location {
+	folder, _ := path.Split(r.URL.Path)
+	at := h.view(r, strings.Trim(folder, "/"))
+	at.repo = naming.Folder(at.repo)
+	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
+	return at
+}
+
+// chartFile reads a name such as STEM.tgz or STEM.tgz.prov.
+func chartFile(name string) (stem string, provenance, ok bool) {
+	name, provenance = strings.CutSuffix(name, ".prov")
+	stem, ok = strings.CutSuffix(name, ".tgz")
+	return stem, provenance, ok
 }
 
 func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
-	c, m, err := h.servedArchive(r.Context(), folder, stem)
-	if !provenance {
+	c, m, err := h.servedArchive(r, folder, stem)
+	if !provenance && (err == nil || h.missesChart(r)) {
 		h.noteArchive(r, c, m, err)
 	}
 	if err != nil {
@@ -57,8 +67,9 @@ func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder lo
 }
 
 // servedArchive returns the manifest that this client gets for the chart whose file is called stem.
-func (h *handler) servedArchive(ctx context.Context, folder location, stem string) (reading, *store.Manifest, error) {
-	c, d, err := h.findChart(ctx, folder, stem)
+func (h *handler) servedArchive(r *http.Request, folder location, stem string) (reading, *store.Manifest, error) {
+	ctx := r.Context()
+	c, d, err := h.findChart(r, folder, stem)
 	if err != nil {
 		return c, nil, err
 	}
@@ -82,7 +93,8 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 
 // findChart returns the chart whose file is called stem, from the store or else the upstream.
 // With an error it returns the likeliest reading, if there is any.
-func (h *handler) findChart(ctx context.Context, folder location, stem string) (reading, digest.Digest, error) {
+func (h *handler) findChart(r *http.Request, folder location, stem string) (reading, digest.Digest, error) {
+	ctx := r.Context()
 	candidates := readings(folder, stem)
 	for _, c := range candidates {
 		contents, err := h.store.Contents(ctx, c.at.repo)
@@ -101,6 +113,9 @@ func (h *handler) findChart(ctx context.Context, folder location, stem string) (
 		}
 		d, err := h.resolve(ctx, c.at, naming.Tag(c.version)) // the upstream may have better
 		return c, d, err
+	}
+	if h.cfg.Offline && !h.missesChart(r) {
+		return reading{}, "", store.ErrNotFound
 	}
 	h.pulled(folder, PullChart, false)
 	var failure, absence error

@@ -51,8 +51,7 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 	if err != nil {
 		return source, err
 	}
-	configured := slices.ContainsFunc(h.cfg.RepoCharts(), func(c config.Chart) bool { return c.Repo.Name() == at.repo })
-	if len(repos) == 0 && !configured && upstreamErr != nil {
+	if len(repos) == 0 && !h.configuresFolder(at.repo) && upstreamErr != nil {
 		return source, upstreamErr
 	}
 	for _, repo := range repos {
@@ -63,6 +62,10 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 		source.Charts = append(source.Charts, contents.Without(h.unlisted).Charts...)
 	}
 	return source, nil
+}
+
+func (h *handler) configuresFolder(folder string) bool {
+	return slices.ContainsFunc(h.cfg.RepoCharts(), func(c config.Chart) bool { return c.Repo.Name() == folder })
 }
 
 // unlisted reports whether a client fetched c before the config took charge of its chart.

@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -67,6 +68,7 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	if contents = contents.Without(h.unlisted); len(offered) == 0 {
 		return contents.ListedTags, nil
 	}
+	offered = slices.DeleteFunc(slices.Clone(offered), naming.FileTag)
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(contents.ListedTags, offered)))), nil
 }
 

@@ -81,7 +81,7 @@ func checkReference(reference string) (err error) {
 
 // resolve returns the stored manifest that a valid reference stands for, before any rewriting.
 func (h *handler) resolve(ctx context.Context, at location, reference string) (digest.Digest, error) {
-	if !at.mirrored {
+	if !at.mirrored || naming.FileTag(reference) { // no registry has a say in what a file holds
 		return h.resolveStored(ctx, at, reference)
 	}
 	d, upstreamErr := h.Upstream.Manifest(ctx, at.repo, reference)

@@ -27,6 +27,7 @@ const (
 	PullManifest PullKind = "manifest"
 	PullBlob     PullKind = "blob"
 	PullChart    PullKind = "chart"
+	PullFile     PullKind = "file"
 )
 
 func (h *handler) pulled(at location, kind PullKind, stored bool) {
@@ -46,7 +47,7 @@ func (h *handler) pullingManifest(ctx context.Context, at location, reference st
 
 // noteManifest remembers a request for a manifest, which was answered with m or with err.
 func (h *handler) noteManifest(r *http.Request, at location, reference string, m *store.Manifest, err error) {
-	if !at.mirrored || err == nil && m.Subject != nil || err != nil && checkReference(reference) != nil {
+	if !at.mirrored || naming.FileTag(reference) || err == nil && m.Subject != nil || err != nil && checkReference(reference) != nil {
 		return
 	}
 	request := store.Request{Head: r.Method == http.MethodHead, UserAgent: r.UserAgent()}
@@ -71,6 +72,24 @@ func (h *handler) noteArchive(r *http.Request, c reading, m *store.Manifest, err
 	if c.at.mirrored && naming.ValidTag(pull.Reference) {
 		h.note(store.Request{NamedPull: pull}, err)
 	}
+}
+
+// noteFile is noteManifest for a plain file. Where its path could be a chart's too, only one of the two is remembered.
+func (h *handler) noteFile(r *http.Request, file askedFile, err error) {
+	if !file.mirrored || err != nil && file.likeChart && h.missesChart(r) {
+		return
+	}
+	h.note(requestFor(store.PulledName{File: file.name.String()}), err)
+	if err != nil {
+		return
+	}
+	for _, c := range ChartsAt(file.name) {
+		h.note(requestFor(store.PulledName{Repo: c.Repo, Reference: naming.Tag(c.Version)}), store.ErrNotFound)
+	}
+}
+
+func requestFor(name store.PulledName) store.Request {
+	return store.Request{NamedPull: store.NamedPull{PulledName: name}}
 }
 
 // fromHelm also holds for Flux and Argo CD, which fetch charts with Helm's code.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -24,6 +25,9 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	m, err := readManifest(w, r, want)
 	if err != nil {
 		return err
+	}
+	if _, isFile := m.File(); (isFile || at.mirrored) && slices.ContainsFunc(tags, naming.FileTag) {
+		return refuse(http.StatusForbidden, codeDenied, "such a tag stands for a plain file, which no client may push; list the file under files in the config, or choose another tag")
 	}
 	defer h.store.Hold(m.Digests()...)()
 	if err := h.checkParts(ctx, at.repo, m); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -41,6 +42,10 @@ type Upstream interface {
 
 	// Charts returns the charts that clients may fetch directly under path.
 	Charts(ctx context.Context, path string) (Listing, error)
+
+	// File opens a plain file as it arrives, or returns nil once the store has the answer. Reads fail
+	// before the last byte if the file is not kept. The reader is an [io.Seeker] if its size is known.
+	File(ctx context.Context, name naming.File) (io.ReadCloser, error)
 }
 
 // Listing is the charts that an upstream offers.
@@ -60,6 +65,10 @@ var (
 
 // ErrNotAllowed is the [store.ErrNotFound] of an [Upstream] that may not fetch a name, which may well exist.
 var ErrNotAllowed = fmt.Errorf("%w", store.ErrNotFound)
+
+// ErrUnpinned is for a file that a client pulled through before the config or the lock pinned other content.
+var ErrUnpinned error = problem.New(problem.Failed, "the stored file is not the one that the config or the lock pins").
+	Fix("run atoll sync, which fetches it or says why it cannot")
 
 // NoUpstream fetches nothing.
 type NoUpstream struct{}
@@ -87,3 +96,8 @@ func (NoUpstream) Tags(context.Context, string) ([]string, error) { return nil, 
 
 // Charts finds nothing.
 func (NoUpstream) Charts(context.Context, string) (Listing, error) { return nil, store.ErrNotFound }
+
+// File finds nothing.
+func (NoUpstream) File(context.Context, naming.File) (io.ReadCloser, error) {
+	return nil, ErrNotAllowed
+}

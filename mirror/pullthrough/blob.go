@@ -36,7 +36,7 @@ func (p *Cache) Blob(ctx context.Context, repo string, want digest.Digest) (io.R
 	switch {
 	case errors.Is(err, relay.ErrNothingRelayed):
 		return p.store.Blobs.Open(ctx, repo, want)
-	case errors.Is(err, store.ErrReserve), errors.Is(err, store.ErrFull):
+	case noRoom(err):
 		blob, err = p.stream(ctx, g, known)
 	}
 	return blob, forClient(err)
@@ -60,7 +60,11 @@ func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (
 
 // relay returns the download of a blob, and starts it if none is under way.
 func (p *Cache) relay(g grant, blob ocispec.Descriptor) *relay.Blob {
-	key := part{g.repo, blob.Digest}
+	return p.share(part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error { return p.fetchBlob(ctx, g, blob, r) })
+}
+
+// share returns the download under key, and starts fetch if none is under way.
+func (p *Cache) share(key part, fetch func(context.Context, *relay.Blob) error) *relay.Blob {
 	p.relays.mu.Lock()
 	defer p.relays.mu.Unlock()
 	if running, ok := p.relays.byPart[key]; ok {
@@ -68,7 +72,7 @@ func (p *Cache) relay(g grant, blob ocispec.Descriptor) *relay.Blob {
 	}
 	r := relay.New()
 	err := p.tasks.Go(func(ctx context.Context) {
-		err := p.fetchBlob(ctx, g, blob, r)
+		err := fetch(ctx, r)
 		p.relays.mu.Lock()
 		delete(p.relays.byPart, key)
 		p.relays.mu.Unlock()

@@ -25,6 +25,9 @@ type storedTag struct {
 // Manifest returns the digest to serve for a tag or a digest. It stores the manifest
 // alone, and leaves the rest of the image to the client and to the background.
 func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.Digest, err error) {
+	if naming.FileTag(name) {
+		return "", store.ErrNotFound // no registry has a say in what a file holds
+	}
 	if naming.IsDigest(name) {
 		found, err = p.byDigest(ctx, repo, digest.Digest(name))
 	} else {

@@ -37,7 +37,7 @@ const (
 )
 
 // Held says whether the config has a tag in its charge, so that it is never refreshed
-// for a client, and what digest a lock pins it to, if any.
+// for a client, and what digest a lock pins it to, if any. For a plain file that is its content's.
 type Held func(repo, tag string) (pin digest.Digest, held bool)
 
 // Cache fetches what clients ask for, within the config's onDemand.
@@ -68,6 +68,8 @@ type Cache struct {
 	referrers *flight.Memo[part, []digest.Digest]
 	tagLists  *flight.Memo[string, []string]
 	indexes   *flight.Memo[classicRepo, classicIndex]
+	// registries says of hosts with a login whether they are registries.
+	registries *flight.Memo[string, bool]
 
 	unstoredTags   *flight.Memo[reference, digest.Digest]
 	unstoredCharts *lru.Cache[part, *store.Chart]
@@ -109,6 +111,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
+		registries:   flight.NewMemo[string, bool](tasks, rememberedGrants, answers),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
 	p.chartRepos, _ = lru.New[string, bool](rememberedGrants)

@@ -34,6 +34,10 @@ func (p *Cache) claim(size int64) (release func(), err error) {
 	return claim.Release, err
 }
 
+func noRoom(err error) bool {
+	return errors.Is(err, store.ErrReserve) || errors.Is(err, store.ErrFull)
+}
+
 func (p *Cache) reserve() config.Reserve {
 	if p.IgnoreReserve {
 		return config.NoReserve()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -118,7 +119,12 @@ func served(ctx context.Context, s *store.Store, miss inventory.Miss) (bool, err
 		return s.Catalog.Has(ctx, miss.Name)
 	case inventory.Index:
 		repos, err := s.Catalog.RepositoriesIn(ctx, miss.Name)
-		return len(repos) > 0, err
+		if len(repos) > 0 || err != nil {
+			return len(repos) > 0, err
+		}
+		return s.Catalog.Has(ctx, miss.Name+"/index.yaml") // as a plain file
+	case inventory.File:
+		return servesFile(ctx, s, miss)
 	}
 	repo, tag, d := miss.Split()
 	_, err := s.Catalog.Resolve(ctx, repo, cmp.Or(tag, d.String()))
@@ -163,6 +169,11 @@ func (l listener) Tags(ctx context.Context, repo string) ([]string, error) {
 func (l listener) Charts(ctx context.Context, folder string) (registry.Listing, error) {
 	l.note(ctx, inventory.Miss{Kind: inventory.Index, Name: folder})
 	return l.NoUpstream.Charts(ctx, folder)
+}
+
+func (l listener) File(ctx context.Context, name naming.File) (io.ReadCloser, error) {
+	l.note(ctx, inventory.FileMiss(name))
+	return l.NoUpstream.File(ctx, name)
 }
 
 func (l listener) note(ctx context.Context, miss inventory.Miss) {

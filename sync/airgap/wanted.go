@@ -88,6 +88,12 @@ func fetchMisses(ctx context.Context, m *mirror.Mirror, misses []inventory.Miss,
 
 // refusal says why a miss is not to be fetched, if it is not.
 func refusal(cfg *config.Config, miss inventory.Miss) string {
+	if name, ok := miss.File(); ok {
+		if cfg.OnDemand.AllowsFile(name) || slices.ContainsFunc(chartMisses(miss), func(chart inventory.Miss) bool { return refusal(cfg, chart) == "" }) {
+			return ""
+		}
+		return "it is outside onDemand; add it to files or onDemand"
+	}
 	switch repo, _, _ := miss.Split(); {
 	case miss.Kind == inventory.Index:
 		return "an index does not say which chart is wanted; add that chart to charts"
@@ -107,12 +113,17 @@ func markSelected(ctx context.Context, s *store.Store, plan *exportPlan, results
 		has[inventory.Miss{Kind: inventory.Tags, Name: n.Repo}] = true
 		has[inventory.Miss{Kind: inventory.Index, Name: path.Dir(n.Repo)}] = true
 	}
+	planned := func(manifest inventory.Miss) bool {
+		repo, tag, d := manifest.Split()
+		d, err := s.Catalog.Resolve(ctx, repo, cmp.Or(tag, d.String()))
+		return err == nil && plan.nodes[plan.graph.Node(store.Ref{Repo: repo, Digest: d})]
+	}
 	for i, r := range results {
 		met := has[r.Miss]
 		if r.Kind == inventory.Manifest {
-			repo, tag, d := r.Split()
-			d, err := s.Catalog.Resolve(ctx, repo, cmp.Or(tag, d.String()))
-			met = err == nil && plan.nodes[plan.graph.Node(store.Ref{Repo: repo, Digest: d})]
+			met = planned(r.Miss)
+		} else if r.Kind == inventory.File {
+			met = slices.ContainsFunc(meetings(r.Miss), planned)
 		}
 		if met && r.Outcome == MissRefused {
 			results[i] = MissResult{Miss: r.Miss, Outcome: MissSelected}
@@ -121,6 +132,9 @@ func markSelected(ctx context.Context, s *store.Store, plan *exportPlan, results
 }
 
 func (f missFetcher) fetch(ctx context.Context, miss inventory.Miss) (*graph.Root, error) {
+	if miss.Kind == inventory.File {
+		return f.file(ctx, miss)
+	}
 	repo, tag, d := miss.Split()
 	if miss.Kind == inventory.Tags {
 		tags, _ := f.cache.Tags(ctx, repo) // a failure lists none

@@ -20,6 +20,7 @@ type Blob struct {
 	file     *os.File
 	size     int64 // -1 while unknown
 	written  int64
+	heldBack int64 // if the size is unknown, how much must arrive before any is read; 0 for all
 	finished bool
 	err      error
 	users    int           // the writer and the readers
@@ -37,6 +38,12 @@ func (b *Blob) Begin(dir string, size int64) error {
 	}
 	b.update(func() { b.file, b.size = file, size })
 	return os.Remove(file.Name()) // the room comes back with the last reader, or a crash
+}
+
+// BeginUnsized is Begin for an unknown size. [Blob.Follow] reads it once more than wait bytes have arrived.
+func (b *Blob) BeginUnsized(dir string, wait int64) error {
+	b.update(func() { b.heldBack = wait })
+	return b.Begin(dir, -1)
 }
 
 func (b *Blob) Write(p []byte) (int, error) {
@@ -77,9 +84,7 @@ func (b *Blob) await(ctx context.Context, offset int64) (readable int64, err err
 	for {
 		b.mu.Lock()
 		finished, err, changed := b.finished, b.err, b.changed
-		if readable = b.written; !finished {
-			readable = min(readable, b.size-1)
-		}
+		readable = b.readable()
 		b.mu.Unlock()
 		if finished || readable > offset {
 			return readable, err
@@ -89,6 +94,18 @@ func (b *Blob) await(ctx context.Context, offset int64) (readable int64, err err
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}
+	}
+}
+
+// readable needs mu.
+func (b *Blob) readable() int64 {
+	switch {
+	case b.finished:
+		return b.written
+	case b.heldBack > 0 && b.written > b.heldBack:
+		return b.written - 1
+	default:
+		return min(b.written, b.size-1)
 	}
 }
 
@@ -104,27 +121,56 @@ var ErrNothingRelayed = errors.New("the blob is in the store")
 // Open returns a reader once the first byte is there, so that an early failure can still
 // be told to the client in words.
 func (b *Blob) Open(ctx context.Context) (io.ReadSeekCloser, error) {
+	r, size, err := b.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.sized(size), nil
+}
+
+// Follow is Open for a download that the store serves better once it has ended. While the size
+// is unknown, its reader cannot seek.
+func (b *Blob) Follow(ctx context.Context) (io.ReadCloser, error) {
+	r, size, err := b.open(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.ended():
+		r.Close()
+		return nil, outcome(b.Wait(ctx))
+	case size >= 0:
+		return r.sized(size), nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(r, 0, math.MaxInt64), r}, nil
+}
+
+func (b *Blob) ended() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.finished
+}
+
+func (b *Blob) open(ctx context.Context) (r *reader, size int64, err error) {
 	b.mu.Lock()
 	if b.finished {
 		defer b.mu.Unlock()
-		return nil, outcome(b.err)
+		return nil, 0, outcome(b.err)
 	}
 	b.users++
 	b.mu.Unlock()
 
-	_, err := b.await(ctx, 0)
+	_, err = b.await(ctx, 0)
 	b.mu.Lock()
 	file, size := b.file, b.size
 	b.mu.Unlock()
 	if err != nil || file == nil {
 		b.release()
-		return nil, outcome(err)
+		return nil, 0, outcome(err)
 	}
-	r := &reader{blob: b, file: file, ctx: ctx}
-	return struct {
-		io.ReadSeeker
-		io.Closer
-	}{io.NewSectionReader(r, 0, size), r}, nil
+	return &reader{blob: b, file: file, ctx: ctx, unsized: size < 0}, size, nil
 }
 
 func outcome(err error) error {
@@ -132,28 +178,4 @@ func outcome(err error) error {
 		return ErrNothingRelayed
 	}
 	return err
-}
-
-type reader struct {
-	blob *Blob
-	file *os.File
-	ctx  context.Context
-}
-
-// ReadAt returns what has arrived, which may be less than asked for. That bends
-// io.ReaderAt's rule, but SectionReader passes short reads on.
-func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
-	readable, err := r.blob.await(r.ctx, offset)
-	if err != nil {
-		return 0, err
-	}
-	if readable <= offset {
-		return 0, io.ErrUnexpectedEOF
-	}
-	return r.file.ReadAt(p[:min(int64(len(p)), readable-offset)], offset)
-}
-
-func (r *reader) Close() error {
-	r.blob.release()
-	return nil
 }

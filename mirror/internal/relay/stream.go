@@ -19,10 +19,18 @@ type Stream struct {
 	offset   int64 // of the next Read
 }
 
-// NewStream returns the stream of a blob whose size is known.
+// NewStream returns the stream of a blob whose size is known. With no digest, only the size is checked.
 func NewStream(body io.ReadCloser, blob ocispec.Descriptor) *Stream {
-	return &Stream{body: body, blob: blob, verifier: blob.Digest.Verifier()}
+	s := &Stream{body: body, blob: blob, verifier: anyContent{io.Discard}}
+	if blob.Digest != "" {
+		s.verifier = blob.Digest.Verifier()
+	}
+	return s
 }
+
+type anyContent struct{ io.Writer }
+
+func (anyContent) Verified() bool { return true }
 
 // Seek reads nothing. A Read fails if it would have to go back.
 func (s *Stream) Seek(offset int64, whence int) (int64, error) {

@@ -28,8 +28,10 @@ var (
 	errEmpty    = errors.New("the index is empty; " + checkURL + ", and that its owner has run helm repo index")
 	errHTML     = errors.New("the index is an HTML page, such as a login page or a proxy's notice; set credentials for the host under upstreams, and " + checkURL)
 	errNoList   = errors.New("it is not in a list of versions")
-	errNoIndex  = errors.New("the file is not a chart repository's index, since it has no entries that map chart names to versions; " + checkURL)
 )
+
+// ErrNoIndex is for a file that holds something else.
+var ErrNoIndex = errors.New("the file is not a chart repository's index, since it has no entries that map chart names to versions; " + checkURL)
 
 var htmlTag = regexp.MustCompile(`(?i)<(!doctype\s+html|html|head|body|script|meta|title|form|div|h1|a|p)[\s>]`)
 
@@ -106,5 +108,5 @@ func (k *rootKeys) check() error {
 	if k.entries || k.apiVersion && !k.foreign {
 		return nil
 	}
-	return errNoIndex
+	return ErrNoIndex
 }

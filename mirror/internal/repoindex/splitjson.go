@@ -43,7 +43,7 @@ func (s *jsonSplitter) members(read func(key string) error) error {
 		return err
 	}
 	if open != json.Delim('{') && (open != json.Delim('[') || s.More()) {
-		return errNoIndex
+		return ErrNoIndex
 	}
 	return s.rest(open, read)
 }

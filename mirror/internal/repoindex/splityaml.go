@@ -154,7 +154,7 @@ func (x *Index) addChart(name string, value *yaml.Node, lifted map[string][]piec
 func eachPair(node *yaml.Node, visit func(key string, value *yaml.Node) error) error {
 	node = follow(node)
 	if node.Kind != yaml.MappingNode && !isEmpty(node) {
-		return errNoIndex
+		return ErrNoIndex
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		if err := visit(follow(pair[0]).Value, pair[1]); err != nil {

@@ -25,6 +25,8 @@ type Request struct {
 
 	// Exact asks for no compression on the way, which hides the size and rules out resuming.
 	Exact bool
+	// Streamed means that one client reads it at its own pace, which must not hold up other downloads.
+	Streamed bool
 
 	// ETag and LastModified are those of an earlier [Response], or empty.
 	ETag, LastModified string
@@ -53,7 +55,11 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 		return nil, about(subject, failf("the URL names no host"))
 	}
 	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: req.archive()}
-	if err := file.start(ctx, p.slotsOf(t).downloads); err != nil {
+	slot := p.slotsOf(t).downloads
+	if req.Streamed {
+		slot = p.slotsOf(t).streams
+	}
+	if err := file.start(ctx, slot); err != nil {
 		return nil, err
 	}
 	etag, lastModified := file.first.header.Get("ETag"), file.first.header.Get("Last-Modified")

@@ -37,15 +37,16 @@ func newClients(factory promauto.Factory) clients {
 func (m *Metrics) Count(next http.Handler) http.Handler {
 	c := m.clients
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		kind, start, answer := string(route.Of(r.URL.Path)), time.Now(), &recorder{ResponseWriter: w}
+		asked, start, answer := route.Of(r.URL.Path), time.Now(), &recorder{ResponseWriter: w}
 		if r.ContentLength != 0 {
 			// On a copy, since the server looks at the type of its own request's body.
 			r = r.WithContext(r.Context())
-			r.Body = countedBody{r.Body, c.received.WithLabelValues(kind)}
+			r.Body = countedBody{r.Body, c.received.WithLabelValues(string(asked))}
 		}
 		c.active.Inc()
 		defer func() { // also for an answer that is broken off with a panic
 			c.active.Dec()
+			kind := string(asked.Answered(w.Header()))
 			c.requests.WithLabelValues(kind, methodOf(r), strconv.Itoa(cmp.Or(answer.status, http.StatusOK))).Inc()
 			c.duration.WithLabelValues(kind).Observe(time.Since(start).Seconds())
 			if r.Method != http.MethodHead {

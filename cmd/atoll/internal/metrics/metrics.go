@@ -41,7 +41,7 @@ func New() *Metrics {
 	hits := counters(factory, "cache_hits_total", "Pulls of an upstream's content that was in the store.", "kind")
 	misses := counters(factory, "cache_misses_total", "Pulls of an upstream's content that was not in the store.", "kind")
 	pulls := map[registry.Pull]prometheus.Counter{}
-	for _, kind := range []registry.PullKind{registry.PullManifest, registry.PullBlob, registry.PullChart} {
+	for _, kind := range []registry.PullKind{registry.PullManifest, registry.PullBlob, registry.PullChart, registry.PullFile} {
 		pulls[registry.Pull{Kind: kind, Stored: true}] = hits.WithLabelValues(string(kind))
 		pulls[registry.Pull{Kind: kind}] = misses.WithLabelValues(string(kind))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
@@ -101,6 +102,8 @@ func (l *Leader) answer(ctx context.Context, q question) (out reply, err error) 
 		out.Tags, err = l.Upstream.Tags(ctx, q.Repo)
 	case askCharts:
 		_, err = l.Upstream.Charts(ctx, q.Repo)
+	case askFile:
+		out.Digest, err = l.storedFile(ctx, q.Reference)
 	case askVariant:
 		var chart *store.Chart
 		if chart, err = l.Store.Manifests.Chart(ctx, q.Repo, digest.Digest(q.Reference)); err == nil {
@@ -110,4 +113,19 @@ func (l *Leader) answer(ctx context.Context, q question) (out reply, err error) 
 		err = fmt.Errorf("the leader does not know the question %q; run the same version of Atoll on all instances", q.Kind)
 	}
 	return out, err
+}
+
+// storedFile returns the manifest of the file at url if that is what the leader would serve, and else "".
+func (l *Leader) storedFile(ctx context.Context, url string) (digest.Digest, error) {
+	name, err := naming.ParseFile(url)
+	if err != nil {
+		return "", err
+	}
+	arriving, err := l.Upstream.File(ctx, name)
+	if arriving != nil {
+		return "", arriving.Close()
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return "", nil // the request is forwarded, and so gets this answer
+	}
+	return l.Store.Tags.Resolve(ctx, name.Stored(), name.Tag())
 }

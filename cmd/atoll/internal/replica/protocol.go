@@ -30,6 +30,7 @@ const (
 	askReferrers = "referrers"
 	askTags      = "tags"
 	askCharts    = "charts"
+	askFile      = "file"
 	askVariant   = "copy"
 )
 

@@ -84,7 +84,7 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 	key := agreement{q, stored}
 	if !record.Origin.Mirrored() || !u.open(repo) && !record.Provisional() {
 		return stored, nil
-	} else if at, ok := u.agreed.Get(key); ok && time.Since(at) < min(agreementTime, u.cfg.TagTTL) {
+	} else if u.agrees(key) {
 		return stored, nil
 	}
 	out, err := u.ask(ctx, q, true, true)
@@ -93,6 +93,11 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 	}
 	u.agreed.Add(key, time.Now())
 	return stored, nil
+}
+
+func (u *Upstream) agrees(key agreement) bool {
+	at, ok := u.agreed.Get(key)
+	return ok && time.Since(at) < min(agreementTime, u.cfg.TagTTL)
 }
 
 func (u *Upstream) lookUp(ctx context.Context, repo, reference string) (d digest.Digest, record store.Record, err error) {

@@ -2,6 +2,7 @@
 package route
 
 import (
+	"net/http"
 	"path"
 	"strings"
 )
@@ -18,6 +19,7 @@ const (
 	Login    Kind = "login"
 	Index    Kind = "index"
 	Chart    Kind = "chart"
+	File     Kind = "file"
 )
 
 // The other kinds.
@@ -38,7 +40,7 @@ const (
 
 // Of returns the kind of a path, whether or not anything is there.
 func Of(p string) Kind {
-	first, _, _ := strings.Cut(strings.TrimPrefix(p, "/"), "/")
+	first, rest, _ := strings.Cut(strings.TrimPrefix(p, "/"), "/")
 	switch file := path.Base(p); {
 	case p == "/v2", p == "/v2/", p == "/token":
 		return Login
@@ -54,9 +56,19 @@ func Of(p string) Kind {
 		return Index
 	case strings.HasSuffix(file, ".tgz"), strings.HasSuffix(file, ".tgz.prov"):
 		return Chart
+	case rest != "" && (first == "original" || strings.ContainsAny(first, ".:_")):
+		return File
 	default:
 		return Other
 	}
+}
+
+// Answered returns the kind of a request once it has an answer, which alone tells some files from charts.
+func (k Kind) Answered(header http.Header) Kind {
+	if (k == Index || k == Chart || k == Other) && header["Content-Disposition"] != nil {
+		return File
+	}
+	return k
 }
 
 // ofOCI reads a path from its end, since a name may hold any segment.

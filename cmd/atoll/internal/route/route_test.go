@@ -14,6 +14,7 @@ func TestARouteIsKnownByTheEndOfItsPath(t *testing.T) {
 		"login":    "/v2 /v2/ /token",
 		"index":    "/index.yaml /manifests/index.yaml",
 		"chart":    "/blobs/a-1.tgz /a-1.tgz.prov",
+		"file":     "/dl.k8s.io/release/kubeadm /files:8443/a.tar.gz /files_8443/manifests/1",
 		"ui":       "/ /ui /ui/charts /ui/index.yaml",
 		"api":      "/api /api/v1/status",
 		"probe":    "/healthz /readyz /metrics",

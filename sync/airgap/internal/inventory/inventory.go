@@ -22,6 +22,8 @@ import (
 const (
 	magic  = "atoll-inventory"
 	format = "1"
+	// formatWithFiles is written only where a plain file is missed, so that release 0.1.0 reads all others.
+	formatWithFiles = "2"
 
 	// maxSize bounds the file, which is room for about 800,000 blobs.
 	maxSize = 64 << 20
@@ -63,7 +65,11 @@ func (h Held) String() string {
 
 // Encode returns the file, whose lines are sorted within each kind.
 func (inv *Inventory) Encode() []byte {
-	file := []byte(magic + " " + format + "\n" + preamble)
+	version := format
+	if slices.ContainsFunc(inv.Wanted, func(w Miss) bool { return w.Kind == File }) {
+		version = formatWithFiles
+	}
+	file := []byte(magic + " " + version + "\n" + preamble)
 	file = appendSection(file, "wanted ", inv.Wanted)
 	file = appendSection(file, "", slices.Collect(maps.Keys(inv.Held)))
 	return appendSection(file, "blob ", slices.Collect(maps.Keys(inv.Blobs)))
@@ -90,8 +96,8 @@ func Read(r io.Reader) (*Inventory, error) {
 	switch first := strings.Fields(lines.Text()); {
 	case len(first) != 2 || first[0] != magic:
 		return nil, errors.New(`it is not an inventory, whose line 1 is "` + magic + " " + format + `" alone; make one with atoll inventory on the receiving side`)
-	case first[1] != format:
-		return nil, fmt.Errorf("it has format %.10q, and this Atoll reads %s; upgrade Atoll", first[1], format)
+	case first[1] != format && first[1] != formatWithFiles:
+		return nil, fmt.Errorf("it has format %.10q, and this Atoll reads up to %s; upgrade Atoll", first[1], formatWithFiles)
 	}
 	inv, number := New(), 2
 	var err error

@@ -19,6 +19,7 @@ const (
 	Manifest Kind = "manifest" // an image or a chart: REPO:TAG or REPO@DIGEST
 	Tags     Kind = "tags"     // the tags of REPO, as Helm asks for them to choose a version
 	Index    Kind = "index"    // the index.yaml of a folder
+	File     Kind = "file"     // a plain file: HOST/PATH, with its escapes
 )
 
 // Miss is something that a client asked for and did not get, by its name at Atoll.
@@ -35,6 +36,15 @@ func ManifestMiss(repo, reference string) Miss {
 	return Miss{Manifest, repo + ":" + reference}
 }
 
+// FileMiss returns the miss for a plain file.
+func FileMiss(name naming.File) Miss { return Miss{File, name.Served()[1:]} }
+
+// File returns the plain file that w is for, if it is for one.
+func (w Miss) File() (naming.File, bool) {
+	name, err := naming.ParseFile("https://" + w.Name)
+	return name, err == nil && FileMiss(name) == w
+}
+
 func (w Miss) String() string { return string(w.Kind) + " " + w.Name }
 
 // Split returns the repository or folder, and the tag or the digest if there is one.
@@ -48,6 +58,10 @@ func (w Miss) Split() (repo, tag string, d digest.Digest) {
 
 // Valid reports whether a client could have asked for w.
 func (w Miss) Valid() bool {
+	if w.Kind == File {
+		_, ok := w.File()
+		return ok
+	}
 	repo, tag, d := w.Split()
 	if !naming.Valid(repo) || naming.Reserved(repo) {
 		return false

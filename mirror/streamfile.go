@@ -1,0 +1,23 @@
+package mirror
+
+import (
+	"context"
+	"io"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/upstream"
+)
+
+// StreamFile opens a file at its upstream for one client, and stores nothing. Its size is negative if unknown.
+func (s *Session) StreamFile(ctx context.Context, name naming.File) (body io.ReadCloser, size int64, err error) {
+	response, err := s.pool.Get(ctx, upstream.Request{URL: name.URL(), Via: s.via(""), Exact: true, Streamed: true})
+	if err != nil {
+		return nil, 0, err
+	}
+	return response.Body, response.Size, nil
+}
+
+// LogsInToRegistry reports whether the config has a login for host, and host answers as a registry.
+func (u *Upstreams) LogsInToRegistry(ctx context.Context, host string) (bool, error) {
+	return u.pool.LogsInToRegistry(ctx, host)
+}

@@ -1,0 +1,160 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"mime"
+	"net/http"
+	"path"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// askedFile is the plain file that a request's path stands for.
+type askedFile struct {
+	name naming.File
+	location
+	original  bool // it is asked for under original/
+	likeChart bool // a chart repository has such paths too
+}
+
+// fileOf returns false if r's path is no /HOST/PATH.
+func (h *handler) fileOf(r *http.Request) (askedFile, bool) {
+	escaped := r.URL.EscapedPath()
+	parse := func() (askedFile, error) { return h.parseFile(escaped), nil }
+	var file askedFile
+	if len(r.RequestURI) > maxCachedURI {
+		file = h.parseFile(escaped)
+	} else { // each request for a chart comes by here
+		file, _ = h.files.Get(escaped, parse)
+	}
+	return file, file.repo != ""
+}
+
+func (h *handler) parseFile(escaped string) askedFile {
+	name, ok := h.cfg.Names().FileAt(escaped)
+	if !ok {
+		return askedFile{}
+	}
+	file := askedFile{name: name, location: location{repo: name.Stored()}, original: naming.First(escaped[1:]) == naming.Original}
+	_, file.mirrored = h.cfg.Names().Upstream(file.repo)
+	base := path.Base(name.Path())
+	_, _, archive := chartFile(base)
+	file.likeChart = archive || base == indexFile
+	return file
+}
+
+func (h *handler) storedFile(ctx context.Context, file askedFile) (*store.StoredFile, error) {
+	known, err := h.store.Catalog.Has(ctx, file.repo)
+	switch {
+	case err != nil:
+		return nil, err
+	case !known:
+		return nil, store.ErrNotFound
+	default:
+		return h.store.Catalog.File(ctx, file.name)
+	}
+}
+
+func (h *handler) serveFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
+	if r.URL.RawQuery != "" {
+		return refuse(http.StatusNotFound, codeNameUnknown,
+			"Atoll knows a file by its host and path alone, so what it has may be for another query; list the whole URL under files in the config, and ask without the query")
+	}
+	if h.Pulled != nil {
+		h.pulled(file.location, PullFile, h.storesFile(r.Context(), file))
+	}
+	err := h.sendFile(w, r, file)
+	if errors.Is(err, store.ErrDamaged) { // it is on record now, so the upstream may give it again
+		err = h.sendFile(w, r, file)
+	}
+	if err != nil {
+		h.noteFile(r, file, err)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return refuse(http.StatusNotFound, codeNameUnknown, "there is no file %q; %s", r.URL.Path, h.fileRemedy(file, err))
+	}
+	return err
+}
+
+func (h *handler) sendFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
+	absence := store.ErrNotFound
+	if file.mirrored {
+		arriving, err := h.Upstream.File(r.Context(), file.name)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			absence = err // which says why
+		case err != nil:
+			return err
+		case arriving != nil:
+			defer arriving.Close()
+			h.beginFile(w, r, file)
+			sendArriving(w, r, arriving)
+			return nil
+		}
+	}
+	stored, err := h.storedFile(r.Context(), file)
+	if errors.Is(err, store.ErrNotFound) {
+		return absence
+	} else if err != nil {
+		return err
+	}
+	return h.sendStoredFile(w, r, file, stored)
+}
+
+func (h *handler) sendStoredFile(w http.ResponseWriter, r *http.Request, asked askedFile, file *store.StoredFile) error {
+	entry, _ := h.cfg.FileAt(file.Name)
+	if file.Origin == store.PulledThrough && entry.Digest != "" && entry.Digest != file.Digest {
+		return ErrUnpinned
+	}
+	content, err := h.store.Blobs.OpenChecked(r.Context(), asked.repo, file.Blob())
+	if errors.Is(err, store.ErrNotFound) {
+		return problem.New(problem.Damaged, "the file's content is missing from the store").Fix("run atoll check --repair")
+	} else if err != nil {
+		return err
+	}
+	defer content.Close()
+	h.store.Pulls.Note(asked.repo, file.Manifest)
+	asked.name = file.Name // with its own scheme
+	h.beginFile(w, r, asked)
+	w.Header().Set("Etag", `"`+file.Digest.String()+`"`)
+	err = sendChecked(w, r, file.Modified, content)
+	if errors.Is(err, store.ErrDamaged) {
+		h.Log.Error("a damaged file was broken off", "file", file.Name, "error", err)
+	}
+	if err != nil {
+		breakOff()
+	}
+	return nil
+}
+
+// beginFile notes a file that a client is given. Its headers keep a browser from showing
+// or running it, for it would have the rights of Atoll's pages.
+func (h *handler) beginFile(w http.ResponseWriter, r *http.Request, file askedFile) {
+	h.noteFile(r, file, nil)
+	header := w.Header()
+	header.Set("Content-Type", layerType)
+	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(file.name.Path())}))
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	header.Set("Cache-Control", "no-cache") // or caches would guess a lifetime from Last-Modified
+}
+
+// fileRemedy says how to get a file that is not stored.
+func (h *handler) fileRemedy(file askedFile, upstreamErr error) string {
+	_, listed := h.cfg.FileAt(file.name)
+	remedy := problem.Of(upstreamErr).Remedy
+	switch {
+	case !file.mirrored:
+		return "a file is at /HOST/PATH, with its upstream's host in front, and a chart repository answers PATH/index.yaml"
+	case h.cfg.Offline:
+		return "Atoll is offline, so list its URL under files on the connected side, and import a bundle from there"
+	case listed:
+		return "the config lists it, but no sync has stored it: run atoll sync, which says why"
+	case remedy != "":
+		return remedy
+	default:
+		return "check its spelling, and list its URL under files in the config, or its folder under onDemand"
+	}
+}

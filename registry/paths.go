@@ -1,0 +1,114 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// servePath answers all that is outside /v2/. A path that ends in index.yaml, .tgz or .tgz.prov can be
+// a chart repository's or a plain file's. It is first taken as the former, unless such a file is known.
+func (h *handler) servePath(w http.ResponseWriter, r *http.Request) error {
+	if !reads(r) {
+		w.Header().Set("Allow", "GET, HEAD")
+		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
+	}
+	file, ok := h.fileOf(r)
+	switch {
+	case !ok, file.likeChart && r.URL.RawQuery != "":
+		return h.serveHelm(w, r)
+	case !file.likeChart || h.outranksCharts(r, file):
+		return h.serveFile(w, r, file)
+	}
+	err := h.serveHelm(w, r)
+	if !isNotFound(err) && !errors.Is(err, ErrUpstreamDenied) && !errors.Is(err, ErrUpstreamFailed) {
+		return err
+	}
+	if h.cfg.Offline && h.missesChart(r) && !h.storesFile(r.Context(), file) {
+		return err
+	}
+	fileErr := h.serveFile(w, r, file)
+	switch {
+	case !isNotFound(fileErr):
+		return fileErr
+	case isNotFound(err) && file.mirrored:
+		return refuse(http.StatusNotFound, codeNameUnknown, "%v\nas a plain file: %v", err, fileErr)
+	default:
+		return err
+	}
+}
+
+func isNotFound(err error) bool {
+	refusal, ok := errors.AsType[*refusal](err)
+	return ok && refusal.status == http.StatusNotFound
+}
+
+func (h *handler) storesFile(ctx context.Context, file askedFile) bool {
+	_, err := h.storedFile(ctx, file)
+	return err == nil
+}
+
+// outranksCharts reports whether a file is served in place of what a chart repository would have at its
+// path. What the config or an import brought outranks what clients pulled through. Where both are such,
+// an archive is the file, whose sum is promised, and an index is Atoll's, without which no chart is found.
+func (h *handler) outranksCharts(r *http.Request, file askedFile) bool {
+	ctx := r.Context()
+	stored, err := h.storedFile(ctx, file)
+	_, listed := h.cfg.FileAt(file.name)
+	if err != nil && !errors.Is(err, store.ErrDamaged) && !listed {
+		return false
+	}
+	pulledThrough := !listed && err == nil && stored.Origin == store.PulledThrough
+	if path.Base(r.URL.Path) == indexFile {
+		return !pulledThrough && (file.original || !h.mirrorsCharts(ctx, h.folderOf(r).repo))
+	}
+	return !pulledThrough || !slices.ContainsFunc(ChartsAt(file.name), func(c ChartVersion) bool { return c.Stored(ctx, h.store) })
+}
+
+// mirrorsCharts reports whether folder has charts other than those that clients pulled through.
+func (h *handler) mirrorsCharts(ctx context.Context, folder string) bool {
+	repos, _ := h.store.Catalog.RepositoriesIn(ctx, folder) // whichever is served meets the failure too
+	return h.configuresFolder(folder) || slices.ContainsFunc(repos, func(repo string) bool {
+		contents, err := h.store.Contents(ctx, repo)
+		return err == nil && slices.ContainsFunc(contents.Charts, func(c *store.Chart) bool { return c.Record.Origin != store.PulledThrough })
+	})
+}
+
+// missesChart says whether a request that gets nothing is remembered as one for a chart, or else for a file.
+func (h *handler) missesChart(r *http.Request) bool {
+	folder, name := h.folderOf(r), path.Base(r.URL.Path)
+	if name == indexFile {
+		return true
+	}
+	stem, _, _ := chartFile(name)
+	repos, _ := h.store.Catalog.RepositoriesIn(r.Context(), folder.repo)
+	ofCharts := len(repos) > 0 || h.configuresFolder(folder.repo) || fromHelm(r)
+	return ofCharts && len(readings(folder, stem)) > 0
+}
+
+// ChartVersion is a version of the chart in a repository.
+type ChartVersion struct{ Repo, Version string }
+
+// Stored reports whether s serves it.
+func (c ChartVersion) Stored(ctx context.Context, s *store.Store) bool {
+	contents, err := s.Contents(ctx, c.Repo)
+	return err == nil && contents.Chart(c.Version) != nil
+}
+
+// ChartsAt returns the charts whose archive or provenance a file's path may stand for, the likeliest first.
+func ChartsAt(name naming.File) []ChartVersion {
+	stem, _, ok := chartFile(path.Base(name.Path()))
+	if !ok {
+		return nil
+	}
+	var charts []ChartVersion
+	for _, r := range readings(location{repo: naming.Folder(path.Dir(name.Key()))}, stem) {
+		charts = append(charts, ChartVersion{r.at.repo, r.version})
+	}
+	return charts
+}

@@ -44,13 +44,22 @@ func folderOf(cfg *config.Config, target, repository string) (folder string, ok 
 // targetFor returns target, or its classic form for a chart whose name OCI does not allow, such
 // as one with capitals. Helm puts a dependency's name into an oci:// URL as it is.
 func targetFor(cfg *config.Config, target, name string) string {
-	host, oci := strings.CutPrefix(target, "oci://")
-	if !oci || naming.Segment(name) == name {
+	if !strings.HasPrefix(target, "oci://") || naming.Segment(name) == name {
 		return target
+	}
+	return AddressOf(cfg, target).String()
+}
+
+// AddressOf returns the address that a [config.Style.Target] stands for. One that begins
+// with oci:// has the scheme that cfg gives its host, or else https.
+func AddressOf(cfg *config.Config, target string) config.Address {
+	scheme, host, _ := strings.Cut(target, "://")
+	if scheme != "oci" {
+		return config.Address{Scheme: scheme, Host: host}
 	}
 	i := slices.IndexFunc(cfg.Addresses, func(a config.Address) bool { return a.Host == host })
 	if i < 0 {
-		return "https://" + host
+		return config.Address{Scheme: "https", Host: host}
 	}
-	return cfg.Addresses[i].String()
+	return cfg.Addresses[i]
 }

@@ -66,5 +66,10 @@ func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
 	return r, nil
 }
 
-// Apply writes the files.
-func (r *DirRewrite) Apply() error { return r.plan.Apply() }
+// Apply writes the files. The zero value has none.
+func (r *DirRewrite) Apply() error {
+	if r.plan == nil {
+		return nil
+	}
+	return r.plan.Apply()
+}

@@ -86,6 +86,7 @@ func printStatus(w io.Writer, s *control.Status) {
 	}
 	printRepositories(w, "Charts", s.Charts, func(c control.StoredChart) (string, []string) { return c.Name, c.Versions })
 	printRepositories(w, "Images", s.Images, func(i control.StoredImage) (string, []string) { return i.Name, i.Tags })
+	printStoredFiles(w, s.Files)
 	printWanted(w, s.Wanted)
 	printInbox(w, s.Inbox)
 
@@ -163,5 +164,23 @@ func printRepositories[T any](w io.Writer, heading string, repos []T, describe f
 	}
 	if len(repos) > shownRepositories {
 		line(w, "  and %d more; --json lists them all", len(repos)-shownRepositories)
+	}
+}
+
+func printStoredFiles(w io.Writer, files []control.StoredFile) {
+	if len(files) == 0 {
+		return
+	}
+	var total int64
+	for _, file := range files {
+		total += file.Size
+	}
+	fmt.Fprintln(w)
+	line(w, "Files: %d (%s)", len(files), size(total))
+	for _, file := range files[:min(len(files), shownRepositories)] {
+		line(w, "  %s\t%s", file.URL, size(file.Size))
+	}
+	if len(files) > shownRepositories {
+		line(w, "  and %d more; --json lists them all", len(files)-shownRepositories)
 	}
 }

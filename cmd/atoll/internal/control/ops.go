@@ -70,6 +70,8 @@ var (
 		return sync.Lacking(ctx, j.Store, wanted)
 	}}
 
+	LackingFiles = Op[[]string, []string]{name: "lacking-files", onlyReads: true, run: lackingFiles}
+
 	GetStatus = Op[struct{}, *Status]{name: "status", onlyReads: true, run: func(ctx context.Context, j job, _ struct{}) (*Status, error) {
 		return j.Status(ctx, j.cfg)
 	}}
@@ -81,7 +83,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, ProbeUpstreams, GetStatus, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {

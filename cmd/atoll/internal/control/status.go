@@ -44,6 +44,7 @@ type Status struct {
 	Disk   store.Space     `json:"disk"`
 	Charts []StoredChart   `json:"charts"`
 	Images []StoredImage   `json:"images"`
+	Files  []StoredFile    `json:"files"`
 
 	// Wanted is what clients have missed while Atoll was offline, the latest first.
 	Wanted []airgap.Miss `json:"wanted"`
@@ -132,6 +133,10 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	for _, repo := range repos {
 		status.add(repo.Name, repo.Contents)
 	}
+	status.Files, err = storedFiles(ctx, s.Store)
+	if err != nil {
+		return nil, err
+	}
 	status.Damage, err = s.Store.Damage.List(ctx)
 	if err != nil {
 		return nil, err
@@ -169,7 +174,7 @@ func (status *Status) add(repo string, contents *store.Contents) {
 	switch {
 	case len(contents.Charts) > 0:
 		status.Charts = append(status.Charts, StoredChart{Name: repo, Versions: contents.Versions()})
-	case len(contents.Fallbacks) == 0:
+	case len(contents.Fallbacks) == 0 && !contents.OnlyFiles():
 		// Signatures' tags would outnumber the images'.
 		tags := slices.DeleteFunc(append([]string{}, contents.ListedTags...), naming.AttachmentTag)
 		status.Images = append(status.Images, StoredImage{Name: repo, Tags: tags})

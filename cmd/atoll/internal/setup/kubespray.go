@@ -2,6 +2,11 @@ package setup
 
 import "github.com/atoll/atoll/config/naming"
 
+type kubesprayVariables struct {
+	Registries []kubesprayRegistry `yaml:"containerd_registries_mirrors"`
+	Downloads  map[string]string   `yaml:",inline"`
+}
+
 // kubesprayRegistry fills roles/container-engine/containerd/templates/hosts.toml.j2.
 type kubesprayRegistry struct {
 	Prefix  string            `yaml:"prefix"`
@@ -36,12 +41,13 @@ func kubespray(p *plan) {
 		}
 		registries = append(registries, registry)
 	}
-	p.mainFile("group_vars/all/containerd.yml", p.yaml(map[string][]kubesprayRegistry{"containerd_registries_mirrors": registries}))
+	p.mainFile("group_vars/all/containerd.yml", p.yaml(kubesprayVariables{registries, p.downloadURLs()}))
 
 	p.note("The paths are relative to the inventory's folder. Set containerd_registries_mirrors in no other file, such as offline.yml, since Ansible takes only one list.")
-	p.note("Leave kube_image_repo and its like unchanged. Atoll does not serve the binaries in kubespray's files.list.")
+	p.note("Leave kube_image_repo and its like unchanged.")
 	if p.site.Login {
 		p.note("Atoll needs a login. Add it to each of Atoll's mirrors, where it is kept when this runs again:",
 			`header: {authorization: "Basic {{ (atoll_username ~ ':' ~ atoll_password) | b64encode }}"}`)
 	}
+	p.explainDownloads()
 }

@@ -32,6 +32,9 @@ type Site struct {
 	Registries []string `json:"registries"`
 
 	Charts []Chart `json:"charts"`
+
+	// Downloads are those of the hosts of kubespray's programs that Atoll has files of, or may fetch them from.
+	Downloads []string `json:"downloads"`
 }
 
 // Chart is a chart that is stored, or that the config asks for.
@@ -50,6 +53,7 @@ func (c Chart) folder() string {
 type Holdings struct {
 	Charts, Images []string
 	Versions       map[string][]string // of each chart, newest first
+	Files          []naming.File
 }
 
 // HoldingsOf returns what a status says is stored.
@@ -61,6 +65,11 @@ func HoldingsOf(status *control.Status) Holdings {
 	for _, image := range status.Images {
 		held.Images = append(held.Images, image.Name)
 	}
+	for _, file := range status.Files {
+		if name, err := naming.ParseFile(file.URL); err == nil {
+			held.Files = append(held.Files, name)
+		}
+	}
 	return held
 }
 
@@ -69,7 +78,7 @@ func Describe(cfg *config.Config, ca []byte, held Holdings) Site {
 	site := Site{
 		CA: string(ca), Offline: cfg.Offline, Login: cfg.Auth != nil && !cfg.Auth.AnonymousPull,
 		Rewrite: cfg.Rewrite, DefaultUpstream: cfg.DefaultUpstream,
-		Registries: registries(cfg, held), Charts: charts(cfg, held),
+		Registries: registries(cfg, held), Charts: charts(cfg, held), Downloads: downloadHosts(cfg, held),
 	}
 	for _, address := range cfg.Addresses {
 		site.Addresses = append(site.Addresses, address.String())

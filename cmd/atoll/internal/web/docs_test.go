@@ -23,6 +23,7 @@ var documented = map[reflect.Type]string{
 	reflect.TypeFor[view.Chart]():        "Chart",
 	reflect.TypeFor[view.ImageSummary](): "Image summary",
 	reflect.TypeFor[view.Image]():        "Image",
+	reflect.TypeFor[view.File]():         "File",
 	reflect.TypeFor[sync.Reason]():       "Reason",
 	reflect.TypeFor[setup.Site]():        "Site",
 	reflect.TypeFor[view.Connection]():   "Connection",

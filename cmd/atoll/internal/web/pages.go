@@ -77,12 +77,16 @@ func goHome(w http.ResponseWriter, r *http.Request) error {
 type results struct {
 	Charts view.Page[view.ChartSummary]
 	Images view.Page[view.ImageSummary]
+	Files  view.Page[view.File]
 }
 
 func (h *handler) search(r *http.Request, q view.Query) (found results, err error) {
 	q.Page, q.Limit = 1, 10
 	if found.Charts, err = h.charts(r, q); err == nil {
 		found.Images, err = h.images(r, q)
+	}
+	if err == nil {
+		found.Files, err = h.plainFiles(r, q)
 	}
 	return found, err
 }

@@ -55,6 +55,7 @@ func (h *handler) routes() map[string]endpoint {
 		"GET /ui/charts/{name...}": page(h, "chart", h.chartPage),
 		"GET /ui/images":           page(h, "images", h.images),
 		"GET /ui/images/{name...}": page(h, "image", h.image),
+		"GET /ui/files":            page(h, "files", h.plainFiles),
 		"GET /ui/connect":          page(h, "connect", h.connectPage),
 		"GET /ui/static/{file}":    serveStatic,
 
@@ -63,6 +64,7 @@ func (h *handler) routes() map[string]endpoint {
 		"GET /api/v1/charts/{name...}": api(h, h.chart),
 		"GET /api/v1/images":           api(h, h.images),
 		"GET /api/v1/images/{name...}": api(h, h.image),
+		"GET /api/v1/files":            api(h, h.plainFiles),
 		"GET /api/v1/setup":            api(h, h.site),
 		"GET /api/v1/setup/{target}":   api(h, h.connection),
 		"GET /api/v1/status":           api(h, h.status),
@@ -119,6 +121,10 @@ func (h *handler) images(r *http.Request, q view.Query) (view.Page[view.ImageSum
 func (h *handler) image(r *http.Request, q view.Query) (*view.Image, error) {
 	want := view.Tag{Tag: r.FormValue("tag"), Digest: digest.Digest(r.FormValue("digest"))}
 	return h.views.Image(r.Context(), h.client(r), r.PathValue("name"), want, q)
+}
+
+func (h *handler) plainFiles(r *http.Request, q view.Query) (view.Page[view.File], error) {
+	return h.views.Files(r.Context(), h.client(r), q)
 }
 
 func (h *handler) site(r *http.Request, _ view.Query) (setup.Site, error) {

@@ -30,6 +30,14 @@ func Uses(dir tree.Path) (used []tree.Path) {
 	return used
 }
 
+// Names returns what the kustomization in text names: files, folders and URLs.
+func Names(text []byte) ([]string, error) {
+	var k types.Kustomization
+	err := yaml.Unmarshal(text, &k)
+	k.FixKustomization()
+	return namedBy(k), err
+}
+
 func kustomizationFiles(dir tree.Path) (files []tree.Path) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if file := dir.Join(name); file.IsFile() {

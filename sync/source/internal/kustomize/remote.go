@@ -40,6 +40,12 @@ var (
 
 func isRemote(name string) bool { return remoteHost.MatchString(name) }
 
+// Remote says what a name in a kustomization may be, if it is a URL.
+func Remote(name string) (file, git bool) {
+	r := parseRemote(name)
+	return r.file != "", r.git.URL != ""
+}
+
 func parseRemote(name string) (r remote) {
 	address, query, _ := strings.Cut(sshWithColon.ReplaceAllString(name, "$1$2"), "?")
 	match := remoteHost.FindStringSubmatch(address)

@@ -86,10 +86,14 @@ func (v *Views) Images(ctx context.Context, q Query) (Page[ImageSummary], error)
 	}), nil
 }
 
-// tags returns those that match, less the signatures'. A digest counts only where one is
-// asked for, since nearly all hold "1" or "a".
+// byDigest reports whether the search is for a digest. Only then does one count, since nearly all hold "1" or "a".
+func (q Query) byDigest() bool {
+	return slices.ContainsFunc(q.words, func(word string) bool { return strings.HasPrefix(word, "sha256") })
+}
+
+// tags returns those that match, less the signatures'.
 func (q Query) tags(contents *store.Contents) []string {
-	byDigest := slices.ContainsFunc(q.words, func(word string) bool { return strings.HasPrefix(word, "sha256") })
+	byDigest := q.byDigest()
 	return filter(contents.ListedTags, func(tag string) bool {
 		return !naming.AttachmentTag(tag) && (q.matches(tag) || byDigest && q.matches(tag, contents.Tags[tag].String()))
 	})

@@ -88,3 +88,15 @@ func (c Client) imageCommands(image *Image) (commands []Command) {
 	}
 	return append(commands, command("Pull by digest", "docker", "pull", name+"@"+image.Digest.String()))
 }
+
+// fileCommands names the download itself, since curl would keep the URL's escapes in it.
+func (c Client) fileCommands(name naming.File, auth *config.Auth) []Command {
+	words := []string{"curl", "--fail", "--globoff", "--output", "./" + path.Base(name.Path())}
+	if c.CA {
+		words = append(words, "--cacert", CAFile)
+	}
+	if auth != nil && !auth.AnonymousPull {
+		words = append(words, "--user", "NAME")
+	}
+	return []Command{command("Download", append(words, c.Address.String()+name.Served())...)}
+}

@@ -54,13 +54,16 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	if err != nil {
 		return nil, err
 	}
+	if contents.OnlyFiles() {
+		return nil, notFound("%s is a plain file, and no image; see /ui/files", name)
+	}
 	all, err := v.tags(ctx, store.Repository{Name: name, Contents: contents})
 	if err != nil {
 		return nil, err
 	}
 	chosen := choose(all, want, contents)
 	top, err := v.store.Manifests.Get(ctx, name, chosen.Digest)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && isFile(top) {
 		return nil, notFound("%s has no stored %s; see its page for what it has", name, cmp.Or(want.Digest.String(), want.Tag, "tag"))
 	} else if err != nil {
 		return nil, err
@@ -80,6 +83,11 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	}
 	image.NeededBy, err = v.reasons(ctx, name, top.Digest)
 	return image, err
+}
+
+func isFile(m *store.Manifest) bool {
+	_, ok := m.File()
+	return ok
 }
 
 func choose(all []Tag, want Tag, contents *store.Contents) Tag {
@@ -113,7 +121,7 @@ func (v *Views) tags(ctx context.Context, r store.Repository) (all []Tag, err er
 		if top.Tag != "" {
 			continue
 		}
-		if m, err := v.store.Manifests.Get(ctx, r.Name, top.Digest); err == nil && m.Subject == nil {
+		if m, err := v.store.Manifests.Get(ctx, r.Name, top.Digest); err == nil && m.Subject == nil && !isFile(m) {
 			all = append(all, Tag{Digest: top.Digest})
 		}
 	}

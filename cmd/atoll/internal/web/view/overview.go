@@ -61,6 +61,7 @@ type Counts struct {
 	Versions int `json:"versions"`
 	Images   int `json:"images"`
 	Tags     int `json:"tags"`
+	Files    int `json:"files"`
 }
 
 // Severity ranks a [Problem].
@@ -163,7 +164,7 @@ func (v *Views) problems(status *control.Status) (problems []Problem) {
 }
 
 func countsOf(status *control.Status) Counts {
-	counts := Counts{Charts: len(status.Charts), Images: len(status.Images)}
+	counts := Counts{Charts: len(status.Charts), Images: len(status.Images), Files: len(status.Files)}
 	for _, chart := range status.Charts {
 		counts.Versions += len(chart.Versions)
 	}

@@ -14,8 +14,12 @@ const shownReasons = 20
 // reasons says why a manifest is here.
 func (v *Views) reasons(ctx context.Context, repo string, d digest.Digest) (Some[sync.Reason], error) {
 	reasons, err := v.inspector.Reasons(ctx, store.Ref{Repo: repo, Digest: d}, v.service.Scheduler.State().Last)
+	return v.shown(reasons), err
+}
+
+func (v *Views) shown(reasons []sync.Reason) Some[sync.Reason] {
 	for i := range reasons {
 		reasons[i].Config = v.local(reasons[i].Config)
 	}
-	return someOf(reasons, shownReasons), err
+	return someOf(reasons, shownReasons)
 }

@@ -34,7 +34,9 @@ func notFound(format string, args ...any) error {
 }
 
 func holdsCharts(r store.Repository) bool { return len(r.Charts) > 0 }
-func holdsImages(r store.Repository) bool { return len(r.Charts)+len(r.Fallbacks) == 0 }
+func holdsImages(r store.Repository) bool {
+	return len(r.Charts)+len(r.Fallbacks) == 0 && !r.OnlyFiles()
+}
 
 // local drops the config's folder from a place such as /etc/atoll/atoll.yaml:12.
 func (v *Views) local(place string) string {

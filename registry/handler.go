@@ -41,6 +41,8 @@ type handler struct {
 	indexes *helmindex.Cache
 	names   *cache.Cache[askedName, location]
 	files   *cache.Cache[string, askedFile]
+	// missedIndexes are the folders whose index clients lately asked for in vain.
+	missedIndexes *cache.Cache[string, struct{}]
 }
 
 // NewHandler returns a handler for /v2/, and for the Helm routes and plain files, which may have any other path.
@@ -51,8 +53,9 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	}
 	return &handler{
 		Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(),
-		names: cache.New[askedName](cachedNames, cache.One[location]),
-		files: cache.New[string](cachedNames, cache.One[askedFile]),
+		names:         cache.New[askedName](cachedNames, cache.One[location]),
+		files:         cache.New[string](cachedNames, cache.One[askedFile]),
+		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
 	}
 }
 

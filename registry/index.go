@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/helmindex"
@@ -14,6 +15,7 @@ import (
 func (h *handler) serveIndex(w http.ResponseWriter, r *http.Request, at location) error {
 	source, err := h.indexSource(r.Context(), at)
 	if err != nil {
+		h.missedIndexes.Put(strings.Clone(at.repo), struct{}{})
 		return orNotFound(err, codeNameUnknown, "there are no charts directly under %s%s", at.repo, at.indexHint())
 	}
 	index, err := h.indexes.Get(at.repo, at.address.String(), source, func(c *store.Chart) (*store.Chart, error) { return h.servedChart(r.Context(), at, c) })

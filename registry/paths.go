@@ -87,7 +87,8 @@ func (h *handler) missesChart(r *http.Request) bool {
 	}
 	stem, _, _ := chartFile(name)
 	repos, _ := h.store.Catalog.RepositoriesIn(r.Context(), folder.repo)
-	ofCharts := len(repos) > 0 || h.configuresFolder(folder.repo) || fromHelm(r)
+	_, indexMissed := h.missedIndexes.Peek(folder.repo)
+	ofCharts := len(repos) > 0 || indexMissed || h.configuresFolder(folder.repo) || fromHelm(r)
 	return ofCharts && len(readings(folder, stem)) > 0
 }
 

@@ -37,8 +37,18 @@ func kustomizeLinks(doc *yamledit.Document) ([]link, error) {
 	if !ok {
 		return nil, errEntangled
 	}
-	names, err := kustomize.Names(marked)
-	return slices.DeleteFunc(links, func(l link) bool { return !slices.Contains(names, marks[l.node]) }), err
+	manifests, values, err := kustomize.Names(marked)
+	var loaded []link
+	for _, l := range links {
+		isValues := slices.Contains(values, marks[l.node])
+		if isValues {
+			l.kind = toValues
+		}
+		if isValues || slices.Contains(manifests, marks[l.node]) {
+			loaded = append(loaded, l)
+		}
+	}
+	return loaded, err
 }
 
 func remoteIn(node *yaml.Node) (link, bool) {

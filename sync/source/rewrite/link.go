@@ -24,12 +24,14 @@ const (
 	toFile linkKind = iota
 	toGit
 	toFileOrGit
+	toValues // a file that may hold secrets, which a sync stores only if the config lists it
 )
 
 // No message repeats the URL, which may hold a login or a token.
 var (
 	errGit       = errors.New("this is a Git repository, which Atoll does not serve, so it stays; copy its files into the folder, or name one file by its URL")
 	errFileOrGit = errors.New("this may be a Git repository, so it stays; if it is a file, list it under files in the config and run this again")
+	errValues    = errors.New("this may be a Secret's file, so it stays; if all who can pull from Atoll may read it, list it under files in the config and run this again")
 	errQuery     = errors.New("this URL has a query, which its path at Atoll would lose, so it stays; list it under files in the config and run this again")
 )
 
@@ -66,6 +68,8 @@ func (p *Plan) fileOf(l link) (naming.File, error) {
 		return name, nil
 	case l.kind == toFileOrGit:
 		return name, errFileOrGit
+	case l.kind == toValues:
+		return name, errValues
 	case query != "":
 		return name, errQuery
 	}

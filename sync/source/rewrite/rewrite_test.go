@@ -14,7 +14,7 @@ import (
 )
 
 const settings = `addresses: ["http://atoll:5000", "https://old.corp"]
-files: ["https://files.example/listed.yaml?ref=1", "https://files.example/dl/v1/install"]`
+files: ["https://files.example/board.json", "https://files.example/listed.yaml?ref=1", "https://files.example/dl/v1/install"]`
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -91,13 +91,13 @@ func TestOnlyTheURLsOfRemoteFilesChange(t *testing.T) {
 func TestWhatStaysIsToldOfWithNoSecret(t *testing.T) {
 	cfg := load(t)
 	for text, warning := range map[string]string{
-		"resources: ['https://github.com/org/repo//base?ref=hush']":           "kustomization.yaml:1: this is a Git repository",
-		"resources: [github.com/org/repo/base]":                               "this is a Git repository",
-		"resources: [https://github.com/org/repo/base]":                       "may be a Git repository",
-		"resources: ['https://files.example/a.yaml?token=hush']":              "has a query",
-		"resources: ['https://files.example/listed.yaml?ref=hush']":           "has a query",
+		"resources: ['https://github.com/org/repo//base?ref=hush']":            "kustomization.yaml:1: this is a Git repository",
+		"resources: [github.com/org/repo/base]":                                "this is a Git repository",
+		"resources: [https://github.com/org/repo/base]":                        "may be a Git repository",
+		"resources: ['https://files.example/a.yaml?token=hush']":               "has a query",
+		"resources: ['https://files.example/listed.yaml?ref=hush']":            "has a query",
 		"secretGenerator: [{name: s, envs: [https://files.example/hush.env]}]": "a Secret's file",
-		"resources: [https://files.example/a.yaml":                            "kustomization.yaml is left as it is",
+		"resources: [https://files.example/a.yaml":                             "kustomization.yaml is left as it is",
 	} {
 		got, plan := run(t, cfg, "kustomization.yaml", text)
 		if told := strings.Join(plan.Warnings, "\n"); got != text || !strings.Contains(told, warning) || strings.Contains(told, "hush") {

@@ -30,12 +30,13 @@ func Uses(dir tree.Path) (used []tree.Path) {
 	return used
 }
 
-// Names returns what the kustomization in text names: files, folders and URLs.
-func Names(text []byte) ([]string, error) {
+// Names returns what the kustomization in text names: files, folders and URLs. Those of
+// generators and charts may hold secrets, and are returned apart.
+func Names(text []byte) (manifests, values []string, err error) {
 	var k types.Kustomization
-	err := yaml.Unmarshal(text, &k)
+	err = yaml.Unmarshal(text, &k)
 	k.FixKustomization()
-	return namedBy(k), err
+	return manifestsNamedBy(k), valuesNamedBy(k), err
 }
 
 func kustomizationFiles(dir tree.Path) (files []tree.Path) {
@@ -59,8 +60,12 @@ func peek(dir tree.Path) (k types.Kustomization) {
 	return k
 }
 
-//nolint:staticcheck // the deprecated keys are still in use
 func namedBy(k types.Kustomization) []string {
+	return slices.Concat(manifestsNamedBy(k), valuesNamedBy(k))
+}
+
+//nolint:staticcheck // the deprecated keys are still in use
+func manifestsNamedBy(k types.Kustomization) []string {
 	names := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers, k.Validators)
 	names = append(names, k.OpenAPI["path"])
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
@@ -72,6 +77,10 @@ func namedBy(k types.Kustomization) []string {
 	for _, replacement := range k.Replacements {
 		names = append(names, replacement.Path)
 	}
+	return names
+}
+
+func valuesNamedBy(k types.Kustomization) (names []string) {
 	for _, generator := range k.ConfigMapGenerator {
 		names = append(names, generatorFiles(generator.KvPairSources)...)
 	}

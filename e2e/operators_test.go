@@ -89,7 +89,7 @@ func TestARecordingEndsTheWarningOfAnOperatorInPlainManifests(t *testing.T) {
 	a := New(t, config...)
 	files := controllerChart("db", "1.0.0").Files
 	a.Write("install.yaml", []byte(files["crds/db.yaml"]+"\n---\n"+files["templates/role.yaml"]+"\n"+files["templates/main.yaml"]))
-	Contains(t, a.Synced().Exit(1, Args("verify --strict")).Stderr, "Pod p may start images that no manifest shows", "Pod/p")
+	Contains(t, a.Synced().Exit(1, Args("verify --strict")).Stderr, "Pod/p: it may start images that no manifest shows")
 
 	pullAsContainerd(a, "registry.example", "manager", "1")
 	a.Run("record", "-o", "seen.yaml")

@@ -14,12 +14,17 @@ type ObjectImages struct {
 	Installers []map[string]any
 	// Unseen means that an operator picks an image for it, which its fields do not tell.
 	Unseen bool
+	// OperatorCharts are the names of that operator's charts.
+	OperatorCharts []string
 }
 
 // ImagesIn reads one Kubernetes object in its JSON form, which it does not alter. Hosts are known to be registries.
 func ImagesIn(object map[string]any, hosts []string) ObjectImages {
 	result := discover.InObject(object, hosts)
-	return ObjectImages{Images: foundImages(result.Images), Invalid: result.Invalid, Installers: result.Installers, Unseen: result.Unseen}
+	return ObjectImages{
+		Images: foundImages(result.Images), Invalid: result.Invalid, Installers: result.Installers,
+		Unseen: result.Unseen, OperatorCharts: result.OperatorCharts,
+	}
 }
 
 // ImagesInValues returns the references that values spell in full, with a tag or a digest.

@@ -33,7 +33,7 @@ type (
 	File = site.WantedFile
 	// Note is a place that is unresolved, warned of or excused.
 	Note = site.Note
-	// Operator is a workload outside any chart that may start images which no manifest shows.
+	// Operator is an object outside any chart that may start images which no manifest shows.
 	Operator = site.Operator
 	// Answer is an object that its source gives extraImages.
 	Answer = site.Answer

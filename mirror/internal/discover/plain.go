@@ -3,6 +3,7 @@ package discover
 import (
 	"sigs.k8s.io/yaml"
 
+	"github.com/atoll/atoll/mirror/internal/discover/operators"
 	"github.com/atoll/atoll/mirror/internal/discover/scan"
 )
 
@@ -17,6 +18,8 @@ type ObjectResult struct {
 	Installers []map[string]any
 	// Unseen means that an operator picks an image for it, which its fields do not tell.
 	Unseen bool
+	// OperatorCharts are the names of that operator's charts.
+	OperatorCharts []string
 }
 
 // InObject returns what one Kubernetes object needs.
@@ -25,8 +28,10 @@ func InObject(object map[string]any, hosts []string) (result ObjectResult) {
 	scanner.Hosts = hosts
 	scanner.OnNested = func(nested scan.Object) { result.Installers = append(result.Installers, nested.Fields) }
 	scanner.OnObject = func(item scan.Object) {
-		err := scanResource(scanner, item, item.Kind())
-		result.Unseen = result.Unseen || err != nil
+		if err := scanResource(scanner, item, item.Kind()); err != nil {
+			result.Unseen = true
+			result.OperatorCharts = operators.OfResource(item.Group(), item.Kind())[0].Charts
+		}
 	}
 	scanner.Object(scan.Object{Fields: object, Strongest: Pod})
 	result.Images = scanner.Images()

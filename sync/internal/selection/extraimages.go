@@ -56,11 +56,21 @@ func (sel *Selection) unusedExtraImages() (notes []source.Note) {
 	return notes
 }
 
-// Operators returns those in the sources' plain manifests that no recording covers.
+// Operators returns the sources' objects that may start images which no manifest shows, and that nothing answers for.
 func (sel *Selection) Operators() []source.Operator {
 	rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
 	isNew := func(image string) bool { return !rehearsed.HasImage(image) }
+	isAnswered := func(chart string) bool {
+		return slices.ContainsFunc(rehearsed, func(in config.Install) bool { return in.Name == chart }) ||
+			slices.ContainsFunc(sel.Charts, func(e *Entry) bool { return e.Name == chart && e.ExtraImages != nil })
+	}
 	return slices.DeleteFunc(sel.reading.Operators(), func(operator source.Operator) bool {
-		return sel.Only != nil && operator.Release == nil || !slices.ContainsFunc(operator.Images, isNew)
+		switch {
+		case sel.Only != nil && operator.Release == nil:
+			return true
+		case len(operator.Images) > 0:
+			return !slices.ContainsFunc(operator.Images, isNew)
+		}
+		return slices.ContainsFunc(operator.Charts, isAnswered)
 	})
 }

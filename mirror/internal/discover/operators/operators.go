@@ -31,6 +31,7 @@ var all = sync.OnceValue(func() (operators []Operator) {
 	}
 	for _, operator := range operators {
 		for i, resource := range operator.Resources {
+			operator.Resources[i].Charts = operator.Charts
 			operator.Resources[i].parse = sync.OnceValues(func() (*engine.Snippet, error) { return engine.ParseSnippet(resource.Template) })
 		}
 	}
@@ -83,6 +84,9 @@ type Resource struct {
 	Kinds    []string `json:"kinds"`
 	Template string   `json:"template"`
 	Source   string   `json:"source"`
+
+	// Charts are those of its entry.
+	Charts []string `json:"-"`
 
 	parse func() (*engine.Snippet, error) // once, since a source may have thousands of such objects
 }

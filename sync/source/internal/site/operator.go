@@ -1,6 +1,7 @@
 package site
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/config"
@@ -8,11 +9,13 @@ import (
 	"github.com/atoll/atoll/mirror"
 )
 
-// Operator is a workload outside any chart that may start images which no manifest shows.
+// Operator is an object outside any chart that may start images which no manifest shows.
 type Operator struct {
 	Note
-	// Images are those of its own pods.
+	// Images are those of a workload's own pods.
 	Images []string
+	// Charts are the names of those that install the operator of a custom resource.
+	Charts []string
 }
 
 // workload is one whose source has no extraImages for it.
@@ -23,21 +26,21 @@ type workload struct {
 }
 
 // Operators returns those among the objects so far, less what their sources answer for or leave out.
-func (s *Site) Operators() (operators []Operator) {
+func (s *Site) Operators() []Operator {
+	operators := slices.Clone(s.resources)
 	for _, key := range s.manifests.Operators() {
-		w, open := s.workloads[key]
-		if !open || w.scope.covers(w.origin) {
-			continue
+		if w, open := s.workloads[key]; open {
+			operators = append(operators, Operator{Note: w.scope.unrecorded(w.origin, "it may start images that no manifest shows"), Images: w.images})
 		}
-		err := problem.New(problem.Unrecorded, "%s may start images that no manifest shows", Readable(key.Title)).
-			Fix("install it once through Atoll and run atoll record, or %s", answerFor(w.origin))
-		operators = append(operators, Operator{Note: Note{From: w.origin.Position, Err: err, Release: w.scope.release}, Images: w.images})
 	}
 	return operators
 }
 
-func answerFor(at Origin) string {
-	return "list them for " + Readable(at.Object) + " under the source's extraImages, which may be []"
+func (s *Scope) unrecorded(at Origin, text string) Note {
+	object := Readable(at.Object)
+	err := problem.New(problem.Unrecorded, "%s: %s", object, text).
+		Fix("install it once through Atoll and run atoll record, or list them for %s under the source's extraImages, which may be []", object)
+	return Note{From: at.Position, Err: err, Release: s.release}
 }
 
 // addUnseen takes the images that the source's entry gives an object, or else notes that it may start some.
@@ -51,12 +54,12 @@ func (s *Scope) addUnseen(o *Object, found mirror.ObjectImages) {
 		}
 		return
 	}
-	if s.entry.Template.Images == config.ImagesNone {
+	if s.entry.Template.Images == config.ImagesNone || s.covers(o.Origin) {
 		return
 	}
 	if found.Unseen {
-		s.Warn(o.Origin, problem.New(problem.Unrecorded, "its fields do not tell which images its operator starts").
-			Fix("find them with atoll record, and %s", answerFor(o.Origin)))
+		note := s.unrecorded(o.Origin, "its operator starts images that its fields do not tell")
+		s.site.resources = append(s.site.resources, Operator{Note: note, Charts: found.OperatorCharts})
 	}
 	w := workload{origin: o.Origin, scope: s}
 	for _, image := range found.Images {

@@ -43,7 +43,3 @@ func TestAnOperatorInPlainManifestsIsListedUnlessItsSourceOrTheDataAnswersForIt(
 		}
 	}
 }
-
-func TestACustomResourceWhoseFieldsDoNotTellItsImageIsWarnedOf(t *testing.T) {
-	applyText(t, "{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, metadata: {name: e}, spec: {}}").Expect(t, "warning (a.yaml:1)")
-}

@@ -52,6 +52,7 @@ type Site struct {
 
 	manifests mirror.Manifests
 	workloads map[mirror.Workload]workload
+	resources []Operator // the custom resources whose fields do not tell their images
 }
 
 // New returns an empty site. remote may be nil.

@@ -18,8 +18,8 @@ import (
 	"github.com/atoll/atoll/config/bom"
 )
 
-// maxFileSize bounds the config and each file that it names.
-const maxFileSize = 16 << 20
+// MaxFileSize bounds the config, each file that it names, and any other text that is decoded here.
+const MaxFileSize = 16 << 20
 
 // ReadText reads a file that a person saved, in UTF-8 or in UTF-16 with a byte order
 // mark. It returns UTF-8 with "\n" for line ends and no such mark. A byte that is not
@@ -54,13 +54,13 @@ func DecodeText(name string, file io.Reader) ([]byte, error) {
 }
 
 func decode(path string, file io.Reader) ([]byte, error) {
-	limited := &io.LimitedReader{R: file, N: maxFileSize + 1}
+	limited := &io.LimitedReader{R: file, N: MaxFileSize + 1}
 	text, err := io.ReadAll(bom.Strip(limited))
 	if err != nil {
 		return nil, err
 	}
 	if limited.N == 0 {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; check that this is the right file", path, maxFileSize>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; check that this is the right file", path, MaxFileSize>>20)
 	}
 	return []byte(plainLines.Replace(strings.ToValidUTF8(string(text), "\uFFFD"))), nil
 }

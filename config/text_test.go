@@ -48,7 +48,7 @@ func TestReadPEMKeepsEveryBlock(t *testing.T) {
 }
 
 func TestAFilePastTheLimitIsRefused(t *testing.T) {
-	_, err := ReadText(saveFiles(t, t.TempDir(), "large", strings.Repeat("a", maxFileSize+1)))
+	_, err := ReadText(saveFiles(t, t.TempDir(), "large", strings.Repeat("a", MaxFileSize+1)))
 	if !strings.Contains(fmt.Sprint(err), "large is larger than the limit of 16 MiB") {
 		t.Errorf("got %v", err)
 	}

@@ -47,6 +47,9 @@ type Credentials struct {
 	Docker bool
 }
 
+// HasLogin reports whether the configuration gives one for host.
+func (c *Config) HasLogin(host string) bool { return c.Upstreams[host].Credentials.sources() > 0 }
+
 // sources counts the places that the password is said to come from.
 func (c Credentials) sources() int {
 	return c.Password.sources() + countTrue(len(c.Exec) > 0, c.Docker)

@@ -146,7 +146,7 @@ func TestALockIsWrittenWholeOrNotAtAll(t *testing.T) {
 	good := string(a.Read("atoll.lock"))
 	up.ResetTraffic()
 	for text, want := range map[string]string{
-		strings.Replace(good, "format: 1", "format: 2\nmore: keys", 1): "has format 2, and this Atoll reads up to 1; upgrade Atoll",
+		strings.Replace(good, "format: 1", "format: 3\nmore: keys", 1): "has format 3, and this Atoll reads up to 2; upgrade Atoll",
 		good[:len(good)-10]: "image registry.example/tool:2 has no valid digest; write it again with atoll lock",
 	} {
 		a.Write("atoll.lock", []byte(text))

@@ -330,5 +330,5 @@ func TestTheHostsThatASourceNamesMayBePrivateWithNoEntryUnderUpstreams(t *testin
 		"web.yaml":           documents(strings.Replace(helmRepository, "https://charts.example", charts.URL(), 1), helmRelease("web", "web", "1.0.0")),
 	}.writeTo(a, "site")
 	a.Exit(0, Args("sync"), "1 chart (1 new), 1 image (1 new)")
-	a.Exit(0, Args("verify"), "does not serve")
+	a.Exit(0, Args("verify"), "1 image and 1 file are complete")
 }

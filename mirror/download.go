@@ -14,10 +14,8 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
-// maxDownload bounds a file that a source names by its URL.
-const maxDownload = 32 << 20
-
-var errDownloadTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxDownload>>20)
+// A file that may hold secrets is not put in the store, from which it would be served and exported.
+// The sources read a copy in the cache.
 
 type fileKey struct{ url, namedBy string }
 
@@ -73,9 +71,9 @@ func (c fileCopy) write(content []byte, version fileVersion) error {
 }
 
 func readDownload(body io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(body, maxDownload+1))
-	if len(content) > maxDownload {
-		return nil, errDownloadTooLarge
+	content, err := io.ReadAll(io.LimitReader(body, MaxReadFile+1))
+	if len(content) > MaxReadFile {
+		return nil, ErrFileTooLarge
 	}
 	return content, err
 }
@@ -120,8 +118,8 @@ func (s *Session) fetchFile(ctx context.Context, c fileCopy, namedBy string) ([]
 	switch {
 	case response.NotModified:
 		return earlier, nil
-	case response.Size > maxDownload:
-		return earlier, errDownloadTooLarge
+	case response.Size > MaxReadFile:
+		return earlier, ErrFileTooLarge
 	}
 	content, err := readDownload(response.Body)
 	if err == nil && s.mode == Fetch {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -33,13 +34,35 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 	if response.NotModified || ask.ETag != "" && response.ETag == ask.ETag && response.Size == earlier.Size {
 		return earlier, nil // some servers send an ETag, and take no notice of If-None-Match
 	}
+	if req.Read && response.Size > MaxReadFile {
+		return nil, ErrFileTooLarge
+	}
 	file := &File{
 		File:   store.File{Name: req.Name, Digest: req.Pin, Size: response.Size},
 		record: &store.FileRecord{ETag: response.ETag, LastModified: response.LastModified, Source: source},
 	}
-	err = s.receiveFile(ctx, req, file, earlier, bufio.NewReaderSize(response.Body, sniffSize))
+	err = s.receiveFile(ctx, req, file, earlier, bufio.NewReaderSize(req.metered(response), sniffSize))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = ErrFileTooLarge
+	}
 	file.Fetched = max(file.Size, 0)
 	return file, err
+}
+
+// metered returns the body of a response, with the request's limit and progress.
+func (req FileRequest) metered(response *upstream.Response) io.Reader {
+	body := io.Reader(response.Body)
+	if req.Read {
+		body = http.MaxBytesReader(nil, response.Body, MaxReadFile)
+	}
+	if req.Progress == nil {
+		return body
+	}
+	var done int64
+	return countingReader{body, func(n int64) {
+		done += n
+		req.Progress(done, max(response.Size, 0))
+	}}
 }
 
 // sourceOf tells whose validators a file has. Those of one query or stand-in say nothing of another.
@@ -58,7 +81,7 @@ func (s *Session) receiveFile(ctx context.Context, req FileRequest, file, earlie
 		return errPageInstead
 	}
 	if s.mode != Fetch {
-		return s.previewFile(file, earlier, body)
+		return s.previewFile(req, file, earlier, body)
 	}
 	content := io.Reader(body)
 	if req.Begin != nil {
@@ -99,13 +122,13 @@ func (s *Session) storeFile(ctx context.Context, file *File, content io.Reader) 
 }
 
 // previewFile stores nothing. It keeps a file that may have to be read, and hashes another only if that tells something.
-func (s *Session) previewFile(file, earlier *File, body *bufio.Reader) error {
+func (s *Session) previewFile(req FileRequest, file, earlier *File, body *bufio.Reader) error {
 	start, err := body.Peek(sniffSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	file.start = append([]byte{}, start...)
-	readable := isYAML(file.Name, start)
+	readable := req.Read || isYAML(file.Name, start)
 	mayBeSame := file.Digest == "" && earlier != nil && earlier.Size == file.Size
 	if s.mode == Preview && !readable && !mayBeSame && file.Size >= 0 {
 		return nil

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,7 +9,6 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -21,6 +19,10 @@ type FileRequest struct {
 	Pin digest.Digest
 	// NamedBy is the host of the stranger who names the file, or "" if the user does.
 	NamedBy string
+	// Read means that all of it is to be read, which [MaxReadFile] bounds.
+	Read bool
+	// Progress, if set, is told how many of its bytes have arrived. Their total is 0 if unknown.
+	Progress func(done, total int64)
 	// Begin, if set, is called once the upstream has answered with new content, whose size is negative
 	// if unknown. Its writer gets each byte as it arrives, before any is verified.
 	Begin func(size int64) (io.Writer, error)
@@ -35,7 +37,9 @@ type File struct {
 	New bool
 
 	record *store.FileRecord // nil leaves the stored one
-	start  []byte            // set if only the session has the content
+	// replaces is the content that was served when the fetch began, or "".
+	replaces digest.Digest
+	start    []byte // set if only the session has the content
 }
 
 // StoredFile returns the file that is served at name's path, or an error that is [store.Lost].
@@ -70,6 +74,7 @@ func (s *Session) FetchFile(ctx context.Context, req FileRequest) (*File, error)
 	if earlier != nil {
 		s.held.Hold(earlier.Digest)
 		earlier.Name = req.Name
+		earlier.replaces = earlier.Digest
 	}
 	file, err := s.pinnedFile(ctx, req)
 	if store.Lost(err) {
@@ -77,7 +82,10 @@ func (s *Session) FetchFile(ctx context.Context, req FileRequest) (*File, error)
 	}
 	switch {
 	case err == nil:
-		file.New = earlier == nil || earlier.Digest != file.Digest
+		if earlier != nil {
+			file.replaces = earlier.Digest
+		}
+		file.New = file.replaces == "" || file.replaces != file.Digest
 		return file, nil
 	case req.Pin == "":
 		return earlier, withoutSubject(err)
@@ -104,9 +112,13 @@ func (s *Session) pinnedFile(ctx context.Context, req FileRequest) (*File, error
 	return &File{File: store.File{Name: req.Name, Digest: req.Pin, Size: size}}, err
 }
 
-// CommitFile serves a file that the session has fetched, in place of any other at its path.
+// CommitFile serves a file that the session has fetched, in place of the one at its path.
+// Content that is not new never undoes what something else has stored meanwhile.
 func (s *Session) CommitFile(ctx context.Context, file *File) error {
 	if s.mode != Fetch {
+		return nil
+	}
+	if (s.Yields || !file.New) && s.movedSince(ctx, file) {
 		return nil
 	}
 	m, err := file.Manifest()
@@ -123,33 +135,7 @@ func (s *Session) CommitFile(ctx context.Context, file *File) error {
 	return err
 }
 
-// ReadFile returns the content of a file that is stored, or that a session has fetched.
-func (a *Archives) ReadFile(ctx context.Context, file *File) ([]byte, error) {
-	switch {
-	case file.Size > MaxReadFile:
-		return nil, ErrFileTooLarge
-	case file.start != nil:
-		return file.start, nil
-	}
-	blob := ocispec.Descriptor{Digest: file.Digest, Size: file.Size}
-	return graph.ReadBlob(ctx, graph.StoredRepository{Store: a.store, Name: store.AnyRepo}, blob, MaxReadFile)
-}
-
-// MaxReadFile bounds a file that is read, and not only stored.
-const MaxReadFile = 32 << 20
-
-// ErrFileTooLarge is the error for one past [MaxReadFile].
-var ErrFileTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxReadFile>>20)
-
-// fileStart returns as much of a file as tells what it holds.
-func (a *Archives) fileStart(ctx context.Context, file *File) ([]byte, error) {
-	if file.start != nil || file.Digest == "" {
-		return file.start[:min(len(file.start), sniffSize)], nil
-	}
-	content, err := a.store.Blobs.Open(ctx, store.AnyRepo, file.Digest)
-	if err != nil {
-		return nil, err
-	}
-	start, err := io.ReadAll(io.LimitReader(content, sniffSize))
-	return start, cmp.Or(err, content.Close())
+func (s *Session) movedSince(ctx context.Context, file *File) bool {
+	now, err := s.StoredFile(ctx, file.Name)
+	return err == nil && now.Digest != file.replaces && now.Digest != file.Digest
 }

@@ -85,7 +85,7 @@ func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 		dropped := upstream.Removed(err) && (root.To == nil || root.To.MediaType == "")
 		switch {
 		case earlier != nil && dropped:
-			earlier.Warnings = append(earlier.Warnings, droppedWarning(err).About(root.Subject))
+			earlier.Warnings = append(earlier.Warnings, DroppedWarning(err).About(root.Subject))
 			return earlier, nil
 		case earlier == nil:
 			err = s.explainMove(ctx, req, err)
@@ -94,7 +94,8 @@ func (s *Session) Image(ctx context.Context, req ImageRequest) (*Image, error) {
 	})
 }
 
-func droppedWarning(err error) *problem.Error {
+// DroppedWarning is for something stored whose upstream answers err, as it does for what was removed.
+func DroppedWarning(err error) *problem.Error {
 	if errors.Is(err, upstream.ErrNotFound) {
 		return problem.New("", "the upstream no longer has it").Fix("the stored copy stays")
 	}

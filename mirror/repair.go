@@ -53,6 +53,8 @@ func (r restorer) Restore(ctx context.Context, loss maintain.Loss) error {
 	restore := r.restoreByDigest
 	if loss.Chart != nil {
 		restore = r.restoreChart
+	} else if loss.File != "" {
+		restore = r.restoreFile
 	}
 	err := restore(ctx, loss)
 	if errors.Is(err, upstream.ErrNotFound) {

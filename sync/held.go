@@ -26,6 +26,9 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 			named[name], _ = lock.ImageDigest(ref)
 		}
 	}
+	for _, file := range lock.Files() {
+		named[tagName{file.Name.Stored(), file.Name.Tag()}] = file.Digest
+	}
 	return func(repo, tag string) (digest.Digest, bool) {
 		if pin, ok := named[tagName{repo, tag}]; ok {
 			return pin, true
@@ -53,6 +56,11 @@ func (s *Scheduler) remember(report *Report) {
 	for _, image := range report.Images {
 		if ref, err := naming.ParseImage(image.Image); err == nil {
 			tags[tagName{ref.Name(), ref.Tag}] = true
+		}
+	}
+	for _, file := range report.Files {
+		if name, err := naming.ParseFile(file.URL); err == nil {
+			tags[tagName{name.Stored(), name.Tag()}] = true
 		}
 	}
 	s.mu.Lock()

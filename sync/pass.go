@@ -42,6 +42,7 @@ type pass struct {
 	rendered parallel.Once[entryVersion, store.Needs]
 	// taken holds the outcomes of the present round.
 	taken *parallel.Once[mirror.ChartRef, chartOutcome]
+	files passFiles
 	// followed means that all rounds are over, so that it is known what each chart installs.
 	followed bool
 	// reached means that an upstream has answered, so the network is up.
@@ -86,6 +87,7 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	p.Synced, _ = selection.LoadSynced(ctx, p.session.Store()) // saving it meets the same error
 	p.follow(ctx)
 	gaps := p.judgeMissing()
+	p.serveWaitingFiles(ctx)
 	p.Tell(p.Collector)
 	if p.Lock != nil {
 		p.restOfLock(ctx)
@@ -106,14 +108,15 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 // follow takes what is selected, round by round. A chart that installs others is committed
 // after those, so the rounds' postponed charts come last, the innermost first.
 func (p *pass) follow(ctx context.Context) {
-	var images sync.WaitGroup
-	defer images.Wait()
+	var downloads sync.WaitGroup
+	defer downloads.Wait()
 	var postponed [][]entryVersion
 	for round := range p.Follow(ctx, p.session.Config(), upstreamLookup{p}) {
 		p.chooses(slices.Concat(p.FoundCharts(), p.Synced.Charts))
 		p.listHosts(round)
 		hostOf := func(image selection.Image) string { return image.Ref.Host }
-		images.Go(func() {
+		downloads.Go(func() { p.takeFiles(ctx, round.Files) })
+		downloads.Go(func() {
 			parallel.EachBy(parallelItems, round.Images, hostOf, func(image selection.Image) { p.selectedImage(ctx, image) })
 		})
 		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}

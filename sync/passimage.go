@@ -44,7 +44,7 @@ func settleGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 	by := image.Position.String()
 	if image.Need != nil {
-		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by})
+		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by, file: image.Position.File})
 		return
 	}
 	remedy := "correct it in the source, or leave that out with skip"
@@ -56,6 +56,7 @@ func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 			err = value.Fix("%s", remedy)
 		}
 		p.Fail("image "+ref.String(), err, by)
+		p.files.noteLacking(image.Position.File, fmt.Errorf("image %s: %w", ref, err))
 	}
 	refs, err := p.imageRefs(ctx, image)
 	if err != nil {

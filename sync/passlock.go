@@ -32,10 +32,12 @@ func (p *pass) restOfLock(ctx context.Context) {
 			lacksImage.Store(true)
 		}
 	})
-	// The lock does not say whose images these are, so any that is missing withholds the charts.
+	// The lock does not say whose images these are, so any that is missing withholds the charts and files.
 	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
 		return
 	}
+	p.takeFiles(ctx, p.RestOfLockedFiles())
+	p.serveWaitingFiles(ctx)
 	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
 		if !led[pin.Stored()+":"+pin.Version] {
 			_, _ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -146,6 +147,7 @@ type missingImage struct {
 	image store.NeededImage
 	chart string // its subject, or "" if the source names the image itself
 	by    string
+	file  string // in which a source names it
 }
 
 func (p *pass) noteIfMissing(m missingImage) {
@@ -171,6 +173,7 @@ func (p *pass) judgeMissing() map[string]*problem.Error {
 		}
 		if graph.Judge(image, image.Gap) == graph.Failure {
 			p.Fail(subject, err, m.by)
+			p.files.noteLacking(m.file, fmt.Errorf("%s: %w", subject, err))
 		} else {
 			p.Warn(subject, err, m.by)
 		}

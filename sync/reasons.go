@@ -76,6 +76,7 @@ func (i *Inspector) entriesNaming(ctx context.Context, repo string) []*graph.Roo
 	sel := selection.Typed(cfg)
 	sel.Charts = slices.DeleteFunc(sel.Charts, func(e *selection.Entry) bool { return e.Ref.Stored() != repo })
 	sel.Images = slices.DeleteFunc(sel.Images, func(image selection.Image) bool { return cfg.Names().Repository(image.Ref) != repo })
+	sel.Files = nil
 	for _, e := range sel.Charts {
 		e.Images = config.ImagesNone
 	}

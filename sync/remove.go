@@ -21,7 +21,7 @@ const removingState = "removing"
 
 // RemoveOptions say what to remove. Only Names is needed.
 type RemoveOptions struct {
-	// Names are REPOSITORY:VERSION, REPOSITORY:TAG or REPOSITORY@DIGEST. The end of a
+	// Names are REPOSITORY:VERSION, REPOSITORY:TAG or REPOSITORY@DIGEST, or a file's URL. The end of a
 	// repository's name will do, if only one has it.
 	Names []string `json:"names"`
 	// Recursive also takes the dependencies and images that only the named charts need.
@@ -35,10 +35,11 @@ type unfinishedRemoval struct {
 	Refs  []store.Ref `json:"refs"`
 }
 
-// Remove takes charts and images out of the store, even those that retention never would.
+// Remove takes charts, images and files out of the store, even those that retention never would.
 // It refuses what the config selects, and what another chart needs.
 func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*maintain.Removed, error) {
 	s := m.Store()
+	opts.Names = withoutSecrets(opts.Names)
 	var others []unfinishedRemoval
 	if err := s.State.Load(ctx, removingState, &others); err != nil && !store.Lost(err) {
 		return nil, err
@@ -54,7 +55,7 @@ func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*maintai
 		return same
 	})
 	var err error
-	removal.Targets, err = findTargets(ctx, s, opts.Names, begun)
+	removal.Targets, err = findTargets(ctx, m, opts.Names, begun)
 	if err != nil {
 		return nil, err
 	}
@@ -81,22 +82,22 @@ func Remove(ctx context.Context, m *mirror.Mirror, opts RemoveOptions) (*maintai
 }
 
 // findTargets returns the manifests that names stand for. Those among begun may be gone already.
-func findTargets(ctx context.Context, s *store.Store, names, begun []string) (targets []store.Ref, err error) {
+func findTargets(ctx context.Context, m *mirror.Mirror, names, begun []string) (targets []store.Ref, err error) {
 	tagsNamed := map[store.Ref][]string{}
 	for _, name := range names {
-		ref, tag, err := findStored(ctx, s, name)
+		refs, tag, err := findNamed(ctx, m, name)
 		if problem.KindOf(err) == problem.Misuse && slices.Contains(begun, name) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		targets = append(targets, ref)
+		targets = append(targets, refs...)
 		if tag != "" {
-			tagsNamed[ref] = append(tagsNamed[ref], tag)
+			tagsNamed[refs[0]] = append(tagsNamed[refs[0]], tag)
 		}
 	}
 	for ref, tags := range tagsNamed {
-		if err := checkOtherTags(ctx, s, ref, tags); err != nil {
+		if err := checkOtherTags(ctx, m.Store(), ref, tags); err != nil {
 			return nil, err
 		}
 	}

@@ -114,6 +114,7 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 	}
 	sel := selection.Typed(cfg)
 	sel.Images = nil
+	sel.Files = nil
 	sel.Synced = synced
 	entries := sel.Charts
 	if !t.typedOnly {

@@ -144,7 +144,7 @@ func printExport(w io.Writer, e *airgap.Exported) {
 	if unmet := unmetMisses(e); unmet > 0 {
 		line(w, "warning: the bundle lacks %d of the %s that the receiver wants", unmet, plural(len(e.Misses), "name"))
 	}
-	contents := plural(count["chart"], "chart") + " and " + plural(count["image"], "image")
+	contents := tally(count["chart"], count["image"], count["file"])
 	if n := count["attachment"]; n > 0 {
 		contents += ", with " + plural(n, "attachment")
 	}
@@ -157,6 +157,8 @@ func kindInBundle(content airgap.Name) string {
 		return "attachment"
 	case content.Chart:
 		return "chart"
+	case content.File:
+		return "file"
 	}
 	return "image"
 }

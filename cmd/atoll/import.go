@@ -85,23 +85,11 @@ func runImport(c *cli.Context) error {
 }
 
 func printImport(w io.Writer, result *airgap.Imported) {
-	var newCharts, newImages int
-	for _, chart := range result.Charts {
-		if chart.New {
-			newCharts++
-		}
-	}
-	for _, image := range result.Images {
-		if image.New {
-			newImages++
-		}
-	}
 	for _, tag := range result.Moved {
 		line(w, "moved %s from %s to %s", tag.Name, tag.From, tag.To)
 	}
 	printProblems(w, &result.Report)
-	line(w, "%s (%d new), %s (%d new), %s stored",
-		plural(len(result.Charts), "chart"), newCharts, plural(len(result.Images), "image"), newImages, size(result.Stored))
+	line(w, "%s, %s stored", countsOf(&result.Report), size(result.Stored))
 }
 
 // printInbox lists the files that need attention, and as many of the others as fit.

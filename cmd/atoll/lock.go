@@ -20,7 +20,7 @@ import (
 func lockCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "lock",
-		Usage: "pin every chart and image that the config selects by digest",
+		Usage: "pin every chart, image and file that the config selects by digest",
 		Description: "It stores nothing. With the key lock in the config, every sync takes what that file pins." + examples(
 			"atoll lock -o atoll.lock && atoll sync --lock atoll.lock"),
 		Flags: []cli.Flag{
@@ -59,7 +59,7 @@ func runLock(c *cli.Context) error {
 		printProblems(w, result)
 		if locked.File != nil {
 			pinned := slices.DeleteFunc(slices.Clone(result.Charts), func(c report.Chart) bool { return c.Repo == "" })
-			line(w, "%s pins %s and %s", file, plural(len(pinned), "chart"), plural(len(result.Images), "image"))
+			line(w, "%s pins %s", file, tally(len(pinned), len(result.Images), len(result.Files)))
 		}
 	})
 	return cmp.Or(err, failureOf(locked.Report, "no lock was written, after %s"))

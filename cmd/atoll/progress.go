@@ -67,7 +67,7 @@ func (p *progress) showFetching(e report.Event) {
 			p.told[e.Subject] = time.Now()
 		} else if time.Since(last) >= plainInterval {
 			p.told[e.Subject] = time.Now()
-			line(p.out, "%s %s (%s of %s)", p.words.working, e.Subject, size(e.Done), size(e.Total))
+			line(p.out, "%s %s (%s)", p.words.working, e.Subject, share(e))
 		}
 		return
 	}
@@ -79,6 +79,14 @@ func (p *progress) showFetching(e report.Event) {
 	if bar := p.bars[e.Subject]; bar != nil {
 		bar.SetCurrent(e.Done)
 	}
+}
+
+// share leaves out a total that the upstream has not told.
+func share(e report.Event) string {
+	if e.Total == 0 {
+		return size(e.Done)
+	}
+	return size(e.Done) + " of " + size(e.Total)
 }
 
 func (p *progress) close() {

@@ -14,9 +14,9 @@ import (
 func removeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "remove",
-		Usage:     "stop serving versions of charts and images, such as those that an upgrade has left behind",
+		Usage:     "stop serving versions of charts, images and files, such as those that an upgrade has left behind",
 		ArgsUsage: "NAME:VERSION...",
-		Description: `NAME is as atoll status shows it, or its end. An image has :TAG or @DIGEST behind it.
+		Description: `NAME is as atoll status shows it, or its end. An image has :TAG or @DIGEST behind it. A file is named by its URL.
 What the config selects, or another chart needs, is refused. atoll gc then frees the space.` + examples(
 			"atoll remove kube-prometheus-stack:88.5.3 --recursive --dry-run",
 			"atoll remove docker.io/library/nginx:1.26"),

@@ -64,13 +64,9 @@ func runSync(c *cli.Context) error {
 }
 
 func printSync(w io.Writer, synced *sync.Report) {
-	var (
-		newCharts, newImages int
-		fetched              int64
-	)
-	count := func(n *int, result report.Result, subject string) {
+	var fetched int64
+	count := func(result report.Result, subject string) {
 		if result.New {
-			*n++
 			fetched += result.Fetched
 			if synced.DryRun {
 				line(w, "would store %s (%s)", subject, size(result.Fetched))
@@ -78,10 +74,13 @@ func printSync(w io.Writer, synced *sync.Report) {
 		}
 	}
 	for _, chart := range synced.Charts {
-		count(&newCharts, chart.Result, fmt.Sprintf("chart %s %s", chart.Stored, chart.Version))
+		count(chart.Result, fmt.Sprintf("chart %s %s", chart.Stored, chart.Version))
 	}
 	for _, image := range synced.Images {
-		count(&newImages, image.Result, "image "+image.Image)
+		count(image.Result, "image "+image.Image)
+	}
+	for _, file := range synced.Files {
+		count(file.Result, report.FileSubject(file.URL))
 	}
 	printProblems(w, synced)
 	for _, q := range synced.Quotas {
@@ -94,8 +93,34 @@ func printSync(w io.Writer, synced *sync.Report) {
 	if synced.DryRun {
 		verb = "to fetch"
 	}
-	line(w, "%s (%d new), %s (%d new), %s %s",
-		plural(len(synced.Charts), "chart"), newCharts, plural(len(synced.Images), "image"), newImages, size(fetched), verb)
+	line(w, "%s, %s %s", countsOf(synced), size(fetched), verb)
+}
+
+// countsOf says how much a sync or an import has taken, and how much of that is new.
+func countsOf(r *sync.Report) string {
+	counts := countNew(r.Charts, "chart") + ", " + countNew(r.Images, "image")
+	if len(r.Files) > 0 {
+		counts += ", " + countNew(r.Files, "file")
+	}
+	return counts
+}
+
+func countNew[T interface{ IsNew() bool }](items []T, noun string) string {
+	var n int
+	for _, item := range items {
+		if item.IsNew() {
+			n++
+		}
+	}
+	return fmt.Sprintf("%s (%d new)", plural(len(items), noun), n)
+}
+
+// tally names files only where there are some.
+func tally(charts, images, files int) string {
+	if files == 0 {
+		return plural(charts, "chart") + " and " + plural(images, "image")
+	}
+	return plural(charts, "chart") + ", " + plural(images, "image") + " and " + plural(files, "file")
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

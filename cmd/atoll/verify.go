@@ -59,7 +59,7 @@ func runVerify(c *cli.Context) error {
 	rest := warnOfUnrecorded(c, report)
 	err = printResult(c, report, func(w io.Writer, report *sync.Report) {
 		printProblems(w, rest)
-		line(w, "%s and %s are complete; %s, %s%s", plural(len(report.Charts), "chart"), plural(len(report.Images), "image"),
+		line(w, "%s are complete; %s, %s%s", tally(len(report.Charts), len(report.Images), len(report.Files)),
 			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excusedCount(len(report.Excused)))
 	})
 	if err = cmp.Or(err, failureOf(report, "the store is not ready: %s; atoll sync or atoll import brings what is missing, after atoll check --repair if files were lost")); err == nil && c.Bool("strict") && len(report.Warnings) > 0 {

@@ -167,6 +167,8 @@ type Node struct {
 	// Archive is set for a chart, and Version where a source has named it by one.
 	Archive *Blob
 	Version string
+	// File is set for a plain file.
+	File *store.File
 
 	Record    store.Record
 	RecordErr error
@@ -200,8 +202,13 @@ func (g *Graph) Nodes() []*Node {
 	return slices.SortedFunc(maps.Values(g.nodes), func(a, b *Node) int { return a.Compare(b.Ref) })
 }
 
-// Names returns what people call n: each of its tags, or else its version or its digest.
+// Names returns what people call n: a file's URL, each of its tags, or else its version or its digest.
 func (n *Node) Names() []string {
+	if url := n.FileURL(); url != "" && len(n.Tags) == 0 {
+		return []string{url + " (replaced)"}
+	} else if url != "" {
+		return []string{url}
+	}
 	var names []string
 	for _, tag := range n.Tags {
 		names = append(names, n.Repo+":"+tag.Name)
@@ -214,6 +221,17 @@ func (n *Node) Names() []string {
 	default:
 		return []string{n.String()}
 	}
+}
+
+// FileURL returns that of a plain file, even if its manifest is lost, or else "".
+func (n *Node) FileURL() string {
+	switch {
+	case n.File != nil:
+		return n.File.Name.String()
+	case n.Record.File != nil:
+		return n.Record.File.URL
+	}
+	return ""
 }
 
 // Own reports whether n is the user's own chart, which is in no repository and is never copied.

@@ -155,8 +155,8 @@ func TopsAmong(ctx context.Context, s *store.Store, repo string, revisions []dig
 	parents := g.Dependents()
 	for _, root := range all {
 		n := root.To
-		// A chart with a record and no tag was replaced, or never finished.
-		gone := errors.Is(n.Err, store.ErrNotFound) || n.Record.Chart != nil
+		// A plain file or a chart with a record, and with no tag, was replaced, or never finished.
+		gone := errors.Is(n.Err, store.ErrNotFound) || n.Record.Chart != nil || n.File != nil
 		if !tagged[n.Digest] && !gone && (n.Subject != "" || len(parents[n]) == 0) {
 			tops = append(tops, &Root{Edge: Edge{Repo: repo, Digest: n.Digest}, Unselected: true})
 		}

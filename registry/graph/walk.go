@@ -179,6 +179,7 @@ func (n *Node) describe(m *store.Manifest) {
 	n.MediaType = m.MediaType
 	n.Size = int64(len(m.Raw))
 	n.Index = m.IsIndex()
+	n.File = m.FileIn(n.Repo)
 	if m.Subject != nil {
 		n.Subject = m.Subject.Digest
 	}

@@ -25,6 +25,8 @@ type Loss struct {
 	Origin store.Origin
 	// Chart is set if the loss is a part of a mirrored chart that has a tag, or of a variant of one.
 	Chart *graph.Node
+	// File is the URL of the plain file that the loss is a part of, if it is.
+	File string
 }
 
 // ErrNoSource means that only a person can bring lost content back.
@@ -161,7 +163,7 @@ func (r repair) restoreBytes(ctx context.Context, d Damage) error {
 	}
 	failure := ErrNoSource
 	for _, n := range d.nodes {
-		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Origin: n.Record.Origin, Chart: r.charts[n.Ref]})
+		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Origin: n.Record.Origin, Chart: r.charts[n.Ref], File: n.FileURL()})
 		if err == nil {
 			return nil
 		}

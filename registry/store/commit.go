@@ -261,9 +261,7 @@ func (p Publication) update(record Record, partial bool) Record {
 	if p.Findings != nil {
 		record.Findings = *p.Findings
 	}
-	if p.File != nil {
-		record.File = p.File
-	}
+	record.File = p.fileRecord(record.File)
 	if p.Chart != nil {
 		record = record.withChart(*p.Chart)
 	}

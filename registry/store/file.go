@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 
@@ -22,12 +23,14 @@ type File struct {
 	Size   int64
 }
 
-// FileRecord has the validators by which a file's upstream is asked whether it has changed.
+// FileRecord says how to ask a file's upstream for it again.
 type FileRecord struct {
+	// URL is also in the file's manifest, which may be what is lost.
+	URL          string `json:"url"`
 	ETag         string `json:"etag,omitempty"`
 	LastModified string `json:"lastModified,omitempty"`
-	// Source is a hash of the URL that gave them.
-	Source string `json:"source"`
+	// Source is a hash of the whole URL that gave the validators.
+	Source string `json:"source,omitempty"`
 }
 
 // Manifest returns the artifact that holds f, whose config is [ocispec.DescriptorEmptyJSON].
@@ -59,4 +62,32 @@ func (m *Manifest) File() (File, bool) {
 	}
 	name, err := naming.ParseFile(m.Annotations[ocispec.AnnotationURL])
 	return File{Name: name, Digest: m.Layers[0].Digest, Size: m.Layers[0].Size}, err == nil
+}
+
+// FileIn is [Manifest.File] for a manifest in repo. A copy in another repository than the file's own is no file.
+func (m *Manifest) FileIn(repo string) *File {
+	file, ok := m.File()
+	if !ok || file.Name.Stored() != repo {
+		return nil
+	}
+	return &file
+}
+
+// fileURL returns that of the plain file that p publishes, or "".
+func (p Publication) fileURL() string {
+	if file := p.Manifest.FileIn(p.Repo); file != nil {
+		return file.Name.String()
+	}
+	return ""
+}
+
+// fileRecord returns what is to be recorded of p's file, or nil if it has none. old may be nil.
+func (p Publication) fileRecord(old *FileRecord) *FileRecord {
+	url := p.fileURL()
+	if url == "" {
+		return nil
+	}
+	record := *cmp.Or(p.File, old, &FileRecord{})
+	record.URL = url
+	return &record
 }

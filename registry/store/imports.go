@@ -23,6 +23,8 @@ type Import struct {
 	Digest digest.Digest `json:"digest"`
 	// Version is set for a chart.
 	Version string `json:"version,omitempty"`
+	// File is the URL of a plain file.
+	File string `json:"file,omitempty"`
 	// Root means that an exporter wanted it for its own sake, and not only for a chart.
 	Root bool `json:"root,omitempty"`
 	// Kept says why the tag is not where the last import named it.
@@ -99,7 +101,7 @@ func (is *Imports) note(ctx context.Context, p Publication, tag string) error {
 	if p.Import == nil {
 		return nil
 	}
-	return is.add(ctx, Import{Repo: p.Repo, Tag: tag, Digest: p.Manifest.Digest, Version: p.Version, Root: p.Import.Root})
+	return is.add(ctx, Import{Repo: p.Repo, Tag: tag, Digest: p.Manifest.Digest, Version: p.Version, File: p.fileURL(), Root: p.Import.Root})
 }
 
 // noteKept remembers that a tag did not follow p, if p is an import.
@@ -107,7 +109,7 @@ func (is *Imports) noteKept(ctx context.Context, p Publication, tag TagOutcome, 
 	if p.Import == nil {
 		return nil
 	}
-	return is.add(ctx, Import{Repo: p.Repo, Tag: tag.Name, Digest: tag.Before, Version: version, Root: p.Import.Root, Kept: tag.Kept})
+	return is.add(ctx, Import{Repo: p.Repo, Tag: tag.Name, Digest: tag.Before, Version: version, File: p.fileURL(), Root: p.Import.Root, Kept: tag.Kept})
 }
 
 // add writes nothing that is known. A name that one exporter wanted for its own sake stays a root.

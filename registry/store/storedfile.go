@@ -64,8 +64,8 @@ func (c *Catalog) readFile(ctx context.Context, repo, tag string, d digest.Diges
 	if err != nil {
 		return nil, err
 	}
-	file, ok := m.File()
-	if !ok || file.Name.Stored() != repo || file.Name.Tag() != tag {
+	file := m.FileIn(repo)
+	if file == nil || file.Name.Tag() != tag {
 		return nil, nil
 	}
 	record, err := c.manifests.Record(ctx, repo, d)
@@ -76,7 +76,7 @@ func (c *Catalog) readFile(ctx context.Context, repo, tag string, d digest.Diges
 	if err != nil {
 		return nil, err
 	}
-	return &StoredFile{File: file, Manifest: d, Origin: record.Origin, Modified: link.ModTime().UTC()}, nil
+	return &StoredFile{File: *file, Manifest: d, Origin: record.Origin, Modified: link.ModTime().UTC()}, nil
 }
 
 // OnlyFiles reports whether the repository is there for plain files alone. No list of images or charts shows it.

@@ -156,6 +156,8 @@ func (e *export) judge(root *graph.Root) {
 		root.Subject = "image " + nameOf(root.Repo, root.Tag, root.Digest)
 		if n != nil && n.Archive != nil {
 			root.Subject = report.ChartSubject(path.Base(n.Repo), cmp.Or(n.Version, root.Tag))
+		} else if n != nil && n.FileURL() != "" {
+			root.Subject = report.FileSubject(n.FileURL())
 		}
 	}
 	if top && n != nil && n.Record.Origin == store.PulledThrough && errors.Is(root.Fault(), store.ErrNotFound) {
@@ -172,7 +174,7 @@ func (e *export) judge(root *graph.Root) {
 		}
 		e.Gap(gap, p)
 	}
-	if top && n != nil && root.Fault() == nil {
+	if top && n != nil && n.File == nil && root.Fault() == nil {
 		e.tellPlatforms(root)
 	}
 }

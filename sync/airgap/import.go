@@ -36,7 +36,7 @@ type ImportOptions struct {
 
 // Imported is the outcome of an import. Its lists are sorted, and never nil.
 type Imported struct {
-	// Report has the file's charts and images that are now served. Their Fetched is not set.
+	// Report has the bundle's charts, images and files that are now served. Their Fetched is not set.
 	report.Report
 	// Stored counts the bytes that the store lacked.
 	Stored int64      `json:"storedBytes"`
@@ -114,6 +114,9 @@ func (j *importJob) run(ctx context.Context) error {
 	}
 	names := slices.Clone(before.Names)
 	for _, it := range source.items {
+		if it.isFile() {
+			it.file = j.manifest(ctx, it.Digest).FileIn(it.Repo)
+		}
 		names = append(names, it.names()...)
 	}
 	slices.Sort(names)

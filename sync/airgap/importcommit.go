@@ -51,6 +51,9 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 		for _, name := range it.names() {
 			served[name] = true
 		}
+		if it.isFile() {
+			served[it.Repo] = true // as a delta called it that lacked its manifest
+		}
 	}
 	if source.record != nil && source.record.Sources != nil {
 		return served, selection.AddImported(ctx, j.store, source.record.Sources.Gaps, source.record.Sources.Remotes)
@@ -62,7 +65,9 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importItem) *graph.Root {
 	from := fileRepository{source, it.Repo}
 	j.sink.Hold(it.Digest)
-	if m, err := from.Manifest(ctx, it.Digest); err == nil && m.IsChart() {
+	if m, err := from.Manifest(ctx, it.Digest); err == nil && it.isFile() {
+		it.invalid = j.checkFile(it)
+	} else if err == nil && m.IsChart() {
 		j.sink.Hold(m.Digests()...)
 		it.version, it.invalid = j.archives.Validate(ctx, from, m)
 	}
@@ -116,6 +121,9 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 
 // subject returns what a report calls an item under one of its tags. n may be nil.
 func (j *importJob) subject(it *importItem, n *graph.Node, tag string) string {
+	if it.isFile() {
+		return report.FileSubject(it.fileURL())
+	}
 	if it.Chart != nil || it.version != "" || it.invalid != nil {
 		return report.ChartSubject(path.Base(it.Repo), naming.Version(tag))
 	}
@@ -146,9 +154,14 @@ func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node
 	kept := map[string]bool{}
 	for _, tag := range it.outcome.Tags {
 		name := it.Repo + ":" + tag.Name
+		subject := "tag " + name
+		if it.isFile() {
+			name = it.fileURL()
+			subject = report.FileSubject(name)
+		}
 		if tag.Kept != nil {
 			kept[tag.Name] = true
-			j.Warn("tag "+name, tag.Kept)
+			j.Warn(subject, tag.Kept)
 		} else if tag.Set && tag.Before != "" {
 			j.moved = append(j.moved, MovedTag{Name: name, From: tag.Before, To: it.outcome.Digest})
 		}
@@ -158,6 +171,8 @@ func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node
 	}
 	switch {
 	case it.assumed && !it.outcome.New, n.Attachment():
+	case it.file != nil:
+		j.tellFile(it, *it.file)
 	case n.Archive != nil:
 		chart := report.ChartOf(n)
 		chart.New = it.outcome.New

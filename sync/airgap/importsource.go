@@ -24,8 +24,9 @@ type importItem struct {
 	// assumed means that a delta has left out its bytes, since the receiver had it.
 	assumed bool
 
-	version string // of a chart
-	invalid error  // why a chart is refused
+	version string      // of a chart
+	file    *store.File // set for a plain file whose manifest is there
+	invalid error       // why a chart or a file is refused
 	outcome store.Outcome
 }
 
@@ -43,6 +44,9 @@ func (it *importItem) tags() (tags []string) {
 }
 
 func (it *importItem) names() (names []string) {
+	if it.isFile() {
+		return []string{it.fileURL()}
+	}
 	for _, tag := range it.tags() {
 		names = append(names, nameOf(it.Repo, tag, it.Digest))
 	}
@@ -143,12 +147,12 @@ func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, err
 }
 
 // checkBlob looks for a blob that no repository need serve yet.
-func (f *fileSource) checkBlob(ctx context.Context, _ *graph.Node, blob *graph.Blob) (int64, error) {
+func (f *fileSource) checkBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
 	size, err := f.store.Blobs.Check(ctx, store.AnyRepo, blob.Descriptor)
 	switch {
 	case store.Lost(err) && mirror.Inlined(blob.Descriptor):
 		return int64(len(blob.Data)), nil
-	case err == nil && size != blob.Size && f.record == nil: // a bundle only repeats what its upstream served
+	case err == nil && size != blob.Size && (f.record == nil || n.File != nil): // a bundle only repeats what its upstream served
 		return 0, problem.New("", "its manifest gives it a size of %d, but it has %d bytes", blob.Size, size).Fix("build or save it again")
 	default:
 		return size, err

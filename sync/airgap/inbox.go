@@ -208,5 +208,5 @@ func (i *Importer) logInbox(entry inboxEntry, result *Imported) {
 	for _, tag := range result.Moved {
 		log.Info("tag moved", "tag", tag.Name, "from", tag.From, "to", tag.To)
 	}
-	log.Info("import finished", "charts", len(result.Charts), "images", len(result.Images), "failures", len(result.Failures), "bytes", result.Stored)
+	log.Info("import finished", "charts", len(result.Charts), "images", len(result.Images), "files", len(result.Files), "failures", len(result.Failures), "bytes", result.Stored)
 }

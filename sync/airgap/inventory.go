@@ -131,7 +131,11 @@ func (it item) held() (held []inventory.Held) {
 	}
 	state := it.state()
 	for _, tag := range tags {
-		held = append(held, inventory.Held{Chart: it.Archive != nil, Repo: it.Repo, Tag: tag.Name, Digest: it.Digest, State: state})
+		h := inventory.Held{Chart: it.Archive != nil, Repo: it.Repo, Tag: tag.Name, Digest: it.Digest, State: state}
+		if it.File != nil && tag.Name == it.File.Name.Tag() {
+			h.File = it.File.Name.String()
+		}
+		held = append(held, h)
 	}
 	return held
 }

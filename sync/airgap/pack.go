@@ -23,11 +23,12 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// Name is a chart or an image in a bundle.
+// Name is a chart, an image or a plain file in a bundle.
 type Name struct {
-	Name   string        `json:"name"` // at Atoll
+	Name   string        `json:"name"` // at Atoll, or a file's URL
 	Digest digest.Digest `json:"digest"`
 	Chart  bool          `json:"chart"`
+	File   bool          `json:"file,omitempty"`
 	// Attached marks a signature, an attestation or an SBOM.
 	Attached bool `json:"attached,omitempty"`
 	// Size is that of its blobs in the bundle, which others may share.
@@ -59,6 +60,7 @@ func (p *exportPlan) pack(ctx context.Context, cfg *config.Config, receiver *inv
 	has := maps.Clone(receiver.Held)
 	for held := range receiver.Held {
 		held.Tag = ""
+		held.File = ""
 		has[held] = true
 	}
 	roots := map[*graph.Node][]*graph.Root{}
@@ -157,7 +159,7 @@ func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.
 			out.record.Assumes = append(out.record.Assumes, bundle.Assumed{Repo: h.Repo, Tag: h.Tag, Digest: h.Digest})
 			continue
 		}
-		out.names = append(out.names, Name{Name: name, Digest: h.Digest, Chart: h.Chart, Attached: it.Attachment(), Size: size})
+		out.names = append(out.names, Name{Name: cmp.Or(h.File, name), Digest: h.Digest, Chart: h.Chart, File: h.File != "", Attached: it.Attachment(), Size: size})
 		if !hasBlob[it.Digest] {
 			out.index = append(out.index, it.descriptor(name))
 		}

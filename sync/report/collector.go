@@ -24,6 +24,7 @@ type Collector struct {
 	mu       sync.Mutex
 	charts   map[string]*Chart
 	images   map[string]*Image
+	files    map[string]*File
 	failures map[string]*Problem
 	warnings map[string]*Problem
 	excused  map[string]*Problem
@@ -37,7 +38,7 @@ func NewCollector(progress func(Event)) *Collector {
 	}
 	return &Collector{
 		started: time.Now().UTC(), progress: progress, told: map[string]time.Time{}, charts: map[string]*Chart{}, images: map[string]*Image{},
-		failures: map[string]*Problem{}, warnings: map[string]*Problem{}, excused: map[string]*Problem{},
+		files: map[string]*File{}, failures: map[string]*Problem{}, warnings: map[string]*Problem{}, excused: map[string]*Problem{},
 	}
 }
 
@@ -66,6 +67,17 @@ func (c *Collector) Image(image Image, neededBy ...string) {
 	}
 	known.NeededBy = union(known.NeededBy, neededBy)
 	known.ListedBy = union(known.ListedBy, image.ListedBy)
+}
+
+// File adds a plain file that is served.
+func (c *Collector) File(file File, neededBy ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.files[file.Path] == nil {
+		c.files[file.Path] = &file
+		c.announce(FileSubject(file.URL), file.Result)
+	}
+	c.files[file.Path].NeededBy = union(c.files[file.Path].NeededBy, neededBy)
 }
 
 // Listed adds a complete image that the Carvel bundle at reference lists.
@@ -158,7 +170,7 @@ func (c *Collector) Report() *Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return &Report{
-		Started: c.started, Finished: time.Now().UTC(), Charts: byKey(c.charts), Images: byKey(c.images),
+		Started: c.started, Finished: time.Now().UTC(), Charts: byKey(c.charts), Images: byKey(c.images), Files: byKey(c.files),
 		Failures: byKey(c.failures), Warnings: byKey(c.warnings), Excused: byKey(c.excused),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // Report is the outcome of one pass. Its lists are sorted, and never nil.
@@ -19,9 +20,10 @@ type Report struct {
 	Finished time.Time `json:"finished"`
 	DryRun   bool      `json:"dryRun,omitempty"`
 
-	// Charts and Images are those that are complete, or in a dry run would be.
+	// Charts, Images and Files are those that are complete, or in a dry run would be.
 	Charts []Chart `json:"charts"`
 	Images []Image `json:"images"`
+	Files  []File  `json:"files"`
 
 	Failures []Problem `json:"failures"`
 	Warnings []Problem `json:"warnings"`
@@ -79,7 +81,24 @@ type Image struct {
 	Result
 }
 
-// Result is what charts and images have in common.
+// File is one plain file.
+type File struct {
+	URL  string `json:"url"`  // with no login or query
+	Path string `json:"path"` // at Atoll
+	// Digest is that of its content. A dry run leaves out one that only a download would tell.
+	Digest digest.Digest `json:"digest"`
+	Result
+}
+
+// FileOf describes a stored one.
+func FileOf(f store.File) File {
+	return File{URL: f.Name.String(), Path: f.Name.Served(), Digest: f.Digest, Result: Result{Size: f.Size}}
+}
+
+// FileSubject returns what problems and events call a plain file.
+func FileSubject(url string) string { return "file " + url }
+
+// Result is what charts, images and files have in common.
 type Result struct {
 	New      bool     `json:"new"` // the store did not have it before
 	Size     int64    `json:"size"`
@@ -87,10 +106,13 @@ type Result struct {
 	NeededBy []string `json:"neededBy"`
 }
 
+// IsNew returns New, for code that takes charts, images and files alike.
+func (r Result) IsNew() bool { return r.New }
+
 // Problem is a failure or a warning.
 type Problem struct {
 	Kind     problem.Kind `json:"kind,omitempty"`
-	Subject  string       `json:"subject"` // "chart NAME VERSION" or "image REFERENCE"
+	Subject  string       `json:"subject"` // "chart NAME VERSION", "image REFERENCE" or "file URL"
 	Message  string       `json:"message"` // ends with the remedy, if there is one
 	Remedy   string       `json:"remedy,omitempty"`
 	NeededBy []string     `json:"neededBy,omitempty"`

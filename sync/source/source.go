@@ -41,6 +41,9 @@ type (
 	Remote = site.Remote
 )
 
+// ErrReadByExporter stands for content that does not travel in bundles, since it may hold secrets.
+var ErrReadByExporter = site.ErrReadByExporter
+
 // CheckKnown returns an error if name has the placeholder of a value that could not be had. what is like "its image".
 func CheckKnown(what, name string) error { return site.CheckKnown(what, name) }
 
@@ -109,6 +112,9 @@ func (r *Reading) fresh() []*Release {
 	r.given = len(r.site.Releases)
 	return slices.Clip(fresh)
 }
+
+// Search reads a wanted file as a source's manifests are, if it is YAML.
+func (r *Reading) Search(ctx context.Context, file File) { r.site.SearchFile(ctx, file) }
 
 // Found returns all that has been found so far.
 func (r *Reading) Found() Found { return r.site.Found }

@@ -29,6 +29,7 @@ type Lookup interface {
 type Round struct {
 	Charts []*Entry
 	Images []Image
+	Files  []source.File
 }
 
 // install is one version of an entry's chart.
@@ -49,9 +50,9 @@ func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Loo
 			sel.Charts = append(sel.Charts, matching(ctx, cfg, lookup, glob)...)
 		}
 		sel.Charts = slices.DeleteFunc(sel.Charts, sel.leavesOut)
-		for charts, images := 0, 0; ctx.Err() == nil; {
-			sel.readOn(ctx, cfg, lookup, len(sel.Charts) > charts)
-			round := Round{Charts: slices.Clip(sel.Charts[charts:]), Images: slices.Clip(sel.Images[images:])}
+		for charts, images, files := 0, 0, 0; ctx.Err() == nil; {
+			sel.readOn(ctx, cfg, lookup, len(sel.Charts) > charts, files)
+			round := Round{Charts: slices.Clip(sel.Charts[charts:]), Images: slices.Clip(sel.Images[images:]), Files: slices.Clip(sel.Files[files:])}
 			for _, e := range round.Charts {
 				e.rehearsed = rehearsed
 				e.names = cfg.Names()
@@ -61,7 +62,8 @@ func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Loo
 			}
 			charts = len(sel.Charts)
 			images = len(sel.Images)
-			if !yield(round) || len(round.Charts) == 0 {
+			files = len(sel.Files)
+			if !yield(round) || len(round.Charts)+len(round.Files) == 0 {
 				return
 			}
 			for _, e := range round.Charts {
@@ -78,12 +80,15 @@ func (sel *Selection) leavesOut(e *Entry) bool {
 func (e *Entry) nested() bool { return e.Found != nil && e.Found.Parent != nil }
 
 // readOn adds what the reading finds until that is a chart, or until it is complete.
-// If charts are waiting for their render already, it must not be completed yet.
-func (sel *Selection) readOn(ctx context.Context, cfg *config.Config, lookup Lookup, waiting bool) {
+// If charts are waiting for their render already, it must not be completed yet. Nor may it
+// while files are new: they are searched last, so that their downloads hold up nothing else.
+func (sel *Selection) readOn(ctx context.Context, cfg *config.Config, lookup Lookup, waiting bool, yieldedFiles int) {
 	for before := len(sel.Charts); ; {
 		releases := sel.reading.Next(ctx)
-		if len(releases) == 0 && !waiting {
-			releases = sel.reading.Finish(ctx)
+		sel.addFiles()
+		if len(releases) == 0 && !waiting && len(sel.Files) == yieldedFiles {
+			releases = sel.finish(ctx)
+			sel.addFiles()
 		}
 		for _, release := range releases {
 			sel.addRelease(ctx, cfg, lookup, release)
@@ -133,10 +138,6 @@ func (sel *Selection) addImages(cfg *config.Config) {
 			sel.Images = append(sel.Images, Image{Image: artifact.Image, NamedBy: artifact.NamedBy})
 		}
 	}
-	if sel.Only == nil {
-		sel.Files = append(sel.Files, found.WantedFiles[sel.taken.files:]...)
-	}
-	sel.taken.files = len(found.WantedFiles)
 	sel.taken.images = len(found.Images)
 	sel.taken.artifacts = len(found.Artifacts)
 }

@@ -18,13 +18,14 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Lock pins charts and images by digest. A nil Lock pins nothing.
+// Lock pins charts, images and files by digest. A nil Lock pins nothing.
 type Lock struct {
 	File   string
 	charts map[chartVersion]ChartPin
 	// images holds the digest for each reference as the config or a chart gives it. It is nil
 	// if the lock only chooses versions.
 	images map[naming.Image]digest.Digest
+	files  map[string]config.File // by [naming.File.Key]
 }
 
 type chartVersion struct{ stored, version string }

@@ -19,14 +19,18 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// lockFormat is the version of the lock file that this release writes.
-const lockFormat = 1
+// The versions of the lock file. One with no files is written so that release 0.1.0 reads it.
+const (
+	lockFormat             = 2
+	lockFormatWithoutFiles = 1
+)
 
 // lockFile is a lock as it is written.
 type lockFile struct {
 	Format int           `yaml:"format"`
 	Charts []lockedChart `yaml:"charts"`
 	Images []lockedImage `yaml:"images"`
+	Files  []lockedFile  `yaml:"files,omitempty"`
 }
 
 type lockedChart struct {
@@ -45,7 +49,7 @@ type lockedImage struct {
 
 // EncodeLock returns the lock file for the report of a pass that pins.
 func EncodeLock(result *report.Report) ([]byte, error) {
-	file := lockFile{Format: lockFormat}
+	file := lockFile{Format: lockFormatWithoutFiles}
 	for _, c := range result.Charts {
 		if c.Repo != "" { // a pushed chart has no upstream to be pinned at
 			file.Charts = append(file.Charts, lockedChart{c.Repo, c.Name, c.Version, c.Digest, c.Manifest, c.VendoredFallback})
@@ -53,6 +57,10 @@ func EncodeLock(result *report.Report) ([]byte, error) {
 	}
 	for _, image := range result.Images {
 		file.Images = append(file.Images, lockedImage{image.Image, image.Digest})
+	}
+	for _, f := range result.Files {
+		file.Format = lockFormat
+		file.Files = append(file.Files, lockedFile{f.URL, f.Digest.Encoded()})
 	}
 	text := bytes.NewBufferString("# Written by atoll lock. Run it again to update this file.\n")
 	encoder := yaml.NewEncoder(text)
@@ -88,12 +96,15 @@ func parseLock(text []byte) (*Lock, error) {
 	if file.Format > lockFormat { // which explains any key that is not known
 		return nil, fmt.Errorf("the lock has format %d, and this Atoll reads up to %d; upgrade Atoll", file.Format, lockFormat)
 	}
-	l := &Lock{charts: map[chartVersion]ChartPin{}, images: map[naming.Image]digest.Digest{}}
+	l := &Lock{charts: map[chartVersion]ChartPin{}, images: map[naming.Image]digest.Digest{}, files: map[string]config.File{}}
 	for _, c := range file.Charts {
 		err = cmp.Or(err, c.addTo(l))
 	}
 	for _, image := range file.Images {
 		err = cmp.Or(err, image.addTo(l))
+	}
+	for _, f := range file.Files {
+		err = cmp.Or(err, f.addTo(l))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("not a valid lock: %w; write it again with atoll lock", err)
@@ -117,6 +128,8 @@ func (f *lockFile) decode(text []byte) error {
 		return errors.New("it has no format")
 	case f.Charts == nil || f.Images == nil:
 		return errors.New("it lacks charts or images, so it may be cut off")
+	case f.Format == lockFormat && f.Files == nil:
+		return errors.New("it lacks files, so it may be cut off")
 	}
 	var rest any
 	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {

@@ -17,9 +17,6 @@ import (
 	"github.com/atoll/atoll/sync/source"
 )
 
-// errReadByExporter stands for content that does not travel in bundles, since it may hold secrets.
-var errReadByExporter = errors.New("it was read on the other side of the gap, and what it led to there is checked among the imports")
-
 // GitKey stands for a revision in [Synced.Remotes].
 func GitKey(ref mirror.GitRef) digest.Digest {
 	return digest.FromString(fmt.Sprintln(source.WithoutLogin(ref.URL), ref.Name, ref.Branch, ref.Tag, ref.Semver, ref.Commit))
@@ -49,7 +46,7 @@ func (l storedLookup) Download(ctx context.Context, url, namedBy string) ([]byte
 
 func (l storedLookup) unlessImported(key digest.Digest, err error) error {
 	if errors.Is(err, mirror.ErrNotFetched) && l.planner.Config().Offline && slices.Contains(l.sel.Synced.Remotes, key) {
-		return errReadByExporter
+		return source.ErrReadByExporter
 	}
 	return err
 }

@@ -15,7 +15,7 @@ func (sel *Selection) Found() source.Found {
 	var unresolved []source.Note
 	warnings := sel.chosen(found.Warnings)
 	for _, note := range sel.chosen(found.Unresolved) {
-		if errors.Is(note.Err, errReadByExporter) {
+		if errors.Is(note.Err, source.ErrReadByExporter) {
 			note.Err = problem.Of(note.Err).Fix("") // there is nothing to skip
 			warnings = append(warnings, note)
 		} else {

@@ -94,7 +94,7 @@ func (p *Planner) Selected(ctx context.Context, sel *Selection) (roots []*graph.
 	for _, image := range sel.Images {
 		roots = append(roots, p.imageRoots(ctx, sel, image)...)
 	}
-	return append(roots, p.restOfLock(sel.Lock, roots, reached)...)
+	return slices.Concat(roots, p.fileRoots(ctx, sel), p.restOfLock(sel.Lock, roots, reached))
 }
 
 // ChartRoot returns the root of one version of a chart, with no images yet.

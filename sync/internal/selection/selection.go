@@ -35,6 +35,8 @@ type Selection struct {
 	rendered map[*source.Release]install
 	// taken counts what has been taken over of the reading's lists.
 	taken struct{ images, artifacts, files int }
+	// searched counts the Files that have been.
+	searched int
 	// skipped holds the sources' images that their entries excuse.
 	skipped []source.Note
 }

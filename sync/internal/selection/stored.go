@@ -25,6 +25,9 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 		if note.Version != "" && note.Tag != "" {
 			root = ChartRoot(naming.LocalChart(note.Repo), note.Version, ByImport)
 		}
+		if name, err := naming.ParseFile(note.File); err == nil && note.Tag == name.Tag() {
+			root = FileRoot(name, ByImport)
+		}
 		root.Incidental = !note.Root
 		if note.Root && root.Version != "" {
 			record, _ := p.Store().Manifests.Record(ctx, note.Repo, note.Digest) // the walk reports an error

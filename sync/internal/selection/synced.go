@@ -37,12 +37,13 @@ type Synced struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// Kept is a chart's version, or an image at a digest.
+// Kept is a chart's version, an image at a digest, or a plain file.
 type Kept struct {
 	Chart   string        `json:"chart,omitempty"`
 	Version string        `json:"version,omitempty"`
 	Image   string        `json:"image,omitempty"`
 	Digest  digest.Digest `json:"digest,omitempty"`
+	File    string        `json:"file,omitempty"`
 }
 
 // KeptOf returns what a sync has stored.
@@ -53,6 +54,9 @@ func KeptOf(result *report.Report) (kept []Kept) {
 	for _, image := range result.Images {
 		kept = append(kept, Kept{Image: image.Image, Digest: image.Digest})
 	}
+	for _, file := range result.Files {
+		kept = append(kept, Kept{File: file.URL})
+	}
 	return kept
 }
 
@@ -61,6 +65,8 @@ func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Ro
 	for _, k := range kept {
 		if k.Chart != "" {
 			roots = append(roots, ChartRoot(naming.LocalChart(k.Chart), k.Version, by))
+		} else if name, err := naming.ParseFile(k.File); err == nil {
+			roots = append(roots, FileRoot(name, by))
 		} else if ref, err := naming.ParseImage(k.Image); err == nil {
 			ref.Digest = k.Digest
 			roots = append(roots, ImageRoot(names, ref, by))
@@ -110,7 +116,7 @@ func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, res
 	}
 	sel.Synced = before
 	news.Charts = sel.FoundCharts()
-	if len(sel.Inputs)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.Doubtful() {
+	if len(sel.Inputs)+len(sel.Files)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.Doubtful() {
 		if len(before.Kept) == 0 && err == nil {
 			return before, nil
 		}

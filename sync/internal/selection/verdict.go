@@ -74,6 +74,8 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 		}
 		switch {
 		case incomplete[root] || root.To == nil || root.Image != nil && root.Fault() != nil:
+		case root.To.File != nil:
+			to.File(report.FileOf(*root.To.File), root.By)
 		case root.Image == nil:
 			tellCharts(to, root)
 		case !root.To.Attachment():

@@ -22,7 +22,7 @@ import (
 const (
 	magic  = "atoll-inventory"
 	format = "1"
-	// formatWithFiles is written only where a plain file is missed, so that release 0.1.0 reads all others.
+	// formatWithFiles is written only where a line is of a plain file, so that release 0.1.0 reads all others.
 	formatWithFiles = "2"
 
 	// maxSize bounds the file, which is room for about 800,000 blobs.
@@ -34,6 +34,7 @@ const (
 const preamble = `# What one Atoll lacks and holds, for atoll export --for. Any line below may be removed.
 #   wanted KIND NAME               a client asked for it and did not get it
 #   chart|image NAME DIGEST STATE  it is stored; STATE is a checksum of its parts and needs
+#   file URL DIGEST STATE          the same, for a plain file
 #   blob DIGEST                    these bytes are stored
 `
 
@@ -44,18 +45,23 @@ type Inventory struct {
 	Blobs  map[digest.Digest]bool
 }
 
-// Held is a stored chart or image, under one name.
+// Held is a stored chart, image or plain file, under one name.
 type Held struct {
 	Chart     bool
 	Repo, Tag string
 	Digest    digest.Digest
 	State     string
+	// File is the URL of a plain file, from which Repo and Tag follow.
+	File string
 }
 
 // New returns an empty inventory.
 func New() *Inventory { return &Inventory{Held: map[Held]bool{}, Blobs: map[digest.Digest]bool{}} }
 
 func (h Held) String() string {
+	if h.File != "" {
+		return strings.Join([]string{"file", h.File, h.Digest.String(), h.State}, " ")
+	}
 	kind := "image"
 	if h.Chart {
 		kind = "chart"
@@ -66,7 +72,7 @@ func (h Held) String() string {
 // Encode returns the file, whose lines are sorted within each kind.
 func (inv *Inventory) Encode() []byte {
 	version := format
-	if slices.ContainsFunc(inv.Wanted, func(w Miss) bool { return w.Kind == File }) {
+	if inv.hasFiles() {
 		version = formatWithFiles
 	}
 	file := []byte(magic + " " + version + "\n" + preamble)
@@ -132,11 +138,13 @@ func (inv *Inventory) add(fields []string) error {
 		}
 		inv.Held[held] = true
 		return held.Digest.Validate()
+	case fields[0] == "file" && len(fields) == 4:
+		return inv.addFile(fields[1], digest.Digest(fields[2]), fields[3])
 	case fields[0] == "blob" && len(fields) == 2:
 		inv.Blobs[digest.Digest(fields[1])] = true
 		return digest.Digest(fields[1]).Validate()
 	default:
-		return errors.New("it is no wanted, chart, image or blob line")
+		return errors.New("it is no wanted, chart, image, file or blob line")
 	}
 }
 

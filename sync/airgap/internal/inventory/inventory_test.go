@@ -16,7 +16,7 @@ var some = digest.FromString("some")
 func sample() *Inventory {
 	return &Inventory{
 		Wanted: []Miss{{Index, "charts.example"}, ManifestMiss("ghcr.io/a", "1"), ManifestMiss("ghcr.io/a", some.String()), {Tags, "ghcr.io/b"}},
-		Held:   map[Held]bool{{true, "charts/web", "1.0.0_b", some, "aa"}: true, {false, "team/app", "", some, "bb"}: true},
+		Held:   map[Held]bool{{true, "charts/web", "1.0.0_b", some, "aa", ""}: true, {false, "team/app", "", some, "bb", ""}: true},
 		Blobs:  map[digest.Digest]bool{some: true},
 	}
 }
@@ -57,7 +57,7 @@ func TestABadInventoryIsRefusedWithItsLine(t *testing.T) {
 	}
 	for file, want := range map[string]string{
 		"":                                     "it is not an inventory",
-		"atoll-inventory 2":                    `it has format "2"`,
+		"atoll-inventory 3":                    `it has format "3"`,
 		head + "\nblob sha256:12":              "line 3: invalid checksum digest length",
 		head + "image ../x " + string(some):    "line 2: it is no wanted",
 		head + "image ../x sha256:12 aa":       `line 2: "../x" is not a name`,

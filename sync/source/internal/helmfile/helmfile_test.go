@@ -233,7 +233,7 @@ func TestAChartAtAnArchivesURLIsDownloaded(t *testing.T) {
 		Files:  files{"helmfile.yaml": "releases: [{name: a, chart: '" + url + "', values: [{a: 1}]}]"},
 		Remote: map[string]files{url: {"": "an archive"}},
 	}, "helmfile.yaml")
-	result.Expect(t, "chart local (helmfile.yaml:1)", "file "+url+" (helmfile.yaml:1)", "warning (helmfile.yaml:1)")
+	result.Expect(t, "chart local (helmfile.yaml:1)", "file "+url+" (helmfile.yaml:1)")
 	result.ExpectValues(t, "a: 1")
 	if got := result.Releases[0]; string(got.Archive) != "an archive" || got.NamedBy != "r.io" {
 		t.Errorf("the archive is %q, from %q", got.Archive, got.NamedBy)

@@ -22,7 +22,7 @@ func TestAChartIsNamedInEachWay(t *testing.T) {
 		"repo: 'https://charts.example', chart: c, version: 1.0.0": {"chart https://charts.example c 1.0.0 (top.yaml:1)"},
 		"chart: 'oci://r.example/org/c', version: 1.x":             {"chart oci://r.example/org c 1.x (top.yaml:1)"},
 		"chart: 'oci://r.example:5000/c:1.0.0'":                    {"chart oci://r.example:5000 c 1.0.0 (top.yaml:1)"},
-		"chart: 'https://files.example/c.tgz'":                     {"chart local (top.yaml:1)", "file https://files.example/c.tgz (top.yaml:1)", "warning (top.yaml:1)"},
+		"chart: 'https://files.example/c.tgz'":                     {"chart local (top.yaml:1)", "file https://files.example/c.tgz (top.yaml:1)"},
 		"chart: ignored, chartContent: YXJjaGl2ZQ==":               {"chart local (top.yaml:1)"},
 		"chart: 'https://%{KUBERNETES_API}%/static/charts/c.tgz'":  {"warning (top.yaml:1)"},
 		"chartContent: '?'":                                        {"unresolved (top.yaml:1)"},

@@ -105,7 +105,7 @@ type generatorLoader struct {
 }
 
 func (g generatorLoader) Load(name string) ([]byte, error) {
-	file, err := g.loader.openFile(g.at, name)
+	file, err := g.loader.openValues(g.at, name)
 	if _, binary := errors.AsType[*config.Error](err); binary && file.origin.Path.Tree != nil {
 		file.text, err = fs.ReadFile(file.origin.Path.Tree, file.origin.Path.Name)
 	}

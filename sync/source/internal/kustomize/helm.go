@@ -60,7 +60,7 @@ func (l *loader) loadValues(c *chart, entry types.HelmChart) {
 }
 
 func (l *loader) mergeValuesFile(at site.Origin, values *site.Values, name string) {
-	file, err := l.openFile(at, name)
+	file, err := l.openValues(at, name)
 	if site.IsEncrypted(file.text) {
 		file.text = withPlaceholders(name, file)
 	}

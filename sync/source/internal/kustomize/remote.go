@@ -89,14 +89,20 @@ func cloneHost(host string) string {
 	return "https://github.com/"
 }
 
-func (l *loader) openRemote(at site.Origin, name string) (found, error) {
+// fetcher gets the file at a URL.
+type fetcher func(at site.Origin, url string) ([]byte, site.Origin, error)
+
+func (l *loader) openRemote(at site.Origin, name string, fetch fetcher) (found, error) {
 	r := parseRemote(name)
+	if l.scope.Serves(name) {
+		r = remote{file: name}
+	}
 	switch {
 	case r.git.URL == "" && r.file == "":
 		return found{}, problem.New("", "it names a URL that is no file on the web and no Git repository on a server").
 			Fix("write it like https://HOST/OWNER/NAME//PATH?ref=TAG")
 	case r.git.URL == "":
-		return l.download(at, r.file)
+		return fetch.text(at, r.file)
 	}
 	top, err := l.scope.Git(at, r.git)
 	if err == nil {
@@ -105,14 +111,14 @@ func (l *loader) openRemote(at site.Origin, name string) (found, error) {
 	if r.file == "" || errors.Is(err, site.ErrRemote) {
 		return found{}, err
 	}
-	if file, failure := l.download(at, r.file); failure == nil {
+	if file, failure := fetch.text(at, r.file); failure == nil {
 		return file, nil
 	}
 	return found{}, err
 }
 
-func (l *loader) download(at site.Origin, url string) (found, error) {
-	content, origin, err := l.scope.Download(at, url)
+func (fetch fetcher) text(at site.Origin, url string) (found, error) {
+	content, origin, err := fetch(at, url)
 	if err != nil {
 		return found{}, err
 	}

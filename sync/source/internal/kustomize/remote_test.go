@@ -73,5 +73,5 @@ images: [{name: r.test/a, newTag: "2"}]`},
 	}, ".", Overlay{}).Expect(t,
 		"image r.test/a:2 ("+repo+"//a.yaml:1)", "image r.test/a:2 (https://files.test/install:1)",
 		"file https://files.test/install (kustomization.yaml:3)", "unresolved ("+repo+"//base/kustomization.yaml:3)",
-		"warning (kustomization.yaml:2)", "warning (kustomization.yaml:3)", "warning (kustomization.yaml:5)")
+		"warning (kustomization.yaml:2)", "warning (kustomization.yaml:5)")
 }

@@ -23,13 +23,13 @@ type found struct {
 func (f found) isFolder() bool { return f.folder.Tree != nil }
 
 // open is the only way from an entry to a file, a folder or a URL.
-func (l *loader) open(at site.Origin, name string) (found, error) {
+func (l *loader) open(at site.Origin, name string, fetch fetcher) (found, error) {
 	if l.stopped() {
 		return found{}, errSkipped
 	}
 	local := l.dir.Join(name)
 	if isRemote(name) && !local.IsFile() {
-		return l.openRemote(at, name)
+		return l.openRemote(at, name, fetch)
 	}
 	return l.openPath(local)
 }
@@ -62,7 +62,15 @@ func (l *loader) readFile(file tree.Path) ([]byte, error) {
 
 // openFile is open for an entry that cannot be a folder.
 func (l *loader) openFile(at site.Origin, name string) (found, error) {
-	file, err := l.open(at, name)
+	return l.asFile(l.open(at, name, l.scope.ReadFile))
+}
+
+// openValues is openFile for what may be secret.
+func (l *loader) openValues(at site.Origin, name string) (found, error) {
+	return l.asFile(l.open(at, name, l.scope.Download))
+}
+
+func (l *loader) asFile(file found, err error) (found, error) {
 	if file.isFolder() {
 		return found{}, problem.New("", "%s is a folder", file.folder).Fix("name a file")
 	}
@@ -79,7 +87,7 @@ func (f found) blame(entry site.Origin) site.Origin {
 }
 
 func (l *loader) addResource(at site.Origin, name string) error {
-	resource, err := l.open(at, name)
+	resource, err := l.open(at, name, l.scope.ReadFile)
 	switch {
 	case err != nil:
 		l.leaveOut(resource.blame(at), err)
@@ -108,7 +116,7 @@ func (l *loader) addBase(at site.Origin, dir tree.Path) error {
 }
 
 func (l *loader) addComponent(at site.Origin, name string) error {
-	named, err := l.open(at, name)
+	named, err := l.open(at, name, l.scope.ReadFile)
 	if err != nil {
 		return err
 	}

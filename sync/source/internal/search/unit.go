@@ -133,7 +133,7 @@ func ReadText(s *site.Scope, text []byte, at site.Origin, dir tree.Path) {
 		objects, err := site.Parse(text, at)
 		if err != nil {
 			s.Unresolved(at, err)
-		} else if len(objects) == 0 && !hasAPIVersion.Match(text) {
+		} else if len(objects) == 0 && !site.HasObjects(text) {
 			s.Unresolved(at, errNothingKnown)
 		}
 		apply(s, objects)

@@ -21,9 +21,8 @@ var (
 	extensions         = []string{".yaml", ".yml", ".json", ".gotmpl"}
 	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
-	hasAPIVersion = regexp.MustCompile(`(?m)(^|[{,])\s*["']?apiVersion["']?\s*:`)
-	hasPath       = regexp.MustCompile(`\b(path|copy)["']?\s*:`)
-	hasInstaller  = regexp.MustCompile(`(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
+	hasPath      = regexp.MustCompile(`\b(path|copy)["']?\s*:`)
+	hasInstaller = regexp.MustCompile(`(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
 
 	hasJinjaStatement = regexp.MustCompile(`(?m)^\s*\{%`)
 	mayInstall        = regexp.MustCompile(`(?i)image|chart|url|sourceRef`)
@@ -145,7 +144,7 @@ func (w *walker) file(p, realPath tree.Path, named bool) {
 		u.kind = composeUnit
 	case !named && hasJinjaStatement.Match(text) && !mayInstall.Match(text) && isBroken(p, text):
 		return
-	case hasAPIVersion.Match(text) && (isYAML || path.Ext(p.Name) == ".json"):
+	case site.HasObjects(text) && (isYAML || path.Ext(p.Name) == ".json"):
 		u.kind = manifestUnit
 		w.notePointers(u, p, text)
 	case isYAML && !isTemplate(text) && (named || !isOtherData(text)) && isBroken(p, text):

@@ -61,7 +61,7 @@ func ChartAt(url string) (chart Chart) {
 
 // DownloadChart returns the chart whose archive is at an http(s) URL.
 func (s *Scope) DownloadChart(at Origin, url string) (Chart, error) {
-	archive, origin, err := s.Download(at, url)
+	archive, origin, err := s.ReadFile(at, url)
 	return Chart{Archive: archive, host: origin.Host}, err
 }
 

@@ -72,6 +72,11 @@ func (s *Scope) Unresolved(at Origin, err error) {
 	if s.Excuses(at) {
 		return
 	}
+	if _, unfetched := errors.AsType[fetchError](err); s.entry.lenient && !unfetched {
+		at, p := placed(at, err)
+		s.Warn(at, p.Fix("list what it needs under images or charts"))
+		return
+	}
 	at, p := placed(at, err)
 	if pattern := at.skipPattern(); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
 		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, pattern), "; "))

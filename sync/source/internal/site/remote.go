@@ -19,6 +19,9 @@ import (
 // Remote has the content that is not on this machine. With an error it may return an earlier copy.
 type Remote interface {
 	Git(context.Context, mirror.GitRef) (fs.FS, error)
+	// File returns the content of a wanted file. Of one that is only searched, that is nil unless it is there and is YAML.
+	File(context.Context, WantedFile) ([]byte, error)
+	// Download returns a file that is not to be served.
 	Download(ctx context.Context, url, namedBy string) ([]byte, error)
 	// Artifact returns the files in a layer of the newest image that image selects.
 	Artifact(ctx context.Context, image config.Image, mediaType, namedBy string) (fs.FS, error)
@@ -207,15 +210,20 @@ func (s *Scope) fetch(at Origin, key, what, url string, get func() (fs.FS, error
 	return got.top, s.outcome(at, got.top.Tree != nil, what+" "+url, got.err)
 }
 
+// fetchError marks a fault of an upstream or the store, and not of what a source says.
+type fetchError struct{ error }
+
+func (e fetchError) Unwrap() error { return e.error }
+
 // outcome lists the error of a fetch that has an earlier copy to go on with, and returns any other.
 func (s *Scope) outcome(at Origin, hasCopy bool, what string, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case !hasCopy:
-		return fmt.Errorf("%s: %w", what, err)
+		return fetchError{fmt.Errorf("%s: %w", what, err)}
 	}
-	s.Unresolved(at, fmt.Errorf("%s is read as it was last fetched: %w", what, err))
+	s.Unresolved(at, fetchError{fmt.Errorf("%s is read as it was last fetched: %w", what, err)})
 	return nil
 }
 
@@ -225,25 +233,4 @@ var hostPattern = regexp.MustCompile(`^(?:\w+://([^/]+)|(?:[^@]*@)?([^:/]+))`)
 func hostOf(url string) string {
 	match := append(hostPattern.FindStringSubmatch(url), "", "", "")
 	return naming.Host(cmp.Or(match[1], match[2], url))
-}
-
-// Download says that a file is needed, and returns it with the origin of its text.
-func (s *Scope) Download(at Origin, url string) ([]byte, Origin, error) {
-	shown := shownURL(url)
-	origin := Origin{Position: config.Position{File: shown}, Host: hostOf(shown)}
-	if err := CheckKnown("its file", shown); err != nil {
-		return nil, origin, err
-	}
-	if s.site.isNew(at.Position, shown) {
-		s.site.Files = append(s.site.Files, File{From: at.Position, URL: shown})
-	}
-	if s.site.remote == nil {
-		return nil, origin, fmt.Errorf("the file %s %w", shown, ErrRemote)
-	}
-	content, err := s.site.remote.Download(s.Context(), url, at.Host)
-	if err := s.outcome(at, content != nil, "the file "+shown, err); err != nil {
-		return nil, origin, err
-	}
-	s.Warn(at, problem.New("", "it needs the file %s, which Atoll reads but does not serve", shown).Fix("see that the site can reach it, or keep a copy in the repository"))
-	return content, origin, nil
 }

@@ -40,6 +40,10 @@ func (r *fakeRemote) Download(_ context.Context, _, namedBy string) ([]byte, err
 	return r.content, r.err
 }
 
+func (r *fakeRemote) File(ctx context.Context, file site.WantedFile) ([]byte, error) {
+	return r.Download(ctx, file.Name.String(), file.NamedBy)
+}
+
 func (r *fakeRemote) Artifact(_ context.Context, _ config.Image, _, namedBy string) (fs.FS, error) {
 	r.namedBy = append(r.namedBy, namedBy)
 	return r.files, r.err

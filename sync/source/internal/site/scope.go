@@ -29,7 +29,9 @@ type Scope struct {
 type entry struct {
 	config.Source
 	Checkout
-	ctx context.Context //nolint:containedctx // readers are called back, one at a time
+	// lenient makes a warning of what is unresolved for no fault of an upstream or the store.
+	lenient bool
+	ctx     context.Context //nolint:containedctx // readers are called back, one at a time
 }
 
 // name tells sources apart, of which several may stand in one line.

@@ -151,6 +151,10 @@ func (r remote) Artifact(_ context.Context, image config.Image, _, _ string) (fs
 	return r.files(image.Ref.Repository())
 }
 
+func (r remote) File(ctx context.Context, file site.WantedFile) ([]byte, error) {
+	return r.Download(ctx, file.Name.String(), file.NamedBy)
+}
+
 func (r remote) Download(_ context.Context, url, _ string) ([]byte, error) {
 	if r[url] == nil {
 		return nil, mirror.ErrNotFetched

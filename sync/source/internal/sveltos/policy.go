@@ -37,7 +37,7 @@ func (p *Profile) deployPolicy(ref contentRef) error {
 	}
 	switch {
 	case ref.RemoteURL != nil:
-		text, at, err := p.scope.Download(p.owner.Origin, p.instantiate(ref.RemoteURL.URL))
+		text, at, err := p.scope.ReadFile(p.owner.Origin, p.instantiate(ref.RemoteURL.URL))
 		if err != nil {
 			return err
 		}

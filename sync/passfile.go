@@ -1,0 +1,160 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
+)
+
+// parallelFiles bounds those of one host that are worked on at once.
+const parallelFiles = 8
+
+// passFiles is what a pass knows of its plain files.
+type passFiles struct {
+	fetched parallel.Once[fileKey, *mirror.File]
+
+	mu sync.Mutex
+	// waiting holds the new YAML files, which are served only once all that they name is stored.
+	waiting []fetchedFile
+	// lacking holds a failure of something that a file names, by the file's URL.
+	lacking map[string]error
+}
+
+type fileKey struct {
+	name    naming.File
+	pin     digest.Digest
+	namedBy string
+	read    bool
+}
+
+type fetchedFile struct {
+	*mirror.File
+	by string
+	// unchecked means that it is the stored copy, and that its upstream has failed.
+	unchecked bool
+}
+
+// File waits for a download that is under way.
+func (l upstreamLookup) File(ctx context.Context, wanted source.File) ([]byte, error) {
+	file, err := l.p.fetchFile(ctx, wanted)
+	switch {
+	case file != nil: // the pass reports any error, as it takes the file
+		return selection.ContentOf(ctx, l.p.session.Archives, file, wanted)
+	case wanted.Read:
+		return nil, err
+	default:
+		return nil, nil
+	}
+}
+
+func (p *pass) fetchFile(ctx context.Context, wanted source.File) (*mirror.File, error) {
+	pin, err := p.Lock.FileDigest(wanted.File)
+	if err != nil {
+		return nil, err
+	}
+	return p.files.fetched.Do(fileKey{wanted.Name, pin, wanted.NamedBy, wanted.Read}, func() (*mirror.File, error) {
+		subject := report.FileSubject(wanted.Name.String())
+		progress := func(done, total int64) { p.Fetching(subject, done, total) }
+		file, err := p.session.FetchFile(ctx, mirror.FileRequest{Name: wanted.Name, Pin: pin, NamedBy: wanted.NamedBy, Read: wanted.Read, Progress: progress})
+		if file == nil {
+			p.GaveUp(subject)
+		} else if err == nil && (pin == "" || file.Fetched > 0) {
+			p.reached.Store(true)
+		}
+		return file, err
+	})
+}
+
+func (p *pass) takeFiles(ctx context.Context, files []source.File) {
+	hostOf := func(file source.File) string { return file.Name.Host() }
+	parallel.EachBy(parallelFiles, files, hostOf, func(file source.File) { p.takeFile(ctx, file) })
+}
+
+func (p *pass) takeFile(ctx context.Context, wanted source.File) {
+	subject := report.FileSubject(wanted.Name.String())
+	by := wanted.Position.String()
+	file, err := p.fetchFile(ctx, wanted)
+	absent := problem.KindOf(err) == problem.Absent
+	switch {
+	case file == nil && absent:
+		p.Fail(subject, problem.Of(err).Fix("correct the URL, or remove it"), by)
+		return
+	case file == nil:
+		p.Fail(subject, err, by)
+		return
+	case absent:
+		p.Warn(subject, mirror.DroppedWarning(err), by)
+	case err != nil:
+		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), by)
+	}
+	fetched := fetchedFile{File: file, by: by, unchecked: err != nil && !absent}
+	isYAML, err := p.session.IsYAML(ctx, file)
+	if !file.New || !isYAML && err == nil {
+		p.serveFile(ctx, fetched)
+		return
+	}
+	p.files.mu.Lock()
+	defer p.files.mu.Unlock()
+	p.files.waiting = append(p.files.waiting, fetched)
+}
+
+func (p *pass) serveFile(ctx context.Context, file fetchedFile) {
+	if err := p.session.CommitFile(ctx, file.File); err != nil {
+		p.GaveUp(report.FileSubject(file.Name.String()))
+		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
+		return
+	}
+	if !file.unchecked {
+		p.noteOutcome(file.Name.Stored(), file.Name.Tag(), nil)
+	}
+	told := report.FileOf(file.File.File)
+	told.New = file.New
+	told.Fetched = file.Fetched
+	p.File(told, file.by)
+}
+
+// noteLacking says that something which stands in a file, be that a plain one or not, has failed.
+func (f *passFiles) noteLacking(file string, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.lacking == nil {
+		f.lacking = map[string]error{}
+	}
+	f.lacking[file] = cmp.Or(f.lacking[file], err)
+}
+
+// serveWaitingFiles is for when all else has been taken and judged.
+func (p *pass) serveWaitingFiles(ctx context.Context) {
+	for e, err := range p.failed {
+		if err != nil {
+			p.files.noteLacking(e.Position.File, fmt.Errorf("chart %s: %w", e.Name, err))
+		}
+	}
+	for _, note := range p.Found().Unresolved {
+		p.files.noteLacking(note.From.File, note.Err)
+	}
+	for _, file := range p.files.waiting {
+		cause := cmp.Or(context.Cause(ctx), p.files.lacking[file.Name.String()])
+		if cause == nil {
+			p.serveFile(ctx, file)
+			continue
+		}
+		err := problem.New("", "%w: %w", graph.ErrWithheld, cause)
+		p.GaveUp(report.FileSubject(file.Name.String()))
+		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
+		p.noteOutcome(file.Name.Stored(), file.Name.Tag(), err)
+	}
+	p.files.waiting = nil
+}

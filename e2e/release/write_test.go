@@ -40,6 +40,7 @@ charts:
 images:
   - registry.example/pinned@PIN
   - {repo: registry.example/tool, versions: "~2", latest: 1}
+files: [https://charts.example/v1/tool]
 onDemand: ["registry.example/open/**", charts.example/open]
 tagTTL: 5m
 upstreams:
@@ -51,6 +52,7 @@ func image(seed string) upstream.Image { return upstream.Image{Seed: seed, Layer
 
 // publishShop publishes a chart with each kind of dependency, and a new image under its tag.
 func publishShop(up *upstream.Server, version string) {
+	up.SetFile("v1/tool", []byte("tool "+version))
 	db := upstream.Chart{Name: "db", Version: "1.4.0", Images: []string{"registry.example/db:1"}}
 	aliased, dropped := upstream.Chart{Name: "aliased", Version: "1.0.0"}, upstream.Chart{Name: "dropped", Version: "0.9.0"}
 	up.PushChart("library", db.Archive())

@@ -48,17 +48,20 @@ func (l *loader) plainFile(v value) error {
 	}
 	var listFile value
 	err := fields{
-		"url":        scalar(&file.Name, l.fileURL),
-		"sha256":     scalar(&file.Digest, ParseSHA256),
-		"list":       keep(&listFile),
-		"images":     scalar(&file.Template.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
-		"skipImages": scalars(&file.Template.skipImages, parseImageGlob),
-		"skip":       scalars((*[]string)(&file.Template.Skip), ParseSkip),
+		"url":         scalar(&file.Name, l.fileURL),
+		"sha256":      scalar(&file.Digest, ParseSHA256),
+		"list":        keep(&listFile),
+		"images":      scalar(&file.Template.Images, oneOf(ImagesNeeded, ImagesAll, ImagesNone)),
+		"skipImages":  scalars(&file.Template.skipImages, parseImageGlob),
+		"extraImages": l.extraImagesByName(&file.Template.ExtraImagesByName),
+		"skip":        scalars((*[]string)(&file.Template.Skip), ParseSkip),
 	}.decode(v)
 	hasURL := file.Name != naming.File{}
 	switch {
 	case err != nil:
 		return err
+	case file.Template.Images == ImagesNone && len(file.Template.ExtraImagesByName) > 0:
+		return v.errorf("%v", errNoRender)
 	case listFile.node != nil && (hasURL || file.Digest != ""):
 		return v.errorf("list takes no url or sha256; move those to an entry of their own")
 	case listFile.node != nil:
@@ -142,6 +145,9 @@ func (l *loader) addFile(file File) error {
 	}
 	if file.Template.Images != ImagesNeeded {
 		first.Template.Images = file.Template.Images
+	}
+	if file.Template.ExtraImagesByName != nil {
+		first.Template.ExtraImagesByName = file.Template.ExtraImagesByName
 	}
 	first.Template.skipImages = slices.Concat(first.Template.skipImages, file.Template.skipImages)
 	first.Template.Skip = slices.Concat(first.Template.Skip, file.Template.Skip)

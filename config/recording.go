@@ -22,6 +22,7 @@ type Recording struct {
 	Format    int
 	Charts    []Chart
 	Images    []Image
+	Files     []File
 	Rehearsed Rehearsed
 }
 
@@ -65,6 +66,7 @@ func ParseRecording(file string, text []byte, read func(name string) ([]byte, er
 		"recording": func(value) error { return nil },
 		"charts":    list(l.recorded(l.chart)),
 		"images":    list(l.recorded(l.image)),
+		"files":     list(l.recorded(l.plainFile)),
 		"rehearsed": list(l.recorded(l.rehearsed(&r.Rehearsed))),
 	}.decode(root)
 	if err != nil {
@@ -72,6 +74,7 @@ func ParseRecording(file string, text []byte, read func(name string) ([]byte, er
 	}
 	r.Charts = l.cfg.Charts
 	r.Images = l.cfg.Images
+	r.Files = l.cfg.Files
 	return r, nil
 }
 

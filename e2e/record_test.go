@@ -41,11 +41,15 @@ func TestARehearsalIsRecordedAndCrossesTheGap(t *testing.T) {
 	up.AddChart("stable", appChart("registry.example/manager:1", "registry.example/skipped:1").Archive())
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "v1.2.3", Images: []string{"registry.example/gone:1"}}.Archive())
 	up.PushChart("oci", upstream.Chart{Name: "strict", Version: "2.0.0", Files: map[string]string{"templates/x.yaml": `{{ fail "no" }}`}}.Archive())
-	config := []string{standIns(up), "onDemand: [charts.example, registry.example, docker.io]", "defaultUpstream: docker.io",
+	up.SetFile("/bin/Tool-1.0.0.tgz", []byte("a program"))
+	up.SetFile("/bin/listed", []byte("another"))
+	config := []string{standIns(up), "files: [https://charts.example/bin/listed]", "onDemand: [charts.example, registry.example, docker.io]", "defaultUpstream: docker.io",
 		"charts: [{repo: 'https://charts.example/stable', name: app, skipImages: [registry.example/skipped]}]"}
 	a := New(t, config...).Synced()
 
 	a.Get("/charts.example/stable/app-1.0.0.tgz")
+	a.Get("/charts.example/bin/Tool-1.0.0.tgz")
+	a.Get("/charts.example/bin/listed")
 	a.Get("/original/charts.example/stable/web-1.2.3.tgz")
 	NewClient(t, "helm3").Run("pull", "--plain-http", "oci://"+a.Host+"/registry.example/oci/strict", "--destination", t.TempDir())
 	pullAsContainerd(a, "registry.example", "agent", "1", amd64)
@@ -59,7 +63,7 @@ func TestARehearsalIsRecordedAndCrossesTheGap(t *testing.T) {
 	a.Daemon.Signal(syscall.SIGKILL)
 
 	a.Configure(append(config, "sources: [seen.yaml]")...)
-	a.Exit(0, Args("record -o seen.yaml"), "other.example:8443/tool:2: a client asked for it", "added 2 charts, 6 images")
+	a.Exit(0, Args("record -o seen.yaml"), "other.example:8443/tool:2: not served", "added 2 charts, 6 images and 1 file")
 	recorded := string(a.Read("seen.yaml"))
 	want := `
 charts:
@@ -72,6 +76,8 @@ images:
   - registry.example/agent:1
   - registry.example/flaky:1 # not served: its fetch failed
   - registry.example/skipped:1
+files:
+  - https://charts.example/bin/Tool-1.0.0.tgz
 `
 	if got := entriesOf(recorded); got != want {
 		t.Fatalf("got %s\nwant %s", got, want)
@@ -89,6 +95,8 @@ images:
 	far := acrossTheGap(t, a)
 	far.Get("/v2/agent/manifests/1?ns=registry.example")
 	far.Get("/charts.example/stable/web-v1.2.3.tgz")
+	far.Get("/charts.example/bin/Tool-1.0.0.tgz")
+	far.Do(http.MethodGet, "/dl.example/cni-v1.5.0.tgz", "")
 	pullAsContainerd(far, "registry.example", "agent", "2")
 	far.Do(http.MethodGet, "/v2/charts.example/stable/db/manifests/3.0.0", "", "User-Agent: Helm/3.19.0")
 	far.Do(http.MethodGet, "/me.example/My-Charts/db-1.0.0-1.tgz", "", "User-Agent: Helm/3.19.0")
@@ -97,9 +105,11 @@ images:
 	want = `
 charts:
   - {repo: https://charts.example/stable, name: db, versions: 3.0.0}
-  - {repo: https://me.example/My-Charts, name: db, versions: 1.0.0-1} # check repo: a name does not say if it is oci:// or https://
+  - {repo: https://me.example/My-Charts, name: db, versions: 1.0.0-1} # its repo is a guess: a name does not say if it is oci:// or https://
 images:
   - registry.example/agent:2
+files:
+  - https://dl.example/cni-v1.5.0.tgz
 `
 	if got := entriesOf(missed.Stdout); got != want {
 		t.Errorf("offline, got %s\nwant %s", got, want)

@@ -114,15 +114,13 @@ func saveRecording(c *cli.Context, cfg *config.Config, file string, result *reco
 	}
 	_, err := control.Recorded.Call(c.Context, cfg, record.Written{File: file, Entries: result.Written}, nil)
 	if err != nil {
-		result.Warnings = append(result.Warnings, problem.New("", "what you remove from it may come back: %w", err).About(file))
+		line(c.App.ErrWriter, "warning: %s: what you remove from it may come back: %v", file, err)
 	}
 	return nil
 }
 
 func warnOfRecording(w io.Writer, result *record.Result) {
-	for _, warning := range result.Warnings {
-		line(w, "warning: %s", warning)
-	}
+	printWarnings(w, result.Warnings)
 	var removed []string
 	for _, e := range result.Removed {
 		removed = append(removed, e.String())

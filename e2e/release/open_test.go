@@ -29,6 +29,11 @@ func expectOpened(t *testing.T, dir string) {
 	t.Run("signed parts", func(t *testing.T) { openSignedParts(t, dir) })
 	t.Run("inventories", func(t *testing.T) { openInventories(t, dir) })
 	t.Run("lock", func(t *testing.T) { openLock(t, dir) })
+	if filepath.Base(dir) != "0.1.0" { // which wrote none
+		t.Run("recording", func(t *testing.T) {
+			Contains(t, withFiles(t, dir).Run("scan", "--strict", "seen.yaml"), "registry.example/open/app:1", "https://charts.example/open/demanded 1.0.0")
+		})
+	}
 }
 
 // withFiles returns an Atoll with a release's config and other files, and no data.

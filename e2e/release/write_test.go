@@ -144,6 +144,7 @@ func writeRelease(t *testing.T, dir string) {
 	far.Run("import", filepath.Join(a.Dir, "delta.tar"))
 	a.Write("delta.served", served(t, far, "original/"))
 	a.Run("lock", "-o", "atoll.lock")
+	a.Run("record", "-o", "seen.yaml")
 	a.Run("gc")
 	a.Stop()
 
@@ -160,7 +161,7 @@ func writeRelease(t *testing.T, dir string) {
 	a.Write("status.json", savedStatus(t, a))
 	a.Write("data.tar.gz", pack(t, a.Data(), "tls", "auth", "run")) // no private key is kept
 
-	for _, pattern := range Args("atoll.yaml values.yaml atoll.lock export.pub status.json *.inventory *.served *.tar *.tar.*") {
+	for _, pattern := range Args("atoll.yaml values.yaml atoll.lock seen.yaml export.pub status.json *.inventory *.served *.tar *.tar.*") {
 		files, _ := filepath.Glob(filepath.Join(a.Dir, pattern))
 		for _, file := range files {
 			must(t, os.Rename(file, filepath.Join(dir, filepath.Base(file))))

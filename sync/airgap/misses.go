@@ -33,8 +33,12 @@ type Miss struct {
 	Asked time.Time `json:"asked"` // the last time
 }
 
-// MissOfIndex is the kind of a miss that names a folder of charts.
-const MissOfIndex = inventory.Index
+// Some kinds of [Miss].
+const (
+	MissOfManifest = inventory.Manifest
+	MissOfTags     = inventory.Tags
+	MissOfIndex    = inventory.Index
+)
 
 // Misses remembers the last thousand names that clients have missed.
 type Misses struct {

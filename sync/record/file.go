@@ -6,14 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // File is a recording as it is on disk. The zero value is one that does not exist yet.
@@ -76,7 +74,7 @@ type Result struct {
 	Removed []Entry `json:"removed"`
 	// Unshown is as in [Seen].
 	Unshown  []Entry          `json:"unshown"`
-	Warnings []*problem.Error `json:"warnings"`
+	Warnings []report.Problem `json:"warnings"`
 
 	// Text is the whole file, or nil if it is to stay as it is.
 	Text []byte `json:"-"`
@@ -112,13 +110,24 @@ func (f *File) Add(seen *Seen) (*Result, error) {
 		}
 	}
 	r.Unshown = slices.DeleteFunc(append(r.Unshown, seen.Unshown...), func(e Entry) bool { return f.covers(rehearsedKey, e) })
-	r.Warnings = append([]*problem.Error{}, seen.Warnings...)
+	r.Warnings = append(warningsOf(r.Lists), seen.Warnings...)
 	if r.Len() == 0 && !isNew {
 		return r, nil
 	}
 	var err error
 	r.Text, err = f.with(r.Lists)
 	return r, err
+}
+
+// warningsOf repeats the comments of new entries.
+func warningsOf(added Lists) []report.Problem {
+	notes := report.NewCollector(nil)
+	for _, e := range slices.Concat(added.Charts, added.Images, added.Files) {
+		if e.Comment != "" {
+			notes.Warn(e.String(), problem.New("", "%s", e.Comment).Fix("check its entry"))
+		}
+	}
+	return notes.Report().Warnings
 }
 
 // with returns the text with more entries, once it is sure that they are read as meant.
@@ -142,51 +151,4 @@ func (f *File) with(more Lists) ([]byte, error) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return text, nil
-}
-
-// covers reports whether the recording selects e, now and after any later release upstream.
-func (f *File) covers(key string, e Entry) bool {
-	repo, _ := naming.ParseChartRepo(e.Repo) // a local chart has none
-	switch key {
-	case rehearsedKey:
-		if e.Image != "" {
-			return f.has.Rehearsed.HasImage(e.Image)
-		}
-		return f.has.Rehearsed.Has(repo, e.Name, e.Versions)
-	case chartsKey:
-		return slices.ContainsFunc(f.has.Charts, func(c config.Chart) bool {
-			same := e.Digest != "" && c.Digest == e.Digest || e.Digest == "" && c.Versions.Keeps(e.Versions)
-			return same && c.Repo.ChartName(c.Name) == repo.ChartName(e.Name)
-		})
-	}
-	ref, _ := naming.ParseImage(e.Image) // it has been checked
-	return slices.ContainsFunc(f.has.Images, func(image config.Image) bool {
-		switch {
-		case image.Ref.Path != ref.Path || image.Ref.Host != ref.Host:
-			return false
-		case ref.Digest != "":
-			return image.Ref.Digest == ref.Digest
-		}
-		return image.Ref.Tag == ref.Tag || image.Ref.Reference() == "" && image.Versions.Keeps(ref.Tag)
-	})
-}
-
-var (
-	listKey       = regexp.MustCompile(`^(?:# *)?(charts|images|files|rehearsed):`)
-	commentedItem = regexp.MustCompile(`^ *(?:#+ *-|- *#) *(\{.*?(?:\}|, images:|, skipImages:)|\S+)`)
-	chartKeys     = regexp.MustCompile(`, (images|skipImages):$`)
-)
-
-// commentedOut returns the items that stand in comments, each behind the key of its list.
-func commentedOut(text []byte) map[string]bool {
-	items := map[string]bool{}
-	var key string
-	for line := range strings.Lines(string(text)) {
-		if match := listKey.FindStringSubmatch(line); match != nil {
-			key = match[1]
-		} else if match := commentedItem.FindStringSubmatch(line); match != nil {
-			items[key+" "+chartKeys.ReplaceAllString(match[1], "}")] = true
-		}
-	}
-	return items
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"path"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap"
 )
 
-// offline adds the misses that are still unmet. A pull knows better than its miss what was asked for.
+// offline adds the misses that are still unmet. A pull knows better than its miss what was asked
+// for, so those add only what names no version, and what an older Atoll noted.
 func (g *gathering) offline(ctx context.Context, pulls []store.NamedPull, misses []airgap.Miss) error {
 	var unmet []store.NamedPull
 	// The file of a classic chart is a miss for each way to split its name, and all of them join alike.
@@ -20,8 +22,7 @@ func (g *gathering) offline(ctx context.Context, pulls []store.NamedPull, misses
 		if pull.Outcome == store.Served {
 			continue
 		}
-		_, err := g.mirror.Store().Catalog.Resolve(ctx, pull.Repo, pull.Reference)
-		if store.Lost(err) {
+		if err := g.lookUp(ctx, pull.PulledName); store.Lost(err) {
 			unmet = append(unmet, pull)
 		} else if err != nil {
 			return err
@@ -31,21 +32,28 @@ func (g *gathering) offline(ctx context.Context, pulls []store.NamedPull, misses
 		repo, tag, d := miss.Split()
 		name := store.PulledName{Repo: repo, Reference: cmp.Or(tag, d.String())}
 		switch {
-		case name.Reference == "":
-			g.warnOfVersionless(miss)
-		case !asked[name.Repo+"-"+name.Reference]:
+		case miss.Kind == airgap.MissOfIndex:
+			g.notes.Warn(repo+"/index.yaml", problem.New("", "a client missed this index, which names no chart").Fix("add the chart that you need to charts by hand"))
+		case miss.Kind == airgap.MissOfTags:
+			g.notes.Warn(repo, problem.New("", "a client missed this list of tags, which names no version").
+				Fix("add %s to charts or images by hand, with the version that you need", path.Base(repo)))
+		case miss.Kind == airgap.MissOfManifest && !asked[name.Repo+"-"+name.Reference]:
 			unmet = append(unmet, store.NamedPull{PulledName: name, Time: miss.Asked, Outcome: store.NotAllowed})
 		}
 	}
 	return g.addAll(ctx, unmet)
 }
 
-func (g *gathering) warnOfVersionless(miss airgap.Miss) {
-	p := problem.New("", "a client missed this list of tags, which names no version").About(miss.Name).
-		Fix("add %s to charts or images by hand, with the version that you need", path.Base(miss.Name))
-	if miss.Kind == airgap.MissOfIndex {
-		p = problem.New("", "a client missed this index, which names no chart").About(miss.Name + "/index.yaml").
-			Fix("add the chart that you need to charts by hand")
+// lookUp returns nil if the store has a name.
+func (g *gathering) lookUp(ctx context.Context, name store.PulledName) error {
+	catalog := g.mirror.Store().Catalog
+	if name.File == "" {
+		_, err := catalog.Resolve(ctx, name.Repo, name.Reference)
+		return err
 	}
-	g.warn(p)
+	file, err := naming.ParseFile(name.File)
+	if err == nil {
+		_, err = catalog.File(ctx, file)
+	}
+	return err
 }

@@ -1,11 +1,8 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -17,6 +14,9 @@ import (
 
 // addPull gives a pull its entry, unless it is selected or has no upstream.
 func (g *gathering) addPull(ctx context.Context, pull store.NamedPull) error {
+	if pull.File != "" {
+		return g.addFile(ctx, pull)
+	}
 	name := imageName(pull.Repo, pull.Reference)
 	if _, wasServed := g.pulled[name]; wasServed && pull.Outcome != store.Served {
 		return nil
@@ -81,65 +81,6 @@ func (g *gathering) wasPushedSince(ctx context.Context, pull store.NamedPull) (b
 	return err == nil, err
 }
 
-// storedChart returns the chart that a client got or would get now, be it as a rewritten copy, or nil.
-func storedChart(contents *store.Contents, pull store.NamedPull) *store.Chart {
-	if chart := contents.Chart(naming.Version(pull.Reference)); chart != nil {
-		return chart
-	}
-	d := cmp.Or(pull.Digest, digest.Digest(pull.Reference))
-	for _, chart := range contents.AllCharts() {
-		if chart.Manifest == d || slices.Contains(chart.Record.Variants(), d) {
-			return chart
-		}
-	}
-	return nil
-}
-
-func (g *gathering) addStoredChart(pull store.NamedPull, chart *store.Chart) {
-	version := chart.Metadata.Version
-	g.notePulled(chartName(pull.Repo, version), pull)
-	e := Entry{Name: path.Base(pull.Repo), Versions: version, Pulled: pull.Time}
-	switch {
-	case g.selected[chartName(pull.Repo, version)], g.selected[imageName(pull.Repo, pull.Reference)]:
-	case !chart.Record.Origin.Mirrored():
-	case chart.Record.VendoredFallback():
-		g.warn(problem.New("", "it is left out, since its upstream lacks it; it comes with %s", chart.Record.Chart.VendoredIn).About("chart " + e.Name + " " + version))
-	case !chart.Record.FromUpstream(): // it was fetched as any artifact
-		g.addImage(pull)
-	default:
-		e.Repo = chart.Record.Chart.Repository
-		if !strings.HasPrefix(e.Repo, "oci://") {
-			e.Name = naming.Listed(chart.Metadata.Name, e.Name)
-		}
-		g.add(chartsKey, e)
-	}
-}
-
-// addAskedChart is for a chart that the store does not have as a version.
-func (g *gathering) addAskedChart(pull store.NamedPull) {
-	repo, isGuess, err := g.repos.of(pull)
-	if err != nil {
-		g.warnOfName(pull, err)
-		return
-	}
-	e := Entry{Repo: repo.String(), Name: path.Base(pull.Repo), Pulled: pull.Time}
-	if naming.IsDigest(pull.Reference) {
-		e.Digest = digest.Digest(pull.Reference)
-	} else {
-		e.Versions = naming.Version(pull.Reference)
-		g.notePulled(chartName(pull.Repo, e.Versions), pull)
-	}
-	if e.Versions != "" && g.selected[chartName(pull.Repo, e.Versions)] || g.selected[imageName(pull.Repo, pull.Reference)] {
-		return
-	}
-	if isGuess {
-		e.Comment = "check repo: a name does not say if it is oci:// or https://"
-	}
-	if g.addByOutcome(chartsKey, e, pull.Outcome) && isGuess {
-		g.warn(problem.New("", "nothing here says whether that is a registry or a classic repository, so its repo is a guess").About(e.String()).Fix("check it"))
-	}
-}
-
 func (g *gathering) addImage(pull store.NamedPull) {
 	if g.selected[imageName(pull.Repo, pull.Reference)] {
 		return
@@ -156,29 +97,40 @@ func (g *gathering) addImage(pull store.NamedPull) {
 	g.addByOutcome(imagesKey, Entry{Image: ref.String(), Pulled: pull.Time}, pull.Outcome)
 }
 
-func (g *gathering) warnOfName(pull store.NamedPull, cause error) {
-	g.warn(problem.New("", "it is left out: %w", cause).About(imageName(pull.Repo, pull.Reference)).Fix("if it is needed, add it by its upstream's name"))
+// addFile spells a stored file as its upstream does, which may be with http://.
+func (g *gathering) addFile(ctx context.Context, pull store.NamedPull) error {
+	name, err := naming.ParseFile(pull.File)
+	if err != nil {
+		return err
+	}
+	stored, err := g.mirror.Store().Catalog.File(ctx, name)
+	switch {
+	case err != nil && !store.Lost(err):
+		return err
+	case g.selected[imageName(name.Stored(), name.Tag())]:
+	case err != nil:
+		g.addByOutcome(filesKey, Entry{URL: name.String(), Pulled: pull.Time}, pull.Outcome)
+	case stored.Origin.Mirrored():
+		g.add(filesKey, Entry{URL: stored.Name.String(), Pulled: pull.Time})
+	}
+	return nil
 }
 
-// addByOutcome also adds what Atoll did not serve, since the client may have got it from
-// the upstream itself. It reports whether the entry is new.
-func (g *gathering) addByOutcome(key string, e Entry, outcome store.PullOutcome) bool {
-	if outcome == store.Denied {
-		// A sync has logins that clients lack, and Docker Hub denies what does not exist.
-		g.warn(problem.New("", "it is left out, since its upstream denied it").About(e.String()).Fix("if it exists and needs a login, add it to %s by hand", key))
-		return false
+func (g *gathering) warnOfName(pull store.NamedPull, cause error) {
+	g.notes.Warn(imageName(pull.Repo, pull.Reference), problem.New("", "it is left out: %w", cause).Fix("if it is needed, add it by its upstream's name"))
+}
+
+// addByOutcome also adds what Atoll did not serve, since the client may have got it from the upstream itself.
+func (g *gathering) addByOutcome(key string, e Entry, outcome store.PullOutcome) {
+	switch {
+	case outcome == store.Denied: // a sync has logins that clients lack, and Docker Hub denies what does not exist
+		g.notes.Warn(e.String(), problem.New("", "it is left out, since its upstream denied it").Fix("if it exists and needs a login, add it to %s by hand", key))
+		return
+	case outcome == store.Served || g.mirror.Config().Offline:
+	case outcome == store.NotAllowed:
+		e.Comment = strings.TrimSuffix("not served: Atoll may not fetch it on demand; "+e.Comment, "; ")
+	default:
+		e.Comment = strings.TrimSuffix("not served: its fetch failed; "+e.Comment, "; ")
 	}
-	if outcome == store.Served || g.mirror.Config().Offline {
-		return g.add(key, e)
-	}
-	why := "its fetch failed"
-	if outcome == store.NotAllowed {
-		why = "Atoll may not fetch it on demand"
-	}
-	e.Comment = strings.TrimSuffix("not served: "+why+"; "+e.Comment, "; ")
-	isNew := g.add(key, e)
-	if isNew {
-		g.warn(problem.New("", "a client asked for it, and %s", why).About(e.String()).Fix("check that it is right and needed"))
-	}
-	return isNew
+	g.add(key, e)
 }

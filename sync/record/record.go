@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap"
 	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Options vary [Gather].
@@ -29,7 +29,7 @@ type Seen struct {
 	Lists
 	// Unshown are the charts that start images which no render shows, and that the rehearsal did not install.
 	Unshown  []Entry          `json:"unshown"`
-	Warnings []*problem.Error `json:"warnings"`
+	Warnings []report.Problem `json:"warnings"`
 	// Dropped, unless it is zero, is the time up to which pulls are lacking.
 	Dropped time.Time `json:"dropped,omitzero"`
 	// Written is what earlier runs have put in the file: see [Remember].
@@ -41,6 +41,7 @@ type gathering struct {
 	Seen
 	mirror   *mirror.Mirror
 	planner  *selection.Planner
+	notes    *report.Collector
 	selected selected
 	// pulled holds the time of each name that was pulled, be it selected or not, as selected spells them.
 	pulled map[string]time.Time
@@ -51,7 +52,7 @@ type gathering struct {
 
 // Gather returns what belongs in a recording. It stores nothing.
 func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Options) (*Seen, error) {
-	g := &gathering{mirror: m, planner: selection.NewPlanner(m.Saving()), pulled: map[string]time.Time{}, listed: map[string]bool{}}
+	g := &gathering{mirror: m, notes: report.NewCollector(nil), planner: selection.NewPlanner(m.Saving()), pulled: map[string]time.Time{}, listed: map[string]bool{}}
 	began := time.Now()
 	var start time.Time
 	if opts.Since > 0 {
@@ -76,6 +77,7 @@ func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Op
 	for _, key := range keys {
 		slices.SortFunc(*g.at(key), func(a, b Entry) int { return strings.Compare(a.key(), b.key()) })
 	}
+	g.Warnings = g.notes.Report().Warnings
 	g.Written, err = written(ctx, m.Store(), opts.File)
 	if err != nil {
 		return nil, err
@@ -123,20 +125,10 @@ func (g *gathering) addAll(ctx context.Context, pulls []store.NamedPull) (err er
 	return nil
 }
 
-// add reports whether the entry is new to its list.
-func (g *gathering) add(key string, e Entry) bool {
-	if g.listed[key+" "+e.key()] {
-		return false
-	}
-	g.listed[key+" "+e.key()] = true
-	list := g.at(key)
-	*list = append(*list, e)
-	return true
-}
-
-func (g *gathering) warn(p *problem.Error) {
-	if !g.listed[p.Error()] {
-		g.listed[p.Error()] = true
-		g.Warnings = append(g.Warnings, p)
+func (g *gathering) add(key string, e Entry) {
+	if name := key + " " + e.key(); !g.listed[name] {
+		g.listed[name] = true
+		list := g.at(key)
+		*list = append(*list, e)
 	}
 }

@@ -54,6 +54,8 @@ func (s selected) add(e *graph.Edge) {
 		s[nameOf(e.Repo, *e.Image)] = true
 	case e.Image == nil && e.Kind == graph.Dependency && e.To != nil:
 		s[chartName(e.Repo, e.To.Version)] = true
+	case e.Image == nil && e.Tag != "": // a file
+		s[imageName(e.Repo, e.Tag)] = true
 	case e.Image == nil:
 		s[chartName(e.Repo, e.Version)] = true
 	}

@@ -18,6 +18,9 @@ func (s *Scope) AddRecording(file Origin, recording *config.Recording) {
 	for _, chart := range recording.Charts {
 		s.addRecordedChart(at(chart.Position), chart)
 	}
+	for _, file := range recording.Files {
+		s.AddFile(at(file.Position), file)
+	}
 	for _, image := range recording.Images {
 		switch template := s.entry.Template; {
 		case image.Ref.Reference() != "":

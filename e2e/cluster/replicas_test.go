@@ -182,6 +182,11 @@ func pullThroughAtReplicas(t *testing.T, root string) {
 	Contains(t, string(helm.Read("web/Chart.yaml")), "oci://"+f.a.Host+"/charts.example/stable")
 	helm.Run("dependency", "build", "--plain-http", "web")
 
+	f.b.Expect(http.StatusNotFound, "/v2/closed.example/web/manifests/1")
+	recording := f.a.Run("record")
+	Contains(t, recording, "- registry.example/web:1\n", "name: web, versions: 1.0.0", "- closed.example/web:1 # not served")
+	Lacks(t, recording, "web:none", sbom.Digest().String())
+
 	f.leader.Stop()
 	f.a.mustPull("registry.example/web", "1", moved)
 	Contains(t, f.a.Get("/charts.example/stable/index.yaml"), "web-1.0.0.tgz", "db-2.0.0.tgz")

@@ -9,6 +9,8 @@ import (
 
 // officialImages are all that a name of one word can mean at Docker Hub, where nobody else may publish one.
 // See https://github.com/docker-library/official-images/tree/master/library.
+//
+//nolint:misspell // Eclipse spells its broker so
 var officialImages = strings.Fields(`
 	adminer aerospike almalinux alpine alt amazoncorretto amazonlinux api-firewall arangodb archlinux backdrop bash bonita
 	buildpack-deps busybox caddy cassandra centos chronograf cirros clearlinux clefos clickhouse clojure composer consul

@@ -31,6 +31,7 @@ func TestOnS3(t *testing.T) {
 			"replicas lose nothing when each is killed under pulls": killedInTurn,
 			"replicas show every write":                             writesShow,
 			"replicas pull through the leader":                      pullThroughAtReplicas,
+			"replicas serve files":                                  filesAtReplicas(client),
 			"replicas share a CA and tokens":                        oneIdentity,
 			"replicas run commands on the leader":                   commandsAtReplicas,
 			"replicas outlast a wrong or hung leader":               wrongLeaders,

@@ -26,7 +26,8 @@ func storedFiles(ctx context.Context, s *store.Store) ([]StoredFile, error) {
 }
 
 // lackingFiles returns those of urls whose files are not stored.
-func lackingFiles(ctx context.Context, j job, urls []string) (lacking []string, err error) {
+func lackingFiles(ctx context.Context, j job, urls []string) ([]string, error) {
+	lacking := []string{} // null would read as no answer
 	for _, url := range urls {
 		name, err := naming.ParseFile(url)
 		if err == nil {

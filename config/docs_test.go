@@ -70,7 +70,7 @@ func shippedConfigs(t *testing.T) map[string]string {
 
 func TestTheShippedConfigsLoad(t *testing.T) {
 	named := []string{
-		"export.pub", anyPublicKey,
+		"export.pub", anyPublicKey, "files.list", "https://dl.k8s.io/release/stable.txt",
 		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "", "deploy-key", "", "known_hosts", "",
 	}
 	for source, text := range shippedConfigs(t) {

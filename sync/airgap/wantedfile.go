@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/inventory"
+	"github.com/atoll/atoll/sync/internal/selection"
 )
 
 // An offline Atoll cannot tell a plain file NAME-VERSION.tgz from a chart, so a chart meets such a miss too.
@@ -65,5 +66,5 @@ func (f missFetcher) file(ctx context.Context, miss inventory.Miss) (*graph.Root
 	if _, err := catalog.File(ctx, name); err != nil {
 		return nil, store.ErrFull // it was only streamed
 	}
-	return &graph.Root{Edge: graph.Edge{Repo: name.Stored(), Tag: name.Tag()}, By: byMiss}, nil
+	return selection.FileRoot(name, byMiss), nil
 }

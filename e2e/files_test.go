@@ -22,7 +22,7 @@ func TestPlainFilesAreLockedAndCrossTheGapWithTheirImages(t *testing.T) {
 	near.Exit(0, Args("lock"), "pins 0 charts, 1 image and 2 files")
 	near.Exit(0, Args("sync"), "stored file "+install, "2 files (2 new)")
 	cross(t, near, far)
-	Lacks(t, string(near.Read("atoll.lock"))+string(near.Read("site.tar")), "s3cret")
+	Lacks(t, string(near.Read("atoll.lock"))+string(far.Read("site.tar")), "s3cret")
 
 	changed := podOf("registry.example/app:2")
 	up.SetFile("latest/install.yaml", []byte(changed))

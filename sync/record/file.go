@@ -59,7 +59,7 @@ func errNoRecording(name string, cause error) error {
 func (f *File) readBeside(name string) ([]byte, error) {
 	file, err := os.OpenInRoot(filepath.Dir(f.name), name)
 	if err != nil {
-		return []byte("#"), nil //nolint:nilerr // see above
+		return []byte("#"), nil
 	}
 	defer file.Close()
 	return config.DecodeText(name, file)

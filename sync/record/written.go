@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -28,16 +30,20 @@ func Remember(ctx context.Context, s *store.Store, w Written) error {
 	if err != nil {
 		return err
 	}
+	w.File = fileKey(w.File)
 	w.Entries = w.Entries[max(0, len(w.Entries)-maxWritten):]
 	all = slices.DeleteFunc(all, func(other Written) bool { return other.File == w.File })
 	all = slices.Insert(all, 0, w)
 	return s.State.Save(ctx, writtenState, all[:min(len(all), maxRecordings)])
 }
 
+// fileKey keeps the paths of a machine out of the store.
+func fileKey(path string) string { return digest.FromString(path).Encoded() }
+
 func written(ctx context.Context, s *store.Store, file string) ([]string, error) {
 	all, err := loadWritten(ctx, s)
 	for _, w := range all {
-		if w.File == file {
+		if w.File == fileKey(file) {
 			return w.Entries, nil
 		}
 	}

@@ -46,7 +46,7 @@ type answer struct {
 	broken error
 }
 
-func (s *fileServer) begin(method, path string, body []byte, headers ...string) *http.Response {
+func (s *fileServer) begin(method, path string, body []byte, headers ...string) answer {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, bytes.NewReader(body))
 	must(s.t, err)
@@ -56,13 +56,13 @@ func (s *fileServer) begin(method, path string, body []byte, headers ...string) 
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	must(s.t, err)
-	return response
+	s.t.Cleanup(func() { response.Body.Close() })
+	return answer{Response: response}
 }
 
-func read(response *http.Response) answer {
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	return answer{response, body, err}
+func read(a answer) answer {
+	a.body, a.broken = io.ReadAll(a.Body)
+	return a
 }
 
 func (s *fileServer) get(path string, headers ...string) answer {

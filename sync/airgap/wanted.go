@@ -119,11 +119,14 @@ func markSelected(ctx context.Context, s *store.Store, plan *exportPlan, results
 		return err == nil && plan.nodes[plan.graph.Node(store.Ref{Repo: repo, Digest: d})]
 	}
 	for i, r := range results {
-		met := has[r.Miss]
-		if r.Kind == inventory.Manifest {
+		var met bool
+		switch r.Kind {
+		case inventory.Manifest:
 			met = planned(r.Miss)
-		} else if r.Kind == inventory.File {
+		case inventory.File:
 			met = slices.ContainsFunc(meetings(r.Miss), planned)
+		default:
+			met = has[r.Miss]
 		}
 		if met && r.Outcome == MissRefused {
 			results[i] = MissResult{Miss: r.Miss, Outcome: MissSelected}

@@ -158,8 +158,14 @@ config_path = "` + kubeDir + `/certs.d"
 // With "sleep inf" it serves as pauseImage.
 func busyboxArchive(t *testing.T, reference, command string) string {
 	t.Helper()
+	return programArchive(t, reference, "busybox", command)
+}
+
+// programArchive is busyboxArchive for any [Program] that is linked statically.
+func programArchive(t *testing.T, reference, program, args string) string {
+	t.Helper()
 	var files bytes.Buffer
-	busybox, err := os.ReadFile(Program(t, "busybox"))
+	binary, err := os.ReadFile(Program(t, program))
 	check := func(errs ...error) {
 		t.Helper()
 		if err := errors.Join(errs...); err != nil {
@@ -167,14 +173,14 @@ func busyboxArchive(t *testing.T, reference, command string) string {
 		}
 	}
 	archive := tar.NewWriter(&files)
-	check(err, archive.WriteHeader(&tar.Header{Name: "busybox", Mode: 0o755, Size: int64(len(busybox))}))
-	_, err = archive.Write(busybox)
+	check(err, archive.WriteHeader(&tar.Header{Name: program, Mode: 0o755, Size: int64(len(binary))}))
+	_, err = archive.Write(binary)
 	check(err, archive.Close())
 
 	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil })
 	check(err)
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH,
-		RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Entrypoint: Args("/busybox " + command)}})
+		RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Entrypoint: Args("/" + program + " " + args)}})
 	check(err)
 	image, err = mutate.AppendLayers(image, layer)
 	tag, tagErr := name.NewTag(reference)

@@ -73,6 +73,8 @@ func build(name string) (string, error) {
 		args = []string{"-C", Root(), "build", "-race", "-o", out, "./cmd/atoll"}
 	case name == "atoll":
 		args = []string{"-C", Root(), "build", "-o", out, "./cmd/atoll"}
+	case name == "operator": // netgo links it statically, for an image with no libc
+		args = []string{"-C", Root(), "build", "-tags", "netgo", "-o", out, "./e2e/cluster/operator"}
 	case tools[name].pkg != "":
 		args = []string{"-C", filepath.Join(Root(), tools[name].module), "build", "-o", out, tools[name].pkg}
 	default:

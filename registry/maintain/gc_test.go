@@ -2,6 +2,7 @@ package maintain_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"path"
@@ -51,6 +52,36 @@ func TestGCLeavesNoTraceOfWhatIsGone(t *testing.T) {
 	}
 	if repos, err := s.Catalog.Repositories(ctx); err != nil || fmt.Sprint(repos) != "[kept]" {
 		t.Errorf("the repositories are %v (%v)", repos, err)
+	}
+	s.ExpectSound()
+}
+
+// latePush is a source whose one manifest is committed just after it was looked for.
+type latePush struct {
+	graph.StoredRepository
+	push func()
+}
+
+func (l latePush) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
+	return graph.Found{Repository: l, Digest: e.Digest}, nil
+}
+
+func (l latePush) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	defer l.push()
+	return l.StoredRepository.Manifest(ctx, d)
+}
+
+func TestAManifestThatIsCommittedDuringGCIsNoDamage(t *testing.T) {
+	s := storetest.Open(t)
+	image := storetest.Image("late")
+	s.Spoil(storetest.RevisionPath("app", image.Digest())+".tmp", "half") // the commit has made the link's folder
+	source := latePush{graph.StoredRepository{Store: s.Store, Name: "app"}, func() { s.Put("app", "1", image, store.Pushed) }}
+	needs := maintain.Needs{Source: source, Others: []*graph.Root{{Edge: graph.Edge{Repo: "app", Digest: image.Digest()}}}}
+
+	_, err := maintain.Collect(t.Context(), s.Store, maintain.Policy{Before: time.Now(), MaxSize: 1 << 30, Needs: needs})
+	must(t, err)
+	if got := s.ContentsOf("app").Tags["1"]; got != image.Digest() {
+		t.Errorf("the tag leads to %q, want %s", got, image.Digest())
 	}
 	s.ExpectSound()
 }

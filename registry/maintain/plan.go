@@ -102,8 +102,8 @@ func (p *plan) add(ctx context.Context, n *graph.Node) error {
 		if !store.Lost(n.Err) {
 			return n.Err
 		}
-		if errors.Is(p.store.Manifests.Served(ctx, n.Ref), store.ErrNotFound) {
-			return nil // it was deleted
+		if errors.Is(n.Err, store.ErrNotServed) || errors.Is(p.store.Manifests.Served(ctx, n.Ref), store.ErrNotServed) {
+			return nil // it was deleted, or a commit that holds its blobs was still writing it
 		}
 		p.blobsOf[n] = p.schema1Layers(ctx, n)
 		if len(p.blobsOf[n]) == 0 {

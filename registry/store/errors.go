@@ -20,6 +20,8 @@ var (
 	ErrNotFound error = problem.New(problem.NotStored, "not in the store")
 	ErrFull     error = problem.New(problem.Full, "the disk that holds Atoll's data is full").Fix("free some space or run atoll gc")
 	ErrDamaged  error = problem.New(problem.Damaged, "stored content is damaged")
+	// ErrNotServed is the [ErrNotFound] of a manifest that a repository does not name, as against one that has lost its bytes.
+	ErrNotServed = fmt.Errorf("%w", ErrNotFound)
 	// ErrMismatch means that bytes differ from their digest or size.
 	ErrMismatch error = problem.New(problem.Mismatch, "content does not match its digest")
 	// ErrNotChart means that a manifest is not a chart, or one that Helm would refuse.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/opencontainers/go-digest"
@@ -58,12 +59,15 @@ func (ms *Manifests) Unnamed(ctx context.Context, d digest.Digest) (*Manifest, e
 	return ParseManifest(raw, d)
 }
 
-// Served returns [ErrNotFound] unless the repository names the manifest. It asks past the caches.
+// Served returns [ErrNotServed] unless the repository names the manifest. It asks past the caches.
 func (ms *Manifests) Served(ctx context.Context, ref Ref) error {
 	if ref.Digest.Validate() != nil {
-		return ErrNotFound
+		return ErrNotServed
 	}
 	_, err := ms.files.stat(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest))
+	if errors.Is(err, ErrNotFound) {
+		return ErrNotServed
+	}
 	return err
 }
 

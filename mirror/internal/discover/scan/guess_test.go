@@ -51,6 +51,7 @@ var guessTests = []struct{ name, manifest, want string }{
 	{"prefix that is no registry", `{base: files.example/a, x: {image: b, tag: "1"}}`, ""},
 	{"a parent that is an image", `{repository: quay.io/a/b, tag: "1.0", x: {image: c}, z: {image: d/e}}`, "quay.io/a/b:1.0 d/e:latest"},
 	{"an official image below them", `{registry: quay.io/a, tag: "1.0", x: {image: busybox}}`, "library/busybox:latest"},
+	{"official images, new and retired", `{x: {image: espocrm, tag: "9"}, z: {image: owncloud, tag: "10"}}`, "library/espocrm:9 library/owncloud:10"},
 	{"a name that may exist without it", `{registry: quay.io, x: {image: "a/b:1"}}`, "a/b:1 quay.io/a/b:1?"},
 	{"a prefix that a pod bears out", `{registry: quay.io, x: {image: "a/b:1"}, containers: [{image: "quay.io/a/c:1"}]}`, "quay.io/a/b:1?"},
 	{"pods with it and without", `{registry: quay.io, x: {image: "a/b:1"}, containers: [{image: "quay.io/a/c:1"}, {image: "a/d:1"}]}`, "a/b:1 quay.io/a/b:1?"},

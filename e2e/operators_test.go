@@ -43,6 +43,7 @@ func TestTheWarningOfAnOperatorCrossesTheGapAndEndsOnBothSides(t *testing.T) {
 	far.Run("inventory", "-o", near.Write("far.txt", nil))
 	cross(t, near, far, "--for", "far.txt")
 	far.Run("verify", "--strict")
+	Lacks(t, far.Exit(0, Args("images db")).Stderr, unrecorded)
 }
 
 func TestExtraImagesAndCustomResourcesOfASiteAreStored(t *testing.T) {
@@ -81,18 +82,30 @@ sources:
 	a.Exit(0, Args("images db"), "registry.example/agent:1.0.0", "registry.example/mine:1.0.0", "extraImages[0]")
 }
 
-func TestARecordingEndsTheWarningOfAnOperatorInPlainManifests(t *testing.T) {
+func TestTheWarningOfAnOperatorWithNoStoredChartCrossesTheGapUntilItIsRecorded(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	pushImages(up, "manager:1")
-	config := []string{standIns(up), "sources: [install.yaml]"}
-	a := New(t, config...)
-	files := controllerChart("db", "1.0.0").Files
-	a.Write("install.yaml", []byte(files["crds/db.yaml"]+"\n---\n"+files["templates/role.yaml"]+"\n"+files["templates/main.yaml"]))
-	Contains(t, a.Synced().Exit(1, Args("verify --strict")).Stderr, "Pod/p: it may start images that no manifest shows")
+	pushImages(up, "manager:1", "other:1")
+	config := []string{standIns(up), "charts: [{path: ./own}]"}
+	near := New(t, append(config, "sources: [install.yaml]")...)
+	chart := controllerChart("own", "1.0.0")
+	siteFiles(chart.Tree()).writeTo(near, "own")
+	near.Write("install.yaml", []byte(chart.Files["crds/db.yaml"]+"\n---\n"+chart.Files["templates/role.yaml"]+"\n"+chart.Files["templates/main.yaml"]))
+	warnings := []string{"Pod/p: it may start images that no manifest shows", "chart own 1.0.0: it may start " + unrecorded}
+	Contains(t, near.Synced().Exit(1, Args("verify --strict")).Stderr, warnings...)
 
-	pullAsContainerd(a, "registry.example", "manager", "1")
-	a.Run("record", "-o", "seen.yaml")
-	a.Reload(config[0], "sources: [install.yaml, seen.yaml]")
-	a.Run("verify", "--strict")
+	far := New(t, "offline: true")
+	cross(t, near, far)
+	other := New(t, standIns(up), "images: [registry.example/other:1]")
+	other.Run("sync")
+	cross(t, other, far)
+	Contains(t, far.Exit(1, Args("verify --strict")).Stderr, warnings...)
+
+	pullAsContainerd(near, "registry.example", "manager", "1")
+	near.Run("record", "-o", "seen.yaml")
+	near.Reload(append(config, "sources: [install.yaml, seen.yaml]")...)
+	near.Run("verify", "--strict")
+	far.Run("inventory", "-o", near.Write("far.txt", nil))
+	cross(t, near, far, "--for", "far.txt")
+	far.Run("verify", "--strict")
 }

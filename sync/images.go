@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -133,7 +134,11 @@ func (l *lister) imagesOf(ctx context.Context, e *selection.Entry) ([]mirror.Fou
 		return nil, fmt.Errorf("%s: %w", root.Subject, err)
 	}
 	found = e.Rendered(root.To.Version, found)
-	for _, warning := range found.Problems() {
+	warnings := found.Problems()
+	if e.ByRecord && root.To.Record.Origin == store.Imported {
+		warnings = unlessRehearsed(warnings, root.To.Record)
+	}
+	for _, warning := range warnings {
 		l.Warn(root.Subject, warning)
 	}
 	if e.Found != nil {

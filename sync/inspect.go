@@ -108,13 +108,12 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, e
 	return result, nil
 }
 
-// unlessRehearsed goes by a chart's last sync, which has read the recordings that an inspection leaves unread.
+// unlessRehearsed goes by a chart's last sync, here or at its exporter, which has read the recordings.
 func unlessRehearsed(warnings []*problem.Error, chart store.Record) []*problem.Error {
-	isUnrecorded := func(p *problem.Error) bool { return p.Kind == problem.Unrecorded }
-	if synced := chart.Needs(); !synced.Rendered || slices.ContainsFunc(synced.Warnings, isUnrecorded) {
+	if synced := chart.Needs(); !synced.Rendered || slices.ContainsFunc(synced.Warnings, selection.IsUnrecorded) {
 		return warnings
 	}
-	return slices.DeleteFunc(slices.Clone(warnings), isUnrecorded)
+	return slices.DeleteFunc(slices.Clone(warnings), selection.IsUnrecorded)
 }
 
 func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart {

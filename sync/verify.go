@@ -32,6 +32,11 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	selection.Tell(notes, m.Config().Names(), g, gaps)
 	sel.Tell(notes)
 	if target.isAll() {
+		_, imported, err := planner.Unrecorded(ctx, sel, roots)
+		if err != nil {
+			return nil, err
+		}
+		selection.TellUnrecorded(notes, imported)
 		selection.TellUnfinished(ctx, notes, m.Store())
 		open, err := m.Store().Damage.Open(ctx)
 		if err != nil {

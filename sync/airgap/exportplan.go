@@ -88,8 +88,9 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 		e.judge(root)
 	}
 	sel.Tell(e.Collector)
-	if gaps, remotes := sel.Synced.Gaps, sel.Synced.Remotes; len(gaps)+len(remotes) > 0 {
-		plan.sources = &bundle.Sources{Gaps: gaps, Remotes: remotes}
+	plan.sources, err = e.sources(ctx, planner, sel, roots)
+	if err != nil {
+		return nil, err
 	}
 	selection.TellUnfinished(ctx, e.Collector, s)
 	if len(g.Roots) == 0 {

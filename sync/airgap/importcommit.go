@@ -14,7 +14,6 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -55,8 +54,8 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 			served[it.Repo] = true // as a delta called it that lacked its manifest
 		}
 	}
-	if source.record != nil && source.record.Sources != nil {
-		return served, selection.AddImported(ctx, j.store, source.record.Sources.Gaps, source.record.Sources.Remotes)
+	if source.record != nil {
+		return served, j.keepSources(ctx, source.record)
 	}
 	return served, nil
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -55,7 +54,7 @@ func nameAmong(local []string, root *graph.Root) string {
 }
 
 func (in install) withNeedsOf(root *graph.Root) install {
-	in.warns = slices.ContainsFunc(root.Needs.Warnings, func(p *problem.Error) bool { return p.Kind == problem.Unrecorded })
+	in.warns = slices.ContainsFunc(root.Needs.Warnings, selection.IsUnrecorded)
 	for _, image := range root.Needs.Images {
 		if repo, _, err := image.Place(); err == nil && image.Essential() {
 			in.podImages = append(in.podImages, nameOf(repo, image))

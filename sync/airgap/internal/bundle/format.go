@@ -68,6 +68,15 @@ type Sources struct {
 	Gaps map[string]*problem.Error `json:"gaps,omitempty"`
 	// Remotes has a digest of the name of each Git revision and file that the exporter has read.
 	Remotes []digest.Digest `json:"remotes,omitempty"`
+	// Unrecorded also reaches a receiver that reads no sources.
+	Unrecorded []Unrecorded `json:"unrecorded,omitempty"`
+}
+
+// Unrecorded is the warning of an operator in plain manifests or in a local chart.
+type Unrecorded struct {
+	Warning problem.Error `json:"warning"`
+	// Repos hold its pods' images.
+	Repos []string `json:"repos,omitempty"`
 }
 
 // Manifest is a manifest in one repository at Atoll.

@@ -122,7 +122,7 @@ func saveRecording(c *cli.Context, cfg *config.Config, file string, result *reco
 func warnOfRecording(w io.Writer, result *record.Result) {
 	printWarnings(w, result.Warnings)
 	var removed []string
-	for _, e := range result.Removed {
+	for _, e := range result.Removed.All() {
 		removed = append(removed, e.String())
 	}
 	if len(removed) > 0 {
@@ -141,8 +141,8 @@ func printRecording(c *cli.Context, file string, result *record.Result) error {
 		_, err := c.App.Writer.Write(result.Text)
 		return err
 	}
-	return printResult(c, result, func(w io.Writer, r *record.Result) {
-		if r.Len() == 0 {
+	return printResult(c, result.Summary(), func(w io.Writer, r record.Summary) {
+		if result.Added.Len() == 0 {
 			line(w, "%s: nothing new", c.String("output"))
 			return
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
@@ -41,11 +43,10 @@ func (f *File) covers(key string, e Entry) bool {
 
 var (
 	listKey       = regexp.MustCompile(`^(?:# *)?(charts|images|files|rehearsed):`)
-	commentedItem = regexp.MustCompile(`^ *(?:#+ *-|- *#) *(\{.*?(?:\}|, images:|, skipImages:)|\S+)`)
-	chartKeys     = regexp.MustCompile(`, (images|skipImages):$`)
+	commentedItem = regexp.MustCompile(`^ *(?:#+ *-|- *#) *(.+)`)
 )
 
-// commentedOut returns the items that stand in comments, each behind the key of its list.
+// commentedOut returns the items of one line that stand in comments, by [Entry.keyIn].
 func commentedOut(text []byte) map[string]bool {
 	items := map[string]bool{}
 	var key string
@@ -53,8 +54,24 @@ func commentedOut(text []byte) map[string]bool {
 		if match := listKey.FindStringSubmatch(line); match != nil {
 			key = match[1]
 		} else if match := commentedItem.FindStringSubmatch(line); match != nil {
-			items[key+" "+chartKeys.ReplaceAllString(match[1], "}")] = true
+			items[parseItem(match[1]).keyIn(key)] = true
 		}
 	}
 	return items
+}
+
+// parseItem spells an image as record does. Words that follow it need no # of their own.
+func parseItem(text string) Entry {
+	if !strings.HasPrefix(text, "{") {
+		text, _, _ = strings.Cut(text, " ")
+	}
+	var item yaml.Node
+	if yaml.Unmarshal([]byte(text), &item) != nil || len(item.Content) == 0 {
+		return Entry{}
+	}
+	e := entryOf(item.Content[0])
+	if ref, err := naming.ParseImage(e.Image); err == nil {
+		e.Image = ref.String()
+	}
+	return e
 }

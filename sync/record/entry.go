@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,10 +48,6 @@ const (
 
 var keys = []string{chartsKey, imagesKey, filesKey, rehearsedKey}
 
-func newLists() Lists {
-	return Lists{Charts: []Entry{}, Images: []Entry{}, Files: []Entry{}, Rehearsed: []Entry{}}
-}
-
 func (l *Lists) at(key string) *[]Entry {
 	switch key {
 	case chartsKey:
@@ -64,13 +61,24 @@ func (l *Lists) at(key string) *[]Entry {
 	}
 }
 
+func (l *Lists) add(key string, e Entry) {
+	list := l.at(key)
+	*list = append(*list, e)
+}
+
+// All returns the entries of one list after another.
+func (l *Lists) All() []Entry { return slices.Concat(l.Charts, l.Images, l.Files, l.Rehearsed) }
+
 // Len returns how many entries all the lists have.
-func (l *Lists) Len() int { return len(l.Charts) + len(l.Images) + len(l.Files) + len(l.Rehearsed) }
+func (l *Lists) Len() int { return len(l.All()) }
 
 // key tells the entries of a list apart, and sorts them.
 func (e Entry) key() string {
 	return cmp.Or(e.Image, e.URL, strings.TrimSpace(strings.Join([]string{e.Repo, e.Name, e.Versions, e.Digest.String()}, " ")))
 }
+
+// keyIn tells the entries of all lists apart.
+func (e Entry) keyIn(list string) string { return list + " " + e.key() }
 
 // String returns the entry as YAML, with only what names it.
 func (e Entry) String() string {

@@ -67,24 +67,24 @@ func (f *File) readBeside(name string) ([]byte, error) {
 
 // Result is what a run has added to a recording.
 type Result struct {
-	Lists
-	// Complete is false if the memory of pulls has dropped some in the time that was asked for.
-	Complete bool `json:"complete"`
+	Added Lists
 	// Removed are the entries that stay out because a person has removed them.
-	Removed []Entry `json:"removed"`
+	Removed Lists
 	// Unshown is as in [Seen].
-	Unshown  []Entry          `json:"unshown"`
-	Warnings []report.Problem `json:"warnings"`
+	Unshown  []Entry
+	Warnings []report.Problem
+	// Complete is false if the store has dropped some pulls of the time that was asked for.
+	Complete bool
 
 	// Text is the whole file, or nil if it is to stay as it is.
-	Text []byte `json:"-"`
+	Text []byte
 	// Written is for [Remember].
-	Written []string `json:"-"`
+	Written []string
 }
 
 // Add returns the recording with what it lacks of seen.
 func (f *File) Add(seen *Seen) (*Result, error) {
-	r := &Result{Lists: newLists(), Complete: seen.Dropped.IsZero(), Removed: []Entry{}, Unshown: []Entry{}}
+	r := &Result{Complete: seen.Dropped.IsZero()}
 	isNew := len(bytes.TrimSpace(f.text)) == 0
 	if !isNew {
 		r.Written = seen.Written
@@ -96,26 +96,26 @@ func (f *File) Add(seen *Seen) (*Result, error) {
 	commented := commentedOut(f.text)
 	for _, key := range keys {
 		for _, e := range *seen.at(key) {
-			name := key + " " + e.key()
+			name := e.keyIn(key)
 			switch {
 			case f.covers(key, e):
-			case commented[key+" "+e.String()], written[name] && e.Pulled.Before(f.modified):
-				r.Removed = append(r.Removed, e)
+			case commented[name], written[name] && e.Pulled.Before(f.modified):
+				r.Removed.add(key, e)
 			default:
-				*r.at(key) = append(*r.at(key), e)
+				r.Added.add(key, e)
 			}
 			if !written[name] {
 				r.Written = append(r.Written, name)
 			}
 		}
 	}
-	r.Unshown = slices.DeleteFunc(append(r.Unshown, seen.Unshown...), func(e Entry) bool { return f.covers(rehearsedKey, e) })
-	r.Warnings = append(warningsOf(r.Lists), seen.Warnings...)
-	if r.Len() == 0 && !isNew {
+	r.Unshown = slices.DeleteFunc(slices.Clone(seen.Unshown), func(e Entry) bool { return f.covers(rehearsedKey, e) })
+	r.Warnings = append(warningsOf(r.Added), seen.Warnings...)
+	if r.Added.Len() == 0 && !isNew {
 		return r, nil
 	}
 	var err error
-	r.Text, err = f.with(r.Lists)
+	r.Text, err = f.with(r.Added)
 	return r, err
 }
 
@@ -132,7 +132,8 @@ func warningsOf(added Lists) []report.Problem {
 
 // with returns the text with more entries, once it is sure that they are read as meant.
 func (f *File) with(more Lists) ([]byte, error) {
-	cannot := problem.New(problem.Misuse, "%s is left as it is, since its YAML has a form to which nothing can be added", f.name).Fix(`write each list with one "- " for each entry`)
+	cannot := problem.New(problem.Misuse, "%s is left as it is, since its YAML has a form to which nothing can be added", f.name).
+		Fix(`write each list with a line and a "- " for each entry, and let no two lists share an anchor`)
 	text, err := insert(f.text, more)
 	if err != nil {
 		return nil, cannot
@@ -142,6 +143,9 @@ func (f *File) with(more Lists) ([]byte, error) {
 		return nil, cannot
 	}
 	after := File{has: *has}
+	if after.size() != f.size()+more.Len() { // an alias has put one in two lists
+		return nil, cannot
+	}
 	for _, key := range keys {
 		if slices.ContainsFunc(*more.at(key), func(e Entry) bool { return !after.covers(key, e) }) {
 			return nil, cannot
@@ -151,4 +155,8 @@ func (f *File) with(more Lists) ([]byte, error) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return text, nil
+}
+
+func (f *File) size() int {
+	return len(f.has.Charts) + len(f.has.Images) + len(f.has.Files) + len(f.has.Rehearsed)
 }

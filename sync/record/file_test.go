@@ -42,18 +42,20 @@ func images(refs ...string) (seen Seen) {
 func TestAnEntryGoesWhereItSortsAndTheRestStays(t *testing.T) {
 	const added = "- r.example/m:1\n"
 	for name, c := range map[string]struct{ before, after string }{
-		"an empty file":     {"", header + "recording: 1\n\nimages:\n  " + added},
-		"only comments":     {"# mine", "# mine\nrecording: 1\n\nimages:\n  " + added},
-		"a key with none":   {"images: # soon\ncharts:\n", "recording: 1\nimages: # soon\n  " + added + "charts:\n"},
-		"an empty list":     {"images: []\n", "recording: 1\nimages:\n  " + added},
-		"brackets":          {"images: [a:1] # mine\n", "recording: 1\nimages: # mine\n  - a:1\n  " + added},
-		"one value":         {"images: a:1\n", "recording: 1\nimages:\n  - a:1\n  " + added},
-		"JSON":              {`{"images": ["z:1"]}`, "recording: 1\n\"images\":\n  " + added + "  - \"z:1\"\n"},
-		"CRLF and a BOM":    {"\ufeffimages:\r\n- a:1", "recording: 1\r\nimages:\r\n- a:1\r\n- r.example/m:1\r\n"},
-		"comments":          {"---\nrecording: 1\nimages:\n- a:1   # one\n\n# of z\n- z:1\n- b:1\n", "---\nrecording: 1\nimages:\n- a:1   # one\n" + added + "\n# of z\n- z:1\n- b:1\n"},
-		"an item of lines":  {"recording: 1\nimages:\n    -\n      repo: z\n", "recording: 1\nimages:\n    " + added + "    -\n      repo: z\n"},
-		"a list after it":   {"recording: 1\nimages:\n- repo: a\n  # why\n\n# next\ncharts:\n", "recording: 1\nimages:\n- repo: a\n  # why\n" + added + "\n# next\ncharts:\n"},
-		"a range of latest": {"recording: 1\nimages:\n- {repo: r.example/m, latest: 1}\n", "recording: 1\nimages:\n- {repo: r.example/m, latest: 1}\n" + added},
+		"an empty file":          {"", header + "recording: 1\n\nimages:\n  " + added},
+		"only comments":          {"# mine", "# mine\nrecording: 1\n\nimages:\n  " + added},
+		"a key with none":        {"images: # soon\ncharts:\n", "recording: 1\nimages: # soon\n  " + added + "charts:\n"},
+		"an empty list":          {"images: []\n", "recording: 1\nimages:\n  " + added},
+		"brackets":               {"images: [a:1] # mine\n", "recording: 1\nimages: # mine\n  - a:1\n  " + added},
+		"brackets amid a layout": {"recording: 1   # v\n\n# a\nimages: [\n  a:1,\n]\n\n# b\ncharts:   []\n", "recording: 1   # v\n\n# a\nimages:\n  - a:1\n  " + added + "\n# b\ncharts:   []\n"},
+		"an end marker":          {"recording: 1\nimages:\n- a:1\n...\n", "recording: 1\nimages:\n- a:1\n" + added + "...\n"},
+		"one value":              {"images: a:1\n", "recording: 1\nimages:\n  - a:1\n  " + added},
+		"JSON":                   {`{"images": ["z:1"]}`, "recording: 1\n\"images\":\n  " + added + "  - \"z:1\"\n"},
+		"CRLF and a BOM":         {"\ufeffimages:\r\n- a:1", "recording: 1\r\nimages:\r\n- a:1\r\n- r.example/m:1\r\n"},
+		"comments":               {"---\nrecording: 1\nimages:\n- a:1   # one\n\n# of z\n- z:1\n- b:1\n", "---\nrecording: 1\nimages:\n- a:1   # one\n" + added + "\n# of z\n- z:1\n- b:1\n"},
+		"an item of lines":       {"recording: 1\nimages:\n    -\n      repo: z\n", "recording: 1\nimages:\n    " + added + "    -\n      repo: z\n"},
+		"a list after it":        {"recording: 1\nimages:\n- repo: a\n  # why\n\n# next\ncharts:\n", "recording: 1\nimages:\n- repo: a\n  # why\n" + added + "\n# next\ncharts:\n"},
+		"a range of latest":      {"recording: 1\nimages:\n- {repo: r.example/m, latest: 1}\n", "recording: 1\nimages:\n- {repo: r.example/m, latest: 1}\n" + added},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := string(add(t, c.before, images("r.example/m:1")).Text)
@@ -78,22 +80,47 @@ images:
   - {repo: nginx, versions: ~1.27}
 #  - r.example/debug:1
 `, seen)
-	if result.Text != nil || len(result.Removed) != 2 {
+	if result.Text != nil || result.Removed.Len() != 2 {
 		t.Errorf("it left out %v, and wrote\n%s", result.Removed, result.Text)
+	}
+}
+
+func TestAnEntryThatWasEditedAndThenCommentedOutStaysOut(t *testing.T) {
+	seen := images("docker.io/library/redis:7", "r.example/debug:1")
+	seen.Charts = []Entry{{Repo: "https://c.example", Name: "web", Versions: "1.0.0"}}
+	result := add(t, `
+charts:
+  # - {repo: "https://c.example", name: web, versions: 1.0.0, values: [{a: 1}]}
+images:
+  # - "r.example/debug:1" # mine
+  # - redis:7 is only for tests
+`, seen)
+	if result.Text != nil || result.Removed.Len() != 3 {
+		t.Errorf("it left out %v, and wrote\n%s", result.Removed, result.Text)
+	}
+}
+
+func TestNoImageGetsIntoRehearsedThroughAnAlias(t *testing.T) {
+	f, err := open(t, "images: &all\n- a:1\nrehearsed: *all\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result, err := f.Add(new(images("r.example/m:1"))); problem.KindOf(err) != problem.Misuse {
+		t.Errorf("got %v and\n%s", err, result.Text)
 	}
 }
 
 func TestARemovedEntryComesBackOnlyWithANewPullOrANewFile(t *testing.T) {
 	seen := images("r.example/debug:1")
 	seen.Written = add(t, "", seen).Written
-	if result := add(t, "images:\n", seen); result.Len() != 0 || len(result.Removed) != 1 {
-		t.Errorf("the old pull added %v", result.Lists)
+	if result := add(t, "images:\n", seen); result.Added.Len() != 0 || result.Removed.Len() != 1 {
+		t.Errorf("the old pull added %v", result.Added)
 	}
-	if add(t, "", seen).Len() != 1 {
+	if add(t, "", seen).Added.Len() != 1 {
 		t.Error("a new file lacks it")
 	}
 	seen.Images[0].Pulled = time.Now().Add(time.Minute)
-	if add(t, "images:\n", seen).Len() != 1 {
+	if add(t, "images:\n", seen).Added.Len() != 1 {
 		t.Error("a new pull added nothing")
 	}
 }

@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,9 +20,13 @@ const header = `# What clients pulled through Atoll and nothing else selected. R
 # atoll record adds to this file, and keeps your edits.
 `
 
+// otherLineBreaks are those that YAML counts beside "\n", so that its line numbers would not be ours.
+const otherLineBreaks = "\r\u0085\u2028\u2029"
+
 var (
 	formatLine = fmt.Sprintf("recording: %d", config.RecordingFormat)
 	itemLine   = regexp.MustCompile(`^( *)-( |$)`)
+	markerLine = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
 
 	errForm = errors.New("the document is no mapping of lists")
 )
@@ -31,6 +34,7 @@ var (
 // document is a recording's lines, and the top node that they have.
 type document struct {
 	lines []string
+	whole yaml.Node
 	root  *yaml.Node
 	// added holds what goes in before each line, counted from 0.
 	added map[int][]string
@@ -41,7 +45,7 @@ func insert(text []byte, more Lists) ([]byte, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte(header)
 	}
-	d, err := parse(text, more)
+	d, err := unfolded(text, more)
 	if err != nil {
 		return nil, err
 	}
@@ -60,68 +64,26 @@ func insert(text []byte, more Lists) ([]byte, error) {
 			}
 		}
 	}
-	d.add(len(d.lines), missing...)
+	d.add(d.bottom(), missing...)
 	return d.text(), nil
 }
 
-// parse first turns what is in brackets or braces into lines, if it is to grow.
-func parse(text []byte, more Lists) (*document, error) {
-	var top yaml.Node
-	if err := yaml.Unmarshal(text, &top); err != nil {
+func parse(text []byte) (*document, error) {
+	d := &document{lines: strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), root: &yaml.Node{}, added: map[int][]string{}}
+	if bytes.ContainsAny(text, otherLineBreaks) {
+		return nil, errForm
+	}
+	if err := yaml.Unmarshal(text, &d.whole); err != nil {
 		return nil, err
 	}
-	d := &document{lines: strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), root: &yaml.Node{}, added: map[int][]string{}}
-	if len(top.Content) == 0 || top.Content[0].Tag == "!!null" {
+	if len(d.whole.Content) == 0 || d.whole.Content[0].Tag == "!!null" {
 		return d, nil
 	}
-	d.root = top.Content[0]
+	d.root = d.whole.Content[0]
 	if d.root.Kind != yaml.MappingNode {
 		return nil, errForm
 	}
-	if !d.unfold(more) {
-		return d, nil
-	}
-	var unfolded bytes.Buffer
-	encoder := yaml.NewEncoder(&unfolded)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(&top); err != nil {
-		return nil, err
-	}
-	return parse(unfolded.Bytes(), Lists{})
-}
-
-// unfold reports whether it has changed any node.
-func (d *document) unfold(more Lists) (changed bool) {
-	if more.Len() == 0 {
-		return false
-	}
-	changed = d.root.Style&yaml.FlowStyle != 0 || d.root.Column > 1
-	d.root.Style = 0
-	if len(d.root.Content) == 0 {
-		*d.root = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	}
-	for _, key := range keys {
-		i := d.keyIndex(key)
-		if i < 0 || len(*more.at(key)) == 0 {
-			continue
-		}
-		name, list := d.root.Content[i], d.root.Content[i+1]
-		isNull := list.Tag == "!!null"
-		switch {
-		case isNull && list.Value == "", list.Kind == yaml.SequenceNode && list.Style&yaml.FlowStyle == 0:
-			continue
-		case isNull, list.Kind == yaml.SequenceNode && len(list.Content) == 0:
-			*list = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", LineComment: list.LineComment, FootComment: list.FootComment}
-		case list.Kind == yaml.SequenceNode:
-			list.Style = 0
-			name.LineComment = cmp.Or(name.LineComment, list.LineComment)
-			list.LineComment = ""
-		default: // one value stands for a list of one
-			d.root.Content[i+1] = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{list}}
-		}
-		changed = true
-	}
-	return changed
+	return d, nil
 }
 
 func (d *document) keyIndex(key string) int {
@@ -141,6 +103,24 @@ func (d *document) top() int {
 	return d.root.Content[0].Line - 1
 }
 
+// bottom returns the line before which the document ends.
+func (d *document) bottom() int {
+	for line := d.top(); line < len(d.lines); line++ {
+		if markerLine.MatchString(d.lines[line]) {
+			return line
+		}
+	}
+	return len(d.lines)
+}
+
+// endOf returns the line before which the value ends whose key is the root's node i.
+func (d *document) endOf(i int) int {
+	if i+2 < len(d.root.Content) {
+		return d.root.Content[i+2].Line - 1
+	}
+	return d.bottom()
+}
+
 func (d *document) add(before int, lines ...string) {
 	d.added[before] = append(d.added[before], lines...)
 }
@@ -152,10 +132,7 @@ func (d *document) addTo(i int, entries []Entry) {
 	if len(items) > 0 {
 		_, indent = d.dashOf(items[0])
 	}
-	end := len(d.lines)
-	if i+2 < len(d.root.Content) {
-		end = d.root.Content[i+2].Line - 1
-	}
+	end := d.endOf(i)
 	for _, e := range entries {
 		for len(items) > 0 && entryOf(items[0]).key() < e.key() {
 			items = items[1:]
@@ -183,8 +160,8 @@ func (d *document) dashOf(item *yaml.Node) (line int, indent string) {
 func (d *document) aboveComments(line int, indent string) int {
 	for ; line > 0; line-- {
 		above := d.lines[line-1]
-		text := strings.TrimSpace(above)
-		if text != "" && (text[0] != '#' || strings.HasPrefix(above, indent+" ")) {
+		isIndented := strings.TrimSpace(above) != "" && strings.HasPrefix(above, indent+" ")
+		if !isBlankOrComment(above) || isIndented {
 			break
 		}
 	}

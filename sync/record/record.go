@@ -126,9 +126,8 @@ func (g *gathering) addAll(ctx context.Context, pulls []store.NamedPull) (err er
 }
 
 func (g *gathering) add(key string, e Entry) {
-	if name := key + " " + e.key(); !g.listed[name] {
+	if name := e.keyIn(key); !g.listed[name] {
 		g.listed[name] = true
-		list := g.at(key)
-		*list = append(*list, e)
+		g.Lists.add(key, e)
 	}
 }

@@ -92,7 +92,13 @@ func (c *Catalog) add(repo string) *repoCache {
 	return c.caches[repo]
 }
 
-func (c *Catalog) tagChanged(repo, tag string) { c.add(repo).tags.staleTags.add(tag) }
+func (c *Catalog) tagChanged(repo, tag string) {
+	cached := c.add(repo)
+	cached.tags.staleTags.add(tag)
+	if naming.FileTag(tag) {
+		cached.noFileTag.Store(false)
+	}
+}
 
 // manifestStoredAgain is for a write that is no news, unless it has mended something.
 func (c *Catalog) manifestStoredAgain(ref Ref) {

@@ -28,3 +28,8 @@ func (s *Store) UsedSince(d digest.Digest, t time.Time) bool {
 func (s *Uploads) OpenSession(id string) { s.sessions.release(id) }
 
 func (s *Uploads) EndSession(id string) { s.sessions.end(id) }
+
+func (c *Catalog) HasRead(repo string) bool {
+	cached, _ := c.find(repo)
+	return cached.tags.wasRead()
+}

@@ -20,10 +20,14 @@ import (
 type repoCache struct {
 	tags      tagView
 	referrers referrerView
+	// noFileTag is set while it is known that no tag is a plain file's.
+	noFileTag atomic.Bool
 }
 
 // forget has the next readers read everything again.
 func (s *repoCache) forget() {
+	s.noFileTag.Store(false)
+
 	s.tags.mu.Lock()
 	s.tags.contents = nil
 	s.tags.metDamage.Store(false)

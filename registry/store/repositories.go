@@ -34,14 +34,29 @@ func (c *Catalog) Listed(ctx context.Context) ([]string, error) {
 }
 
 func (c *Catalog) listed(ctx context.Context, names []string) ([]string, error) {
-	repos, err := c.read(ctx, names)
-	var listed []string
-	for _, repo := range repos {
-		if !repo.OnlyFiles() {
-			listed = append(listed, repo.Name)
+	undecided := slices.DeleteFunc(slices.Clone(names), func(repo string) bool {
+		cached, _ := c.find(repo)
+		return cached != nil && cached.noFileTag.Load() && !cached.tags.wasRead()
+	})
+	onlyFiles, err := gather(ctx, undecided, c.onlyFiles)
+	return slices.DeleteFunc(slices.Clone(names), func(repo string) bool { return onlyFiles[repo] }), err
+}
+
+// onlyFiles is [Contents.OnlyFiles]. For images and charts the names of the tags tell, so none is read.
+func (c *Catalog) onlyFiles(ctx context.Context, repo string) (bool, error) {
+	cached, _ := c.find(repo)
+	if cached != nil && !cached.tags.wasRead() {
+		tags, err := c.files.list(ctx, tagsPath(repo))
+		if err != nil {
+			return false, err
+		}
+		if !slices.ContainsFunc(tags, naming.FileTag) {
+			cached.noFileTag.Store(true)
+			return false, nil
 		}
 	}
-	return listed, err
+	contents, err := c.contents(ctx, repo)
+	return err == nil && contents.OnlyFiles(), err
 }
 
 // RepositoriesIn returns those of [Catalog.Listed] that are directly under folder.
@@ -90,10 +105,6 @@ func (c *Catalog) All(ctx context.Context) ([]Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.read(ctx, names)
-}
-
-func (c *Catalog) read(ctx context.Context, names []string) ([]Repository, error) {
 	// Those that nobody has read yet are read side by side. In a bucket each costs several round trips.
 	unread := slices.DeleteFunc(slices.Clone(names), func(repo string) bool {
 		cached, _ := c.find(repo)

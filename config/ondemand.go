@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -15,6 +16,7 @@ import (
 // OnDemand is the set of upstream names that clients may make Atoll fetch.
 type OnDemand struct {
 	patterns []pattern
+	files    []pattern // those written {files: PATTERN}, which open nothing else
 	explicit bool
 }
 
@@ -81,17 +83,19 @@ func (o OnDemand) UpstreamPath(name string) string {
 func (o OnDemand) Hosts() []string {
 	var hosts []string
 	for _, p := range o.patterns {
-		if !strings.ContainsAny(p.host, `*?[{\`) {
+		if p.namesHost() {
 			hosts = append(hosts, p.host)
 		}
 	}
 	return hosts
 }
 
+func (p pattern) namesHost() bool { return !strings.ContainsAny(p.host, `*?[{\`) }
+
 // listsHost reports whether the user wrote a pattern for host. One of wildcards alone
 // lists none, or clients could reach every private address through it.
 func (o OnDemand) listsHost(host string) bool {
-	return o.explicit && slices.ContainsFunc(o.patterns, func(p pattern) bool {
+	return o.explicit && slices.ContainsFunc(slices.Concat(o.patterns, o.files), func(p pattern) bool {
 		return strings.Trim(p.host, "*?.:") != "" && doublestar.MatchUnvalidated(p.host, host)
 	})
 }
@@ -116,7 +120,17 @@ func (l *loader) onDemand(v value) error {
 		return v.errorf("it has no value; write [] to fetch nothing on demand, or remove the key for the default")
 	}
 	l.cfg.OnDemand = OnDemand{explicit: true}
-	return scalars(&l.cfg.OnDemand.patterns, parsePattern)(v)
+	return list(l.onDemandEntry)(v)
+}
+
+func (l *loader) onDemandEntry(v value) error {
+	if v.node.Kind == yaml.MappingNode {
+		return fields{"files": scalars(&l.cfg.OnDemand.files, parsePattern)}.decode(v)
+	}
+	var p pattern
+	err := scalar(&p, parsePattern)(v)
+	l.cfg.OnDemand.patterns = append(l.cfg.OnDemand.patterns, p)
+	return err
 }
 
 func parsePattern(s string) (pattern, error) {

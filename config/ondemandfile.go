@@ -12,20 +12,26 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// AllowsFile reports whether clients may make Atoll fetch a plain file. The hosts of the
-// default set are registries, of which none is fetched, even where the user names them.
-func (o OnDemand) AllowsFile(name naming.File) bool { return len(o.patternsOf(name)) > 0 }
-
-// NamesFolderOf reports whether a pattern that allows a file spells out the start of its path.
-func (o OnDemand) NamesFolderOf(name naming.File) bool {
-	return slices.ContainsFunc(o.patternsOf(name), func(p pattern) bool { return p.path != "" && len(p.written) > 0 })
+// AllowsFile reports whether clients may make Atoll fetch a plain file. A pattern that may be meant for images or
+// charts alone must name the host, or "*.corp" would open every internal website.
+func (o OnDemand) AllowsFile(name naming.File) bool {
+	withHost := slices.DeleteFunc(slices.Clone(o.patterns), func(p pattern) bool { return !p.namesHost() })
+	return coversFile(o.files, name) || coversFile(withHost, name)
 }
 
-func (o OnDemand) patternsOf(name naming.File) []pattern {
-	if slices.Contains(publicRegistries, name.Host()) || !PlainPath(name) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(o.patterns), func(p pattern) bool { return !p.matchesFile(name) })
+// AllowsLoginFor reports whether such a file may be fetched with its host's login. That takes a pattern for files,
+// since a login for images or charts often reads source code, tokens and an API too.
+func (o OnDemand) AllowsLoginFor(name naming.File) bool { return coversFile(o.files, name) }
+
+// FileHosts is [OnDemand.Hosts] with those of the patterns for files.
+func (o OnDemand) FileHosts() []string {
+	return OnDemand{patterns: slices.Concat(o.patterns, o.files)}.Hosts()
+}
+
+// coversFile is false for the registries of the default set, even where the user names them.
+func coversFile(patterns []pattern, name naming.File) bool {
+	return !PublicRegistry(name.Host()) && PlainPath(name) &&
+		slices.ContainsFunc(patterns, func(p pattern) bool { return p.matchesFile(name) })
 }
 
 // matchesFile goes by the path that the upstream is asked for, since the file's name at Atoll folds

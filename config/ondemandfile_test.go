@@ -32,7 +32,7 @@ func TestAPatternCoversFilesAsItSpellsThem(t *testing.T) {
 		if err != nil || nameErr != nil {
 			t.Fatal(err, nameErr)
 		}
-		if got := (OnDemand{patterns: []pattern{p}, explicit: true}).AllowsFile(name); got != c.want {
+		if got := (OnDemand{files: []pattern{p}, explicit: true}).AllowsFile(name); got != c.want {
 			t.Errorf("%s covers %s: %v", c.pattern, c.file, got)
 		}
 	}

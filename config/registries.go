@@ -11,7 +11,7 @@ func IsPublicRegistry(host string) bool { return slices.Contains(publicRegistrie
 
 // NamedHosts returns the upstreams and the addresses that the configuration spells out, sorted.
 func (c *Config) NamedHosts() []string {
-	hosts := slices.Concat(c.hosts, c.OnDemand.Hosts())
+	hosts := slices.Concat(c.hosts, c.OnDemand.FileHosts())
 	for _, address := range c.Addresses {
 		hosts = append(hosts, naming.Host(address.Host))
 	}

@@ -43,6 +43,7 @@ var mappings = map[string]string{
 	"sources":                 "sources: [{<<: {path: a}, %s}]",
 	"images":                  "images: [{<<: {repo: a}, %s}]",
 	"files":                   "files: [{<<: {url: 'https://x.io/a'}, %s}]",
+	"onDemand":                "onDemand: [{%s}]",
 	"upstreams.*":             "upstreams: {x.io: {%s}}",
 	"upstreams.*.credentials": "upstreams: {x.io: {credentials: {<<: {username: u, exec: [a]}, %s}}}",
 	"storage":                 "storage: {%s}",

@@ -16,8 +16,3 @@ func (s *Session) StreamFile(ctx context.Context, name naming.File) (body io.Rea
 	}
 	return response.Body, response.Size, nil
 }
-
-// LogsInToRegistry reports whether the config has a login for host, and host answers as a registry.
-func (u *Upstreams) LogsInToRegistry(ctx context.Context, host string) (bool, error) {
-	return u.pool.LogsInToRegistry(ctx, host)
-}

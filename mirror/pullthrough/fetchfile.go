@@ -38,10 +38,7 @@ func (p *Cache) fetchNewFile(ctx context.Context, req mirror.FileRequest, r *rel
 
 // fetchFile stores a file, unless the stored one is up to date. r may be nil.
 func (p *Cache) fetchFile(ctx context.Context, req mirror.FileRequest, r *relay.Blob) error {
-	s, err := p.fileSession(ctx, req.Name)
-	if err != nil {
-		return err
-	}
+	s := p.fileSession(req.Name)
 	defer s.Close(ctx)
 	arrival := &arrival{cache: p, relay: r}
 	defer arrival.release()
@@ -112,10 +109,7 @@ func (a *arrival) release() {
 
 // streamFile passes a file from the upstream to one client.
 func (p *Cache) streamFile(ctx context.Context, name naming.File) (io.ReadCloser, error) {
-	s, err := p.fileSession(ctx, name)
-	if err != nil {
-		return nil, err
-	}
+	s := p.fileSession(name)
 	defer s.Close(ctx)
 	body, size, err := s.StreamFile(ctx, name)
 	if err != nil {

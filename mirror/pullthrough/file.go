@@ -54,12 +54,17 @@ func (p *Cache) File(ctx context.Context, name naming.File) (io.ReadCloser, erro
 		return nil, err
 	}
 	content, err := p.openFile(ctx, mirror.FileRequest{Name: name, Pin: pin})
-	if errors.Is(err, upstream.ErrNotFound) {
+	absent := errors.Is(err, upstream.ErrNotFound)
+	switch {
+	case p.withholdsLogin(name) && (absent || errors.Is(err, upstream.ErrDenied)): // GitHub says 404 of what is private
+		return nil, errFileNeedsLogin
+	case absent:
 		return nil, errFileNotFound
-	} else if errors.Is(err, store.ErrNotFound) {
+	case errors.Is(err, store.ErrNotFound):
 		return nil, err // with its remedy
+	default:
+		return content, forClient(err)
 	}
-	return content, forClient(err)
 }
 
 // heldFile is [Held] for a plain file.

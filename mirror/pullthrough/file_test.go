@@ -117,7 +117,7 @@ func TestNoSpellingOfAPathLeadsOutOfAPattern(t *testing.T) {
 }
 
 func TestAWildcardOpensNoFileOnAPrivateAddress(t *testing.T) {
-	s := serve(t, `onDemand: ["*"]`, nil)
+	s := serve(t, `onDemand: [{files: "*"}]`, nil)
 	private := upstream.Start(t)
 	private.SetFile("/x", []byte("x"))
 	s.expectRefusal("/"+private.Host()+"/x", http.StatusBadGateway, "private address")
@@ -166,26 +166,32 @@ func TestAFileWithNoRoomIsStreamedAndNotStored(t *testing.T) {
 	}
 }
 
-func TestTheLoginOfARegistryIsForItsFilesOnlyUnderAPatternWithAPath(t *testing.T) {
-	for name, c := range map[string]struct {
-		pattern  string
-		registry bool
-		status   int
-	}{
-		"a file server":        {"up.example", false, http.StatusOK},
-		"a registry":           {`"up.example/**"`, true, http.StatusForbidden},
-		"a folder of registry": {"up.example/open", true, http.StatusOK},
+func TestALoginIsUsedForAFileOnlyUnderAPatternForFiles(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"up.example":                "add {files: HOST/FOLDER}",
+		"up.example/open":           "add {files: HOST/FOLDER}",
+		"{files: up.example/other}": "under onDemand",
+		"{files: up.example/open}":  "content",
+		`{files: "*.example"}`:      "content",
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := serve(t, "onDemand: ["+c.pattern+"]\nfiles: [\"https://ann:secret@up.example/other\"]", nil)
+		t.Run(pattern, func(t *testing.T) {
+			s := serve(t, "onDemand: ["+pattern+"]\nfiles: [\"https://ann:secret@up.example/other\"]", nil)
 			s.Up.RequireBasic("ann", "secret")
-			if c.registry {
-				s.Up.RequireBearer("ann", "secret")
-			}
-			s.Up.SetFile("/open/x", []byte("x"))
-			if a := s.get("/up.example/open/x"); a.StatusCode != c.status {
-				t.Errorf("got %d: %s", a.StatusCode, a.body)
+			s.Up.SetFile("/open/x", []byte("content"))
+			if want == "content" {
+				s.expect("/up.example/open/x", http.StatusOK, []byte(want))
+			} else {
+				s.expectRefusal("/up.example/open/x", http.StatusNotFound, want)
 			}
 		})
+	}
+}
+
+func TestAPatternForImagesOnManyHostsOpensNoFile(t *testing.T) {
+	s := serve(t, `onDemand: ["*", "*.example"]`, nil)
+	s.Up.SetFile("/x", []byte("x"))
+	s.expectRefusal("/up.example/x", http.StatusNotFound, "under onDemand")
+	if n := s.Up.Connections(); n > 0 {
+		t.Errorf("it got %d connections", n)
 	}
 }

@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	errFileOfChart = noFile("this path is a chart repository's, so it is not fetched as a file")
-	errOddPath     = problem.Of(registry.ErrNotAllowed).Fix("%s", `servers differ on a path with \, ;, %, ? or # in it, so no pattern covers it: list its URL under files in the config`)
+	errFileOfChart    = noFile("this path is a chart repository's, so it is not fetched as a file")
+	errFileNeedsLogin = noFile("it is not to be had without its host's login: to let all clients read it with that, add {files: HOST/FOLDER} to onDemand")
+	errOddPath        = problem.Of(registry.ErrNotAllowed).Fix("%s", `servers differ on a path with \, ;, %, ? or # in it, so no pattern covers it: list its URL under files in the config`)
 )
 
 // permitFile returns an error that is store.ErrNotFound unless the config opens name.
@@ -29,6 +30,8 @@ func (p *Cache) permitFile(name naming.File) error {
 		return errOddPath
 	case !p.cfg.OnDemand.AllowsFile(name):
 		return registry.ErrNotAllowed
+	case p.loginInURL(name.Host()) && !p.cfg.OnDemand.AllowsLoginFor(name):
+		return errFileNeedsLogin
 	case slices.ContainsFunc(registry.ChartsAt(name), chosen):
 		return errFileOfChart
 	default:
@@ -59,21 +62,21 @@ func (p *Cache) checkNoChart(ctx context.Context, name naming.File) error {
 	}
 }
 
-// fileSession returns a session with the login that a client's file may be fetched with. A registry
-// also serves its tokens and its API's secrets as files, and a pattern for all its images does not mean those.
-func (p *Cache) fileSession(ctx context.Context, name naming.File) (*mirror.Session, error) {
-	if p.cfg.OnDemand.NamesFolderOf(name) {
-		return p.session(upstream.Configured), nil
+// fileSession returns a session with the login, if any, that a client's file may be fetched with.
+func (p *Cache) fileSession(name naming.File) *mirror.Session {
+	if p.cfg.OnDemand.AllowsLoginFor(name) {
+		return p.session(upstream.Configured)
 	}
-	isRegistry, err := p.registries.Get(ctx, name.Host(), flight.Forever, func(ctx context.Context) (bool, error) {
-		return p.upstreams.LogsInToRegistry(ctx, name.Host())
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case isRegistry:
-		return p.session(upstream.Anonymous), nil
-	default:
-		return p.session(upstream.Configured), nil
-	}
+	return p.session(upstream.Anonymous)
+}
+
+// withholdsLogin reports whether the config has a login for a file's host, and does not let clients use it.
+func (p *Cache) withholdsLogin(name naming.File) bool {
+	return p.cfg.HasLogin(name.Host()) && !p.cfg.OnDemand.AllowsLoginFor(name)
+}
+
+// loginInURL reports whether even an anonymous request to host would carry a token, as a part of its url.
+func (p *Cache) loginInURL(host string) bool {
+	standIn := p.cfg.Upstreams[host].URL
+	return standIn != nil && standIn.RawQuery != ""
 }

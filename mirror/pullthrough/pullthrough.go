@@ -68,8 +68,6 @@ type Cache struct {
 	referrers *flight.Memo[part, []digest.Digest]
 	tagLists  *flight.Memo[string, []string]
 	indexes   *flight.Memo[classicRepo, classicIndex]
-	// registries says of hosts with a login whether they are registries.
-	registries *flight.Memo[string, bool]
 
 	unstoredTags   *flight.Memo[reference, digest.Digest]
 	unstoredCharts *lru.Cache[part, *store.Chart]
@@ -111,7 +109,6 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
-		registries:   flight.NewMemo[string, bool](tasks, rememberedGrants, answers),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
 	p.chartRepos, _ = lru.New[string, bool](rememberedGrants)

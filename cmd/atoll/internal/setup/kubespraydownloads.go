@@ -39,7 +39,7 @@ func downloadHosts(cfg *config.Config, held Holdings) []string {
 	for _, d := range kubesprayDownloads {
 		inFolder := func(file naming.File) bool { return strings.HasPrefix(file.Key(), d.host+d.folder) }
 		sample, _ := naming.ParseFile("https://" + d.host + d.folder + "file")
-		open := !cfg.Offline && (cfg.OnDemand.AllowsFile(sample) || slices.Contains(cfg.OnDemand.Hosts(), d.host))
+		open := !cfg.Offline && (cfg.OnDemand.AllowsFile(sample) || slices.Contains(cfg.OnDemand.FileHosts(), d.host))
 		if open || slices.ContainsFunc(files, inFolder) {
 			hosts = append(hosts, d.host)
 		}

@@ -124,8 +124,11 @@ func lastSync(s *control.Status) string {
 	if last == nil {
 		return "none yet"
 	}
-	return fmt.Sprintf("%s: %s, %s, %s", moment(last.Finished),
-		plural(len(last.Charts), "chart"), plural(len(last.Images), "image"), plural(len(last.Failures), "failure"))
+	counts := plural(len(last.Charts), "chart") + ", " + plural(len(last.Images), "image")
+	if len(last.Files) > 0 {
+		counts += ", " + plural(len(last.Files), "file")
+	}
+	return fmt.Sprintf("%s: %s, %s", moment(last.Finished), counts, plural(len(last.Failures), "failure"))
 }
 
 func nextSync(s *control.Status) string {

@@ -52,6 +52,7 @@ type LastSync struct {
 	Finished time.Time `json:"finished"`
 	Charts   int       `json:"charts"`
 	Images   int       `json:"images"`
+	Files    int       `json:"files"`
 	Failures int       `json:"failures"`
 }
 
@@ -120,7 +121,7 @@ func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
 		Sync: Sync{Running: status.Sync.Progress, Next: status.Sync.Next}, Wanted: someOf(status.Wanted, shownMisses)}
 	o.LeaderDown = status.Replica != nil && status.Replica.Problem != ""
 	if last := status.Sync.Last; last != nil {
-		o.Sync.Last = &LastSync{last.Started, last.Finished, len(last.Charts), len(last.Images), len(last.Failures)}
+		o.Sync.Last = &LastSync{last.Started, last.Finished, len(last.Charts), len(last.Images), len(last.Files), len(last.Failures)}
 	}
 	all := v.problems(status)
 	of := func(s Severity) []Problem { return filter(all, func(p Problem) bool { return p.Severity == s }) }

@@ -80,3 +80,10 @@ func FuzzAListOfFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestASumBehindAURLIsNotDroppedInSilence(t *testing.T) {
+	_, err := new(loader).fileURL("https://dl.example/tool#sha256=abc")
+	if err == nil || !strings.Contains(err.Error(), "sha256: SUM") {
+		t.Errorf("got %v", err)
+	}
+}

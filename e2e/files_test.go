@@ -38,9 +38,36 @@ func TestPlainFilesAreLockedAndCrossTheGapWithTheirImages(t *testing.T) {
 	near.Exit(0, Args("export delta.tar --for site.txt"), "0 charts, 1 image and 1 file; the receiver has 1 more")
 	Lacks(t, string(near.Read("delta.tar")), "a program")
 	carry(t, near, far, "delta.tar")
-	Lacks(t, far.Exit(0, Args("import delta.tar"), "moved "+install, "1 file (1 new)").Output(), "file-")
+	Lacks(t, far.Exit(0, Args("import delta.tar"), "moved "+install, "to "+digest.FromString(changed).String(), "1 file (1 new)").Output(), "file-")
 	far.Exit(0, Args("verify"), "2 images and 2 files are complete")
+	far.Exit(1, Args("remove registry.example/app:2"), install+" needs it")
+	far.Exit(0, Args("remove registry.example/app:1"))
+	near.Exit(0, Args("status"), "1 image, 2 files, 0 failures")
 
 	far.Configure("offline: true", "files: [{url: "+install+", sha256: "+digest.FromString(changed).String()+"}, https://charts.example/more]")
 	far.Exit(1, Args("verify"), "file https://charts.example/more", "2 files are complete; 1 failure")
+}
+
+func TestAManifestThatNoConfigListsFailsTheProofInsideWithoutItsImages(t *testing.T) {
+	t.Parallel()
+	const install = "charts.example/install.yaml"
+	up := upstream.Start(t)
+	pushImages(up, "app:1")
+	up.SetFile("install.yaml", []byte(podOf("registry.example/app:1")+"\n---\n"+podOf("closed.example/app:1")))
+	near, far := New(t, standIns(up), "onDemand: [charts.example, registry.example]"), New(t, "offline: true")
+	near.Write("site.txt", []byte("atoll-inventory 2\nwanted file "+install+"\n"))
+	near.Exit(0, Args("export site.tar --for site.txt --wanted"), "verify will fail on the other side: image closed.example/app:1")
+	carry(t, near, far, "site.tar")
+	far.Run("import", "site.tar")
+	far.Exit(1, Args("verify"), install+": image closed.example/app:1", "1 failure,")
+
+	other := New(t, "offline: true")
+	cross(t, near, other, "--all")
+	other.Exit(1, Args("verify"), install+": image closed.example/app:1", "1 failure,")
+
+	near.Configure(standIns(up), "files: [{url: https://"+install+", skipImages: closed.example/app}]")
+	near.Run("sync")
+	near.Write("site.txt", []byte(far.Run("inventory")))
+	cross(t, near, far, "--for", "site.txt")
+	far.Exit(0, Args("verify"), "1 image and 1 file are complete")
 }

@@ -39,7 +39,7 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 	}
 	file := &File{
 		File:   store.File{Name: req.Name, Digest: req.Pin, Size: response.Size},
-		record: &store.FileRecord{ETag: response.ETag, LastModified: response.LastModified, Source: source},
+		record: &store.FileRecord{ETag: response.ETag, LastModified: response.LastModified, Source: source, Query: req.Name.QueryHash()},
 	}
 	err = s.receiveFile(ctx, req, file, earlier, bufio.NewReaderSize(req.metered(response), sniffSize))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -270,3 +270,15 @@ func TestALockAloneBringsItsFiles(t *testing.T) {
 	s.expect(s.sync(), "file "+installURL, "image up.example/app:1")
 	s.expect(s.verify(), "file "+installURL, "image up.example/app:1")
 }
+
+func TestAFileOfAnotherQueryDoesNotPassForTheOneThatIsListed(t *testing.T) {
+	s := newFileSite(t, "files: ['https://up.example/tool?v=1']")
+	s.up.SetFile("tool", []byte("content"))
+	s.sync()
+	for _, url := range []string{"https://up.example/tool?v=2", "https://up.example/tool"} {
+		s.configure("files: ['" + url + "']")
+		s.expect(s.verify(), "failure file https://up.example/tool: …another query")
+		s.sync()
+		s.expect(s.verify(), "file https://up.example/tool")
+	}
+}

@@ -89,6 +89,14 @@ func (f File) URL() *url.URL {
 	return &url.URL{Scheme: f.scheme, Host: f.host, Path: f.Path(), RawPath: f.path, RawQuery: f.query}
 }
 
+// QueryHash tells one query from another without giving it away. It is "" for none.
+func (f File) QueryHash() string {
+	if f.query == "" {
+		return ""
+	}
+	return digest.FromString(f.query).Encoded()[:16]
+}
+
 // String returns the URL without its query, safe to show and to store.
 func (f File) String() string {
 	f.query = ""

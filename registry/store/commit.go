@@ -30,8 +30,9 @@ type Publication struct {
 	// Chart is added to the chart's record, and Findings replace the record's. Each may be nil.
 	Chart    *ChartRecord
 	Findings *Findings
-	// File, if set, replaces the record's.
-	File *FileRecord
+	// File, if set, replaces the record's validators, and FileNeeds its needs.
+	File      *FileRecord
+	FileNeeds *Needs
 	// Import, if set, notes the names as imported. Only its Root is read.
 	Import *Import
 }

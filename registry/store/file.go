@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"path"
 
@@ -31,6 +32,10 @@ type FileRecord struct {
 	LastModified string `json:"lastModified,omitempty"`
 	// Source is a hash of the whole URL that gave the validators.
 	Source string `json:"source,omitempty"`
+	// Query is a hash of that URL's query alone.
+	Query string `json:"query,omitempty"`
+	// Needs are the images and charts that its last exporter found in it.
+	Needs Needs `json:"needs,omitzero"`
 }
 
 // Manifest returns the artifact that holds f, whose config is [ocispec.DescriptorEmptyJSON].
@@ -87,7 +92,21 @@ func (p Publication) fileRecord(old *FileRecord) *FileRecord {
 	if url == "" {
 		return nil
 	}
-	record := *cmp.Or(p.File, old, &FileRecord{})
+	old = cmp.Or(old, &FileRecord{})
+	record := *cmp.Or(p.File, old)
 	record.URL = url
+	record.Needs = *cmp.Or(p.FileNeeds, &old.Needs)
 	return &record
+}
+
+// Shown returns the digest that people know a tag's target by. For a plain file that is its content's, as sha256sum gives it.
+func (ms *Manifests) Shown(ctx context.Context, repo, tag string, d digest.Digest) digest.Digest {
+	if !naming.FileTag(tag) {
+		return d
+	}
+	m, err := ms.Unnamed(ctx, d)
+	if err != nil || m.FileIn(repo) == nil {
+		return d
+	}
+	return m.Layers[0].Digest
 }

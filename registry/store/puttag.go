@@ -79,7 +79,10 @@ func (s *Store) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome,
 
 // whyKeep says why a tag must not move from current, if there is a reason.
 func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current digest.Digest, ours History) (*problem.Error, error) {
-	stays := func(why string) *problem.Error { return problem.New("", "it stays at %s, since %s", current, why) }
+	shown := func(d digest.Digest) digest.Digest { return s.Manifests.Shown(ctx, p.Repo, tag.Name, d) }
+	stays := func(why string) *problem.Error {
+		return problem.New("", "it stays at %s, since %s", shown(current), why)
+	}
 	if tag.Rule == IfFree || tag.Rule == IfAt && tag.From != current {
 		return stays("something else has set it"), nil
 	}
@@ -102,7 +105,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 	if err != nil || !movesBack || rolledBack {
 		return nil, err
 	}
-	return stays("the file's " + d.String() + " may be older").Fix("to move it, import with --force"), nil
+	return stays("the file's " + shown(d).String() + " may be older").Fix("to move it, import with --force"), nil
 }
 
 // setTag writes distribution's two links. The one that counts comes first, so that the

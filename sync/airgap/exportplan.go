@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
@@ -111,6 +112,9 @@ func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *sel
 	for _, root := range imported {
 		// A bare chart is imported here to be signed on its way in, and its images may go another way.
 		root.Unselected = root.Version != "" && !root.Recorded && !root.Incidental
+		if naming.FileTag(root.Tag) { // as may those of a file that no config has listed
+			root.Unselected = !root.Needs.Rendered
+		}
 	}
 	roots = append(roots, imported...)
 	if !all {
@@ -169,7 +173,7 @@ func (e *export) judge(root *graph.Root) {
 		p := selection.Explain(gap)
 		switch {
 		case root.Unselected && gap.Severity == graph.Warning && gap.Lacking():
-			p = problem.New("", "verify will fail on the other side: %w", gap.Problem().About("")).Fix("add the chart to charts").About(root.Subject)
+			p = problem.New("", "verify will fail on the other side: %w", gap.Problem().About("")).Fix("%s", howToSelect(root)).About(root.Subject)
 		case root.Unselected && p.Kind == problem.ForeignLayer:
 			gap.Severity = graph.Warning
 		}
@@ -178,6 +182,13 @@ func (e *export) judge(root *graph.Root) {
 	if top && n != nil && n.File == nil && root.Fault() == nil {
 		e.tellPlatforms(root)
 	}
+}
+
+func howToSelect(root *graph.Root) string {
+	if naming.FileTag(root.Tag) {
+		return "add the file to files"
+	}
+	return "add the chart to charts"
 }
 
 // tellPlatforms warns of an image that lacks some of the config's platforms.

@@ -46,7 +46,7 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 			j.tellFailure(source, it, roots[i].To, err)
 			continue
 		}
-		j.tellServed(source, it, roots[i].To)
+		j.tellServed(ctx, source, it, roots[i].To)
 		for _, name := range it.names() {
 			served[name] = true
 		}
@@ -87,7 +87,12 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 		}
 		found.Tags = append(found.Tags, named)
 	}
-	return &graph.Root{Edge: graph.Edge{Repo: it.Repo, Digest: it.Digest, Err: it.invalid}, Found: found, Recorded: true, Unselected: source.record == nil}
+	root := &graph.Root{Edge: graph.Edge{Repo: it.Repo, Digest: it.Digest, Err: it.invalid}, Found: found, Recorded: true, Unselected: source.record == nil}
+	if it.isFile() && it.Needs != nil {
+		root.Needs = *it.Needs
+		root.Recorded = false
+	}
+	return root
 }
 
 // importTarget is the store, which also notes what was imported.
@@ -114,6 +119,7 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 		return err
 	}
 	p.Import = &store.Import{Root: it.Root}
+	p.FileNeeds = it.Needs
 	it.outcome, err = t.Publish(ctx, p)
 	return err
 }
@@ -149,7 +155,7 @@ func (j *importJob) tellFailure(source *fileSource, it *importItem, n *graph.Nod
 	}
 }
 
-func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node) {
+func (j *importJob) tellServed(ctx context.Context, source *fileSource, it *importItem, n *graph.Node) {
 	kept := map[string]bool{}
 	for _, tag := range it.outcome.Tags {
 		name := it.Repo + ":" + tag.Name
@@ -162,7 +168,9 @@ func (j *importJob) tellServed(source *fileSource, it *importItem, n *graph.Node
 			kept[tag.Name] = true
 			j.Warn(subject, tag.Kept)
 		} else if tag.Set && tag.Before != "" {
-			j.moved = append(j.moved, MovedTag{Name: name, From: tag.Before, To: it.outcome.Digest})
+			from := j.store.Manifests.Shown(ctx, it.Repo, tag.Name, tag.Before)
+			to := j.store.Manifests.Shown(ctx, it.Repo, tag.Name, it.outcome.Digest)
+			j.moved = append(j.moved, MovedTag{Name: name, From: from, To: to})
 		}
 	}
 	if it.outcome.Kept != nil {

@@ -105,6 +105,9 @@ func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph
 	if n.Archive != nil {
 		m.Chart = chartRecord(n, roots)
 	}
+	if n.File != nil {
+		m.Needs = fileNeeds(n.File.Name, roots, p.graph.Roots)
+	}
 	for _, tag := range n.Tags {
 		history, err := p.archives.Store().Tags.History(ctx, n.Repo, tag.Name, n.Digest)
 		if err != nil {

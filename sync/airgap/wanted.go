@@ -183,6 +183,13 @@ func (f missFetcher) image(ctx context.Context, ref naming.Image) (*mirror.Image
 	return image, nil
 }
 
+// images fetches those that a chart or a file names, and returns what became of each.
+func (f missFetcher) images(ctx context.Context, needed []store.NeededImage) []store.NeededImage {
+	return parallel.Map(parallelMisses, needed, func(image store.NeededImage) store.NeededImage {
+		return selection.Take(image, func(ref naming.Image) (*mirror.Image, error) { return f.image(ctx, ref) })
+	})
+}
+
 // versions returns what the upstream's tags stand for, and none if it does not list them.
 func (f missFetcher) versions(ctx context.Context, repo string) (versions []string) {
 	tags, _ := f.cache.Tags(ctx, repo)
@@ -207,9 +214,7 @@ func (f missFetcher) chart(ctx context.Context, c *store.Chart) (*graph.Root, er
 		return nil, err
 	}
 	root.Needs = selection.Union(needs)
-	root.Needs.Images = parallel.Map(parallelMisses, root.Needs.Images, func(image store.NeededImage) store.NeededImage {
-		return selection.Take(image, func(ref naming.Image) (*mirror.Image, error) { return f.image(ctx, ref) })
-	})
+	root.Needs.Images = f.images(ctx, root.Needs.Images)
 	for _, image := range root.Needs.Images {
 		if image.Gap != nil && graph.Judge(image, image.Gap) == graph.Failure {
 			return nil, selection.GapOf(image)

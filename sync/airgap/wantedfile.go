@@ -66,5 +66,9 @@ func (f missFetcher) file(ctx context.Context, miss inventory.Miss) (*graph.Root
 	if _, err := catalog.File(ctx, name); err != nil {
 		return nil, store.ErrFull // it was only streamed
 	}
-	return selection.FileRoot(name, byMiss), nil
+	root := selection.FileRoot(name, byMiss)
+	root.Unselected = true // the client asked for the file, which is of use without what it names
+	selection.NewPlanner(f.archives).SearchFile(ctx, root, name)
+	root.Needs.Images = f.images(ctx, root.Needs.Images)
+	return root, nil
 }

@@ -23,7 +23,7 @@ func FileRoot(name naming.File, by string) *graph.Root {
 }
 
 // storedFile returns the file that a walk of the planner finds, whatever a sync does meanwhile.
-func (p *Planner) storedFile(ctx context.Context, name naming.File) (*store.File, error) {
+func (p *Planner) storedFile(ctx context.Context, name naming.File) (*graph.Node, error) {
 	root := FileRoot(name, "")
 	if _, err := graph.Walk(ctx, p.source, []*graph.Root{root}, graph.Only()); err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (p *Planner) storedFile(ctx context.Context, name naming.File) (*store.File
 	if root.To.File == nil || root.To.File.Name.Key() != name.Key() {
 		return nil, errors.New("something else is stored in its place")
 	}
-	return root.To.File, nil
+	return root.To, nil
 }
 
 // fileRoot returns a root that leads to what is served even if that is not what is wanted, so that it is kept.
@@ -43,7 +43,7 @@ func (p *Planner) fileRoot(ctx context.Context, sel *Selection, file config.File
 	pin, unlocked := sel.Lock.FileDigest(file)
 	stored, err := p.storedFile(ctx, file.Name)
 	var withheld error
-	if why := sel.Withheld[root.Repo][root.Tag]; why != nil && (stored == nil || stored.Digest != pin) {
+	if why := sel.Withheld[root.Repo][root.Tag]; why != nil && (stored == nil || stored.File.Digest != pin) {
 		withheld = fmt.Errorf("the last sync could not store it: %w", why)
 	}
 	switch {
@@ -51,10 +51,17 @@ func (p *Planner) fileRoot(ctx context.Context, sel *Selection, file config.File
 		root.Err = cmp.Or(unlocked, withheld)
 	case err != nil || unlocked != nil || withheld != nil:
 		root.Unknown = cmp.Or(err, unlocked, withheld)
-	case pin != "" && pin != stored.Digest:
-		root.Unknown = problem.New(problem.Mismatch, "it is pinned to %s, but is stored as %s", pin, stored.Digest).Fix("sync or import it again")
+	case pin != "" && pin != stored.File.Digest:
+		root.Unknown = problem.New(problem.Mismatch, "it is pinned to %s, but is stored as %s", pin, stored.File.Digest).Fix("sync or import it again")
+	case pin == "" && !p.Config().Offline && ofOtherQuery(stored.Record.File, file.Name):
+		root.Unknown = problem.New(problem.NotStored, "what is stored was fetched with another query, and may be other content").Fix("run atoll sync")
 	}
 	return root
+}
+
+// ofOtherQuery is false for a file that was imported, whose query is not known.
+func ofOtherQuery(record *store.FileRecord, name naming.File) bool {
+	return record != nil && record.Source != "" && record.Query != name.QueryHash()
 }
 
 // fileRoots also returns one for each file that only the lock pins.
@@ -69,7 +76,7 @@ func (l storedLookup) File(ctx context.Context, file source.File) ([]byte, error
 	stored, err := l.planner.storedFile(ctx, file.Name)
 	var content []byte
 	if err == nil {
-		content, err = ContentOf(ctx, l.planner.Archives, &mirror.File{File: *stored}, file)
+		content, err = ContentOf(ctx, l.planner.Archives, &mirror.File{File: *stored.File}, file)
 	}
 	switch {
 	case !store.Lost(err):

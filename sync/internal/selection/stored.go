@@ -27,6 +27,7 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 		}
 		if name, err := naming.ParseFile(note.File); err == nil && note.Tag == name.Tag() {
 			root = FileRoot(name, ByImport)
+			p.findImportedNeeds(ctx, root, name, selected)
 		}
 		root.Incidental = !note.Root
 		if note.Root && root.Version != "" {

@@ -93,6 +93,8 @@ type Manifest struct {
 	store.Findings
 	// Chart says where a chart came from and what it needs. It has no Variants.
 	Chart *store.ChartRecord `json:"chart,omitempty"`
+	// Needs are what a plain file names, if the exporter has searched it.
+	Needs *store.Needs `json:"needs,omitempty"`
 }
 
 // Tag is a name for a manifest.

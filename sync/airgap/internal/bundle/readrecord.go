@@ -117,7 +117,7 @@ func (r *Record) checkNames() error {
 }
 
 func (m Manifest) checkNames() error {
-	if slices.Contains(m.Warnings, nil) {
+	if slices.Contains(m.Warnings, nil) || m.Needs != nil && slices.Contains(m.Needs.Warnings, nil) {
 		return fmt.Errorf("an empty warning for %.80q", m.Repo)
 	}
 	repos := []string{m.Repo}

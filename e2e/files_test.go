@@ -55,6 +55,7 @@ func TestAManifestThatNoConfigListsFailsTheProofInsideWithoutItsImages(t *testin
 	pushImages(up, "app:1")
 	up.SetFile("install.yaml", []byte(podOf("registry.example/app:1")+"\n---\n"+podOf("closed.example/app:1")))
 	near, far := New(t, standIns(up), "onDemand: [charts.example, registry.example]"), New(t, "offline: true")
+	near.Run("sync") // with no store, an export keeps nothing
 	near.Write("site.txt", []byte("atoll-inventory 2\nwanted file "+install+"\n"))
 	near.Exit(0, Args("export site.tar --for site.txt --wanted"), "verify will fail on the other side: image closed.example/app:1")
 	carry(t, near, far, "site.tar")

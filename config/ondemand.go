@@ -34,9 +34,6 @@ var publicRegistries = []string{
 	"mcr.microsoft.com", "registry.gitlab.com", "nvcr.io", "docker.elastic.co", "cgr.dev",
 }
 
-// PublicRegistry reports whether host is a well-known registry, and so no classic repository.
-func PublicRegistry(host string) bool { return slices.Contains(publicRegistries, host) }
-
 func defaultOnDemand() OnDemand {
 	var o OnDemand
 	for _, host := range publicRegistries {
@@ -57,7 +54,7 @@ func (o OnDemand) Allows(name string) bool {
 // directly under it, and its host is not known to be a registry.
 func (o OnDemand) AllowsIndex(folder string) bool {
 	host, rest := splitName(folder)
-	return !PublicRegistry(host) && slices.ContainsFunc(o.patterns, func(p pattern) bool {
+	return !IsPublicRegistry(host) && slices.ContainsFunc(o.patterns, func(p pattern) bool {
 		return p.matches(folder) || doublestar.MatchUnvalidated(p.host, host) && doublestar.MatchUnvalidated(path.Dir("/" + p.path)[1:], rest)
 	})
 }

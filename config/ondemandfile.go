@@ -30,7 +30,7 @@ func (o OnDemand) FileHosts() []string {
 
 // coversFile is false for the registries of the default set, even where the user names them.
 func coversFile(patterns []pattern, name naming.File) bool {
-	return !PublicRegistry(name.Host()) && PlainPath(name) &&
+	return !IsPublicRegistry(name.Host()) && PlainPath(name) &&
 		slices.ContainsFunc(patterns, func(p pattern) bool { return p.matchesFile(name) })
 }
 

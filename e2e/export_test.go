@@ -259,7 +259,7 @@ func TestExportRefusesWrongUse(t *testing.T) {
 		"export site.tar --wanted --for far.txt": {2, "offline: true"},
 		"export site.tar --part-size 4":          {1, "give a --part-size of 262 kB or more"},
 		"export site.tar --for atoll.yaml":       {1, "it is not an inventory"},
-		"export site.tar --for edited.txt":       {1, "edited.txt: line 6: "},
+		"export site.tar --for edited.txt":       {1, "edited.txt: line 7: "},
 		"export site.tar --sign far.txt":         {1, "far.txt: the file is not PEM"},
 		"export site.tar --dry-run":              {0, "it holds nothing to export"},
 		"export .":                               {1, "is not a regular file"},

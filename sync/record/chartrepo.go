@@ -57,7 +57,7 @@ func (r chartRepos) of(pull store.NamedPull) (repo naming.ChartRepo, isGuess boo
 	host, _ := r.cfg.Names().Upstream(folder)
 	_, rest, _ := strings.Cut(folder, "/")
 	// Only a registry is asked for a digest.
-	isRegistry := config.PublicRegistry(host) || naming.IsDigest(pull.Reference)
+	isRegistry := config.IsPublicRegistry(host) || naming.IsDigest(pull.Reference)
 	switch {
 	case isRegistry || pull.Folder == "" && !classicHost.MatchString(host):
 		repo, err = naming.ParseChartRepo("oci://" + host + "/" + rest)

@@ -16,6 +16,7 @@ import (
 
 func TestAnOperatorFindsEachAnswerInChromium(t *testing.T) {
 	inWorld(t, func(t *testing.T) {
+		useEmptyDisk(t)
 		up, standIns := shop(t)
 		a, addresses := browsedAtoll(t)
 		a.Synced()

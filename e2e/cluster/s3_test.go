@@ -22,6 +22,7 @@ import (
 func TestOnS3(t *testing.T) {
 	inWorld(t, func(t *testing.T) {
 		client := StartS3(t)
+		useEmptyDisk(t)
 		var running sync.WaitGroup // t.Parallel cannot follow t.Setenv
 		defer running.Wait()
 		for name, test := range map[string]func(t *testing.T, root string){

@@ -38,3 +38,7 @@ func inWorld(t *testing.T, test func(t *testing.T), tools ...string) {
 	harness.Contains(t, string(output), "--- PASS: "+t.Name())
 	t.Logf("%s", output)
 }
+
+// useEmptyDisk puts new temporary folders in the world's own /run, since the pages warn of a disk
+// that is nearly full. Call it before the first TempDir of the test that needs it.
+func useEmptyDisk(t *testing.T) { t.Setenv("TMPDIR", "/run") }

@@ -74,7 +74,7 @@ func (l latePush) Manifest(ctx context.Context, d digest.Digest) (*store.Manifes
 func TestAManifestThatIsCommittedDuringGCIsNoDamage(t *testing.T) {
 	s := storetest.Open(t)
 	image := storetest.Image("late")
-	s.Spoil(storetest.RevisionPath("app", image.Digest())+".tmp", "half") // the commit has made the link's folder
+	s.Spoil(path.Dir(storetest.RevisionPath("app", image.Digest()))+"/unfinished", "half") // the commit has made the link's folder
 	source := latePush{graph.StoredRepository{Store: s.Store, Name: "app"}, func() { s.Put("app", "1", image, store.Pushed) }}
 	needs := maintain.Needs{Source: source, Others: []*graph.Root{{Edge: graph.Edge{Repo: "app", Digest: image.Digest()}}}}
 

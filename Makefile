@@ -22,12 +22,13 @@ include deploy/release.mk
 # The race detector needs a C compiler on Linux, so it is on only where cgo is.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
+# The tests skip go vet, which lint runs on everything.
 test: ## Run every test that needs only Go; the first run builds Helm 3, Helm 4, crane and the stock registry
-	$(GO) test $(RACE) -count=1 -timeout=30m ./...
+	$(GO) test $(RACE) -vet=off -count=1 -timeout=30m ./...
 
 test-cluster: ## Test against containerd, Docker, skopeo, oras and cosign; needs root on Linux, and what .ci/tools installs
-	$(GO) test -tags cluster -count=1 -timeout=30m ./e2e/cluster
-	$(GO) test -tags cluster -count=1 -run OnS3 ./registry/store ./registry/maintain
+	$(GO) test -tags cluster -vet=off -count=1 -timeout=30m ./e2e/cluster
+	$(GO) test -tags cluster -vet=off -count=1 -run OnS3 ./registry/store ./registry/maintain
 
 KILLS ?= 100
 SEED ?= 1

@@ -93,10 +93,15 @@ func (l *loader) chartRepo(s string) (naming.ChartRepo, error) {
 	if err != nil {
 		return repo, err
 	}
-	l.listHost(repo.Host())
-	u, _ := url.Parse(s) // as ParseChartRepo has
-	l.keepLogin(repo.Host(), u.User)
+	l.listURL(repo.Host(), s)
 	return repo, nil
+}
+
+// listURL lists the host of a URL that is known to be valid, and keeps its login.
+func (l *loader) listURL(host, rawURL string) {
+	l.listHost(host)
+	u, _ := url.Parse(rawURL) // the caller has parsed it
+	l.keepLogin(host, u.User)
 }
 
 // keepLogin takes the login of a URL, if it has one, for its host.

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,9 +118,7 @@ func (l *loader) fileURL(s string) (naming.File, error) {
 	if err != nil {
 		return name, err
 	}
-	l.listHost(name.Host())
-	u, _ := url.Parse(s) // as ParseFile has
-	l.keepLogin(name.Host(), u.User)
+	l.listURL(name.Host(), s)
 	return name, nil
 }
 

@@ -124,7 +124,7 @@ func markSelected(ctx context.Context, s *store.Store, plan *exportPlan, results
 		case inventory.Manifest:
 			met = planned(r.Miss)
 		case inventory.File:
-			met = slices.ContainsFunc(meetings(r.Miss), planned)
+			met = slices.ContainsFunc(manifestMisses(r.Miss), planned)
 		default:
 			met = has[r.Miss]
 		}

@@ -35,8 +35,8 @@ func servesFile(ctx context.Context, s *store.Store, miss inventory.Miss) (bool,
 	return slices.ContainsFunc(registry.ChartsAt(name), func(c registry.ChartVersion) bool { return c.Stored(ctx, s) }), nil
 }
 
-// meetings returns the misses of manifests of which any meets a miss of a file.
-func meetings(miss inventory.Miss) []inventory.Miss {
+// manifestMisses returns the misses of manifests of which any meets a miss of a file.
+func manifestMisses(miss inventory.Miss) []inventory.Miss {
 	name, _ := miss.File()
 	return append(chartMisses(miss), inventory.ManifestMiss(name.Stored(), name.Tag()))
 }

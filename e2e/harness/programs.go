@@ -27,15 +27,36 @@ import (
 // commandTime ends a program that hangs, well before the test's own timeout would.
 const commandTime = 3 * time.Minute
 
-// tools are the programs that a module of the repository pins.
-var tools = map[string]struct{ module, pkg string }{
-	"helm3":       {"e2e/tools", "helm.sh/helm/v3/cmd/helm"},
-	"helm4":       {"e2e/tools", "helm.sh/helm/v4/cmd/helm"},
-	"crane":       {"e2e/tools", "github.com/google/go-containerregistry/cmd/crane"},
-	"registry":    {"e2e/tools", "github.com/distribution/distribution/v3/cmd/registry"},
-	"conformance": {"e2e/tools", "github.com/opencontainers/distribution-spec/conformance"},
-	"nerdctl":     {"e2e/cluster/tools", "github.com/containerd/nerdctl/v2/cmd/nerdctl"},
-	"kind":        {"e2e/cluster/tools", "sigs.k8s.io/kind"},
+// tool is a program that a module of the repository pins.
+type tool struct {
+	module, pkg string
+
+	// env and flags are added to those of go build.
+	env, flags []string
+}
+
+var tools = map[string]tool{
+	"helm3":       {module: "e2e/tools", pkg: "helm.sh/helm/v3/cmd/helm"},
+	"helm4":       {module: "e2e/tools", pkg: "helm.sh/helm/v4/cmd/helm"},
+	"crane":       {module: "e2e/tools", pkg: "github.com/google/go-containerregistry/cmd/crane"},
+	"registry":    {module: "e2e/tools", pkg: "github.com/distribution/distribution/v3/cmd/registry"},
+	"conformance": {module: "e2e/tools", pkg: "github.com/opencontainers/distribution-spec/conformance"},
+	"nerdctl":     {module: "e2e/cluster/tools", pkg: "github.com/containerd/nerdctl/v2/cmd/nerdctl"},
+	"kind":        {module: "e2e/cluster/tools", pkg: "sigs.k8s.io/kind"},
+
+	"source-controller": largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/source-controller"),
+	"helm-controller":   largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/helm-controller"),
+}
+
+// largeTool is a tool that needs a newer Go than Atoll does, and takes minutes to build. It is
+// not optimized, which is quicker. All are built alike, so that they share their packages in Go's cache.
+func largeTool(module, pkg string) tool {
+	return tool{
+		module: module,
+		pkg:    pkg,
+		env:    []string{"GOTOOLCHAIN=go1.27.3", "CGO_ENABLED=0"},
+		flags:  []string{"-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"},
+	}
 }
 
 // Prebuilt names the variable that tells a test that its parent has built the programs.
@@ -67,6 +88,7 @@ func Program(t testing.TB, name string) string {
 
 func build(name string) (string, error) {
 	out := filepath.Join(Root(), "bin", "test", name)
+	pinned := tools[name]
 	var args []string
 	switch {
 	case name == racingAtoll:
@@ -75,8 +97,8 @@ func build(name string) (string, error) {
 		args = []string{"-C", Root(), "build", "-o", out, "./cmd/atoll"}
 	case name == "operator": // netgo links it statically, for an image with no libc
 		args = []string{"-C", Root(), "build", "-tags", "netgo", "-o", out, "./e2e/cluster/operator"}
-	case tools[name].pkg != "":
-		args = []string{"-C", filepath.Join(Root(), tools[name].module), "build", "-o", out, tools[name].pkg}
+	case pinned.pkg != "":
+		args = slices.Concat([]string{"-C", filepath.Join(Root(), pinned.module), "build", "-o", out}, pinned.flags, []string{pinned.pkg})
 	default:
 		return exec.LookPath(name)
 	}
@@ -89,7 +111,9 @@ func build(name string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), pinned.env...)
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
 	return out, nil

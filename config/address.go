@@ -74,6 +74,12 @@ func (a Address) String() string { return a.Scheme + "://" + a.Host }
 // Hostname returns the host without its port.
 func (a Address) Hostname() string { return (&url.URL{Host: a.Host}).Hostname() }
 
+// ForOtherMachines returns the first of addresses that is not loopback, or else the first.
+func ForOtherMachines(addresses []Address) Address {
+	i := slices.IndexFunc(addresses, func(a Address) bool { return !naming.Loopback(a.Host) })
+	return addresses[max(i, 0)]
+}
+
 // parseWebURL reads an http or https URL, with its host in lower case and less any slash at its end.
 func parseWebURL(s string) (*url.URL, bool) {
 	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(s), "/"))

@@ -161,9 +161,11 @@ func validLabel(name string) bool { return len(validation.IsDNS1123Label(name)) 
 // choose returns the address that is wanted, or else the first that the client can use.
 func (t Target) choose(site Site, wanted string) (config.Address, error) {
 	addresses := site.addresses()
-	if wanted == "" {
-		i := slices.IndexFunc(addresses, func(a config.Address) bool { return t.runs == here || !naming.Loopback(a.Host) })
-		return addresses[max(i, 0)], nil
+	switch {
+	case wanted == "" && t.runs == here:
+		return addresses[0], nil
+	case wanted == "":
+		return config.ForOtherMachines(addresses), nil
 	}
 	for _, address := range addresses {
 		spelled := wanted

@@ -16,11 +16,6 @@ var (
 const (
 	tlsCertsPatch      = "atoll-argocd-tls-certs"
 	sidecarPatchPrefix = "atoll-argocd-sidecar-"
-
-	// sidecarCAFile is in a folder whose every file Go programs such as Helm add to the system's
-	// roots. SSL_CERT_FILE or SSL_CERT_DIR would replace roots, or the container's own value.
-	// The other such folder, /etc/ssl/certs, is often a read-only volume, with no room for a mount.
-	sidecarCAFile = "/etc/pki/tls/certs/" + caName
 )
 
 func (p *plan) patchTLSCerts() {
@@ -52,29 +47,20 @@ func (p *plan) unlessHostHasCA(command string) string {
 	return fmt.Sprintf(`case "$(%s)" in '') %s ;; *%s*) ;; *) %s >&2; false ;; esac`, entry, command, shell(signature), refusal)
 }
 
-// patchSidecars gives each container a patch that shares nothing with another's. The CA is
-// in an annotation of the pod, so the pod needs no resource that could be deleted, and a
-// new CA restarts it. A container that is not there gets no image, which the API server refuses.
+// patchSidecars gives each container a patch that shares nothing with another's.
+// A container that is not there gets no image, which the API server refuses.
 func (p *plan) patchSidecars(names []string) {
 	for _, name := range names {
 		if name == "" || !p.needsCA() {
 			continue
 		}
-		annotation := caResource + "/" + name
-		volumeName := resourceName("ca-" + name)
-		file := downwardFile{Path: caName}
-		file.FieldRef.FieldPath = "metadata.annotations['" + annotation + "']"
-
+		change, undo := caChange(name, p.site.CA)
 		p.patch(patchSpec{
 			name:   sidecarPatchPrefix + name,
 			text:   "The container " + name + " needs this patch to trust Atoll's CA.",
 			target: argoRepoServer,
-			change: sidecarPatch(name, map[string]*string{annotation: &p.site.CA},
-				volume{Name: volumeName, DownwardAPI: &downwardAPI{Items: []downwardFile{file}}},
-				volumeMount{MountPath: sidecarCAFile, Name: volumeName, SubPath: caName, ReadOnly: true}),
-			undo: sidecarPatch(name, map[string]*string{annotation: nil},
-				volume{Name: volumeName, Directive: "delete"},
-				volumeMount{MountPath: sidecarCAFile, Directive: "delete"}),
+			change: change,
+			undo:   undo,
 		})
 	}
 }
@@ -90,12 +76,4 @@ func (p *plan) sidecarsInDir() []string {
 		}
 	}
 	return names
-}
-
-func sidecarPatch(name string, annotations map[string]*string, v volume, mount volumeMount) patchBody {
-	var spec deploymentSpec
-	spec.Template.Metadata.Annotations = annotations
-	spec.Template.Spec.Containers = []container{{Name: name, VolumeMounts: []volumeMount{mount}}}
-	spec.Template.Spec.Volumes = []volume{v}
-	return patchBody{Spec: spec}
 }

@@ -68,9 +68,17 @@ type patchSpec struct {
 	change patchBody
 	undo   patchBody
 
+	// others are names of the target's kind that get the patch too, if they are there.
+	others []string
+
+	// flags are for kubectl patch.
+	flags []string
+
 	// guard, if there is one, makes the command that applies the patch look at the resource first.
 	guard func(command string) string
 }
+
+func (s patchSpec) names() []string { return append([]string{s.target.name}, s.others...) }
 
 // patch adds one, unless there is one of this name already.
 func (p *plan) patch(spec patchSpec) {
@@ -79,7 +87,7 @@ func (p *plan) patch(spec patchSpec) {
 		return
 	}
 	apply := func(flag, value string) string {
-		command := p.kubectl("patch", spec.target.String(), flag, value)
+		command := p.patchCommand(spec, flag, value)
 		if spec.guard == nil {
 			return command
 		}
@@ -88,7 +96,7 @@ func (p *plan) patch(spec patchSpec) {
 	patch := Patch{
 		Text:  spec.text,
 		Apply: apply("--patch", p.json(spec.change)),
-		Undo:  p.kubectl("patch", spec.target.String(), "--patch", p.json(spec.undo)),
+		Undo:  p.patchCommand(spec, "--patch", p.json(spec.undo)),
 	}
 	if p.Dir != "" {
 		patch.Apply = apply("--patch-file", p.path(name))
@@ -98,9 +106,24 @@ func (p *plan) patch(spec patchSpec) {
 	file.Metadata.Name = spec.target.name
 	content, err := yaml.Marshal(file)
 	p.err = errors.Join(p.err, err)
-	header := fmt.Sprintf(patchHeader, spec.text, name, spec.target.kind, spec.target.name, apply("--patch-file", name), patch.Undo)
+	pattern := strings.Join(spec.names(), "|")
+	header := fmt.Sprintf(patchHeader, spec.text, name, spec.target.kind, pattern, apply("--patch-file", name), patch.Undo)
 	patch.File = File{Path: name, Content: header + string(content)}
 	p.Patches = append(p.Patches, patch)
+}
+
+func (p *plan) patchCommand(spec patchSpec, flag, value string) string {
+	targets := shell(spec.target.String())
+	if len(spec.others) > 0 {
+		targets = "$(" + p.getPresent(spec, "name") + ")"
+	}
+	return p.kubectl("patch") + " " + targets + " " + shell(slices.Concat(spec.flags, []string{flag, value})...)
+}
+
+// getPresent returns a command that prints those of a patch's targets that are there.
+func (p *plan) getPresent(spec patchSpec, output string) string {
+	kind := strings.ToLower(spec.target.kind)
+	return p.kubectl(slices.Concat([]string{"get", kind}, spec.names(), []string{"--ignore-not-found", "--output", output})...)
 }
 
 func (p *plan) json(value any) string {

@@ -1,0 +1,48 @@
+package setup
+
+import "strings"
+
+// The Secret with the proxy's login, which the user makes, and the variable that a container gets it in.
+const (
+	proxyLoginResource = "atoll-proxy-login"
+	proxyLoginKey      = "login"
+	proxyLoginVariable = "ATOLL_PROXY_LOGIN"
+)
+
+// proxyChange returns a Deployment's patch that leads a container through the proxy, and the one that undoes it.
+func (p *plan) proxyChange(name, noProxy string) (change, undo patchBody) {
+	var env []envVar
+	proxy := p.at.String()
+	if p.site.Login {
+		// Kubernetes expands only the variables that stand before.
+		env = append(env, envVar{Name: proxyLoginVariable, ValueFrom: &envSource{secretKey{Name: proxyLoginResource, Key: proxyLoginKey}}})
+		proxy = strings.Replace(proxy, "://", "://$("+proxyLoginVariable+")@", 1)
+	}
+	env = append(env,
+		envVar{Name: "HTTPS_PROXY", Value: proxy},
+		envVar{Name: "HTTP_PROXY", Value: proxy},
+		envVar{Name: "NO_PROXY", Value: noProxy},
+	)
+
+	removed := []envVar{{Name: proxyLoginVariable, Directive: "delete"}}
+	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"} {
+		removed = append(removed, envVar{Name: name, Directive: "delete"})
+	}
+	return envPatch(name, env), envPatch(name, removed)
+}
+
+func envPatch(name string, env []envVar) patchBody {
+	var spec deploymentSpec
+	spec.Template.Spec.Containers = []container{{Name: name, Env: env}}
+	return patchBody{Spec: spec}
+}
+
+// proxyLoginCommand returns a command that makes the Secret for [plan.proxyChange]. The login
+// becomes part of a URL, so every byte of it is escaped, but for the colon after the user's name.
+func (p *plan) proxyLoginCommand() string {
+	const login = usernameWord + " " + passwordWord
+	const escaped = `printf %s:%s ` + login + ` | od -An -v -tx1 | tr -d ' \n' | sed 's/../%&/g; s/%3a/:/'`
+	// An unset variable ends only the subshell that it is in, so the command looks first.
+	return ": " + login + " && " + escaped + " | tr -d '\\n' | " +
+		p.kubectl("create", "secret", "generic", proxyLoginResource, "--from-file="+proxyLoginKey+"=/dev/stdin")
+}

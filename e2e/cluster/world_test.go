@@ -3,9 +3,11 @@
 package cluster
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/atoll/atoll/e2e/harness"
@@ -29,7 +31,7 @@ func inWorld(t *testing.T, test func(t *testing.T), tools ...string) {
 	}
 	const furnish = `ip link set lo up && mount -t tmpfs run /run && mount --make-rshared / && "$@"`
 	cmd := exec.CommandContext(t.Context(), harness.Program(t, "unshare"), "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
-		"sh", "-c", furnish, "sh", os.Args[0], "-test.run=^"+regexp.QuoteMeta(t.Name())+"$", "-test.timeout=5m", "-test.v")
+		"sh", "-c", furnish, "sh", os.Args[0], "-test.run=^"+regexp.QuoteMeta(t.Name())+"$"+subtestPattern(), "-test.timeout=15m", "-test.v")
 	cmd.Env = append(os.Environ(), insideWorld+"=1", harness.Prebuilt+"=1")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
@@ -37,6 +39,12 @@ func inWorld(t *testing.T, test func(t *testing.T), tools ...string) {
 	}
 	harness.Contains(t, string(output), "--- PASS: "+t.Name())
 	t.Logf("%s", output)
+}
+
+// subtestPattern returns the part of -run that picks subtests, with its slash.
+func subtestPattern() string {
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	return strings.TrimSuffix("/"+subtests, "/")
 }
 
 // useEmptyDisk puts new temporary folders in the world's own /run, since the pages warn of a disk

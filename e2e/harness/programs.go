@@ -44,8 +44,9 @@ var tools = map[string]tool{
 	"nerdctl":     {module: "e2e/cluster/tools", pkg: "github.com/containerd/nerdctl/v2/cmd/nerdctl"},
 	"kind":        {module: "e2e/cluster/tools", pkg: "sigs.k8s.io/kind"},
 
-	"source-controller": largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/source-controller"),
-	"helm-controller":   largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/helm-controller"),
+	"source-controller":    largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/source-controller"),
+	"helm-controller":      largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/helm-controller"),
+	"kustomize-controller": largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/kustomize-controller"),
 }
 
 // largeTool is a tool that needs a newer Go than Atoll does, and takes minutes to build. It is

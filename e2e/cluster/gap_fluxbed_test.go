@@ -1,0 +1,110 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"crypto/rand"
+	"path/filepath"
+	"strings"
+
+	. "github.com/atoll/atoll/e2e/harness"
+)
+
+const fluxKinds = "kustomizations,helmreleases,helmcharts,helmrepositories,ocirepositories,gitrepositories"
+
+// flux is real Flux, in pods whose Deployments are in the repository.
+type flux struct {
+	site
+	sh *Client
+}
+
+// bootstrapFlux does what flux bootstrap does. Flux begins with empty caches, and goes with the subtest.
+func bootstrapFlux(s site) flux {
+	f := flux{site: s, sh: s.client("sh")}
+	f.sh.Write("rights.yaml", []byte(fluxRights))
+	install := Args("apply --server-side --field-manager kustomize-controller --filename " + filepath.Join(f.sh.Dir, "rights.yaml"))
+	for _, name := range fluxControllers {
+		install = append(install, "--filename", filepath.Join(ModuleDir(s.t, name), "config/crd/bases"))
+	}
+	s.kubectl.Run(install...)
+	s.await("wait --for condition=Established --timeout 5s customresourcedefinitions --all")
+	s.t.Cleanup(f.uninstall)
+	s.await("apply --server-side --field-manager kustomize-controller --kustomize " + filepath.Join(s.repository.git.Dir, fluxSystem))
+	f.awaitCondition("flux-system kustomization/releases", "Ready", "True")
+	return f
+}
+
+const fluxRights = `
+{apiVersion: v1, kind: Namespace, metadata: {name: flux-system}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: flux}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: default, namespace: flux-system}]
+`
+
+// uninstall leaves what Flux has installed, as flux uninstall does.
+func (f flux) uninstall() {
+	if f.t.Failed() {
+		f.t.Log(f.kubectl.Try(Args("get " + fluxKinds + " --all-namespaces")...).Output())
+		f.t.Log(f.kubectl.Try(Args("logs --namespace flux-system --selector app --prefix --tail 40")...).Output())
+	}
+	f.run("kubectl --namespace flux-system delete deployments,pods,secrets --all",
+		"for namespace in flux-system "+appsNamespace+"; do",
+		`  kubectl --namespace $namespace patch $(kubectl --namespace $namespace get `+fluxKinds+` --output name) --type merge --patch '{"metadata": {"finalizers": null}}'`,
+		"  kubectl --namespace $namespace delete "+fluxKinds+" --all",
+		"done")
+}
+
+func (f flux) run(commands ...string) string {
+	f.t.Helper()
+	return f.sh.Run("-ec", strings.Join(commands, "\n"))
+}
+
+// get returns a field of "NAMESPACE KIND/NAME", or "" if there is none.
+func (f flux) get(object, jsonPath string) string {
+	return f.kubectl.Try(append(Args("get --namespace "+object), "--output", "jsonpath="+jsonPath)...).Stdout
+}
+
+// awaitCondition waits for a condition whose status and message, joined by a space, hold each of want.
+func (f flux) awaitCondition(object, condition string, want ...string) {
+	f.t.Helper()
+	selected := `.status.conditions[?(@.type=="` + condition + `")]`
+	Eventually(f.t, object+" to be "+condition+" "+strings.Join(want, ", "), func() bool {
+		got := f.get(object, "{"+selected+".status} {"+selected+".message}")
+		for _, text := range want {
+			if !strings.Contains(got, text) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// reconcile does what flux reconcile does.
+func (f flux) reconcile(object string) {
+	f.t.Helper()
+	request := rand.Text()
+	f.kubectl.Run(Args("annotate --overwrite --field-manager flux --namespace " + object + " reconcile.fluxcd.io/requestedAt=" + request)...)
+	f.await("wait --timeout 5s --for jsonpath={.status.lastHandledReconcileAt}=" + request + " --namespace " + object)
+}
+
+// fluxSetup is what atoll setup flux prints.
+type fluxSetup struct {
+	Files   []struct{ Content string }
+	Notes   []struct{ Code string }
+	Patches []struct{ Path, Apply, Undo string }
+}
+
+func (f flux) setup(flags ...string) fluxSetup {
+	f.t.Helper()
+	return Decode[fluxSetup](f.t, f.atoll.Run(append(Args("setup flux --json"), flags...)...))
+}
+
+func (f flux) applyPatches(setup fluxSetup) {
+	f.t.Helper()
+	for _, patch := range setup.Patches {
+		f.run(patch.Apply)
+	}
+}

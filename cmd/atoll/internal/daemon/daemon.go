@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -145,7 +146,7 @@ func (d *daemon) listen(cfg *config.Config) (listeners []net.Listener, err error
 			for _, opened := range sockets {
 				opened.Close()
 			}
-			return nil, fmt.Errorf("%w; free the port, or set listen to another in the config", err)
+			return nil, fmt.Errorf("%w; free the port, or set listen to another in the config%s", err, listen.Hint(runtime.GOOS, l.Addr))
 		}
 		sockets = append(sockets, socket)
 	}

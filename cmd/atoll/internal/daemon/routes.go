@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/route"
+	"github.com/atoll/atoll/cmd/atoll/internal/testimage"
 	"github.com/atoll/atoll/cmd/atoll/internal/web"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -38,7 +39,8 @@ func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
 }
 
 func (d *daemon) guard(next http.Handler, cfg *config.Config) (http.Handler, error) {
-	return auth.Guard(next, cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
+	guarded, err := auth.Guard(next, cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
+	return testimage.Serve(guarded), err // it tells nothing of the site, so it needs no login
 }
 
 // warnIfOpen warns of each port on which other machines can push with no login.

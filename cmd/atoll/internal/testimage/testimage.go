@@ -1,0 +1,95 @@
+// Package testimage serves an empty image from memory. A pull of it shows that a runtime
+// gets to Atoll, whatever Atoll holds, and leaves no trace in the store.
+package testimage
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	"github.com/opencontainers/image-spec/specs-go"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+const (
+	// repository is under a reserved name, so nothing can be pushed to it.
+	repository = "api/atoll-test-image"
+	tag        = "1"
+
+	// Name is the image's name, less the host.
+	Name = repository + ":" + tag
+
+	// Path is where its routes begin. It answers 200 itself, which no Atoll without the image does.
+	Path = "/v2/" + repository + "/"
+)
+
+// architectures are those that Kubernetes is built for.
+var architectures = []string{"amd64", "arm64", "arm", "ppc64le", "s390x", "riscv64"}
+
+// Serve answers requests for the image, and hands all others to next.
+func Serve(next http.Handler) http.Handler {
+	routes := sync.OnceValue(build)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rest, ours := strings.CutPrefix(r.URL.Path, Path)
+		if !ours || r.Method != http.MethodGet && r.Method != http.MethodHead {
+			next.ServeHTTP(w, r)
+			return
+		}
+		found, ok := routes()[rest]
+		if !ok {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", found.MediaType)
+		w.Header().Set("Docker-Content-Digest", found.Digest.String())
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(found.content))
+	})
+}
+
+type blob struct {
+	ocispec.Descriptor
+	content []byte
+}
+
+// routes holds each answer under the rest of its path.
+type routes map[string]blob
+
+func build() routes {
+	const emptyTarSize = 1024 // two blocks of zeros
+	version := specs.Versioned{SchemaVersion: 2}
+	all := routes{}
+	layer := all.add("blobs", ocispec.MediaTypeImageLayer, make([]byte, emptyTarSize))
+	index := ocispec.Index{Versioned: version, MediaType: ocispec.MediaTypeImageIndex}
+	for _, architecture := range architectures {
+		platform := ocispec.Platform{OS: "linux", Architecture: architecture}
+		config := ocispec.Image{Platform: platform, RootFS: ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{layer.Digest}}}
+		manifest := ocispec.Manifest{
+			Versioned: version,
+			MediaType: ocispec.MediaTypeImageManifest,
+			Config:    all.add("blobs", ocispec.MediaTypeImageConfig, encode(config)),
+			Layers:    []ocispec.Descriptor{layer},
+		}
+		child := all.add("manifests", manifest.MediaType, encode(manifest))
+		child.Platform = &platform
+		index.Manifests = append(index.Manifests, child)
+	}
+	root := all.add("manifests", index.MediaType, encode(index))
+	all["manifests/"+tag] = all["manifests/"+root.Digest.String()]
+	all[""] = all["manifests/"+tag]
+	return all
+}
+
+func (r routes) add(kind, mediaType string, content []byte) ocispec.Descriptor {
+	descriptor := ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(content), Size: int64(len(content))}
+	r[kind+"/"+descriptor.Digest.String()] = blob{descriptor, content}
+	return descriptor
+}
+
+func encode[T ocispec.Image | ocispec.Manifest | ocispec.Index](document T) []byte {
+	content, _ := json.Marshal(document) // these types always encode
+	return content
+}

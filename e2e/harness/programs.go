@@ -35,6 +35,9 @@ type tool struct {
 	env, flags []string
 }
 
+// containerdTags leave out what no test uses, and takes time to build.
+const containerdTags = "-tags=no_btrfs,no_devmapper,no_zfs,no_tracing,no_rdt,nri_no_wasm,no_dynamic_plugins"
+
 var tools = map[string]tool{
 	"helm3":       {module: "e2e/tools", pkg: "helm.sh/helm/v3/cmd/helm"},
 	"helm4":       {module: "e2e/tools", pkg: "helm.sh/helm/v4/cmd/helm"},
@@ -43,6 +46,10 @@ var tools = map[string]tool{
 	"conformance": {module: "e2e/tools", pkg: "github.com/opencontainers/distribution-spec/conformance"},
 	"nerdctl":     {module: "e2e/cluster/tools", pkg: "github.com/containerd/nerdctl/v2/cmd/nerdctl"},
 	"kind":        {module: "e2e/cluster/tools", pkg: "sigs.k8s.io/kind"},
+
+	"crictl":                  {module: "e2e/cluster/tools", pkg: "sigs.k8s.io/cri-tools/cmd/crictl"},
+	"containerd2":             {module: "e2e/cluster/tools", pkg: "github.com/containerd/containerd/v2/cmd/containerd", flags: []string{containerdTags}},
+	"containerd-shim-runc-v2": {module: "e2e/cluster/tools", pkg: "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2", flags: []string{containerdTags}},
 
 	"source-controller":    largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/source-controller"),
 	"helm-controller":      largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/helm-controller"),

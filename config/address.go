@@ -68,6 +68,12 @@ func ParseAddress(s string) (Address, error) {
 	return Address{Scheme: u.Scheme, Host: naming.URLHost(u)}, nil
 }
 
+// ValidHost reports whether host is one, as [naming.Host] spells it. Such a host is safe as a file's name.
+func ValidHost(host string) bool {
+	address, err := ParseAddress("https://" + host)
+	return err == nil && address.Host == host
+}
+
 // String returns the address as a URL.
 func (a Address) String() string { return a.Scheme + "://" + a.Host }
 

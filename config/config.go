@@ -61,6 +61,7 @@ type Config struct {
 	TagTTL          time.Duration
 	DefaultUpstream string
 	Upstreams       map[string]Upstream // by [naming.Host]
+	Transparent     Transparent
 
 	imageSources map[string]string // see ImageSource
 	fileIndex    map[string]int    // see FileAt

@@ -32,7 +32,7 @@ type loader struct {
 	owners map[string]owner
 	logins map[string]Credentials // taken from repository URLs
 
-	leaderAt value
+	leaderAt, transparentAt value
 }
 
 func newLoader() *loader {
@@ -80,7 +80,7 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	l.fillDefaults()
-	if err := l.settleRole(); err != nil {
+	if err := cmp.Or(l.settleRole(), l.settleTransparent()); err != nil {
 		return nil, err
 	}
 	return l.cfg, nil
@@ -123,6 +123,7 @@ func (l *loader) keys() fields {
 		"tagTTL":          scalar(&c.TagTTL, ParseDuration),
 		"defaultUpstream": scalar(&c.DefaultUpstream, l.host),
 		"upstreams":       mapping(l.upstream),
+		"transparent":     l.transparent,
 		"gc":              c.GC.decode,
 		"scrubRate":       scalar(&c.ScrubRate, parseSize),
 		"diskReserve":     scalar(&c.DiskReserve, parseReserve),

@@ -195,7 +195,17 @@ func (s *Session) fetchLink(ctx context.Context, c *Chart, entry repoindex.Entry
 		return fmt.Errorf("the index gives the digest %s, but the archive has %s; %w",
 			listed, actual, cmp.Or(unreadable, errors.New("ask the repository's owner to correct it")))
 	}
+	c.record.URL = archiveURL(u)
 	return s.adopt(ctx, c, got.archive, got.provenance)
+}
+
+// archiveURL returns u as it may be stored, or "" if it is not that of a file.
+func archiveURL(u *url.URL) string {
+	file, err := naming.ParseFile(u.String())
+	if err != nil {
+		return ""
+	}
+	return file.String()
 }
 
 func (s *Session) downloadFiles(ctx context.Context, c *Chart, u *url.URL, namedBy string) (got download, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/registry/internal/transparent"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -55,7 +56,8 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 
 func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
 	var err error
-	if h.cfg.Storage.Redirect && h.store.Bucket != nil && !h.store.Blobs.OfChart(d) {
+	// A client of the proxy would ask that for the bucket too, and be refused.
+	if h.cfg.Storage.Redirect && h.store.Bucket != nil && !h.store.Blobs.OfChart(d) && !transparent.Is(r) {
 		err = h.redirect(w, r, at.repo, d)
 	} else {
 		err = h.sendStored(w, r, at.repo, d, layerType)

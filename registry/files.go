@@ -58,10 +58,19 @@ func (h *handler) storedFile(ctx context.Context, file askedFile) (*store.Stored
 	}
 }
 
+// knowsQuery reports whether r has no query, or the very one with which its file was fetched.
+func (h *handler) knowsQuery(r *http.Request, file askedFile) bool {
+	if r.URL.RawQuery == "" {
+		return true
+	}
+	stored, err := h.storedFile(r.Context(), file)
+	return err == nil && stored.Query == file.name.WithQuery(r.URL.RawQuery).QueryHash()
+}
+
 func (h *handler) serveFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
-	if r.URL.RawQuery != "" {
+	if !h.knowsQuery(r, file) {
 		return refuse(http.StatusNotFound, codeNameUnknown,
-			"Atoll knows a file by its host and path alone, so what it has may be for another query; list the whole URL under files in the config, and ask without the query")
+			"Atoll has no file that was fetched with this query, and another may give other content; list the whole URL under files in the config")
 	}
 	if h.Pulled != nil {
 		h.pulled(file.location, PullFile, h.storesFile(r.Context(), file))

@@ -61,7 +61,7 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.URL.Path != "/v2" && !strings.HasPrefix(r.URL.Path, "/v2/") {
+	if !underV2(r.URL.Path) {
 		if err := h.answer(w, r, (*handler).servePath); err != nil {
 			refusal := h.explain(r, err)
 			http.Error(w, refusal.message, refusal.status)
@@ -73,6 +73,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.explain(r, err).writeJSON(w)
 	}
 }
+
+func underV2(path string) bool { return path == "/v2" || strings.HasPrefix(path, "/v2/") }
 
 // endpoint answers one method of one OCI route.
 type endpoint func(w http.ResponseWriter, r *http.Request, at location, reference string) error

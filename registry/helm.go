@@ -16,7 +16,10 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-const indexFile = "index.yaml"
+const (
+	indexFile        = "index.yaml"
+	provenanceSuffix = ".prov"
+)
 
 // serveHelm answers /PATH/index.yaml, /PATH/NAME-VERSION.tgz and the .prov beside it.
 func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
@@ -45,25 +48,30 @@ func (h *handler) folderOf(r *http.Request) location {
 
 // chartFile reads a name such as STEM.tgz or STEM.tgz.prov.
 func chartFile(name string) (stem string, provenance, ok bool) {
-	name, provenance = strings.CutSuffix(name, ".prov")
+	name, provenance = strings.CutSuffix(name, provenanceSuffix)
 	stem, ok = strings.CutSuffix(name, ".tgz")
 	return stem, provenance, ok
 }
 
 func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
 	c, m, err := h.servedArchive(r, folder, stem)
-	if !provenance && (err == nil || h.missesChart(r)) {
-		h.noteArchive(r, c, m, err)
+	if err == nil {
+		return h.sendArchive(w, r, c, m, provenance)
 	}
-	if err != nil {
-		return err
+	if !provenance && h.missesChart(r) {
+		h.noteArchive(r, c, nil, err)
 	}
-	at := c.at
-	h.store.Pulls.Note(at.repo, m.Digest)
+	return err
+}
+
+// sendArchive sends the archive of the chart c, or its provenance, as its manifest m has it.
+func (h *handler) sendArchive(w http.ResponseWriter, r *http.Request, c reading, m *store.Manifest, provenance bool) error {
+	h.store.Pulls.Note(c.at.repo, m.Digest)
 	if provenance {
-		return h.sendChartFile(w, r, at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
+		return h.sendChartFile(w, r, c.at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
 	}
-	return h.sendChartFile(w, r, at.repo, m.ChartArchive().Digest, "application/gzip")
+	h.noteArchive(r, c, m, nil)
+	return h.sendChartFile(w, r, c.at.repo, m.ChartArchive().Digest, "application/gzip")
 }
 
 // servedArchive returns the manifest that this client gets for the chart whose file is called stem.

@@ -13,6 +13,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/transparent"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -40,7 +41,7 @@ func (h *handler) listTags(w http.ResponseWriter, r *http.Request, at location, 
 	if tags, err = page(w, r, tags, len(tags)); err != nil {
 		return err
 	}
-	route, _ := parseRoute(r.URL.Path)
+	route, _ := parseRoute(transparent.Path(r))
 	return writeJSON(w, "application/json", struct {
 		Name string   `json:"name"`
 		Tags []string `json:"tags"`
@@ -132,7 +133,7 @@ func page(w http.ResponseWriter, r *http.Request, sorted []string, size int) ([]
 	if len(items) > size {
 		items = items[:size]
 		query.Set("last", items[size-1])
-		w.Header().Set("Link", fmt.Sprintf(`<%s>; rel="next"`, &url.URL{Path: r.URL.Path, RawQuery: query.Encode()}))
+		w.Header().Set("Link", fmt.Sprintf(`<%s>; rel="next"`, &url.URL{Path: transparent.Path(r), RawQuery: query.Encode()}))
 	}
 	return items, nil
 }

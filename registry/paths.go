@@ -19,13 +19,21 @@ func (h *handler) servePath(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
 	}
 	file, ok := h.fileOf(r)
+	if !ok {
+		return h.serveHelm(w, r)
+	}
+	chart, err := h.chartByURL(r, file)
 	switch {
-	case !ok, file.likeChart && r.URL.RawQuery != "":
+	case err != nil:
+		return err
+	case chart != nil:
+		return h.serveChartByURL(w, r, chart)
+	case file.likeChart && !h.knowsQuery(r, file):
 		return h.serveHelm(w, r)
 	case !file.likeChart || h.outranksCharts(r, file):
 		return h.serveFile(w, r, file)
 	}
-	err := h.serveHelm(w, r)
+	err = h.serveHelm(w, r)
 	if !isNotFound(err) && !errors.Is(err, ErrUpstreamDenied) && !errors.Is(err, ErrUpstreamFailed) {
 		return err
 	}

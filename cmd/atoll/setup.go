@@ -41,6 +41,11 @@ func targetCommand(target setup.Target) *cli.Command {
 	if target.Namespace != "" {
 		flags = append(flags, &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Value: target.Namespace, Usage: "put the resources in the namespace `NAME`"})
 	}
+	if target.Transparent {
+		flags = append(flags,
+			&cli.StringFlag{Name: "via", Usage: "the client's `WAY` to Atoll: proxy or dns, which keep the upstreams' names, or address (default: proxy in transparent mode, else address)"},
+			&cli.StringSliceFlag{Name: "no-proxy", Usage: "let the client reach `HOST`, such as your Git server, without the proxy"})
+	}
 	description := "Prints the main file to stdout and any others to stderr, unless --dir says where to write them.\n" +
 		"A redirect replaces your file; --dir keeps your settings in it.\n" +
 		"With the URL of a running Atoll, it needs no config."
@@ -72,6 +77,8 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 		return err
 	}
 	opts := setup.Options{Address: c.String("address"), Namespace: c.String("namespace"), Sidecars: c.StringSlice("sidecar")}
+	opts.Via = setup.Via(c.String("via"))
+	opts.NoProxy = c.StringSlice("no-proxy")
 	if c.IsSet("dir") {
 		if c.String("dir") == "" {
 			return misuse(c, "--dir is empty")

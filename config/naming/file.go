@@ -65,6 +65,12 @@ func (f File) Path() string {
 	return path
 }
 
+// WithQuery returns the file as it is asked for with query.
+func (f File) WithQuery(query string) File {
+	f.query = query
+	return f
+}
+
 // Served returns the path of the file's URL at Atoll.
 func (f File) Served() string { return "/" + f.host + f.path }
 

@@ -50,6 +50,14 @@ func Host(host string) string {
 	return host
 }
 
+// Spellings returns the hosts, with no default port, that [Host] takes for this canonical one.
+func Spellings(host string) []string {
+	if host == DockerHub {
+		return append([]string{host}, dockerHubHosts...)
+	}
+	return []string{host}
+}
+
 // URLHost returns the canonical host of u, without the default port of its scheme.
 func URLHost(u *url.URL) string {
 	if u.Scheme == "http" {

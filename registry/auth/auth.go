@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/internal/transparent"
 )
 
 // Options are what [Guard] needs besides the config.
@@ -100,7 +101,7 @@ type guard struct {
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
-	case "/healthz", "/readyz", "/ca.crt":
+	case "/healthz", "/readyz", "/ca.crt", "/transparent-ca.crt":
 		g.next.ServeHTTP(w, r)
 	case "/token":
 		g.serveToken(w, r)
@@ -121,7 +122,7 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 	need, user := needed(r), g.cfg.Auth.Users[who.name]
 	switch {
 	case who.name == "" && !g.openToAll(r, who):
-		g.challenge(w, r, g.loginNeeded(need))
+		g.challenge(w, r, g.loginNeeded(r))
 	case need == admin && !user.Admin:
 		forbid(w, r, "user %q is no admin; add the name to auth.admin in Atoll's config", who.name)
 	case need == push && !user.Push:
@@ -137,7 +138,7 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 func (g *guard) openToAll(r *http.Request, who caller) bool {
 	// Docker logs in only if /v2/ challenges it, so there it takes a token, if only nobody's.
 	ping := r.URL.Path == "/v2/" || r.URL.Path == "/v2"
-	return g.cfg.Auth.AnonymousPull && needed(r) == pull && (who.token || !ping)
+	return g.cfg.Auth.AnonymousPull && needed(r) == pull && (who.token || !ping || transparent.Is(r))
 }
 
 func (g *guard) identify(r *http.Request) (caller, error) {
@@ -168,7 +169,11 @@ var (
 	errPullOnly      = errors.New("this token is for pulling only; ask /token for one with push in its scope")
 )
 
-func (g *guard) loginNeeded(need right) error {
+func (g *guard) loginNeeded(r *http.Request) error {
+	if transparent.Is(r) {
+		return errors.New("this is Atoll, which needs a login; put it in the proxy's URL, as in http://USER:PASSWORD@HOST:PORT, or give it to the client for this host")
+	}
+	need := needed(r)
 	if need == pull && g.cfg.Auth.AnonymousPull {
 		return errors.New("this route needs a token; /token gives one for pulling with no login")
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/transparent"
 )
 
 const basicChallenge = `Basic realm="Atoll", charset="UTF-8"`
@@ -26,7 +27,7 @@ func underV2(r *http.Request) bool {
 // See https://distribution.github.io/distribution/spec/auth/token/.
 func (g *guard) challenge(w http.ResponseWriter, r *http.Request, why error) {
 	header := basicChallenge
-	if underV2(r) {
+	if underV2(r) && !transparent.Is(r) { // under an upstream's name, /token is that host's path
 		// Neither an address nor a scope can hold a quote.
 		header = `Bearer realm="` + g.address(r).String() + `/token",service="atoll"`
 		if scope := scopeOf(r); scope != "" {

@@ -24,6 +24,10 @@ type Catalog struct {
 	walked  atomic.Uint64 // more than resets if every repository has a cache
 	writes  atomic.Uint64
 
+	// revision moves on after each change.
+	revision atomic.Uint64
+	origins  originsCache
+
 	mu     sync.Mutex
 	caches map[string]*repoCache
 	names  []string // sorted; nil when it must be made anew
@@ -38,6 +42,7 @@ func (c *Catalog) reset() {
 	c.resets.Add(1)
 	c.caches = nil
 	c.names = nil
+	c.revision.Add(1)
 }
 
 // forgetContents has each repository read again.
@@ -45,6 +50,7 @@ func (c *Catalog) forgetContents() {
 	for _, cached := range c.all() {
 		cached.forget()
 	}
+	c.revision.Add(1)
 }
 
 func (c *Catalog) drop(repo string) {
@@ -52,6 +58,7 @@ func (c *Catalog) drop(repo string) {
 	defer c.mu.Unlock()
 	delete(c.caches, repo)
 	c.names = nil
+	c.revision.Add(1)
 }
 
 // find returns the cache of repo, and whether its having none means that it does not exist.
@@ -98,6 +105,7 @@ func (c *Catalog) tagChanged(repo, tag string) {
 	if naming.FileTag(tag) {
 		cached.noFileTag.Store(false)
 	}
+	c.revision.Add(1)
 }
 
 // manifestStoredAgain is for a write that is no news, unless it has mended something.
@@ -109,6 +117,7 @@ func (c *Catalog) manifestStoredAgain(ref Ref) {
 	cached.referrers.stale.add(ref.Digest)
 	if cached.tags.metDamage.Load() {
 		cached.tags.staleManifests.add(ref.Digest)
+		c.revision.Add(1)
 	}
 }
 
@@ -116,6 +125,7 @@ func (c *Catalog) manifestChanged(ref Ref) {
 	cached := c.add(ref.Repo)
 	cached.tags.staleManifests.add(ref.Digest)
 	cached.referrers.stale.add(ref.Digest)
+	c.revision.Add(1)
 }
 
 // cacheOf returns nil for a repository that does not exist.
@@ -180,6 +190,7 @@ func (c *Catalog) dropIfEmpty(ctx context.Context, repo string, tell func(feed.C
 	if err == nil && !has && c.caches[repo] != nil && c.writes.Load() == writes {
 		delete(c.caches, repo)
 		c.names = nil
+		c.revision.Add(1)
 		tell(feed.Change{Kind: emptiedRepo, Repo: repo})
 	}
 	return err

@@ -38,6 +38,14 @@ type FileRecord struct {
 	Needs Needs `json:"needs,omitzero"`
 }
 
+// QueryHash returns r.Query, or "" if r is nil.
+func (r *FileRecord) QueryHash() string {
+	if r == nil {
+		return ""
+	}
+	return r.Query
+}
+
 // Manifest returns the artifact that holds f, whose config is [ocispec.DescriptorEmptyJSON].
 // Equal files have equal manifests on every machine.
 func (f File) Manifest() (*Manifest, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -58,6 +59,8 @@ type ChartRecord struct {
 	// Repository is "" for a chart that has no upstream. Such a chart is never rewritten.
 	Repository string    `json:"repository"`
 	Created    time.Time `json:"created,omitzero"`
+	// URL is where a classic repository had the archive, less any login and query.
+	URL string `json:"url,omitempty"`
 	// VendoredIn names the parent whose charts/ folder it was taken from, if its upstream did not give it.
 	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
@@ -139,6 +142,7 @@ func (r Record) withChart(news ChartRecord) Record {
 	if news.Repository != "" && !knownByteForByte {
 		next.Repository = news.Repository
 		next.Created = news.Created
+		next.URL = cmp.Or(news.URL, next.URL)
 		next.VendoredIn = news.VendoredIn
 		next.AwaitsProvenance = news.AwaitsProvenance
 		// An older bundle, or another exporter's, must not change the digest that clients have pinned.

@@ -17,6 +17,8 @@ type StoredFile struct {
 	File
 	Manifest digest.Digest
 	Origin   Origin
+	// Query is [FileRecord.Query].
+	Query string
 	// Modified is when it got these bytes here. It also moves on when a file goes back to earlier ones.
 	Modified time.Time
 }
@@ -76,7 +78,7 @@ func (c *Catalog) readFile(ctx context.Context, repo, tag string, d digest.Diges
 	if err != nil {
 		return nil, err
 	}
-	return &StoredFile{File: *file, Manifest: d, Origin: record.Origin, Modified: link.ModTime().UTC()}, nil
+	return &StoredFile{File: *file, Manifest: d, Origin: record.Origin, Query: record.File.QueryHash(), Modified: link.ModTime().UTC()}, nil
 }
 
 // OnlyFiles reports whether the repository is there for plain files alone. No list of images or charts shows it.

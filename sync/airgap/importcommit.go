@@ -120,6 +120,9 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 	}
 	p.Import = &store.Import{Root: it.Root}
 	p.FileNeeds = it.Needs
+	if it.Query != "" {
+		p.File = &store.FileRecord{Query: it.Query}
+	}
 	it.outcome, err = t.Publish(ctx, p)
 	return err
 }

@@ -107,6 +107,7 @@ func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph
 	}
 	if n.File != nil {
 		m.Needs = fileNeeds(n.File.Name, roots, p.graph.Roots)
+		m.Query = n.Record.File.QueryHash()
 	}
 	for _, tag := range n.Tags {
 		history, err := p.archives.Store().Tags.History(ctx, n.Repo, tag.Name, n.Digest)

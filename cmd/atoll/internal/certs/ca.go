@@ -2,12 +2,14 @@ package certs
 
 import (
 	"cmp"
+	"crypto"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -106,21 +108,38 @@ func writeCAKey(path string) error {
 	return writeDurably(path, pem.EncodeToMemory(&pem.Block{Type: keyBlock, Bytes: der}), 0o600)
 }
 
-// selfSign makes a CA certificate whose name and dates depend on nothing but the
-// key. It is valid at any time, so a wrong clock on first start does no harm, and
-// nobody has to carry a new CA to every node of an air-gapped cluster.
 func selfSign(keyFile string) ([]byte, error) {
 	key, err := readKey(keyFile)
 	if err != nil {
 		return nil, err
 	}
+	template, err := caTemplate("Atoll CA", key)
+	if err != nil {
+		return nil, err
+	}
+	return signSelf(rand.Reader, template, key)
+}
+
+// signSelf returns PEM.
+func signSelf(random io.Reader, template *x509.Certificate, key crypto.Signer) ([]byte, error) {
+	der, err := x509.CreateCertificate(random, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: der}), nil
+}
+
+// caTemplate returns a CA certificate whose name and dates depend on nothing but the
+// key. It is valid at any time, so a wrong clock on first start does no harm, and
+// nobody has to carry a new CA to every node of an air-gapped cluster.
+func caTemplate(name string, key crypto.Signer) (*x509.Certificate, error) {
 	id, err := keyID(key)
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{
+	return &x509.Certificate{
 		// Trust stores confuse CAs that share a name.
-		Subject:   pkix.Name{Organization: []string{"Atoll"}, CommonName: fmt.Sprintf("Atoll CA %x", id[:4])},
+		Subject:   pkix.Name{Organization: []string{"Atoll"}, CommonName: fmt.Sprintf("%s %x", name, id[:4])},
 		NotBefore: time.Unix(0, 0),
 		// No expiry: https://www.rfc-editor.org/rfc/rfc5280#section-4.1.2.5
 		NotAfter:              time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC),
@@ -129,12 +148,7 @@ func selfSign(keyFile string) ([]byte, error) {
 		IsCA:                  true,
 		MaxPathLenZero:        true,
 		SubjectKeyId:          id,
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, err
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: der}), nil
+	}, nil
 }
 
 func writeDurably(path string, data []byte, perm fs.FileMode) error {

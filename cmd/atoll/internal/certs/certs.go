@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ type Source struct {
 // for loopback and the given host names or IP addresses. That certificate and its
 // key exist only in memory. The caller must be the only writer of dir.
 func Own(dir string, hosts []string) (*Source, error) {
-	names, err := parseHosts(hosts)
+	names, err := parseNames(slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, hosts))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,12 @@ func Own(dir string, hosts []string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := &Source{
+	return issued(ca, names)
+}
+
+// issued returns a source that has its certificates from ca.
+func issued(ca pair, names altNames) (source *Source, err error) {
+	source = &Source{
 		ca:    ca.chain,
 		issue: func(now time.Time) (*tls.Certificate, error) { return issue(ca, names, now) },
 	}

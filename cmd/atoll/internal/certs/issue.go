@@ -38,9 +38,9 @@ type altNames struct {
 	ips []net.IP
 }
 
-func parseHosts(hosts []string) (altNames, error) {
+func parseNames(hosts []string) (altNames, error) {
 	var names altNames
-	for _, host := range slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, hosts) {
+	for _, host := range hosts {
 		if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
 			if ip := net.IP(addr.AsSlice()); !slices.ContainsFunc(names.ips, ip.Equal) {
 				names.ips = append(names.ips, ip)

@@ -83,7 +83,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, GetTransparent, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
@@ -36,7 +37,8 @@ type Service struct {
 
 // Daemon is the state of a running daemon, as far as commands need it.
 type Daemon struct {
-	Mirror *mirror.Mirror
+	Mirror      *mirror.Mirror
+	Transparent *transparent.Mode
 
 	// Online ends when the daemon goes offline, or stops.
 	Online context.Context

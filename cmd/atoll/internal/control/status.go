@@ -60,7 +60,7 @@ type Status struct {
 	Quotas []mirror.Quota `json:"quotas"`
 	// Damage is what was found not to match its digest, and is not mended or was in the last week.
 	Damage []store.Damaged `json:"damage"`
-	// Notes are what a person should know of the stored content.
+	// Notes are what a person should know of the stored content, and of what clients asked the proxy for.
 	Notes []string `json:"notes"`
 }
 
@@ -152,6 +152,7 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 		status.Notes = append(status.Notes, fmt.Sprintf("/index.yaml lists %s from %s, which was stored first; for %s, add the repository at its own path",
 			clash.Name, clash.Keeper, strings.Join(clash.Others, " and ")))
 	}
+	status.Notes = append(status.Notes, s.transparentMode(cfg).Notes(ctx)...)
 	return status, nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/listen"
 	"github.com/atoll/atoll/cmd/atoll/internal/metrics"
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
@@ -32,6 +33,7 @@ type daemon struct {
 	log     *slog.Logger
 	service *control.Service
 	metrics *metrics.Metrics
+	refused *transparent.Refused
 	role    role
 	started *config.Config // the one whose listen, data and storage are in force
 	keys    *replica.Keys  // nil with no bucket
@@ -70,7 +72,7 @@ func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Lo
 		return err
 	}
 	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
-	d := &daemon{log: log, service: service, metrics: metrics.New(), started: cfg, work: work}
+	d := &daemon{log: log, service: service, metrics: metrics.New(), refused: transparent.NewRefused(log), started: cfg, work: work}
 	d.service.Traffic = d.metrics.Traffic()
 	d.watchState()
 	defer d.background.Wait()
@@ -128,16 +130,20 @@ func openStore(ctx context.Context, cfg *config.Config, log *slog.Logger) (*stor
 	}
 }
 
-func (d *daemon) listen(cfg *config.Config) (listeners []net.Listener, err error) {
-	tlsConfig := &tls.Config{
-		MinVersion: tls.VersionTLS12,
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			if cert := d.keys.CertificateFor(hello); cert != nil {
-				return cert, nil
-			}
-			return d.current.Load().certs.GetCertificate(hello)
-		},
+// certificate returns the one for a replica, for an upstream's name, or else Atoll's own.
+func (d *daemon) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if cert := d.keys.CertificateFor(hello); cert != nil {
+		return cert, nil
 	}
+	g := d.current.Load()
+	if cert, err := g.transparent.CertificateFor(hello); cert != nil || err != nil {
+		return cert, err
+	}
+	return g.certs.GetCertificate(hello)
+}
+
+func (d *daemon) listen(cfg *config.Config) (listeners []net.Listener, err error) {
+	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: d.certificate}
 	protocols := map[string]listen.Protocols{"": listen.Both, "http": listen.HTTPOnly, "https": listen.HTTPSOnly}
 	var sockets []net.Listener
 	for _, l := range cfg.Listen {
@@ -157,7 +163,7 @@ func (d *daemon) listen(cfg *config.Config) (listeners []net.Listener, err error
 }
 
 func (d *daemon) serveHTTP(ctx context.Context, listeners []net.Listener) error {
-	server := newServer(d.metrics.Count(d), d.log)
+	server := newServer(d, d.log)
 	defer server.Close()
 	failed := make(chan error, len(listeners))
 	for _, listener := range listeners {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/certs"
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 )
@@ -23,6 +24,9 @@ type generation struct {
 	upstreams *mirror.Upstreams // nil if it is offline
 	registry  http.Handler
 	handler   http.Handler // every route, behind access control
+
+	transparent *transparent.Mode
+	front       http.Handler // takes each request first, and counts it on its way to handler
 
 	// online is handed on from one generation to the next, until one is offline.
 	online    context.Context
@@ -40,6 +44,10 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	if g.certs, err = certs.For(cfg, d.started.Data); err != nil {
 		return nil, err
 	}
+	g.transparent = transparent.New(cfg, d.service.Store, d.started.Data, d.refused)
+	if err := g.transparent.Prepare(d.work); err != nil {
+		return nil, err
+	}
 	if g.handler, err = d.guardedRoutes(g); err != nil {
 		return nil, err
 	}
@@ -48,7 +56,9 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	} else {
 		g.online, g.goOffline = context.WithCancelCause(d.work)
 	}
-	return g, d.role.wire(g)
+	err = d.role.wire(g)
+	g.front = g.transparent.Handler(d.metrics.Count(g.handler), g.certs.GetCertificate)
+	return g, err
 }
 
 // activate puts g in force, and starts its schedule once the last one's has stopped.
@@ -79,7 +89,7 @@ func (d *daemon) activate(g *generation) {
 // report tells commands of the generation in force, and why the config on disk differs from it.
 func (d *daemon) report(problem string) {
 	g := d.current.Load()
-	d.service.SetDaemon(control.Daemon{Mirror: g.mirror, Online: g.online, ConfigProblem: problem})
+	d.service.SetDaemon(control.Daemon{Mirror: g.mirror, Transparent: g.transparent, Online: g.online, ConfigProblem: problem})
 }
 
 func (d *daemon) restartNeeded(cfg *config.Config) string {

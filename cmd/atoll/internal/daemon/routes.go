@@ -15,13 +15,14 @@ import (
 // ServeHTTP hands a request to the generation in force.
 func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.log.DebugContext(r.Context(), "request", "method", r.Method, "path", r.URL.Path, "host", r.Host, "client", r.RemoteAddr)
-	d.current.Load().handler.ServeHTTP(w, r)
+	d.current.Load().front.ServeHTTP(w, r)
 }
 
 // guardedRoutes returns all of g's routes, behind its access control.
 func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
 	pages, scrape := web.New(d.service, g.mirror, g.certs.CA, d.log), onlyGET(d.metrics.Handler(d.log))
 	ok, ca := onlyGET(textRoute(serveOK)), onlyGET(textRoute(g.serveCA))
+	transparentCA := onlyGET(http.HandlerFunc(g.transparent.ServeCA))
 	return d.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		case route.Of(path).Web():
@@ -32,6 +33,8 @@ func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
 			ok.ServeHTTP(w, r)
 		case path == route.CA:
 			ca.ServeHTTP(w, r)
+		case path == route.TransparentCA:
+			transparentCA.ServeHTTP(w, r)
 		default:
 			g.registry.ServeHTTP(w, r)
 		}

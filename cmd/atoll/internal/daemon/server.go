@@ -17,7 +17,7 @@ const (
 
 func newServer(handler http.Handler, log *slog.Logger) *http.Server {
 	handler = listen.WatchStreams(handler, listen.StallTimeout)
-	return &http.Server{
+	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// The server would wait for ever for a body that no route reads. Uploads
 			// move this deadline on as they go.
@@ -31,4 +31,6 @@ func newServer(handler http.Handler, log *slog.Logger) *http.Server {
 		IdleTimeout:       idleTime,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	listen.AllowConnect(server)
+	return server
 }

@@ -19,7 +19,10 @@ const tlsHandshakeRecord = 0x16
 // lingerTimeout is the time that a refused client has to read the refusal.
 const lingerTimeout = time.Second
 
-const handshakeHint = "the client needs to trust the CA from /ca.crt, or to use plain HTTP (--plain-http for Helm)"
+const handshakeHint = "the client needs to trust the CA from /ca.crt, or to use plain HTTP (--plain-http for Helm); " +
+	"under an upstream's name, it needs today's /transparent-ca.crt"
+
+const badRequest = "400 Bad Request"
 
 // greet returns the connection to serve, or nil if there is nothing to serve.
 func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
@@ -37,11 +40,11 @@ func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
 	switch isTLS := first == tlsHandshakeRecord; {
 	case isTLS && l.accept == HTTPOnly:
 		// Go clients see "HTTP/" where a TLS record should be, and fall back on that.
-		refuse(conn, "This port speaks only plain HTTP; use http:// in the address.")
+		refuse(conn, badRequest, "This port speaks only plain HTTP; use http:// in the address.")
 	case !isTLS && l.accept == HTTPSOnly:
-		refuse(conn, "This port speaks only HTTPS; use https:// in the address, and no --plain-http.")
+		refuse(conn, badRequest, "This port speaks only HTTPS; use https:// in the address, and no --plain-http.")
 	case isTLS:
-		return l.handshake(ctx, conn)
+		return l.handshake(ctx, tls.Server(conn, l.tlsConfig))
 	default:
 		return conn
 	}
@@ -73,8 +76,7 @@ func peek(conn syscall.Conn) (byte, error) {
 	return first[0], nil
 }
 
-func (l *listener) handshake(ctx context.Context, raw net.Conn) net.Conn {
-	conn := tls.Server(raw, l.tlsConfig)
+func (l *listener) handshake(ctx context.Context, conn *tls.Conn) net.Conn {
 	err := conn.HandshakeContext(ctx)
 	if err == nil {
 		return conn
@@ -85,18 +87,20 @@ func (l *listener) handshake(ctx context.Context, raw net.Conn) net.Conn {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("the client did not finish within %s", l.timeouts.greeting)
 	}
-	l.handshakeLog.warn("TLS handshake failed", "client", raw.RemoteAddr().String(), "error", err, "hint", handshakeHint)
+	l.handshakeLog.warn("TLS handshake failed", "client", conn.RemoteAddr().String(), "name", conn.ConnectionState().ServerName, "error", err, "hint", handshakeHint)
 	return nil
 }
 
-// refuse answers 400 and then drains the connection, since closing a socket with
+// refuse answers with status and then drains the connection, since closing a socket with
 // unread bytes resets it and the client may lose the answer. Errors here mean only
 // that the client has left.
-func refuse(conn *watchedConn, reason string) {
+func refuse(conn net.Conn, status, reason string) {
 	_ = conn.SetDeadline(time.Now().Add(lingerTimeout))
-	fmt.Fprintf(conn, "HTTP/1.1 400 Bad Request\r\n"+
+	fmt.Fprintf(conn, "HTTP/1.1 %s\r\n"+
 		"Content-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
-		len(reason)+1, reason)
-	_ = conn.CloseWrite()
+		status, len(reason)+1, reason)
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
 	_, _ = io.Copy(io.Discard, conn)
 }

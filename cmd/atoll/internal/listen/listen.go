@@ -102,7 +102,7 @@ func (l *listener) run() {
 		conn, err := l.inner.Accept()
 		switch {
 		case err == nil:
-			l.workers.Go(func() { l.admit(conn) })
+			l.workers.Go(func() { l.admit(conn, func(ctx context.Context) net.Conn { return l.greet(ctx, conn) }) })
 		case temporary(err):
 			l.acceptLog.warn("cannot accept connections for now", "error", err)
 			select {
@@ -121,12 +121,12 @@ func temporary(err error) bool {
 	return errors.As(err, &t) && t.Temporary() || errors.Is(err, syscall.ENOBUFS) || errors.Is(err, syscall.ENOMEM)
 }
 
-// admit hands raw to Accept once it has said what it speaks, or closes it.
-func (l *listener) admit(raw net.Conn) {
+// admit hands raw to Accept once greet has found what it speaks, or closes it.
+func (l *listener) admit(raw net.Conn, greet func(context.Context) net.Conn) {
 	ctx, cancel := context.WithTimeout(l.ctx, l.timeouts.greeting)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { raw.Close() })
-	conn := l.greet(ctx, raw)
+	conn := greet(ctx)
 	if keep() && conn != nil {
 		select {
 		case l.ready <- conn:

@@ -36,6 +36,8 @@ const (
 	Ready   = "/readyz"
 	Metrics = "/metrics"
 	CA      = "/ca.crt"
+
+	TransparentCA = "/transparent-ca.crt"
 )
 
 // Of returns the kind of a path, whether or not anything is there.

@@ -55,7 +55,7 @@ func (p *plan) routes() []route {
 // which is one of the site's. names are further hosts that mean Atoll in an image's name.
 // The files work in any folder.
 func Containerd(site Site, address string, names ...string) ([]File, error) {
-	result, err := Render("containerd", site, Options{Address: address, Names: names})
+	result, err := Render("containerd", site, Options{Address: address, Names: names, Via: ViaAddress})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/certs"
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -30,7 +31,26 @@ func FromConfig(ctx context.Context, target Target, cfg *config.Config, opts Opt
 		}
 		site.CA = string(ca)
 	}
+	if target.Transparent && opts.Via != ViaAddress {
+		site.Transparent, err = localTransparent(ctx, cfg)
+		if err != nil {
+			return nil, err
+		}
+	}
 	return Render(target.Name, site, opts)
+}
+
+// localTransparent is [localCA] for transparent mode.
+func localTransparent(ctx context.Context, cfg *config.Config) (*transparent.Description, error) {
+	if !cfg.Transparent.On() {
+		return nil, nil
+	}
+	if _, err := os.Stat(cfg.Data); errors.Is(err, fs.ErrNotExist) {
+		if err := checkMaker(cfg.Data, os.Geteuid()); err != nil {
+			return nil, err
+		}
+	}
+	return control.GetTransparent.Call(ctx, cfg, struct{}{}, nil)
 }
 
 // localCA returns the CA that the daemon has, or will have: before its first start, this

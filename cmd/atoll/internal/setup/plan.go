@@ -25,6 +25,7 @@ type plan struct {
 	site Site
 	opts Options
 	at   config.Address
+	runs place
 	err  error
 }
 

@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
@@ -35,6 +37,9 @@ type Site struct {
 
 	// Downloads are those of the hosts of kubespray's programs that Atoll has files of, or may fetch them from.
 	Downloads []string `json:"downloads"`
+
+	// Transparent is nil if that mode is off.
+	Transparent *transparent.Description `json:"transparent,omitempty"`
 }
 
 // Chart is a chart that is stored, or that the config asks for.
@@ -107,7 +112,7 @@ func registries(cfg *config.Config, held Holdings) []string {
 			hosts[host] = true
 		}
 	}
-	maps.DeleteFunc(hosts, func(host string, _ bool) bool { return !validHost(host) || cfg.IsAddress(host) })
+	maps.DeleteFunc(hosts, func(host string, _ bool) bool { return !config.ValidHost(host) || cfg.IsAddress(host) })
 	return append([]string{}, slices.Sorted(maps.Keys(hosts))...)
 }
 
@@ -138,12 +143,6 @@ func (s Site) folders() []string {
 	return slices.Compact(folders)
 }
 
-// validHost reports whether host is canonical, and so safe as a file's name.
-func validHost(host string) bool {
-	address, err := config.ParseAddress("https://" + host)
-	return err == nil && address.Host == host
-}
-
 func validVersion(version string) bool { return naming.ValidTag(naming.Tag(version)) }
 
 // The most that a site may list. Each registry becomes a folder.
@@ -167,7 +166,7 @@ func (s Site) check() error {
 		}
 	}
 	for _, host := range s.Registries {
-		if !validHost(host) {
+		if !config.ValidHost(host) {
 			return fmt.Errorf("%.100q is not a registry's host", host)
 		}
 	}
@@ -177,7 +176,7 @@ func (s Site) check() error {
 		}
 	}
 	_, err := parseCA(s.CA)
-	return err
+	return cmp.Or(err, checkTransparent(s.Transparent))
 }
 
 // parseCA reads certificates, with nothing before, between or after them.

@@ -26,6 +26,9 @@ type Target struct {
 	// Namespace is where its resources go, or "" if it has none.
 	Namespace string
 
+	// Transparent means that it has settings for that mode.
+	Transparent bool
+
 	runs   place
 	render func(*plan)
 }
@@ -42,16 +45,16 @@ const (
 // Targets returns every kind of client that [Render] knows.
 func Targets() []Target {
 	return []Target{
-		{Name: "helm", Title: "Helm", Summary: "a script that adds every chart repository", runs: here, render: helm},
-		{Name: "docker", Title: "Docker", Summary: "daemon.json and the CA", Dir: "/etc/docker", runs: here, render: docker},
+		{Name: "helm", Title: "Helm", Summary: "a script that adds every chart repository", Transparent: true, runs: here, render: helm},
+		{Name: "docker", Title: "Docker", Summary: "daemon.json and the CA", Dir: "/etc/docker", Transparent: true, runs: here, render: docker},
 		{Name: "podman", Title: "Podman and skopeo", Summary: "registries.conf and the CA", Dir: "/etc/containers", runs: here, render: podman},
 		{Name: "crio", Aliases: []string{"cri-o"}, Title: "CRI-O", Summary: "registries.conf and the CA", Dir: "/etc/containers", runs: onNode, render: crio},
-		{Name: "containerd", Title: "containerd, nerdctl and ctr", Summary: "hosts.toml files and the CA", Dir: containerdDir, runs: onNode, render: containerd},
+		{Name: "containerd", Title: "containerd, nerdctl and ctr", Summary: "hosts.toml files and the CA", Dir: containerdDir, Transparent: true, runs: onNode, render: containerd},
 		{Name: "k3s", Aliases: []string{"k3d"}, Title: "k3s and k3d", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/k3s", runs: onNode, render: k3s},
 		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", runs: onNode, render: rke2},
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
-		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", runs: inPod, render: flux},
-		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA", Namespace: "argocd", runs: inPod, render: argocd},
+		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
+		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
 		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", runs: inPod, render: sveltos},
 	}
 }
@@ -71,6 +74,12 @@ type Options struct {
 
 	// Names are further hosts, such as localhost:5001, that mean Atoll in an image's name.
 	Names []string
+
+	// Via is the client's way to Atoll. The default is the proxy where Atoll is one.
+	Via Via
+
+	// NoProxy are further hosts that the client reaches without the proxy.
+	NoProxy []string
 }
 
 // Result is a client's config.
@@ -129,7 +138,11 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, problem.New(problem.Misuse, "%w", err)
 	}
-	p := &plan{site: site, opts: opts, at: address,
+	opts.Via, err = target.chooseVia(site, opts.Via)
+	if err != nil {
+		return nil, problem.New(problem.Misuse, "%w", err)
+	}
+	p := &plan{site: site, opts: opts, at: address, runs: target.runs,
 		Result: Result{Target: target.Name, Address: address.String(), Dir: opts.Dir, Files: []File{}, Patches: []Patch{}, Notes: []Note{}, Warnings: []string{}}}
 	if naming.Loopback(address.Host) && target.runs != here {
 		where := map[place]string{onNode: "on any other machine, or in a node's container,", inPod: "in a pod"}[target.runs]
@@ -149,8 +162,13 @@ func (o Options) check() error {
 		}
 	}
 	for _, name := range o.Names {
-		if !validHost(name) {
+		if !config.ValidHost(name) {
 			return fmt.Errorf("%q is not a host; write it like localhost:5001", name)
+		}
+	}
+	for _, entry := range o.NoProxy {
+		if !validNoProxy(entry) {
+			return fmt.Errorf("%q cannot stand in NO_PROXY; write it like git.corp, .corp or 10.0.0.0/8, in lower case", entry)
 		}
 	}
 	return nil

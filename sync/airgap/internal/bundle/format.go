@@ -95,6 +95,8 @@ type Manifest struct {
 	Chart *store.ChartRecord `json:"chart,omitempty"`
 	// Needs are what a plain file names, if the exporter has searched it.
 	Needs *store.Needs `json:"needs,omitempty"`
+	// Query is a hash of the query with which a plain file was fetched.
+	Query string `json:"query,omitempty"`
 }
 
 // Tag is a name for a manifest.

@@ -14,7 +14,9 @@ func (v *Views) Site(ctx context.Context, ca []byte) (setup.Site, error) {
 	if err != nil {
 		return setup.Site{}, err
 	}
-	return setup.Describe(v.cfg, ca, setup.HoldingsOf(status)), nil
+	site := setup.Describe(v.cfg, ca, setup.HoldingsOf(status))
+	site.Transparent, err = v.service.Transparent(ctx, v.cfg)
+	return site, err
 }
 
 // Connection answers "How do I connect?" with what atoll setup prints.

@@ -1,0 +1,41 @@
+package registry
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/atoll/atoll/registry/internal/transparent"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// A classic repository may keep an archive at any URL, often on another host. Atoll's index leads
+// to its own paths, but a client may have the upstream's index from before, or the URL itself.
+
+// chartByURL returns the chart whose archive or provenance its upstream has where r asks, or nil.
+func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, error) {
+	if !transparent.Is(r) {
+		return nil, nil
+	}
+	if _, listed := h.cfg.FileAt(file.name); listed || h.storesFile(r.Context(), file) {
+		return nil, nil
+	}
+	origins, err := h.store.Catalog.Origins(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if archive, provenance := strings.CutSuffix(r.URL.EscapedPath(), provenanceSuffix); provenance {
+		file = h.parseFile(archive)
+	}
+	return origins.ChartAt(file.name), nil
+}
+
+func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {
+	c := reading{location{repo: chart.Repo, mirrored: true}, chart.Metadata.Version}
+	m, err := h.store.ServedManifest(r.Context(), chart.Repo, chart.Manifest)
+	if err != nil {
+		return err
+	}
+	h.pulled(c.at, PullChart, true)
+	err = h.sendArchive(w, r, c, m, strings.HasSuffix(r.URL.Path, provenanceSuffix))
+	return orNotFound(err, codeManifestUnknown, "there is no %q", transparent.Path(r))
+}

@@ -37,12 +37,12 @@ func envPatch(name string, env []envVar) patchBody {
 	return patchBody{Spec: spec}
 }
 
-// proxyLoginCommand returns a command that makes the Secret for [plan.proxyChange]. The login
-// becomes part of a URL, so every byte of it is escaped, but for the colon after the user's name.
+// escapedLogin prints the login for a URL. Every byte of it is escaped, but for the colon after the user's name.
+const escapedLogin = `printf %s:%s ` + usernameWord + " " + passwordWord + ` | od -An -v -tx1 | tr -d ' \n' | sed 's/../%&/g; s/%3a/:/'`
+
+// proxyLoginCommand returns a command that makes the Secret for [plan.proxyChange].
 func (p *plan) proxyLoginCommand() string {
-	const login = usernameWord + " " + passwordWord
-	const escaped = `printf %s:%s ` + login + ` | od -An -v -tx1 | tr -d ' \n' | sed 's/../%&/g; s/%3a/:/'`
 	// An unset variable ends only the subshell that it is in, so the command looks first.
-	return ": " + login + " && " + escaped + " | tr -d '\\n' | " +
+	return ": " + usernameWord + " " + passwordWord + " && " + escapedLogin + " | tr -d '\\n' | " +
 		p.kubectl("create", "secret", "generic", proxyLoginResource, "--from-file="+proxyLoginKey+"=/dev/stdin")
 }

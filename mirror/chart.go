@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -134,8 +135,11 @@ func (s *Session) newChart(ref ChartRef) *Chart {
 
 // Chart returns a chart from the store, or else from its upstream.
 func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
+	exact, _ := config.ParseVersions(ref.Version) // with none, it takes any
+	ref.ChartName = s.located(ctx, ref.ChartName, exact)
 	key := ref
 	key.NamedBy = ""
+	key.Derived = Spelled
 	return s.charts.Do(key, func() (*Chart, error) {
 		stored, err := s.StoredChart(ctx, ref)
 		switch {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -89,8 +88,9 @@ func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Nee
 		name, err := r.name(d)
 		switch {
 		case err == nil:
+			name.NamedBy = namedBy
 			needs = append(needs, Need{
-				ChartName: ChartName{Chart: name, NamedBy: namedBy},
+				ChartName: name,
 				Version:   d.Version, Constraint: d.Constraint, Vendored: d.Vendored, Optional: d.Optional,
 			})
 		case d.Vendored || d.Optional:
@@ -102,14 +102,15 @@ func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Nee
 	return needs, nil
 }
 
-func (r *needResolver) name(d chartfile.Need) (naming.Chart, error) {
+func (r *needResolver) name(d chartfile.Need) (ChartName, error) {
 	repo, err := r.repository(d)
 	if err != nil {
-		return naming.Chart{}, err
+		return ChartName{}, err
 	}
-	name := r.cfg.Names().Chart(AsConfigured(r.cfg, repo), d.Name)
+	repo, derived := DependencyUpstream(r.cfg, repo)
+	name := ChartName{Chart: r.cfg.Names().Chart(repo, d.Name), Derived: derived}
 	if !naming.Valid(name.Stored()) || naming.Segment(d.Name) == "" {
-		return naming.Chart{}, errors.New("it has no name that OCI allows")
+		return ChartName{}, errors.New("it has no name that OCI allows")
 	}
 	return name, nil
 }
@@ -117,15 +118,16 @@ func (r *needResolver) name(d chartfile.Need) (naming.Chart, error) {
 func (r *needResolver) repository(d chartfile.Need) (naming.ChartRepo, error) {
 	name, ok := chartfile.AliasName(d.Repository)
 	if !ok {
-		return naming.ParseChartRepo(unrewritten(r.cfg, d.Repository))
+		return naming.ParseChartRepo(d.Repository)
 	}
 	repo, err := r.alias(name, d.LockedRepository)
+	meant, _ := DependencyUpstream(r.cfg, repo) // what is stored must not depend on an address
 	// What was stored has no token, so the present spelling is the better one while it means the same.
-	if known, ok := r.aliases[d.Repository]; ok && (err != nil || repo.String() != known) {
+	if known, ok := r.aliases[d.Repository]; ok && (err != nil || meant.String() != known) {
 		return naming.ParseChartRepo(known)
 	}
 	if err == nil {
-		aliases := map[string]string{d.Repository: repo.String()}
+		aliases := map[string]string{d.Repository: meant.String()}
 		maps.Copy(aliases, r.aliases)
 		r.aliases = aliases
 	}
@@ -135,7 +137,7 @@ func (r *needResolver) repository(d chartfile.Need) (naming.ChartRepo, error) {
 // alias returns what "@name" stands for. The lock's URL comes first, since it is what
 // the chart's author meant and what Helm builds from.
 func (r *needResolver) alias(name, locked string) (naming.ChartRepo, error) {
-	if repo, err := naming.ParseChartRepo(unrewritten(r.cfg, locked)); err == nil {
+	if repo, err := naming.ParseChartRepo(locked); err == nil {
 		return repo, nil
 	}
 	if repo, ok := r.cfg.Aliases[name]; ok {
@@ -149,38 +151,33 @@ func (r *needResolver) alias(name, locked string) (naming.ChartRepo, error) {
 		}
 	}
 	if known := cmp.Or(added[name], helm2Aliases[name]); known != "" {
-		return naming.ParseChartRepo(unrewritten(r.cfg, known))
+		return naming.ParseChartRepo(known)
 	}
 	return naming.ChartRepo{}, problem.New("", "nothing says what the repository @%s is", name).Fix("add %s with its URL to aliases in the config", name)
 }
 
-// unrewritten returns the upstream that a URL at Atoll stands for, and any other URL as it is.
-func unrewritten(cfg *config.Config, repository string) string {
-	path, _ := cfg.Names().LocalPath(repository)
-	host, ok := cfg.Names().Upstream(path)
-	if !ok {
-		return repository
-	}
-	for _, chart := range cfg.RepoCharts() {
-		if chart.Repo.Name() == path {
-			return chart.Repo.String()
-		}
-	}
-	return "https://" + host + strings.TrimPrefix(path, naming.First(path))
-}
-
 // AsConfigured returns the config's spelling of a repository, which may hold a token.
 func AsConfigured(cfg *config.Config, repo naming.ChartRepo) naming.ChartRepo {
-	same := func(other naming.ChartRepo) bool { return other.OCI() == repo.OCI() && other.Name() == repo.Name() }
-	for _, chart := range cfg.RepoCharts() {
-		if same(chart.Repo) {
-			return chart.Repo
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Aliases)) {
-		if same(cfg.Aliases[name]) {
-			return cfg.Aliases[name]
+	for _, other := range configuredRepos(cfg, repo.Name()) {
+		if other.OCI() == repo.OCI() {
+			return other
 		}
 	}
 	return repo
+}
+
+// IsConfigured reports whether the config names repo as a chart repository.
+func IsConfigured(cfg *config.Config, repo naming.ChartRepo) bool {
+	return len(configuredRepos(cfg, repo.Name())) > 0
+}
+
+// configuredRepos returns those of the config's repositories that Atoll serves under name.
+func configuredRepos(cfg *config.Config, name string) (repos []naming.ChartRepo) {
+	for _, chart := range cfg.RepoCharts() {
+		repos = append(repos, chart.Repo)
+	}
+	for _, alias := range slices.Sorted(maps.Keys(cfg.Aliases)) {
+		repos = append(repos, cfg.Aliases[alias])
+	}
+	return slices.DeleteFunc(repos, func(repo naming.ChartRepo) bool { return repo.Name() != name })
 }

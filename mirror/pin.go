@@ -39,10 +39,11 @@ func (s *Session) PinnedVersion(ctx context.Context, name ChartName, entry confi
 	case err == nil || !name.HasUpstream():
 		return version, nil, err
 	case name.Repo.OCI():
-		return s.taggedPin(ctx, name, entry)
+		version, warnings, err = s.taggedPin(ctx, name, entry)
 	default:
-		return s.listedPin(ctx, name, entry)
+		version, warnings, err = s.listedPin(ctx, name, entry)
 	}
+	return version, warnings, s.explainName(name, err)
 }
 
 func (s *Session) listedPin(ctx context.Context, name ChartName, entry config.Chart) (version string, warnings []string, err error) {

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,10 +16,7 @@ import (
 // are left alone.
 func pointAt(cfg *config.Config, target string, aliases map[string]string) chartfile.Rule {
 	return func(name, repository string) string {
-		meant := repository
-		if known, ok := aliases[repository]; ok {
-			meant = known
-		}
+		meant := cmp.Or(aliases[repository], repository)
 		folder, ok := folderOf(cfg, target, meant)
 		if !ok || naming.Listed(name, naming.Segment(name)) != name {
 			return repository

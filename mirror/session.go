@@ -78,6 +78,7 @@ type Session struct {
 
 	indexes   parallel.Once[naming.ChartRepo, *repoindex.Index]
 	tagLists  parallel.Once[imageKey, []string]
+	places    parallel.Once[naming.Chart, naming.Chart]
 	charts    parallel.Once[ChartRef, *Chart]
 	fallbacks parallel.Once[string, *Chart]
 	images    parallel.Once[imageKey, *Image]

@@ -23,6 +23,9 @@ type ChartName struct {
 
 	// NamedBy is the host of the chart that depends on this one, or "" if the config names it.
 	NamedBy string
+
+	// Derived says how Repo was worked out, if the chart is named by a URL at Atoll.
+	Derived Derivation
 }
 
 // Versions returns the versions of a chart that want selects, newest first. Where the
@@ -33,13 +36,14 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		return nil, nil, err
 	}
 	stored := contents.Versions()
+	name = s.located(ctx, name, want)
 	if !name.HasUpstream() {
 		versions, err = SelectStored(stored, want)
 		return versions, nil, err
 	}
 	offered, warnings, err := s.offeredVersions(ctx, name, want)
 	if err != nil && (!upstream.Gone(err) || upstream.Temporary(err)) {
-		return nil, warnings, err
+		return nil, warnings, s.explainName(name, err)
 	}
 	dropped := delisted(want, offered, stored)
 	if len(dropped) > 0 {
@@ -49,7 +53,7 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		versions = dropped
 	}
 	if len(versions) == 0 {
-		return nil, warnings, cmp.Or(err, nothingMatches(name, want, offered))
+		return nil, warnings, s.explainName(name, cmp.Or(err, nothingMatches(name, want, offered)))
 	}
 	return versions, warnings, nil
 }

@@ -37,6 +37,8 @@ type ScannedChart struct {
 	Versions string        `json:"versions"` // "" for the newest
 	Digest   digest.Digest `json:"digest"`
 	From     string        `json:"from"`
+	// Guessed means that a URL at Atoll names it, and that Repo may really begin with oci://.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // ScannedImage is an image. One that is [mirror.KindOptional] stands in a release's values,
@@ -122,7 +124,7 @@ func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (
 	}
 	for _, need := range needs {
 		declared := need.Declared()
-		s.Charts = append(s.Charts, ScannedChart{Repo: declared.Repository, Name: declared.Name, Versions: declared.Version, From: e.By})
+		s.Charts = append(s.Charts, ScannedChart{Repo: declared.Repository, Name: declared.Name, Versions: declared.Version, From: e.By, Guessed: need.Derived == mirror.Guessed})
 	}
 	if e.Images == config.ImagesNone {
 		return s

@@ -3,18 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/rewrite"
 )
@@ -22,12 +20,13 @@ import (
 func rewriteCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "rewrite",
-		Usage:     "point your own chart's dependencies and kustomizations' remote files at Atoll, in place",
+		Usage:     "point the URLs in your own charts and in Flux, Argo CD, kustomize and helmfile files at Atoll, in place",
 		ArgsUsage: "DIR",
-		Description: "DIR holds Chart.yaml, or has kustomizations anywhere under it. With --to, it needs no config." + examples(
+		Description: "DIR is a chart or a repository, and is searched whole. With --to, it needs no config." + examples(
+			"atoll rewrite ./gitops --check",
 			"atoll rewrite . --to oci://atoll:5000 && helm dependency build --plain-http"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "write Atoll's address as `URL`: oci://HOST, or http(s)://HOST for classic repositories (default: from the config)"},
+			&cli.StringFlag{Name: "to", Usage: "write Atoll's address as `URL`: oci://HOST, or http(s)://HOST to give dependencies classic URLs (default: the first of addresses that is not loopback)"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if anything would change", DisableDefaultText: true},
 			jsonFlag(),
 		},
@@ -54,16 +53,16 @@ func runRewrite(c *cli.Context) error {
 		return err
 	}
 	dir, check := c.Args().First(), c.Bool("check")
-	chart, others, err := planRewrite(c, cfg, dir, target)
+	plan, err := planRewrite(c, cfg, dir, target)
 	if err != nil {
 		return err
 	}
 	if !check {
-		if err := errors.Join(chart.Apply(), others.Apply()); err != nil {
+		if err := plan.Apply(); err != nil {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 	}
-	result := rewrittenBy(c.Context, cfg, chart, others)
+	result := rewrittenBy(c.Context, cfg, plan, mirror.AddressOf(cfg, target))
 	for _, warning := range result.Warnings {
 		line(c.App.ErrWriter, "warning: %s", warning)
 	}
@@ -74,43 +73,35 @@ func runRewrite(c *cli.Context) error {
 	return err
 }
 
-// planRewrite plans for the chart in dir, if it is one, and for the other tools' files under it.
-func planRewrite(c *cli.Context, cfg *config.Config, dir, target string) (chart *mirror.DirRewrite, others *rewrite.Plan, err error) {
+func planRewrite(c *cli.Context, cfg *config.Config, dir, target string) (*rewrite.Plan, error) {
 	info, err := os.Stat(dir)
 	switch {
 	case err != nil:
-		return nil, nil, cmp.Or(checkChartPath(c, dir), err)
+		return nil, cmp.Or(checkChartPath(c, dir), err)
 	case !info.IsDir():
-		return nil, nil, misuse(c, "%s is a file; name the folder that holds it", dir)
+		return nil, misuse(c, "%s is a file; name the folder that holds it", dir)
 	}
-	others, err = rewrite.Dir(cfg, dir, mirror.AddressOf(cfg, target))
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	_, err = os.Stat(filepath.Join(dir, "Chart.yaml"))
+	plan, err := rewrite.Dir(cfg, dir, target)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && others.Read == 0:
-		return nil, nil, misuse(c, "%s has no Chart.yaml, and no kustomization is under it", dir)
-	case errors.Is(err, fs.ErrNotExist):
-		return &mirror.DirRewrite{}, others, nil
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	case plan.Read+len(plan.Warnings) == 0:
+		return nil, misuse(c, "%s has no Chart.yaml, and no chart, kustomization, helmfile or object of Flux or Argo CD is under it", dir)
 	}
-	chart, err = mirror.RewriteDir(cfg, dir, target)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	return chart, others, nil
+	return plan, nil
 }
 
-func rewrittenBy(ctx context.Context, cfg *config.Config, chart *mirror.DirRewrite, others *rewrite.Plan) rewritten {
-	r := rewritten{Files: append([]string{}, chart.Files...), Missing: []chartEntry{}, MissingFiles: []string{}, Warnings: []string{}}
-	for _, edit := range others.Edits {
+func rewrittenBy(ctx context.Context, cfg *config.Config, plan *rewrite.Plan, address config.Address) rewritten {
+	r := rewritten{Files: []string{}, Missing: []chartEntry{}, MissingFiles: []string{}, Warnings: append([]string{}, plan.Warnings...)}
+	for _, edit := range plan.Edits {
 		r.Files = append(r.Files, edit.Path)
 	}
-	for _, warning := range slices.Concat(chart.Warnings, others.Warnings) {
-		r.warn("%s", warning)
+	// A chart alone is mostly built where it lies, and atoll setup helm does not warn either.
+	if naming.Loopback(address.Host) && plan.Links > 0 {
+		r.warn("in a pod or on any other machine, %s does not lead to Atoll; list an address that reaches it from there under addresses, or give one with --to", address.Hostname())
 	}
-	r.noteMissing(ctx, cfg, chart)
-	r.noteMissingFiles(ctx, cfg, others.Files)
+	r.noteMissing(ctx, cfg, plan.Needs)
+	r.noteMissingFiles(ctx, cfg, plan.Files)
 	return r
 }
 
@@ -118,7 +109,8 @@ func rewrittenBy(ctx context.Context, cfg *config.Config, chart *mirror.DirRewri
 func rewriteTarget(c *cli.Context, cfg *config.Config) (*config.Config, string, error) {
 	to := c.String("to")
 	if to == "" {
-		return cfg, cmp.Or(cfg.Rewrite.Target(cfg.Addresses[0]), config.StyleOCI.Target(cfg.Addresses[0])), nil
+		address := config.ForOtherMachines(cfg.Addresses)
+		return cfg, cmp.Or(cfg.Rewrite.Target(address), config.StyleOCI.Target(address)), nil
 	}
 	style := config.StyleClassic
 	if u, err := url.Parse(to); err == nil && u.Scheme == "oci" {

@@ -40,10 +40,10 @@ func (e chartEntry) String() string {
 	return text
 }
 
-// noteMissing adds what the store lacks of the chart's dependencies.
-func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, plan *mirror.DirRewrite) {
+// noteMissing adds what the store lacks of the charts' dependencies.
+func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, needs []mirror.Need) {
 	var wanted []store.Dependency
-	for _, need := range plan.Needs {
+	for _, need := range needs {
 		wanted = append(wanted, need.Declared())
 	}
 	if len(wanted) == 0 {
@@ -58,22 +58,22 @@ func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, plan *m
 	if elsewhere {
 		r.warn("there is no config or data folder here, so whether Atoll holds the dependencies is not known")
 	}
-	for i, need := range plan.Needs {
+	for i, need := range needs {
 		if !slices.Contains(lacking, wanted[i]) {
 			continue
 		}
 		if !elsewhere {
 			r.warn("Atoll does not hold %s", strings.TrimSpace(need.Stored()+" "+wanted[i].Version))
 		}
-		if entry := entryFor(need, plan); need.HasUpstream() && !slices.Contains(r.Missing, entry) {
+		if entry := entryFor(need); need.HasUpstream() && !slices.Contains(r.Missing, entry) {
 			r.Missing = append(r.Missing, entry)
 		}
 	}
 }
 
-func entryFor(need mirror.Need, plan *mirror.DirRewrite) chartEntry {
+func entryFor(need mirror.Need) chartEntry {
 	entry := chartEntry{Repo: need.Repo.String(), Name: need.Name, Versions: cmp.Or(need.Version, need.Constraint)}
-	entry.Guessed = slices.Contains(plan.Guessed, entry.Repo)
+	entry.Guessed = need.Derived == mirror.Guessed
 	want, _ := need.Wanted() // a bad range shows when the config is loaded
 	if _, exact := want.Exact(); !exact && need.Version == "" && need.Constraint != "" {
 		entry.Latest = 1 // Helm takes only the newest of a range

@@ -64,7 +64,7 @@ func printScanned(w io.Writer, s *sync.Scanned) {
 		version := strings.TrimSpace(chart.Versions + " " + chart.Digest.String())
 		name := fmt.Sprintf("%s/%s %s", chart.Repo, chart.Name, cmp.Or(version, "(newest)"))
 		charts[name] = true
-		line(w, "chart\t%s\t%s", name, chart.From)
+		line(w, "chart\t%s\t%s", name, markGuessed(chart.From, chart.Guessed))
 	}
 	images := map[string]bool{}
 	for _, image := range s.Images {

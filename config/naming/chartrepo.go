@@ -50,6 +50,27 @@ func (r ChartRepo) Path() string {
 // Name returns the path under which Atoll serves the repository.
 func (r ChartRepo) Name() string { return Join(HostSegment(r.host), r.Path()) }
 
+// Served returns the path for a URL at Atoll. That of a classic one keeps the upstream's
+// spelling, which Atoll takes, so that the URL still tells where its charts are from.
+func (r ChartRepo) Served(oci bool) string {
+	if oci || r.path == "" {
+		return r.Name()
+	}
+	return HostSegment(r.host) + "/" + r.path
+}
+
+// AsKind returns the registry, or else the classic repository, that has r's host and path.
+func (r ChartRepo) AsKind(oci bool) ChartRepo {
+	switch {
+	case oci == r.OCI():
+		return r
+	case oci:
+		return ChartRepo{scheme: "oci", host: r.host, path: r.path}
+	default:
+		return ChartRepo{scheme: "https", host: r.host, path: r.path}
+	}
+}
+
 // ChartName returns the OCI repository that holds one of its charts at Atoll.
 func (r ChartRepo) ChartName(chart string) string { return Join(r.Name(), chart) }
 

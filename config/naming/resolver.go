@@ -112,7 +112,8 @@ func (r Resolver) LocalPath(repository string) (path string, ok bool) {
 	if err != nil || !r.IsAddress(u.Host) {
 		return "", false
 	}
-	return strings.Trim(u.Path, "/"), true
+	path, _ = CutOriginal(strings.Trim(u.Path, "/"))
+	return path, true
 }
 
 // Chart returns a chart of repo. Where that is Atoll itself, no upstream is asked for it.

@@ -2,6 +2,8 @@ package yamledit
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -19,28 +21,63 @@ const (
 
 // Document is a YAML file whose nodes can be found in its text.
 type Document struct {
-	// Root is that of the file's first document.
+	// Root is that of the file's first document. From [ParseAll], it is a sequence of them all.
 	Root *yaml.Node
 
 	text     string            // in UTF-8, with any byte order mark
 	encoding encoding.Encoding // of the file
+	mask     Mask
+	masked   string // the text that Root was read from
 }
 
-// Parse reads a file in UTF-8 or UTF-16.
+// Mask hides what is no YAML in a text, such as a template's actions. It puts one byte in
+// the place of each, and keeps the line breaks.
+type Mask func(text string) string
+
+// Unmasked hides nothing.
+func Unmasked(text string) string { return text }
+
+// Parse reads the first document of a file in UTF-8 or UTF-16.
 func Parse(data []byte) (*Document, error) {
-	doc := &Document{encoding: EncodingOf(data), Root: new(yaml.Node)}
-	text, err := doc.encoding.NewDecoder().Bytes(data)
+	doc, err := decode(data, Unmasked)
 	if err != nil {
 		return nil, err
 	}
-	doc.text = string(text)
-	if err := yaml.Unmarshal(bytes.TrimLeft(text, utf8BOM), doc.Root); err != nil {
+	if err := yaml.Unmarshal([]byte(strings.TrimLeft(doc.text, utf8BOM)), doc.Root); err != nil {
 		return nil, err
 	}
 	if doc.Root.Kind == yaml.DocumentNode {
 		doc.Root = doc.Root.Content[0]
 	}
 	return doc, nil
+}
+
+// ParseAll reads all the documents of a file. What mask hides is never changed.
+func ParseAll(data []byte, mask Mask) (*Document, error) {
+	doc, err := decode(data, mask)
+	if err != nil {
+		return nil, err
+	}
+	doc.Root.Kind = yaml.SequenceNode
+	decoder := yaml.NewDecoder(strings.NewReader(strings.TrimLeft(doc.masked, utf8BOM)))
+	for {
+		var next yaml.Node
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			return doc, nil
+		} else if err != nil {
+			return nil, err
+		}
+		doc.Root.Content = append(doc.Root.Content, next.Content...)
+	}
+}
+
+func decode(data []byte, mask Mask) (*Document, error) {
+	doc := &Document{Root: new(yaml.Node), encoding: EncodingOf(data), mask: mask}
+	text, err := doc.encoding.NewDecoder().Bytes(data)
+	doc.text = string(text)
+	doc.masked = mask(doc.text)
+	return doc, err
 }
 
 // EncodingOf tells UTF-16, which Windows PowerShell writes and Helm reads, by
@@ -60,7 +97,7 @@ func EncodingOf(data []byte) encoding.Encoding {
 // reports false if the text is not what the nodes promise.
 func (d *Document) with(values map[*yaml.Node]string, style quoting) ([]byte, bool) {
 	var out strings.Builder
-	at := cursor{text: d.text, offset: len(d.text) - len(strings.TrimLeft(d.text, utf8BOM)), line: 1, column: 1}
+	at := cursor{text: d.masked, offset: len(d.text) - len(strings.TrimLeft(d.text, utf8BOM)), line: 1, column: 1}
 	copied, ok := 0, true
 	Walk(d.Root, func(node *yaml.Node) {
 		value, style, replace := replacement(node, values, style)
@@ -68,10 +105,15 @@ func (d *Document) with(values map[*yaml.Node]string, style quoting) ([]byte, bo
 			return
 		}
 		start := at.seek(node.Line, node.Column)
-		old, found := scan(d.text[start:], node)
-		if ok = found && start >= copied; ok {
-			out.WriteString(d.text[copied:start] + old.respell(value, style))
-			copied = start + old.length()
+		old, found := scan(d.masked[start:], node)
+		ok = found && start >= copied
+		for _, c := range old.changesTo(value, style) {
+			from, to := start+c.from, start+c.to
+			ok = ok && d.text[from:to] == d.masked[from:to]
+			if ok {
+				out.WriteString(d.text[copied:from] + c.text)
+				copied = to
+			}
 		}
 	})
 	data, err := d.encoding.NewEncoder().Bytes([]byte(out.String() + d.text[copied:]))

@@ -15,6 +15,8 @@ type quoting int
 const (
 	keepStyle   quoting = iota // as the old value was, which not every value survives
 	doubleQuote                // which every value survives
+	inPlace                    // only the words that differ, so that a text of many lines keeps its layout
+	quotePlain                 // the same, but one word with no quotes gets them
 )
 
 const (

@@ -3,7 +3,6 @@ package record
 import (
 	"context"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/atoll/atoll/config"
@@ -11,9 +10,6 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// classicHost matches the hosts that are hardly ever registries.
-var classicHost = regexp.MustCompile(`^(charts|helm)\.|\.(github|gitlab)\.io$`)
 
 // chartRepos finds the upstream of a chart that is not stored. Atoll serves both kinds of
 // repository in both ways, so how a client asked is only a hint.
@@ -59,7 +55,7 @@ func (r chartRepos) of(pull store.NamedPull) (repo naming.ChartRepo, isGuess boo
 	// Only a registry is asked for a digest.
 	isRegistry := config.IsPublicRegistry(host) || naming.IsDigest(pull.Reference)
 	switch {
-	case isRegistry || pull.Folder == "" && !classicHost.MatchString(host):
+	case isRegistry || pull.Folder == "" && !config.IsClassicHost(host):
 		repo, err = naming.ParseChartRepo("oci://" + host + "/" + rest)
 	case pull.Folder != "" && pull.Folder != folder:
 		_, spelled, _ := strings.Cut(pull.Folder, "/")

@@ -3,7 +3,6 @@ package chartfile
 import (
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -72,63 +71,11 @@ func edit[T any](data []byte, mutate func(*T) []assignment) ([]byte, error) {
 // last wins. Of keys that differ in case the greatest wins, since Helm sorts
 // them into JSON and then decodes that without regard to case.
 func lookup(mapping *yaml.Node, name string) *yaml.Node {
-	var best pair
-	for _, p := range pairs(mapping) {
-		if strings.EqualFold(p.key, name) && p.key >= best.key {
+	var best yamledit.Pair
+	for _, p := range yamledit.Pairs(mapping) {
+		if strings.EqualFold(p.Key, name) && p.Key >= best.Key {
 			best = p
 		}
 	}
-	return best.value
-}
-
-type pair struct {
-	key   string
-	value *yaml.Node
-}
-
-// pairs flattens a mapping and its merges in the order in which Helm's parser
-// applies them. Unlike in https://yaml.org/type/merge.html, a merge overrides
-// the keys before it.
-func pairs(node *yaml.Node) []pair {
-	var all []pair
-	switch node = yamledit.Follow(node); node.Kind {
-	case yaml.SequenceNode:
-		for _, merged := range slices.Backward(node.Content) {
-			all = append(all, pairs(merged)...)
-		}
-	case yaml.MappingNode:
-		for entry := range slices.Chunk(node.Content, 2) {
-			if key, value := entry[0], entry[1]; key.Tag == "!!merge" {
-				all = append(all, pairs(value)...)
-			} else {
-				all = append(all, pair{yamledit.Follow(key).Value, value})
-			}
-		}
-	}
-	return all
-}
-
-// expandedSize is about the length of a document with its aliases written out.
-// It stops counting just past maxManifestSize.
-func expandedSize(root *yaml.Node) int {
-	const tooLarge = maxManifestSize + 1
-	anchored := map[*yaml.Node]int{}
-	var measure func(*yaml.Node) int
-	measure = func(node *yaml.Node) int {
-		if node.Kind == yaml.AliasNode {
-			if size, done := anchored[node.Alias]; done {
-				return size
-			}
-			return tooLarge // it stands inside its own anchor
-		}
-		size := 1 + len(node.Value)
-		for _, child := range node.Content {
-			size = min(size+measure(child), tooLarge)
-		}
-		if node.Anchor != "" {
-			anchored[node] = size
-		}
-		return size
-	}
-	return measure(root)
+	return best.Value
 }

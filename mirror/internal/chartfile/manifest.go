@@ -38,7 +38,7 @@ func (m manifest) check(used *usage) error {
 	if err != nil {
 		return err
 	}
-	size := expandedSize(doc.Root)
+	size := yamledit.ExpandedSize(doc.Root, maxManifestSize)
 	if size > maxManifestSize {
 		return errManifestTooLarge
 	}

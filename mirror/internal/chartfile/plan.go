@@ -16,8 +16,6 @@ type DirPlan struct {
 	// StaleLocks holds the paths of locks that do not match their dependencies.
 	// Their digests stay, so that Helm still asks for an update.
 	StaleLocks []string
-
-	dir string
 }
 
 // PlanDir is [Rewrite] for an unpacked chart and its subchart folders, and
@@ -36,7 +34,7 @@ func PlanDir(dir string, to Rule) (*DirPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &DirPlan{Needs: root.needs(), StaleLocks: root.staleLocks(), dir: dir}
+	plan := &DirPlan{Needs: root.needs(), StaleLocks: root.staleLocks()}
 	for _, c := range changes {
 		plan.Edits = append(plan.Edits, yamledit.Edit{Path: c.file.name, Content: c.data})
 	}
@@ -48,6 +46,3 @@ func leadsToManifest(name string) bool {
 	entry, _, inCharts := subchartOf(name)
 	return isManifest(name) || name == chartsFolder || inCharts && !isArchive(entry)
 }
-
-// Apply writes the edits.
-func (p *DirPlan) Apply() error { return yamledit.Write(p.dir, p.Edits) }

@@ -44,7 +44,7 @@ func TestPlanDirEditsOwnFilesAndSubchartFoldersOnce(t *testing.T) {
 	wantEqual(t, []string{"charts/a/charts/b/Chart.lock"}, plan.StaleLocks)
 	wantEqual(t, dependentChart, contentOf(dir, "Chart.yaml"))
 
-	check(plan.Apply())
+	check(yamledit.Write(dir, plan.Edits))
 
 	for _, e := range plan.Edits {
 		chart[e.Path] = string(e.Content)
@@ -64,7 +64,7 @@ func TestApplyKeepsModesAndLinks(t *testing.T) {
 	check(os.Symlink(filepath.Join(outside, "shared.yaml"), filepath.Join(dir, "Chart.yaml")))
 	check(os.Symlink(filepath.Join(outside, "sub"), filepath.Join(dir, "charts/sub")))
 
-	check(must(PlanDir(dir, toMirror)).Apply())
+	check(yamledit.Write(dir, must(PlanDir(dir, toMirror)).Edits))
 
 	wantEqual(t, mirroredText(dependentChart), contentOf(outside, "shared.yaml"))
 	wantEqual(t, mirroredText(dependentChart), contentOf(outside, "sub/Chart.yaml"))

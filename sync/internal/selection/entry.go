@@ -53,7 +53,11 @@ func entryOf(cfg *config.Config, chart config.Chart) *Entry {
 
 // ChartName returns the entry's chart, as a session asks for it.
 func (e *Entry) ChartName() mirror.ChartName {
-	return mirror.ChartName{Chart: e.Ref, NamedBy: e.NamedBy}
+	name := mirror.ChartName{Chart: e.Ref, NamedBy: e.NamedBy}
+	if e.Found != nil {
+		name.Derived = e.Found.Derived
+	}
+	return name
 }
 
 // Defaults returns the entry of a chart that nothing selects.

@@ -2,30 +2,60 @@ package rewrite
 
 import (
 	"crypto/rand"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/atoll/atoll/config/yamledit"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
 )
 
-var kustomizations = tool{
-	reads: func(name string) bool { return slices.Contains(konfig.RecognizedKustomizationFileNames(), name) },
-	links: kustomizeLinks,
+const kustomizeNeedsHTTPS = "kustomize pulls an oci:// chart only over HTTPS, and Atoll's address is plain HTTP; use an https address whose CA the system trusts"
+
+func (p *planner) addKustomization(name string) error {
+	p.Read++
+	f, err := p.open(name)
+	if err != nil {
+		return err
+	}
+	if err := f.parse(yamledit.Unmasked); err != nil {
+		return err
+	}
+	files, err := remoteFiles(f.text)
+	if err != nil {
+		return err
+	}
+	p.links = append(p.links, files...)
+	for _, k := range f.documents() {
+		for _, chart := range k.get("helmCharts").items() {
+			p.addInflated(chart.get("repo"))
+		}
+		for _, chart := range k.get("helmChartInflationGenerator").items() {
+			p.addInflated(chart.get("chartRepoUrl"))
+		}
+		p.addPatches(k, path.Dir(name))
+	}
+	return nil
 }
 
-// kustomizeLinks returns the URLs that a build would load. To tell them from one in an
+// addInflated notes the repository of a chart that kustomize renders.
+func (p *planner) addInflated(repo value) {
+	if l := p.add(repo, toCharts); p.needsPlainHTTP(l) {
+		l.needs = append(l.needs, kustomizeNeedsHTTPS)
+	}
+}
+
+// remoteFiles returns the URLs that a build would load. To tell them from one in an
 // annotation, it puts a mark in the place of each, and asks which marks the kustomization names.
-func kustomizeLinks(doc *yamledit.Document) ([]link, error) {
-	var links []link
+func remoteFiles(t *text) ([]*link, error) {
+	var links []*link
 	marks := map[*yaml.Node]string{}
 	stem := rand.Text()
-	yamledit.Walk(doc.Root, func(node *yaml.Node) {
-		if l, ok := remoteIn(node); ok {
+	yamledit.Walk(t.doc.Root, func(node *yaml.Node) {
+		if l, ok := remoteIn(value{t, node}); ok {
 			marks[node] = stem + strconv.Itoa(len(links))
 			links = append(links, l)
 		}
@@ -33,12 +63,12 @@ func kustomizeLinks(doc *yamledit.Document) ([]link, error) {
 	if len(links) == 0 {
 		return nil, nil
 	}
-	marked, ok := doc.Replace(marks)
+	marked, ok := t.doc.Replace(marks)
 	if !ok {
 		return nil, errEntangled
 	}
 	manifests, values, err := kustomize.Names(marked)
-	var loaded []link
+	var loaded []*link
 	for _, l := range links {
 		isValues := slices.Contains(values, marks[l.node])
 		if isValues {
@@ -51,8 +81,8 @@ func kustomizeLinks(doc *yamledit.Document) ([]link, error) {
 	return loaded, err
 }
 
-func remoteIn(node *yaml.Node) (link, bool) {
-	l := link{node: node, url: yamledit.Follow(node).Value}
+func remoteIn(v value) (*link, bool) {
+	l := &link{value: v, url: v.String(), kind: toFile}
 	if key, file, ok := strings.Cut(l.url, "="); ok && !strings.ContainsAny(key, "/:") { // a generator's KEY=FILE
 		l.prefix = key + "="
 		l.url = file

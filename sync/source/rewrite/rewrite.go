@@ -1,142 +1,114 @@
 // Package rewrite points the URLs in a user's own files at Atoll, in place.
 //
-// Each tool says which files are its own, and which of their values are links to elsewhere.
-// All else is shared: the search, what a link becomes, and an edit that changes nothing but it.
+// Each tool says which values in its files are links to elsewhere. All else is shared: the
+// search, what a link becomes, and an edit that changes nothing but it.
 package rewrite
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/yamledit"
+	"github.com/atoll/atoll/mirror"
 )
-
-// maxFileSize is far past any file of a tool that people write by hand.
-const maxFileSize = 8 << 20
-
-var (
-	errTooLarge  = fmt.Errorf("it is not a regular file of at most %d MiB", maxFileSize>>20)
-	errEntangled = errors.New("a URL cannot be changed without changing something else; write it out as a plain value of its own, with no anchor or tag")
-)
-
-// tool is a program whose files name content that is elsewhere.
-type tool struct {
-	reads func(fileName string) bool
-	links func(*yamledit.Document) ([]link, error)
-}
-
-var tools = []tool{kustomizations}
 
 // Plan is what rewriting a folder would do.
 type Plan struct {
-	// Read counts the files that are some tool's, and Edits holds those that change.
+	// Read counts the charts and the files that are some tool's, and Edits holds the files that change.
 	Read  int
 	Edits []yamledit.Edit
 
-	// Files are the plain files that the folder needs from Atoll once it is rewritten.
+	// Links counts the URLs at Atoll once the folder is rewritten, but for those of its own chart.
+	Links int
+	// Needs are the charts' dependencies, and Files the plain files, that the folder then needs from Atoll.
+	Needs    []mirror.Need
 	Files    []naming.File
 	Warnings []string
 
-	cfg     *config.Config
-	dir     string
-	address config.Address
+	dir string
 }
 
-// Dir plans the rewriting of all under dir for one of cfg's addresses. It needs no store and no network, and writes nothing.
-func Dir(cfg *config.Config, dir string, address config.Address) (*Plan, error) {
-	p := &Plan{cfg: cfg, dir: dir, address: address}
-	err := fs.WalkDir(os.DirFS(dir), ".", p.visit)
-	return p, err
-}
-
-// Apply writes the files.
+// Apply writes all the files, or none.
 func (p *Plan) Apply() error { return yamledit.Write(p.dir, p.Edits) }
 
-func (p *Plan) warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+// planner holds what has been found under a folder. Links are changed only when all are known,
+// since one file may pin what another names.
+type planner struct {
+	Plan
+	cfg     *config.Config
+	target  string
+	address config.Address
+
+	files     map[string]*file // by their real paths
+	objects   objects
+	helmfiles []*text
+	links     []*link
+	warnings  []warning
 }
 
-func (p *Plan) visit(name string, entry fs.DirEntry, err error) error {
-	switch {
-	case err != nil && name == ".":
-		return err
-	case err != nil:
-		p.warn("%s is left as it is: %v", name, err)
-		return nil
-	case entry.IsDir() && (entry.Name() == ".git" || p.holdsTemplates(name)):
-		return fs.SkipDir
-	}
-	i := slices.IndexFunc(tools, func(t tool) bool { return t.reads(entry.Name()) })
-	if i < 0 || entry.IsDir() {
-		return nil
-	}
-	p.Read++
-	if err := p.planFile(tools[i], name); err != nil {
-		p.warn("%s is left as it is: %v", name, err)
-	}
-	return nil
+// warning is about a file, or with a line about a place in it.
+type warning struct {
+	at   config.Position
+	text string
 }
 
-// holdsTemplates reports whether a folder is a chart's templates, which are no YAML yet.
-func (p *Plan) holdsTemplates(folder string) bool {
-	if path.Base(folder) != "templates" {
-		return false
-	}
-	_, err := os.Stat(filepath.Join(p.dir, path.Dir(folder), "Chart.yaml"))
-	return err == nil
-}
-
-func (p *Plan) planFile(t tool, name string) error {
-	doc, err := readDocument(filepath.Join(p.dir, name))
+// Dir plans the rewriting of all under dir for target, which is a [config.Style.Target] of one of cfg's
+// addresses. Its style counts only for dependencies. It needs no store and no network, and writes nothing.
+func Dir(cfg *config.Config, dir, target string) (*Plan, error) {
+	root, err := realPath(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	links, err := t.links(doc)
+	p := &planner{Plan: Plan{dir: root}, cfg: cfg, target: target, address: mirror.AddressOf(cfg, target), files: map[string]*file{}}
+	p.objects.patchFiles = map[*text]bool{}
+	if err := p.search(dir); err != nil {
+		return nil, err
+	}
+	p.objects.settle()
+	p.readFlux()
+	p.readHelmfiles()
+	p.readArgoCD()
+	p.shareAnchors()
+	for _, l := range p.links {
+		p.repoint(l)
+	}
+	for _, f := range p.files {
+		p.edit(f)
+	}
+	slices.SortStableFunc(p.Edits, func(a, b yamledit.Edit) int { return cmp.Compare(a.Path, b.Path) })
+	p.Warnings = p.sortedWarnings()
+	return &p.Plan, nil
+}
+
+func realPath(name string) (string, error) {
+	absolute, err := filepath.Abs(name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	values := map[*yaml.Node]string{}
-	changes := false
-	for _, l := range links {
-		url, err := p.repoint(l)
-		if err != nil {
-			p.warn("%s:%d: %v", name, l.node.Line, err)
-			continue
+	return filepath.EvalSymlinks(absolute)
+}
+
+func (p *planner) warn(at config.Position, format string, args ...any) {
+	p.warnings = append(p.warnings, warning{at, fmt.Sprintf(format, args...)})
+}
+
+func (p *planner) leave(name string, cause error) {
+	p.warn(config.Position{File: name}, "it is left as it is: %v", cause)
+}
+
+func (p *planner) sortedWarnings() (texts []string) {
+	slices.SortFunc(p.warnings, func(a, b warning) int {
+		return cmp.Or(cmp.Compare(a.at.File, b.at.File), cmp.Compare(a.at.Line, b.at.Line), cmp.Compare(a.text, b.text))
+	})
+	for _, w := range slices.Compact(p.warnings) {
+		if w.at.File != "" {
+			w.text = w.at.String() + ": " + w.text
 		}
-		values[l.node] = l.prefix + url
-		changes = changes || url != l.url
+		texts = append(texts, w.text)
 	}
-	if !changes {
-		return nil
-	}
-	content, ok := doc.Replace(values)
-	if !ok {
-		return errEntangled
-	}
-	p.Edits = append(p.Edits, yamledit.Edit{Path: name, Content: content})
-	return nil
-}
-
-func readDocument(file string) (*yamledit.Document, error) {
-	info, err := os.Stat(file)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
-		return nil, errTooLarge
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	return yamledit.Parse(data)
+	return texts
 }

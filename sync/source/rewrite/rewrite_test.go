@@ -7,123 +7,86 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/sync/source/rewrite"
 )
 
-const settings = `addresses: ["http://atoll:5000", "https://old.corp"]
-files: ["https://files.example/board.json", "https://files.example/listed.yaml?ref=1", "https://files.example/dl/v1/install"]`
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+func chart(name, repository string) string {
+	return "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\ndependencies: [{name: web, version: 1.0.0, repository: '" + repository + "'}]\n"
 }
 
-func load(t testing.TB) *config.Config {
-	file := filepath.Join(t.TempDir(), "atoll.yaml")
-	must(t, os.WriteFile(file, []byte(settings), 0o600))
-	cfg, err := config.Load(file)
-	must(t, err)
-	return cfg
+func TestEveryChartUnderTheFolderIsRewrittenOnce(t *testing.T) {
+	expect(t, overHTTPS, files{
+		"charts/shop/Chart.yaml":             chart("shop", "«https://→oci://atoll/»charts.example"),
+		"charts/shop/charts/sub/Chart.yaml":  chart("sub", "oci://«→atoll/»harbor.corp/library"),
+		"charts/shop/common/Chart.yaml":      chart("common", "«https://corp.example/Charts→oci://atoll/corp.example/charts»"),
+		"charts/unknown/Chart.yaml":          chart("unknown", "@nowhere"),
+		"node_modules/some/chart/Chart.yaml": chart("some", "https://charts.example"),
+	},
+		"charts/shop/common: dependency web: its URL at Atoll does not tell that the upstream is https://corp.example/Charts;",
+		"charts/unknown: it is left as it is: dependency web: nothing says what the repository @nowhere is")
 }
 
-// run rewrites a folder with one file, and holds that a second run would change nothing.
-func run(t *testing.T, cfg *config.Config, name, text string) (string, *rewrite.Plan) {
-	t.Helper()
-	dir := t.TempDir()
-	file := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
-	must(t, os.WriteFile(file, []byte(text), 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "Chart.yaml"), nil, 0o600))
-	plan, err := rewrite.Dir(cfg, dir, cfg.Addresses[0])
-	must(t, err)
-	must(t, plan.Apply())
-	if again, err := rewrite.Dir(cfg, dir, cfg.Addresses[0]); err != nil || len(again.Edits) > 0 {
-		t.Errorf("a second run gives %q (%v)", again.Edits, err)
-	}
-	result, err := os.ReadFile(file)
-	must(t, err)
-	return string(result), plan
-}
-
-// In kustomization, AT stands for what is to change.
-const kustomization = `# https://files.example/comment.yaml
-commonAnnotations: {from: "https://files.example/Org/v1.2%2B3/install.yaml"}
-resources:
-  - ATfiles.example/Org/v1.2%2B3/install.yaml   # the operator
-  - 'ATfiles.example:8443/a/b/c.yml'
-  - &again "ATfiles.example/dl/v1/install"
-  - ../local
-crds: [*again]
-patches:
-  - path: ATfiles.example/patch.yaml
-  - patch: |
-      - {op: add, path: /a, value: https://files.example/inline.yaml}
-configMapGenerator:
-  - {name: c, files: [key=ATfiles.example/board.json], literals: [url=https://files.example/x.json]}`
-
-func TestOnlyTheURLsOfRemoteFilesChange(t *testing.T) {
-	cfg := load(t)
-	for form, save := range map[string]func(string) string{
-		"plain":   func(text string) string { return text },
-		"Windows": func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
-		"UTF-16": func(text string) string {
-			text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-			return text
-		},
-	} {
-		for _, from := range []string{"https://", "https://old.corp/"} {
-			got, plan := run(t, cfg, "apps/.base/Kustomization", save(strings.ReplaceAll(kustomization, "AT", from)))
-			if diff := cmp.Diff(save(strings.ReplaceAll(kustomization, "AT", "http://atoll:5000/")), got); diff != "" {
-				t.Errorf("%s from %s (-want +got):\n%s", form, from, diff)
-			}
-			if len(plan.Files) != 5 || len(plan.Warnings) > 0 {
-				t.Errorf("%s from %s needs %v, and warns %q", form, from, plan.Files, plan.Warnings)
-			}
+func TestAClassicDependencyKeepsItsSpellingAndALockOverHTTPIsToldOf(t *testing.T) {
+	const repository = "https://corp.example/Charts"
+	dir := files{"Chart.yaml": chart("shop", repository), "Chart.lock": "dependencies: [{name: web, version: 1.0.0, repository: " + repository + "}]"}.write(t)
+	for range 2 {
+		plan, err := rewrite.Dir(load(t, overHTTP), dir, "http://atoll:5000")
+		must(t, err)
+		must(t, plan.Apply())
+		got := read(t, dir)["Chart.yaml"]
+		if got != chart("shop", "http://atoll:5000/corp.example/Charts") || plan.Needs[0].Repo.String() != repository {
+			t.Errorf("it needs %v, and is now:\n%s", plan.Needs, got)
+		}
+		if !strings.Contains(strings.Join(plan.Warnings, "\n"), "locked at a classic repository on plain HTTP") {
+			t.Errorf("it warns %q", plan.Warnings)
 		}
 	}
 }
 
-func TestWhatStaysIsToldOfWithNoSecret(t *testing.T) {
-	cfg := load(t)
-	for text, warning := range map[string]string{
-		"resources: ['https://github.com/org/repo//base?ref=hush']":            "kustomization.yaml:1: this is a Git repository",
-		"resources: [github.com/org/repo/base]":                                "this is a Git repository",
-		"resources: [https://github.com/org/repo/base]":                        "may be a Git repository",
-		"resources: ['https://files.example/a.yaml?token=hush']":               "has a query",
-		"resources: ['https://files.example/listed.yaml?ref=hush']":            "has a query",
-		"secretGenerator: [{name: s, envs: [https://files.example/hush.env]}]": "a Secret's file",
-		"resources: [https://files.example/a.yaml":                             "kustomization.yaml is left as it is",
-	} {
-		got, plan := run(t, cfg, "kustomization.yaml", text)
-		if told := strings.Join(plan.Warnings, "\n"); got != text || !strings.Contains(told, warning) || strings.Contains(told, "hush") {
-			t.Errorf("%s becomes %s, with %q", text, got, told)
-		}
+func TestAFailureLeavesEveryFileAsItWas(t *testing.T) {
+	text := source("HelmRepository", "a", "url: https://charts.example")
+	dir := files{"a.yaml": text, "b.yaml": text, "z/Chart.yaml": chart("z", "https://charts.example")}.write(t)
+	plan := planFor(t, load(t, overHTTPS), dir)
+	must(t, os.RemoveAll(filepath.Join(dir, "z")))
+	if err := plan.Apply(); err == nil {
+		t.Error("it wrote a file that is gone")
+	}
+	if diff := cmp.Diff(files{"a.yaml": text, "b.yaml": text}, read(t, dir)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
-func TestAListedQueryAndALoginAreDropped(t *testing.T) {
-	got, plan := run(t, load(t), "kustomization.yml", "resources: ['https://files.example/listed.yaml?ref=1', 'https://ann:hush@files.example/a.yaml']")
-	if want := "resources: ['http://atoll:5000/files.example/listed.yaml', 'http://atoll:5000/files.example/a.yaml']"; got != want || len(plan.Warnings) != 1 {
-		t.Errorf("got %s, with %q", got, plan.Warnings)
-	}
-}
+func TestALinkedFileIsEditedOnceAndOnlyInsideTheFolder(t *testing.T) {
+	example := source("HelmRepository", "a", "url: https://«→atoll/»charts.example")
+	top := files{"site/a.yaml": before(example), "outside.yaml": before(example)}.write(t)
+	dir := filepath.Join(top, "site")
+	must(t, os.Chmod(filepath.Join(dir, "a.yaml"), 0o664))
+	must(t, os.Symlink("a.yaml", filepath.Join(dir, "again.yaml")))
+	must(t, os.Symlink("../outside.yaml", filepath.Join(dir, "out.yaml")))
+	plan := apply(t, load(t, overHTTPS), dir)
 
-func TestAChartsTemplatesAreNotRead(t *testing.T) {
-	if _, plan := run(t, load(t), "templates/kustomization.yaml", "resources: [https://files.example/a.yaml]"); plan.Read > 0 {
-		t.Errorf("it edits %q", plan.Edits)
+	want := files{"a.yaml": after(example), "again.yaml": after(example), "out.yaml": before(example)}
+	if diff := cmp.Diff(want, read(t, dir)); diff != "" || len(plan.Edits) != 1 || len(plan.Warnings) != 1 {
+		t.Errorf("%d edits, and %q (-want +got):\n%s", len(plan.Edits), plan.Warnings, diff)
+	}
+	info, err := os.Stat(filepath.Join(dir, "a.yaml"))
+	if err != nil || info.Mode() != 0o664 {
+		t.Errorf("it is %v (%v)", info, err)
 	}
 }
 
 // FuzzDir holds that any file is rewritten once at most.
 func FuzzDir(f *testing.F) {
-	cfg := load(f)
-	f.Add(strings.ReplaceAll(kustomization, "AT", "https://"))
-	f.Add("")
-	f.Add("a: &a https://files.example/a.yaml\nresources:\n- *a\n- >-\n  https://files.example/b.yaml\n")
-	f.Fuzz(func(t *testing.T, text string) { run(t, cfg, "kustomization.yaml", text) })
+	cfg := load(f, settings)
+	names := []string{"kustomization.yaml", "a.yaml", "helmfile.yaml.gotmpl", "templates/a.yaml"}
+	f.Add(uint8(0), strings.ReplaceAll(kustomization, "AT", "https://"))
+	f.Add(uint8(0), "")
+	f.Add(uint8(0), "a: &a https://files.example/a.yaml\nresources:\n- *a\n- >-\n  https://files.example/b.yaml\n")
+	f.Add(uint8(0), "patches:\n- target: {kind: OCIRepository}\n  patch: |\n    - {op: add, path: /spec/url, value: oci://ghcr.io/a}\n")
+	f.Add(uint8(1), source("OCIRepository", "a", "url: oci://ghcr.io/a, verify: {}")+argoSecret("repo-creds", "stringData: {type: helm, url: ghcr.io}"))
+	f.Add(uint8(1), argo("AppProject", "a", "sourceRepos: ['ghcr.io/*']")+argo("Application", "a", "source: {repoURL: ghcr.io/a, chart: a, targetRevision: 'sha256:0'}"))
+	f.Add(uint8(2), "repositories:\n- {name: a, url: ghcr.io, oci: true}\nreleases:\n- chart: oci://ghcr.io/a:{{ .V }}\n")
+	f.Add(uint8(3), argo("ApplicationSet", "{{ .Name }}", "generators: [{list: {elements: [{u: https://a.example}]}}], template: {spec: {source: {chart: a, repoURL: https://b.example}}}"))
+	f.Fuzz(func(t *testing.T, name uint8, text string) { run(t, cfg, names[int(name)%len(names)], text) })
 }

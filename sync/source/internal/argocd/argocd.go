@@ -9,9 +9,10 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
-const group = "argoproj.io"
+// Group is the API group of its types.
+const Group = "argoproj.io"
 
-var applicationType = site.Type{Group: group, Kind: "Application"}
+var applicationType = site.Type{Group: Group, Kind: "Application"}
 
 // Readers has a reader for each of Argo CD's types.
 var Readers = map[site.Type]site.Reader{

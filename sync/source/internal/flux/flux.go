@@ -8,8 +8,10 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
+// The API groups.
 const (
-	sourceGroup   = "source.toolkit.fluxcd.io"
+	HelmGroup     = "helm.toolkit.fluxcd.io"
+	SourceGroup   = "source.toolkit.fluxcd.io"
 	operatorGroup = "fluxcd.controlplane.io"
 )
 
@@ -35,17 +37,17 @@ var Readers = map[site.Type]site.Reader{
 	generatorType:     readGenerator,
 	instanceType:      readInstance,
 
-	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}: readRelease,
-	{Group: sourceGroup, Kind: OCIRepository}:              readOCIRepository,
-	{Group: sourceGroup, Kind: helmChart}:                  readHelmChart,
-	{Group: operatorGroup, Kind: "ResourceSet"}:            readResourceSet,
+	{Group: HelmGroup, Kind: "HelmRelease"}:     readRelease,
+	{Group: SourceGroup, Kind: OCIRepository}:   readOCIRepository,
+	{Group: SourceGroup, Kind: helmChart}:       readHelmChart,
+	{Group: operatorGroup, Kind: "ResourceSet"}: readResourceSet,
 }
 
 // Paths returns the clean paths from the repository's root that an object has applied, if its source is that repository.
 func Paths(o *site.Object) []string {
 	switch o.Type() {
 	case kustomizationType:
-		if o.String("spec", "sourceRef", "kind") == GitRepository || o.String("spec", "sourceRef", "name") == bootstrapName {
+		if o.String("spec", "sourceRef", "kind") == GitRepository || o.String("spec", "sourceRef", "name") == BootstrapName {
 			return []string{fromRoot(o.String("spec", "path"))}
 		}
 	case instanceType:

@@ -14,7 +14,7 @@ type files = sitetest.Files
 var pod = sitetest.Pod
 
 func source(kind, name, spec string) string {
-	return sitetest.Object(sourceGroup+"/v1", kind, name, "spec: {"+spec+"}")
+	return sitetest.Object(SourceGroup+"/v1", kind, name, "spec: {"+spec+"}")
 }
 
 func release(name, spec string) string {

@@ -49,7 +49,7 @@ func externalArtifacts(generator *site.Object) (objects []*site.Object) {
 	for _, item := range artifacts {
 		artifact, _ := item.(map[string]any)
 		spec := map[string]any{"sources": generator.Get("spec", "sources"), "copy": artifact["copy"]}
-		objects = append(objects, generated(generator, site.Type{Group: sourceGroup, Kind: externalArtifact}, map[string]any{"name": artifact["name"]}, spec))
+		objects = append(objects, generated(generator, site.Type{Group: SourceGroup, Kind: externalArtifact}, map[string]any{"name": artifact["name"]}, spec))
 	}
 	return objects
 }

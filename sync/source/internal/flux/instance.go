@@ -30,8 +30,8 @@ func readInstance(s *site.Scope, o *site.Object) error {
 	if sync == nil {
 		return nil
 	}
-	name := cmp.Or(sync.Name, o.Namespace, bootstrapName)
-	source := generated(o, site.Type{Group: sourceGroup, Kind: sync.Kind},
+	name := cmp.Or(sync.Name, o.Namespace, BootstrapName)
+	source := generated(o, site.Type{Group: SourceGroup, Kind: sync.Kind},
 		map[string]any{"name": name, "labels": map[string]any{instanceLabel: cmp.Or(o.Name, "flux")}},
 		map[string]any{"url": sync.URL, "ref": map[string]any{"name": sync.Ref, "tag": sync.Ref}}) // each kind reads its own
 	kustomization := generated(o, kustomizationType,

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// bootstrapName is that of the source which flux bootstrap makes for the site's own repository.
-	bootstrapName = "flux-system"
+	// BootstrapName is that of the source which flux bootstrap makes for the site's own repository.
+	BootstrapName = "flux-system"
 	// instanceLabel is on the source that the operator makes for the same, under any name.
 	instanceLabel = operatorGroup + "/name"
 	// maxSources bounds those that one source is made of.
@@ -34,7 +34,7 @@ func (r SourceRef) In(namespace string) SourceRef {
 
 // Ref returns what it names.
 func (r SourceRef) Ref() site.Ref {
-	return site.Ref{Type: site.Type{Group: sourceGroup, Kind: r.Kind}, Namespace: r.Namespace, Name: r.Name}
+	return site.Ref{Type: site.Type{Group: SourceGroup, Kind: r.Kind}, Namespace: r.Namespace, Name: r.Name}
 }
 
 // Path returns a file or a folder in the source.
@@ -50,7 +50,7 @@ func (r SourceRef) top(s *site.Scope) (tree.Path, error) { return (&resolver{sco
 
 // PathIn is [SourceRef.Path] for a source that another tool's object has inline.
 func PathIn(s *site.Scope, owner *site.Object, kind string, spec map[string]any, name string) (tree.Path, error) {
-	source := generated(owner, site.Type{Group: sourceGroup, Kind: kind}, map[string]any{"name": owner.Name}, spec)
+	source := generated(owner, site.Type{Group: SourceGroup, Kind: kind}, map[string]any{"name": owner.Name}, spec)
 	top, err := (&resolver{scope: s}).files(source)
 	if err != nil {
 		return top, err
@@ -75,7 +75,7 @@ func (r *resolver) named(ref SourceRef) (tree.Path, error) {
 	if r.sources > maxSources {
 		return tree.Path{}, problem.New("", "its source is made of more than %d others, which is the limit", maxSources).Fix("look for one that includes itself")
 	}
-	if ref.Name == bootstrapName && r.hasCheckout() {
+	if ref.Name == BootstrapName && r.hasCheckout() {
 		// It is not waited for, since it is often in no file, and matters only for what it includes.
 		if o, _ := r.scope.FindOptional(ref.Ref()); o == nil {
 			return r.scope.Checkout()
@@ -94,7 +94,7 @@ func (r *resolver) hasCheckout() bool {
 }
 
 func (r *resolver) isCheckout(o *site.Object) bool {
-	bootstraps := o.Name == bootstrapName || o.String("metadata", "labels", instanceLabel) != ""
+	bootstraps := o.Name == BootstrapName || o.String("metadata", "labels", instanceLabel) != ""
 	return bootstraps && r.hasCheckout()
 }
 

@@ -14,6 +14,9 @@ import (
 // archiveURL matches one that helmfile hands to Helm. With an "@" in its path it is go-getter's.
 var archiveURL = regexp.MustCompile(`^https?://[^/]+/[^@?]+(\?|$)`)
 
+// IsArchiveURL reports whether a release's chart is an archive that Helm downloads.
+func IsArchiveURL(chart string) bool { return archiveURL.MatchString(chart) }
+
 // locate reads a chart's name as helmfile does: a URL, a path, or REPOSITORY/NAME.
 func (r *release) locate(name, version string) (site.Chart, error) {
 	alias, inRepository, _ := strings.Cut(name, "/")

@@ -77,6 +77,13 @@ func IsText(text []byte) bool {
 	return installs(known) && others == 0 && (len(known) > 1 || known[0] == "helmfiles" || chartKey.Match(text))
 }
 
+// MayBeBase reports whether text has only helmfile's keys, and one of those that lead to charts.
+func MayBeBase(text []byte) bool {
+	known, others := keysOf(text)
+	leads := func(key string) bool { return key == "repositories" || key == "templates" || key == "helmDefaults" }
+	return others == 0 && slices.ContainsFunc(known, leads)
+}
+
 // keysOf returns the top-level keys that are helmfile's, and counts the others. text need not be valid.
 func keysOf(text []byte) (known []string, others int) {
 	for _, match := range topKey.FindAllSubmatch(text, -1) {

@@ -78,7 +78,7 @@ func (m *masker) replace(action string, rest []byte) {
 	switch keyword := silent.FindStringSubmatch(pipeline); {
 	case keyword != nil:
 		m.branch(keyword[1], pipeline)
-	case m.isAlone(rest):
+	case isAlone(m.out, rest):
 		m.hidesKeys = true
 	default:
 		c := m.context
@@ -89,9 +89,9 @@ func (m *masker) replace(action string, rest []byte) {
 }
 
 // isAlone reports whether no text is on the line before an action or after it.
-func (m *masker) isAlone(rest []byte) bool {
-	before := bytes.TrimRight(m.out, " \t")
-	after := bytes.TrimLeft(rest, " \t")
+func isAlone(out, rest []byte) bool {
+	before := bytes.TrimRight(out, " \t\uFEFF")
+	after := bytes.TrimLeft(rest, " \t\r")
 	begins := len(before) == 0 || before[len(before)-1] == '\n'
 	return begins && (len(after) == 0 || after[0] == '\n' || bytes.HasPrefix(after, []byte("{{")))
 }

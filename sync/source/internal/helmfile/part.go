@@ -76,7 +76,7 @@ func (h *helmfile) parse(p part) []*yaml.Node {
 	return documents
 }
 
-// withoutValues blanks what is under each indented "values:". Branches that are no YAML together are mostly there.
+// withoutValues puts spaces for what is under each indented "values:". Branches that are no YAML together are mostly there.
 func withoutValues(text []byte) (kept []byte) {
 	var column int // of the key whose lines are being blanked, or 0
 	for line := range bytes.Lines(text) {
@@ -85,7 +85,7 @@ func withoutValues(text []byte) (kept []byte) {
 		isInside := indent > column || indent == column && bytes.HasPrefix(content, []byte("-"))
 		content = bytes.TrimSpace(content)
 		if len(content) == 0 || content[0] == '#' || column > 0 && isInside {
-			kept = append(kept, '\n')
+			kept = append(kept, filled(string(line), ' ')...)
 			continue
 		}
 		column = 0

@@ -32,7 +32,7 @@ func (w *walker) follow(link tree.Path, owner *unit) (target tree.Path, isFolder
 		return target, info.IsDir()
 	}
 	// Its owner reports it if it needs it, and so does the reading of a known file.
-	if owner == nil && !hasKnownExtension(link) && !errors.Is(err, fs.ErrNotExist) {
+	if owner == nil && !HasKnownExtension(link.Name) && !errors.Is(err, fs.ErrNotExist) {
 		err = problem.New("", "it is a symbolic link that leads out of the source's root or cannot be followed, so it is not searched").
 			Fix("add the folder that it leads to under sources, or the link to skip")
 		w.unfollowed = append(w.unfollowed, unreadable{path: link, err: err})

@@ -38,8 +38,9 @@ type walker struct {
 	above []tree.Path
 }
 
-func hasKnownExtension(file tree.Path) bool {
-	return slices.Contains(extensions, strings.ToLower(path.Ext(file.Name)))
+// HasKnownExtension reports whether a file of this name is looked into.
+func HasKnownExtension(name string) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(name)))
 }
 
 func (w *walker) start(start tree.Path) {
@@ -107,7 +108,7 @@ func (w *walker) entry(p, realPath tree.Path, entry fs.DirEntry, owner *unit) {
 		realPath, isFolder = w.follow(p, owner)
 	}
 	switch {
-	case !isFolder && !hasKnownExtension(p):
+	case !isFolder && !HasKnownExtension(p.Name):
 	case w.scope.Skips(p):
 		if owner == nil {
 			w.units = append(w.units, &unit{kind: skippedUnit, path: p, real: realPath})

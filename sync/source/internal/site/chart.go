@@ -69,6 +69,8 @@ func (s *Scope) DownloadChart(at Origin, url string) (Chart, error) {
 type Release struct {
 	// Chart has the position and the source's template. Its values and the like are in Rendering.
 	Chart config.Chart
+	// Derived says how the chart's repository was worked out, if the source names it by a URL at Atoll.
+	Derived mirror.Derivation
 	// Version is as the source spells it.
 	Version string
 	// Tag, if set, is a registry's tag that is no version.
@@ -143,7 +145,8 @@ func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 	if err != nil {
 		return err
 	}
-	r.Chart, err = r.Chart.Named(mirror.AsConfigured(cfg, repo), chart.Name)
+	repo, r.Derived = mirror.Upstream(cfg, repo)
+	r.Chart, err = r.Chart.Named(repo, chart.Name)
 	if err != nil {
 		return err
 	}

@@ -142,7 +142,8 @@ func (s *Scope) Artifact(at Origin, artifact Artifact) (tree.Path, error) {
 		return tree.Path{}, err
 	}
 	return s.fetch(at, fmt.Sprint(artifact, at.Host), "the artifact", "oci://"+image.Ref.String(), func() (fs.FS, error) {
-		return s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
+		files, err := s.site.remote.Artifact(s.Context(), image, artifact.MediaType, at.Host)
+		return files, mirror.ExplainAddress(s.site.cfg, image.Ref.Host, image.Ref.Path, err)
 	})
 }
 
@@ -153,6 +154,7 @@ func (s *Scope) AddArtifact(at Origin, artifact Artifact) error {
 }
 
 func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) {
+	artifact.URL = s.upstreamOf(artifact.URL)
 	image, err := artifact.image()
 	if err != nil {
 		return image, err
@@ -162,6 +164,15 @@ func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) 
 		s.site.Artifacts = append(s.site.Artifacts, NamedImage{Image: image, NamedBy: at.Host})
 	}
 	return image, nil
+}
+
+// upstreamOf returns the URL that one at Atoll stands for, and any other as it is.
+func (s *Scope) upstreamOf(url string) string {
+	repo, _ := naming.ParseChartRepo(url) // what is no URL is not at Atoll
+	if upstream, ok := s.site.cfg.Names().LocalRepo(repo); ok {
+		return upstream.String()
+	}
+	return url
 }
 
 func (a Artifact) image() (image config.Image, err error) {

@@ -1,0 +1,100 @@
+package rewrite
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/yamledit"
+	"github.com/atoll/atoll/sync/source/internal/site"
+)
+
+// maxFileSize is far past any file of a tool that people write by hand.
+const maxFileSize = 8 << 20
+
+var (
+	errTooLarge  = fmt.Errorf("it is not a regular file of at most %d MiB", maxFileSize>>20)
+	errEncrypted = errors.New("SOPS has encrypted this file, and an edit would break its MAC; change the URL with sops edit")
+	errOutside   = errors.New("this file is a link to one outside the folder, so it stays; run atoll rewrite on the folder that holds it")
+)
+
+// file is one on the disk, however many links lead to it.
+type file struct {
+	// text is nil until it is parsed.
+	*text
+	name, real string
+	data       []byte
+	// decoded is data as the readers of sources see it.
+	decoded []byte
+	// locked says why it must not be written, or is nil.
+	locked error
+}
+
+// open returns the file with a name under the folder.
+func (p *planner) open(name string) (*file, error) {
+	real, err := filepath.EvalSymlinks(filepath.Join(p.dir, name))
+	if err != nil {
+		return nil, err
+	}
+	if f, ok := p.files[real]; ok {
+		return f, nil
+	}
+	f := &file{name: name, real: real}
+	f.data, err = readFile(real)
+	if err != nil {
+		return nil, err
+	}
+	f.decoded, _ = config.DecodeText(name, bytes.NewReader(f.data)) // what is no text does not parse
+	switch inside, ok := strings.CutPrefix(real, strings.TrimSuffix(p.dir, "/")+"/"); {
+	case !ok:
+		f.locked = errOutside
+	case site.IsEncrypted(f.decoded):
+		f.locked = errEncrypted
+	default:
+		f.name = inside
+	}
+	p.files[real] = f
+	return f, nil
+}
+
+func readFile(name string) ([]byte, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return nil, errTooLarge
+	}
+	return os.ReadFile(name)
+}
+
+// forget frees a file that is no tool's, unless something else has read it.
+func (p *planner) forget(f *file) {
+	if f.text == nil {
+		delete(p.files, f.real)
+	}
+}
+
+// parse reads the file with the first of masks that makes YAML of it.
+func (f *file) parse(masks ...yamledit.Mask) (err error) {
+	if f.text == nil {
+		f.text, err = parseText(f, f.data, masks)
+	}
+	return err
+}
+
+func (p *planner) edit(f *file) {
+	if f.text == nil {
+		return
+	}
+	content, err := f.rewritten()
+	if err != nil {
+		p.leave(f.name, err)
+	} else if content != nil {
+		p.Edits = append(p.Edits, yamledit.Edit{Path: f.name, Content: content})
+	}
+}

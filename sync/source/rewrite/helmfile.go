@@ -1,0 +1,137 @@
+package rewrite
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/atoll/atoll/config/yamledit"
+	"github.com/atoll/atoll/sync/source/internal/helmfile"
+)
+
+const helmfileNeedsHTTP = "Helm asks a registry over HTTPS, and Atoll's address is plain HTTP; add plainHttp: true here or to helmDefaults, or use an https address"
+
+// versionSuffix matches the :VERSION and the @DIGEST that a chart's URL may end in.
+var versionSuffix = regexp.MustCompile(`^(oci://[^/]+/[^:@]*)([:@][^/]*)$`)
+
+func (p *planner) addHelmfile(f *file) error {
+	masks := []yamledit.Mask{yamledit.Unmasked, helmfile.Blank, helmfile.BlankValues}
+	if strings.HasSuffix(f.name, ".gotmpl") {
+		masks = masks[1:]
+	}
+	p.Read++
+	if err := f.parse(masks...); err != nil {
+		return err
+	}
+	p.helmfiles = append(p.helmfiles, f.text)
+	return nil
+}
+
+// helmfileState is one of the helmfiles, with what applies to it.
+type helmfileState struct {
+	repositories, releases, defaults []value
+}
+
+func stateOf(t *text) (s helmfileState) {
+	for _, document := range t.documents() {
+		for _, list := range document.each("repositories") {
+			s.repositories = append(s.repositories, list.items()...)
+		}
+		for _, list := range document.each("releases") {
+			s.releases = append(s.releases, list.items()...)
+		}
+		for _, template := range document.get("templates").pairs() {
+			s.releases = append(s.releases, value{t, template.Value})
+		}
+		s.defaults = append(s.defaults, document.each("helmDefaults")...)
+	}
+	return s
+}
+
+// turnsOn reports whether an entry turns on a switch, or leaves it to defaults that do.
+func (s helmfileState) turnsOn(entry value, key string) bool {
+	if own := entry.get(key); own.exists() {
+		return own.isOn()
+	}
+	return slices.ContainsFunc(s.defaults, func(defaults value) bool { return defaults.get(key).isOn() })
+}
+
+func (s helmfileState) pins(release value) bool {
+	hasDigest := strings.Contains(release.get("chart").String()+release.get("version").String(), "@sha256:")
+	return hasDigest || s.turnsOn(release, "verify") || release.get("verifyTemplate").exists()
+}
+
+// readHelmfiles takes a file with no releases for a base of all the others, and a repository's name to mean the same in all.
+func (p *planner) readHelmfiles() {
+	var states []helmfileState
+	var shared []value
+	for _, t := range p.helmfiles {
+		s := stateOf(t)
+		states = append(states, s)
+		if len(s.releases) == 0 {
+			shared = append(shared, s.defaults...)
+		}
+	}
+	pinned := map[string]bool{}
+	for i := range states {
+		s := &states[i]
+		s.defaults = append(s.defaults, shared...)
+		for _, release := range s.releases {
+			for _, chart := range release.each("chart") {
+				alias, _, _ := strings.Cut(chart.String(), "/")
+				pinned[alias] = pinned[alias] || s.pins(release)
+			}
+			p.readRelease(*s, release)
+		}
+	}
+	for _, s := range states {
+		for _, repository := range s.repositories {
+			p.readRepository(s, repository, pinned[repository.get("name").String()])
+		}
+	}
+}
+
+func (p *planner) readRelease(s helmfileState, release value) {
+	charts := release.each("chart")
+	for _, dependency := range release.get("dependencies").items() {
+		charts = append(charts, dependency.get("chart"))
+	}
+	for _, chart := range charts {
+		switch {
+		case helmfile.IsArchiveURL(chart.String()):
+			p.add(chart, toFile)
+		case strings.HasPrefix(chart.String(), ociScheme):
+			l := p.add(chart, toCharts)
+			if match := versionSuffix.FindStringSubmatch(l.url); match != nil {
+				l.url = match[1]
+				l.suffix = match[2] + l.suffix
+			}
+			l.pinned = s.pins(release)
+			p.judgeHelmfile(l, s, release)
+		}
+	}
+}
+
+func (p *planner) readRepository(s helmfileState, repository value, pinned bool) {
+	kind := toCharts
+	if repository.get("oci").isOn() {
+		kind = toRegistry
+	}
+	for _, url := range repository.each("url") {
+		if strings.HasPrefix(url.String(), "git+") { // the helm-git plugin's
+			p.add(url, toGit)
+			continue
+		}
+		l := p.add(url, kind)
+		l.pinned = pinned || repository.get("verify").isOn()
+		l.noteSettings(repository, "password", "registryConfig", "caFile", "certFile", "managed")
+		l.remedy = "put Atoll's own login and CA here, or none"
+		p.judgeHelmfile(l, s, repository)
+	}
+}
+
+func (p *planner) judgeHelmfile(l *link, s helmfileState, entry value) {
+	if p.needsPlainHTTP(l) && !s.turnsOn(entry, "plainHttp") {
+		l.needs = append(l.needs, helmfileNeedsHTTP)
+	}
+}

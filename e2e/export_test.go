@@ -113,7 +113,7 @@ func TestExportHoldsTheSelectionWithAllThatBelongsToIt(t *testing.T) {
 	sbom := up.Push("app", "", upstream.Referrer(app.Children[0], "application/spdx+json", "sbom"))
 	attestation := up.Push("app", "", upstream.Referrer(sbom, "application/x.attestation", "signed"))
 	tool := up.Push("tool", "", upstream.Image{Seed: "tool"}.Index("linux/amd64", "linux/arm64"))
-	up.Push("carvel", "1", carvelBundle(byDigest("registry.example/tool", tool)))
+	up.Push("carvel", "1", upstream.CarvelBundle(tool.In("registry.example/tool")))
 	up.Push("unselected", "1", seeded("unselected"))
 	config := func(more string) []string {
 		return []string{`charts: [{repo: "https://charts.example/stable?token=hush", name: shop, images: none}]`,

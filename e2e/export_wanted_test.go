@@ -75,7 +75,7 @@ func TestMissesAreFetchedCompleteAndOnlyWithinOnDemand(t *testing.T) {
 	signature := up.Push("open/app", app.ReferrersTag()+".sig", seeded("signature"))
 	web := up.Push("open/web", "1", seeded("web"))
 	pushSeeded(up, "selected:1", "closed:1")
-	up.Push("open/carvel", "1", carvelBundle(byDigest("private.example/secret", secret)))
+	up.Push("open/carvel", "1", upstream.CarvelBundle(secret.In("private.example/secret")))
 	up.PushChart("library", upstream.Chart{Name: "db", Version: "1.2.0"}.Archive())
 	up.PushChart("open", upstream.Chart{Name: "newest", Version: "3.0.0"}.Archive())
 	for _, chart := range []upstream.Chart{
@@ -98,7 +98,7 @@ func TestMissesAreFetchedCompleteAndOnlyWithinOnDemand(t *testing.T) {
 		"manifest private.example/secret:1":         "refused: it is outside onDemand",
 		"index charts.example/other":                "refused: an index does not say which chart",
 		"manifest registry.example/open/typo:1":     "failed: not found upstream",
-		"manifest registry.example/open/carvel:1":   "failed: listed image " + byDigest("private.example/secret", secret) + ": not in the store (and 1 more), and outside onDemand",
+		"manifest registry.example/open/carvel:1":   "failed: listed image " + secret.In("private.example/secret") + ": not in the store (and 1 more), and outside onDemand",
 		"manifest charts.example/stable/sly:1.0.0":  "failed: image private.example/secret:1",
 		"manifest charts.example/stable/nosy:1.0.0": "failed: dependency vault 1.0.0",
 	}

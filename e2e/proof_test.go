@@ -211,7 +211,7 @@ func TestADamagedLayerFailsVerifyAndIsMended(t *testing.T) {
 func TestRetentionSparesAConfiguredCarvelBundle(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)
-	up.Push("package", "1", carvelBundle(byDigest("registry.example/app", up.Push("app", "1", seeded("app")))))
+	up.Push("package", "1", upstream.CarvelBundle(up.Push("app", "1", seeded("app")).In("registry.example/app")))
 	a := New(t, "images: [registry.example/package:1]", "gc: {grace: 1s, unusedFor: 1s}", standIns(up))
 	a.Run("sync")
 	backdate(t, a)

@@ -20,6 +20,9 @@ import (
 // Remote is the upstream repository of a name, with the one that imageSources has for what
 // that lacks. Its methods are those of [upstream.Repository].
 type Remote struct {
+	// Name is that of its repository at Atoll.
+	Name string
+
 	own *upstream.Repository
 	// source is nil if the config has none.
 	source     *upstream.Repository
@@ -31,7 +34,7 @@ type Remote struct {
 
 // Remote returns the upstream repository of an image.
 func (u *Upstreams) Remote(image naming.Image, via upstream.Via) *Remote {
-	r := &Remote{own: u.pool.Repository(image.Host, image.Path, via), moved: &atomic.Bool{}}
+	r := &Remote{Name: image.Name(), own: u.pool.Repository(image.Host, image.Path, via), moved: &atomic.Bool{}}
 	source, ok := u.cfg.ImageSource(image)
 	if !ok {
 		return r

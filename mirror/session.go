@@ -69,6 +69,8 @@ type Session struct {
 	Calls *upstream.Calls
 	// Yields leaves an image's tag alone if something else moves it during the download, which then has later news.
 	Yields bool
+	// Background means that no client is waiting, so that those who are go first.
+	Background bool
 
 	mode   Mode
 	access upstream.Access
@@ -114,7 +116,8 @@ func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo strin
 func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.Origin, allows func(string) bool) *Session {
 	return &Session{
 		Upstreams: u, Calls: &upstream.Calls{}, mode: mode, access: access, origin: origin, allows: allows,
-		working: parallel.NewLimit[string](parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
+		Background: origin == store.Synced,
+		working:    parallel.NewLimit[string](parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
 	}
 }
 
@@ -143,7 +146,7 @@ func (s *Session) Filter() graph.Filter {
 }
 
 func (s *Session) via(namedBy string) upstream.Via {
-	return upstream.Via{Access: s.access, NamedBy: namedBy, Calls: s.Calls, Background: s.origin == store.Synced}
+	return upstream.Via{Access: s.access, NamedBy: namedBy, Calls: s.Calls, Background: s.Background}
 }
 
 func (s *Session) registry(image naming.Image, namedBy string) *Registry {

@@ -15,8 +15,8 @@ import (
 )
 
 // Verify reports what the store lacks: of all that the config selects, what was imported and
-// the charts that were pushed or pulled through, or of the chart or source that target names.
-// It opens no connection.
+// the charts that were pushed or pulled through and the Carvel bundles that were pulled through, or of
+// the chart or source that target names. It opens no connection.
 func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, error) {
 	notes := report.NewCollector(nil)
 	m.Store().Reread()
@@ -57,7 +57,11 @@ func rootsOf(ctx context.Context, planner *selection.Planner, target Target) (*s
 			return nil, nil, err
 		}
 		roots, err := planner.All(ctx, sel)
-		return sel, roots, err
+		if err != nil {
+			return nil, nil, err
+		}
+		bundles, err := planner.PulledCarvelBundles(ctx)
+		return sel, append(roots, bundles...), err
 	}
 	sel, err := target.selection(ctx, planner)
 	if err != nil {

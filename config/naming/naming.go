@@ -34,7 +34,7 @@ var (
 	separatorPattern = regexp.MustCompile(`^(\.|_|__|-+)$`)
 	tagPattern       = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
 
-	subjectPattern = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.[a-z]+)?$`)
+	subjectPattern = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.[a-z]+|\.image-locations\.imgpkg)?$`)
 
 	punctuation = regexp.MustCompile(`[^a-z0-9]+`)
 	portSuffix  = regexp.MustCompile(`_([0-9]{1,5})$`)
@@ -120,7 +120,7 @@ func ValidTag(tag string) bool { return tagPattern.MatchString(tag) }
 func IsDigest(reference string) bool { return strings.Contains(reference, ":") }
 
 // SubjectOf returns the digest that a tag ties a signature or another referrer to, as
-// cosign's do, and those in registries with no referrers API. For any other tag it is "".
+// cosign's and imgpkg's do, and those in registries with no referrers API. For any other tag it is "".
 func SubjectOf(tag string) digest.Digest {
 	if match := subjectPattern.FindStringSubmatch(tag); match != nil {
 		return digest.NewDigestFromEncoded(digest.SHA256, match[1])

@@ -35,6 +35,7 @@ const (
 // completions is the background work under way.
 type completions struct {
 	working *parallel.Limit[string] // by host
+	bundles *parallel.Limit[string] // Carvel's, by host
 
 	// done spares each pull of a complete image a look at all its blobs. An entry holds only
 	// while the store's count of losses is the same.
@@ -46,6 +47,7 @@ type completions struct {
 
 func (c *completions) init() {
 	c.working = parallel.NewLimit[string](parallelCompletions * parallelCompletionBlobs)
+	c.bundles = parallel.NewLimit[string](parallelCarvelBundles)
 	c.running = map[storedTag]bool{}
 	c.done, _ = lru.New[part, uint64](rememberedParts) // fails only for a size below 1
 }
@@ -75,8 +77,8 @@ func (p *Cache) inBackground(key storedTag, work func(context.Context)) {
 	}
 }
 
-// complete fetches the rest of a stored manifest: an image's blobs, or an index's
-// manifests and configs.
+// complete fetches the rest of a stored manifest: an image's blobs, an index's
+// manifests and configs, or a Carvel bundle's images.
 func (p *Cache) complete(g grant, manifest digest.Digest) {
 	key, losses := part{g.repo, manifest}, p.store.Losses()
 	if then, ok := p.completions.done.Get(key); ok && then == losses {
@@ -88,6 +90,9 @@ func (p *Cache) complete(g grant, manifest digest.Digest) {
 			_, err := p.store.Manifests.Get(ctx, g.repo, manifest)
 			if err == nil {
 				err = p.fill(ctx, g, manifest, nil)
+			}
+			if err == nil {
+				err = p.fillListed(ctx, g, manifest)
 			}
 			if err != nil && !upstream.Temporary(err) {
 				err = backoff.Permanent(err)
@@ -106,7 +111,7 @@ func (p *Cache) complete(g grant, manifest digest.Digest) {
 func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms []ocispec.Platform) error {
 	held := p.store.Holder()
 	defer held.Release()
-	c := completion{StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo}, cache: p, grant: g, blobs: semaphore.NewWeighted(parallelCompletionBlobs)}
+	c := p.completion(g, semaphore.NewWeighted(parallelCompletionBlobs))
 	filter := graph.Filter{Platforms: platforms, ForClient: true, Only: []graph.Kind{graph.Child}, Hold: held.Hold}
 	filter.OtherPlatform = c.deferIfScarce
 	parts, root, err := walk(ctx, g.repo, graph.Found{Repository: c, Digest: top}, filter)
@@ -123,6 +128,10 @@ type completion struct {
 	cache *Cache
 	grant grant
 	blobs *semaphore.Weighted
+}
+
+func (p *Cache) completion(g grant, blobs *semaphore.Weighted) completion {
+	return completion{StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo}, cache: p, grant: g, blobs: blobs}
 }
 
 func (c completion) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
@@ -176,54 +185,3 @@ func (c completion) PutBlob(ctx context.Context, _ *graph.Node, blob ocispec.Des
 
 // Commit has nothing to do, since each manifest was served as it came.
 func (completion) Commit(context.Context, *graph.Node) error { return nil }
-
-// follow moves a tag to next, once that is complete for each platform that the old image is complete for.
-func (p *Cache) follow(g grant, old storedTag, next *store.Manifest) {
-	p.inBackground(storedTag{part{g.repo, next.Digest}, old.tag}, func(ctx context.Context) {
-		err := p.moveTag(ctx, g, old, next)
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		if !errors.Is(err, store.ErrReserve) { // or clients can still have the new one streamed
-			p.checks.Put(old, "", errIncomplete)
-		}
-		p.log.Warn("a moved tag keeps its old image", "repository", g.repo, "tag", old.tag, "error", err)
-	})
-}
-
-var errIncomplete = errors.New("the tag's new image is not complete")
-
-func (p *Cache) moveTag(ctx context.Context, g grant, old storedTag, next *store.Manifest) error {
-	_, platforms, err := p.storedImages(ctx, old.part)
-	if err != nil {
-		return err
-	}
-	if err := p.fill(ctx, g, next.Digest, platforms); err != nil {
-		return err
-	}
-	p.checks.Put(storedTag{part{g.repo, next.Digest}, old.tag}, next.Digest, nil)
-	defer p.checks.Forget(old)
-	return p.commit(ctx, g.repo, next, store.Tag{Name: old.tag, Rule: store.IfAt, From: old.digest}) // a sync may have set it meanwhile
-}
-
-// storedImages returns the images under a stored manifest, and the platforms of those that are complete.
-func (p *Cache) storedImages(ctx context.Context, top part) (images []graph.Part, complete []ocispec.Platform, err error) {
-	root := &graph.Root{Edge: graph.Edge{Repo: top.repo, Digest: top.digest}}
-	g, err := graph.Walk(ctx, graph.Stored(p.store), []*graph.Root{root}, graph.Only(graph.Child))
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := cmp.Or(root.To.Err, g.Check(ctx, graph.Served(p.store))); err != nil {
-		return nil, nil, err
-	}
-	images = root.To.Images()
-	if platform := root.To.ReadPlatform(ctx); platform != nil {
-		images = []graph.Part{{Node: root.To, Platform: platform}}
-	}
-	for _, image := range images {
-		if image.Complete() {
-			complete = append(complete, *image.Platform)
-		}
-	}
-	return images, complete, nil
-}

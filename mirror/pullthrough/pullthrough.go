@@ -68,6 +68,7 @@ type Cache struct {
 	referrers *flight.Memo[part, []digest.Digest]
 	tagLists  *flight.Memo[string, []string]
 	indexes   *flight.Memo[classicRepo, classicIndex]
+	listed    *flight.Memo[part, struct{}] // Carvel bundles whose images are on their way, or cannot be had
 
 	unstoredTags   *flight.Memo[reference, digest.Digest]
 	unstoredCharts *lru.Cache[part, *store.Chart]
@@ -109,6 +110,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
+		listed:       flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lastingFailure(cfg.TagTTL)),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
 	p.chartRepos, _ = lru.New[string, bool](rememberedGrants)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/distribution/distribution/v3/manifest/schema2"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -112,6 +113,26 @@ func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (n
 		}
 	}
 	return next
+}
+
+// besideInstead returns the copy beside a Carvel bundle, if e leads to a listed image that never had its own
+// name here, or else nil. Only a sync gives it both, and imgpkg needs no more than that copy.
+func (g *Graph) besideInstead(ctx context.Context, e *Edge) *Node {
+	if e.Kind != CarvelImage || e.Repo == e.From.Repo || e.From.Record.Origin == store.Synced {
+		return nil
+	}
+	if !errors.Is(e.To.Err, store.ErrNotFound) || !e.To.Record.Stored.IsZero() { // one that was lost has left its record behind
+		return nil
+	}
+	if _, err := e.From.Source.Manifest(ctx, e.Digest); err != nil {
+		return nil
+	}
+	return g.node(ctx, e.From.Repo, Found{Repository: e.From.Source, Digest: e.Digest}, 0, &imageLoad{})
+}
+
+// ListsImages reports whether the walk has found n, which may be nil, to be a Carvel bundle with images.
+func (n *Node) ListsImages() bool {
+	return n != nil && slices.ContainsFunc(n.ownEdges(), func(e *Edge) bool { return e.Kind == CarvelImage })
 }
 
 func readCarvelList(ctx context.Context, n *Node) ([]naming.Image, error) {

@@ -51,6 +51,9 @@ func (g Gap) Lacking() bool {
 	return g.Severity != Excused && (errors.Is(g.Err, g.Root.Unknown) || len(g.Path) > 0 && !g.Path[0].Kind.Part())
 }
 
+// Fetchable reports whether the gap is [Gap.Lacking], and a fetch could close it. None can get a foreign layer.
+func (g Gap) Fetchable() bool { return g.Lacking() && problem.KindOf(g.Err) != problem.ForeignLayer }
+
 // Missing checks the blobs, and returns the gaps of every root.
 func (g *Graph) Missing(ctx context.Context, check BlobCheck) ([]Gap, error) {
 	if err := g.Check(ctx, check); err != nil {

@@ -133,6 +133,24 @@ func Tops(ctx context.Context, s *store.Store, repo string) ([]*Root, error) {
 	return TopsAmong(ctx, s, repo, revisions)
 }
 
+// EachTop visits the [Tops] of one repository after another.
+func EachTop(ctx context.Context, s *store.Store, visit func([]*Root) error) error {
+	repos, err := s.Catalog.Repositories(ctx)
+	if err != nil {
+		return err
+	}
+	for _, repo := range repos {
+		tops, err := Tops(ctx, s, repo)
+		if err == nil {
+			err = visit(tops)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", repo, err)
+		}
+	}
+	return nil
+}
+
 // TopsAmong is [Tops] that looks only among revisions for those with no tag.
 func TopsAmong(ctx context.Context, s *store.Store, repo string, revisions []digest.Digest) ([]*Root, error) {
 	contents, err := s.Contents(ctx, repo)

@@ -114,6 +114,7 @@ func (g *Graph) follow(ctx context.Context, s step) []step {
 		return nil
 	}
 	e.To = g.node(ctx, e.Repo, *s.found, 0, &imageLoad{ofRoot: e.Kind == ""})
+	e.To = cmp.Or(g.besideInstead(ctx, e), e.To)
 	if e.To.Err != nil {
 		return nil
 	}

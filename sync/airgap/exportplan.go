@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -81,6 +80,9 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 	if err != nil {
 		return nil, err
 	}
+	for _, root := range g.Roots {
+		leaveOutIfLacking(root)
+	}
 	plan := &exportPlan{archives: e.archives, graph: g, nodes: map[*graph.Node]bool{}}
 	if err := graph.Copy(ctx, g, plan); err != nil {
 		return nil, err
@@ -125,7 +127,7 @@ func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *sel
 		return nil, err
 	}
 	roots = append(roots, unselected...)
-	return roots, eachTop(ctx, e.archives.Store(), func(tops []*graph.Root) error {
+	return roots, graph.EachTop(ctx, e.archives.Store(), func(tops []*graph.Root) error {
 		for _, top := range tops {
 			top.Recorded = true
 			top.Incidental = true
@@ -133,24 +135,6 @@ func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *sel
 		roots = append(roots, tops...)
 		return nil
 	})
-}
-
-// eachTop visits the tops of one repository after another.
-func eachTop(ctx context.Context, s *store.Store, visit func([]*graph.Root) error) error {
-	repos, err := s.Catalog.Repositories(ctx)
-	if err != nil {
-		return err
-	}
-	for _, repo := range repos {
-		tops, err := graph.Tops(ctx, s, repo)
-		if err == nil {
-			err = visit(tops)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", repo, err)
-		}
-	}
-	return nil
 }
 
 // judge reports the gaps of a root.
@@ -164,6 +148,10 @@ func (e *export) judge(root *graph.Root) {
 		} else if n != nil && n.FileURL() != "" {
 			root.Subject = report.FileSubject(n.FileURL())
 		}
+	}
+	if errors.Is(root.Err, errLacksListed) {
+		e.Warn(root.Subject, problem.Of(root.Err))
+		return
 	}
 	if top && n != nil && n.Record.Origin == store.PulledThrough && errors.Is(root.Fault(), store.ErrNotFound) {
 		e.Warn(root.Subject, problem.New("", "it is left out, since no client has pulled all of it").Fix("pull it, or add it to images"))
@@ -217,7 +205,7 @@ func completePlatforms(images []graph.Part) (names []string) {
 func (e *export) tellLeftOut(ctx context.Context, g *graph.Graph) error {
 	s := e.archives.Store()
 	leftOut := map[store.Origin][]string{}
-	err := eachTop(ctx, s, func(tops []*graph.Root) error {
+	err := graph.EachTop(ctx, s, func(tops []*graph.Root) error {
 		walked, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Only())
 		for _, n := range walked.Nodes() {
 			if g.Node(n.Ref) == nil && !n.Attachment() {

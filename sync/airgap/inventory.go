@@ -33,7 +33,7 @@ func TakeInventory(ctx context.Context, s *store.Store, misses []Miss) (Inventor
 	began := time.Now()
 	inv := inventory.New()
 	s.Reread()
-	err := eachTop(ctx, s, func(tops []*graph.Root) error {
+	err := graph.EachTop(ctx, s, func(tops []*graph.Root) error {
 		g, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Only(graph.Child))
 		if err = cmp.Or(err, g.Check(ctx, graph.Served(s))); err != nil {
 			return err

@@ -65,6 +65,10 @@ func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Op
 	if dropped.After(start) {
 		g.Dropped = dropped
 	}
+	pulls, err = asCarvelBundles(ctx, m.Archives, pulls)
+	if err != nil {
+		return nil, err
+	}
 	pulls = slices.DeleteFunc(pulls, func(pull store.NamedPull) bool { return pull.Time.Before(start) })
 	if m.Config().Offline {
 		err = g.offline(ctx, pulls, slices.DeleteFunc(misses, func(miss airgap.Miss) bool { return miss.Asked.Before(start) }))

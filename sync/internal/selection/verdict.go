@@ -43,6 +43,8 @@ func Explain(gap graph.Gap) *problem.Error {
 		return p
 	case root.By == ByImport && naming.FileTag(root.Tag) && gap.Lacking():
 		return p.Fix("list the file under files where it is synced, and export and import again")
+	case root.Unselected && gap.Lacking() && root.To.ListsImages():
+		return p.Fix(CarvelRemedy)
 	case (root.Unselected || root.By == ByImport) && !root.Recorded && !root.Incidental && gap.Lacking():
 		return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; add the chart to charts where it is synced, with its values, or import what it needs", "; "))
 	case root.By == ByImport && store.Lost(p) && p.Remedy == "" && ofImage && gap.Path[0].Image.Digest == "":

@@ -1,0 +1,51 @@
+package selection
+
+import (
+	"context"
+	"slices"
+
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// CarvelRemedy is for a Carvel bundle that nothing selects, and that lacks an image.
+const CarvelRemedy = "add the Carvel bundle to images, or pull it again once onDemand covers its images"
+
+// PulledCarvelBundles returns an unselected root for each Carvel bundle that was pulled through,
+// and that no other lists.
+func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error) {
+	var bundles []*graph.Root
+	listed := map[store.Ref]bool{}
+	err := graph.EachTop(ctx, p.Store(), func(tops []*graph.Root) error {
+		pulled := slices.DeleteFunc(tops, func(top *graph.Root) bool { return !p.wasPulledThrough(ctx, top) })
+		g, err := graph.Walk(ctx, graph.Stored(p.Store()), pulled, p.CarvelFilter())
+		if err != nil {
+			return err
+		}
+		for n, edges := range g.Dependents() {
+			listed[n.Ref] = listed[n.Ref] || slices.ContainsFunc(edges, func(e *graph.Edge) bool { return e.Kind == graph.CarvelImage })
+		}
+		bundles = append(bundles, slices.DeleteFunc(pulled, func(top *graph.Root) bool { return !top.To.ListsImages() })...)
+		return nil
+	})
+	var roots []*graph.Root
+	names := p.Config().Names()
+	for _, top := range bundles {
+		if top.Tag != "" || !listed[top.To.Ref] {
+			root := ImageRoot(names, names.Image(top.Repo, top.Tag, top.Digest), byOrigin[store.PulledThrough])
+			root.Unselected = true
+			roots = append(roots, root)
+		}
+	}
+	return roots, err
+}
+
+// wasPulledThrough is false for what cannot be read, of which atoll check tells.
+func (p *Planner) wasPulledThrough(ctx context.Context, top *graph.Root) bool {
+	found, err := graph.Stored(p.Store()).Resolve(ctx, &top.Edge)
+	if err != nil {
+		return false
+	}
+	record, err := found.Repository.Record(ctx, found.Digest)
+	return err == nil && record.Origin == store.PulledThrough
+}

@@ -52,8 +52,8 @@ func targetCommand(target setup.Target) *cli.Command {
 	if target.Name == "argocd" {
 		description += "\nArgo CD's own resources get patches, each with a command that applies it and one that undoes it." + examples(
 			"atoll setup argocd | kubectl apply --server-side --field-manager atoll -f -",
-			"atoll setup argocd --sidecar my-plugin --sidecar argocd-repo-server --dir argocd")
-		flags = append(flags, &cli.StringSliceFlag{Name: "sidecar", Usage: "give a patch that makes the repo server's `CONTAINER`, such as a plugin's, trust the CA"})
+			"atoll setup argocd --sidecar my-plugin --no-proxy git.corp --dir argocd")
+		flags = append(flags, &cli.StringSliceFlag{Name: "sidecar", Usage: "give patches for the repo server's `CONTAINER` too, such as a plugin's"})
 	}
 	return &cli.Command{
 		Name:        target.Name,

@@ -1,56 +1,112 @@
 package setup
 
 import (
+	"net/url"
 	"strconv"
 	"strings"
 )
 
 const argoSecretType = "argocd.argoproj.io/secret-type"
 
+// The templates serve the URLs that have no Secret, such as those under original/. With a dot, neither is a resourceName.
+const (
+	argoHelmTemplate = "atoll.helm"
+	argoOCITemplate  = "atoll.oci"
+)
+
 var argoApplyFlags = []string{"--server-side", "--field-manager", "atoll"}
 
 // argocd follows https://argo-cd.readthedocs.io/en/stable/operator-manual/declarative-setup/.
 func argocd(p *plan) {
-	var resources []any
-	for _, folder := range p.site.folders() {
-		secret := p.resource("v1", "Secret", resourceName(folder))
-		secret.Metadata.Labels = map[string]string{argoSecretType: "repository"}
-		secret.StringData = p.argoRepository(folder)
-		resources = append(resources, secret)
-	}
+	resources := p.argoSecrets()
 	p.manifest(resources, argoApplyFlags...)
+	p.patchArgoCD(p.opts.Sidecars)
 	p.fit = func(*record) []File {
-		p.patchSidecars(p.sidecarsInDir())
+		p.Patches = []Patch{}
+		p.patchArgoCD(append(p.containersInDir(), p.opts.Sidecars...))
 		return []File{p.fitManifest(resources, p.keepArgoCDsOwn())}
 	}
-	p.patchTLSCerts()
-	p.patchSidecars(p.opts.Sidecars)
 
 	if p.needsCA() && p.Dir == "" {
 		p.noteHowToKeepArgoCDsOwn()
 	}
-	switch {
-	case p.needsCA() && len(p.opts.Sidecars) == 0:
-		p.note("A plugin's sidecar does not read argocd-tls-certs-cm, and neither does Helm for a chart's oci:// dependencies. " +
-			"--sidecar CONTAINER gives a patch that mounts the CA there; for dependencies, the container is argocd-repo-server.")
-	case p.plainHTTP() && p.oci():
-		p.note("insecureOCIForceHttp is for Argo CD 3.5 and later; for an older one, use an https address. A plugin has to pass --plain-http to Helm itself.")
-	}
 	if p.site.Login {
-		p.note("Atoll needs a login. Put it in a template for all its repositories:", p.loginCommand(p.argoRepository("")),
-			p.kubectl("label", "secret", loginResource, argoSecretType+"=repo-creds"))
+		p.noteArgoLogin()
+	}
+	if p.transparent() {
+		p.noteArgoTransparency()
+	}
+	if len(p.Patches) > 0 && len(p.opts.Sidecars) == 0 {
+		p.note("A plugin's sidecar needs patches of its own, which --sidecar CONTAINER gives. " +
+			"If Argo CD's Helm chart installed it, add --sidecar " + chartsRepoServerContainer + ", which is the repo server's name there.")
+	}
+	p.tellOfArgoLimits()
+}
+
+func (p *plan) argoSecrets() []any {
+	var secrets []any
+	for _, folder := range p.site.folders() {
+		secrets = append(secrets, p.argoSecret(resourceName(folder), "repository", p.argoRepository(folder)))
+	}
+	// With a login, the user makes the templates. Of two for one URL, Argo CD takes either.
+	if len(secrets) > 0 && !p.site.Login {
+		secrets = append(secrets,
+			p.argoSecret(argoHelmTemplate, "repo-creds", p.argoHelm(p.at.Host+"/")),
+			p.argoSecret(argoOCITemplate, "repo-creds", p.argoOCI(p.ociURL("")+"/")))
+	}
+	return secrets
+}
+
+func (p *plan) argoSecret(name, secretType string, fields map[string]string) resource {
+	secret := p.resource("v1", "Secret", name)
+	secret.Metadata.Labels = map[string]string{argoSecretType: secretType}
+	secret.StringData = fields
+	return secret
+}
+
+func (p *plan) argoRepository(folder string) map[string]string {
+	address := p.classicURL(folder)
+	if p.oci() {
+		address = strings.TrimPrefix(p.ociURL(folder), "oci://")
+	}
+	fields := p.argoHelm(address)
+	fields["name"] = resourceName(folder)
+	return fields
+}
+
+// argoHelm returns the fields for a Helm repository, which is a registry if its address has no scheme.
+// It spells out those that are false, since applying a Secret never removes a key that came in stringData.
+func (p *plan) argoHelm(address string) map[string]string {
+	registry := !strings.Contains(address, "://")
+	return map[string]string{
+		"type":                 "helm",
+		"url":                  address,
+		"enableOCI":            strconv.FormatBool(registry),
+		"insecureOCIForceHttp": strconv.FormatBool(registry && p.plainHTTP()),
 	}
 }
 
-// argoRepository returns a repository's fields. It spells out those that are false, since
-// applying a Secret never removes a key that came in stringData.
-func (p *plan) argoRepository(folder string) map[string]string {
-	url := p.classicURL(folder)
-	if p.oci() {
-		url = strings.TrimPrefix(p.ociURL(folder), "oci://")
-	}
+// argoOCI returns the fields for the sources that Argo CD pulls without Helm, whose repoURL begins with oci://.
+func (p *plan) argoOCI(address string) map[string]string {
 	return map[string]string{
-		"type": "helm", "name": resourceName(folder), "url": url,
-		"enableOCI": strconv.FormatBool(p.oci()), "insecureOCIForceHttp": strconv.FormatBool(p.oci() && p.plainHTTP()),
+		"type":                 "oci",
+		"url":                  address,
+		"insecureOCIForceHttp": strconv.FormatBool(p.plainHTTP()),
+	}
+}
+
+func (p *plan) tellOfArgoLimits() {
+	// Argo CD compares what url.Parse makes of two URLs, and with no scheme an IP address and a port are none.
+	_, err := url.Parse(p.at.Host)
+	if err != nil && (p.plainHTTP() || p.site.Login) {
+		p.warn("Argo CD finds no Secret for %s/PATH, so it lacks the login or plain HTTP there; use an address whose name begins with a letter", p.at.Host)
+	}
+	if !p.plainHTTP() {
+		return
+	}
+	p.note("Over plain HTTP, kustomize's helmCharts cannot use oci://, so name " + p.classicURL("PATH") + " there. " +
+		"A plugin has to pass --plain-http to Helm. Before Argo CD 3.5, use an https address.")
+	if !p.oci() {
+		p.warn("Argo CD cannot build a chart that has a Chart.lock and an http:// dependency; use an https address, or rewrite: oci")
 	}
 }

@@ -41,7 +41,7 @@ func TestAFolderHoldsOnlyAtollsOwnResources(t *testing.T) {
 			}
 		}
 		foreign := func(name string) bool {
-			return !strings.Contains(name, "/atoll-") || strings.HasSuffix(name, loginResource)
+			return !strings.Contains(name, "/atoll-") || strings.Contains(name, "login")
 		}
 		if len(found) == 0 || slices.ContainsFunc(found, foreign) {
 			t.Errorf("%s writes %q", target, found)
@@ -68,11 +68,11 @@ func TestASidecarsPatchFollowsTheCAUntilItIsDeleted(t *testing.T) {
 		return current
 	}
 	run("a", "b", "a")
-	if diff := cmp.Diff([]string{"sidecar-a", "sidecar-b", "sidecar-c", "tls-certs"}, run("c")); diff != "" {
+	if diff := cmp.Diff([]string{"sidecar-a", "sidecar-argocd-repo-server", "sidecar-b", "sidecar-c", "tls-certs"}, run("c")); diff != "" {
 		t.Error(diff)
 	}
 	must(0, os.Remove(filepath.Join(dir, "atoll-argocd-sidecar-b.patch")))
-	if diff := cmp.Diff([]string{"sidecar-a", "sidecar-c", "tls-certs"}, run()); diff != "" {
+	if diff := cmp.Diff([]string{"sidecar-a", "sidecar-argocd-repo-server", "sidecar-c", "tls-certs"}, run()); diff != "" {
 		t.Error(diff)
 	}
 }

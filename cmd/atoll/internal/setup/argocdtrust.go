@@ -2,21 +2,10 @@ package setup
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 )
 
-// The resources of Argo CD's own that have to know the CA.
-var (
-	argoTLSCerts   = object{apiVersion: "v1", kind: "ConfigMap", name: "argocd-tls-certs-cm"}
-	argoRepoServer = object{apiVersion: "apps/v1", kind: "Deployment", name: "argocd-repo-server"}
-)
-
-const (
-	tlsCertsPatch      = "atoll-argocd-tls-certs"
-	sidecarPatchPrefix = "atoll-argocd-sidecar-"
-)
+const tlsCertsPatch = "atoll-argocd-tls-certs"
 
 func (p *plan) patchTLSCerts() {
 	host := p.at.Hostname()
@@ -47,33 +36,18 @@ func (p *plan) unlessHostHasCA(command string) string {
 	return fmt.Sprintf(`case "$(%s)" in '') %s ;; *%s*) ;; *) %s >&2; false ;; esac`, entry, command, shell(signature), refusal)
 }
 
-// patchSidecars gives each container a patch that shares nothing with another's.
-// A container that is not there gets no image, which the API server refuses.
-func (p *plan) patchSidecars(names []string) {
-	for _, name := range names {
-		if name == "" || !p.needsCA() {
-			continue
-		}
-		change, undo := caChange(name, p.site.CA)
-		p.patch(patchSpec{
-			name:   sidecarPatchPrefix + name,
-			text:   "The container " + name + " needs this patch to trust Atoll's CA.",
-			target: argoRepoServer,
-			change: change,
-			undo:   undo,
-		})
+// patchRoots is for all that does not read argocd-tls-certs-cm: plugins, kustomize, and Helm for a chart's oci:// dependencies.
+func (p *plan) patchRoots(name string) {
+	roots := p.podRoots()
+	if roots == "" {
+		return
 	}
-}
-
-// sidecarsInDir returns the containers whose patches are in the folder.
-func (p *plan) sidecarsInDir() []string {
-	var names []string
-	files, _ := fs.Glob(os.DirFS(p.Dir), sidecarPatchPrefix+"*"+patchExtension) // only a bad pattern fails
-	for _, file := range files {
-		name := strings.TrimSuffix(strings.TrimPrefix(file, sidecarPatchPrefix), patchExtension)
-		if validLabel(name) {
-			names = append(names, name)
-		}
-	}
-	return names
+	change, undo := caChange(name, roots)
+	p.patch(patchSpec{
+		name:   caPatchPrefix + name,
+		text:   "The container " + name + " needs this patch to trust Atoll's CA.",
+		target: argoRepoServer,
+		change: change,
+		undo:   undo,
+	})
 }

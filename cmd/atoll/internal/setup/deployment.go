@@ -31,8 +31,9 @@ type envSource struct {
 }
 
 type secretKey struct {
-	Name string `json:"name"`
-	Key  string `json:"key"`
+	Name     string `json:"name"`
+	Key      string `json:"key"`
+	Optional bool   `json:"optional,omitempty"`
 }
 
 type volumeMount struct {
@@ -44,9 +45,21 @@ type volumeMount struct {
 }
 
 type volume struct {
-	Name        string       `json:"name"`
-	DownwardAPI *downwardAPI `json:"downwardAPI,omitempty"`
-	Directive   string       `json:"$patch,omitempty"`
+	Name        string        `json:"name"`
+	DownwardAPI *downwardAPI  `json:"downwardAPI,omitempty"`
+	Secret      *secretVolume `json:"secret,omitempty"`
+	Directive   string        `json:"$patch,omitempty"`
+}
+
+type secretVolume struct {
+	SecretName string       `json:"secretName"`
+	Items      []secretFile `json:"items"`
+	Optional   bool         `json:"optional,omitempty"`
+}
+
+type secretFile struct {
+	Key  string `json:"key"`
+	Path string `json:"path"`
 }
 
 type downwardAPI struct {

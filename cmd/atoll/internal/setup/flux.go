@@ -18,7 +18,7 @@ func flux(p *plan) {
 	}
 	if p.site.Login {
 		spec.SecretRef = &reference{Name: loginResource}
-		p.note("Atoll needs a login. Put it in the Secret that the repositories name:", p.loginCommand(nil))
+		p.note("Atoll needs a login. Put it in the Secret that the repositories name:", p.applySecret(p.createLogin(loginResource, nil)))
 	}
 	for _, folder := range p.site.folders() {
 		if spec.URL = p.classicURL(folder); p.oci() {

@@ -13,10 +13,11 @@ import (
 
 const manifestPrefix = "atoll-"
 
-// The resources that the others refer to. The user makes the second.
+// The resources that the others refer to. The user makes those with a login.
 const (
-	caResource    = "atoll-ca"
-	loginResource = "atoll-login"
+	caResource            = "atoll-ca"
+	loginResource         = "atoll-login"
+	registryLoginResource = "atoll-registry-login"
 )
 
 // resource is a Kubernetes object, as far as any target fills it in.
@@ -74,13 +75,26 @@ func (p *plan) kubectl(words ...string) string {
 	return shell(append([]string{"kubectl", "--namespace", p.opts.Namespace}, words...)...)
 }
 
-// loginCommand returns a command that makes the Secret with the login and these fields.
-func (p *plan) loginCommand(fields map[string]string) string {
-	words := []string{"create", "secret", "generic", loginResource}
+// createLogin returns a command that makes a Secret with the login and these fields.
+func (p *plan) createLogin(name string, fields map[string]string) string {
+	words := []string{"create", "secret", "generic", name}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		words = append(words, "--from-literal="+key+"="+fields[key])
 	}
 	return p.kubectl(words...) + " --from-literal=username=" + usernameWord + " --from-literal=password=" + passwordWord
+}
+
+// createRegistryLogin returns a command that makes the Secret with the login in the form of Docker's config.
+func (p *plan) createRegistryLogin() string {
+	return p.kubectl("create", "secret", "docker-registry", registryLoginResource, "--docker-server="+p.at.Host) +
+		" --docker-username=" + usernameWord + " --docker-password=" + passwordWord
+}
+
+// applySecret turns a command that makes a Secret into one that also changes it, and keeps its other keys.
+// An apply on the client's side would copy the password into an annotation.
+func (p *plan) applySecret(create string) string {
+	return create + " --dry-run=client --output yaml | " +
+		p.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager", loginResource, "-f", "-")
 }
 
 // oci reports whether charts are to be named as their rewritten dependencies are, so

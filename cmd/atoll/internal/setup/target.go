@@ -54,7 +54,7 @@ func Targets() []Target {
 		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", runs: onNode, render: rke2},
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
 		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
-		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
+		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA, the login and the proxy", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
 		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", runs: inPod, render: sveltos},
 	}
 }
@@ -69,7 +69,7 @@ type Options struct {
 
 	Namespace string
 
-	// Sidecars are the containers of Argo CD's repo server that are to trust the CA.
+	// Sidecars are further containers of Argo CD's repo server that are to get patches.
 	Sidecars []string
 
 	// Names are further hosts, such as localhost:5001, that mean Atoll in an image's name.

@@ -59,19 +59,17 @@ type blob struct {
 type routes map[string]blob
 
 func build() routes {
-	const emptyTarSize = 1024 // two blocks of zeros
 	version := specs.Versioned{SchemaVersion: 2}
 	all := routes{}
-	layer := all.add("blobs", ocispec.MediaTypeImageLayer, make([]byte, emptyTarSize))
 	index := ocispec.Index{Versioned: version, MediaType: ocispec.MediaTypeImageIndex}
 	for _, architecture := range architectures {
 		platform := ocispec.Platform{OS: "linux", Architecture: architecture}
-		config := ocispec.Image{Platform: platform, RootFS: ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{layer.Digest}}}
+		config := ocispec.Image{Platform: platform, RootFS: ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{}}}
 		manifest := ocispec.Manifest{
 			Versioned: version,
 			MediaType: ocispec.MediaTypeImageManifest,
 			Config:    all.add("blobs", ocispec.MediaTypeImageConfig, encode(config)),
-			Layers:    []ocispec.Descriptor{layer},
+			Layers:    []ocispec.Descriptor{}, // so that a runtime has nothing to unpack
 		}
 		child := all.add("manifests", manifest.MediaType, encode(manifest))
 		child.Platform = &platform

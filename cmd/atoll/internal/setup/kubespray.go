@@ -29,6 +29,7 @@ func kubespray(p *plan) {
 		p.file(caName, p.site.CA)
 		p.note("Before cluster.yml, copy the CA to every node:",
 			shell("ansible", "all", "--inventory", "INVENTORY", "--become", "-m", "copy", "-a", "src={{inventory_dir}}/"+caName+" dest=/etc/containerd/ mode=0644"))
+		p.note("kubespray takes a mirror's ca from 2.28 on. An older one drops it with no warning, so there add the CA to each node's own roots, or pick an http address with --address.")
 	}
 	var registries []kubesprayRegistry
 	for _, r := range p.routes() {
@@ -48,6 +49,7 @@ func kubespray(p *plan) {
 	if p.site.Login {
 		p.note("Atoll needs a login. Add it to each of Atoll's mirrors, where it is kept when this runs again:",
 			`header: {authorization: "Basic {{ (atoll_username ~ ':' ~ atoll_password) | b64encode }}"}`)
+		p.note("kubespray takes a mirror's header from 2.29 on. An older one drops it with no warning, so there use imagePullSecrets, or set anonymous: pull under Atoll's auth.")
 	}
 	p.explainDownloads()
 }

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,5 +60,16 @@ func TestKubespraysDownloadsAreToldOfTheCAAndTheLogin(t *testing.T) {
 	result := must(Render("kubespray", site, Options{}))
 	if !strings.Contains(result.Main.Content, "https://{{ atoll_username }}:{{ atoll_password }}@atoll:5000/dl.k8s.io") || len(result.Warnings) != 1 {
 		t.Errorf("got %q, and\n%s", result.Warnings, result.Main.Content)
+	}
+}
+
+func TestKubespraysReleaseIsNamedForEachKeyThatAnOlderOneDrops(t *testing.T) {
+	for address, want := range map[string]bool{"https://atoll:5000": true, "http://atoll:5000": false} {
+		site := newSite(t, address)
+		site.Login = want
+		notes := fmt.Sprint(must(Render("kubespray", site, Options{})).Notes)
+		if strings.Contains(notes, "ca from 2.28") != want || strings.Contains(notes, "header from 2.29") != want {
+			t.Errorf("%s gives %s", address, notes)
+		}
 	}
 }

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -43,16 +44,36 @@ func (c containerd) pull(args ...string) Result {
 	return c.ctr.Try(slices.Concat([]string{"images", "pull", "--snapshotter", "native", "--hosts-dir", "hosts"}, args)...)
 }
 
-// startDocker runs dockerd with an empty store, and returns its client.
-func startDocker(t *testing.T) *Client {
+// criTools are the pinned programs that startCRI needs.
+var criTools = []string{"containerd2", "containerd-shim-runc-v2", "crictl"}
+
+// startCRI runs containerd 2 with this config and an empty store, and returns crictl for it. env is the daemon's.
+func startCRI(t *testing.T, config string, env ...string) *Client {
+	t.Helper()
+	daemon, crictl := NewClient(t, "containerd2"), NewClient(t, "crictl")
+	ownShimFirst := "PATH=" + filepath.Dir(Program(t, "containerd-shim-runc-v2")) + ":" + os.Getenv("PATH")
+	daemon.Env = append([]string{noProxy, ownShimFirst}, env...)
+	state, err := os.MkdirTemp("/run", "cri")
+	if err != nil {
+		t.Fatal(err)
+	}
+	socket := filepath.Join(state, "containerd.sock")
+	daemon.Background("--config", daemon.Write("config.toml", []byte(config)), "--address", socket, "--state", state, "--root", filepath.Join(state, "root"))
+	crictl.Env = []string{"CONTAINER_RUNTIME_ENDPOINT=unix://" + socket, "CRI_CONFIG_FILE=" + crictl.Write("crictl.yaml", []byte("timeout: 60"))}
+	Eventually(t, "containerd 2", func() bool { return crictl.Try("--timeout", "1s", "imagefsinfo").Code == 0 })
+	return crictl
+}
+
+// startDocker runs dockerd with an empty store, and returns its client. env is the daemon's.
+func startDocker(t *testing.T, env ...string) *Client {
 	t.Helper()
 	daemon, docker := NewClient(t, "dockerd"), NewClient(t, "docker")
-	daemon.Env = []string{noProxy}
+	daemon.Env = append([]string{noProxy}, env...)
 	run := filepath.Join("/run", filepath.Base(daemon.Dir))
 	host := "unix://" + run + ".sock"
 	process := daemon.Background(
 		"--host", host, "--data-root", filepath.Join(daemon.Dir, "root"), "--exec-root", run, "--pidfile", run+".pid",
-		"--storage-driver", "vfs", "--bridge", "none", "--iptables=false",
+		"--storage-driver", "vfs", "--bridge", "none", "--iptables=false", "--host-gateway-ip", nodeIP,
 	)
 	t.Cleanup(func() { process.Signal(syscall.SIGTERM) }) // it has mounts to undo
 	docker.Env = []string{"DOCKER_HOST=" + host}

@@ -163,6 +163,13 @@ func TestDockerPushesPullsAndMirrorsWithWhatSetupWrites(t *testing.T) {
 			docker.Run("rmi", name, "app:1")
 			docker.Run("pull", name)
 			docker.Run("pull", "--platform", "linux/amd64", a.host+"/git.corp_8443/library/app:1")
+
+			// With the containerd image store, dockerd hands the folder to the library that ctr uses.
+			store := startContainerd(t)
+			store.ctr.Env = append(store.ctr.Env, noProxy)
+			for _, name := range a.names()[:3] {
+				store.ctr.Run("content", "fetch", "--hosts-dir", "/etc/docker/certs.d", "--platform", "linux/amd64", name)
+			}
 		})
 	})
 }

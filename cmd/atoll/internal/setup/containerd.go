@@ -1,6 +1,10 @@
 package setup
 
-import "strings"
+import (
+	"path"
+	"slices"
+	"strings"
+)
 
 const (
 	containerdDir = "/etc/containerd/certs.d"
@@ -8,6 +12,12 @@ const (
 
 	// anyHost is the folder that containerd reads for a registry with none of its own.
 	anyHost = "_default"
+)
+
+// The table of config.toml that has config_path, by the file's version.
+const (
+	RegistryTable2 = `[plugins."io.containerd.grpc.v1.cri".registry]`
+	RegistryTable3 = `[plugins."io.containerd.cri.v1.images".registry]`
 )
 
 // hostsFile is https://github.com/containerd/containerd/blob/main/docs/hosts.md.
@@ -37,14 +47,25 @@ type route struct {
 	only bool
 }
 
-// routes returns those of Atoll's own names, of every upstream, and last of any other host.
-func (p *plan) routes() []route {
+// routes returns those of Atoll's own names, of every upstream and of more, and last of any other host.
+func (p *plan) routes(more ...string) []route {
 	var routes []route
-	for _, host := range p.ownHosts() {
+	own := p.ownHosts()
+	for _, host := range own {
 		routes = append(routes, route{registry: host, url: p.at.String(), capabilities: []string{"pull", "resolve", "push"}, only: true})
 	}
+	hosts := p.upstreams()
+	for _, host := range more {
+		if !slices.Contains(hosts, host) && !slices.Contains(own, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return append(routes, p.upstreamRoutes(append(hosts, anyHost))...)
+}
+
+func (p *plan) upstreamRoutes(hosts []string) (routes []route) {
 	// "referrers" is left out: containerd 1 drops the whole file for a capability that it does not know.
-	for _, host := range append(p.upstreams(), anyHost) {
+	for _, host := range hosts {
 		url, hasPath := p.endpoint(host)
 		routes = append(routes, route{registry: host, url: url, hasPath: hasPath, capabilities: []string{"pull", "resolve"}, only: p.site.Offline})
 	}
@@ -62,36 +83,52 @@ func Containerd(site Site, address string, names ...string) ([]File, error) {
 	return result.Files, nil
 }
 
-func containerd(p *plan) {
+// hostsFolder adds a hosts.toml below dir for each route, and the CA that they name.
+func (p *plan) hostsFolder(dir string, routes []route) {
 	var ca string
-	if p.needsCA() {
-		p.file(caName, p.site.CA)
+	if p.needsCA() && len(routes) > 0 {
+		p.file(path.Join(dir, caName), p.site.CA)
 		ca = "../" + caName
 	}
-	for _, r := range p.routes() {
+	for _, r := range routes {
 		file := hostsFile{Hosts: map[string]hostEntry{r.url: {Capabilities: r.capabilities, CA: ca, OverridePath: r.hasPath}}}
 		if r.only {
 			file.Server, file.CA, file.OverridePath = r.url, ca, r.hasPath
 		}
-		// The encoder's empty table could clash with the user's.
-		content := strings.Replace(p.toml(file), "[host]\n", "", 1)
-		if r.registry == anyHost {
-			p.mainFile(anyHost+"/"+hostsName, content)
-		} else {
-			p.file(r.registry+"/"+hostsName, content)
-		}
+		p.file(path.Join(dir, r.registry, hostsName), withoutHostHeader(p.toml(file))+p.transparentEntry(r.registry))
 	}
+}
+
+// withoutHostHeader drops the encoder's empty table, which could clash with the user's.
+func withoutHostHeader(text string) string { return strings.Replace(text, "[host]\n", "", 1) }
+
+func containerd(p *plan) {
+	p.hostsFolder("", p.routes(p.transparentHosts()...))
+	p.Main = p.Files[len(p.Files)-1] // anyHost's
+	p.trustTransparentHosts("")
 	p.fit, p.review = p.fitHostsDir, p.reviewHostsDir
 
+	p.explainTransparent("containerd")
+	if p.viaProxy() {
+		// CNI plugins get containerd's variables, and call the Kubernetes API at its service's address.
+		p.proxyDropIn("containerd", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", ".svc", ".cluster.local")
+	}
+	if p.site.Offline && len(p.opts.NoProxy) > 0 {
+		p.note("Atoll is offline, so it is the only host for any registry with no folder. Give each of your own an empty one:", shell("mkdir", p.path("HOST")))
+	}
 	configPath := strings.TrimSpace(p.toml(map[string]string{"config_path": p.Dir}))
-	p.note("For Kubernetes, containerd 1 needs this in /etc/containerd/config.toml, with no registry.mirrors beside it, and then a restart:",
-		`[plugins."io.containerd.grpc.v1.cri".registry]`, configPath)
-	p.note("containerd 2, with version = 3 or more in that file, needs this:",
-		`[plugins."io.containerd.cri.v1.images".registry]`, configPath)
+	p.note("For Kubernetes, /etc/containerd/config.toml needs this, with no registry.mirrors beside it, and containerd then a restart. With version = 2 in that file:",
+		RegistryTable2, configPath)
+	p.note("With version = 3 or more. Name one folder, and do not count on the default: containerd 2's transfer service takes a list as one path.",
+		RegistryTable3, configPath)
 	p.note("ctr has to be told the folder, and so has nerdctl unless it is "+containerdDir+":",
 		shell("ctr", "images", "pull", "--hosts-dir", p.Dir, "IMAGE"), shell("nerdctl", "--hosts-dir", p.Dir, "pull", "IMAGE"))
 	if p.site.Login {
-		p.note("Atoll needs a login. Add it under Atoll's host in each hosts.toml, where it is kept when this runs again:",
-			`[host."`+p.at.String()+`".header]`, `authorization = "Basic BASE64_OF_USER:PASSWORD"`)
+		p.explainHostsLogin()
 	}
+}
+
+func (p *plan) explainHostsLogin() {
+	p.note("Atoll needs a login. Add it under Atoll's host in each hosts.toml, where it is kept when this runs again:",
+		`[host."`+p.at.String()+`".header]`, `authorization = "Basic BASE64_OF_USER:PASSWORD"`)
 }

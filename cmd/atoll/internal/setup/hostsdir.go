@@ -43,7 +43,9 @@ func (p *plan) impliedHosts(dir fs.FS, host string) string {
 	for _, entry := range entries {
 		switch name := entry.Name(); path.Ext(name) {
 		case ".crt":
-			implied.CA = append(implied.CA, name)
+			if name != caName && name != hostCAName { // those come and go with the entries that name them
+				implied.CA = append(implied.CA, name)
+			}
 		case ".cert":
 			key := strings.TrimSuffix(name, ".cert") + ".key"
 			if _, err := fs.Stat(dir, path.Join(host, key)); err != nil {
@@ -86,4 +88,7 @@ func (p *plan) reviewHostsDir() (warnings []string) {
 	return warnings
 }
 
-func (p *plan) leadsToAtoll(url string) bool { return strings.HasPrefix(url+"/", p.at.String()+"/") }
+func (p *plan) leadsToAtoll(url string) bool {
+	return strings.HasPrefix(url+"/", p.at.String()+"/") ||
+		slices.ContainsFunc(p.transparentHosts(), func(host string) bool { return url == transparentURL(host) })
+}

@@ -11,9 +11,10 @@ import (
 	"strings"
 )
 
-// JSON merges into an object. What is generated has only lists of strings.
+// JSON merges into an object. What is generated has only lists of strings, and objects of
+// strings. Such an object is one setting, so it is an error if the person has another.
 func JSON(existing, last, wanted string) (string, error) {
-	var old, fresh map[string][]string
+	var old, fresh map[string]json.RawMessage
 	if err := errors.Join(json.Unmarshal([]byte(cmp.Or(last, "{}")), &old), json.Unmarshal([]byte(cmp.Or(wanted, "{}")), &fresh)); err != nil {
 		return "", err
 	}
@@ -23,31 +24,70 @@ func JSON(existing, last, wanted string) (string, error) {
 	}
 	changed := false
 	for _, key := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(fresh)))) {
-		var have []string
-		if values[key] != nil && json.Unmarshal(values[key], &have) != nil {
-			return "", fmt.Errorf("%s is not a list of strings", key)
+		mergeValue := mergeList
+		if bytes.HasPrefix(old[key], []byte("{")) || bytes.HasPrefix(fresh[key], []byte("{")) {
+			mergeValue = mergeObject
 		}
-		list := slices.Concat(without(fresh[key], have), without(have, without(old[key], fresh[key])))
-		if slices.Equal(list, have) {
+		value, err := mergeValue(values[key], old[key], fresh[key])
+		switch {
+		case err != nil:
+			return "", fmt.Errorf("%s %w", key, err)
+		case bytes.Equal(value, values[key]):
 			continue
-		}
-		changed = true
-		if len(list) == 0 {
+		case value == nil:
 			keys = without(keys, []string{key})
-			delete(values, key)
-			continue
-		}
-		if values[key] == nil {
+		case values[key] == nil:
 			keys = append(keys, key)
 		}
-		if values[key], err = json.Marshal(list); err != nil {
-			return "", err
-		}
+		values[key] = value
+		changed = true
 	}
 	if !changed {
 		return existing, nil
 	}
 	return writeObject(keys, values)
+}
+
+// mergeList returns existing itself if nothing changes, and nil if the key is to go.
+func mergeList(existing, last, wanted json.RawMessage) (json.RawMessage, error) {
+	var have, old, fresh []string
+	if errors.Join(decode(existing, &have), decode(last, &old), decode(wanted, &fresh)) != nil {
+		return nil, errors.New("is not a list of strings")
+	}
+	switch list := slices.Concat(without(fresh, have), without(have, without(old, fresh))); {
+	case slices.Equal(list, have):
+		return existing, nil
+	case len(list) == 0:
+		return nil, nil
+	default:
+		return json.Marshal(list)
+	}
+}
+
+// mergeObject is mergeList for an object.
+func mergeObject(existing, last, wanted json.RawMessage) (json.RawMessage, error) {
+	var have, old, fresh map[string]string
+	if errors.Join(decode(existing, &have), decode(last, &old), decode(wanted, &fresh)) != nil {
+		return nil, errors.New("is not an object of strings")
+	}
+	switch {
+	case maps.Equal(have, fresh), maps.Equal(old, fresh) && len(have) > 0:
+		return existing, nil
+	case len(have) == 0, maps.Equal(have, old):
+		return wanted, nil
+	case wanted == nil:
+		return existing, nil
+	default:
+		return nil, errors.New("has settings of your own, and Atoll's would take their place")
+	}
+}
+
+// decode leaves value as it is for a key that is not there.
+func decode[T any](text json.RawMessage, value *T) error {
+	if text == nil {
+		return nil
+	}
+	return json.Unmarshal(text, value)
 }
 
 func without(list, unwanted []string) []string {

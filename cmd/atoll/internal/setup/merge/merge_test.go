@@ -20,6 +20,9 @@ const (
 	repoB = "kind: Secret\nmetadata:\n  name: one\n---\nkind: Repo\nmetadata:\n  name: one\nspec:\n  url: b\n  interval: 10m\n"
 	jsonA = `{"mirrors": ["a"], "insecure": ["a"]}`
 	jsonB = `{"mirrors": ["b"]}`
+
+	proxyA = `{"proxy": {"url": "a"}}`
+	proxyB = `{"proxy": {"url": "b"}}`
 )
 
 var cases = []struct {
@@ -102,6 +105,15 @@ var cases = []struct {
 		`{"z": 12345678901234567890, "mirrors": ["m", "a"], "insecure": ["a"], "a": {"<": 1.0}}`, jsonA, jsonB,
 		"{\n  \"z\": 12345678901234567890,\n  \"mirrors\": [\n    \"b\",\n    \"m\"\n  ],\n  \"a\": {\n    \"<\": 1.0\n  }\n}\n",
 	},
+	{
+		"TOML puts a further host after Atoll's first", TOML,
+		tomlA + "[host.'https://a'.header]\n\n[host.m]\n", tomlA, tomlA + "\n[host.c]\n",
+		tomlA + "[host.'https://a'.header]\n\n[host.c]\n\n[host.m]\n",
+	},
+	{"JSON follows a new proxy", JSON, `{"z":1,"proxy":{"url":"a"}}`, proxyA, proxyB, "{\n  \"z\": 1,\n  \"proxy\": {\n    \"url\": \"b\"\n  }\n}\n"},
+	{"JSON takes out its proxy", JSON, `{"z":1,"proxy":{"url":"a"}}`, proxyA, "", "{\n  \"z\": 1\n}\n"},
+	{"JSON leaves a proxy that a person edited", JSON, `{"proxy":{"url":"a","but":"m"}}`, proxyA, proxyA, `{"proxy":{"url":"a","but":"m"}}`},
+	{"JSON does not take that out", JSON, `{"proxy":{"url":"m"}}`, proxyA, "", `{"proxy":{"url":"m"}}`},
 	{"JSON fills a blank file", JSON, " \n", "", jsonB, "{\n  \"mirrors\": [\n    \"b\"\n  ]\n}\n"},
 	{"JSON leaves a file that has it all", JSON, `{"mirrors":["m","b"]}`, "", jsonB, `{"mirrors":["m","b"]}`},
 }
@@ -135,6 +147,7 @@ func TestMergeRefusesWhatItCannotKeep(t *testing.T) {
 		{JSON, "{\n// mine\n}", jsonB, "line 2 is not JSON"},
 		{JSON, `{"a": 1, "a": 2}`, jsonB, "a key twice"},
 		{JSON, `{"mirrors": "m"}`, jsonB, "mirrors is not a list"},
+		{JSON, proxyA, proxyB, "proxy has settings of your own"},
 		{JSON, "null", jsonB, "not a JSON object"},
 	} {
 		if got, err := c.merge(c.existing, "", c.wanted); err == nil || !strings.Contains(err.Error(), c.want) {

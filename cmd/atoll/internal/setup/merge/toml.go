@@ -24,20 +24,23 @@ func TOML(existing, last, wanted string) (string, error) {
 		have, want := doc.find(was.name), fresh.find(was.name)
 		switch {
 		case want == nil:
-			doc = slices.DeleteFunc(doc, func(t *table) bool { return slices.Equal(t.name[:min(len(t.name), len(was.name))], was.name) })
+			doc = slices.DeleteFunc(doc, func(t *table) bool { return t.within(was.name) })
 		case have != nil:
 			have.lines = slices.DeleteFunc(have.lines, func(l line) bool { return want.index(l.key) < 0 && was.holds(l) })
 		}
 	}
-	for _, want := range slices.Backward(fresh) {
+	next := 0 // a new table follows the one before it, since containerd tries hosts in their order
+	for _, want := range fresh {
 		if have := doc.find(want.name); have != nil {
 			have.set(want.lines)
-		} else {
-			if len(doc) > 1 {
-				want.lines = append(want.lines, line{text: "\n"})
-			}
-			doc = slices.Insert(doc, 1, want)
+			next = doc.after(have)
+			continue
 		}
+		if next < len(doc) && !want.endsBlank() {
+			want.lines = append(want.lines, line{text: "\n"})
+		}
+		doc = slices.Insert(doc, next, want)
+		next++
 	}
 	merged := doc.String()
 	if merged == endLine(existing) {
@@ -120,6 +123,15 @@ func (d document) find(name []string) *table {
 	return nil
 }
 
+// after returns the place behind a table and those that are in it.
+func (d document) after(t *table) int {
+	i := slices.Index(d, t) + 1
+	for t.name != nil && i < len(d) && d[i].within(t.name) {
+		i++
+	}
+	return i
+}
+
 func (d document) String() string {
 	var text strings.Builder
 	for _, t := range d {
@@ -140,6 +152,14 @@ func (t *table) takeClosingComments() (comments string) {
 		comments, t.lines = l.text+comments, t.lines[:len(t.lines)-1]
 	}
 	return comments
+}
+
+func (t *table) within(name []string) bool {
+	return slices.Equal(t.name[:min(len(t.name), len(name))], name)
+}
+
+func (t *table) endsBlank() bool {
+	return len(t.lines) > 0 && strings.TrimSpace(t.lines[len(t.lines)-1].text) == ""
 }
 
 func (t *table) index(key []string) int {

@@ -14,6 +14,9 @@ services:
       - 127.0.0.1:${ATOLL_PORT:-5000}:5000
     environment:
       ATOLL_ADDRESSES: http://localhost:${ATOLL_PORT:-5000},http://atoll:5000
+      HTTP_PROXY: ${HTTP_PROXY:-${http_proxy:-}}
+      HTTPS_PROXY: ${HTTPS_PROXY:-${https_proxy:-}}
+      NO_PROXY: ${NO_PROXY:-${no_proxy:-}}
     volumes:
       - data:/data
       # The folder, since a mounted file goes stale when an editor replaces it.

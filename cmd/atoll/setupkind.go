@@ -92,7 +92,9 @@ func printKind(w io.Writer, result kind.Result, dryRun, succeeded bool) {
 		line(w, "nothing to change")
 	}
 	if succeeded && !dryRun && result.Host != "" {
-		line(w, "Cluster %s pulls through container %s.", result.Cluster, result.Container)
+		if result.Verified {
+			line(w, "Cluster %s pulls through container %s: each node has pulled a test image.", result.Cluster, result.Container)
+		}
 		line(w, "  images, on the host and in pod specs:\t%s/NAME", result.Host)
 		line(w, "  charts, on the host:\thttp://%s/PATH", result.Host)
 		line(w, "  charts, in pods:\thttp://%s/PATH", result.ClusterHost)

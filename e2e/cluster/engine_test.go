@@ -72,7 +72,7 @@ func (e engine) client(name string, env ...string) *Client {
 
 // compose returns a function that runs docker-compose on the repository's file, with the config in dir.
 func (e engine) compose(dir string, env ...string) func(args ...string) string {
-	c := e.client("docker-compose", append(env, "ATOLL_BUILD=prebuilt", "ATOLL_CONFIG_DIR="+dir)...)
+	c := e.client("docker-compose", append(env, noProxy, "ATOLL_BUILD=prebuilt", "ATOLL_CONFIG_DIR="+dir)...)
 	return func(args ...string) string {
 		e.t.Helper()
 		return c.Run(append([]string{"--env-file", os.DevNull, "--file", filepath.Join(Root(), "docker-compose.yaml")}, args...)...)

@@ -16,7 +16,7 @@ import (
 func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 	withEngine(t, func(t *testing.T, e engine) {
 		b := newKindBed(e)
-		nodes := []string{b.addNode("dev", "control-plane", nodeConfig), b.addNode("dev", "worker", nodeConfig)}
+		nodes := []string{b.addNode("dev", "control-plane", kindsConfig), b.addNode("dev", "worker", withConfigPath)}
 		balancer := b.addNode("dev", "external-load-balancer", "")
 		Contains(t, e.client("kind").Run("get", "nodes", "--name", "dev"), append(nodes, balancer)...)
 		const usersFile = nodeHosts + "/quay.io/hosts.toml"
@@ -29,7 +29,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 		config := publishShop(up) + "\naddresses: []\nonDemand: [docker.io, quay.io]\nupstreams: {docker.io: " + standIn + ", charts.test: " + standIn + "}"
 		a := New(t, config)
 		a.Host = "localhost:5001"
-		atoll := e.client(staticAtoll, "TOKEN=secret")
+		atoll := b.atoll(staticAtoll, "TOKEN=secret")
 		atoll.Dir = a.Dir
 
 		untouched := b.state(nodes...)
@@ -44,7 +44,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 			Lacks(t, e.docker.Run("volume", "list"), "atoll")
 		})
 
-		atoll.Exit(0, Args("setup kind --port 5001"), "localhost:5001/NAME", "http://atoll:5000/PATH", usersFile+" on node dev-worker is left as it is")
+		atoll.Exit(0, Args("setup kind --port 5001"), "each node has pulled", "localhost:5001/NAME", "http://atoll:5000/PATH", usersFile+" on node dev-worker is left as it is")
 		Contains(t, b.hosting(), "host: localhost:5001", "hostFromClusterNetwork: atoll:5000")
 		e.docker.Run("tag", "toolbox:1", "localhost:5001/app:1")
 		e.docker.Run("push", "localhost:5001/app:1")
@@ -59,7 +59,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 
 		b.unchanged(t, nodes, func() {
 			atoll.Exit(0, Args("setup kind"), "nothing to change")
-			e.client(staticAtoll).Exit(0, Args("setup kind"), "nothing to change") // with no config or password at hand
+			b.atoll(staticAtoll).Exit(0, Args("setup kind"), "nothing to change") // with no config or password at hand
 		})
 
 		a.Configure(strings.Replace(config, ", quay.io]", "]", 1), "offline: true")
@@ -79,7 +79,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 		atoll.Exit(1, Args("setup kind --image toolbox:1"), "the last container runs again")
 		a.Get("/v2/app/manifests/1")
 
-		upgraded := e.client(anotherBuild(t))
+		upgraded := b.atoll(anotherBuild(t))
 		upgraded.Exit(0, Args("setup kind"), "make the image", "replace container atoll", "remove the image "+firstImage)
 		if a.Get("/ca.crt") != ca || !a.Status().Offline {
 			t.Error("the new container has lost the data or the config")
@@ -96,7 +96,7 @@ func TestSetupKindRunsAtollBesideACluster(t *testing.T) {
 		}
 		Contains(t, e.docker.Run("volume", "list"), "atoll-kind")
 		atoll.Exit(0, Args("setup kind --remove"), "nothing to change")
-	}, "kind")
+	}, kindTools...)
 }
 
 // anotherBuild returns a copy of the static binary that differs by a byte at its end.
@@ -114,19 +114,11 @@ func anotherBuild(t *testing.T) string {
 
 func TestSetupKindMindsOtherClustersAndComposesContainer(t *testing.T) {
 	withEngine(t, func(t *testing.T, e engine) {
-		b, atoll := newKindBed(e), e.client(staticAtoll)
+		b := newKindBed(e)
+		atoll := b.atoll(staticAtoll)
 		atoll.Exit(1, Args("setup kind"), "there is no kind cluster", "kind create cluster")
-		one := b.addNode("one", "control-plane", "version = 2")
-		b.unchanged(t, []string{one}, func() {
-			if printed := atoll.Exit(1, Args("setup kind"), "no config_path").Stdout; printed != string(manualExample(t, "kind.md", "yaml")) {
-				t.Errorf("the cluster config is not the manual's:\n%s", printed)
-			}
-		})
-		b.claimContainerd(one, "v2.1.1")
-		atoll.Exit(0, Args("setup kind --dry-run"), "may need before version 2.2", "containerdConfigPatches")
-		b.claimContainerd(one, "v2.3.4")
-		Lacks(t, atoll.Exit(0, Args("setup kind --dry-run"), nodeHosts).Output(), "config_path")
-		two := b.addNode("two", "control-plane", strings.Replace(nodeConfig, nodeHosts, "/etc/docker/certs.d", 1), "--env", "HTTP_PROXY=http://127.0.0.1:1")
+		one := b.addNode("one", "control-plane", kindsConfig)
+		two := b.addNode("two", "control-plane", strings.Replace(withConfigPath, nodeHosts, "/etc/docker/certs.d", 1))
 		atoll.Exit(1, Args("setup kind"), "several kind clusters", "one, two")
 		atoll.Exit(1, Args("setup kind --name three"), `no kind cluster "three"`)
 		atoll.Exit(1, Args("setup kind --name one --container "+two), "is not Atoll's image")
@@ -134,7 +126,7 @@ func TestSetupKindMindsOtherClustersAndComposesContainer(t *testing.T) {
 		// A container of the command's own goes with the last cluster, even a deleted one.
 		e.docker.Run("load", "--input", imageArchive)
 		atoll.Exit(0, Args("setup kind --name one --image atoll:local --container cache"), "start container cache")
-		atoll.Exit(0, Args("setup kind --name two"), "/etc/docker/certs.d on node "+two, "cache in NO_PROXY")
+		atoll.Exit(0, Args("setup kind --name two"), "/etc/docker/certs.d on node "+two)
 		e.docker.Run("stop", two)
 		atoll.Exit(1, Args("setup kind --name two"), "docker start "+two)
 		atoll.Exit(0, Args("setup kind --name one --remove"), "container cache stays, since it also serves cluster two")
@@ -164,5 +156,9 @@ func TestSetupKindMindsOtherClustersAndComposesContainer(t *testing.T) {
 			atoll.Run("setup", "kind", "--remove")
 		})
 		a.Get("/v2/app/manifests/1")
-	})
+
+		a.WriteUsers("dev").Configure("addresses: []", "offline: true", "auth: {htpasswd: users, anonymous: none}")
+		Eventually(t, "the need for a login", func() bool { return !a.Has("/v2/app/manifests/1") })
+		atoll.Exit(0, Args("setup kind"), "each node has pulled", "lets nobody pull without a login")
+	}, kindTools...)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +67,9 @@ func (r *run) adopt(ctx context.Context, c *container, network string) (setup.Si
 	if address := "http://" + c.Name + ":" + image.Port; !slices.Contains(status.Addresses, address) {
 		r.warn("pods cannot follow the dependencies of mirrored charts; add %s to addresses in the config of container %s", address, c.Name)
 	}
+	if !status.Offline && hasProxy(proxySettings(os.Environ())) && !hasProxy(proxySettings(c.Config.Env)) {
+		r.warn("this shell has a proxy, and container %s has none; if it cannot reach the upstreams, start it again with HTTPS_PROXY and NO_PROXY", c.Name)
+	}
 	// The defaults name the well-known registries, and any other goes by containerd's _default.
 	defaults, err := config.Load("")
 	if err != nil {
@@ -72,6 +77,7 @@ func (r *run) adopt(ctx context.Context, c *container, network string) (setup.Si
 	}
 	site := setup.Describe(defaults, nil, setup.Holdings{})
 	site.Addresses, site.Offline = status.Addresses, status.Offline
+	site.Login = r.ask(ctx, "/api/v1/setup") == http.StatusUnauthorized
 	return site, r.connect(ctx, c, network)
 }
 

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/config"
@@ -31,7 +28,7 @@ type companion struct {
 	Image     string   `json:"image"` // the user's; "" is one made from the binary
 	Port      int      `json:"port"`
 	Config    string   `json:"config"`    // on the host; "" for the defaults
-	Variables []string `json:"variables"` // those that passwordEnv names
+	Variables []string `json:"variables"` // those that passwordEnv names, and the proxy's
 
 	name     string
 	runs     string   // the image's name or ID
@@ -75,6 +72,7 @@ func (r *run) keepCompanion(ctx context.Context, all []container, existing *cont
 	if !slices.Contains(next.networks, network) {
 		next.networks = append(slices.Clone(next.networks), network)
 	}
+	next.passProxy()
 	r.passLogins(&next, cfg, existing)
 	r.Host = "localhost:" + strconv.Itoa(next.Port)
 	site = setup.Describe(cfg, nil, setup.Holdings{})
@@ -90,7 +88,8 @@ func (r *run) keepCompanion(ctx context.Context, all []container, existing *cont
 	}
 	switch {
 	case existing == nil:
-		return site, r.change(fmt.Sprintf("start container %s on %s, with its data in the volume %s", next.name, r.Host, volumeOf(next.name)), func() error { return next.start(ctx) })
+		what := fmt.Sprintf("start container %s on %s, with its data in the volume %s", next.name, r.Host, volumeOf(next.name))
+		return site, r.change(what+r.describeProxy(last, next), func() error { return next.start(ctx) })
 	case existing.running() && next.sameSettings(last) && imageID(ctx, next.runs) == existing.Image:
 		if _, err := r.readStatus(ctx); err != nil {
 			return site, err
@@ -127,23 +126,13 @@ func (r *run) passLogins(next *companion, cfg *config.Config, existing *containe
 	}
 }
 
-func checkPort(port int) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("port %d is in use; stop what holds it, even if that is atoll serve, since Atoll will run in a container, or pick another with --port", port)
-	}
-	if err == nil {
-		listener.Close()
-	}
-	return nil // Docker may open a port that this user may not
-}
-
 // replace puts the last container back if the next does not come up.
 func (r *run) replace(ctx context.Context, existing *container, last, next companion) error {
 	if next.Port != last.Port {
 		r.warn("any other cluster that uses container %s still publishes port %d; run this for each", next.name, last.Port)
 	}
-	return r.change(fmt.Sprintf("replace container %s, keeping its data", next.name), func() error {
+	what := fmt.Sprintf("replace container %s, keeping its data", next.name)
+	return r.change(what+r.describeProxy(last, next), func() error {
 		// The last one may be running on a config that is gone, and then could not be put back.
 		if err := next.checkConfig(ctx); err != nil {
 			return fmt.Errorf("%w; the last container is left as it is", err)

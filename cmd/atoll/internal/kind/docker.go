@@ -82,8 +82,10 @@ type container struct {
 
 func (c *container) running() bool { return c.State.Running && !c.State.Restarting }
 
-func (c *container) getenv(name string) string {
-	for _, setting := range c.Config.Env {
+func (c *container) getenv(name string) string { return getenv(c.Config.Env, name) }
+
+func getenv(variables []string, name string) string {
+	for _, setting := range variables {
 		if value, ok := strings.CutPrefix(setting, name+"="); ok {
 			return value
 		}
@@ -124,6 +126,12 @@ func inspect(ctx context.Context, names ...string) (containers []container, err 
 func imageID(ctx context.Context, name string) string {
 	id, _ := docker(ctx, "image", "inspect", "--format", "{{.Id}}", name)
 	return strings.TrimSpace(string(id))
+}
+
+// readFile returns "" for a file that is not there.
+func readFile(ctx context.Context, container, file string) (string, error) {
+	files, err := readFolder(ctx, container, file)
+	return files[""], err
 }
 
 // readFolder returns the files below a folder of a container, which need not run. A link

@@ -85,7 +85,7 @@ func (n *node) compare(wanted map[string]string) (write, remove, kept []string) 
 func (r *run) configure(ctx context.Context, n *node, wanted map[string]string) error {
 	write, remove, kept := n.compare(wanted)
 	for _, name := range kept {
-		r.warn("%s on node %s is left as it is, since you wrote or edited it; for Atoll to manage it, delete it and run this again", path.Join(n.hostsDir(), name), n.Name)
+		r.warnOfKept(n, path.Join(n.hostsDir(), name))
 	}
 	if len(write) > 0 {
 		what := fmt.Sprintf("write %s in %s on node %s", english.Plural(len(write), "file", ""), n.hostsDir(), n.Name)
@@ -100,8 +100,12 @@ func (r *run) configure(ctx context.Context, n *node, wanted map[string]string) 
 	return r.change(what, func() error {
 		// An empty folder would hide _default from containerd.
 		const script = `cd "$1" && shift && for file; do rm -f "./$file" || exit; rmdir "./${file%/*}" 2>/dev/null || true; done`
-		return command(append([]string{"exec", n.Name, "sh", "-c", script, "sh", n.hostsDir()}, remove...)...).do(ctx)
+		return n.sh(script, append([]string{n.hostsDir()}, remove...)...).do(ctx)
 	})
+}
+
+func (r *run) warnOfKept(n *node, file string) {
+	r.warn("%s on node %s is left as it is, since you wrote or edited it; for Atoll to manage it, delete it and run this again", file, n.Name)
 }
 
 func (n *node) write(ctx context.Context, names []string, contents map[string]string) error {

@@ -38,7 +38,10 @@ type Result struct {
 	Changes  []string `json:"changes"`
 	Warnings []string `json:"warnings"`
 
-	// ClusterConfig is set if the nodes lack config_path, and makes a cluster whose nodes have it.
+	// Verified means that every node has pulled an image through Atoll.
+	Verified bool `json:"verified"`
+
+	// ClusterConfig is set if a node cannot be given a config_path, and makes a cluster whose nodes have it.
 	ClusterConfig string `json:"clusterConfig,omitempty"`
 }
 
@@ -88,7 +91,14 @@ func (r *run) setup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkConfigPath(ctx, nodes); err != nil {
+	var existing *container
+	r.Container, existing, err = findAtoll(all, nodes, r.opts.Container)
+	if err != nil {
+		return err
+	}
+	r.ClusterHost = r.Container + ":" + image.Port
+	plans, err := r.planMending(ctx, nodes)
+	if err != nil {
 		return err
 	}
 	published, err := c.readHosting(ctx)
@@ -96,33 +106,40 @@ func (r *run) setup(ctx context.Context) error {
 		return err
 	}
 
-	site, err := r.provide(ctx, all, nodes, c.network())
+	site, err := r.provide(ctx, all, existing, c.network())
 	if err != nil {
 		return err
 	}
-	r.ClusterHost = r.Container + ":" + image.Port
-	files, err := r.hostsFiles(site)
-	if err != nil {
+	if err := r.leadNodes(ctx, plans, site); err != nil {
 		return err
 	}
-	for _, n := range nodes {
-		r.checkProxy(n)
-		if err := r.configure(ctx, n, files); err != nil {
-			return err
-		}
+	if err := r.prove(ctx, nodes); err != nil {
+		return err
 	}
 	return r.publish(ctx, c, published)
 }
 
 // provide sees to it that an Atoll runs on the network, and describes it.
-func (r *run) provide(ctx context.Context, all []container, nodes []*node, network string) (setup.Site, error) {
-	name, existing, err := findAtoll(all, nodes, r.opts.Container)
-	if err != nil {
-		return setup.Site{}, err
-	}
-	r.Container = name
+func (r *run) provide(ctx context.Context, all []container, existing *container, network string) (setup.Site, error) {
 	if existing != nil && !existing.isCompanion() {
 		return r.adopt(ctx, existing, network)
 	}
 	return r.keepCompanion(ctx, all, existing, network)
+}
+
+// leadNodes mends each node first, so that one whose containerd does not come back gets no files.
+func (r *run) leadNodes(ctx context.Context, plans []*reconfiguration, site setup.Site) error {
+	files, err := r.hostsFiles(site)
+	if err != nil {
+		return err
+	}
+	for _, plan := range plans {
+		if err := r.mend(ctx, plan); err != nil {
+			return err
+		}
+		if err := r.configure(ctx, plan.node, files); err != nil {
+			return err
+		}
+	}
+	return nil
 }

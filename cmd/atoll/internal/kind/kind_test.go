@@ -39,36 +39,6 @@ func TestOnlyFilesThatAreStillAsWrittenAreChanged(t *testing.T) {
 	}
 }
 
-func TestTheHostsFolderIsReadFromEitherVersionOfTheConfig(t *testing.T) {
-	for text, want := range map[string]string{
-		"": defaultHostsDir,
-		"[plugins.'io.containerd.grpc.v1.cri'.registry]\r\n# config_path = '/a'\r\nconfig_path = '/b:/c'\r\n":            "/b",
-		"version = 3\n[plugins.\"io.containerd.cri.v1.images\"]\nregistry.config_path = '/d'":                            "/d",
-		"[plugins.'io.containerd.transfer.v1.local']\nconfig_path = '/e'":                                                defaultHostsDir,
-		"[plugins.'io.containerd.grpc.v1.cri'.registry.mirrors.'localhost:5000']\nendpoint = ['http://kind-registry:1']": defaultHostsDir,
-	} {
-		registry, err := parseRegistryConfig(text)
-		if got := (&node{registry: registry}).hostsDir(); got != want || err != nil || strings.Contains(text, "mirrors") != (len(registry.Mirrors) > 0) {
-			t.Errorf("%q gave %s, %+v, %v", text, got, registry, err)
-		}
-	}
-}
-
-func TestContainerdsReleaseIsReadFromAnyBuild(t *testing.T) {
-	for printed, want := range map[string]bool{
-		"containerd github.com/containerd/containerd v1.7.18 ae71819":         true,
-		"containerd github.com/containerd/containerd 1.6.20~ds1 1.6.20":       true,
-		"containerd github.com/containerd/containerd/v2 v2.1.1 cb107664":      true,
-		"containerd github.com/containerd/containerd/v2 v2.2.0-rc.1 cb107664": false,
-		"containerd github.com/containerd/containerd/v2 v2.10.0 cb107664":     false,
-		"containerd github.com/containerd/containerd/v2 cb107664":             false,
-	} {
-		if olderThan(printed, "2.2.0") != want {
-			t.Errorf("%q: want %v", printed, want)
-		}
-	}
-}
-
 func TestTheAtollThatIsMeantIsFound(t *testing.T) {
 	atolls := func(names string) (all []container) {
 		for _, name := range strings.Fields(names) {

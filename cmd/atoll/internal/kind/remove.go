@@ -47,6 +47,9 @@ func (r *run) remove(ctx context.Context) error {
 		if err := r.configure(ctx, n, nil); err != nil {
 			return err
 		}
+		if err := r.unmend(ctx, n); err != nil {
+			return err
+		}
 	}
 	if existing == nil {
 		return r.pruneImages(ctx, all, "") // one that never came up leaves its image

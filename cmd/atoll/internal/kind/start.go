@@ -38,6 +38,9 @@ func (c companion) start(ctx context.Context) (err error) {
 		"--read-only", "--tmpfs", "/tmp", "--cap-drop", "ALL", "--security-opt", "no-new-privileges",
 	}
 	args = append(args, c.configFlags()...)
+	if c.proxyIsOnHost() {
+		args = append(args, "--add-host", dockerHost+":host-gateway")
+	}
 	for _, name := range c.Variables {
 		args = append(args, "--env", name) // docker takes the value from its environment, out of sight of ps
 	}

@@ -102,6 +102,7 @@ func (s *Session) pinnedFile(ctx context.Context, req FileRequest) (*File, error
 	s.held.Hold(req.Pin)
 	if stored, err := s.StoredFile(ctx, req.Name); err == nil && stored.Digest == req.Pin {
 		stored.Name = req.Name
+		stored.record = withQueryOf(req.Name, stored.record)
 		return stored, nil
 	}
 	// No manifest gives its size, so only its bytes can tell that it is whole.
@@ -109,7 +110,15 @@ func (s *Session) pinnedFile(ctx context.Context, req FileRequest) (*File, error
 		return nil, err
 	}
 	size, err := s.store.Blobs.Size(ctx, store.AnyRepo, req.Pin)
-	return &File{File: store.File{Name: req.Name, Digest: req.Pin, Size: size}}, err
+	return &File{File: store.File{Name: req.Name, Digest: req.Pin, Size: size}, record: withQueryOf(req.Name, nil)}, err
+}
+
+// withQueryOf returns the record of a pinned file, which its pin makes the answer to name's query too.
+func withQueryOf(name naming.File, record *store.FileRecord) *store.FileRecord {
+	if record.QueryHash() == name.QueryHash() {
+		return record
+	}
+	return &store.FileRecord{Query: name.QueryHash()}
 }
 
 // CommitFile serves a file that the session has fetched, in place of the one at its path.

@@ -31,11 +31,14 @@ func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, err
 
 func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {
 	c := reading{location{repo: chart.Repo, mirrored: true}, chart.Metadata.Version}
-	m, err := h.store.ServedManifest(r.Context(), chart.Repo, chart.Manifest)
+	d, err := h.bestManifest(r.Context(), c, chart)
 	if err != nil {
 		return err
 	}
-	h.pulled(c.at, PullChart, true)
+	m, err := h.store.ServedManifest(r.Context(), chart.Repo, d)
+	if err != nil {
+		return err
+	}
 	err = h.sendArchive(w, r, c, m, strings.HasSuffix(r.URL.Path, provenanceSuffix))
 	return orNotFound(err, codeManifestUnknown, "there is no %q", transparent.Path(r))
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"path"
@@ -116,10 +117,7 @@ func (h *handler) findChart(r *http.Request, folder location, stem string) (read
 		if chart == nil {
 			continue
 		}
-		if h.pulled(folder, PullChart, true); !chart.Record.Provisional() {
-			return c, chart.Manifest, nil
-		}
-		d, err := h.resolve(ctx, c.at, naming.Tag(c.version)) // the upstream may have better
+		d, err := h.bestManifest(ctx, c, chart)
 		return c, d, err
 	}
 	if h.cfg.Offline && !h.missesChart(r) {
@@ -140,6 +138,15 @@ func (h *handler) findChart(r *http.Request, folder location, stem string) (read
 		absence = cmp.Or(absence, err)
 	}
 	return cmp.Or(candidates...), "", cmp.Or(failure, absence, store.ErrNotFound)
+}
+
+// bestManifest returns that of a stored chart, unless the upstream has a better one by now.
+func (h *handler) bestManifest(ctx context.Context, c reading, chart *store.Chart) (digest.Digest, error) {
+	h.pulled(c.at, PullChart, true)
+	if !chart.Record.Provisional() {
+		return chart.Manifest, nil
+	}
+	return h.resolve(ctx, c.at, naming.Tag(c.version))
 }
 
 type reading struct {

@@ -31,8 +31,12 @@ func BenchmarkSmallBlob(b *testing.B) {
 }
 
 func BenchmarkLargeBlob(b *testing.B) {
-	image := upstream.Manifest{Config: upstream.NewBlob(ocispec.MediaTypeImageConfig, []byte("{}")), Layers: []upstream.Blob{upstream.ZeroBlob(64e6)}}.Build()
+	image := largeImage()
 	compareReads(b, "64 MB blob", image, image.Layers[0].Bytes(), load{4, layerPath(image), bytesPerSecond})
+}
+
+func largeImage() upstream.Artifact {
+	return upstream.Manifest{Config: upstream.NewBlob(ocispec.MediaTypeImageConfig, []byte("{}")), Layers: []upstream.Blob{upstream.ZeroBlob(64e6)}}.Build()
 }
 
 func layerPath(image upstream.Artifact) []string {

@@ -16,11 +16,12 @@ import (
 var rounds = flag.Int("rounds", 5, "how many times each figure is taken")
 
 // The rows of the tables that end a run.
-var peerRows, growthRows, crowdRows, baselineRows []string
+var peerRows, transparentRows, growthRows, crowdRows, baselineRows []string
 
 func TestMain(m *testing.M) {
 	code := m.Run()
 	printTable(peerRows, "work", "Atoll", "peer", "Atoll is faster by", "limit")
+	printTable(transparentRows, "work", "under the upstream's name", "at Atoll's address", "ratio")
 	printTable(growthRows, "growth", "small store", "large store", "large ÷ small")
 	printTable(crowdRows, "load", "all done in", "peak memory")
 	printTable(baselineRows, "work", "Atoll", "baseline", "Atoll is better by")
@@ -102,6 +103,10 @@ func (n named) format(u unit) string {
 
 func reportPeers(work string, u unit, atoll float64, peer, limit named) {
 	peerRows = append(peerRows, row(work, u.format(atoll), peer.format(u), fmt.Sprintf("%.1f×", u.lead(atoll, peer.figure)), limit.format(u)))
+}
+
+func reportTransparent(work string, u unit, transparent, own float64) {
+	transparentRows = append(transparentRows, row(work, u.format(transparent), u.format(own), fmt.Sprintf("%.2f", transparent/own)))
 }
 
 func reportGrowth(work string, u unit, small, large float64) {

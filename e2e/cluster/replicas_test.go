@@ -217,7 +217,7 @@ func pullThroughAtReplicas(t *testing.T, root string) {
 }
 
 func oneIdentity(t *testing.T, root string) {
-	f := newFleet(t, root, "auth: {htpasswd: users, anonymous: none, push: [ci], admin: [ops]}")
+	f := newFleet(t, root, "auth: {htpasswd: users, anonymous: none, push: [ci], admin: [ops]}", "transparent: [gitlab.example]")
 	users := f.leader.WriteUsers("ci", "ops", "guest").Read("users")
 	f.a.Write("users", users)
 	f.b.Write("users", users)
@@ -239,6 +239,10 @@ func oneIdentity(t *testing.T, root string) {
 		conn.Close()
 		i.Get("/v2/app/manifests/1", bearer)
 		i.Expect(http.StatusUnauthorized, "/")
+		if i.Get("/transparent-ca.crt") != f.b.Get("/transparent-ca.crt") {
+			t.Errorf("%s has a transparent CA of its own", i.Host)
+		}
+		Contains(t, i.Expect(http.StatusNotFound, "/api/v4/helm/index.yaml", "Host: gitlab.example", Basic("guest")).Body, "under gitlab.example/api/v4/helm")
 		Contains(t, i.answer(http.StatusUnauthorized, http.MethodDelete, "/v2/app/manifests/1", "").Header.Get("WWW-Authenticate"), i.Host)
 		i.answer(http.StatusForbidden, http.MethodDelete, "/v2/app/manifests/1", "", Basic("guest"))
 		i.answer(http.StatusForbidden, http.MethodPost, "/api/v1/sync", "", Basic("ci"))

@@ -71,7 +71,11 @@ func servesFromABucket(t *testing.T, root string) {
 	a.door.Open()
 	a.mustPull("app", "1", image)
 
-	a.Reload(a.storage, "  redirect: true")
+	a.Reload(a.storage, "  redirect: true", "transparent: [registry.example]", "upstreams: {registry.example: {allowPush: true}}")
+	a.push("registry.example/app", "1", image)
+	if layer := image.Layers[0].Digest().String(); a.Expect(http.StatusOK, "/v2/app/blobs/"+layer, "Host: registry.example").Header.Get("Docker-Content-Digest") != layer {
+		t.Error("a client of the proxy was sent to the bucket")
+	}
 	a.door.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if strings.Contains(r.URL.Path, image.Layers[0].Digest().Encoded()+"/data") && r.Method == http.MethodGet && !r.URL.Query().Has("X-Amz-Signature") {
 			t.Error("the layer went through Atoll")

@@ -94,9 +94,18 @@ type Response struct {
 // Do sends a request for path. Each header is written as "Name: value".
 func (a *Atoll) Do(method, path, body string, headers ...string) Response {
 	a.t.Helper()
-	request, err := http.NewRequest(method, a.URL(path), strings.NewReader(body))
+	response, err := Send(&a.http, method, a.URL(path), body, headers...)
 	if err != nil {
-		a.t.Fatal(err)
+		a.t.Fatalf("%s %s: %v", method, path, err)
+	}
+	return response
+}
+
+// Send is [Atoll.Do] for any client and URL.
+func Send(client *http.Client, method, url, body string, headers ...string) (Response, error) {
+	request, err := http.NewRequest(method, url, strings.NewReader(body))
+	if err != nil {
+		return Response{}, err
 	}
 	for _, header := range headers {
 		if name, value, _ := strings.Cut(header, ": "); name == "Host" {
@@ -105,16 +114,13 @@ func (a *Atoll) Do(method, path, body string, headers ...string) Response {
 			request.Header.Add(name, value)
 		}
 	}
-	response, err := a.http.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
-		a.t.Fatal(err)
+		return Response{}, err
 	}
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	if err != nil {
-		a.t.Fatalf("%s %s: %v", method, path, err)
-	}
-	return Response{Status: response.StatusCode, Header: response.Header, Body: string(content)}
+	return Response{Status: response.StatusCode, Header: response.Header, Body: string(content)}, err
 }
 
 // Expect sends a GET, whose answer must have this status.

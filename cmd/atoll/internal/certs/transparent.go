@@ -13,11 +13,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 )
 
 // TransparentKeyName is the file of the key of the CA for upstreams' names.
 const TransparentKeyName = "transparent-ca.key"
+
+const transparentName = "Atoll transparent CA"
 
 // noName is permitted where no real name is, since an empty list would permit all:
 // https://www.rfc-editor.org/rfc/rfc6761#section-6.4
@@ -60,7 +63,7 @@ func NewTransparent(keyPEM []byte) (*Transparent, error) {
 	if key == nil {
 		return nil, errors.New(TransparentKeyName + " holds no key; restore it from a backup, or remove it for a new CA, which every client must then trust anew")
 	}
-	template, err := caTemplate("Atoll transparent CA", key)
+	template, err := caTemplate(transparentName, key)
 	if err != nil {
 		return nil, err
 	}
@@ -135,4 +138,9 @@ func ConstrainedTo(ca *x509.Certificate, hosts []string) bool {
 	return err == nil && slices.Equal(ca.PermittedDNSDomains, want.PermittedDNSDomains) &&
 		slices.EqualFunc(ca.PermittedIPRanges, want.PermittedIPRanges, sameRange) &&
 		slices.EqualFunc(ca.ExcludedIPRanges, want.ExcludedIPRanges, sameRange)
+}
+
+// FromTransparentCA reports whether a certificate says that some Atoll's transparent CA issued it.
+func FromTransparentCA(cert *x509.Certificate) bool {
+	return strings.HasPrefix(cert.Issuer.CommonName, transparentName)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
-	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
@@ -72,7 +71,7 @@ func (s *Service) ConfigProblem() string { return s.daemon.Load().ConfigProblem 
 
 // NewMirror returns a mirror of the service's store for cfg.
 func (s *Service) NewMirror(cfg *config.Config) *mirror.Mirror {
-	return mirror.New(s.Store, cfg, mirror.Options{UserAgent: "atoll/" + version.String(), Log: s.log, Traffic: s.Traffic})
+	return mirror.New(s.Store, cfg, mirror.Options{UserAgent: transparent.UserAgent(cfg), Log: s.log, Traffic: s.Traffic})
 }
 
 // job is one command's call.

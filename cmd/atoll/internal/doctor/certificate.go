@@ -48,6 +48,8 @@ func (e *exam) trust(ctx context.Context) Finding {
 		return checkCertificate.passes("trusted through %s, which clients need too", e.CAFile)
 	case err == nil:
 		return checkCertificate.passes("trusted by this system, from %q", issuer)
+	case e.viaTransparent():
+		return transparentDistrust(e.target.Hostname(), err)
 	case !unknown:
 		return checkCertificate.fails("the certificate cannot be trusted (%v)", err).fix("have it issued again, or give clients the CA's current certificate")
 	}

@@ -14,6 +14,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
+	"github.com/atoll/atoll/registry/parallel"
 )
 
 const (
@@ -36,6 +37,7 @@ type Options struct {
 	Username, Password string
 
 	resolver *net.Resolver
+	onServer bool // the target is this machine's Atoll
 }
 
 // exam is one pass over one target.
@@ -48,6 +50,8 @@ type exam struct {
 	roots  *x509.CertPool
 	chain  []*x509.Certificate // nil over plain HTTP
 	client *auth.Client
+
+	lookups parallel.Once[string, []string]
 }
 
 // Examine goes a client's way to t, as far as it leads.
@@ -62,7 +66,7 @@ func Examine(ctx context.Context, t Target, opts Options) Section {
 	e.client = &auth.Client{Client: e.httpClient(&tls.Config{RootCAs: e.roots}), Cache: auth.NewCache()}
 	e.client.SetUserAgent("atoll/" + version.String())
 
-	for _, step := range []func(context.Context) bool{e.name, e.connection, e.protocol, e.certificate, e.content} {
+	for _, step := range []func(context.Context) bool{e.name, e.connection, e.protocol, e.certificate, e.content, e.transparent} {
 		if !step(ctx) {
 			break
 		}
@@ -80,23 +84,27 @@ func (e *exam) dialer() *net.Dialer {
 	return &net.Dialer{Timeout: connectTimeout, Resolver: e.resolver}
 }
 
-func (e *exam) httpClient(settings *tls.Config) *http.Client {
+func (e *exam) transport(settings *tls.Config) *http.Transport {
 	settings.Certificates = e.Certificates
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:                 http.ProxyFromEnvironment,
-			DialContext:           e.dialer().DialContext,
-			TLSClientConfig:       settings,
-			TLSHandshakeTimeout:   connectTimeout,
-			ResponseHeaderTimeout: requestTimeout,
-			DisableKeepAlives:     true,
-			OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, r *http.Response) error {
-				if r.StatusCode != http.StatusOK {
-					return tunnelError{r.Status}
-				}
-				return nil
-			},
+	return &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           e.dialer().DialContext,
+		TLSClientConfig:       settings,
+		TLSHandshakeTimeout:   connectTimeout,
+		ResponseHeaderTimeout: requestTimeout,
+		DisableKeepAlives:     true,
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, r *http.Response) error {
+			if r.StatusCode != http.StatusOK {
+				return tunnelError{r.Status}
+			}
+			return nil
 		},
+	}
+}
+
+func (e *exam) httpClient(settings *tls.Config) *http.Client {
+	return &http.Client{
+		Transport: e.transport(settings),
 		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 			if len(via) >= maxRedirects {
 				return errors.New("its redirects do not end")

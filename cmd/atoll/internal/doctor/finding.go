@@ -75,6 +75,7 @@ const (
 	checkLogin       check = "login"
 	checkManifest    check = "manifest"
 	checkIndex       check = "index"
+	checkTransparent check = "transparent"
 	checkConfig      check = "config"
 	checkDaemon      check = "daemon"
 	checkDisk        check = "disk"

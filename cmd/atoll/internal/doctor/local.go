@@ -41,6 +41,7 @@ func Local(ctx context.Context, cfg *config.Config, opts Options, targets ...Tar
 		return []Section{local}
 	}
 
+	opts.onServer = true
 	if opts.CA == nil {
 		opts.CA, opts.CAFile = ownCA(cfg)
 	}

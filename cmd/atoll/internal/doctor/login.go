@@ -22,6 +22,8 @@ func (e *exam) login(ctx context.Context, door func() error) bool {
 	who := cmp.Or(login.Username, "the token")
 
 	switch err := door(); {
+	case denied(err) && e.viaTransparent():
+		return e.add(checkLogin.fails("Atoll answers for %s, and gets no login that it accepts", e.target.Host).fix(loginRemedy))
 	case denied(err) && e.Username != "":
 		return e.add(checkLogin.fails("the server refuses %s, from %s", who, source).
 			fix("check the password and what that user may pull, and put a name with a $ in single quotes"))

@@ -44,7 +44,10 @@ func (e *exam) namedManifest(ctx context.Context) bool {
 
 // anyManifest reads one that the server says it has.
 func (e *exam) anyManifest(ctx context.Context) {
-	repo, tag := e.stored(ctx)
+	var repo, tag string
+	if !e.viaTransparent() { // which lists nothing, and would note the question as a missing file
+		repo, tag = e.stored(ctx)
+	}
 	if tag == "" {
 		e.add(checkManifest.warns("the server lists nothing to read").fix("name an image or a chart, as in %s/NAME:TAG", e.target.Host))
 		return

@@ -82,10 +82,11 @@ func (t Target) url(path string) *url.URL {
 }
 
 // endpoint returns the host and port that a connection to u goes to.
-func endpoint(u *url.URL) string {
-	port := "443"
+func endpoint(u *url.URL) string { return net.JoinHostPort(u.Hostname(), endpointPort(u)) }
+
+func endpointPort(u *url.URL) string {
 	if u.Scheme == "http" {
-		port = "80"
+		return cmp.Or(u.Port(), "80")
 	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	return cmp.Or(u.Port(), "443")
 }

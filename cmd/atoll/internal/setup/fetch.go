@@ -35,9 +35,12 @@ type Remote struct {
 // FromURL is [Render] for a running Atoll. The address by which that was reached is known
 // to work, so it is the default where the client can use it.
 func FromURL(ctx context.Context, target Target, remote Remote, opts Options) (*Result, error) {
-	site, doubt, err := fetch(ctx, remote)
+	site, verified, err := fetch(ctx, remote)
 	if err != nil {
 		return nil, err
+	}
+	if !verified && remote.CA != nil && !remote.vouchesFor(site.CA) {
+		return nil, fmt.Errorf("%s has another CA than the one in --ca-file; check the URL and the file", remote.Address)
 	}
 	reached, err := target.choose(site, remote.Address.String())
 	if err != nil {
@@ -54,15 +57,35 @@ func FromURL(ctx context.Context, target Target, remote Remote, opts Options) (*
 	if opts.Address == "" && !listed {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%s is not among Atoll's addresses, so this leads to %s; if clients cannot reach that, add theirs to addresses", remote.Address, result.Address))
 	}
-	if doubt != "" && strings.HasPrefix(result.Address, "https:") {
-		result.Warnings = append(result.Warnings, doubt)
+	if !verified && remote.CA == nil && site.CA != "" && strings.HasPrefix(result.Address, "https:") {
+		result.Warnings = append(result.Warnings, doubt("CA", site.CA, "DATA/tls/ca.crt", "pass that file as --ca-file"))
+	}
+	if via, _ := target.chooseVia(site, opts.Via); !verified && via != ViaAddress { // Render has checked the choice
+		result.Warnings = append(result.Warnings, doubt("transparent CA", site.Transparent.CA, "transparent-ca.crt", "use Atoll's https URL with --ca-file"))
 	}
 	return result, nil
 }
 
-// fetch asks for the site. doubt is set if nothing vouches for the CA in it, and tells the
-// user how to check that.
-func fetch(ctx context.Context, remote Remote) (site Site, doubt string, err error) {
+// doubt tells the user how to check a CA that anyone on the way could have replaced.
+func doubt(name, ca, file, otherwise string) string {
+	certs, _ := parseCA(ca) // the site has been checked
+	return fmt.Sprintf("Atoll's %s came over a connection that nothing vouches for. Its SHA-256 fingerprint is %s; "+
+		"compare that with what openssl x509 -noout -fingerprint -sha256 -in %s prints on Atoll's machine, or %s", name, fingerprints(certs), file, otherwise)
+}
+
+// vouchesFor reports whether r.CA does so for each certificate in ca.
+func (r Remote) vouchesFor(ca string) bool {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(r.CA)
+	certs, _ := parseCA(ca) // the site has been checked
+	return !slices.ContainsFunc(certs, func(cert *x509.Certificate) bool {
+		_, err := cert.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+		return err != nil
+	})
+}
+
+// fetch asks for the site. verified means that TLS vouches for it.
+func fetch(ctx context.Context, remote Remote) (site Site, verified bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
 	trust := &tls.Config{MinVersion: tls.VersionTLS12}
@@ -70,29 +93,15 @@ func fetch(ctx context.Context, remote Remote) (site Site, doubt string, err err
 		trust.RootCAs = x509.NewCertPool()
 		trust.RootCAs.AppendCertsFromPEM(remote.CA)
 	}
-	verified := remote.Address.Scheme == "https"
+	verified = remote.Address.Scheme == "https"
 	site, err = remote.site(ctx, trust)
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && remote.CA == nil {
 		if verified = false; remote.Password != "" {
-			return site, "", fmt.Errorf("nothing vouches for the certificate of %s, so the password was not sent; pass a copy of Atoll's DATA/tls/ca.crt as --ca-file", remote.Address)
+			return site, false, fmt.Errorf("nothing vouches for the certificate of %s, so the password was not sent; pass a copy of Atoll's DATA/tls/ca.crt as --ca-file", remote.Address)
 		}
 		site, err = remote.site(ctx, &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true})
 	}
-	if err != nil || verified || site.CA == "" {
-		return site, "", err
-	}
-	certs, err := parseCA(site.CA)
-	if remote.CA != nil {
-		if slices.ContainsFunc(certs, func(cert *x509.Certificate) bool {
-			_, err := cert.Verify(x509.VerifyOptions{Roots: trust.RootCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
-			return err != nil
-		}) {
-			return Site{}, "", fmt.Errorf("%s has another CA than the one in --ca-file; check the URL and the file", remote.Address)
-		}
-		return site, "", err
-	}
-	return site, fmt.Sprintf("Atoll's CA came over a connection that nothing vouches for. Its SHA-256 fingerprint is %s; "+
-		"compare that with what openssl x509 -noout -fingerprint -sha256 -in DATA/tls/ca.crt prints on Atoll's machine, or pass that file as --ca-file", fingerprints(certs)), err
+	return site, verified, err
 }
 
 func (r Remote) site(ctx context.Context, trust *tls.Config) (site Site, err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/config"
 )
 
@@ -45,6 +46,8 @@ func TestWhatAServerSaysIsChecked(t *testing.T) {
 		{"CA is not PEM", with(func(s *Site) { s.CA += "more\n" })},
 		{"other than certificates", with(func(s *Site) { s.CA = "\x1b[2J\n" + s.CA })},
 		{"more than 100 addresses or 1000", with(func(s *Site) { s.Registries = slices.Repeat(s.Registries, 1001) })},
+		{"is not a host", with(func(s *Site) { s.Transparent = &transparent.Description{Hosts: []string{"a b"}} })},
+		{"not constrained to the hosts", with(func(s *Site) { s.Transparent = &transparent.Description{Hosts: []string{"ghcr.io"}, CA: s.CA} })},
 		{"no address", text("{}")},
 		{"not the JSON", text("<html>")},
 		{"larger than 8 MiB", text(strings.Repeat(" ", maxSiteSize+1))},

@@ -52,6 +52,9 @@ func (m *Mode) serve(w http.ResponseWriter, r *http.Request, next http.Handler) 
 	switch {
 	case err != nil:
 		http.Error(w, m.failure(err), http.StatusServiceUnavailable)
+	case answered && fromThisProcess(r):
+		m.logError(errLoop)
+		http.Error(w, errLoop.Error(), http.StatusLoopDetected)
 	case answered:
 		login := cmp.Or(connect.Get(proxyLoginHeader), r.Header.Get(proxyLoginHeader))
 		if inner := registry.Transparent(w, r, m.cfg, host, login); inner != nil {
@@ -149,10 +152,14 @@ func (m *Mode) ServeCA(w http.ResponseWriter, r *http.Request) {
 
 // failure logs err, and returns what its client is told.
 func (m *Mode) failure(err error) string {
+	m.logError(err)
+	return unavailable
+}
+
+func (m *Mode) logError(err error) {
 	if m.refused.logging.Allow() {
 		m.refused.log.Error("transparent mode cannot answer", "error", err)
 	}
-	return unavailable
 }
 
 // refusal notes a host that Atoll does not answer for, and returns what its client is told.

@@ -106,7 +106,7 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 
 	// Only the pull can tell that an imported file takes the transfer service back to a list.
 	b.put(node, "/etc/containerd/more.toml", strings.Replace(strings.Replace(withConfigPath, "true", "false", 1), nodeHosts, nodeHosts+":/etc/docker/certs.d", 1))
-	Lacks(t, atoll.Exit(1, Args("setup kind"), "cannot pull through Atoll", "imports sets config_path").Stdout, "pulls through")
+	Lacks(t, atoll.Exit(1, Args("setup kind"), "cannot pull through Atoll", "any file that it imports").Stdout, "pulls through")
 	atoll.Run("setup", "kind", "--remove")
 }
 

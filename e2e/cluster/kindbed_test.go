@@ -19,6 +19,8 @@ const (
 [plugins."io.containerd.grpc.v1.cri".containerd]
   discard_unpacked_layers = true
   snapshotter = "native"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
 `
 	withConfigPath = kindsConfig + `[plugins."io.containerd.grpc.v1.cri".registry]
   config_path = "` + nodeHosts + `"`

@@ -18,22 +18,45 @@ type containerdConfig struct {
 
 	Version int `toml:"version"`
 	Plugins struct {
-		Version2 struct {
-			pullConfig
-			Containerd pullConfig `toml:"containerd"`
-		} `toml:"io.containerd.grpc.v1.cri"`
-		Version3 pullConfig `toml:"io.containerd.cri.v1.images"`
+		Version2 criConfig    `toml:"io.containerd.grpc.v1.cri"`
+		Version3 imagesConfig `toml:"io.containerd.cri.v1.images"`
 	} `toml:"plugins"`
 }
 
-type pullConfig struct {
-	Registry *registryConfig `toml:"registry"`
+type criConfig struct {
+	downloadConfig
+	Containerd struct {
+		unpackConfig
+		Runtimes map[string]struct{} `toml:"runtimes"`
+	} `toml:"containerd"`
+}
 
-	UseLocalImagePull          bool  `toml:"use_local_image_pull"`
+type imagesConfig struct {
+	downloadConfig
+	unpackConfig
+	UseLocalImagePull bool `toml:"use_local_image_pull"`
+}
+
+type downloadConfig struct {
+	Registry               *registryConfig `toml:"registry"`
+	MaxConcurrentDownloads *int            `toml:"max_concurrent_downloads"`
+	ImagePullWithSyncFs    bool            `toml:"image_pull_with_sync_fs"`
+}
+
+func (c downloadConfig) needsLocalPull() bool {
+	const defaultDownloads = 3
+	return c.ImagePullWithSyncFs ||
+		c.MaxConcurrentDownloads != nil && *c.MaxConcurrentDownloads != defaultDownloads ||
+		c.Registry != nil && len(c.Registry.Configs)+len(c.Registry.Auths) > 0
+}
+
+type unpackConfig struct {
 	DiscardUnpackedLayers      bool  `toml:"discard_unpacked_layers"`
 	DisableSnapshotAnnotations *bool `toml:"disable_snapshot_annotations"`
-	MaxConcurrentDownloads     *int  `toml:"max_concurrent_downloads"`
-	ImagePullWithSyncFs        bool  `toml:"image_pull_with_sync_fs"`
+}
+
+func (c unpackConfig) needsLocalPull() bool {
+	return c.DiscardUnpackedLayers || c.DisableSnapshotAnnotations != nil && !*c.DisableSnapshotAnnotations
 }
 
 type registryConfig struct {
@@ -69,16 +92,15 @@ func (c containerdConfig) hostsDir() string {
 // pullsLocally reports whether a setting keeps containerd from pulling by its transfer service, as
 // kind's discard_unpacked_layers does. See CheckLocalImagePullConfigs in containerd's internal/cri/config.
 func (c containerdConfig) pullsLocally() bool {
-	const defaultDownloads = 3
-	for _, p := range []pullConfig{c.Plugins.Version2.pullConfig, c.Plugins.Version2.Containerd, c.Plugins.Version3} {
-		annotates := p.DisableSnapshotAnnotations != nil && !*p.DisableSnapshotAnnotations
-		limited := p.MaxConcurrentDownloads != nil && *p.MaxConcurrentDownloads != defaultDownloads
-		if p.UseLocalImagePull || p.DiscardUnpackedLayers || p.ImagePullWithSyncFs || annotates || limited {
-			return true
-		}
+	old, current := c.Plugins.Version2, c.Plugins.Version3
+	switch {
+	case current.UseLocalImagePull, current.downloadConfig.needsLocalPull(), current.unpackConfig.needsLocalPull():
+		return true
+	case c.Version >= 3:
+		return false
+	default: // containerd carries over the keys of the old containerd table only if it has runtimes
+		return old.needsLocalPull() || len(old.Containerd.Runtimes) > 0 && old.Containerd.needsLocalPull()
 	}
-	registry, _ := c.registry()
-	return len(registry.Configs)+len(registry.Auths) > 0
 }
 
 // readsHostsDir reports whether a containerd that prints this for --version finds the files in hostsDir.

@@ -10,7 +10,8 @@ import (
 const (
 	cri2     = "version = 2\n[plugins.'io.containerd.grpc.v1.cri']\n"
 	images3  = "version = 3\n[plugins.'io.containerd.cri.v1.images']\n"
-	likeKind = "# kind's\nversion = 2\n\n[plugins.'io.containerd.grpc.v1.cri'.containerd]\n  discard_unpacked_layers = true # saves room\n"
+	likeKind = "# kind's\nversion = 2\n\n[plugins.'io.containerd.grpc.v1.cri'.containerd]\n  discard_unpacked_layers = true # saves room\n" + runtimes
+	runtimes = "  runtimes.runc.runtime_type = 'io.containerd.runc.v2'\n"
 	twoPaths = setup.RegistryTable2 + "\n  config_path = '/a:/b'\n"
 )
 
@@ -42,10 +43,12 @@ func TestTheHostsFolderIsReadFromTheTableThatContainerdGoesBy(t *testing.T) {
 func TestANodeIsMendedOnlyWhereItsReleaseWouldReadNoHostsFile(t *testing.T) {
 	const none, all, from22, before21 = "", "1.6.20~ds1 v2.0.2 v2.1.4 v2.2.0-rc.1 v2.10.0 unknown", "v2.2.0-rc.1 v2.10.0", "1.6.20~ds1 v2.0.2 unknown"
 	for text, want := range map[string]string{
-		likeKind:            from22,
-		likeKind + twoPaths: all,
-		cri2:                none,
-		cri2 + twoPaths:     before21,
+		likeKind:                               from22,
+		likeKind + twoPaths:                    all,
+		cri2:                                   none,
+		cri2 + twoPaths:                        before21,
+		strings.TrimSuffix(likeKind, runtimes): none,
+		cri2 + "use_local_image_pull = true":   none,
 		strings.Replace(likeKind, "true", "false", 1):    none,
 		cri2 + "registry.config_path = '/a'":             all,
 		cri2 + "max_concurrent_downloads = 3":            none,

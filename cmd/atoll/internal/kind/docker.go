@@ -23,6 +23,9 @@ type call struct {
 	args  []string
 	stdin io.Reader
 	env   []string // added to the environment
+
+	// logs is for a program that logs to stderr, and so has its complaint in the last line.
+	logs bool
 }
 
 func docker(ctx context.Context, args ...string) ([]byte, error) { return call{args: args}.run(ctx) }
@@ -33,6 +36,9 @@ func (c call) run(ctx context.Context) ([]byte, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = c.stdin, &stdout, &stderr, append(os.Environ(), c.env...)
 	err := cmd.Run()
 	if said := strings.TrimSpace(string(stderr.content)); err != nil && said != "" {
+		if c.logs {
+			said = said[strings.LastIndexByte(said, '\n')+1:]
+		}
 		err = errors.New(strings.TrimSuffix(said, "."))
 	}
 	if err = cmp.Or(ctx.Err(), stdout.err, err); err != nil {

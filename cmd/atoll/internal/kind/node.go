@@ -54,7 +54,7 @@ func (n *node) sh(script string, args ...string) call {
 
 // crictl talks to containerd as the kubelet does. Every node of kind's has it.
 func (n *node) crictl(ctx context.Context, args ...string) error {
-	return command(append([]string{"exec", n.Name, "crictl", "--timeout=30s"}, args...)...).do(ctx)
+	return call{args: append([]string{"exec", n.Name, "crictl", "--timeout=30s"}, args...), logs: true}.do(ctx)
 }
 
 // put replaces a file at once and through any link, or removes it if there is no content. mode is

@@ -40,8 +40,8 @@ func (r *run) remedy(n *node) string {
 	if file := n.usersFileFor(r.Host); file != "" {
 		return fmt.Sprintf("your %s decides where %s leads, so delete it and run this again", file, r.Host)
 	}
-	return fmt.Sprintf("see that no file that %s imports sets config_path or mirrors, and that no firewall parts the node from container %s; "+
-		"then run docker exec %s systemctl restart containerd, and this again", configFile, r.Container, n.Name)
+	return fmt.Sprintf("see that config_path is %s in %s and in any file that it imports, and that no firewall parts the node from container %s; "+
+		"then run docker exec %s systemctl restart containerd, and this again", n.hostsDir(), configFile, r.Container, n.Name)
 }
 
 // usersFileFor returns the file of the user's that containerd reads for a host with a port, if there is one.

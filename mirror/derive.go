@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,10 +125,13 @@ func (s *Session) explainName(name ChartName, err error) error {
 	return alsoFix(err, "a URL at Atoll names it, so if its upstream is not "+name.Repo.String()+", add the true URL under aliases")
 }
 
+// looksLikeHost matches a first segment at Atoll, and no version.
+var looksLikeHost = regexp.MustCompile(`^(\d+(\.\d+){3}|[a-z0-9.-]+\.[a-z]{2,})([_:]\d+)?$`)
+
 // ExplainAddress adds a remedy to err, which may be nil, if host and path look like a URL at an Atoll that cfg does not know.
 func ExplainAddress(cfg *config.Config, host, path string, err error) error {
 	path, _ = naming.CutOriginal(strings.TrimPrefix(path, "/"))
-	if _, isHost := cfg.Names().Upstream(path); err == nil || !isHost || cfg.IsAddress(host) || config.IsPublicRegistry(host) {
+	if err == nil || !looksLikeHost.MatchString(naming.First(path)) || cfg.IsAddress(host) || config.IsPublicRegistry(host) {
 		return err
 	}
 	return alsoFix(err, "if "+host+" is an Atoll that atoll rewrite has pointed this at, add it to addresses in the config")

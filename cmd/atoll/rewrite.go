@@ -96,9 +96,8 @@ func rewrittenBy(ctx context.Context, cfg *config.Config, plan *rewrite.Plan, ad
 	for _, edit := range plan.Edits {
 		r.Files = append(r.Files, edit.Path)
 	}
-	// A chart alone is mostly built where it lies, and atoll setup helm does not warn either.
-	if naming.Loopback(address.Host) && plan.Links > 0 {
-		r.warn("in a pod or on any other machine, %s does not lead to Atoll; list an address that reaches it from there under addresses, or give one with --to", address.Hostname())
+	if naming.Loopback(address.Host) && plan.ForPods {
+		r.warn("in a pod %s does not lead to Atoll; list an address that reaches it from there under addresses, or give one with --to", address.Hostname())
 	}
 	r.noteMissing(ctx, cfg, plan.Needs)
 	r.noteMissingFiles(ctx, cfg, plan.Files)

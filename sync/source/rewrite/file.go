@@ -26,8 +26,8 @@ var (
 type file struct {
 	// text is nil until it is parsed.
 	*text
-	name, real string
-	data       []byte
+	name, resolved string
+	data           []byte
 	// decoded is data as the readers of sources see it.
 	decoded []byte
 	// locked says why it must not be written, or is nil.
@@ -36,20 +36,20 @@ type file struct {
 
 // open returns the file with a name under the folder.
 func (p *planner) open(name string) (*file, error) {
-	real, err := filepath.EvalSymlinks(filepath.Join(p.dir, name))
+	resolved, err := filepath.EvalSymlinks(filepath.Join(p.dir, name))
 	if err != nil {
 		return nil, err
 	}
-	if f, ok := p.files[real]; ok {
+	if f, ok := p.files[resolved]; ok {
 		return f, nil
 	}
-	f := &file{name: name, real: real}
-	f.data, err = readFile(real)
+	f := &file{name: name, resolved: resolved}
+	f.data, err = readFile(resolved)
 	if err != nil {
 		return nil, err
 	}
 	f.decoded, _ = config.DecodeText(name, bytes.NewReader(f.data)) // what is no text does not parse
-	switch inside, ok := strings.CutPrefix(real, strings.TrimSuffix(p.dir, "/")+"/"); {
+	switch inside, ok := strings.CutPrefix(resolved, strings.TrimSuffix(p.dir, "/")+"/"); {
 	case !ok:
 		f.locked = errOutside
 	case site.IsEncrypted(f.decoded):
@@ -57,7 +57,7 @@ func (p *planner) open(name string) (*file, error) {
 	default:
 		f.name = inside
 	}
-	p.files[real] = f
+	p.files[resolved] = f
 	return f, nil
 }
 
@@ -75,7 +75,7 @@ func readFile(name string) ([]byte, error) {
 // forget frees a file that is no tool's, unless something else has read it.
 func (p *planner) forget(f *file) {
 	if f.text == nil {
-		delete(p.files, f.real)
+		delete(p.files, f.resolved)
 	}
 }
 

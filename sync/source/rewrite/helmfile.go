@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,16 +24,19 @@ func (p *planner) addHelmfile(f *file) error {
 	if err := f.parse(masks...); err != nil {
 		return err
 	}
-	p.helmfiles = append(p.helmfiles, f.text)
+	p.helmfiles = append(p.helmfiles, stateOf(f.text))
 	return nil
 }
 
 // helmfileState is one of the helmfiles, with what applies to it.
 type helmfileState struct {
 	repositories, releases, defaults []value
+	// templates are its own, by their names, and inherited has those of its bases too.
+	templates, inherited map[string]value
 }
 
-func stateOf(t *text) (s helmfileState) {
+func stateOf(t *text) helmfileState {
+	s := helmfileState{templates: map[string]value{}}
 	for _, document := range t.documents() {
 		for _, list := range document.each("repositories") {
 			s.repositories = append(s.repositories, list.items()...)
@@ -41,17 +45,23 @@ func stateOf(t *text) (s helmfileState) {
 			s.releases = append(s.releases, list.items()...)
 		}
 		for _, template := range document.get("templates").pairs() {
-			s.releases = append(s.releases, value{t, template.Value})
+			s.templates[template.Key] = value{t, template.Value}
 		}
 		s.defaults = append(s.defaults, document.each("helmDefaults")...)
 	}
 	return s
 }
 
-// turnsOn reports whether an entry turns on a switch, or leaves it to defaults that do.
+// turnsOn reports whether an entry turns on a switch, or leaves it to a template or to defaults that do.
 func (s helmfileState) turnsOn(entry value, key string) bool {
-	if own := entry.get(key); own.exists() {
-		return own.isOn()
+	holders := []value{entry}
+	for _, parent := range append(entry.get("inherit").items(), entry.get("inherit")) {
+		holders = append(holders, s.inherited[parent.get("template").String()])
+	}
+	for _, holder := range holders {
+		if set := holder.get(key); set.exists() {
+			return set.isOn()
+		}
 	}
 	return slices.ContainsFunc(s.defaults, func(defaults value) bool { return defaults.get(key).isOn() })
 }
@@ -61,27 +71,34 @@ func (s helmfileState) pins(release value) bool {
 	return hasDigest || s.turnsOn(release, "verify") || release.get("verifyTemplate").exists()
 }
 
-// readHelmfiles takes a file with no releases for a base of all the others, and a repository's name to mean the same in all.
-func (p *planner) readHelmfiles() {
-	var states []helmfileState
-	var shared []value
-	for _, t := range p.helmfiles {
-		s := stateOf(t)
-		states = append(states, s)
-		if len(s.releases) == 0 {
-			shared = append(shared, s.defaults...)
+// withBases gives each state the defaults and the templates of the files that have no releases, which may be its bases.
+func withBases(states []helmfileState) []helmfileState {
+	var based []helmfileState
+	for _, s := range states {
+		s.inherited = maps.Clone(s.templates)
+		for _, base := range states {
+			if len(base.releases) == 0 {
+				s.defaults = slices.Concat(s.defaults, base.defaults)
+				maps.Copy(s.inherited, base.templates)
+			}
 		}
+		maps.Copy(s.inherited, s.templates)
+		based = append(based, s)
 	}
+	return based
+}
+
+// readHelmfiles takes a repository's name to mean the same in all of them.
+func (p *planner) readHelmfiles() {
+	states := withBases(p.helmfiles)
 	pinned := map[string]bool{}
-	for i := range states {
-		s := &states[i]
-		s.defaults = append(s.defaults, shared...)
-		for _, release := range s.releases {
+	for _, s := range states {
+		for _, release := range slices.AppendSeq(slices.Clone(s.releases), maps.Values(s.templates)) {
 			for _, chart := range release.each("chart") {
 				alias, _, _ := strings.Cut(chart.String(), "/")
 				pinned[alias] = pinned[alias] || s.pins(release)
 			}
-			p.readRelease(*s, release)
+			p.readRelease(s, release)
 		}
 	}
 	for _, s := range states {

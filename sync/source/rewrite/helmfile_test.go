@@ -8,7 +8,8 @@ func TestAHelmfilesRepositoriesAndChartsChange(t *testing.T) {
   - {name: stable, url: https://«→atoll/»charts.example/stable}
   - {name: signed, url: https://«→atoll/original/»charts.example/signed}
   - {name: hub, url: «→atoll/original/»ghcr.io/org, oci: true}
-  - {name: git, url: "git+https://git.corp/org/charts@deploy"}`,
+  - {name: git, url: "git+https://git.corp/org/charts@deploy"}
+templates: {checked: {verify: true}}`,
 		"helmfile.yaml": `bases: [repos.yaml]
 ---
 releases:
@@ -17,6 +18,7 @@ releases:
   - {name: c, chart: hub/db, version: "1.0.0@sha256:00"}
   - {name: d, chart: "oci://«→atoll/»ghcr.io/org/db:1.0.0+Build"}
   - {name: e, chart: "oci://«→atoll/original/»ghcr.io/org/db@sha256:00"}
+  - {name: g, chart: "oci://«→atoll/original/»ghcr.io/org/db", inherit: [{template: checked}]}
   - {name: f, chart: https://«→atoll/»files.example/web-1.0.0.tgz}`,
 		"values.yaml": "repositories: [{name: stable, url: https://charts.example/stable}]",
 	}, "repos.yaml:5: this is a Git repository")

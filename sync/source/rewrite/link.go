@@ -97,7 +97,6 @@ func (p *planner) repoint(l *link) {
 		p.warn(l.position(), "%v", err)
 		return
 	}
-	p.Links++
 	for _, need := range l.needs {
 		p.warn(l.position(), "%s", need)
 	}

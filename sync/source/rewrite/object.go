@@ -47,6 +47,11 @@ func (o *object) isOurs() bool {
 	return known && (group == want || group == "" && o.isPatch)
 }
 
+// isControllers reports whether Flux or Argo CD acts on it.
+func (o *object) isControllers() bool {
+	return hasToolsObjects.MatchString(o.get("apiVersion").String())
+}
+
 // mayPatch reports whether o may be applied to other. Overlays set namespaces, so those do not tell.
 func (o *object) mayPatch(other *object) bool {
 	switch {

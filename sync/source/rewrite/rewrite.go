@@ -22,8 +22,8 @@ type Plan struct {
 	Read  int
 	Edits []yamledit.Edit
 
-	// Links counts the URLs at Atoll once the folder is rewritten, but for those of its own chart.
-	Links int
+	// ForPods means that the folder has objects of Flux or Argo CD, which ask Atoll from inside a cluster.
+	ForPods bool
 	// Needs are the charts' dependencies, and Files the plain files, that the folder then needs from Atoll.
 	Needs    []mirror.Need
 	Files    []naming.File
@@ -45,7 +45,7 @@ type planner struct {
 
 	files     map[string]*file // by their real paths
 	objects   objects
-	helmfiles []*text
+	helmfiles []helmfileState
 	links     []*link
 	warnings  []warning
 }
@@ -68,6 +68,7 @@ func Dir(cfg *config.Config, dir, target string) (*Plan, error) {
 	if err := p.search(dir); err != nil {
 		return nil, err
 	}
+	p.ForPods = slices.ContainsFunc(p.objects.whole, (*object).isControllers)
 	p.objects.settle()
 	p.readFlux()
 	p.readHelmfiles()

@@ -88,7 +88,6 @@ func (p *planner) addChart(dir, folder string) error {
 	var at config.Position
 	if folder != "." {
 		at.File = folder
-		p.Links += len(chart.Needs)
 	}
 	for _, warning := range chart.Warnings {
 		p.warn(at, "%s", warning)

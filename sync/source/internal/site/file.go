@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 )
 
 // WantedFile is a plain file that is to be stored and served.
@@ -138,6 +140,9 @@ func (s *Scope) fetchFile(at Origin, shown string, get func() ([]byte, error)) (
 		return nil, origin, fmt.Errorf("the file %s %w", shown, ErrRemote)
 	}
 	content, err := get()
+	if name, invalid := naming.ParseFile(shown); invalid == nil {
+		err = mirror.ExplainAddress(s.site.cfg, name.Host(), path.Dir(name.Path()), err)
+	}
 	if err := s.outcome(at, content != nil, "the file "+shown, err); err != nil {
 		return nil, origin, err
 	}

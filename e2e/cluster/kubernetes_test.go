@@ -27,8 +27,8 @@ const (
 	// nodeIP is how pods, and clients that must not see loopback, reach the world.
 	nodeIP = "192.0.2.1"
 
-	// noProxy lets a program reach the node, its pods and its services.
-	noProxy = "NO_PROXY=192.0.2.0/24,198.51.100.0/24,203.0.113.0/24"
+	// noProxy lets a program reach the node, its pods and its services, and the names that a test gives the node.
+	noProxy = "NO_PROXY=192.0.2.0/24,198.51.100.0/24,203.0.113.0/24,.site.example"
 
 	pauseImage = "registry.k8s.io/pause:3.10"
 )

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -113,20 +114,15 @@ func (s site) runningPods() []string {
 // awaitPods returns once all of sitePods run, with images that the node has pulled by their upstream's names.
 func (s site) awaitPods() {
 	s.t.Helper()
-	s.kubectl.Run(append(Args("wait --for create --timeout 150s --namespace "+appsNamespace), prefixed("pod/", sitePods)...)...)
-	Eventually(s.t, "the site's pods", func() bool { return slices.Equal(s.runningPods(), sitePods) })
+	watch := s.kubectl.Background("get", "pods", "--watch", "--namespace", appsNamespace, "--output", `jsonpath=<{.metadata.name} {.status.phase}>{"\n"}`)
+	defer watch.Signal(syscall.SIGKILL)
+	for _, pod := range sitePods {
+		Eventually(s.t, "the pod "+pod, func() bool { return strings.Contains(watch.Log(), "<"+pod+" Running>") })
+	}
 	images := s.ctr.Run("images", "list", "--quiet")
 	for _, pod := range sitePods {
 		Contains(s.t, images, imageOf(pod))
 	}
-}
-
-func prefixed(prefix string, names []string) []string {
-	var all []string
-	for _, name := range names {
-		all = append(all, prefix+name)
-	}
-	return all
 }
 
 // emptyNode removes the site's pods, Helm's records of them, and their images under every name.

@@ -34,6 +34,15 @@ func byProxy(t *testing.T, a *Atoll, login *url.Userinfo) visitor {
 	return visitor{t, transport}
 }
 
+// bySecureProxy speaks TLS to the proxy too.
+func bySecureProxy(t *testing.T, a *Atoll) visitor {
+	t.Helper()
+	v := byProxy(t, a, nil)
+	v.Proxy = http.ProxyURL(&url.URL{Scheme: "https", Host: a.Host})
+	v.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(a.Get("/ca.crt")))
+	return v
+}
+
 // byDNS finds Atoll under every name.
 func byDNS(t *testing.T, a *Atoll) visitor {
 	t.Helper()
@@ -104,7 +113,7 @@ func TestBeyondTheGapUpstreamsNamesGiveTheOriginalBytes(t *testing.T) {
 	early.fails("https://charts.example/stable/index.yaml", "not authorized to sign for this name")
 	Lacks(t, string(far.Read("site.tar")), "secret")
 
-	for _, v := range []visitor{byProxy(t, far, nil), byDNS(t, far)} {
+	for _, v := range []visitor{byProxy(t, far, nil), bySecureProxy(t, far), byDNS(t, far)} {
 		for rawURL, want := range map[string][]byte{
 			elsewhere:           archive,
 			elsewhere + ".prov": signed,

@@ -142,8 +142,23 @@ func (d *daemon) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, erro
 	return g.certs.GetCertificate(hello)
 }
 
+// tlsConfig prefers HTTP/1.1 where a CONNECT may follow. Go's clients offer an https proxy
+// HTTP/2, and then speak HTTP/1.1 to it whatever it has chosen.
+func (d *daemon) tlsConfig() *tls.Config {
+	usual := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: d.certificate}
+	asProxy := usual.Clone()
+	asProxy.NextProtos = []string{"http/1.1", "h2"}
+	usual.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if d.current.Load().transparent.MayConnect(hello) {
+			return asProxy, nil
+		}
+		return nil, nil
+	}
+	return usual
+}
+
 func (d *daemon) listen(cfg *config.Config) (listeners []net.Listener, err error) {
-	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: d.certificate}
+	tlsConfig := d.tlsConfig()
 	protocols := map[string]listen.Protocols{"": listen.Both, "http": listen.HTTPOnly, "https": listen.HTTPSOnly}
 	var sockets []net.Listener
 	for _, l := range cfg.Listen {

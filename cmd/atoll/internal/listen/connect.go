@@ -69,6 +69,7 @@ func (l *listener) greetProxied(ctx context.Context, conn *proxiedConn, cert *tl
 		return conn
 	}
 	config := l.tlsConfig.Clone()
+	config.GetConfigForClient = nil
 	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return cert, nil }
 	return l.handshake(ctx, tls.Server(conn, config))
 }

@@ -89,6 +89,11 @@ func (m *Mode) connect(w http.ResponseWriter, r *http.Request, own func(*tls.Cli
 	}
 }
 
+// MayConnect reports whether a client that has sent this hello may take Atoll for its proxy.
+func (m *Mode) MayConnect(hello *tls.ClientHelloInfo) bool {
+	return m.cfg.Transparent.On() && (hello.ServerName == "" || m.leadsToAtoll(naming.Host(hello.ServerName)))
+}
+
 // CertificateFor returns the certificate for a client that DNS has led here under an upstream's name, and else nil.
 func (m *Mode) CertificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	name := naming.Host(hello.ServerName)

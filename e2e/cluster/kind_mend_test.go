@@ -17,6 +17,9 @@ import (
 
 const proxyPassword = "s3cret"
 
+// byTransferService changes a node's config so that it pulls by that service, which knows only the default snapshotter.
+var byTransferService = strings.NewReplacer("layers = true", "layers = false", "native", "overlayfs").Replace
+
 // startProxy runs a proxy for one upstream, which it alone knows as hub.test. It returns
 // its port, and the count of the other requests that it got.
 func startProxy(t *testing.T, up *upstream.Server) (port int, strays *atomic.Int32) {
@@ -50,11 +53,11 @@ func TestSetupKindMendsNodesAndProvesItBehindAProxy(t *testing.T) {
 		atoll := b.atoll(staticAtoll, fmt.Sprintf("http_proxy=http://me:%s@127.0.0.1:%d", proxyPassword, port))
 		atoll.Dir = a.Dir
 
-		transfer := b.addNode("dev", "control-plane", strings.Replace(kindsConfig, "true", "false", 1))
+		transfer := b.addNode("dev", "control-plane", byTransferService(kindsConfig))
 		older := b.addNode("dev", "worker", kindsConfig, "--env", fmt.Sprintf("HTTP_PROXY=http://%s:%d", nodeIP, port), "--env", "NO_PROXY=corp.test")
 		b.claimContainerd(older, "v2.1.4")
 		nodes := []string{transfer, older}
-		untouched := b.content(transfer) + b.content(older)
+		untouched := b.content(nodes...)
 
 		b.unchanged(t, nodes, func() {
 			atoll.Exit(0, Args("setup kind --dry-run"), "would set config_path to "+nodeHosts+" on node "+transfer, "and add atoll to NO_PROXY on node "+older)
@@ -76,9 +79,7 @@ func TestSetupKindMendsNodesAndProvesItBehindAProxy(t *testing.T) {
 		Lacks(t, e.inspect("atoll", "{{.Config.Env}}"), proxyPassword)
 
 		atoll.Exit(0, Args("setup kind --remove"), "put config_path back and put NO_PROXY back on node "+older)
-		if left := b.content(transfer) + b.content(older); left != untouched {
-			t.Errorf("the nodes had\n%s\nand now have\n%s", untouched, left)
-		}
+		b.checkContent(untouched, nodes...)
 		e.docker.Run("rm", "--force", older)
 		checkNodesThatCannotBeMended(t, b, atoll, transfer)
 		checkContainerd1IsMended(b, atoll, transfer)
@@ -95,17 +96,22 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 		}
 	})
 
+	mounted := b.docker.Write("mounted.toml", nil)
+	mounting := b.addNode("mounting", "control-plane", "version = 2", "--volume", mounted+":"+nodeConfigFile)
+	before := b.content(mounting)
+	atoll.Exit(1, Args("setup kind --name mounting"), "the node is as it was", "containerdConfigPatches")
+	b.checkContent(before, mounting)
+	b.docker.Run("rm", "--force", mounting)
+
 	// containerd refuses a config_path beside the imported mirrors.
 	b.put(node, "/etc/containerd/more.toml", "version = 2\n"+mirrors)
 	b.configure(node, importing)
-	before := b.content(node)
+	before = b.content(node)
 	atoll.Exit(1, Args("setup kind"), "runs without its CRI", "the node is as it was", "containerdConfigPatches")
-	if after := b.content(node); after != before {
-		t.Errorf("the node had\n%s\nand now has\n%s", before, after)
-	}
+	b.checkContent(before, node)
 
 	// Only the pull can tell that an imported file takes the transfer service back to a list.
-	b.put(node, "/etc/containerd/more.toml", strings.Replace(strings.Replace(withConfigPath, "true", "false", 1), nodeHosts, nodeHosts+":/etc/docker/certs.d", 1))
+	b.put(node, "/etc/containerd/more.toml", strings.Replace(byTransferService(withConfigPath), nodeHosts, nodeHosts+":/etc/docker/certs.d", 1))
 	Lacks(t, atoll.Exit(1, Args("setup kind"), "cannot pull through Atoll", "any file that it imports").Stdout, "pulls through")
 	atoll.Run("setup", "kind", "--remove")
 }

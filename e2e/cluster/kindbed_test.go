@@ -123,11 +123,21 @@ func (b kindBed) state(nodes ...string) string {
 	return state
 }
 
-// content describes a node's settings and Kubernetes' images, but not whether they have been written again.
-func (b kindBed) content(node string) string {
-	return b.sh(node, `find /etc/containerd /etc/systemd/system/* ! -name certs.d 2>/dev/null | sort | while read -r file; do
-			stat -c '%n %a' "$file"; [ -d "$file" ] || cat "$file"
-		done; crictl images --quiet && ctr --namespace k8s.io content list --quiet`)
+// content describes nodes' settings and Kubernetes' images, but not whether they have been written again.
+func (b kindBed) content(nodes ...string) (content string) {
+	for _, node := range nodes {
+		content += b.sh(node, `find /etc/containerd /etc/systemd/system/* ! -name certs.d 2>/dev/null | sort | while read -r file; do
+				stat -c '%n %a' "$file"; [ -d "$file" ] || cat "$file"
+			done; crictl images --quiet && ctr --namespace k8s.io content list --quiet`)
+	}
+	return content
+}
+
+func (b kindBed) checkContent(before string, nodes ...string) {
+	b.t.Helper()
+	if after := b.content(nodes...); after != before {
+		b.t.Errorf("%s had\n%s\nand now\n%s", nodes, before, after)
+	}
 }
 
 // unchanged checks that do leaves the state as it found it.

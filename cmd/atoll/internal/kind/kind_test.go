@@ -3,6 +3,8 @@ package kind
 import (
 	"encoding/csv"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -77,5 +79,16 @@ func TestABinaryThatMakesNoImageCallsForTheFlag(t *testing.T) {
 	_, err := newRun(Options{Binary: "kind.go"}).provideImage(t.Context(), "")
 	if err == nil || !strings.Contains(err.Error(), "name an image with --image") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnAtollWithNoTestImageIsNotAskedForIt(t *testing.T) {
+	older := httptest.NewServer(http.NotFoundHandler())
+	defer older.Close()
+	r := newRun(Options{})
+	r.Host = older.Listener.Addr().String()
+	t.Setenv("PATH", "") // a pull would fail
+	if err := r.prove(t.Context(), []*node{{}}); err != nil || r.Verified || !strings.Contains(fmt.Sprint(r.Warnings), "no pull was tried") {
+		t.Errorf("got %+v, %v", r.Result, err)
 	}
 }

@@ -15,7 +15,12 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-const proxyPassword = "s3cret"
+const (
+	proxyPassword = "s3cret"
+
+	// setupKind names an image, since making one takes seconds.
+	setupKind = "setup kind --image atoll:local"
+)
 
 // byTransferService changes a node's config so that it pulls by that service, which knows only the default snapshotter.
 var byTransferService = strings.NewReplacer("layers = true", "layers = false", "native", "overlayfs").Replace
@@ -48,6 +53,7 @@ func TestSetupKindMendsNodesAndProvesItBehindAProxy(t *testing.T) {
 		b, up := newKindBed(e), upstream.Start(t)
 		up.Push("library/web", "1", upstream.Image{Seed: "web"}.Build())
 		port, strays := startProxy(t, up)
+		e.docker.Run("load", "--input", imageArchive)
 		a := New(t, "addresses: []", "offline: true")
 		a.Host = "localhost:5000"
 		atoll := b.atoll(staticAtoll, fmt.Sprintf("http_proxy=http://me:%s@127.0.0.1:%d", proxyPassword, port))
@@ -60,13 +66,13 @@ func TestSetupKindMendsNodesAndProvesItBehindAProxy(t *testing.T) {
 		untouched := b.content(nodes...)
 
 		b.unchanged(t, nodes, func() {
-			atoll.Exit(0, Args("setup kind --dry-run"), "would set config_path to "+nodeHosts+" on node "+transfer, "and add atoll to NO_PROXY on node "+older)
+			atoll.Exit(0, Args(setupKind+" --dry-run"), "would set config_path to "+nodeHosts+" on node "+transfer, "and add atoll to NO_PROXY on node "+older)
 		})
-		first := atoll.Exit(0, Args("setup kind"), "each node has pulled", fmt.Sprint("behind the proxy host.docker.internal:", port), "also listen on Docker's bridge")
+		first := atoll.Exit(0, Args(setupKind), "each node has pulled", fmt.Sprint("behind the proxy host.docker.internal:", port), "also listen on Docker's bridge")
 		Lacks(t, first.Output()+e.inspect("atoll", "{{.Config.Labels}}"), proxyPassword)
 		Contains(t, b.sh(older, "cat /proc/$(cat /run/pid)/environ"), "NO_PROXY=corp.test,atoll")
 		Lacks(t, e.docker.Run("exec", "atoll", "atoll", "status", "--json"), "test-image")
-		b.unchanged(t, nodes, func() { atoll.Exit(0, Args("setup kind"), "nothing to change", "each node has pulled") })
+		b.unchanged(t, nodes, func() { atoll.Exit(0, Args(setupKind), "nothing to change", "each node has pulled") })
 
 		// Only the proxy knows the upstream.
 		a.Configure("addresses: []", "onDemand: [docker.io]", "upstreams: {docker.io: {url: 'http://hub.test'}}")
@@ -75,7 +81,7 @@ func TestSetupKindMendsNodesAndProvesItBehindAProxy(t *testing.T) {
 			t.Errorf("the proxy got %d requests that were not Atoll's for its upstream", strays.Load())
 		}
 		atoll.Env = b.atoll(staticAtoll).Env
-		atoll.Exit(0, Args("setup kind"), "replace container atoll", "with no proxy")
+		atoll.Exit(0, Args(setupKind), "replace container atoll", "with no proxy")
 		Lacks(t, e.inspect("atoll", "{{.Config.Env}}"), proxyPassword)
 
 		atoll.Exit(0, Args("setup kind --remove"), "put config_path back and put NO_PROXY back on node "+older)
@@ -91,7 +97,7 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 	const importing = "version = 2\nimports = ['/etc/containerd/more.toml']\n"
 	b.configure(node, kindsConfig+mirrors)
 	b.unchanged(t, []string{node}, func() {
-		if printed := atoll.Exit(1, Args("setup kind"), "has registry.mirrors").Stdout; printed != string(manualExample(t, "kind.md", "yaml")) {
+		if printed := atoll.Exit(1, Args(setupKind), "has registry.mirrors").Stdout; printed != string(manualExample(t, "kind.md", "yaml")) {
 			t.Errorf("the cluster config is not the manual's:\n%s", printed)
 		}
 	})
@@ -99,7 +105,7 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 	mounted := b.docker.Write("mounted.toml", nil)
 	mounting := b.addNode("mounting", "control-plane", "version = 2", "--volume", mounted+":"+nodeConfigFile)
 	before := b.content(mounting)
-	atoll.Exit(1, Args("setup kind --name mounting"), "the node is as it was", "containerdConfigPatches")
+	atoll.Exit(1, Args(setupKind+" --name mounting"), "the node is as it was", "containerdConfigPatches")
 	b.checkContent(before, mounting)
 	b.docker.Run("rm", "--force", mounting)
 
@@ -107,12 +113,12 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 	b.put(node, "/etc/containerd/more.toml", "version = 2\n"+mirrors)
 	b.configure(node, importing)
 	before = b.content(node)
-	atoll.Exit(1, Args("setup kind"), "runs without its CRI", "the node is as it was", "containerdConfigPatches")
+	atoll.Exit(1, Args(setupKind), "runs without its CRI", "the node is as it was", "containerdConfigPatches")
 	b.checkContent(before, node)
 
 	// Only the pull can tell that an imported file takes the transfer service back to a list.
 	b.put(node, "/etc/containerd/more.toml", strings.Replace(byTransferService(withConfigPath), nodeHosts, nodeHosts+":/etc/docker/certs.d", 1))
-	Lacks(t, atoll.Exit(1, Args("setup kind"), "cannot pull through Atoll", "any file that it imports").Stdout, "pulls through")
+	Lacks(t, atoll.Exit(1, Args(setupKind), "cannot pull through Atoll", "any file that it imports").Stdout, "pulls through")
 	atoll.Run("setup", "kind", "--remove")
 }
 
@@ -121,7 +127,7 @@ func checkContainerd1IsMended(b kindBed, atoll *Client, node string) {
 	b.configure(node, kindsConfig)
 	const usersFile = nodeHosts + "/localhost_5000_/hosts.toml"
 	b.put(node, usersFile, "[host.'http://kind-registry.test:5000']")
-	atoll.Exit(1, Args("setup kind"), "done: set config_path", "your "+usersFile+" decides")
+	atoll.Exit(1, Args(setupKind), "done: set config_path", "your "+usersFile+" decides")
 	b.sh(node, "rm -r ${1%/*}", usersFile)
-	atoll.Exit(0, Args("setup kind"), "each node has pulled")
+	atoll.Exit(0, Args(setupKind), "each node has pulled")
 }

@@ -23,10 +23,13 @@ image: {repository: "registry.corp:5000/atoll", tag: "1.10", digest: "sha256:e3b
 imagePullSecrets: [{name: pull}]
 config:
   offline: true
+  transparent: true
   charts: [{repo: "https://charts.test", name: web, versions: "1.10", values: [odd.yaml]}]
 files: {odd.yaml: "  text: '{{ .Release.Name }}'\r\n  # ---\r\n\r\n"}
 persistence: {existingClaim: restored}
-service: {type: NodePort, port: 80, nodePort: 30500, clusterIP: 192.0.2.9, annotations: {a: b}}
+service: {type: NodePort, port: 80, nodePort: 30500, clusterIP: 192.0.2.9, annotations: {a: b}, upstreamPorts: [443, 80]}
+dnsPolicy: Default
+dnsConfig: {nameservers: [192.0.2.53]}
 env: [{name: GOMAXPROCS, value: "2"}]
 extraVolumes: [{name: inbox, emptyDir: {}}]
 extraVolumeMounts: [{name: inbox, mountPath: /inbox}]
@@ -80,12 +83,16 @@ func TestTheChartPassesOnEveryValue(t *testing.T) {
 
 	set := renderResource[appsv1.StatefulSet](t, "atoll", "statefulset.yaml", everyValue).Spec
 	Contains(t, set.Template.String(), "registry.corp:5000/atoll:1.10@sha256:e3b0", "Name:pull", "ClaimName:restored", "http://atoll.infra.svc:80,", "GOMAXPROCS",
-		"MountPath:/inbox", "ServiceAccountName:account", "team:a", "app.kubernetes.io/name:atoll", "disk: large", "&NodeAffinity", "Operator:Exists", "PriorityClassName:high")
+		"MountPath:/inbox", "ServiceAccountName:account", "team:a", "app.kubernetes.io/name:atoll", "disk: large", "&NodeAffinity", "Operator:Exists", "PriorityClassName:high",
+		"DNSPolicy:Default", "192.0.2.53")
 	if len(set.VolumeClaimTemplates) > 0 {
 		t.Error("there is a claim besides the user's")
 	}
 	service := renderResource[corev1.Service](t, "atoll", "service.yaml", everyValue)
 	Contains(t, service.String(), "Type:NodePort", "Port:80,", "NodePort:30500", "ClusterIP:192.0.2.9", "a:b")
+	if ports := service.Spec.Ports; len(ports) != 2 || ports[1].Port != 443 || ports[1].TargetPort != ports[0].TargetPort {
+		t.Errorf("the ports are %v", ports)
+	}
 }
 
 func TestTheChartsLeaderIsItsFirstPodWhateverTheReleaseIsCalled(t *testing.T) {
@@ -106,6 +113,7 @@ func TestTheChartRefusesValuesThatWouldNotWork(t *testing.T) {
 		"replicas: 2":     "set config.storage.s3",
 		"replicaCount: 2": "replicaCount",
 		bucketValues + "\npersistence: {existingClaim: one}": "cannot share a data folder",
+		bucketValues + "\ndnsPolicy: Default":                "find their leader",
 		"persistence: {enabled: false, existingClaim: one}":  "would not be used",
 		"config: {listen: [':80']}":                          "service.port",
 		"config: {charts: [{versions: 1.10}]}":               "/config/charts/0/versions",

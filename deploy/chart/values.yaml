@@ -38,6 +38,9 @@ service:
   nodePort: null
   # A fixed address, by which nodes reach Atoll without the cluster's DNS.
   clusterIP: ""
+  # With config.transparent, these lead to Atoll too, for clients that DNS sends here under an
+  # upstream's name. Add 80 for http:// URLs. Clients that use Atoll as a proxy need none.
+  upstreamPorts: [443]
   annotations: {}
 clusterDomain: cluster.local
 
@@ -51,6 +54,10 @@ log:
 
 # For passwordEnv, or HTTPS_PROXY and NO_PROXY.
 env: []
+
+# Default asks the node's DNS, for an online Atoll whose cluster's DNS leads upstreams' names to it.
+dnsPolicy: ""
+dnsConfig: {}
 
 # Such as a folder for inbox.
 extraVolumes: []

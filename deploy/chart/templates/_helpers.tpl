@@ -40,6 +40,8 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
     {{- fail "replicas share a bucket; set config.storage.s3, or replicas: 1" -}}
   {{- else if $values.persistence.existingClaim -}}
     {{- fail "pods cannot share a data folder; remove persistence.existingClaim" -}}
+  {{- else if eq ($values.dnsPolicy | default "") "Default" -}}
+    {{- fail "replicas find their leader by the cluster's DNS; remove dnsPolicy, and give Atoll a proxy to its upstreams under env" -}}
   {{- end -}}
 {{- end -}}
 {{- if and $values.persistence.existingClaim (not $values.persistence.enabled) -}}

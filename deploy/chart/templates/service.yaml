@@ -24,3 +24,10 @@ spec:
       {{- with .Values.service.nodePort }}
       nodePort: {{ . }}
       {{- end }}
+    {{- if (.Values.config).transparent }}
+    {{- range .Values.service.upstreamPorts }}
+    {{- if ne (int .) (int $.Values.service.port) }}
+    - {name: upstream-{{ int . }}, port: {{ int . }}, targetPort: registry}
+    {{- end }}
+    {{- end }}
+    {{- end }}

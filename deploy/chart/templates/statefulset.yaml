@@ -28,7 +28,7 @@ spec:
       enableServiceLinks: false
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "serviceAccountName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
+      {{- range $key := list "serviceAccountName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" "dnsPolicy" "dnsConfig" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}

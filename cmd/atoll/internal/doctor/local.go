@@ -30,6 +30,7 @@ func BadConfig(err error) Section {
 func Local(ctx context.Context, cfg *config.Config, opts Options, targets ...Target) []Section {
 	local := Section{Subject: localSubject}
 	local.add(settings(cfg)...)
+	local.add(rewriting(cfg)...)
 	status, err := control.GetStatus.Call(ctx, cfg, struct{}{}, nil)
 	if err != nil {
 		local.add(checkDisk.failsWith(err, "check that data names a folder that this user may write"))

@@ -29,13 +29,16 @@ func helm(p *plan) {
 	const name = "atoll-helm.sh"
 	var script []string
 	var repoFlags, ociFlags, login string
+	if p.transparent() {
+		script = p.helmTransparent()
+	}
 	switch {
 	case p.plainHTTP():
 		ociFlags = " --plain-http"
 	case p.needsCA():
 		ca := `"$(helm env HELM_CONFIG_HOME)/atoll-ca-` + naming.HostSegment(p.at.Host) + `.crt"`
 		repoFlags, ociFlags = " --ca-file "+ca, " --ca-file "+ca
-		script = append(script, `mkdir -p "$(helm env HELM_CONFIG_HOME)"`, "printf %s "+shell(p.site.CA)+" >"+ca)
+		script = append(script, `mkdir -p "$(helm env HELM_CONFIG_HOME)"`, writeCommand(p.site.CA, ca))
 	}
 	if p.site.Login {
 		const flags = " --username " + usernameWord + " --password-stdin"
@@ -47,6 +50,10 @@ func helm(p *plan) {
 		script = append(script, login+shell("atoll_repo_add", resourceName(folder), p.classicURL(folder))+repoFlags)
 	}
 	p.mainFile(name, repoAddFunction+strings.Join(script, " &&\n")+"\n")
+	if !p.oci() {
+		p.warn("with rewrite: classic, helm dependency build fails for a chart with a lock until its dependencies' repositories are added; " +
+			"this adds those that Atoll has charts of now, so run it again after a sync, or set rewrite: oci")
+	}
 
 	example := "PATH/CHART"
 	if i := slices.IndexFunc(p.site.Charts, func(c Chart) bool { return c.Version != "" }); i >= 0 {

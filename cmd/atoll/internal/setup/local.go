@@ -24,14 +24,14 @@ func FromConfig(ctx context.Context, target Target, cfg *config.Config, opts Opt
 		return nil, err
 	}
 	site := Describe(cfg, nil, HoldingsOf(status))
-	if address, _ := target.choose(site, opts.Address); address.Scheme == "https" { // Render tells of a bad choice
+	if address, _ := target.reach(site, opts.Address); address.Scheme == "https" { // Render tells of a bad choice
 		ca, err := localCA(ctx, cfg)
 		if err != nil {
 			return nil, err
 		}
 		site.CA = string(ca)
 	}
-	if target.Transparent && opts.Via != ViaAddress {
+	if target.isDNS || target.Transparent && opts.Via != ViaAddress {
 		site.Transparent, err = localTransparent(ctx, cfg)
 		if err != nil {
 			return nil, err

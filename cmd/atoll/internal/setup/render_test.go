@@ -61,7 +61,7 @@ images: [nginx:1.27]
 
 func TestEachTargetTakesAnAddressThatItCanUse(t *testing.T) {
 	both, local := newSite(t, "http://localhost:5001", "https://atoll:5000"), newSite(t, "http://localhost:5001")
-	for _, target := range Targets() {
+	for _, target := range TargetsFor(both) {
 		onThisMachine := slices.Contains([]string{"helm", "docker", "podman"}, target.Name)
 		if got := must(Render(target.Name, both, Options{})); (got.Address == "http://localhost:5001") != onThisMachine || len(got.Warnings) > 0 {
 			t.Errorf("%s takes %s, and warns %q", target.Name, got.Address, got.Warnings)

@@ -3,6 +3,7 @@ package setup
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,8 +39,12 @@ type sveltosAccess struct {
 	Credentials *reference `yaml:"credentials,omitempty"`
 }
 
-// sveltos always uses oci://, since Sveltos fetches a classic index without the CA.
+// sveltos always uses oci://, since Sveltos fetches a classic index without the CA. Its doLogin, in
+// controllers/handlers_helm.go, passes Helm no plainHTTP, and with a CA its pulls ignore that field too.
 func sveltos(p *plan) {
+	if !slices.Contains(p.site.addresses(), p.at) {
+		p.note("Sveltos logs in only over HTTPS, so the profiles use that on the same port. If listen or a proxy keeps that to HTTP, pick another --address.")
+	}
 	if p.site.Login {
 		p.note("Atoll needs a login. Put it in the Secret that the profiles name:",
 			p.kubectl("create", "secret", "docker-registry", loginResource, "--docker-server="+p.at.Host)+

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,6 +30,21 @@ func TestAProfileKeepsItsVersionAndWhatTheUserChose(t *testing.T) {
 	replaceIn(t, file, leavePolicies, "WithdrawPolicies")
 	site.Charts[1].Version = "2.1.0"
 	check("chartVersion: 1.11.0", "WithdrawPolicies")
+}
+
+func TestSveltosLogsInOverHTTPSAtAnHTTPAddress(t *testing.T) {
+	for address, host := range map[string]string{"http://atoll:5000": "atoll:5000", "http://atoll": "atoll:80"} {
+		site := newSite(t, address)
+		site.Login = true
+		result := must(Render("sveltos", site, Options{}))
+		chart := readProfiles(result.Main.Content)["atoll-charts.test--web"].Spec.HelmCharts[0]
+		if access := chart.Access; access.PlainHTTP || access.CA == nil || access.Credentials == nil || chart.RepositoryURL != "oci://"+host+"/charts.test" {
+			t.Errorf("at %s, the chart is %+v", address, chart)
+		}
+		if !strings.Contains(result.Main.Content, "BEGIN CERTIFICATE") || !strings.Contains(fmt.Sprint(result.Notes), "--docker-server="+host) {
+			t.Errorf("at %s, the CA or the login is not for %s: %+v", address, host, result)
+		}
+	}
 }
 
 func TestAProfileGoesOnlyWhereThatLeavesItsReleases(t *testing.T) {

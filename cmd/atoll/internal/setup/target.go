@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -28,6 +27,12 @@ type Target struct {
 
 	// Transparent means that it has settings for that mode.
 	Transparent bool
+
+	// isDNS means that it is itself that way to Atoll, and has no settings for another.
+	isDNS bool
+
+	// tlsLogin means that it logs in only over HTTPS.
+	tlsLogin bool
 
 	runs   place
 	render func(*plan)
@@ -55,7 +60,8 @@ func Targets() []Target {
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
 		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
 		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA, the login and the proxy", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
-		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", runs: inPod, render: sveltos},
+		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", tlsLogin: true, runs: inPod, render: sveltos},
+		{Name: "coredns", Title: "CoreDNS", Summary: "the lines that lead upstreams' names to Atoll", Namespace: "kube-system", isDNS: true, runs: inPod, render: coredns},
 	}
 }
 
@@ -134,7 +140,7 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 	if err := opts.check(); err != nil {
 		return nil, problem.New(problem.Misuse, "%w", err)
 	}
-	address, err := target.choose(site, opts.Address)
+	address, err := target.reach(site, opts.Address)
 	if err != nil {
 		return nil, problem.New(problem.Misuse, "%w", err)
 	}
@@ -175,33 +181,3 @@ func (o Options) check() error {
 }
 
 func validLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
-
-// choose returns the address that is wanted, or else the first that the client can use.
-func (t Target) choose(site Site, wanted string) (config.Address, error) {
-	addresses := site.addresses()
-	switch {
-	case wanted == "" && t.runs == here:
-		return addresses[0], nil
-	case wanted == "":
-		return config.ForOtherMachines(addresses), nil
-	}
-	for _, address := range addresses {
-		spelled := wanted
-		if !strings.Contains(wanted, "://") {
-			spelled = address.Scheme + "://" + wanted
-		}
-		if parsed, _ := config.ParseAddress(spelled); parsed == address {
-			return address, nil
-		}
-	}
-	return config.Address{}, fmt.Errorf("%q is not among Atoll's addresses; add it to addresses in the config, or pick one of %s", wanted, strings.Join(site.Addresses, ", "))
-}
-
-// addresses is for a site that has been checked.
-func (s Site) addresses() []config.Address {
-	addresses := make([]config.Address, len(s.Addresses))
-	for i, text := range s.Addresses {
-		addresses[i], _ = config.ParseAddress(text)
-	}
-	return addresses
-}

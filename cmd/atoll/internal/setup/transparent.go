@@ -23,9 +23,18 @@ const (
 	ViaAddress Via = "address"
 )
 
+// TargetsFor returns those of [Targets] that have settings for a site.
+func TargetsFor(site Site) []Target {
+	return slices.DeleteFunc(Targets(), func(t Target) bool { return t.isDNS && site.Transparent == nil })
+}
+
 // chooseVia returns the way that is wanted, or else the one that needs no edit of a name.
 func (t Target) chooseVia(site Site, wanted Via) (Via, error) {
 	switch {
+	case t.isDNS && site.Transparent == nil:
+		return "", fmt.Errorf("%s needs transparent mode; set transparent: true in Atoll's config", t.Title)
+	case t.isDNS:
+		return ViaDNS, nil
 	case wanted == "" && t.Transparent && site.Transparent != nil:
 		return ViaProxy, nil
 	case wanted == "", wanted == ViaAddress:

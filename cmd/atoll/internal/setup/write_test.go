@@ -55,7 +55,7 @@ func TestWritingFollowsTheSiteAndThenChangesNothing(t *testing.T) {
 		"group_vars/all/containerd.yml": "containerd_registries_mirrors: [{prefix: gone.test, mirrors: [{host: 'https://mine'}]}]",
 		"atoll-flux.yaml":               "kind: https://mine",
 	}
-	for _, target := range Targets() {
+	for _, target := range TargetsFor(first) {
 		for _, start := range []map[string]string{nil, theirs} {
 			dir := folderOf(t, start)
 			for _, site := range []Site{first, second, newCA, third} {

@@ -110,8 +110,8 @@ type connectPage struct {
 }
 
 func (h *handler) connectPage(r *http.Request, q view.Query) (p connectPage, err error) {
-	p.Targets = setup.Targets()
 	if p.Site, err = h.site(r, q); err == nil {
+		p.Targets = setup.TargetsFor(p.Site)
 		p.Connection, err = view.Connect(p.Site, h.client(r), cmp.Or(r.FormValue("target"), p.Targets[0].Name), r.FormValue("address"))
 	}
 	return p, err

@@ -1,0 +1,51 @@
+package setup
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/atoll/atoll/config"
+)
+
+// reach is [Target.choose], with HTTPS where the client's login needs that. Atoll's ports answer both.
+func (t Target) reach(site Site, wanted string) (config.Address, error) {
+	address, err := t.choose(site, wanted)
+	if !t.tlsLogin || !site.Login || address.Scheme != "http" {
+		return address, err
+	}
+	address.Scheme = "https"
+	if strings.Trim(address.Host, "[]") == address.Hostname() {
+		address.Host += ":80"
+	}
+	return address, err
+}
+
+// choose returns the address that is wanted, or else the first that the client can use.
+func (t Target) choose(site Site, wanted string) (config.Address, error) {
+	addresses := site.addresses()
+	switch {
+	case wanted == "" && t.runs == here:
+		return addresses[0], nil
+	case wanted == "":
+		return config.ForOtherMachines(addresses), nil
+	}
+	for _, address := range addresses {
+		spelled := wanted
+		if !strings.Contains(wanted, "://") {
+			spelled = address.Scheme + "://" + wanted
+		}
+		if parsed, _ := config.ParseAddress(spelled); parsed == address {
+			return address, nil
+		}
+	}
+	return config.Address{}, fmt.Errorf("%q is not among Atoll's addresses; add it to addresses in the config, or pick one of %s", wanted, strings.Join(site.Addresses, ", "))
+}
+
+// addresses is for a site that has been checked.
+func (s Site) addresses() []config.Address {
+	addresses := make([]config.Address, len(s.Addresses))
+	for i, text := range s.Addresses {
+		addresses[i], _ = config.ParseAddress(text)
+	}
+	return addresses
+}

@@ -1,6 +1,8 @@
 package mirror_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/atoll/atoll/config"
@@ -70,5 +72,18 @@ func TestAFailureNamesWhatRewritingMayHaveCaused(t *testing.T) {
 	} {
 		_, _, err := session.Versions(t.Context(), rewrittenWeb(t, site, url).ChartName, config.Versions{})
 		expectError(t, err, want)
+	}
+}
+
+func TestUnderAHostThatTakesPushesOnlyAConfiguredRepositoryIsTheUpstreams(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "atoll.yaml")
+	must(t, os.WriteFile(file, []byte(`{upstreams: {harbor.corp: {allowPush: true}}, aliases: {a: "oci://harbor.corp/library"}}`), 0o600))
+	cfg, err := config.Load(file)
+	must(t, err)
+	for path, want := range map[string]bool{"team": false, "library": true, "library/more": true} {
+		repo, _ := mirror.Upstream(cfg, webRef(t, "oci://localhost:5000/harbor.corp/"+path).Repo)
+		if got := cfg.Names().Chart(repo, "web").HasUpstream(); got != want {
+			t.Errorf("%s means %s", path, repo)
+		}
 	}
 }

@@ -172,12 +172,16 @@ func IsConfigured(cfg *config.Config, repo naming.ChartRepo) bool {
 }
 
 // configuredRepos returns those of the config's repositories that Atoll serves under name.
-func configuredRepos(cfg *config.Config, name string) (repos []naming.ChartRepo) {
+func configuredRepos(cfg *config.Config, name string) []naming.ChartRepo {
+	return slices.DeleteFunc(allConfiguredRepos(cfg), func(repo naming.ChartRepo) bool { return repo.Name() != name })
+}
+
+func allConfiguredRepos(cfg *config.Config) (repos []naming.ChartRepo) {
 	for _, chart := range cfg.RepoCharts() {
 		repos = append(repos, chart.Repo)
 	}
 	for _, alias := range slices.Sorted(maps.Keys(cfg.Aliases)) {
 		repos = append(repos, cfg.Aliases[alias])
 	}
-	return slices.DeleteFunc(repos, func(repo naming.ChartRepo) bool { return repo.Name() != name })
+	return repos
 }

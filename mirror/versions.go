@@ -36,11 +36,11 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 		return nil, nil, err
 	}
 	stored := contents.Versions()
-	name = s.located(ctx, name, want)
 	if !name.HasUpstream() {
 		versions, err = SelectStored(stored, want)
 		return versions, nil, err
 	}
+	name = s.located(ctx, name, want)
 	offered, warnings, err := s.offeredVersions(ctx, name, want)
 	if err != nil && (!upstream.Gone(err) || upstream.Temporary(err)) {
 		return nil, warnings, s.explainName(name, err)

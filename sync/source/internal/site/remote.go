@@ -169,8 +169,8 @@ func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) 
 // upstreamOf returns the URL that one at Atoll stands for, and any other as it is.
 func (s *Scope) upstreamOf(url string) string {
 	repo, _ := naming.ParseChartRepo(url) // what is no URL is not at Atoll
-	if upstream, ok := s.site.cfg.Names().LocalRepo(repo); ok {
-		return upstream.String()
+	if upstream, derived := mirror.Upstream(s.site.cfg, repo); derived != mirror.Spelled {
+		return upstream.AsKind(true).String()
 	}
 	return url
 }

@@ -1,21 +1,17 @@
 package rewrite
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/sync/source/internal/argocd"
-	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
 const (
-	argoGroup      = argocd.Group
-	argoSecretType = "argocd.argoproj.io/secret-type"
+	argoGroup = argocd.Group
 
 	argoNeedsHTTP = "Argo CD asks a registry over HTTPS, and Atoll's address is plain HTTP; " +
 		`give the repository a Secret with insecureOCIForceHttp: "true", as atoll setup argocd does, or use an https address`
-	argoEncryptedSecret = "SOPS has encrypted this repository, so it stays; if it has charts, point it at Atoll with sops edit"
 )
 
 // argo is Argo CD's links. It finds a repository's Secret and its project's permission by the URL, so they must agree.
@@ -44,9 +40,7 @@ func (p *planner) readArgoCD() {
 	}
 	a.settleUnsure()
 	for _, o := range p.objects.of(appProject) {
-		for _, entry := range o.get("spec", "sourceRepos").items() {
-			a.readPermission(entry)
-		}
+		a.readProject(o)
 	}
 	a.spreadPins()
 	for _, l := range a.sources {
@@ -99,7 +93,7 @@ func (a *argo) readOrigin(o *object, source value, from origin) {
 	}
 	switch {
 	case l.url == "":
-	case strings.HasPrefix(l.url, ociScheme), from.chart != "" && !isGit(l.url) && (from.path == "" || !variable.MatchString(from.chart)):
+	case strings.HasPrefix(l.url, ociScheme), from.chart != "" && !gitForm.MatchString(l.url) && (from.path == "" || !variable.MatchString(from.chart)):
 		a.addSource(l)
 	case from.chart != "" || isPartial && from.path == "" && !source.get("ref").exists():
 		a.decideByOthers(o, l)
@@ -130,54 +124,4 @@ func (a *argo) decideByOthers(o *object, l *link) {
 func (a *argo) addSource(l *link) {
 	a.links = append(a.links, l)
 	a.sources = append(a.sources, l)
-}
-
-// readSecret follows https://argo-cd.readthedocs.io/en/stable/operator-manual/declarative-setup/#repositories.
-func (a *argo) readSecret(o *object) {
-	all := a.objects.versionsOf(o)
-	role := all.first("metadata", "labels", argoSecretType).String()
-	url, encoded := secretField(versions{o}, "url")
-	kind := secretText(all, "type")
-	switch {
-	case role != "repository" && role != "repo-creds", !url.exists():
-		return
-	case site.IsEncrypted([]byte(kind)):
-		a.warn(url.position(), argoEncryptedSecret)
-		return
-	case kind != "helm" && kind != "oci":
-		a.git = append(a.git, secretText(all, "url"))
-		return
-	}
-	l := a.add(url, toRegistry)
-	l.encoded = encoded
-	if !site.IsEncrypted([]byte(l.url)) {
-		l.spell(secretText(all, "url"))
-	}
-	l.noteSettings(o.get("stringData"), argoLogins...)
-	l.noteSettings(o.get("data"), argoLogins...)
-	l.remedy = "put Atoll's own login here, or none"
-	r := rule{link: l, isPrefix: role == "repo-creds"}
-	a.secrets = append(a.secrets, l)
-	a.rules = append(a.rules, r)
-	if secretText(all, "insecureOCIForceHttp") == "true" {
-		a.plainHTTP = append(a.plainHTTP, r)
-	}
-}
-
-var argoLogins = []string{"password", "bearerToken", "tlsClientCertKey", "useAzureWorkloadIdentity", "proxy"}
-
-func secretField(all versions, key string) (v value, encoded bool) {
-	if plain := all.first("stringData", key); plain.exists() {
-		return plain, false
-	}
-	return all.first("data", key), true
-}
-
-// secretText returns a field of a Secret in the clear, or as it stands if it is encrypted or a template.
-func secretText(all versions, key string) string {
-	v, encoded := secretField(all, key)
-	if plain, err := base64.StdEncoding.DecodeString(v.String()); encoded && err == nil {
-		return string(plain)
-	}
-	return v.String()
 }

@@ -23,6 +23,7 @@ func TestArgoCDsSourcesKeepTheirKindAndGitStays(t *testing.T) {
 		"kustomization.yaml": `patches:
   - {target: {kind: Application, name: a}, patch: "[{op: replace, path: /spec/source/repoURL, value: https://«→atoll/»prod.example}]"}
   - {target: {kind: Application, name: b}, patch: "[{op: replace, path: /spec/sources/1/repoURL, value: https://git.corp/other}]"}`,
+		"releases.yaml":   argo("Application", "c", "source: {repoURL: https://«→atoll/»github.com/org/web/releases/download/v1, chart: web}"),
 		"apps/Chart.yaml": "{apiVersion: v2, name: apps, version: 1.0.0}",
 		"apps/templates/apps.yaml": `{{- range .Values.names }}
 apiVersion: argoproj.io/v1alpha1

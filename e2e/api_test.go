@@ -83,6 +83,7 @@ func TestTheAPIPagesAndSearchesWhatIsStored(t *testing.T) {
 		a.Get("/ui/images?" + query)
 	}
 	expectPrinted(t, askAPI[apiPage[struct{ Name, Version string }]](t, a, "charts?q=web:1.0.0").Items, "[{charts/web 1.0.0}]")
+	checkedChart(t, a, "charts/web")
 	expectPrinted(t, askAPI[struct {
 		Version, Verdict string
 		Versions         apiPage[struct{ Version string }]

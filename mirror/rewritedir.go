@@ -50,7 +50,7 @@ func RewriteDir(cfg *config.Config, dir, target string) (*DirRewrite, error) {
 			r.checkChange(cfg, target, need.Name, cmp.Or(resolver.aliases[need.Repository], need.Repository), url)
 		}
 		if need.LockedRepository != "" && !need.Optional && strings.HasPrefix(url, "http://") {
-			r.warn("dependency %s is locked at a classic repository on plain HTTP, so helm dependency build needs helm repo add first, and Argo CD a repository Secret; "+
+			r.warn("dependency %s is locked at a classic repository on plain HTTP, so helm dependency build needs helm repo add first, and Argo CD cannot build it; "+
 				"rewrite it with --to oci://%s", need.Name, AddressOf(cfg, target).Host)
 		}
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
 )
 
-const kustomizeNeedsHTTPS = "kustomize pulls an oci:// chart only over HTTPS, and Atoll's address is plain HTTP; use an https address whose CA the system trusts"
+const (
+	kustomizeNeedsHTTPS = "kustomize pulls an oci:// chart only over HTTPS, and Atoll's address is plain HTTP; use an https address whose CA the system trusts"
+	kustomizeHasNoLogin = "Atoll needs a login, which kustomize sends only for an oci:// chart; write oci:// for a chart, and commit a file"
+)
 
 func (p *planner) addKustomization(name string) error {
 	p.Read++
@@ -27,6 +30,9 @@ func (p *planner) addKustomization(name string) error {
 	files, err := remoteFiles(f.text)
 	if err != nil {
 		return err
+	}
+	for _, l := range files {
+		p.checkKustomizeLogin(l)
 	}
 	p.links = append(p.links, files...)
 	for _, k := range f.documents() {
@@ -43,8 +49,16 @@ func (p *planner) addKustomization(name string) error {
 
 // addInflated notes the repository of a chart that kustomize renders.
 func (p *planner) addInflated(repo value) {
-	if l := p.add(repo, toCharts); p.needsPlainHTTP(l) {
+	l := p.add(repo, toCharts)
+	if p.needsPlainHTTP(l) {
 		l.needs = append(l.needs, kustomizeNeedsHTTPS)
+	}
+	p.checkKustomizeLogin(l)
+}
+
+func (p *planner) checkKustomizeLogin(l *link) {
+	if p.cfg.Auth != nil && !p.cfg.Auth.AnonymousPull && !l.isOCI() {
+		l.needs = append(l.needs, kustomizeHasNoLogin)
 	}
 }
 

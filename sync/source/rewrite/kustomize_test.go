@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/atoll/atoll/config"
 )
 
 const settings = `addresses: ["http://atoll:5000", "https://old.corp"]
@@ -80,4 +82,14 @@ func TestKustomizesChartsKeepTheirKind(t *testing.T) {
 generators: [chart.yaml]`,
 		"chart.yaml": "{apiVersion: builtin, kind: HelmChartInflationGenerator, repo: '«https://→http://atoll:5000/»charts.example'}",
 	}, "kustomization.yaml:3: kustomize pulls an oci:// chart only over HTTPS")
+}
+
+func TestKustomizeIsWarnedOfALoginThatItCannotSend(t *testing.T) {
+	cfg := load(t, `addresses: ["https://atoll:5000"]`)
+	cfg.Auth = &config.Auth{}
+	_, plan := run(t, cfg, "kustomization.yaml", `resources: [https://files.example/a.yaml]
+helmCharts: [{name: web, repo: "https://charts.example"}, {name: db, repo: "oci://ghcr.io/org"}]`)
+	if len(plan.Warnings) != 2 || strings.Count(strings.Join(plan.Warnings, ""), "Atoll needs a login") != 2 {
+		t.Errorf("it warns %q", plan.Warnings)
+	}
 }

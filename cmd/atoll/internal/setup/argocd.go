@@ -20,10 +20,10 @@ var argoApplyFlags = []string{"--server-side", "--field-manager", "atoll"}
 func argocd(p *plan) {
 	resources := p.argoSecrets()
 	p.manifest(resources, argoApplyFlags...)
-	p.patchArgoCD(p.opts.Sidecars)
+	p.patchTLSCerts()
+	p.patchContainers(p.opts.Sidecars)
 	p.fit = func(*record) []File {
-		p.Patches = []Patch{}
-		p.patchArgoCD(append(p.containersInDir(), p.opts.Sidecars...))
+		p.patchAsInDir()
 		return []File{p.fitManifest(resources, p.keepArgoCDsOwn())}
 	}
 

@@ -124,3 +124,44 @@ func TestArgoCDsOwnResourcesStayInAnOldManifestAndAreMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestArgoCDsLoginGoesToNoHostThatOnlyBeginsLikeAtolls(t *testing.T) {
+	site := newSite(t, "https://atoll.corp")
+	site.Login = true
+	var urls []string
+	for _, note := range must(Render("argocd", site, Options{})).Notes {
+		for word := range strings.FieldsSeq(note.Code) {
+			if url, ok := strings.CutPrefix(word, "--from-literal=url="); ok {
+				urls = append(urls, url)
+			}
+		}
+	}
+	if diff := cmp.Diff([]string{"atoll.corp/", "https://atoll.corp/", "oci://atoll.corp/"}, urls); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheRepoServerKeepsTheNameThatItsHelmChartGivesIt(t *testing.T) {
+	site := newSite(t, "http://atoll:5000")
+	site.Login = true
+	dir := t.TempDir()
+	for _, sidecars := range [][]string{{"repo-server"}, nil} {
+		result := must(Render("argocd", site, Options{Dir: dir, Sidecars: sidecars}))
+		must(result.Write())
+		if len(result.Patches) != 1 || result.Patches[0].Path != "atoll-argocd-login-repo-server.patch" || strings.Contains(result.Patches[0].Content, "PASSWORD") {
+			t.Errorf("with %q, the patches are %v", sidecars, result.Patches)
+		}
+	}
+}
+
+func TestArgoCDIsWarnedOfWhatItCannotFetch(t *testing.T) {
+	charts := []Chart{{Name: "charts.test/web"}}
+	for want, site := range map[string]Site{
+		"finds no Secret for 192.0.2.1:5000/PATH": {Addresses: []string{"http://192.0.2.1:5000"}, Charts: charts},
+		"an http:// dependency":                   {Addresses: []string{"http://atoll:5000"}, Charts: charts, Rewrite: "classic"},
+	} {
+		if got := must(Render("argocd", site, Options{})).Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -31,10 +31,9 @@ func isRepoServer(container string) bool {
 	return container == repoServerContainer || container == chartsRepoServerContainer
 }
 
-// patchArgoCD gives the repo server and each sidecar patches that share nothing with another's.
+// patchContainers gives the repo server and each sidecar patches that share nothing with another's.
 // A container that is not there gets no image, which the API server refuses.
-func (p *plan) patchArgoCD(containers []string) {
-	p.patchTLSCerts()
+func (p *plan) patchContainers(containers []string) {
 	if !slices.ContainsFunc(containers, isRepoServer) {
 		containers = append([]string{repoServerContainer}, containers...)
 	}
@@ -50,6 +49,19 @@ func (p *plan) patchArgoCD(containers []string) {
 			p.patchArgoProxy(name)
 		}
 	}
+}
+
+// patchAsInDir makes the containers' patches again, with the containers and the --no-proxy hosts of earlier runs too.
+func (p *plan) patchAsInDir() {
+	containers := p.containersInDir()
+	var kept []string
+	for _, name := range containers {
+		kept = append(kept, p.noProxyOfPatch(proxyPatchPrefix+name)...)
+	}
+	p.opts.NoProxy = append(kept, p.opts.NoProxy...)
+	p.warnOfGit("Argo CD")
+	p.Patches = slices.DeleteFunc(p.Patches, func(patch Patch) bool { return patch.Path != tlsCertsPatch+patchExtension })
+	p.patchContainers(append(containers, p.opts.Sidecars...))
 }
 
 // containersInDir returns those that have a patch in the folder.

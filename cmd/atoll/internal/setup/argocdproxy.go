@@ -29,8 +29,8 @@ func (p *plan) noteArgoTransparency() {
 	case p.site.Login:
 		p.warn("with --via dns, Argo CD has no login for the upstreams' names; use --via proxy")
 	}
-	if p.viaProxy() && len(p.opts.NoProxy) == 0 {
-		p.warn("Argo CD would ask Atoll for Git over HTTP and HTTPS too, and be refused; name each such server, and each registry of your own, with --no-proxy")
+	if p.Dir == "" {
+		p.warnOfGit("Argo CD")
 	}
 
 	var quoted []string
@@ -39,7 +39,11 @@ func (p *plan) noteArgoTransparency() {
 	}
 	if len(quoted) > 0 {
 		listed := fmt.Sprintf(`go-template={{range $host, $_ := .data}}{{if eq $host %s}}{{println $host}}{{end}}{{end}}`, strings.Join(quoted, " "))
-		p.note("For a host that has an entry in "+argoTLSCerts.name+", Argo CD trusts nothing else. Add "+p.at.String()+"/transparent-ca.crt to each entry that this prints:",
+		cas := p.at.String() + "/transparent-ca.crt"
+		if p.viaProxy() && p.needsCA() { // which is the proxy's
+			cas += " and /ca.crt"
+		}
+		p.note("For a host that has an entry in "+argoTLSCerts.name+", Argo CD trusts nothing else. Add "+cas+" to each entry that this prints:",
 			p.kubectl("get", argoTLSCerts.String(), "--output", listed))
 	}
 }

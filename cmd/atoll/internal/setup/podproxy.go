@@ -1,6 +1,14 @@
 package setup
 
-import "strings"
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/atoll/atoll/config"
+)
 
 // The Secret with the proxy's login, which the user makes, and the variable that a container gets it in.
 const (
@@ -29,6 +37,34 @@ func (p *plan) proxyChange(name, noProxy string) (change, undo patchBody) {
 		removed = append(removed, envVar{Name: name, Directive: "delete"})
 	}
 	return envPatch(name, env), envPatch(name, removed)
+}
+
+// noProxyOfPatch returns the user's hosts in a patch of the folder. If a later run dropped
+// the Git server, the tool could not even pull the commit that puts that right.
+func (p *plan) noProxyOfPatch(name string) []string {
+	var patch struct{ Spec deploymentSpec }
+	text, err := config.ReadText(filepath.Join(p.Dir, name+patchExtension))
+	if err != nil || yaml.Unmarshal(text, &patch) != nil {
+		return nil // [Result.Write] tells of the first, and keeps a copy in the second case
+	}
+	var hosts []string
+	for _, c := range patch.Spec.Template.Spec.Containers {
+		i := slices.IndexFunc(c.Env, func(variable envVar) bool { return variable.Name == "NO_PROXY" })
+		if i >= 0 {
+			hosts = append(hosts, strings.Split(c.Env[i].Value, ",")...)
+		}
+	}
+	bare := *p
+	bare.opts.NoProxy = nil
+	own := strings.Split(bare.noProxy(), ",")
+	return slices.DeleteFunc(hosts, func(host string) bool { return slices.Contains(own, host) })
+}
+
+// warnOfGit is for a tool that fetches Git too.
+func (p *plan) warnOfGit(tool string) {
+	if p.viaProxy() && len(p.opts.NoProxy) == 0 {
+		p.warn("%s would ask Atoll for Git over HTTP and HTTPS too, and be refused; name each such server, and each registry of your own, with --no-proxy", tool)
+	}
 }
 
 func envPatch(name string, env []envVar) patchBody {

@@ -35,6 +35,7 @@ func TestOneRepositoryComesUpOnBothSidesOfTheGap(t *testing.T) {
 
 		mirrored := s.repository.revision()
 		s.run("Flux unchanged", fluxRunsTheUnchangedRepository)
+		s.run("Argo CD unchanged", argoCDRunsTheUnchangedRepository)
 		if now := s.repository.revision(); now != mirrored {
 			t.Fatalf("the repository was %s when it was mirrored, and is now %s", mirrored, now)
 		}
@@ -43,7 +44,8 @@ func TestOneRepositoryComesUpOnBothSidesOfTheGap(t *testing.T) {
 		s.atoll.Run("rewrite", s.repository.git.Dir)
 		s.repository.commit("Point at Atoll")
 		s.run("Flux rewritten", fluxRunsTheRewrittenRepository)
-	}, fluxControllers...)
+		s.run("Argo CD rewritten", argoCDRunsTheRewrittenRepository)
+	}, append([]string{"argocd"}, fluxControllers...)...)
 }
 
 // site is the inside of the gap: a node, a Git server and an offline Atoll.
@@ -61,7 +63,7 @@ func crossTheGap(t *testing.T) site {
 	t.Helper()
 	s := site{t: t, kubernetes: startKubernetes(t)}
 	in := startInternet(t)
-	s.repository = serveRepository(t, sharedFiles(), fluxFiles(t, in))
+	s.repository = serveRepository(t, sharedFiles(), fluxFiles(t, in), argoCDFiles(in))
 
 	outside := New(t, "sources: [{git: '"+gitURL+"'}]", "images: ["+pauseImage+"]")
 	outside.Env = in.env

@@ -3,157 +3,194 @@
 package cluster
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// argoCDsOwn stands in for the two resources that Atoll has patches for.
-const argoCDsOwn = `
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: argocd-tls-certs-cm, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
-data: {git.corp: theirs}
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: argocd-repo-server, namespace: argocd}
-spec:
-  replicas: 0
-  selector: {matchLabels: {app: repo-server}}
-  template:
-    metadata: {labels: {app: repo-server}}
-    spec:
-      containers:
-        - {name: server, image: local.test/imported:1}
-        - {name: a, image: local.test/imported:1}
-        - name: b
-          image: local.test/imported:1
-          env: [{name: SSL_CERT_FILE, value: /theirs/ca.crt}]
-          volumeMounts: [{name: theirs, mountPath: /theirs}]
-          securityContext: {readOnlyRootFilesystem: true, runAsUser: 999}
-      volumes: [{name: theirs, emptyDir: {}}]
-`
+const (
+	// argoAtoll serves HTTP and HTTPS.
+	argoAtoll = "atoll:5001"
 
-const argoCDKustomization = `
-resources: [own.yaml, atoll-argocd.yaml]
-patches:
-  - {path: atoll-argocd-tls-certs.patch, target: {kind: ConfigMap, name: argocd-tls-certs-cm}}
-  - {path: atoll-argocd-sidecar-a.patch, target: {kind: Deployment, name: argocd-repo-server}}
-  - {path: atoll-argocd-sidecar-b.patch, target: {kind: Deployment, name: argocd-repo-server}}
-`
+	needsLogin = "auth: {htpasswd: users, anonymous: none}"
+)
 
-// argoCD is a namespace with the stand-ins, and an Atoll to set up for.
-type argoCD struct {
-	t     *testing.T
-	atoll *Atoll
-	sh    *Client
-}
-
-type argoCDSetup struct {
-	Notes   []struct{ Code string }
-	Patches []struct{ Apply, Undo string }
-}
-
-func (c argoCD) setup(flags ...string) argoCDSetup {
-	c.t.Helper()
-	return Decode[argoCDSetup](c.t, c.atoll.Run(append(Args("setup argocd --json"), flags...)...))
-}
-
-func (c argoCD) run(commands ...string) string {
-	c.t.Helper()
-	return c.sh.Run("-ec", strings.Join(commands, "\n"))
-}
-
-// own returns the stand-ins as they are now, less what the API server keeps on them.
-func (c argoCD) own() string {
-	c.t.Helper()
-	return c.run(`kubectl get --filename own.yaml --output 'jsonpath={range .items[*]}{.metadata.uid} {.metadata.labels} {.data} {.spec}{"\n"}{end}'`)
-}
-
-func (c argoCD) expectOwn(want string) {
-	c.t.Helper()
-	if diff := cmp.Diff(want, c.own()); diff != "" {
-		c.t.Error(diff)
-	}
-}
-
-func checkArgoCDResources(t *testing.T, k *kubernetes, a *Atoll) {
+// documentedPlugin returns the manual's, for argoAtoll and with the flags that a source gives it in FLAGS.
+func documentedPlugin(t *testing.T) string {
 	t.Helper()
-	c := argoCD{t: t, atoll: a, sh: k.client("sh")}
-	c.sh.Write("own.yaml", []byte(argoCDsOwn))
-	c.run("kubectl create namespace argocd", "kubectl apply --filename own.yaml")
-	c.checkApplyingAndRemoving()
+	page, err := os.ReadFile(filepath.Join(Root(), "docs/argocd.md"))
+	plugin := regexp.MustCompile("apiVersion: \\S+\nkind: ConfigManagementPlugin[^`]+").Find(page)
+	if plugin == nil {
+		t.Fatalf("the manual has no plugin: %v", err)
+	}
+	return strings.NewReplacer("atoll:5000", argoAtoll, "dependency build", "dependency build $ARGOCD_ENV_FLAGS").Replace(string(plugin))
+}
+
+// argoCDBed is Argo CD with an offline Atoll of its own, whose charts are each a ConfigMap.
+type argoCDBed struct {
+	argoCD
+	daemon *Atoll
+	digest string // of the chart api
+}
+
+func checkArgoCD(t *testing.T, k *kubernetes) {
+	up := upstream.Start(t)
+	up.AddChart("parts", upstream.Chart{Name: "db", Version: "1.0.0"}.Archive())
+	vendoring := dependent("api", "https://charts.test/parts")
+	vendoring.Dependencies[0].Vendored = &upstream.Chart{Name: "db", Version: "1.0.0"}
+	c := argoCDBed{digest: up.PushChart("charts", vendoring.Archive()).Digest().String()}
+	c.daemon = New(t, `charts: [{repo: "oci://registry.test/charts", name: api}]`,
+		fmt.Sprintf("upstreams: {charts.test: {url: %q}, registry.test: {url: %[1]q}}", up.URL())).WriteUsers("dev")
+	c.daemon.Run("sync")
+	up.Stop()
+	addHosts(t, nodeIP, "atoll")
+	c.daemon.Configure(argoAtollConfig("http"))
+	c.daemon.Start()
+	helm := NewClient(t, "helm4")
+	helm.Run("push", "--plain-http", helm.Write("mine.tgz", upstream.Chart{Name: "mine", Version: "1.0.0"}.Archive()), "oci://"+c.daemon.Host)
+
+	serveRepository(t, argoCDTrials())
+	c.argoCD = installArgoCD(t, k, c.daemon.Client)
+	c.sh.Env = append(c.sh.Env, "ATOLL_USERNAME=dev", "ATOLL_PASSWORD="+Password("dev"))
+	c.apply(project("default", "*"), project("listed", gitURL, "https://"+argoAtoll+"/", argoAtoll+"/registry.test/charts"))
+	before := c.own()
+
+	c.checkPlainHTTP()
+	setup := c.checkCAAndLogin()
+	c.checkPatchesFitKustomize(setup)
+	setup = c.checkProxyWithLogin()
+	c.stop()
+	c.run(setup.undo()...)
+	c.expectOwn(before)
+	c.checkGuards()
 	c.checkUpgrading()
 }
 
-func (c argoCD) checkApplyingAndRemoving() {
-	t := c.t
-	dir := filepath.Join(c.sh.Dir, "gitops")
-	before := c.own()
-
-	// One sidecar is patched from a file, and the other by a later run's command alone.
-	first := c.setup("--sidecar", "a", "--dir", dir)
-	later := c.setup(Args("--sidecar b --sidecar mistyped")...)
-	c.run(first.Notes[0].Code, first.Patches[0].Apply, first.Patches[1].Apply, later.Patches[0].Apply, later.Patches[1].Apply)
-	c.sh.Exit(1, []string{"-c", later.Patches[2].Apply}, "image: Required value")
-	patched := c.own()
-	Contains(t, patched, `"git.corp":"theirs"`, `"`+nodeIP+`":"-----BEGIN`, "/theirs/ca.crt")
-	Lacks(t, patched, "mistyped")
-
-	// A scan of the folder finds only Atoll's own, and the pod needs none of them.
-	c.setup("--sidecar", "b", "--dir", dir)
-	deleted := c.run("kubectl delete --recursive --filename gitops --output name")
-	if diff := cmp.Diff(Args("secret/atoll-charts.test--parts secret/atoll-charts.test--stable"), strings.Fields(deleted)); diff != "" {
-		t.Error(diff)
-	}
-	c.checkSidecarsHaveTheCA()
-
-	c.run(first.Patches[1].Undo)
-	Contains(t, c.own(), `"atoll-ca/b"`, `"name":"atoll-ca-b","readOnly"`)
-	c.run(later.Patches[1].Undo, first.Patches[0].Undo)
-	c.expectOwn(before)
-
-	c.run(`kubectl --namespace argocd patch configmap/argocd-tls-certs-cm --patch '{"data": {"` + nodeIP + `": "of a Git server"}}'`)
-	c.sh.Exit(1, []string{"-c", first.Patches[0].Apply}, "has another CA for "+nodeIP)
-	Contains(t, c.own(), "of a Git server")
-
-	c.sh.Write("gitops/own.yaml", []byte(argoCDsOwn))
-	c.sh.Write("gitops/kustomization.yaml", []byte(argoCDKustomization))
-	Contains(t, c.run("kubectl apply --kustomize gitops --dry-run=server --output yaml"),
-		"git.corp: theirs", nodeIP+": |", "atoll-ca/a: |", "atoll-ca/b: |", "value: /theirs/ca.crt")
+func argoAtollConfig(scheme string) string {
+	return fmt.Sprintf("offline: true\nlisten: ['$HOST', '%s:5001']\naddresses: ['%s://%s']", nodeIP, scheme, argoAtoll)
 }
 
-// checkSidecarsHaveTheCA runs the repo server's pod, and looks where Go programs do.
-func (c argoCD) checkSidecarsHaveTheCA() {
-	const scale = "kubectl --namespace argocd scale deployment/argocd-repo-server --replicas "
-	ca := c.atoll.Get("/ca.crt")
-	c.run(scale + "1")
-	for _, container := range []string{"a", "b"} {
-		read := "kubectl --namespace argocd exec deployment/argocd-repo-server --container " + container + " -- /busybox cat /etc/pki/tls/certs/atoll-ca.crt"
-		Eventually(c.t, "the CA in "+container, func() bool { return c.sh.Try("-c", read).Stdout == ca })
-	}
-	c.run(scale + "0")
+func dependent(name, repository string) upstream.Chart {
+	return upstream.Chart{Name: name, Version: "1.0.0", Lock: true, Dependencies: []upstream.Dependency{{Name: "db", Version: "1.0.0", Repository: repository}}}
 }
 
-// checkUpgrading applies what 0.1.0 wrote, and then today's output with the same field manager.
-func (c argoCD) checkUpgrading() {
-	const apply = "kubectl apply --server-side --field-manager atoll --filename "
-	dir := filepath.Join(c.sh.Dir, "old")
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join(Root(), "cmd/atoll/internal/setup/testdata/0.1.0/argocd"))); err != nil {
-		c.t.Fatal(err)
+// argoCDTrials are a chart and a kustomization for each way to name the repository of db.
+func argoCDTrials() map[string]string {
+	files := map[string]string{}
+	for way, repository := range map[string]string{
+		"upstream": "https://charts.test/parts",
+		"http":     "http://" + argoAtoll + "/charts.test/parts",
+		"https":    "https://" + argoAtoll + "/charts.test/parts",
+		"oci":      "oci://" + argoAtoll + "/charts.test/parts",
+	} {
+		for name, content := range dependent("portal", repository).Tree() {
+			files["chart-"+way+"/"+name] = content
+		}
+		files["kustomize-"+way+"/kustomization.yaml"] = fmt.Sprintf("helmCharts: [{repo: %q, name: db, version: 1.0.0, releaseName: db}]", repository)
 	}
-	c.run(apply + "old")
-	before := c.own()
-	Contains(c.t, before, "/etc/atoll/ca.crt")
+	return files
+}
 
-	written := c.setup("--dir", dir)
-	c.sh.Write("printed.yaml", []byte(c.atoll.Run("setup", "argocd")))
-	c.run(written.Notes[0].Code, apply+"printed.yaml")
-	c.expectOwn(before)
+// trial is a source that Argo CD is to render, unless it is to fail with an error.
+type trial struct{ project, source, error string }
+
+func chartAt(repository, name string) string {
+	return fmt.Sprintf(`repoURL: %q, chart: %s, targetRevision: "1.*"`, repository, name)
+}
+
+func (c argoCDBed) pinnedAt(repository string) string {
+	return fmt.Sprintf(`repoURL: "oci://%s/api", path: ., targetRevision: %q`, repository, c.digest)
+}
+
+func withPlugin(flags string) string {
+	return inGit("chart-upstream") + `, plugin: {name: helm-atoll, env: [{name: FLAGS, value: "` + flags + `"}]}`
+}
+
+func (c argoCDBed) checkPlainHTTP() {
+	c.restart(c.setup("--sidecar " + sidecar).commands()...)
+	c.expect(map[string]trial{
+		"registry":       {source: chartAt(argoAtoll+"/original/registry.test/charts", "api")},
+		"pinned":         {source: c.pinnedAt(argoAtoll + "/original/registry.test/charts")},
+		"chart-oci":      {source: inGit("chart-oci")},
+		"chart-http":     {source: inGit("chart-http"), error: "no repository definition"},
+		"kustomize-http": {source: inGit("kustomize-http")},
+		"kustomize-oci":  {source: inGit("kustomize-oci"), error: `Get "https://` + argoAtoll},
+		"plugin":         {source: withPlugin("--plain-http")},
+	})
+}
+
+func (c argoCDBed) checkCAAndLogin() argoCDSetup {
+	c.daemon.Reload(argoAtollConfig("https"), needsLogin)
+	setup := c.setup("--sidecar " + sidecar)
+	c.restart(setup.commands()...)
+	c.expect(map[string]trial{
+		"classic":         {source: chartAt("https://"+argoAtoll+"/charts.test/parts", "db")},
+		"registry":        {source: chartAt(argoAtoll+"/registry.test/charts", "api"), project: "listed"},
+		"root":            {source: chartAt(argoAtoll, "mine")},
+		"pinned":          {source: c.pinnedAt(argoAtoll + "/original/registry.test/charts")},
+		"chart-oci":       {source: inGit("chart-oci")},
+		"chart-https":     {source: inGit("chart-https"), project: "listed"},
+		"kustomize-oci":   {source: inGit("kustomize-oci")},
+		"kustomize-https": {source: inGit("kustomize-https"), error: "401"},
+		"plugin":          {source: withPlugin("")},
+	})
+	Contains(c.t, c.try("exec "+repoServer+" --container "+sidecar+" -- printenv ATOLL_PASSWORD"), Password("dev"))
+	return setup
+}
+
+// checkProxyWithLogin has entries in argocd-tls-certs-cm, as for upstreams with a private CA. Only the registry's is mended.
+func (c argoCDBed) checkProxyWithLogin() argoCDSetup {
+	c.daemon.Reload(argoAtollConfig("https"), needsLogin, "transparent: true")
+	setup := c.setup("--no-proxy " + gitHost) // the folder has the sidecar
+	const entries = `kubectl --namespace argocd patch configmap/argocd-tls-certs-cm --patch '{"data": {"charts.test": %s, "registry.test": %s}}'`
+	own := c.daemon.Get("/ca.crt")
+	c.stop()
+	c.run(fmt.Sprintf(entries, strconv.Quote(own), strconv.Quote(own+c.daemon.Get("/transparent-ca.crt"))))
+	Contains(c.t, c.run(setup.commands()...), "\ncharts.test\nregistry.test\n")
+	c.restart()
+	c.expect(map[string]trial{
+		"with-an-entry": {source: chartAt("https://charts.test/parts", "db"), error: "unknown authority"},
+		"pinned":        {source: c.pinnedAt("registry.test/charts")},
+		"kustomize":     {source: inGit("kustomize-upstream")},
+	})
+	Contains(c.t, c.try("exec "+repoServer+" --container "+sidecar+" -- helm show chart --repo https://charts.test/parts db"), "name: db")
+	c.run(fmt.Sprintf(entries, "null", "null"))
+	return setup
+}
+
+type argoCDApplication struct {
+	Metadata struct{ Name string }
+	Status   struct {
+		Resources  []struct{ Name string }
+		Conditions []struct{ Type, Message string }
+	}
+}
+
+// expect has Argo CD render each source once, in an Application that it does not sync.
+func (c argoCDBed) expect(trials map[string]trial) {
+	c.t.Helper()
+	var resources []string
+	for _, name := range slices.Sorted(maps.Keys(trials)) {
+		resources = append(resources, application(name, cmp.Or(trials[name].project, "default"), trials[name].source, ""))
+	}
+	c.apply(resources...)
+	c.run("kubectl --namespace argocd wait applications --all --timeout 150s --for 'jsonpath={.status.sync.status}'")
+	for _, app := range Decode[struct{ Items []argoCDApplication }](c.t, c.try("get applications --output json")).Items {
+		want := trials[app.Metadata.Name].error
+		got := fmt.Sprint(app.Status.Conditions)
+		if rendered := len(app.Status.Resources) > 0; rendered != (want == "") || !strings.Contains(got, want) {
+			c.t.Errorf("%s has %v and %s, want the error %q", app.Metadata.Name, app.Status.Resources, got, want)
+		}
+	}
+	c.run("kubectl --namespace argocd delete applications --all")
 }

@@ -68,7 +68,7 @@ upstreams: {charts.test: {url: %q}, docker.io: {url: %[3]q}, quay.io: {url: %[3]
 
 		k.importImage(busyboxArchive(t, "local.test/imported:1", "sleep inf"))
 		k.kubectl.Run(Args("run imported --image local.test/imported:1 --image-pull-policy Never")...)
-		checkArgoCDResources(t, k, a)
+		checkArgoCD(t, k)
 		k.await("wait --for condition=Ready --timeout 5s pod/imported")
-	})
+	}, "argocd")
 }

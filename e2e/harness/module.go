@@ -11,8 +11,14 @@ import (
 // ModuleDir returns the folder with the source of a pinned tool's module, such as for its CRDs.
 func ModuleDir(t testing.TB, name string) string {
 	t.Helper()
+	return ModuleDirOf(t, name, tools[name].pkg)
+}
+
+// ModuleDirOf is [ModuleDir] for any package that the tool imports.
+func ModuleDirOf(t testing.TB, name, pkg string) string {
+	t.Helper()
 	pinned := tools[name]
-	cmd := exec.Command("go", "-C", filepath.Join(Root(), pinned.module), "list", "-find", "-f", "{{.Module.Dir}}", pinned.pkg)
+	cmd := exec.Command("go", "-C", filepath.Join(Root(), pinned.module), "list", "-find", "-f", "{{.Module.Dir}}", pkg)
 	cmd.Env = append(os.Environ(), pinned.env...)
 	cmd.Stderr = t.Output()
 	dir, err := cmd.Output()

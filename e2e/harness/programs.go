@@ -54,6 +54,7 @@ var tools = map[string]tool{
 	"source-controller":    largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/source-controller"),
 	"helm-controller":      largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/helm-controller"),
 	"kustomize-controller": largeTool("e2e/cluster/tools/flux", "github.com/fluxcd/kustomize-controller"),
+	"argocd":               largeTool("e2e/cluster/tools/argocd", "."),
 }
 
 // largeTool is a tool that needs a newer Go than Atoll does, and takes minutes to build. It is

@@ -99,7 +99,7 @@ func (p *planner) addChart(dir, folder string) error {
 func (p *planner) addFile(name string) error {
 	f, err := p.open(name)
 	if err != nil && !strings.HasPrefix(path.Ext(name), ".y") {
-		return nil //nolint:nilerr // large JSON is data
+		return nil // large JSON is data
 	} else if err != nil {
 		return err
 	}

@@ -5,11 +5,15 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
+
+// hostGrace is how long a host may still be answered for once its last content has gone.
+const hostGrace = time.Second
 
 // Hostnames returns hosts without their ports, sorted, each once.
 func Hostnames(hosts []string) []string {
@@ -33,9 +37,14 @@ func (m *Mode) Hosts(ctx context.Context) ([]string, error) {
 	return slices.Compact(hosts), err
 }
 
-// answers reports whether one of [Mode.Hosts] matches. Where the config says so, the store is not read.
+// answers reports whether one of [Mode.Hosts] matches. It reads the store only if it must, which
+// during a sync would else be for each request.
 func (m *Mode) answers(ctx context.Context, matches func(host string) bool) (bool, error) {
 	if slices.ContainsFunc(m.cfg.Transparent.Hosts, matches) {
+		return true, nil
+	}
+	known := m.stored.Load()
+	if known != nil && time.Since(known.since) < hostGrace && slices.ContainsFunc(known.hosts, matches) {
 		return true, nil
 	}
 	stored, err := m.storedHosts(ctx)
@@ -46,6 +55,7 @@ func (m *Mode) answers(ctx context.Context, matches func(host string) bool) (boo
 type storedHosts struct {
 	origins *store.Origins
 	hosts   []string
+	since   time.Time
 }
 
 func (m *Mode) storedHosts(ctx context.Context) ([]string, error) {
@@ -58,7 +68,7 @@ func (m *Mode) storedHosts(ctx context.Context) ([]string, error) {
 	}
 	known := m.stored.Load()
 	if known == nil || known.origins != origins {
-		known = &storedHosts{origins, hostsOf(origins, m.cfg)}
+		known = &storedHosts{origins, hostsOf(origins, m.cfg), time.Now()}
 		m.stored.Store(known)
 	}
 	return known.hosts, nil

@@ -53,7 +53,7 @@ func startCRI(t *testing.T, config string, env ...string) *Client {
 	daemon, crictl := NewClient(t, "containerd2"), NewClient(t, "crictl")
 	ownShimFirst := "PATH=" + filepath.Dir(Program(t, "containerd-shim-runc-v2")) + ":" + os.Getenv("PATH")
 	daemon.Env = append([]string{noProxy, ownShimFirst}, env...)
-	state, err := os.MkdirTemp("/run", "cri")
+	state, err := os.MkdirTemp("/run", "cri") //nolint:usetesting // a socket needs a short path, and mounts must go with the world
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,6 +55,12 @@ func targetCommand(target setup.Target) *cli.Command {
 			"atoll setup argocd --sidecar my-plugin --no-proxy git.corp --dir argocd")
 		flags = append(flags, &cli.StringSliceFlag{Name: "sidecar", Usage: "give patches for the repo server's `CONTAINER` too, such as a plugin's"})
 	}
+	if target.Name == "flux" {
+		description += "\nFlux's controllers get patches, each with a command that applies it and one that undoes it." + examples(
+			"atoll setup flux --no-proxy git.corp --dir clusters/prod/flux-system",
+			"atoll setup flux --tenant team-a | kubectl apply -f -")
+		flags = append(flags, &cli.StringFlag{Name: "tenant", Usage: "give a tenant's `NAMESPACE` resources of its own, and no patches"})
+	}
 	return &cli.Command{
 		Name:        target.Name,
 		Aliases:     target.Aliases,
@@ -79,6 +85,7 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 	opts := setup.Options{Address: c.String("address"), Namespace: c.String("namespace"), Sidecars: c.StringSlice("sidecar")}
 	opts.Via = setup.Via(c.String("via"))
 	opts.NoProxy = c.StringSlice("no-proxy")
+	opts.Tenant = c.String("tenant")
 	if c.IsSet("dir") {
 		if c.String("dir") == "" {
 			return misuse(c, "--dir is empty")

@@ -14,6 +14,7 @@ func fluxRunsTheUnchangedRepository(s site) {
 	f := bootstrapFlux(s)
 	f.expectNothingInstalled("dial tcp")
 
+	own := f.podTemplates()
 	f.applyPatches(f.setup("--no-proxy", gitHost))
 	f.expectTheSite()
 
@@ -26,6 +27,16 @@ func fluxRunsTheUnchangedRepository(s site) {
 	if now := f.podTemplates(); now != patched {
 		s.t.Errorf("Flux has changed its pods from\n%s\nto\n%s", patched, now)
 	}
+
+	f.requireLogin("transparent: true")
+	setup := f.logInToTheProxy()
+	for _, patch := range setup.Patches {
+		f.run(patch.Undo)
+	}
+	if now := f.podTemplates(); now != own {
+		s.t.Errorf("Flux's pods were\n%s\nand with the patches undone are\n%s", own, now)
+	}
+	f.useATenantsResources()
 }
 
 // Here the patch is committed, so Flux applies it to itself.
@@ -44,6 +55,9 @@ func fluxRunsTheRewrittenRepository(s site) {
 
 	f.expectTheSite()
 	Lacks(s.t, f.podTemplates(), "PROXY")
+
+	f.requireLogin("transparent: false")
+	f.logInForARewrittenDependency()
 }
 
 // listedPatch returns the entry under patches that a patch's header gives.
@@ -56,11 +70,10 @@ func listedPatch(patch []byte) string {
 func (f flux) expectNothingInstalled(reason string) {
 	f.t.Helper()
 	for _, object := range []string{
-		"apps helmrepository/stable", "apps ocirepository/api", "apps helmchart/apps-worker", "flux-system helmchart/apps-portal",
+		"apps helmrepository/stable", "apps helmchart/apps-worker", "flux-system helmchart/apps-portal", "flux-system kustomization/web",
 	} {
 		f.awaitCondition(object, "Ready", "False", reason)
 	}
-	f.awaitCondition("flux-system kustomization/web", "Ready", "False")
 	if pods := f.kubectl.Run("get", "pods", "--namespace", appsNamespace, "--output", "name"); pods != "" {
 		f.t.Fatalf("there are pods already:\n%s", pods)
 	}
@@ -74,5 +87,5 @@ func (f flux) expectTheSite() {
 }
 
 func (f flux) podTemplates() string {
-	return f.get("flux-system deployments", "{.items[*].spec.template}")
+	return f.kubectl.Run(Args("get deployments --namespace flux-system --output jsonpath={.items[*].spec.template}")...)
 }

@@ -5,7 +5,9 @@ package cluster
 import (
 	"crypto/rand"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	. "github.com/atoll/atoll/e2e/harness"
 )
@@ -35,7 +37,9 @@ func bootstrapFlux(s site) flux {
 }
 
 const fluxRights = `
-{apiVersion: v1, kind: Namespace, metadata: {name: flux-system}}
+apiVersion: v1
+kind: Namespace
+metadata: {name: flux-system}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -62,23 +66,17 @@ func (f flux) run(commands ...string) string {
 	return f.sh.Run("-ec", strings.Join(commands, "\n"))
 }
 
-// get returns a field of "NAMESPACE KIND/NAME", or "" if there is none.
-func (f flux) get(object, jsonPath string) string {
-	return f.kubectl.Try(append(Args("get --namespace "+object), "--output", "jsonpath="+jsonPath)...).Stdout
-}
-
-// awaitCondition waits for a condition whose status and message, joined by a space, hold each of want.
+// awaitCondition waits until a condition of "NAMESPACE KIND/NAME" holds each of want in its status or its message.
 func (f flux) awaitCondition(object, condition string, want ...string) {
 	f.t.Helper()
 	selected := `.status.conditions[?(@.type=="` + condition + `")]`
+	watch := f.kubectl.Background(append(Args("get --watch --namespace "+strings.Replace(object, "/", " --field-selector metadata.name=", 1)),
+		"--output", "jsonpath={"+selected+".status} {"+selected+`.message}{"\n\n"}`)...)
+	defer watch.Signal(syscall.SIGKILL)
 	Eventually(f.t, object+" to be "+condition+" "+strings.Join(want, ", "), func() bool {
-		got := f.get(object, "{"+selected+".status} {"+selected+".message}")
-		for _, text := range want {
-			if !strings.Contains(got, text) {
-				return false
-			}
-		}
-		return true
+		return slices.ContainsFunc(strings.Split(watch.Log(), "\n\n"), func(state string) bool {
+			return !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(state, text) })
+		})
 	})
 }
 
@@ -92,7 +90,6 @@ func (f flux) reconcile(object string) {
 
 // fluxSetup is what atoll setup flux prints.
 type fluxSetup struct {
-	Files   []struct{ Content string }
 	Notes   []struct{ Code string }
 	Patches []struct{ Path, Apply, Undo string }
 }

@@ -108,11 +108,6 @@ func (s site) configure(keys ...string) {
 	s.daemon.Reload(append([]string{insideConfig}, keys...)...)
 }
 
-// runningPods returns the names of those in appsNamespace, in order.
-func (s site) runningPods() []string {
-	return strings.Fields(s.kubectl.Run(Args("get pods --field-selector status.phase=Running --output jsonpath={.items[*].metadata.name} --namespace " + appsNamespace)...))
-}
-
 // awaitPods returns once all of sitePods run, with images that the node has pulled by their upstream's names.
 func (s site) awaitPods() {
 	s.t.Helper()

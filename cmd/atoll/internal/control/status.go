@@ -76,7 +76,8 @@ const unstoredWarningTime = 24 * time.Hour
 // StoredChart is a repository's charts.
 type StoredChart struct {
 	Name     string   `json:"name"`
-	Versions []string `json:"versions"` // newest first
+	Versions []string `json:"versions"`      // newest first
+	OCI      bool     `json:"oci,omitempty"` // its upstream is a registry
 }
 
 // StoredImage is a repository's images and other artifacts.
@@ -174,12 +175,20 @@ func (status *Status) add(repo string, contents *store.Contents) {
 	}
 	switch {
 	case len(contents.Charts) > 0:
-		status.Charts = append(status.Charts, StoredChart{Name: repo, Versions: contents.Versions()})
+		status.Charts = append(status.Charts, StoredChart{Name: repo, Versions: contents.Versions(), OCI: slices.ContainsFunc(contents.Charts, fromRegistry)})
 	case len(contents.Fallbacks) == 0 && !contents.OnlyFiles():
 		// Signatures' tags would outnumber the images'.
 		tags := slices.DeleteFunc(append([]string{}, contents.ListedTags...), naming.AttachmentTag)
 		status.Images = append(status.Images, StoredImage{Name: repo, Tags: tags})
 	}
+}
+
+func fromRegistry(chart *store.Chart) bool {
+	if !chart.Record.FromUpstream() {
+		return false
+	}
+	repo, err := naming.ParseChartRepo(chart.Record.Chart.Repository)
+	return err == nil && repo.OCI()
 }
 
 // Problems returns those of the last sync, with those of the storage, the unfinished imports, and the gaps that it did not tell of.

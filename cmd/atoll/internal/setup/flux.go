@@ -1,5 +1,12 @@
 package setup
 
+import (
+	"path"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+)
+
 // helmRepositorySpec is https://fluxcd.io/flux/components/source/helmrepositories/.
 type helmRepositorySpec struct {
 	Type          string     `yaml:"type,omitempty"`
@@ -11,22 +18,57 @@ type helmRepositorySpec struct {
 }
 
 func flux(p *plan) {
+	// Flux reads a repository's Secrets from its namespace alone, so a tenant has its own of everything.
+	tenant := p.opts.Tenant
+	if tenant != "" {
+		p.opts.Namespace = tenant
+		p.instance = tenant
+	}
+	p.manifest(p.fluxResources())
+	if p.site.Login {
+		p.note("Atoll needs a login. Put it in the Secret that a HelmRepository names, and in the one for an OCIRepository:",
+			p.applySecret(p.createLogin(loginResource, nil)), p.applySecret(p.createRegistryLogin()))
+	}
+	if tenant == "" {
+		p.patchFlux()
+	}
+}
+
+func (p *plan) fluxResources() []any {
 	var resources []any
-	spec := helmRepositorySpec{Interval: "10m"}
 	if p.needsCA() {
-		resources, spec.CertSecretRef = append(resources, p.caSecret()), &reference{Name: caResource}
+		resources = append(resources, p.caSecret())
+	}
+	for _, folder := range p.site.folders() {
+		resources = append(resources, p.helmRepository(folder, p.oci()))
+	}
+	// A signature holds only for the upstream's bytes, and Flux checks one only in a registry.
+	for _, folder := range p.site.ociFolders() {
+		resources = append(resources, p.helmRepository(path.Join(naming.Original, folder), true))
+	}
+	return resources
+}
+
+func (p *plan) helmRepository(folder string, oci bool) resource {
+	spec := helmRepositorySpec{URL: p.classicURL(folder), Interval: "10m"}
+	if oci {
+		spec.Type = "oci"
+		spec.URL = p.ociURL(folder)
+		spec.Insecure = p.plainHTTP()
+	}
+	if p.needsCA() {
+		spec.CertSecretRef = &reference{Name: caResource}
 	}
 	if p.site.Login {
 		spec.SecretRef = &reference{Name: loginResource}
-		p.note("Atoll needs a login. Put it in the Secret that the repositories name:", p.applySecret(p.createLogin(loginResource, nil)))
 	}
-	for _, folder := range p.site.folders() {
-		if spec.URL = p.classicURL(folder); p.oci() {
-			spec.Type, spec.URL, spec.Insecure = "oci", p.ociURL(folder), p.plainHTTP()
-		}
-		repository := p.resource("source.toolkit.fluxcd.io/v1", "HelmRepository", resourceName(folder))
-		repository.Spec = spec
-		resources = append(resources, repository)
-	}
-	p.manifest(resources)
+	repository := p.resource("source.toolkit.fluxcd.io/v1", "HelmRepository", resourceName(folder))
+	repository.Spec = spec
+	return repository
+}
+
+// ociFolders returns the path of each repository whose charts come from a registry.
+func (s Site) ociFolders() []string {
+	s.Charts = slices.DeleteFunc(slices.Clone(s.Charts), func(c Chart) bool { return !c.OCI })
+	return s.folders()
 }

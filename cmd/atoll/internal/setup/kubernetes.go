@@ -51,7 +51,7 @@ func (p *plan) caSecret() resource {
 	return secret
 }
 
-func (p *plan) manifestName() string { return manifestPrefix + p.Target + ".yaml" }
+func (p *plan) manifestName() string { return manifestPrefix + p.name() + ".yaml" }
 
 // manifest adds a file of resources, with the command that applies it. Whoever applies a
 // resource may come to delete it, so each must be wholly Atoll's. For another's, see [Patch].

@@ -93,13 +93,19 @@ func (p *plan) patch(spec patchSpec) {
 		}
 		return spec.guard(command)
 	}
+	applyFile := func(path string) string {
+		if len(spec.others) > 0 { // kubectl takes the name in a file for a change, and kustomize needs one
+			return apply("--patch", p.json(spec.change))
+		}
+		return apply("--patch-file", path)
+	}
 	patch := Patch{
 		Text:  spec.text,
 		Apply: apply("--patch", p.json(spec.change)),
 		Undo:  p.patchCommand(spec, "--patch", p.json(spec.undo)),
 	}
 	if p.Dir != "" {
-		patch.Apply = apply("--patch-file", p.path(name))
+		patch.Apply = applyFile(p.path(name))
 	}
 
 	file := patchFile{APIVersion: spec.target.apiVersion, Kind: spec.target.kind, patchBody: spec.change}
@@ -107,7 +113,7 @@ func (p *plan) patch(spec patchSpec) {
 	content, err := yaml.Marshal(file)
 	p.err = errors.Join(p.err, err)
 	pattern := strings.Join(spec.names(), "|")
-	header := fmt.Sprintf(patchHeader, spec.text, name, spec.target.kind, pattern, apply("--patch-file", name), patch.Undo)
+	header := fmt.Sprintf(patchHeader, spec.text, name, spec.target.kind, pattern, applyFile(name), patch.Undo)
 	patch.File = File{Path: name, Content: header + string(content)}
 	p.Patches = append(p.Patches, patch)
 }

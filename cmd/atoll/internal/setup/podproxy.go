@@ -20,7 +20,7 @@ const (
 // proxyChange returns a Deployment's patch that leads a container through the proxy, and the one that undoes it.
 func (p *plan) proxyChange(name, noProxy string) (change, undo patchBody) {
 	var env []envVar
-	proxy := p.at.String()
+	proxy := p.proxyURL()
 	if p.site.Login {
 		// Kubernetes expands only the variables that stand before.
 		env = append(env, envVar{Name: proxyLoginVariable, ValueFrom: &envSource{secretKey{Name: proxyLoginResource, Key: proxyLoginKey}}})

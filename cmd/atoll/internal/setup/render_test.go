@@ -51,7 +51,7 @@ images: [nginx:1.27]
 	want := Site{
 		Addresses: []string{"https://atoll.corp"}, Rewrite: config.StyleOCI,
 		Registries: []string{"docker.io", "ghcr.io", "git.corp:8443", "quay.io", "registry.k8s.io"},
-		Charts:     []Chart{{"charts.test/web", "1.0.0"}, {"ghcr.io/org/db", ""}, {"mine/beta", "0.1.0-b"}},
+		Charts:     []Chart{{"charts.test/web", "1.0.0", false}, {"ghcr.io/org/db", "", true}, {"mine/beta", "0.1.0-b", false}},
 		Downloads:  []string{},
 	}
 	if diff := cmp.Diff(want, site); diff != "" {

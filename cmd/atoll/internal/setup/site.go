@@ -44,8 +44,9 @@ type Site struct {
 
 // Chart is a chart that is stored, or that the config asks for.
 type Chart struct {
-	Name    string `json:"name"`    // at Atoll
-	Version string `json:"version"` // the newest stable one, else the newest; "" if none is stored
+	Name    string `json:"name"`          // at Atoll
+	Version string `json:"version"`       // the newest stable one, else the newest; "" if none is stored
+	OCI     bool   `json:"oci,omitempty"` // its upstream is a registry
 }
 
 // folder returns the path of the chart's repository, which is "" at the root.
@@ -58,6 +59,7 @@ func (c Chart) folder() string {
 type Holdings struct {
 	Charts, Images []string
 	Versions       map[string][]string // of each chart, newest first
+	OCICharts      []string            // those whose upstream is a registry
 	Files          []naming.File
 }
 
@@ -66,6 +68,9 @@ func HoldingsOf(status *control.Status) Holdings {
 	held := Holdings{Versions: map[string][]string{}}
 	for _, chart := range status.Charts {
 		held.Charts, held.Versions[chart.Name] = append(held.Charts, chart.Name), chart.Versions
+		if chart.OCI {
+			held.OCICharts = append(held.OCICharts, chart.Name)
+		}
 	}
 	for _, image := range status.Images {
 		held.Images = append(held.Images, image.Name)
@@ -118,13 +123,19 @@ func registries(cfg *config.Config, held Holdings) []string {
 
 func charts(cfg *config.Config, held Holdings) []Chart {
 	names := slices.Clone(held.Charts)
+	oci := map[string]bool{}
+	for _, name := range held.OCICharts {
+		oci[name] = true
+	}
 	for _, chart := range cfg.Charts {
-		names = append(names, chart.Repo.ChartName(chart.Name))
+		name := chart.Repo.ChartName(chart.Name)
+		names = append(names, name)
+		oci[name] = oci[name] || chart.Repo.OCI()
 	}
 	slices.Sort(names)
 	all := []Chart{}
 	for _, name := range slices.Compact(names) {
-		chart := Chart{Name: name}
+		chart := Chart{Name: name, OCI: oci[name]}
 		if versions := append(config.Versions{}.Select(held.Versions[name]), held.Versions[name]...); len(versions) > 0 && validVersion(versions[0]) {
 			chart.Version = versions[0]
 		}

@@ -22,7 +22,7 @@ func TestAProfileKeepsItsVersionAndWhatTheUserChose(t *testing.T) {
 	}
 	check(`chartVersion: "1.10"`)
 	site.Addresses = []string{"http://moved:5000"}
-	site.Charts = []Chart{{"charts.test/db", "3.0.0"}, {"charts.test/web", "2.0.0"}}
+	site.Charts = []Chart{{Name: "charts.test/db", Version: "3.0.0"}, {Name: "charts.test/web", Version: "2.0.0"}}
 	check(`chartVersion: "1.10"`, "chartVersion: 3.0.0", "oci://moved:5000", "stays at 1.10; for its releases to move to 2.0.0")
 
 	file := filepath.Join(dir, "atoll-sveltos.yaml")
@@ -60,7 +60,7 @@ func TestAProfileGoesOnlyWhereThatLeavesItsReleases(t *testing.T) {
 		replaceIn(t, filepath.Join(dir, "atoll-sveltos.yaml"), field, c.saved)
 		replaceIn(t, filepath.Join(dir, ".atoll-setup-sveltos"), strings.ReplaceAll(field, "\n", `\n`), "")
 
-		site.Charts = []Chart{{"charts.test/db", "3.0.0"}}
+		site.Charts = []Chart{{Name: "charts.test/db", Version: "3.0.0"}}
 		write("sveltos", site, dir)
 		write("sveltos", site, dir)
 		profile := readProfiles(contentOf(dir)["atoll-sveltos.yaml"])["atoll-charts.test--web"]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -58,7 +59,7 @@ func Targets() []Target {
 		{Name: "k3s", Aliases: []string{"k3d"}, Title: "k3s and k3d", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/k3s", runs: onNode, render: k3s},
 		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", runs: onNode, render: rke2},
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
-		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
+		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository, and patches for the CA and the proxy", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
 		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA, the login and the proxy", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
 		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", tlsLogin: true, runs: inPod, render: sveltos},
 		{Name: "coredns", Title: "CoreDNS", Summary: "the lines that lead upstreams' names to Atoll", Namespace: "kube-system", isDNS: true, runs: inPod, render: coredns},
@@ -74,6 +75,9 @@ type Options struct {
 	Dir string
 
 	Namespace string
+
+	// Tenant is a namespace for Flux's resources, other than that of its controllers.
+	Tenant string
 
 	// Sidecars are further containers of Argo CD's repo server that are to get patches.
 	Sidecars []string
@@ -101,10 +105,16 @@ type Result struct {
 	// Main is the one file that the client's config may be redirected to. It is empty if there is none.
 	Main File `json:"-"`
 
+	// instance keeps its files apart from those of the target's other results in one folder.
+	instance string
+
 	// A target may look at the folder before and after [Result.Write] writes to it.
 	fit    func(last *record) []File
 	review func() (warnings []string)
 }
+
+// name is what the result's files are called after.
+func (r *Result) name() string { return strings.TrimSuffix(r.Target+"-"+r.instance, "-") }
 
 // File is what Atoll needs in one of a client's files.
 type File struct {
@@ -162,7 +172,7 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 }
 
 func (o Options) check() error {
-	for _, name := range append([]string{o.Namespace}, o.Sidecars...) {
+	for _, name := range append([]string{o.Namespace, o.Tenant}, o.Sidecars...) {
 		if name != "" && !validLabel(name) {
 			return fmt.Errorf("%q is not a name that Kubernetes allows; use at most 63 lower-case letters, digits and dashes", name)
 		}

@@ -48,7 +48,7 @@ type edit struct {
 // there and is no longer needed. If one file cannot be merged, none is changed. It may add
 // to r.Warnings and r.Patches.
 func (r *Result) Write() ([]Change, error) {
-	last, err := readRecord(r.Dir, r.Target)
+	last, err := readRecord(r.Dir, r.name())
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -42,6 +43,9 @@ type Process struct {
 	log bytes.Buffer
 }
 
+// noPanic drops the words by which Kubernetes' API server says that a request whose client left did not panic.
+var noPanic = strings.NewReplacer("panicked: false", "", "panic-reason: <nil>", "")
+
 // Background starts the program, and shows its output if the test fails.
 func (c *Client) Background(args ...string) *Process {
 	c.t.Helper()
@@ -56,7 +60,8 @@ func (c *Client) Background(args ...string) *Process {
 	}()
 	c.t.Cleanup(func() {
 		p.Signal(syscall.SIGKILL)
-		if Lacks(c.t, p.Log(), "DATA RACE", "panic"); c.t.Failed() {
+		Lacks(c.t, noPanic.Replace(p.Log()), "DATA RACE", "panic")
+		if c.t.Failed() {
 			c.t.Logf("%s printed:\n%s", p.cmd, p.Log())
 		}
 	})

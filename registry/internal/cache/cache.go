@@ -18,7 +18,7 @@ type Cache[K comparable, V any] struct {
 	cost func(V) int
 
 	mu     sync.Mutex
-	values *simplelru.LRU[K, V]
+	values simplelru.LRUCache[K, V] // an interface, or every importer would compile the LRU again for each cache
 	room   int
 	writes uint64
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +23,7 @@ func TestImportsPointDownThePackageList(t *testing.T) {
 		return strings.HasPrefix(pkg, module+"e2e") || strings.HasPrefix(pkg, module) && strings.HasSuffix(pkg, "test")
 	}
 	const format = `{{.ImportPath}}|{{join .Imports " "}}|{{join .TestImports " "}} {{join .XTestImports " "}}`
-	listed, err := exec.Command("go", "-C", Root(), "list", "-tags", "cluster", "-f", format, "./...").Output()
+	listed, err := Go("list", "-tags", "cluster", "-f", format, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -10,7 +9,7 @@ import (
 // go install refuses a module that replaces or excludes another.
 func TestTheModuleHasNoReplaceAndNoTools(t *testing.T) {
 	t.Parallel()
-	text, err := exec.Command("go", "-C", Root(), "mod", "edit", "-json").Output()
+	text, err := Go("mod", "edit", "-json").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -128,14 +127,17 @@ func TestAtollWorksWhenInstalledFromTheImage(t *testing.T) {
 func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 	needRelease(t) // which compiles the dependencies, with no limit on time
 	// go install reads the go.mod of every module in the graph, which a build need not have fetched.
-	if output, err := exec.Command("go", "-C", Root(), "mod", "graph").CombinedOutput(); err != nil {
+	if output, err := Go("mod", "graph").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	inWorld(t, func(t *testing.T) {
 		addNodeIP(t)
 		sh := newDeveloper(t)
 		version := sourceVersion(t) + "+" + sh.Run("-c", "git -C origin.git rev-parse main")[:12]
+		sh.Env = append(sh.Env, "GOFLAGS=-ldflags=-s")
 		sh.Run("-ec", `git clone --quiet "file://$PWD/origin.git" clone; cd clone; make build`)
+		// The dependencies are compiled already, as a release's. Atoll is compiled anew, and quickly.
+		sh.Env = append(sh.Env, "CGO_ENABLED=0", "GOFLAGS=-ldflags=-s -trimpath '-gcflags=github.com/atoll/atoll/...=-N -l -dwarf=false'")
 		sh.Run("-ec", `export GOPRIVATE=github.com/atoll/atoll GOBIN="$PWD/installed"
 			git config --global "url.file://$PWD/origin.git.insteadOf" "https://$GOPRIVATE"
 			`+installCommands(t, "From source"))

@@ -11,7 +11,6 @@ import (
 	"go/types"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -30,7 +29,7 @@ type listed struct {
 
 // program returns all the packages of the binary and the examples, by path. They are compiled already, for the binary.
 var program = sync.OnceValues(func() (map[string]listed, error) {
-	list := exec.Command("go", "-C", Root(), "list", "-deps", "-export", "-json=Dir,ImportPath,Export,GoFiles,XTestGoFiles", "./cmd/atoll", "net/http/httptest", "testing/fstest")
+	list := Go("list", "-trimpath", "-deps", "-export", "-json=Dir,ImportPath,Export,GoFiles,XTestGoFiles", "./cmd/atoll", "net/http/httptest", "testing/fstest")
 	list.Stderr = os.Stderr
 	output, err := list.Output()
 	packages := map[string]listed{}

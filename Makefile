@@ -3,6 +3,10 @@ GO ?= go
 # Not ?=, since many a shell has a VERSION of its own. The command line can still set it.
 VERSION := $(shell sed -n 's/^var release = "\(.*\)".*/\1/p' cmd/atoll/internal/version/version.go)
 
+# Whatever needs no race detector is compiled as a release is, so that Go's cache holds each package once.
+# e2e/harness does the same.
+static := CGO_ENABLED=0 GOFLAGS='$(shell $(GO) env GOFLAGS) -trimpath'
+
 .PHONY: build run help version test test-cluster test-crash test-model fuzz bench demo lint clean
 
 build: ## Build bin/atoll
@@ -22,13 +26,23 @@ include deploy/release.mk
 # The race detector needs a C compiler on Linux, so it is on only where cgo is.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
+# With cgo, kustomize's plugins make Go call the C linker, which is slower. Atoll loads none.
+# A test binary with the race detector would also sleep for a second as it ends.
+racing := $(if $(RACE),GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -tags kustomize_disable_go_plugin_support,$(static) $(GO) test)
+
+# These packages start no goroutine, so the race detector would only slow their tests. It sees them in the daemon.
+sequential = $(filter-out %/kustomize %/sandbox,$(shell $(GO) list ./config ./sync/source/... ./sync/report \
+	./mirror/internal/discover/... ./mirror/internal/chartfile ./registry/internal/helmindex \
+	./cmd/atoll/internal/image ./cmd/atoll/internal/kind ./cmd/atoll/internal/setup/... ./e2e/manual))
+
 # The tests skip go vet, which lint runs on everything.
 test: ## Run every test that needs only Go; the first run builds Helm 3, Helm 4, crane and the stock registry
-	$(GO) test $(RACE) -vet=off -count=1 -timeout=30m ./...
+	@$(static) $(GO) test -vet=off -count=1 -timeout=30m $(sequential)
+	@$(racing) -vet=off -count=1 -timeout=30m $(filter-out $(sequential),$(shell $(GO) list ./...))
 
+# These tests often wait, so more of them run at once than CI has cores.
 test-cluster: ## Test against containerd, Docker, skopeo, oras and cosign; needs root on Linux, and what .ci/tools installs
-	$(GO) test -tags cluster -vet=off -count=1 -timeout=30m ./e2e/cluster
-	$(GO) test -tags cluster -vet=off -count=1 -run OnS3 ./registry/store ./registry/maintain
+	$(static) $(GO) test -tags cluster -vet=off -count=1 -timeout=45m -parallel=3 ./e2e/cluster ./registry/store ./registry/maintain
 
 KILLS ?= 100
 SEED ?= 1
@@ -56,14 +70,19 @@ BASELINE ?=
 bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl, skopeo and kustomize
 	CGO_ENABLED=0 $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
 
+# go run keeps what it links in Go's cache, and go build does not.
+install-tool := $(static) $(GO) -C e2e/tools run -exec=install
+
 demo: build ## Sync, stop the upstream, and rebuild a chart's dependencies, all on loopback
-	$(GO) -C e2e/tools build -o ../../bin/test/helm4 helm.sh/helm/v4/cmd/helm
-	$(GO) -C e2e/tools build -o ../../bin/test/ github.com/google/go-containerregistry/cmd/crane github.com/distribution/distribution/v3/cmd/registry
+	mkdir -p bin/test
+	$(install-tool) helm.sh/helm/v4/cmd/helm ../../bin/test/helm4
+	$(install-tool) github.com/google/go-containerregistry/cmd/crane ../../bin/test/crane
+	$(install-tool) github.com/distribution/distribution/v3/cmd/registry ../../bin/test/registry
 	PATH="$(CURDIR)/bin:$(CURDIR)/bin/test:$$PATH" e2e/demo/demo.sh
 
 lint: ## Check the code, the scripts and the workflow; needs golangci-lint, shellcheck and actionlint
-	$(GO) vet -tags cluster ./...
-	golangci-lint run --build-tags cluster ./...
+	$(static) $(GO) vet -tags cluster ./...
+	$(static) golangci-lint run --build-tags cluster ./...
 	shellcheck --shell bash .ci/run .ci/tools e2e/demo/demo.sh
 	shellcheck deploy/notices.sh deploy/deb/postinst deploy/deb/prerm deploy/deb/postrm
 	actionlint .github/workflows/*.yaml

@@ -29,9 +29,9 @@ files := $(archives) $(debs) $(images) $(chart)
 completions := completions/atoll.bash completions/atoll.zsh completions/atoll.fish
 manual := $(sort $(wildcard docs/*.md docs/*.png docs/*.json))
 
-pack := CGO_ENABLED=0 $(GO) run -trimpath ./cmd/atoll/internal/pack
-nfpm := $(GO) tool -modfile=deploy/deb/go.mod nfpm
-helm := $(GO) run -modfile=e2e/tools/go.mod helm.sh/helm/v4/cmd/helm
+pack := $(static) $(GO) run ./cmd/atoll/internal/pack
+nfpm := $(static) $(GO) run -modfile=deploy/deb/go.mod github.com/goreleaser/nfpm/v2/cmd/nfpm
+helm := $(static) $(GO) run -modfile=e2e/tools/go.mod helm.sh/helm/v4/cmd/helm
 sha256sum = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # No second make runs here: with -j it would write a binary that this one is running.

@@ -28,7 +28,7 @@ jobs:
   # .ci/tools names Debian's packages, and the tests make namespaces and run containers.
   cluster:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     container:
       image: buildpack-deps:bookworm
       options: --privileged --init

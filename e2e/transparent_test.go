@@ -85,13 +85,19 @@ func TestBeyondTheGapUpstreamsNamesGiveTheOriginalBytes(t *testing.T) {
 	t.Parallel()
 	const (
 		elsewhere = "https://downloads.example/Releases/v1/shop.tgz"
+		download  = "https://downloads.example/download?chart=queried&v1&token=secret"
+		likeOCI   = "https://git.example/v2/x/manifests/install"
 		manifest  = "https://git.example/api/v4/files/install.yaml/raw?ref=v1"
 	)
 	up := upstream.Start(t)
 	chart := shop(up)
 	archive := chart.Archive()
 	signed, keyring := signChart(t, "shop.tgz", archive)
-	up.AddChart("stable", archive, func(e *upstream.Entry) { e.URLs = []string{elsewhere + "?token=secret"} })
+	up.AddChart("stable", archive, func(e *upstream.Entry) { e.URLs = []string{elsewhere} })
+	byQuery := upstream.Chart{Name: "queried", Version: "1.0.0"}.Archive()
+	up.AddChart("stable", byQuery, func(e *upstream.Entry) { e.URLs = []string{download} })
+	up.SetFile("/download", byQuery)
+	up.Script("/v2/x/manifests/install", upstream.Always, upstream.Respond(http.StatusOK, "two"))
 	up.SetFile("/Releases/v1/shop.tgz", archive)
 	up.SetFile("/Releases/v1/shop.tgz.prov", signed)
 	up.SetFile("/api/v4/files/install.yaml/raw", []byte("one"))
@@ -101,8 +107,8 @@ func TestBeyondTheGapUpstreamsNamesGiveTheOriginalBytes(t *testing.T) {
 	up.Push("library/app", "2", image)
 
 	near := New(t, standIns(up)+fmt.Sprintf("  downloads.example: {url: %q}\n  git.example: {url: %[1]q}", up.URL()),
-		chartEntries("https://charts.example/stable shop 1.0.0", "oci://registry.example/charts operator 1.0.0"),
-		"images: [app:1, app:2]", fmt.Sprintf("files: [%q]", manifest))
+		chartEntries("https://charts.example/stable shop 1.0.0", "https://charts.example/stable queried 1.0.0", "oci://registry.example/charts operator 1.0.0"),
+		"images: [app:1, app:2]", fmt.Sprintf("files: [%q, %q]", manifest, likeOCI))
 	far := New(t, "offline: true", "transparent: true", "onDemand: []").Start()
 	early := byProxy(t, far, nil)
 	early.fails("https://charts.example/stable/index.yaml", "Atoll does not answer for charts.example", "sync or import")
@@ -117,6 +123,8 @@ func TestBeyondTheGapUpstreamsNamesGiveTheOriginalBytes(t *testing.T) {
 		for rawURL, want := range map[string][]byte{
 			elsewhere:           archive,
 			elsewhere + ".prov": signed,
+			download:            byQuery,
+			likeOCI:             []byte("two"),
 			manifest:            []byte("one"),
 
 			"http://charts.example/stable/shop-1.0.0.tgz":                                       archive,
@@ -129,6 +137,7 @@ func TestBeyondTheGapUpstreamsNamesGiveTheOriginalBytes(t *testing.T) {
 			}
 		}
 		v.expect(http.StatusNotFound, http.MethodGet, strings.Replace(manifest, "v1", "v2", 1))
+		v.expect(http.StatusNotFound, http.MethodGet, strings.Replace(download, "v1", "v2", 1))
 		page := v.expect(http.StatusOK, http.MethodGet, "https://docker.io/v2/library/app/tags/list?n=1")
 		Contains(t, page.Body+page.Header.Get("Link"), `"name":"library/app"`, "</v2/library/app/tags/list?last=1&n=1>")
 		v.expect(http.StatusNotFound, http.MethodGet, "https://registry.example/v2/org/lacking/manifests/1")

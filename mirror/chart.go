@@ -238,7 +238,7 @@ func (s *Session) StoredChart(ctx context.Context, ref ChartRef) (*Chart, error)
 	}
 	c.findings = record.Findings
 	if r := record.Chart; r != nil {
-		c.record = store.ChartRecord{Created: r.Created, URL: r.URL, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases, Rewrite: r.Rewrite}
+		c.record = store.ChartRecord{Created: r.Created, URL: r.URL, Query: r.Query, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases, Rewrite: r.Rewrite}
 	}
 	return c, s.findNeeds(ctx, c)
 }

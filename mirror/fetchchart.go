@@ -195,17 +195,17 @@ func (s *Session) fetchLink(ctx context.Context, c *Chart, entry repoindex.Entry
 		return fmt.Errorf("the index gives the digest %s, but the archive has %s; %w",
 			listed, actual, cmp.Or(unreadable, errors.New("ask the repository's owner to correct it")))
 	}
-	c.record.URL = archiveURL(u)
+	c.record.URL, c.record.Query = archiveURL(u)
 	return s.adopt(ctx, c, got.archive, got.provenance)
 }
 
-// archiveURL returns u as it may be stored, or "" if it is not that of a file.
-func archiveURL(u *url.URL) string {
+// archiveURL returns u as it may be stored, or nothing if it is not that of a file.
+func archiveURL(u *url.URL) (withoutQuery, queryHash string) {
 	file, err := naming.ParseFile(u.String())
 	if err != nil {
-		return ""
+		return "", ""
 	}
-	return file.String()
+	return file.String(), file.QueryHash()
 }
 
 func (s *Session) downloadFiles(ctx context.Context, c *Chart, u *url.URL, namedBy string) (got download, err error) {

@@ -26,7 +26,7 @@ func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, err
 	if archive, provenance := strings.CutSuffix(r.URL.EscapedPath(), provenanceSuffix); provenance {
 		file = h.parseFile(archive)
 	}
-	return origins.ChartAt(file.name), nil
+	return origins.ChartAt(file.name.WithQuery(strings.TrimSuffix(r.URL.RawQuery, provenanceSuffix))), nil
 }
 
 func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {
@@ -39,6 +39,8 @@ func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart 
 	if err != nil {
 		return err
 	}
-	err = h.sendArchive(w, r, c, m, strings.HasSuffix(r.URL.Path, provenanceSuffix))
+	// Helm appends the suffix to the whole URL, and Atoll to its path.
+	provenance := strings.HasSuffix(r.URL.Path, provenanceSuffix) || strings.HasSuffix(r.URL.RawQuery, provenanceSuffix)
+	err = h.sendArchive(w, r, c, m, provenance)
 	return orNotFound(err, codeManifestUnknown, "there is no %q", transparent.Path(r))
 }

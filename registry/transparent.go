@@ -9,14 +9,16 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/internal/transparent"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // Transparent turns a request that a client meant for the upstream at host into one for that upstream's
 // own bytes at Atoll. proxyLogin is the Proxy-Authorization that it came with, if any.
 // If the request has no such meaning, Transparent answers it and returns nil.
-func Transparent(w http.ResponseWriter, r *http.Request, cfg *config.Config, host, proxyLogin string) *http.Request {
+func Transparent(w http.ResponseWriter, r *http.Request, s *store.Store, cfg *config.Config, host, proxyLogin string) *http.Request {
+	segment := naming.HostSegment(host)
 	route, oci := parseRoute(r.URL.Path)
-	oci = oci && underV2(r.URL.Path)
+	oci = oci && underV2(r.URL.Path) && !isStoredFile(r, s, route, host, segment)
 	if !reads(r) || oci && (route.kind == routeCatalog || route.kind == routeUploads || route.kind == routeUpload) {
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(http.StatusMethodNotAllowed, codeUnsupported,
@@ -39,11 +41,23 @@ func Transparent(w http.ResponseWriter, r *http.Request, cfg *config.Config, hos
 	case route.kind == routeBase:
 		inner.URL = &url.URL{Path: r.URL.Path}
 	default:
-		inserted = "/" + naming.Original + "/" + naming.HostSegment(host)
+		inserted = "/" + naming.Original + "/" + segment
 		inner.URL = &url.URL{Path: "/v2" + inserted + strings.TrimPrefix(r.URL.Path, "/v2"), RawQuery: withoutNamespace(r.URL)}
 	}
 	transparent.Mark(inner, inserted)
 	return inner
+}
+
+// isStoredFile reports whether r is for a plain file whose path reads like a route of the registry.
+func isStoredFile(r *http.Request, s *store.Store, route route, host, segment string) bool {
+	if naming.IsDigest(route.reference) || !s.Catalog.MayHaveUnder(segment+"/v2") {
+		return false
+	}
+	name, err := naming.ParseFile("https://" + host + r.URL.EscapedPath())
+	if err == nil {
+		_, err = s.Catalog.File(r.Context(), name)
+	}
+	return err == nil
 }
 
 // chooseLogin leaves a login that the client has for the real upstream unread, wherever it can.

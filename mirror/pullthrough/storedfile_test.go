@@ -33,7 +33,7 @@ func TestAStoredFileIsServedAsItsUpstreamSpellsItWithRangesAndValidators(t *test
 	}
 
 	s.expectRefusal("/up.example/tools/v1.2+k3s/my%20tool", http.StatusNotFound, "list its URL under files")
-	s.expectRefusal(path+"?ref=v2", http.StatusNotFound, "ask without the query")
+	s.expectRefusal(path+"?ref=v2", http.StatusNotFound, "fetched with this query")
 	s.sync("/empty", nil)
 	s.expect("/up.example/empty", http.StatusOK, nil)
 }

@@ -16,11 +16,16 @@ type Origins struct {
 	// ArchiveHosts are those that classic charts were downloaded from, by [naming.Host].
 	ArchiveHosts map[string]bool
 
-	archives map[string]*Chart // by their URLs, less the scheme
+	archives map[archiveURL]*Chart
 }
 
+// archiveURL leaves out the scheme. Some repositories tell their charts apart by the query alone.
+type archiveURL struct{ hostAndPath, queryHash string }
+
 // ChartAt returns the chart whose archive was downloaded from name, or nil.
-func (o *Origins) ChartAt(name naming.File) *Chart { return o.archives[name.Served()[1:]] }
+func (o *Origins) ChartAt(name naming.File) *Chart {
+	return o.archives[archiveURL{name.Served()[1:], name.QueryHash()}]
+}
 
 // originsCache keeps the last [Origins], with the catalog's revision from before they were read.
 type originsCache struct {
@@ -61,7 +66,7 @@ func (c *originsCache) keep(revision uint64, origins *Origins) {
 }
 
 func originsOf(repos []Repository) *Origins {
-	o := &Origins{Segments: map[string]bool{}, ArchiveHosts: map[string]bool{}, archives: map[string]*Chart{}}
+	o := &Origins{Segments: map[string]bool{}, ArchiveHosts: map[string]bool{}, archives: map[archiveURL]*Chart{}}
 	for _, repo := range repos {
 		o.Segments[naming.First(repo.Name)] = true
 		for _, chart := range repo.Charts {
@@ -76,9 +81,10 @@ func (o *Origins) addArchive(chart *Chart) {
 		return
 	}
 	_, place, known := strings.Cut(chart.Record.Chart.URL, "://")
+	url := archiveURL{place, chart.Record.Chart.Query}
 	// Where a URL such as app-latest.tgz has given several versions, it stands for the newest, which comes first.
-	if known && o.archives[place] == nil {
-		o.archives[place] = chart
+	if known && o.archives[url] == nil {
+		o.archives[url] = chart
 		o.ArchiveHosts[naming.Host(naming.First(place))] = true
 	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -61,6 +60,8 @@ type ChartRecord struct {
 	Created    time.Time `json:"created,omitzero"`
 	// URL is where a classic repository had the archive, less any login and query.
 	URL string `json:"url,omitempty"`
+	// Query is a hash of that query.
+	Query string `json:"query,omitempty"`
 	// VendoredIn names the parent whose charts/ folder it was taken from, if its upstream did not give it.
 	VendoredIn string `json:"standInFrom,omitempty"`
 	// AwaitsProvenance means that the upstream failed when it was asked for the .prov file.
@@ -142,7 +143,10 @@ func (r Record) withChart(news ChartRecord) Record {
 	if news.Repository != "" && !knownByteForByte {
 		next.Repository = news.Repository
 		next.Created = news.Created
-		next.URL = cmp.Or(news.URL, next.URL)
+		if news.URL != "" {
+			next.URL = news.URL
+			next.Query = news.Query
+		}
 		next.VendoredIn = news.VendoredIn
 		next.AwaitsProvenance = news.AwaitsProvenance
 		// An older bundle, or another exporter's, must not change the digest that clients have pinned.

@@ -79,6 +79,13 @@ func (c *Catalog) RepositoriesIn(ctx context.Context, folder string) ([]string, 
 	return c.listed(ctx, repos)
 }
 
+// MayHaveUnder is false if it is known that no repository lies under folder. It reads nothing.
+func (c *Catalog) MayHaveUnder(folder string) bool {
+	names, complete := c.sorted()
+	first, _ := slices.BinarySearch(names, folder+"/")
+	return !complete || first < len(names) && strings.HasPrefix(names[first], folder+"/")
+}
+
 // Has reports whether repo is in the catalog.
 func (c *Catalog) Has(ctx context.Context, repo string) (bool, error) {
 	cached, err := c.cacheOf(ctx, repo)

@@ -40,15 +40,18 @@ func generate(set *object, template origin) (origins []origin) {
 	if set.kind != applicationSet {
 		return []origin{template}
 	}
+	own := template
 	for _, generator := range generatorsOf(set.get("spec")) {
 		for _, params := range parametersOf(generator) {
 			if url := lookUp(params, template.url.String()); url.exists() {
 				origins = append(origins, template.filled(url, params))
+			} else if revision := fill(params, template.revision); isDigest(revision) {
+				own.revision = revision // one pin counts for all that share the URL
 			}
 		}
 	}
 	if len(origins) == 0 {
-		return []origin{template}
+		return []origin{own}
 	}
 	return origins
 }

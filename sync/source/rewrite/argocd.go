@@ -83,12 +83,12 @@ func (a *argo) readSource(o *object, source value) {
 }
 
 func (a *argo) readOrigin(o *object, source value, from origin) {
-	l := &link{value: from.url, kind: toRegistry, pinned: strings.Contains(from.revision, "sha256:")}
+	l := &link{value: from.url, kind: toRegistry, pinned: isDigest(from.revision)}
 	l.spell(from.url.String())
 	isPartial := o.isPatch || o.kind == applicationSet
 	for _, other := range a.objects.versionsOf(o)[1:] {
 		for _, patched := range sourcesOf(other) {
-			l.pinned = l.pinned || strings.Contains(patched.get("targetRevision").String(), "sha256:")
+			l.pinned = l.pinned || isDigest(patched.get("targetRevision").String())
 		}
 	}
 	switch {
@@ -101,6 +101,9 @@ func (a *argo) readOrigin(o *object, source value, from origin) {
 		a.git = append(a.git, l.url)
 	}
 }
+
+// isDigest also holds for TAG@DIGEST.
+func isDigest(revision string) bool { return strings.Contains(revision, "sha256:") }
 
 // decideByOthers is for a source that does not say what it is. If the other sources of its object and its patches agree, they do.
 func (a *argo) decideByOthers(o *object, l *link) {

@@ -83,3 +83,13 @@ func TestArgoCDNeedsASecretForARegistryOnPlainHTTP(t *testing.T) {
 		argoSecret("repo-creds", `stringData: {type: helm, url: atoll:5000/quay.io, insecureOCIForceHttp: "true"}`),
 	}, "a.yaml:5: Argo CD asks a registry over HTTPS")
 }
+
+func TestAPinInAListCountsForAnApplicationSetsOwnURL(t *testing.T) {
+	expect(t, overHTTPS, files{"set.yaml": argo("ApplicationSet", "pinned", `generators: [{list: {elements: [{v: 1.0.0}, {v: "sha256:00"}]}}],
+  template: {spec: {source: {repoURL: oci://«→atoll/original/»ghcr.io/org/db, path: ., targetRevision: "{{ .v }}"}}}`)})
+}
+
+func TestASlashAtTheEndStaysSoThatAProjectGoesOnPermittingItsSource(t *testing.T) {
+	expect(t, overHTTPS, files{"apps.yaml": argo("Application", "a", "source: {repoURL: https://«→atoll/»charts.example/, chart: web}") +
+		argo("AppProject", "p", `sourceRepos: ["https://«→atoll/»charts.example/*"]`)})
+}

@@ -20,6 +20,8 @@ var (
 	errTooLarge  = fmt.Errorf("it is not a regular file of at most %d MiB", maxFileSize>>20)
 	errEncrypted = errors.New("SOPS has encrypted this file, and an edit would break its MAC; change the URL with sops edit")
 	errOutside   = errors.New("this file is a link to one outside the folder, so it stays; run atoll rewrite on the folder that holds it")
+
+	errChartOutside = errors.New("a link leads from this chart out of the folder; run atoll rewrite on the chart itself to follow it")
 )
 
 // file is one on the disk, however many links lead to it.
@@ -49,7 +51,7 @@ func (p *planner) open(name string) (*file, error) {
 		return nil, err
 	}
 	f.decoded, _ = config.DecodeText(name, bytes.NewReader(f.data)) // what is no text does not parse
-	switch inside, ok := strings.CutPrefix(resolved, strings.TrimSuffix(p.dir, "/")+"/"); {
+	switch inside, ok := p.inside(resolved); {
 	case !ok:
 		f.locked = errOutside
 	case site.IsEncrypted(f.decoded):
@@ -59,6 +61,17 @@ func (p *planner) open(name string) (*file, error) {
 	}
 	p.files[resolved] = f
 	return f, nil
+}
+
+// inside returns the name under the folder of a path that has no links.
+func (p *planner) inside(resolved string) (name string, ok bool) {
+	return strings.CutPrefix(resolved, strings.TrimSuffix(p.dir, "/")+"/")
+}
+
+func (p *planner) leadsOutside(name string) bool {
+	resolved, err := filepath.EvalSymlinks(filepath.Join(p.dir, name))
+	_, ok := p.inside(resolved)
+	return err != nil || !ok
 }
 
 func readFile(name string) ([]byte, error) {

@@ -22,6 +22,9 @@ func (p *planner) repositoryURL(l *link) (string, error) {
 			return "", err
 		}
 		path = repo.Served(l.isOCI())
+		if l.kind == toRegistry && strings.HasSuffix(l.url, "/") { // Argo CD compares URLs as text
+			path += "/"
+		}
 		p.warnOfLosses(l, repo)
 	}
 	_, isOriginal := naming.CutOriginal(path)

@@ -90,3 +90,15 @@ func FuzzDir(f *testing.F) {
 	f.Add(uint8(3), argo("ApplicationSet", "{{ .Name }}", "generators: [{list: {elements: [{u: https://a.example}]}}], template: {spec: {source: {chart: a, repoURL: https://b.example}}}"))
 	f.Fuzz(func(t *testing.T, name uint8, text string) { run(t, cfg, names[int(name)%len(names)], text) })
 }
+
+func TestAChartWithALinkOutOfTheFolderStays(t *testing.T) {
+	const chart = "{apiVersion: v2, name: c, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.example'}]}"
+	outside := files{"Chart.yaml": chart}.write(t)
+	dir := files{"app/values.yaml": ""}.write(t)
+	must(t, os.Symlink(filepath.Join(outside, "Chart.yaml"), filepath.Join(dir, "app", "Chart.yaml")))
+
+	plan := apply(t, load(t, overHTTPS), dir)
+	if got := read(t, outside)["Chart.yaml"]; got != chart || !strings.Contains(strings.Join(plan.Warnings, "\n"), "app: it is left as it is: a link leads") {
+		t.Errorf("the outside file is %s, with the warnings %q", got, plan.Warnings)
+	}
+}

@@ -80,6 +80,10 @@ func (p *planner) addChart(dir, folder string) error {
 	if err != nil {
 		return err
 	}
+	// The links of the chart that the user has named are followed, as Helm does.
+	if folder != "." && slices.ContainsFunc(chart.Edits, func(edit yamledit.Edit) bool { return p.leadsOutside(path.Join(folder, edit.Path)) }) {
+		return errChartOutside
+	}
 	for _, edit := range chart.Edits {
 		edit.Path = path.Join(folder, edit.Path)
 		p.Edits = append(p.Edits, edit)

@@ -102,16 +102,33 @@ func (p *plan) hostsFolder(dir string, routes []route) {
 // withoutHostHeader drops the encoder's empty table, which could clash with the user's.
 func withoutHostHeader(text string) string { return strings.Replace(text, "[host]\n", "", 1) }
 
+// clusterNetworks stay off the proxy: CNI plugins get containerd's variables, and call the Kubernetes API at its service's address.
+var clusterNetworks = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", ".svc", ".cluster.local"}
+
 func containerd(p *plan) {
+	p.configureContainerd()
+	p.fit, p.review = p.fitContainerd, p.reviewHostsDir
+}
+
+// fitContainerd is [plan.fitHostsDir] that also keeps the hosts which an earlier run took off the proxy.
+func (p *plan) fitContainerd(last *record) []File {
+	if p.viaProxy() {
+		p.opts.NoProxy = append(p.usersNoProxy(p.noProxyOfDropIn(), clusterNetworks...), p.opts.NoProxy...)
+		p.Files = nil
+		p.Notes = nil
+		p.configureContainerd()
+	}
+	return p.fitHostsDir(last)
+}
+
+func (p *plan) configureContainerd() {
 	p.hostsFolder("", p.routes(p.transparentHosts()...))
 	p.Main = p.Files[len(p.Files)-1] // anyHost's
 	p.trustTransparentHosts("")
-	p.fit, p.review = p.fitHostsDir, p.reviewHostsDir
 
 	p.explainTransparent("containerd")
 	if p.viaProxy() {
-		// CNI plugins get containerd's variables, and call the Kubernetes API at its service's address.
-		p.proxyDropIn("containerd", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", ".svc", ".cluster.local")
+		p.proxyDropIn("containerd", clusterNetworks...)
 	}
 	if p.site.Offline && len(p.opts.NoProxy) > 0 {
 		p.note("Atoll is offline, so it is the only host for any registry with no folder. Give each of your own an empty one:", shell("mkdir", p.path("HOST")))

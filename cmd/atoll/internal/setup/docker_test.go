@@ -113,3 +113,21 @@ func TestSystemdReadsAVariableAsItIs(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALaterRunKeepsARuntimesOwnRegistriesOffTheProxy(t *testing.T) {
+	t.Setenv("PATH", "") // with no dockerd here, the login decides where Docker's proxy goes
+	for _, c := range []struct {
+		target, file string
+		login        bool
+	}{{"containerd", dropInName, false}, {"docker", dropInName, true}, {"docker", daemonName, false}} {
+		site, dir := answeringAsHub(t, "http://atoll.test:5000"), t.TempDir()
+		site.Login = c.login
+		for _, host := range []string{"first.corp", "second.corp"} {
+			must(must(Render(c.target, site, Options{Dir: dir, NoProxy: []string{host}})).Write())
+		}
+		changed, _ := write(c.target, site, dir)
+		if got := contentOf(dir)[c.file]; len(changed) > 0 || !strings.Contains(got, ",first.corp,second.corp") {
+			t.Errorf("%s: the last run changed %v, and %s has\n%s", c.target, changed, c.file, got)
+		}
+	}
+}

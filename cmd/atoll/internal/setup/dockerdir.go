@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -12,10 +13,12 @@ import (
 
 // fitDocker adapts the files to this machine's dockerd, and to what is in its folder already.
 func (p *plan) fitDocker(last *record) []File {
-	if p.viaProxy() && dockerdRefusesProxies() {
+	if p.viaProxy() {
+		earlier := append(p.noProxyOfDropIn(), strings.Split(p.daemonInDir().Proxies.NoProxy, ",")...)
+		p.opts.NoProxy = append(p.usersNoProxy(earlier), p.opts.NoProxy...)
 		p.Files = nil
 		p.Notes = nil
-		p.configureDocker(true)
+		p.configureDocker(p.site.Login || dockerdRefusesProxies())
 	}
 	return p.fitHostsDir(last)
 }
@@ -29,13 +32,18 @@ func dockerdRefusesProxies() bool {
 	return err == nil && major < firstWithProxies
 }
 
-// reviewDocker warns of the user's settings in daemon.json that a hosts.toml puts out of force.
-func (p *plan) reviewDocker() (warnings []string) {
-	var daemon dockerDaemon
+// daemonInDir returns the settings in the folder's daemon.json.
+func (p *plan) daemonInDir() (daemon dockerDaemon) {
 	text, err := config.ReadText(p.path(daemonName))
 	if err != nil || json.Unmarshal(text, &daemon) != nil {
-		return nil // there is none, or dockerd will say what is wrong with it
+		return dockerDaemon{} // there is none, or dockerd will say what is wrong with it
 	}
+	return daemon
+}
+
+// reviewDocker warns of the user's settings in daemon.json that a hosts.toml puts out of force.
+func (p *plan) reviewDocker() (warnings []string) {
+	daemon := p.daemonInDir()
 	const ignored = "with the containerd image store, dockerd now ignores your %s in %s; %s in %s"
 	ours := p.dockerDaemon().Mirrors
 	for _, host := range p.upstreams() {

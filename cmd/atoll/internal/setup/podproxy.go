@@ -54,10 +54,7 @@ func (p *plan) noProxyOfPatch(name string) []string {
 			hosts = append(hosts, strings.Split(c.Env[i].Value, ",")...)
 		}
 	}
-	bare := *p
-	bare.opts.NoProxy = nil
-	own := strings.Split(bare.noProxy(), ",")
-	return slices.DeleteFunc(hosts, func(host string) bool { return slices.Contains(own, host) })
+	return p.usersNoProxy(hosts)
 }
 
 // warnOfGit is for a tool that fetches Git too.

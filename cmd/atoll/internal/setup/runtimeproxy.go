@@ -2,9 +2,11 @@ package setup
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
 
@@ -88,6 +90,20 @@ func (p *plan) proxyDropIn(service string, noProxy ...string) {
 	dir := "/etc/systemd/system/" + service + ".service.d"
 	p.note("Give "+service+" the proxy. Remove any other from its unit, and run the last two lines again after each change:",
 		shell("mkdir", "-p", dir), shell("ln", "-sf", p.path(dropInName), dir), shell("systemctl", "daemon-reload"), shell("systemctl", "restart", service))
+}
+
+// dropInNoProxy matches the value that [plan.proxyDropIn] writes.
+var dropInNoProxy = regexp.MustCompile(`"NO_PROXY=([^"]*)"`)
+
+// noProxyOfDropIn returns the hosts in the folder's drop-in. If a later run dropped the
+// site's own registry, the proxy would refuse its images after the next restart.
+func (p *plan) noProxyOfDropIn() []string {
+	text, _ := config.ReadText(p.path(dropInName)) // [Result.Write] tells of a file that cannot be read
+	match := dropInNoProxy.FindSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	return strings.Split(string(match[1]), ",")
 }
 
 // writeProxyLogin returns the command that writes proxyLoginFile.

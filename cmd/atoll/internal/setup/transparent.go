@@ -74,6 +74,14 @@ func (p *plan) noProxy(more ...string) string {
 	return strings.Join(list, ",")
 }
 
+// usersNoProxy returns those of hosts that [plan.noProxy] does not give by itself, with more.
+func (p *plan) usersNoProxy(hosts []string, more ...string) []string {
+	bare := *p
+	bare.opts.NoProxy = nil
+	own := strings.Split(bare.noProxy(more...), ",")
+	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" || slices.Contains(own, host) })
+}
+
 // directHost keeps an address's port only where an upstream shares its name, since curl reads no port in NO_PROXY.
 func (p *plan) directHost(address config.Address) string {
 	if p.site.Transparent != nil && slices.Contains(transparent.Hostnames(p.site.Transparent.Hosts), address.Hostname()) {

@@ -57,7 +57,7 @@ func (m *Mode) serve(w http.ResponseWriter, r *http.Request, next http.Handler) 
 		http.Error(w, errLoop.Error(), http.StatusLoopDetected)
 	case answered:
 		login := cmp.Or(connect.Get(proxyLoginHeader), r.Header.Get(proxyLoginHeader))
-		if inner := registry.Transparent(w, r, m.cfg, host, login); inner != nil {
+		if inner := registry.Transparent(w, r, m.store, m.cfg, host, login); inner != nil {
 			next.ServeHTTP(w, inner)
 		}
 	case proxied:

@@ -196,11 +196,12 @@ spec:
 `, name, project, appsNamespace, source, more)
 }
 
+// project is applied a wave before applications. One that is seen before its project waits for minutes.
 func project(name string, sourceRepos ...string) string {
 	return fmt.Sprintf(`---
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject
-metadata: {name: %s, namespace: argocd}
+metadata: {name: %s, namespace: argocd, annotations: {argocd.argoproj.io/sync-wave: "-1"}}
 spec:
   destinations: [{name: in-cluster, namespace: "*"}]
   sourceRepos:

@@ -68,7 +68,7 @@ ROUNDS ?= 5
 BASELINE ?=
 
 bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl, skopeo and kustomize
-	CGO_ENABLED=0 $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
+	$(static) $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
 
 # go run keeps what it links in Go's cache, and go build does not.
 install-tool := $(static) $(GO) -C e2e/tools run -exec=install

@@ -61,9 +61,9 @@ func (f flux) uninstall() {
 		"done")
 }
 
-func (f flux) run(commands ...string) string {
+func (f flux) run(commands ...string) {
 	f.t.Helper()
-	return f.sh.Run("-ec", strings.Join(commands, "\n"))
+	f.sh.Run("-ec", strings.Join(commands, "\n"))
 }
 
 // awaitCondition waits until a condition of "NAMESPACE KIND/NAME" holds each of want in its status or its message.

@@ -30,7 +30,7 @@ addresses: ["https://` + atollAddress + `"]`
 
 // Each tool begins with a node that has none of the site's pods and images, and leaves none of its own processes.
 func TestOneRepositoryComesUpOnBothSidesOfTheGap(t *testing.T) {
-	inWorld(t, func(t *testing.T) {
+	inWorldAtOnce(t, func(t *testing.T) {
 		s := crossTheGap(t)
 
 		mirrored := s.repository.revision()

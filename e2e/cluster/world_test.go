@@ -25,6 +25,24 @@ func inWorld(t *testing.T, test func(t *testing.T), tools ...string) {
 		return
 	}
 	t.Parallel()
+	wait := startWorld(t, tools)
+	wait()
+}
+
+// inWorldAtOnce is [inWorld] for a long test that mostly waits. It takes no turn, so it does not end up running last and alone.
+func inWorldAtOnce(t *testing.T, test func(t *testing.T), tools ...string) {
+	t.Helper()
+	if os.Getenv(insideWorld) != "" {
+		test(t)
+		return
+	}
+	wait := startWorld(t, tools)
+	t.Parallel()
+	wait()
+}
+
+func startWorld(t *testing.T, tools []string) (wait func()) {
+	t.Helper()
 	// There is no network inside to build with.
 	for _, program := range append(tools, "atoll", "helm3", "helm4", "crane", "registry") {
 		harness.Program(t, program)
@@ -33,12 +51,19 @@ func inWorld(t *testing.T, test func(t *testing.T), tools ...string) {
 	cmd := exec.CommandContext(t.Context(), harness.Program(t, "unshare"), "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child",
 		"sh", "-c", furnish, "sh", os.Args[0], "-test.run=^"+regexp.QuoteMeta(t.Name())+"$"+subtestPattern(), "-test.timeout=15m", "-test.v")
 	cmd.Env = append(os.Environ(), insideWorld+"=1", harness.Prebuilt+"=1")
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
 	}
-	harness.Contains(t, string(output), "--- PASS: "+t.Name())
-	t.Logf("%s", output)
+	return func() {
+		t.Helper()
+		if err := cmd.Wait(); err != nil {
+			t.Fatalf("%v\n%s", err, &output)
+		}
+		harness.Contains(t, output.String(), "--- PASS: "+t.Name())
+		t.Log(&output)
+	}
 }
 
 // subtestPattern returns the part of -run that picks subtests, with its slash.

@@ -50,9 +50,9 @@ func (e *exam) viaTransparent() bool { return e.chain != nil && certs.FromTransp
 
 // asProxy tries the target as a proxy, whatever this machine's settings are.
 func (e *exam) asProxy(ctx context.Context, hosts []string, published *x509.CertPool) Finding {
-	response, err := e.ping(ctx, hosts[0], http.ProxyURL(e.target.url("")))
+	chain, _, err := e.ping(ctx, hosts[0], http.ProxyURL(e.target.url("")))
 	if err == nil {
-		err = vouched(response.TLS.PeerCertificates, published)
+		err = vouched(chain, published)
 	}
 	if err != nil {
 		return checkTransparent.warns("as a proxy, this address fails for %s (%v)", hosts[0], innermost(err)).
@@ -61,19 +61,20 @@ func (e *exam) asProxy(ctx context.Context, hosts []string, published *x509.Cert
 	return checkTransparent.passes("as a proxy, it answers for %s", listed(hosts))
 }
 
-// ping asks host for /v2/, whatever its certificate. A login in the proxy's URL goes only where every request of a client's would take it.
-func (e *exam) ping(ctx context.Context, host string, proxy func(*http.Request) (*url.URL, error)) (*http.Response, error) {
+// ping asks host for /v2/, whatever its certificate.
+func (e *exam) ping(ctx context.Context, host string, proxy func(*http.Request) (*url.URL, error)) (chain []*x509.Certificate, status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+"/v2/", nil)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	transport := e.transport(&tls.Config{InsecureSkipVerify: true})
 	transport.Proxy = proxy
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return response, response.Body.Close()
+	defer response.Body.Close()
+	return response.TLS.PeerCertificates, response.StatusCode, nil
 }
 
 // transparentDistrust is [exam.trust]'s failure for a certificate from the transparent CA.

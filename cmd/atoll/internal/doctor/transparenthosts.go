@@ -43,13 +43,12 @@ func (e *exam) tryHost(ctx context.Context, host string, addresses []string, pub
 	if result.way == "" {
 		return result
 	}
-	response, err := e.ping(ctx, host, http.ProxyFromEnvironment)
+	chain, status, err := e.ping(ctx, host, http.ProxyFromEnvironment)
 	if err != nil {
 		result.fault = noAnswer
 		result.cause = innermost(err).Error()
 		return result
 	}
-	chain := response.TLS.PeerCertificates
 	switch distrust := vouched(chain, e.roots); {
 	case vouched(chain, published) != nil:
 		result.fault = otherServer
@@ -57,7 +56,7 @@ func (e *exam) tryHost(ctx context.Context, host string, addresses []string, pub
 		result.fault = oldCA
 	case distrust != nil:
 		result.fault = untrusted
-	case response.StatusCode == http.StatusUnauthorized && result.way == byProxy:
+	case status == http.StatusUnauthorized && result.way == byProxy:
 		result.fault = noLogin
 	}
 	return result

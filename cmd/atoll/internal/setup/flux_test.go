@@ -100,7 +100,7 @@ func TestALaterRunInFluxsFolderKeepsItsWayToGit(t *testing.T) {
 // withKubectl runs a command with a script in place of kubectl.
 func withKubectl(t *testing.T, script, command string, env ...string) (string, error) {
 	cmd := exec.Command("sh", "-c", "kubectl() { "+script+"; }; "+command)
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"))
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	cmd.Dir = t.TempDir()
 	output, err := cmd.CombinedOutput()
 	return string(output), err

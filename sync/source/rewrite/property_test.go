@@ -52,7 +52,7 @@ func (a author) release(name string) (file, text string) {
 		fmt.Sprintf(flux, "OCIRepository", a.scalar("oci://"+a.registry(false)+"/web"), "  ref: {tag: 1.0.0}\n", byRef),
 		fmt.Sprintf(flux, "OCIRepository", a.scalar("oci://"+a.registry(true)+"/web"), "  ref: {digest: '"+someDigest+"'}\n", byRef),
 		fmt.Sprintf("apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\n"+header+"  url: %s\n  verify: {}\n", a.scalar("oci://"+a.registry(true)+"/manifests")),
-		fmt.Sprintf(application, a.scalar(a.classic()), "1.0.0"),
+		fmt.Sprintf(application, a.scalar(strings.Replace(a.classic(), "«/→»", "/", 1)), "1.0.0"), // its last slash stays
 		fmt.Sprintf(application, a.scalar(a.registry(false)), "1.0.0"),
 		fmt.Sprintf(application, a.scalar("oci://"+a.registry(true)+"/web"), someDigest),
 	}

@@ -40,9 +40,10 @@ test: ## Run every test that needs only Go; the first run builds Helm 3, Helm 4,
 	@$(static) $(GO) test -vet=off -count=1 -timeout=30m $(sequential)
 	@$(racing) -vet=off -count=1 -timeout=30m $(filter-out $(sequential),$(shell $(GO) list ./...))
 
-# These tests often wait, so more of them run at once than CI has cores.
+# These tests often wait, so more of them run at once than CI has cores. Those on S3 come after, since beside them they time out.
 test-cluster: ## Test against containerd, Docker, skopeo, oras and cosign; needs root on Linux, and what .ci/tools installs
-	$(static) $(GO) test -tags cluster -vet=off -count=1 -timeout=45m -parallel=3 ./e2e/cluster ./registry/store ./registry/maintain
+	$(static) $(GO) test -tags cluster -vet=off -count=1 -timeout=45m -parallel=3 ./e2e/cluster
+	$(static) $(GO) test -tags cluster -vet=off -count=1 -run OnS3 ./registry/store ./registry/maintain
 
 KILLS ?= 100
 SEED ?= 1

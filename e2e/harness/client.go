@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// commandTime ends a program that hangs, well before the test's own timeout would.
-const commandTime = 3 * time.Minute
+// commandTime ends a program that hangs, before the test's own timeout would. One of them compiles Atoll on a busy machine.
+const commandTime = 10 * time.Minute
 
 // Result is how a program ended.
 type Result struct {

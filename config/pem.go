@@ -79,6 +79,7 @@ func (l *loader) trustedKey(path string, text []byte) error {
 	switch key, _ := x509.ParsePKIXPublicKey(block.Bytes); key.(type) {
 	case ed25519.PublicKey, *ecdsa.PublicKey, *rsa.PublicKey:
 		l.cfg.TrustedKeys = append(l.cfg.TrustedKeys, key)
+		l.cfg.KeyFiles = append(l.cfg.KeyFiles, path)
 		return nil
 	default:
 		return file.errorf("the file holds no Ed25519, ECDSA or RSA public key; make one from the signing key with openssl pkey -in KEY -pubout")

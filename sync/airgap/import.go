@@ -38,6 +38,9 @@ type ImportOptions struct {
 type Imported struct {
 	// Report has the bundle's charts, images and files that are now served. Their Fetched is not set.
 	report.Report
+	// Bundle is the digest of a bundle's record.
+	Bundle digest.Digest `json:"bundle,omitempty"`
+	Signer Signer        `json:"signer"`
 	// Stored counts the bytes that the store lacked.
 	Stored int64      `json:"storedBytes"`
 	Moved  []MovedTag `json:"moved"`
@@ -65,7 +68,7 @@ func Import(ctx context.Context, a *mirror.Archives, opts ImportOptions) (*Impor
 		}
 		return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(opts.File)
 	}
-	result := &Imported{Report: *j.Report(), Stored: j.sink.stored, Moved: append([]MovedTag{}, j.moved...)}
+	result := &Imported{Report: *j.Report(), Bundle: j.bundle, Signer: j.signer, Stored: j.sink.stored, Moved: append([]MovedTag{}, j.moved...)}
 	slices.SortFunc(result.Moved, func(a, b MovedTag) int { return cmp.Compare(a.Name, b.Name) })
 	return result, nil
 }
@@ -87,6 +90,10 @@ type importJob struct {
 	opts     ImportOptions
 	sink     *sink
 	moved    []MovedTag
+
+	// These are set once the file is read. bundle is "" for any other kind of file.
+	bundle digest.Digest
+	signer Signer
 }
 
 func (j *importJob) run(ctx context.Context) error {
@@ -151,6 +158,8 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.bundle = found.Digest
+	j.signer = signerOf(found.Identity, j.archives.Config())
 	if j.opts.Name != "" && found.Listing == nil {
 		j.Warn("--name", errNameUnused)
 	}

@@ -49,13 +49,15 @@ type Reader struct {
 	Progress func(done, total int64)
 }
 
-// Found is what a file turned out to be. Just one of its fields is set.
+// Found is what a file turned out to be. Just one of Record, Listing and Chart is set.
 type Found struct {
 	Record  *Record
 	Listing *Listing
 
 	// Chart means that the file itself is a chart archive. Its bytes are not in the Sink.
 	Chart bool
+
+	Identity
 }
 
 // Read verifies all of a file, a folder or a bundle's parts, and puts the blobs in the Sink.
@@ -84,10 +86,9 @@ func (r Reader) read(ctx context.Context, file string, next nextEntry) (*Found, 
 	case err != nil:
 		return nil, err
 	case first.name == recordFile:
-		record, err := r.readBundle(ctx, first, next)
-		return &Found{Record: record}, err
+		return r.readBundle(ctx, first, next)
 	case len(r.Trusted) > 0:
-		return nil, errors.New("it is not a signed bundle, and trustedKeys allows nothing else; import it into an Atoll outside, and export that with --sign")
+		return nil, UntrustedError{}
 	default:
 		return readArchive(ctx, r.Sink, file, first, next)
 	}

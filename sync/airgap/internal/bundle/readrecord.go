@@ -2,11 +2,6 @@ package bundle
 
 import (
 	"context"
-	"crypto"
-	"crypto/ecdsa"
-	"crypto/ed25519"
-	"crypto/rsa"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +16,7 @@ import (
 
 // readBundle reads a bundle from its record on. The record is trusted and checked
 // before any blob is stored.
-func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*Record, error) {
+func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*Found, error) {
 	raw, err := first.bytes(maxRecordSize)
 	if err != nil {
 		return nil, err
@@ -36,7 +31,8 @@ func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*R
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if err := r.trust(raw, signature); err != nil {
+	identity, err := r.identify(raw, signature)
+	if err != nil {
 		return nil, err
 	}
 	record, err := parseRecord(raw)
@@ -46,33 +42,7 @@ func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*R
 	if err := record.checkIndex(e); err != nil {
 		return nil, err
 	}
-	return record, record.readBlobs(ctx, r.Sink, next)
-}
-
-func (r Reader) trust(record, signature []byte) error {
-	for _, keys := range r.Trusted {
-		if signature == nil {
-			return errors.New("it is not signed, and trustedKeys is set; export it again with --sign")
-		}
-		if !slices.ContainsFunc(keys, func(key crypto.PublicKey) bool { return signedBy(key, record, signature) }) {
-			return errors.New("none of trustedKeys signed it, or it was altered since; export it again with a trusted key, or add its key to trustedKeys")
-		}
-	}
-	return nil
-}
-
-func signedBy(key crypto.PublicKey, record, signature []byte) bool {
-	sum := sha256.Sum256(record)
-	switch key := key.(type) {
-	case ed25519.PublicKey:
-		return ed25519.Verify(key, record, signature)
-	case *ecdsa.PublicKey:
-		return ecdsa.VerifyASN1(key, sum[:], signature)
-	case *rsa.PublicKey:
-		return rsa.VerifyPKCS1v15(key, crypto.SHA256, sum[:], signature) == nil
-	default:
-		return false
-	}
+	return &Found{Record: record, Identity: identity}, record.readBlobs(ctx, r.Sink, next)
 }
 
 func parseRecord(raw []byte) (*Record, error) {

@@ -1,0 +1,50 @@
+package airgap
+
+import (
+	"crypto"
+	"crypto/x509"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
+)
+
+// Signer says who signed a bundle.
+type Signer struct {
+	State SignerState `json:"state"`
+	// Key is the SHA-256 of a trusted public key in DER form, and KeyFile where the config has it.
+	Key     digest.Digest `json:"key,omitempty"`
+	KeyFile string        `json:"keyFile,omitempty"`
+}
+
+// SignerState says whether a file is signed, and by a key of trustedKeys.
+type SignerState string
+
+// The states.
+const (
+	Unsigned  SignerState = "unsigned"
+	Untrusted SignerState = "untrusted"
+	Trusted   SignerState = "trusted"
+)
+
+func signerOf(identity bundle.Identity, cfg *config.Config) Signer {
+	if !identity.Signed {
+		return Signer{State: Unsigned}
+	}
+	if identity.Signer == nil {
+		return Signer{State: Untrusted}
+	}
+	signer := Signer{State: Trusted, Key: fingerprint(identity.Signer)}
+	for i, file := range cfg.KeyFiles {
+		if fingerprint(cfg.TrustedKeys[i]) == signer.Key {
+			signer.KeyFile = file
+		}
+	}
+	return signer
+}
+
+func fingerprint(key crypto.PublicKey) digest.Digest {
+	der, _ := x509.MarshalPKIXPublicKey(key) // it was parsed from that form
+	return digest.FromBytes(der)
+}

@@ -100,15 +100,7 @@ func (b *Blobs) Open(ctx context.Context, repo string, d digest.Digest) (io.Read
 	if err != nil {
 		return nil, err
 	}
-	if b.files.bucket != nil {
-		object, err := b.files.bucket.Open(ctx, blobPath(info.stored), info.size)
-		return object, b.files.translate(err)
-	}
-	file, err := b.files.driver.Reader(ctx, blobPath(info.stored), 0)
-	if err != nil {
-		return nil, b.files.translate(err)
-	}
-	return file.(io.ReadSeekCloser), nil
+	return b.files.open(ctx, blobPath(info.stored), info.size)
 }
 
 // Cached returns the bytes of a small blob that repo serves, from memory. They are shared and

@@ -43,23 +43,26 @@ func (d *Disk) lock() error {
 	return cmp.Or(os.RemoveAll(d.TempDir()), os.MkdirAll(d.TempDir(), 0o777))
 }
 
+// checkUnlocked returns [ErrLocked] if another process has the folder open. It makes no file.
+func (d *Disk) checkUnlocked() error {
+	probe := flock.New(d.flock.Path(), flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	switch {
+	case free, errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	default:
+		return ErrLocked
+	}
+}
+
 // TempDir returns a local folder for work in progress. Open empties it.
 func (d *Disk) TempDir() string { return filepath.Join(d.dir, tempPath) }
 
 // CacheDir returns a local folder for files that only save work. It may not exist yet.
 func (d *Disk) CacheDir() string { return filepath.Join(d.dir, cachePath) }
-
-// CopyCache copies a folder of the cache, if it exists, into the data folder at dir, which it then creates.
-func (d *Disk) CopyCache(folder, dir string) error {
-	from := filepath.Join(d.CacheDir(), folder)
-	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := os.MkdirAll(dir, config.DataMode); err != nil {
-		return err
-	}
-	return os.CopyFS(filepath.Join(dir, cachePath, folder), os.DirFS(from))
-}
 
 func (d *Disk) noteFull() { d.fullAt.Store(new(time.Now().UTC())) }
 func (d *Disk) noteRoom() { d.fullAt.Store(nil) }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -35,6 +36,18 @@ type files struct {
 func (f *files) read(ctx context.Context, file string) ([]byte, error) {
 	content, err := f.driver.GetContent(ctx, file)
 	return content, f.translate(err)
+}
+
+func (f *files) open(ctx context.Context, file string, size int64) (io.ReadSeekCloser, error) {
+	if f.bucket != nil {
+		object, err := f.bucket.Open(ctx, file, size)
+		return object, f.translate(err)
+	}
+	content, err := f.driver.Reader(ctx, file, 0)
+	if err != nil {
+		return nil, f.translate(err)
+	}
+	return content.(io.ReadSeekCloser), nil
 }
 
 func (f *files) write(ctx context.Context, file string, content []byte) error {

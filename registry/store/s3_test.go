@@ -38,6 +38,7 @@ func TestOnS3(t *testing.T) {
 		"damage is shared with the replicas":      damageIsShared,
 		"a pull may be spread over the replicas":  stepsOfAPullMayComeToDifferentReplicas,
 		"keys are followed and never shown":       keysAreFollowed,
+		"a rehearsal only reads the bucket":       aRehearsalOnlyReads,
 	})
 }
 
@@ -240,5 +241,28 @@ func stepsOfAPullMayComeToDifferentReplicas(t *testing.T) {
 	storetest.Must(t, first.Bucket.CatchUp(writer.Bucket.TakeReport))
 	if got := pulledNames(t, writer); got != "tag" {
 		t.Errorf("got %q, want only the tag", got)
+	}
+}
+
+func aRehearsalOnlyReads(t *testing.T) {
+	place := storetest.NewPlace(t)
+	old := storetest.OpenConfig(t, place).Put("app", "0", storetest.Image("old"), store.Pushed)
+	door := harness.NewS3Door(t)
+	door.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			t.Errorf("the bucket got %s %s", r.Method, r.URL.Path)
+		}
+		return false
+	})
+	place.Storage.S3.RegionEndpoint = door.URL
+	place.Data = filepath.Join(t.TempDir(), "data")
+	r, err := store.OpenRehearsal(t.Context(), &place)
+	must(t, err)
+	rehearseMove(t, r, storetest.Image("next"))
+	got, err := r.Tags.Resolve(t.Context(), "app", "0")
+	must(t, err, r.Unavailable(), r.Close())
+	expectEqual(t, "the stored tag", got, old)
+	if _, err := os.Stat(place.Data); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the data folder gives %v", err)
 	}
 }

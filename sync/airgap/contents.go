@@ -1,0 +1,118 @@
+package airgap
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// Content is one name in a file, and what an import does with it.
+type Content struct {
+	// Name is REPO:TAG or REPO@DIGEST at Atoll, or a plain file's URL.
+	Name string `json:"name"`
+	// Kind is "" where the manifest is neither in the file nor in the store.
+	Kind ContentKind `json:"kind,omitempty"`
+	// Digest is that of its manifest, or of a plain file's content.
+	Digest digest.Digest `json:"digest"`
+	Size   int64         `json:"size"`
+	// Assumed means that a delta brings none of its bytes.
+	Assumed bool   `json:"assumed,omitempty"`
+	Change  Change `json:"change"`
+	// From is where a tag that is moved or kept points before the import.
+	From digest.Digest `json:"from,omitempty"`
+}
+
+// ContentKind says what a name stands for.
+type ContentKind string
+
+// The kinds.
+const (
+	ChartContent ContentKind = "chart"
+	ImageContent ContentKind = "image"
+	FileContent  ContentKind = "file"
+	// AttachmentContent is a signature, an attestation or an SBOM.
+	AttachmentContent ContentKind = "attachment"
+)
+
+// Change is what becomes of a name.
+type Change string
+
+// The changes. A warning says why a name is kept, and a failure why it is withheld.
+const (
+	Added     Change = "new"
+	Moved     Change = "moved"
+	Unchanged Change = "unchanged"
+	Kept      Change = "kept"
+	Withheld  Change = "withheld"
+)
+
+// noteContents adds each name of an item that has been committed or withheld.
+func (j *importJob) noteContents(ctx context.Context, it *importItem, root *graph.Root) {
+	for _, tag := range it.tags() {
+		c := Content{Name: nameOf(it.Repo, tag, it.Digest), Kind: it.kind(root.To), Assumed: it.assumed, Change: Withheld}
+		if it.isFile() {
+			c.Name = it.fileURL()
+		}
+		c.Digest = j.store.Manifests.Shown(ctx, it.Repo, tag, it.Digest)
+		if root.To != nil {
+			c.Size = root.To.TotalSize()
+		}
+		if root.Fault() == nil {
+			c.Change, c.From = changeOf(it.outcome, tag)
+		}
+		if c.From != "" {
+			c.From = j.store.Manifests.Shown(ctx, it.Repo, tag, c.From)
+		}
+		j.contents = append(j.contents, c)
+	}
+}
+
+func changeOf(outcome store.Outcome, tag string) (change Change, from digest.Digest) {
+	i := slices.IndexFunc(outcome.Tags, func(t store.TagOutcome) bool { return t.Name == tag })
+	switch {
+	case outcome.Archive != "": // another chart has its version
+		return Kept, outcome.Digest
+	case i < 0 && outcome.New:
+		return Added, ""
+	case i < 0:
+		return Unchanged, ""
+	}
+	switch result := outcome.Tags[i]; {
+	case result.Kept != nil:
+		return Kept, result.Before
+	case !result.Set:
+		return Unchanged, ""
+	case result.Before == "":
+		return Added, ""
+	default:
+		return Moved, result.Before
+	}
+}
+
+// kind takes a nil n for an item that was refused before the walk.
+func (it *importItem) kind(n *graph.Node) ContentKind {
+	switch {
+	case it.isFile():
+		return FileContent
+	case it.Chart != nil || it.version != "" || it.invalid != nil:
+		return ChartContent
+	case n == nil || n.MediaType == "":
+		return ""
+	case n.Attachment() || naming.AttachmentTag(it.tags()[0]):
+		return AttachmentContent
+	default:
+		return ImageContent
+	}
+}
+
+func (j *importJob) sortedContents() []Content {
+	contents := append([]Content{}, j.contents...)
+	slices.SortFunc(contents, func(a, b Content) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest)) })
+	return contents
+}

@@ -49,6 +49,14 @@ func New(s *store.Store, cfg *config.Config, opts Options) *Mirror {
 	return m
 }
 
+// On returns a Mirror of another store, which shares what m remembers of charts by their digests.
+func (m *Mirror) On(s *store.Store) *Mirror {
+	other := New(s, m.cfg, Options{})
+	other.facts = m.facts
+	other.installers = m.installers
+	return other
+}
+
 // Online returns the part that asks upstreams, or [ErrOffline].
 func (m *Mirror) Online() (*Upstreams, error) {
 	if m.upstreams == nil {

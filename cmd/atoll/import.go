@@ -19,10 +19,12 @@ func importCommand() *cli.Command {
 		Description: "FILE is a bundle or its first part, a chart's archive, or a tar or a folder from docker save,\n" +
 			"ctr export, skopeo, oras, cosign save, hauler or rules_oci. A tar may be compressed." + examples(
 			"atoll import site.tar && atoll verify",
+			"atoll import site.tar --dry-run",
 			"atoll import image.tar --name team/app:1.0"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "name", Usage: "serve images that the file does not name under `REPOSITORY[:TAG]`"},
 			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show the signer, the contents, what would change and what would still be missing, and write nothing", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "abandon", Usage: "take no FILE, and give up the imports that verify calls unfinished", DisableDefaultText: true},
 			jsonFlag(),
 		},
@@ -54,6 +56,9 @@ type abandoned struct {
 }
 
 func runImport(c *cli.Context) error {
+	if c.Bool("abandon") && c.Bool("dry-run") {
+		return misuse(c, "--abandon has no dry run; atoll status lists the imports that it would give up")
+	}
 	if c.Bool("abandon") {
 		return runAbandon(c)
 	}
@@ -68,6 +73,9 @@ func runImport(c *cli.Context) error {
 	opts := airgap.ImportOptions{Name: c.String("name"), Force: c.Bool("force")}
 	if opts.File, err = filepath.Abs(c.Args().First()); err != nil {
 		return err
+	}
+	if c.Bool("dry-run") {
+		return runReview(c, cfg, opts)
 	}
 	progress := newProgress(c.App.ErrWriter, progressWords{working: "reading", new: "imported", unchanged: "already had"})
 	result, err := control.Import.Call(c.Context, cfg, opts, progress.show)

@@ -64,8 +64,8 @@ func signerText(review *airgap.Review) string {
 }
 
 func sizeInFile(content airgap.Content) string {
-	if content.Assumed {
-		return "not carried"
+	if content.Carried < content.Size {
+		return size(content.Carried) + " of " + size(content.Size)
 	}
 	return size(content.Size)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/airgap"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -29,6 +30,8 @@ func (q *sequence) importBundle(b *bundle) {
 	q.log("import %s, force: %t", filepath.Base(b.file), opts.Force)
 	before := *s
 	q.noteBegun(b)
+	review := q.review(opts)
+	viewed := s.view
 	var result *airgap.Imported
 	var err error
 	run := func(ctx context.Context) { result, err = airgap.Import(ctx, s.mirror.Archives, opts) }
@@ -45,10 +48,13 @@ func (q *sequence) importBundle(b *bundle) {
 			return
 		}
 		q.log("import it again")
+		review = q.review(opts)
+		viewed = s.view
 		run(context.Background())
 	}
 	q.must(err)
 	q.look(s)
+	q.checkReview(review, result, viewed)
 	if len(result.Failures) > 0 {
 		q.count("import withheld")
 		q.log("  withheld: %v", result.Failures)
@@ -138,7 +144,7 @@ func (q *sequence) checkAgreement(b *bundle, before site) {
 	if !s.passes() && (before.passes() || onlyThisBundle) {
 		q.fail("verify passed outside, but fails inside: %v", s.verdict.Failures)
 	}
-	if !onlyThisBundle {
+	if !onlyThisBundle || slices.ContainsFunc(s.verdict.Warnings, func(p report.Problem) bool { return p.Kind == problem.Damaged }) {
 		return
 	}
 	if b.warned == s.passesStrictly() {

@@ -32,6 +32,7 @@ var outcomes = []string{
 	"killed sync", "killed export", "killed import", "killed remove", "killed gc",
 	"version withheld", "export refused", "full export", "delta export", "export of all",
 	"import withheld", "tag stayed", "sides agreed", "sides agreed on a warning",
+	"reviewed as new", "reviewed as moved", "reviewed as unchanged", "reviewed as kept", "reviewed as withheld",
 	"removed", "removal refused", "gc evicted", "gc took blobs",
 }
 

@@ -14,11 +14,10 @@ import (
 func (q *sequence) review(opts airgap.ImportOptions) *airgap.Review {
 	s := q.inside
 	before := harness.Snapshot(q.t, s.data())
-	rehearsal, err := s.store.Rehearse()
+	importer, err := airgap.LoadImporter(context.Background(), s.store, nil)
 	q.must(err)
-	review, err := airgap.ReviewImport(context.Background(), rehearsal, s.cfg, opts)
+	review, err := importer.Review(context.Background(), s.mirror, opts)
 	q.must(err)
-	q.must(rehearsal.Close())
 	if !maps.Equal(before, harness.Snapshot(q.t, s.data())) {
 		q.fail("the dry run of the import changed the data folder")
 	}

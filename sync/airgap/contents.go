@@ -20,9 +20,9 @@ type Content struct {
 	Kind ContentKind `json:"kind,omitempty"`
 	// Digest is that of its manifest, or of a plain file's content.
 	Digest digest.Digest `json:"digest"`
-	Size   int64         `json:"size"`
-	// Assumed means that a delta brings none of its bytes.
-	Assumed bool   `json:"assumed,omitempty"`
+	// Size is that of its blobs, and Carried that of those in the file. A delta leaves some out.
+	Size    int64  `json:"size"`
+	Carried int64  `json:"carried"`
 	Change  Change `json:"change"`
 	// From is where a tag that is moved or kept points before the import.
 	From digest.Digest `json:"from,omitempty"`
@@ -53,15 +53,16 @@ const (
 )
 
 // noteContents adds each name of an item that has been committed or withheld.
-func (j *importJob) noteContents(ctx context.Context, it *importItem, root *graph.Root) {
+func (j *importJob) noteContents(ctx context.Context, source *fileSource, it *importItem, root *graph.Root) {
 	for _, tag := range it.tags() {
-		c := Content{Name: nameOf(it.Repo, tag, it.Digest), Kind: it.kind(root.To), Assumed: it.assumed, Change: Withheld}
+		c := Content{Name: nameOf(it.Repo, tag, it.Digest), Kind: it.kind(root.To), Change: Withheld}
 		if it.isFile() {
 			c.Name = it.fileURL()
 		}
 		c.Digest = j.store.Manifests.Shown(ctx, it.Repo, tag, it.Digest)
 		if root.To != nil {
 			c.Size = root.To.TotalSize()
+			c.Carried = source.carriedOf(root.To)
 		}
 		if root.Fault() == nil {
 			c.Change, c.From = changeOf(it.outcome, tag)
@@ -71,6 +72,15 @@ func (j *importJob) noteContents(ctx context.Context, it *importItem, root *grap
 		}
 		j.contents = append(j.contents, c)
 	}
+}
+
+func (f *fileSource) carriedOf(n *graph.Node) (size int64) {
+	for _, blob := range n.AllWanted() {
+		if f.record == nil || f.carried[blob.Digest] {
+			size += blob.Size
+		}
+	}
+	return size
 }
 
 func changeOf(outcome store.Outcome, tag string) (change Change, from digest.Digest) {

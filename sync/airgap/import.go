@@ -59,18 +59,32 @@ type MovedTag struct {
 //
 // Run one at a time on a store, as an [Importer] does.
 func Import(ctx context.Context, a *mirror.Archives, opts ImportOptions) (*Imported, error) {
-	j := &importJob{Collector: report.NewCollector(opts.Progress), archives: a, store: a.Store(), opts: opts}
-	j.sink = &sink{store: j.store, Holder: j.store.Holder()}
+	j := newImportJob(a, opts)
 	defer j.sink.Release()
-	if err := j.run(ctx); err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == opts.File {
-			err = pathErr.Err
-		}
-		return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(opts.File)
+	return j.finish(ctx)
+}
+
+func newImportJob(a *mirror.Archives, opts ImportOptions) *importJob {
+	s := newSink(a.Store())
+	return &importJob{Collector: report.NewCollector(opts.Progress), archives: a, store: a.Store(), opts: opts, sink: s, fileSink: s}
+}
+
+// finish runs the job to its end.
+func (j *importJob) finish(ctx context.Context) (*Imported, error) {
+	err := j.run(ctx)
+	if err == nil {
+		return j.imported(), nil
 	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == j.opts.File {
+		err = pathErr.Err
+	}
+	return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(j.opts.File)
+}
+
+func (j *importJob) imported() *Imported {
 	result := &Imported{Report: *j.Report(), Bundle: j.bundle, Signer: j.signer, Stored: j.sink.stored, Moved: append([]MovedTag{}, j.moved...)}
 	slices.SortFunc(result.Moved, func(a, b MovedTag) int { return cmp.Compare(a.Name, b.Name) })
-	return result, nil
+	return result
 }
 
 // Abandon gives up the unfinished imports, and returns the names of their files.
@@ -89,7 +103,9 @@ type importJob struct {
 	store    *store.Store
 	opts     ImportOptions
 	sink     *sink
+	fileSink bundle.Sink // sink, or in a review one that keeps less
 	moved    []MovedTag
+	contents []Content
 
 	// These are set once the file is read. bundle is "" for any other kind of file.
 	bundle digest.Digest
@@ -147,7 +163,7 @@ func (j *importJob) run(ctx context.Context) error {
 // read verifies the file and stores its bytes, which no repository serves yet.
 func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	subject := filepath.Base(j.opts.File)
-	reader := bundle.Reader{Sink: j.sink, Progress: func(done, total int64) { j.Fetching(subject, done, total) }}
+	reader := bundle.Reader{Sink: j.fileSink, Progress: func(done, total int64) { j.Fetching(subject, done, total) }}
 	for _, keys := range [][]crypto.PublicKey{j.archives.Config().TrustedKeys, j.opts.TrustedKeys} {
 		if len(keys) > 0 {
 			reader.Trusted = append(reader.Trusted, keys)

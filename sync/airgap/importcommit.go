@@ -42,6 +42,7 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 	}
 	served = map[string]bool{}
 	for i, it := range source.items {
+		j.noteContents(ctx, source, it, roots[i])
 		if err := roots[i].Fault(); err != nil {
 			j.tellFailure(source, it, roots[i].To, err)
 			continue
@@ -132,7 +133,7 @@ func (j *importJob) subject(it *importItem, n *graph.Node, tag string) string {
 	if it.isFile() {
 		return report.FileSubject(it.fileURL())
 	}
-	if it.Chart != nil || it.version != "" || it.invalid != nil {
+	if it.kind(n) == ChartContent {
 		return report.ChartSubject(path.Base(it.Repo), naming.Version(tag))
 	}
 	image := j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String()

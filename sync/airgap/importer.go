@@ -41,6 +41,22 @@ func (i *Importer) Import(ctx context.Context, a *mirror.Archives, opts ImportOp
 	return Import(ctx, a, opts)
 }
 
+// Review is [ReviewImport] on a rehearsal of the store, once any import under way has ended.
+func (i *Importer) Review(ctx context.Context, m *mirror.Mirror, opts ImportOptions) (*Review, error) {
+	if i.turn.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer i.turn.Release(1)
+	rehearsal, err := i.store.Rehearse()
+	if err != nil {
+		return nil, err
+	}
+	defer rehearsal.Close()
+	rehearsing := m.On(rehearsal.Store)
+	defer rehearsing.Close()
+	return ReviewImport(ctx, rehearsal, rehearsing, opts)
+}
+
 // Abandon is the package's Abandon, once any import under way has ended.
 func (i *Importer) Abandon(ctx context.Context) ([]string, error) {
 	if i.turn.Acquire(ctx, 1) != nil {

@@ -68,14 +68,18 @@ type fileSource struct {
 	items  []*importItem
 	byRepo map[string][]*importItem
 
-	// These are set for a bundle. listed has the manifests that it tells of.
-	record *bundle.Record
-	listed map[store.Ref]*bundle.Manifest
+	// These are set for a bundle. listed has the manifests that it tells of, and carried the blobs in it.
+	record  *bundle.Record
+	listed  map[store.Ref]*bundle.Manifest
+	carried map[digest.Digest]bool
 }
 
 // bundleSource leaves out of its items the manifests that are only an index's children.
 func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fileSource {
-	source := &fileSource{store: j.store, record: record, listed: map[store.Ref]*bundle.Manifest{}}
+	source := &fileSource{store: j.store, record: record, listed: map[store.Ref]*bundle.Manifest{}, carried: map[digest.Digest]bool{}}
+	for _, blob := range record.Blobs {
+		source.carried[blob.Digest] = true
+	}
 	children := map[store.Ref]bool{}
 	for i, m := range record.Manifests {
 		source.listed[store.Ref{Repo: m.Repo, Digest: m.Digest}] = &record.Manifests[i]

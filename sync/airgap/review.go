@@ -8,7 +8,6 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
@@ -35,10 +34,8 @@ type Verdict struct {
 	Warnings []report.Problem `json:"warnings"`
 }
 
-// ReviewImport runs the import, and then verify, on a rehearsal of the store. So it can hardly disagree with either.
-func ReviewImport(ctx context.Context, r *store.Rehearsal, cfg *config.Config, opts ImportOptions) (*Review, error) {
-	m := mirror.New(r.Store, cfg, mirror.Options{})
-	defer m.Close()
+// ReviewImport runs the import, and then verify, on a rehearsal, of which m is a mirror.
+func ReviewImport(ctx context.Context, r *store.Rehearsal, m *mirror.Mirror, opts ImportOptions) (*Review, error) {
 	j := newImportJob(m.Archives, opts)
 	defer j.sink.Release()
 	j.sink.checkRoom = func(size int64) error { return r.CheckRoom(j.sink.stored + size) }
@@ -46,7 +43,7 @@ func ReviewImport(ctx context.Context, r *store.Rehearsal, cfg *config.Config, o
 	imported, err := j.finish(ctx)
 	if untrusted, ok := errors.AsType[bundle.UntrustedError](err); ok {
 		j.bundle = untrusted.Digest
-		j.signer = signerOf(untrusted.Identity, cfg)
+		j.signer = signerOf(untrusted.Identity, m.Config())
 		review := j.review(j.imported())
 		review.Refused = untrusted.Error()
 		return review, nil

@@ -15,6 +15,16 @@ type sink struct {
 	*store.Holder
 	store  *store.Store
 	stored int64
+	// checkRoom refuses at once what would fill the disk, as a small compressed file can.
+	checkRoom func(size int64) error
+}
+
+func newSink(s *store.Store) *sink {
+	checkRoom := s.Disk.CheckRoom
+	if s.Bucket != nil {
+		checkRoom = func(int64) error { return nil }
+	}
+	return &sink{Holder: s.Holder(), store: s, checkRoom: checkRoom}
 }
 
 // Put only verifies the file's bytes where the store has its own undamaged.
@@ -46,12 +56,4 @@ func (s *sink) Add(ctx context.Context, size int64, content io.Reader) (digest.D
 
 func (s *sink) Open(ctx context.Context, d digest.Digest) (io.ReadCloser, error) {
 	return s.store.Blobs.Open(ctx, store.AnyRepo, d)
-}
-
-// checkRoom refuses at once what would fill the disk, as a small compressed file can.
-func (s *sink) checkRoom(size int64) error {
-	if s.store.Bucket != nil {
-		return nil
-	}
-	return s.store.Disk.CheckRoom(size)
 }

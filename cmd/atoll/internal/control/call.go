@@ -52,6 +52,9 @@ func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, pro
 }
 
 func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
+	if op.unopened != nil && !cfg.IsReplica() {
+		return op.unopened(ctx, cfg, args, progress)
+	}
 	where := *cfg
 	if _, err := os.Stat(where.Data); errors.Is(err, fs.ErrNotExist) && !op.creates {
 		if where.Data, err = os.MkdirTemp("", "atoll"); err != nil {

@@ -19,16 +19,23 @@ var Abandon = Op[struct{}, []string]{name: "abandon", run: func(ctx context.Cont
 }}
 
 func importFile(ctx context.Context, j job, opts airgap.ImportOptions) (*airgap.Imported, error) {
-	opts.Progress = j.progress
-	d := j.daemon.Load()
-	if d != nil { // naming another config is no way around them
-		opts.TrustedKeys = d.Mirror.Config().TrustedKeys
-	}
 	m, release := j.mirror()
 	defer release()
-	result, err := j.Importer.Import(ctx, m.Archives, opts)
-	if d != nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
-		err = fmt.Errorf("%w; it is the daemon that reads the file, so put it where that can, such as its inbox", err)
+	result, err := j.Importer.Import(ctx, m.Archives, j.importOptions(opts))
+	return result, j.explainImport(err)
+}
+
+func (j job) importOptions(opts airgap.ImportOptions) airgap.ImportOptions {
+	opts.Progress = j.progress
+	if d := j.daemon.Load(); d != nil { // naming another config is no way around them
+		opts.TrustedKeys = d.Mirror.Config().TrustedKeys
 	}
-	return result, err
+	return opts
+}
+
+func (j job) explainImport(err error) error {
+	if j.daemon.Load() != nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
+		return fmt.Errorf("%w; it is the daemon that reads the file, so put it where that can, such as its inbox", err)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
@@ -25,6 +26,9 @@ type Op[In, Out any] struct {
 	file func(*In) *string
 
 	run func(context.Context, job, In) (Out, error)
+
+	// unopened, if set, takes the place of run where no process has the store open, since to open it is to write.
+	unopened func(context.Context, *config.Config, In, func(report.Event)) (Out, error)
 }
 
 // SyncArgs are the arguments of [Sync] and [Preview].
@@ -83,7 +87,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, GetTransparent, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Review, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, GetTransparent, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap"
 	"github.com/atoll/atoll/sync/report"
@@ -18,7 +19,9 @@ import (
 var Review = Op[airgap.ImportOptions, *airgap.Review]{name: "review", run: review, unopened: reviewUnopened, file: Import.file}
 
 func review(ctx context.Context, j job, opts airgap.ImportOptions) (*airgap.Review, error) {
-	result, err := j.Importer.Review(ctx, j.cfg, j.importOptions(opts))
+	m, release := j.mirror()
+	defer release()
+	result, err := j.Importer.Review(ctx, m, j.importOptions(opts))
 	return result, j.explainImport(err)
 }
 
@@ -32,5 +35,7 @@ func reviewUnopened(ctx context.Context, cfg *config.Config, opts airgap.ImportO
 		return nil, fmt.Errorf("data folder %s: %w", cfg.Data, err)
 	}
 	opts.Progress = progress
-	return airgap.ReviewImport(ctx, rehearsal, cfg, opts)
+	m := mirror.New(rehearsal.Store, cfg, mirror.Options{})
+	defer m.Close()
+	return airgap.ReviewImport(ctx, rehearsal, m, opts)
 }

@@ -28,6 +28,8 @@ type entry struct {
 
 	// link is the entry that this one stands for, if it is a link.
 	link string
+
+	position
 }
 
 // nextEntry returns the entries in turn, and io.EOF at the archive's proper end.

@@ -63,6 +63,7 @@ func openInput(ctx context.Context, name string, progress func(done, total int64
 	if err != nil {
 		in.close()
 	}
+	in.number(name)
 	return in, err
 }
 

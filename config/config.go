@@ -33,6 +33,7 @@ type Config struct {
 	Data      string
 	Offline   bool
 	GC        GC
+	Audit     Audit
 	// ScrubRate is the bytes a second at which all content is rehashed. Zero turns that off.
 	ScrubRate   int64
 	DiskReserve Reserve

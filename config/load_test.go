@@ -53,7 +53,7 @@ func TestTheDefaultsAreALocalRegistryAndCache(t *testing.T) {
 func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 	const chart = "charts:\n  - repo: https://x.io\n    name: a\n"
 	for text, want := range map[string]string{
-		"\nschedul: 6h":                     `:2: unknown key "schedul"; use one of addresses, aliases, auth,`,
+		"\nschedul: 6h":                     `:2: unknown key "schedul"; use one of addresses, aliases, audit,`,
 		chart + "    version: 1.0.0":        `:4: unknown key "version"; use one of digest, extraImages, images, kubeVersion, latest, name, namespace, path, release, repo, rewrite, skip, skipImages, values, versions`,
 		"tls: {nonsense: 1}":                `:1: unknown key "nonsense"; use one of certFile, keyFile`,
 		"offline: true\n\noffline: false":   `:3: key "offline" is already set on line 1`,

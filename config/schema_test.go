@@ -38,6 +38,7 @@ var mappings = map[string]string{
 	"":                        "{%s}",
 	"tls":                     "tls: {%s}",
 	"gc":                      "gc: {%s}",
+	"audit":                   "audit: {%s}",
 	"auth":                    "auth: {<<: {htpasswd: empty}, %s}",
 	"charts":                  "charts: [{<<: {repo: 'https://x.io', name: a}, %s}]",
 	"sources":                 "sources: [{<<: {path: a}, %s}]",

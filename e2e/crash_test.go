@@ -113,6 +113,10 @@ func killOnOneStore(t *testing.T, random *rand.Rand, rounds int, counts *killCou
 		maps.Copy(all.deleted, acked.deleted)
 	}
 	all.verify(t, a.Start())
+	a.Stop()
+	if err := Decode[AuditLog](t, a.Run("audit", "--json")).Explains(a.Data()); err != nil {
+		t.Error(err)
+	}
 	counts.writes += len(all.stored)
 	counts.deletes += len(all.deleted)
 }

@@ -95,7 +95,7 @@ func (t *Target) Commit(ctx context.Context, n *graph.Node) error {
 // Publication returns what is to be committed of a node.
 func (t *Target) Publication(ctx context.Context, n *graph.Node) (store.Publication, error) {
 	m, err := n.Source.Manifest(ctx, n.Digest)
-	p := store.Publication{Repo: n.Repo, Manifest: m, Origin: t.origin, Tags: n.Tags, Version: n.Version}
+	p := store.Publication{Repo: n.Repo, Manifest: m, Origin: t.origin, Tags: n.Tags, Part: n.Part, Version: n.Version}
 	if n.Archive != nil {
 		p.Chart = n.ChartRecord()
 	}
@@ -110,6 +110,7 @@ func (t *Target) Publish(ctx context.Context, p store.Publication) (store.Outcom
 	}
 	untagged := p
 	untagged.Tags = nil
+	untagged.Part = p.Part || len(p.Tags) > 0
 	untagged.Import = nil
 	first, err := s.Commit(ctx, untagged)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/store"
@@ -61,6 +62,7 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
 	if !underV2(r.URL.Path) {
 		if err := h.answer(w, r, (*handler).servePath); err != nil {
 			refusal := h.explain(r, err)
@@ -72,6 +74,18 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.answer(w, r, (*handler).serveOCI); err != nil {
 		h.explain(r, err).writeJSON(w)
 	}
+}
+
+// causeOf says whom the changes that r makes are put down to. Access control has named the user.
+func causeOf(r *http.Request) audit.Cause {
+	client := audit.Actor{Kind: audit.Client, User: audit.CauseOf(r.Context()).Actor.User}
+	cause := audit.Cause{Action: audit.Push, Actor: client.From(r.RemoteAddr)}
+	if reads(r) {
+		cause.Action = audit.PullThrough
+	} else if r.Method == http.MethodDelete {
+		cause.Action = audit.Delete
+	}
+	return cause
 }
 
 func underV2(path string) bool { return path == "/v2" || strings.HasPrefix(path, "/v2/") }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/config/watch"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/sync/report"
 	"github.com/atoll/atoll/sync/source"
 )
@@ -26,11 +27,12 @@ const (
 // Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
 // schedule, collects on that of gc, and finds and mends damage. Run one at a time.
 func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
+	ctx = audit.WithActor(ctx, audit.Actor{Kind: audit.Schedule})
 	var all sync.WaitGroup
-	all.Go(func() { s.followSyncs(ctx, m) })
-	all.Go(func() { s.followGC(ctx, m) })
+	all.Go(func() { s.followSyncs(audit.WithAction(ctx, audit.Sync), m) })
+	all.Go(func() { s.followGC(audit.WithAction(ctx, audit.GC), m) })
 	all.Go(func() { s.followScrub(ctx, m.Config().ScrubRate) })
-	all.Go(func() { s.followDamage(ctx, m) })
+	all.Go(func() { s.followDamage(audit.WithAction(ctx, audit.Repair), m) })
 	all.Wait()
 }
 

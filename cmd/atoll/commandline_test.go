@@ -69,6 +69,7 @@ func TestCompletionKnowsWhatMayComeNext(t *testing.T) {
 	for typed, want := range map[string]string{
 		"s":                      "serve sync status scan setup",
 		"-c sync st":             "status",
+		"audit --s":              "--since",
 		"help ex":                "export",
 		"setup --dir d k3":       "k3s k3d",
 		"completion ":            "bash zsh fish",

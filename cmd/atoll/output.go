@@ -24,6 +24,10 @@ func printResult[T any](c *cli.Context, result T, text func(io.Writer, T)) error
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(result)
 	}
+	return printTable(c, result, text)
+}
+
+func printTable[T any](c *cli.Context, result T, text func(io.Writer, T)) error {
 	columns := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	text(columns, result)
 	return columns.Flush()

@@ -66,12 +66,9 @@ func runRecord(c *cli.Context) error {
 
 // readRecording returns what the flags ask for, and the recording so far.
 func readRecording(c *cli.Context, cfg *config.Config) (opts record.Options, file *record.File, err error) {
-	if c.IsSet("since") {
-		opts.Since, err = config.ParseDuration(c.String("since"))
-		if err != nil {
-			return opts, nil, misuse(c, "--since: %v", err)
-		}
-		opts.Since = max(opts.Since, 1) // zero would mean all
+	opts.Since, err = sinceFlag(c)
+	if err != nil {
+		return opts, nil, err
 	}
 	name := c.String("output")
 	if name == "" || name == "-" {
@@ -86,6 +83,18 @@ func readRecording(c *cli.Context, cfg *config.Config) (opts record.Options, fil
 	}
 	opts.File, err = realFile(name)
 	return opts, file, err
+}
+
+// sinceFlag returns zero only if --since is not set.
+func sinceFlag(c *cli.Context) (time.Duration, error) {
+	if !c.IsSet("since") {
+		return 0, nil
+	}
+	since, err := config.ParseDuration(c.String("since"))
+	if err != nil {
+		return 0, misuse(c, "--since: %v", err)
+	}
+	return max(since, 1), nil
 }
 
 // realFile follows symbolic links, since a rename would replace the last one.

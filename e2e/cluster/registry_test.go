@@ -155,6 +155,16 @@ func TestAFullDiskIsNamedAndWorkResumes(t *testing.T) {
 		a.Run("sync", "--config", "more.yaml")
 		crane.Run(pull...)
 		Lacks(t, a.Run("status"), "is full")
+
+		// Room can be made though each removal needs a line in the audit log, also when the disk fills again.
+		a.Reload(config, "gc: {grace: 0s, maxSize: 1B}")
+		a.AwaitSync()
+		for _, command := range []string{"remove pushed:1", "gc"} {
+			NewClient(t, "sh").Try("-c", "cat /dev/zero >>"+data+"/filler")
+			a.Run(Args(command)...)
+		}
+		Contains(t, a.Run("audit", "pushed:1"), "removed")
+		Contains(t, a.Run("audit", "synced:1"), "removed")
 		a.Exit(0, Args("check"), "0 faults")
 	})
 }

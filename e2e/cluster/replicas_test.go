@@ -76,6 +76,7 @@ func killedInTurn(t *testing.T, root string) {
 			f.a.Exit(1, Args("gc"), "cannot reach its leader")
 			f.a.Get("/")
 			f.a.Get("/readyz")
+			Contains(t, f.a.Run("audit"), "anonymous at 127.0.0.1", "app:first", "app:before0")
 
 			kills[2].Add(1) // a replica starts with no leader
 			f.b.Stop()
@@ -164,6 +165,7 @@ func pullThroughAtReplicas(t *testing.T, root string) {
 	f := newFleet(t, root, config...).start()
 
 	f.a.Get("/v2/registry.example/web/manifests/1")
+	Contains(t, f.b.Run("audit"), "pull-through  anonymous at 127.0.0.1  registry.example/web:1")
 	f.a.mustPull("registry.example/web", "1", image)
 	f.a.Expect(http.StatusNotFound, "/v2/registry.example/web/manifests/none")
 	moved := up.Push("web", "1", seededImage("moved"))
@@ -297,6 +299,7 @@ func commandsAtReplicas(t *testing.T, root string) {
 	f.b.Run("import", f.b.Write("own.tgz", upstream.Chart{Name: "own", Version: "1.0.0"}.Archive()))
 	Contains(t, f.leader.Get("/index.yaml"), "own-1.0.0.tgz")
 	Contains(t, f.leader.Get("/charts/own-1.0.0.tgz.prov"), "signed")
+	Contains(t, f.b.Run("audit", "tool:1"), "import  user root at 127.0.0.1", "from tool.tar,", "remove  user root at 127.0.0.1")
 
 	// With no auth, the routes for commands still need the bucket's key.
 	for _, i := range []*instance{f.leader, f.a} {

@@ -137,6 +137,8 @@ func (q *sequence) takeRandomSteps() {
 			taken++
 		}
 	}
+	q.checkAudit(q.outside)
+	q.checkAudit(q.inside)
 }
 
 func (q *sequence) randomStep() step {

@@ -27,11 +27,15 @@ func TestPromisedJSONOfCommands(t *testing.T) {
 			case "Name":
 				name = cmp.Or(s.text(pair.Value), name)
 			case "Action":
-				printed = s.typesGiven("printResult", pair.Value, map[ast.Node]bool{})
+				for _, printer := range []string{"printResult", "listPrinter"} {
+					printed = append(printed, s.typesGiven(printer, pair.Value, map[ast.Node]bool{})...)
+				}
 			}
 		}
 		for _, typ := range printed {
-			lines = append(lines, jsonFields(name+": .", typ, "", nil)...)
+			if _, generic := typ.(*types.TypeParam); !generic {
+				lines = append(lines, jsonFields(name+": .", typ, "", nil)...)
+			}
 		}
 	}
 	promised.Expect(t, "json-of-commands.txt", lines)

@@ -169,8 +169,9 @@ func writeRelease(t *testing.T, dir string) {
 	}
 	for _, folder := range []string{dir, filepath.Join(a.Data(), "atoll")} {
 		must(t, filepath.WalkDir(folder, func(file string, _ fs.DirEntry, err error) error {
-			content, _ := os.ReadFile(file) // a folder has none
-			Lacks(t, string(content), a.Dir, "127.0.0.1", "PRIVATE KEY")
+			content, _ := os.ReadFile(file)                                          // a folder has none
+			text := strings.ReplaceAll(string(content), `"address":"127.0.0.1"`, "") // of a client in the audit log
+			Lacks(t, text, a.Dir, "127.0.0.1", "PRIVATE KEY")
 			return err
 		}))
 	}

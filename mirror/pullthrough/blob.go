@@ -31,8 +31,8 @@ func (p *Cache) Blob(ctx context.Context, repo string, want digest.Digest) (io.R
 	if err != nil {
 		return nil, err
 	}
-	known := p.noteBlob(g, want)
-	blob, err := p.relay(g, known).Open(ctx)
+	known := p.noteBlob(ctx, g, want)
+	blob, err := p.relay(ctx, g, known).Open(ctx)
 	switch {
 	case errors.Is(err, relay.ErrNothingRelayed):
 		return p.store.Blobs.Open(ctx, repo, want)
@@ -51,7 +51,7 @@ func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (
 	if err != nil {
 		return 0, err
 	}
-	if known := p.noteBlob(g, want); known.Size >= 0 {
+	if known := p.noteBlob(ctx, g, want); known.Size >= 0 {
 		return known.Size, nil
 	}
 	size, err := p.sizes.Get(ctx, part{repo, want}, flight.Forever, func(ctx context.Context) (int64, error) { return g.remote.BlobSize(ctx, want) })
@@ -59,19 +59,19 @@ func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (
 }
 
 // relay returns the download of a blob, and starts it if none is under way.
-func (p *Cache) relay(g grant, blob ocispec.Descriptor) *relay.Blob {
-	return p.share(part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error { return p.fetchBlob(ctx, g, blob, r) })
+func (p *Cache) relay(ctx context.Context, g grant, blob ocispec.Descriptor) *relay.Blob {
+	return p.share(ctx, part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error { return p.fetchBlob(ctx, g, blob, r) })
 }
 
 // share returns the download under key, and starts fetch if none is under way.
-func (p *Cache) share(key part, fetch func(context.Context, *relay.Blob) error) *relay.Blob {
+func (p *Cache) share(ctx context.Context, key part, fetch func(context.Context, *relay.Blob) error) *relay.Blob {
 	p.relays.mu.Lock()
 	defer p.relays.mu.Unlock()
 	if running, ok := p.relays.byPart[key]; ok {
 		return running
 	}
 	r := relay.New()
-	err := p.tasks.Go(func(ctx context.Context) {
+	err := p.tasks.Go(ctx, func(ctx context.Context) {
 		err := fetch(ctx, r)
 		p.relays.mu.Lock()
 		delete(p.relays.byPart, key)

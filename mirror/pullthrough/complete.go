@@ -59,14 +59,14 @@ func (c *completions) has(key storedTag) bool {
 }
 
 // inBackground starts work unless it is under way. If the semaphore is full it is left to the next pull.
-func (p *Cache) inBackground(key storedTag, work func(context.Context)) {
+func (p *Cache) inBackground(ctx context.Context, key storedTag, work func(context.Context)) {
 	c := &p.completions
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.running[key] || len(c.running) >= queuedCompletions {
 		return
 	}
-	err := p.tasks.Go(func(ctx context.Context) {
+	err := p.tasks.Go(ctx, func(ctx context.Context) {
 		work(ctx)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -79,12 +79,12 @@ func (p *Cache) inBackground(key storedTag, work func(context.Context)) {
 
 // complete fetches the rest of a stored manifest: an image's blobs, an index's
 // manifests and configs, or a Carvel bundle's images.
-func (p *Cache) complete(g grant, manifest digest.Digest) {
+func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 	key, losses := part{g.repo, manifest}, p.store.Losses()
 	if then, ok := p.completions.done.Get(key); ok && then == losses {
 		return
 	}
-	p.inBackground(storedTag{part: key}, func(ctx context.Context) {
+	p.inBackground(ctx, storedTag{part: key}, func(ctx context.Context) {
 		pauses := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Second, Multiplier: 4, MaxInterval: time.Minute}
 		_, err := backoff.Retry(ctx, func() (struct{}, error) {
 			_, err := p.store.Manifests.Get(ctx, g.repo, manifest)
@@ -135,7 +135,7 @@ func (p *Cache) completion(g grant, blobs *semaphore.Weighted) completion {
 }
 
 func (c completion) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
-	if _, err := c.cache.byDigest(ctx, c.Name, d); err != nil {
+	if _, err := c.cache.byDigest(ctx, c.Name, d, true); err != nil {
 		return nil, err
 	}
 	return c.StoredRepository.Manifest(ctx, d)
@@ -180,7 +180,7 @@ func (c completion) PutBlob(ctx context.Context, _ *graph.Node, blob ocispec.Des
 		return err
 	}
 	defer release()
-	return c.cache.relay(c.grant, blob).Wait(ctx)
+	return c.cache.relay(ctx, c.grant, blob).Wait(ctx)
 }
 
 // Commit has nothing to do, since each manifest was served as it came.

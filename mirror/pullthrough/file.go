@@ -109,7 +109,7 @@ func (p *Cache) openFile(ctx context.Context, req mirror.FileRequest) (io.ReadCl
 	if _, outgrewRoom, _ := p.unstoredTags.Peek(asked); outgrewRoom && req.Pin == "" {
 		return p.streamFile(ctx, req.Name)
 	}
-	download := p.share(part{"/" + req.Name.Key(), req.Pin}, func(ctx context.Context, r *relay.Blob) error {
+	download := p.share(ctx, part{"/" + req.Name.Key(), req.Pin}, func(ctx context.Context, r *relay.Blob) error {
 		return p.fetchNewFile(ctx, req, r)
 	})
 	content, err := download.Follow(ctx)

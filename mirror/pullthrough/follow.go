@@ -12,8 +12,8 @@ import (
 )
 
 // follow moves a tag to next, once that is complete for each platform that the old image is complete for.
-func (p *Cache) follow(g grant, old storedTag, next *store.Manifest) {
-	p.inBackground(storedTag{part{g.repo, next.Digest}, old.tag}, func(ctx context.Context) {
+func (p *Cache) follow(ctx context.Context, g grant, old storedTag, next *store.Manifest) {
+	p.inBackground(ctx, storedTag{part{g.repo, next.Digest}, old.tag}, func(ctx context.Context) {
 		err := p.moveTag(ctx, g, old, next)
 		if err == nil || ctx.Err() != nil {
 			return
@@ -40,7 +40,8 @@ func (p *Cache) moveTag(ctx context.Context, g grant, old storedTag, next *store
 	}
 	p.checks.Put(storedTag{part{g.repo, next.Digest}, old.tag}, next.Digest, nil)
 	defer p.checks.Forget(old)
-	return p.commit(ctx, g.repo, next, store.Tag{Name: old.tag, Rule: store.IfAt, From: old.digest}) // a sync may have set it meanwhile
+	tag := store.Tag{Name: old.tag, Rule: store.IfAt, From: old.digest} // a sync may have set it meanwhile
+	return p.commit(ctx, store.Publication{Repo: g.repo, Manifest: next, Tags: []store.Tag{tag}})
 }
 
 // storedImages returns the images under a stored manifest, and the platforms of those that are complete.

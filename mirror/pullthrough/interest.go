@@ -67,9 +67,9 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 	p.interest.learn(repo, m)
 	switch index, inIndex := p.interest.indexOf.Get(part{repo, served}); {
 	case m.IsIndex(), !inIndex:
-		p.complete(g, served)
+		p.complete(ctx, g, served)
 	default:
-		p.noteRead(g, index, served)
+		p.noteRead(ctx, g, index, served)
 	}
 }
 
@@ -88,28 +88,28 @@ func (i *interest) learn(repo string, m *store.Manifest) {
 
 // noteBlob sees to the completion of the image whose layer a client asks for. It
 // returns the blob's descriptor, with a negative size if that is not known.
-func (p *Cache) noteBlob(g grant, blob digest.Digest) ocispec.Descriptor {
+func (p *Cache) noteBlob(ctx context.Context, g grant, blob digest.Digest) ocispec.Descriptor {
 	known, ok := p.interest.blobs.Get(part{g.repo, blob})
 	if !ok {
 		return ocispec.Descriptor{Digest: blob, Size: -1}
 	}
 	if known.layerOf != "" {
-		p.complete(g, known.layerOf)
+		p.complete(ctx, g, known.layerOf)
 	}
 	return ocispec.Descriptor{Digest: blob, Size: known.size}
 }
 
-func (p *Cache) noteRead(g grant, index, child digest.Digest) {
+func (p *Cache) noteRead(ctx context.Context, g grant, index, child digest.Digest) {
 	i, key := &p.interest, part{g.repo, index}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	read, watched := i.reads[key]
 	watch := func(ctx context.Context) {
 		for _, wanted := range p.wanted(ctx, key, i.awaitReads(ctx, key)) {
-			p.complete(g, wanted)
+			p.complete(ctx, g, wanted)
 		}
 	}
-	if !slices.Contains(read, child) && (watched || p.tasks.Go(watch) == nil) {
+	if !slices.Contains(read, child) && (watched || p.tasks.Go(ctx, watch) == nil) {
 		i.reads[key] = append(read, child)
 	}
 }

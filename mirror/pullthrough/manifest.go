@@ -29,7 +29,7 @@ func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.D
 		return "", store.ErrNotFound // no registry has a say in what a file holds
 	}
 	if naming.IsDigest(name) {
-		found, err = p.byDigest(ctx, repo, digest.Digest(name))
+		found, err = p.byDigest(ctx, repo, digest.Digest(name), p.interest.indexOf.Contains(part{repo, digest.Digest(name)}))
 	} else {
 		found, err = p.byTag(ctx, repo, name)
 	}
@@ -40,14 +40,15 @@ func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.D
 	return found, nil
 }
 
-func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest) (digest.Digest, error) {
+// byDigest stores a manifest, which with inIndex is a part of one that is served already.
+func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest, inIndex bool) (digest.Digest, error) {
 	if _, err := p.store.Manifests.Get(ctx, repo, want); !errors.Is(err, store.ErrNotFound) {
 		return want, nil // the registry reports a fault of the store itself
 	}
 	if m, ok := p.store.Unstored.Manifest(repo, want); ok && m.IsChart() {
 		return want, nil
 	} else if ok {
-		return want, p.commit(ctx, repo, m) // there may be room by now
+		return want, p.commit(ctx, store.Publication{Repo: repo, Manifest: m, Part: inIndex}) // there may be room by now
 	}
 	g, err := p.permitByPattern(repo)
 	if err != nil {
@@ -58,7 +59,7 @@ func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest) (
 		if err != nil {
 			return "", err
 		}
-		return m.Digest, p.commit(ctx, repo, m)
+		return m.Digest, p.commit(ctx, store.Publication{Repo: repo, Manifest: m, Part: inIndex})
 	})
 }
 
@@ -154,7 +155,7 @@ func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (dig
 	case m.IsChart():
 		return p.takeTaggedChart(ctx, g, from, tag, m)
 	}
-	return m.Digest, p.commit(ctx, g.repo, m, store.Tag{Name: tag})
+	return m.Digest, p.commit(ctx, store.Publication{Repo: g.repo, Manifest: m, Tags: []store.Tag{{Name: tag}}})
 }
 
 // refreshed returns what a stored tag is to be served as, after checking it upstream if that is due.
@@ -203,11 +204,11 @@ func (p *Cache) checkTag(ctx context.Context, t storedTag) (digest.Digest, error
 	case m.IsChart():
 		return p.takeTaggedChart(ctx, g, from, t.tag, m)
 	}
-	if err := p.commit(ctx, t.repo, m); err != nil {
+	if err := p.commit(ctx, store.Publication{Repo: t.repo, Manifest: m}); err != nil {
 		return "", err
 	}
 	if p.stores(ctx, t.repo, m.Digest) {
-		p.follow(g, t, m)
+		p.follow(ctx, g, t, m)
 	}
 	return m.Digest, nil
 }

@@ -200,18 +200,21 @@ func walk(ctx context.Context, repo string, found graph.Found, filter graph.Filt
 // commit serves a manifest alone, and leaves the rest of its image to the client and to the
 // background. With no room it is served from memory. A tag needs room for its manifest's own
 // blobs too, though an index does not say which platforms will be pulled.
-func (p *Cache) commit(ctx context.Context, repo string, m *store.Manifest, tags ...store.Tag) error {
+func (p *Cache) commit(ctx context.Context, publication store.Publication) error {
+	m := publication.Manifest
+	tags := publication.Tags
 	size := int64(len(m.Raw))
 	if len(tags) > 0 && tags[0].Rule != store.IfAt { // a tag is moved only after its layers have come
 		size = p.roomFor(ctx, m)
 	}
 	release, err := p.claim(size)
 	if errors.Is(err, store.ErrReserve) {
-		p.store.Unstored.PutManifest(repo, m)
+		p.store.Unstored.PutManifest(publication.Repo, m)
 		return nil
 	}
 	defer release()
-	_, err = p.store.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Origin: store.PulledThrough, Tags: tags})
+	publication.Origin = store.PulledThrough
+	_, err = p.store.Commit(ctx, publication)
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/transparent"
 )
 
@@ -106,18 +107,22 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/token":
 		g.serveToken(w, r)
 	default:
-		if g.admit(w, r) {
+		user, admitted := g.admit(w, r)
+		if user != "" {
+			r = r.WithContext(audit.WithActor(r.Context(), audit.Actor{User: user}))
+		}
+		if admitted {
 			g.next.ServeHTTP(w, r)
 		}
 	}
 }
 
-// admit reports whether r may go on, and has answered it if not.
-func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
+// admit reports whether r may go on and as which user, and has answered it if not.
+func (g *guard) admit(w http.ResponseWriter, r *http.Request) (name string, admitted bool) {
 	who, err := g.identify(r)
 	if err != nil {
 		g.challenge(w, r, err)
-		return false
+		return "", false
 	}
 	need, user := needed(r), g.cfg.Auth.Users[who.name]
 	switch {
@@ -130,9 +135,9 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 	case need != pull && who.pullOnly:
 		g.challenge(w, r, errPullOnly)
 	default:
-		return true
+		return who.name, true
 	}
-	return false
+	return "", false
 }
 
 func (g *guard) openToAll(r *http.Request, who caller) bool {

@@ -34,6 +34,9 @@ func Copy(ctx context.Context, g *Graph, to Target) error {
 	copyBlobs(ctx, g.toCopy(), to)
 	nodes := g.toCopy()
 	withhold(nodes)
+	for part := range Parts(nodes) {
+		part.Part = true
+	}
 	for _, level := range levels(nodes) {
 		errs := parallel.Map(parallelCommits, level, func(n *Node) error {
 			if err := cmp.Or(context.Cause(ctx), n.Err, n.withheld()); err != nil || n.Fault() != nil && len(n.Children) > 0 {

@@ -174,6 +174,8 @@ type Node struct {
 	RecordErr error
 	// Tags are those by which the walk came to it.
 	Tags []store.Tag
+	// Part is set by [Copy] for each of the [Parts] of what it sends.
+	Part bool
 
 	Children []*Edge
 	Edges    []*Edge // all the others

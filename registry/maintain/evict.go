@@ -79,8 +79,8 @@ func (c *collection) evictUnit(ctx context.Context, u unit, spared map[*graph.No
 		}
 	}
 	return c.unlessUsed(digestsOf(u.nodes), func() error {
-		for _, n := range u.nodes {
-			if err := c.turn.Evict(ctx, n.Ref); err != nil {
+		for _, doomed := range doom(u.nodes) {
+			if err := c.turn.Evict(ctx, doomed); err != nil {
 				return err
 			}
 		}

@@ -61,7 +61,7 @@ func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
 		if r.DryRun {
 			return nil
 		}
-		return p.removeAll(ctx, r, refsOf(doomed))
+		return p.removeAll(ctx, r, doomed)
 	})
 	if err != nil {
 		return nil, err
@@ -72,17 +72,28 @@ func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
 	return &Removed{DryRun: r.DryRun, Names: topNames(doomed), Unneeded: topNames(unneeded), Size: p.release(doomed, p.users())}, nil
 }
 
-func (p *plan) removeAll(ctx context.Context, r Removal, refs []store.Ref) error {
+func (p *plan) removeAll(ctx context.Context, r Removal, nodes []*graph.Node) error {
+	refs := refsOf(nodes)
 	if err := r.Begin(refs); err != nil {
 		return err
 	}
-	for _, ref := range refs {
-		if err := p.turn.Remove(ctx, ref); err != nil {
+	for _, doomed := range doom(nodes) {
+		if err := p.turn.Remove(ctx, doomed); err != nil {
 			return err
 		}
 	}
 	p.store.Pulls.Forget(ctx, refs)
 	return nil
+}
+
+// doom returns nodes as the store takes them for removal.
+func doom(nodes []*graph.Node) []store.Doomed {
+	isPart := graph.Parts(nodes)
+	doomed := make([]store.Doomed, len(nodes))
+	for i, n := range nodes {
+		doomed[i] = store.Doomed{Ref: n.Ref, Part: isPart[n]}
+	}
+	return doomed
 }
 
 // removable returns the nodes that r takes, each before all that it leads to.
@@ -136,12 +147,7 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 
 // topNames returns the sorted names of the nodes that are no mere part of another of them.
 func topNames(nodes []*graph.Node) []string {
-	isPart := map[*graph.Node]bool{}
-	for _, n := range nodes {
-		for e := range n.Out() {
-			isPart[e.To] = isPart[e.To] || e.Kind.Part()
-		}
-	}
+	isPart := graph.Parts(nodes)
 	names := []string{}
 	for _, n := range nodes {
 		if !isPart[n] || n.HasOwnTag() {

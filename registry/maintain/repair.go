@@ -192,7 +192,7 @@ func (r repair) dropManifest(ctx context.Context, d Damage, cause error) (outcom
 		if n.Digest != d.what.Digest {
 			return "", cause
 		}
-		if err := r.turn.Evict(ctx, n.Ref); err != nil {
+		if err := r.turn.Evict(ctx, store.Doomed{Ref: n.Ref}); err != nil {
 			return "", err
 		}
 	}

@@ -23,6 +23,9 @@ type Publication struct {
 	// Origin may be left out for a manifest that the repository serves already.
 	Origin Origin
 	Tags   []Tag
+	// Part means that it is stored for another manifest, such as its index. With no tag, it then
+	// gets no line in the audit log.
+	Part bool
 
 	// Version, if set, publishes the manifest as that version of a chart. Clients cache
 	// by version, so a stored one stays in its place, unless that is provisional.
@@ -65,9 +68,9 @@ func (s *Store) Commit(ctx context.Context, p Publication) (Outcome, error) {
 	return s.commit(ctx, p, Record{})
 }
 
-// PutManifest commits m with no tag.
+// PutManifest commits m as a part, with no tag.
 func (s *Store) PutManifest(ctx context.Context, repo string, m *Manifest, origin Origin) error {
-	_, err := s.Commit(ctx, Publication{Repo: repo, Manifest: m, Origin: origin})
+	_, err := s.Commit(ctx, Publication{Repo: repo, Manifest: m, Origin: origin, Part: true})
 	return err
 }
 
@@ -167,6 +170,7 @@ func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Ou
 	if p.Import != nil && len(p.Tags) == 0 {
 		return outcome, s.Imports.note(ctx, p, "")
 	}
+	unnamed := outcome.New && len(p.Tags) > 0
 	for _, tag := range p.Tags {
 		result, err := s.putTag(ctx, p, tag)
 		if err != nil {
@@ -174,8 +178,16 @@ func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Ou
 		}
 		outcome.Tags = append(outcome.Tags, result)
 		outcome.New = outcome.New || result.Set
+		unnamed = unnamed && result.Kept != nil
+	}
+	if unnamed { // all its tags stay elsewhere, so it has come by its digest after all
+		return outcome, s.changeRevision(ctx, p.arrival(), true)
 	}
 	return outcome, nil
+}
+
+func (p Publication) arrival() change {
+	return change{repo: p.Repo, to: p.Manifest.Digest, origin: p.Origin}
 }
 
 // putParts stores m's bytes and links its blobs. It reports whether any part is absent.
@@ -236,7 +248,7 @@ func (s *Store) putRevision(ctx context.Context, p Publication, inherited Record
 		err = s.files.writeJSON(ctx, recordPath(ref), next)
 	}
 	if err == nil && isNew {
-		err = s.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
+		err = s.changeRevision(ctx, p.arrival(), len(p.Tags) == 0 && !p.Part)
 	}
 	return isNew, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"path"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -25,12 +24,7 @@ func (s *Store) untag(ctx context.Context, repo, tag string, only digest.Digest)
 	if err != nil || only != "" && current != only {
 		return err
 	}
-	return s.removeTag(ctx, repo, tag)
-}
-
-func (s *Store) removeTag(ctx context.Context, repo, tag string) error {
-	defer s.changed(feed.Change{Kind: changedTag, Repo: repo, Name: tag})
-	return s.files.remove(ctx, path.Join(tagsPath(repo), tag))
+	return s.changeTag(ctx, change{repo: repo, tag: tag, from: current})
 }
 
 // DeleteManifest removes a manifest from repo for a client, with its tags. A chart goes with
@@ -50,26 +44,43 @@ func (s *Store) DeleteManifest(ctx context.Context, repo string, d digest.Digest
 		return err
 	}
 	for _, d := range doomed {
+		part := d != doomed[0]
 		// The grace period begins now, so that pulls under way can finish.
 		if m, err := s.Manifests.Get(ctx, repo, d); err == nil {
 			s.Hold(m.Digests()...)()
 		}
-		if err := s.deleteManifest(ctx, Ref{repo, d}, true); err != nil {
+		if err := s.deleteManifest(ctx, Doomed{Ref{repo, d}, part}, true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Doomed is a manifest to remove.
+type Doomed struct {
+	Ref
+	// Part is as in a [Publication].
+	Part bool
+}
+
 // deleteManifest removes a manifest with its tags and its record. With forGood, it leaves no
 // note by which verify would miss it.
-func (s *Store) deleteManifest(ctx context.Context, ref Ref, forGood bool) error {
+func (s *Store) deleteManifest(ctx context.Context, doomed Doomed, forGood bool) error {
+	ref := doomed.Ref
 	defer s.editing.lock(ref)()
 	contents, err := s.Contents(ctx, ref.Repo)
 	if err != nil {
 		return err
 	}
 	tags := contents.TagsOf(ref.Digest)
+	alone := len(tags) == 0 && !doomed.Part
+	if alone {
+		err := s.Manifests.Served(ctx, ref)
+		if ignoreNotFound(err) != nil {
+			return err
+		}
+		alone = err == nil // else nothing changes
+	}
 	if forGood {
 		for _, tag := range append([]string{""}, tags...) {
 			if err := s.Imports.forget(ctx, Import{Repo: ref.Repo, Tag: tag, Digest: ref.Digest}); err != nil {
@@ -84,7 +95,7 @@ func (s *Store) deleteManifest(ctx context.Context, ref Ref, forGood bool) error
 	}
 	defer s.leases.deletions.Add(1)
 	defer s.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
-	if err := s.files.remove(ctx, path.Dir(linkPath(revisionsPath(ref.Repo), ref.Digest))); err != nil {
+	if err := s.changeRevision(ctx, change{repo: ref.Repo, from: ref.Digest}, alone); err != nil {
 		return err
 	}
 	return s.files.remove(ctx, recordPath(ref))

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,6 +57,16 @@ func (d *Disk) checkUnlocked() error {
 	default:
 		return ErrLocked
 	}
+}
+
+// CheckOwner keeps root from writing among another user's files, which that user's daemon
+// could then neither add to nor collect.
+func CheckOwner(data string, user int) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(filepath.Dir(filepath.Join(data, lockPath)), &stat); err != nil || user != 0 || stat.Uid == 0 {
+		return err
+	}
+	return fmt.Errorf("it belongs to user %d, who could not change what root writes there; run this as that user, or while the daemon runs", stat.Uid)
 }
 
 // TempDir returns a local folder for work in progress. Open empties it.

@@ -42,6 +42,7 @@ const (
 	damagedPath = "/atoll/damaged"
 	recordsPath = "/atoll/records"
 	importsPath = "/atoll/imports"
+	auditPath   = "/atoll/audit"
 	statesPath  = "/atoll/state"
 
 	damageRecordsPath = statesPath + "/damage"

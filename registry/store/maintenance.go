@@ -30,7 +30,10 @@ func (s *Store) Maintain(ctx context.Context) (*Maintenance, error) {
 }
 
 // End gives the turn back.
-func (m *Maintenance) End() { m.store.maintenance.Release(1) }
+func (m *Maintenance) End() {
+	m.store.Audit.RestoreReserve(context.Background())
+	m.store.maintenance.Release(1)
+}
 
 // UnlessUsed runs remove if none of digests is held or was used since t, and keeps anyone
 // from taking them up meanwhile.
@@ -45,16 +48,16 @@ func (m *Maintenance) UnlessUsed(digests []digest.Digest, t time.Time, remove fu
 }
 
 // Evict removes a manifest with its tags. If it was imported, verify will miss it.
-func (m *Maintenance) Evict(ctx context.Context, ref Ref) error {
-	return m.store.deleteManifest(ctx, ref, false)
+func (m *Maintenance) Evict(ctx context.Context, doomed Doomed) error {
+	return m.store.deleteManifest(ctx, doomed, false)
 }
 
 // Remove is Evict that leaves no note of an import, and no empty repository in the catalog.
-func (m *Maintenance) Remove(ctx context.Context, ref Ref) error {
-	if err := m.store.deleteManifest(ctx, ref, true); err != nil {
+func (m *Maintenance) Remove(ctx context.Context, doomed Doomed) error {
+	if err := m.store.deleteManifest(ctx, doomed, true); err != nil {
 		return err
 	}
-	return m.store.Catalog.dropIfEmpty(ctx, ref.Repo, m.store.tell)
+	return m.store.Catalog.dropIfEmpty(ctx, doomed.Repo, m.store.tell)
 }
 
 // Dangles reports whether a tag points at no stored manifest. It asks past the caches.
@@ -69,14 +72,18 @@ func (m *Maintenance) RemoveDangling(ctx context.Context, repo, tag string) (boo
 	if !m.Dangles(ctx, repo, tag) {
 		return false, nil
 	}
-	return true, m.store.removeTag(ctx, repo, tag)
+	target, err := m.store.files.readLink(ctx, currentPath(repo, tag))
+	if err != nil {
+		return false, err
+	}
+	return true, m.store.changeTag(ctx, change{repo: repo, tag: tag, from: target})
 }
 
 // Relink lets a repository serve a manifest again whose link alone was lost. Its record still holds.
 func (m *Maintenance) Relink(ctx context.Context, ref Ref) error {
 	defer m.store.editing.lock(ref)()
 	defer m.store.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
-	return m.store.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
+	return m.store.changeRevision(ctx, change{repo: ref.Repo, to: ref.Digest}, false)
 }
 
 // ResetRecord replaces a record that cannot be read with one that knows only the origin.

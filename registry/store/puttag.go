@@ -7,7 +7,6 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/registry/internal/feed"
 )
 
 // Tag is a name that a [Publication] gives, with the rule for when it is taken already.
@@ -70,7 +69,7 @@ func (s *Store) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome,
 	}
 	result.Set = current != d
 	if result.Set {
-		if err := s.setTag(ctx, p.Repo, tag.Name, d); err != nil {
+		if err := s.changeTag(ctx, change{repo: p.Repo, tag: tag.Name, from: current, to: d, origin: p.Origin}); err != nil {
 			return result, err
 		}
 	}
@@ -106,19 +105,6 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		return nil, err
 	}
 	return stays("the file's " + shown(d).String() + " may be older").Fix("to move it, import with --force"), nil
-}
-
-// setTag writes distribution's two links. The one that counts comes first, so that the
-// other never lists a target that the tag did not reach.
-func (s *Store) setTag(ctx context.Context, repo, tag string, d digest.Digest) error {
-	defer s.changed(feed.Change{Kind: changedTag, Repo: repo, Name: tag})
-	for _, file := range []string{currentPath(repo, tag), linkPath(tagIndexPath(repo, tag), d)} {
-		if err := s.files.write(ctx, file, []byte(d)); err != nil {
-			return err
-		}
-	}
-	s.Disk.noteRoom()
-	return nil
 }
 
 // putHistory writes the history of a tag that pointed at before, if it has changed.

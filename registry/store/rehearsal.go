@@ -116,7 +116,10 @@ func (r *Rehearsal) Omit(source func(context.Context) (io.ReadCloser, error)) (e
 func (r *Rehearsal) Unavailable() error { return r.real.UnavailableSince(r.began) }
 
 // Close throws all away that was written.
-func (r *Rehearsal) Close() error { return os.RemoveAll(r.Disk.dir) }
+func (r *Rehearsal) Close() error {
+	r.Audit.Close()
+	return os.RemoveAll(r.Disk.dir)
+}
 
 // readOnly is a store's files as an overlay sees them.
 type readOnly struct{ files *files }

@@ -37,6 +37,7 @@ func TestOnS3(t *testing.T) {
 		"a replica follows every kind of write":   aReplicaFollows,
 		"damage is shared with the replicas":      damageIsShared,
 		"a pull may be spread over the replicas":  stepsOfAPullMayComeToDifferentReplicas,
+		"the audit log works":                     theAuditLogWorksOnS3,
 		"keys are followed and never shown":       keysAreFollowed,
 		"a rehearsal only reads the bucket":       aRehearsalOnlyReads,
 	})

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/disk"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
@@ -42,6 +43,7 @@ type Store struct {
 	Disk      *Disk
 	Damage    *Damage
 	Unstored  *Unstored
+	Audit     *audit.Log
 	// Bucket is nil where the content is in the data folder.
 	Bucket *Bucket
 
@@ -83,6 +85,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	if err := open(ctx, cfg); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.startAudit(ctx, cfg)
 	return s, nil
 }
 
@@ -96,6 +99,7 @@ func newStore(dir string) *Store {
 	s.Catalog = &Catalog{files: s.files, manifests: s.Manifests, tags: s.Tags}
 	s.Imports = &Imports{files: s.files}
 	s.Uploads = &Uploads{files: s.files, blobs: s.Blobs}
+	s.Audit = audit.New(auditFolder{s.files}, s.resolveLine)
 	s.State = &State{files: s.files}
 	s.Pulls = &Pulls{Names: newPulledNames(s), state: s.State, recent: map[Ref]time.Time{}}
 	return s
@@ -118,6 +122,7 @@ func (s *Store) openFolder(ctx context.Context, cfg *config.Config) error {
 
 // Close lets another process open the folder, and write to the bucket.
 func (s *Store) Close() error {
+	s.Audit.Close()
 	err := errors.Join(s.Pulls.save(context.Background(), nil), s.Pulls.Names.save(context.Background()))
 	if s.Bucket != nil {
 		err = errors.Join(err, s.Bucket.close())

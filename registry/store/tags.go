@@ -27,16 +27,19 @@ func newTags(f *files) *Tags {
 
 // Resolve returns the digest that a tag points at.
 func (t *Tags) Resolve(ctx context.Context, repo, tag string) (digest.Digest, error) {
-	return t.targets.Get(tagKey{repo, tag}, func() (digest.Digest, error) {
-		if !naming.ValidTag(tag) {
-			return "", ErrNotFound
-		}
-		d, err := t.files.readLink(ctx, currentPath(repo, tag))
-		if err == nil && d == "" {
-			return "", damaged("the tag %s:%s cannot be read", repo, tag)
-		}
-		return d, err
-	})
+	return t.targets.Get(tagKey{repo, tag}, func() (digest.Digest, error) { return t.read(ctx, repo, tag) })
+}
+
+// read is Resolve past the cache.
+func (t *Tags) read(ctx context.Context, repo, tag string) (digest.Digest, error) {
+	if !naming.ValidTag(tag) {
+		return "", ErrNotFound
+	}
+	d, err := t.files.readLink(ctx, currentPath(repo, tag))
+	if err == nil && d == "" {
+		return "", damaged("the tag %s:%s cannot be read", repo, tag)
+	}
+	return d, err
 }
 
 // History is how a tag came to point where it does. It orders two bundles with no clock.

@@ -146,7 +146,7 @@ func (j *importJob) run(ctx context.Context) error {
 	if err := note(selection.Progress{Names: slices.Compact(names)}); err != nil {
 		return err
 	}
-	served, err := j.commit(ctx, source)
+	served, err := j.commit(j.withCause(ctx, file), source)
 	if err != nil {
 		return err
 	}

@@ -119,6 +119,8 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 		_, err := t.Publish(ctx, p)
 		return err
 	}
+	attached := t.source.listed[store.Ref{Repo: n.Repo, Digest: n.Subject}] != nil
+	p.Part = (p.Part || attached) && !it.Root
 	p.Import = &store.Import{Root: it.Root}
 	p.FileNeeds = it.Needs
 	if it.Query != "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 	"github.com/atoll/atoll/sync/report"
@@ -107,6 +108,7 @@ func (i *Importer) Follow(ctx context.Context, a *mirror.Archives) {
 		i.editInbox(ctx, func(entries map[string]inboxEntry) { clear(entries) })
 		return
 	}
+	ctx = audit.WithActor(ctx, audit.Actor{Kind: audit.Inbox})
 	i.editInbox(ctx, retryAll)
 	ticker := time.NewTicker(inboxInterval)
 	defer ticker.Stop()

@@ -136,7 +136,7 @@ func TestTasksAreBoundedAndEndTogether(t *testing.T) {
 			ended.Add(1)
 		}
 		for range maxTasks {
-			if err := tasks.Go(task); err != nil {
+			if err := tasks.Go(t.Context(), task); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -49,7 +49,7 @@ func NewMemo[K comparable, V any](tasks *Tasks, size int, lifetime func(error) t
 // If it was a failure Get does not wait at all, so a hanging upstream costs its clients
 // one timeout in all. The question goes on after Get has returned.
 func (m *Memo[K, V]) Get(ctx context.Context, key K, timeout time.Duration, ask func(context.Context) (V, error)) (none V, err error) {
-	c, earlier, err := m.join(key, ask)
+	c, earlier, err := m.join(ctx, key, ask)
 	if err != nil {
 		return none, err
 	}
@@ -78,7 +78,7 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K, timeout time.Duration, ask 
 	}
 }
 
-func (m *Memo[K, V]) join(key K, ask func(context.Context) (V, error)) (c *call[V], earlier *answer[V], err error) {
+func (m *Memo[K, V]) join(ctx context.Context, key K, ask func(context.Context) (V, error)) (c *call[V], earlier *answer[V], err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if last, ok := m.calls.Get(key); ok && (last.answer == nil || last.holds()) {
@@ -87,7 +87,7 @@ func (m *Memo[K, V]) join(key K, ask func(context.Context) (V, error)) (c *call[
 		earlier = last.answer
 	}
 	c = &call[V]{started: time.Now(), done: make(chan struct{}), earlier: earlier}
-	err = m.tasks.Go(func(ctx context.Context) {
+	err = m.tasks.Go(ctx, func(ctx context.Context) {
 		value, err := ask(ctx)
 		m.mu.Lock()
 		defer m.mu.Unlock()

@@ -7,6 +7,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/atoll/atoll/registry/audit"
 )
 
 // maxTasks bounds the work that clients can leave behind them.
@@ -27,8 +29,9 @@ type Tasks struct {
 // NewTasks returns an empty set, whose tasks are cancelled when ctx ends.
 func NewTasks(ctx context.Context) *Tasks { return &Tasks{ctx: ctx} }
 
-// Go runs task in the background, or returns errBusy.
-func (t *Tasks) Go(task func(context.Context)) error {
+// Go runs task in the background, or returns errBusy. Of the caller's context it keeps only
+// who asked, for the audit log.
+func (t *Tasks) Go(caller context.Context, task func(context.Context)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.running == maxTasks {
@@ -39,7 +42,7 @@ func (t *Tasks) Go(task func(context.Context)) error {
 	}
 	go func() {
 		defer t.done()
-		task(t.ctx)
+		task(audit.WithCause(t.ctx, audit.CauseOf(caller)))
 	}()
 	return nil
 }

@@ -11,15 +11,14 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"golang.org/x/sys/unix"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -39,6 +38,7 @@ func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, pro
 	if progress == nil {
 		progress = func(report.Event) {}
 	}
+	ctx = audit.WithActor(ctx, thisUser())
 	return backoff.Retry(ctx, func() (Out, error) {
 		result, err := op.runHere(ctx, cfg, args, progress)
 		if errors.Is(err, store.ErrLocked) {
@@ -70,7 +70,7 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 	if where.Data != cfg.Data {
 		defer mirror.KeepPulls(s, cfg.Data)
 	}
-	if err := checkOwner(filepath.Dir(s.Disk.TempDir()), os.Geteuid()); err != nil {
+	if err := store.CheckOwner(where.Data, os.Geteuid()); err != nil {
 		return result, fmt.Errorf("data folder %s: %w", where.Data, err)
 	}
 	service, err := LoadService(ctx, s, slog.New(slog.DiscardHandler))
@@ -92,18 +92,8 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 	return op.perform(ctx, job{Service: service, cfg: cfg, progress: progress}, args)
 }
 
-// checkOwner keeps root from writing among another user's files, which that user's daemon
-// could then neither add to nor collect.
-func checkOwner(dir string, user int) error {
-	var stat unix.Stat_t
-	if err := unix.Stat(dir, &stat); err != nil || user != 0 || stat.Uid == 0 {
-		return err
-	}
-	return fmt.Errorf("it belongs to user %d, who could not change what root writes there; run this as that user, or while the daemon runs", stat.Uid)
-}
-
 func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
-	body, err := json.Marshal(request[In]{Config: cfg.File, Args: args})
+	body, err := json.Marshal(request[In]{Config: cfg.File, Actor: audit.CauseOf(ctx).Actor, Args: args})
 	if err != nil {
 		return result, err
 	}

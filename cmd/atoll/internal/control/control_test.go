@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -84,17 +83,6 @@ func TestGoingOfflineEndsOnlyWorkThatMayAskAnUpstream(t *testing.T) {
 	})
 	if !errors.Is(err, wentOffline) {
 		t.Errorf("work with an upstream ends with %v", err)
-	}
-}
-
-func TestRootDoesNotWriteInAnotherUsersFolder(t *testing.T) {
-	dir := t.TempDir()
-	_ = os.Chown(dir, 1000, -1) // only root can, and needs to
-	if err := checkOwner(dir, 0); err == nil || !strings.Contains(err.Error(), "run this as that user") {
-		t.Errorf("root gets %v", err)
-	}
-	if err := errors.Join(checkOwner(dir, 1001), checkOwner("/", 0)); err != nil {
-		t.Error(err)
 	}
 }
 

@@ -12,12 +12,14 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
 )
 
 // perform runs op in this process or, on a replica, wherever it belongs.
 func (op Op[In, Out]) perform(ctx context.Context, j job, args In) (result Out, err error) {
+	ctx = audit.WithAction(ctx, cmp.Or(op.action, audit.Action(op.name)))
 	if j.Link == nil {
 		return op.run(ctx, j, args)
 	}
@@ -107,7 +109,7 @@ func (op Op[In, Out]) handleReplica(mux *http.ServeMux, s *Service) {
 		if *path != "" {
 			*path = filepath.Join(dir, filepath.Base(*path))
 		}
-		result, err = op.run(r.Context(), job{Service: s, cfg: s.daemon.Load().Mirror.Config(), progress: progress}, args)
+		result, err = op.perform(r.Context(), job{Service: s, cfg: s.daemon.Load().Mirror.Config(), progress: progress}, args)
 		if err != nil {
 			err = failureOf(err).moved(dir, theirs)
 		}

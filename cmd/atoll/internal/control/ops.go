@@ -6,6 +6,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
@@ -15,6 +16,9 @@ import (
 // Op is something that a command asks of the store. In and Out travel as JSON.
 type Op[In, Out any] struct {
 	name string
+
+	// action is what the audit log calls its changes, if not name.
+	action audit.Action
 
 	// creates means that the op is worth making a data folder for.
 	creates bool
@@ -66,7 +70,7 @@ var (
 	Verify = Op[sync.Target, *sync.Report]{name: "verify", onlyReads: true, run: verify}
 	Images = Op[sync.Target, *sync.ImageList]{name: "images", run: images}
 	GC     = Op[GCArgs, *maintain.Collected]{name: "gc", run: collect}
-	Check  = Op[CheckArgs, *maintain.Checked]{name: "check", run: check}
+	Check  = Op[CheckArgs, *maintain.Checked]{name: "check", action: audit.Repair, run: check}
 
 	Remove = Op[sync.RemoveOptions, *maintain.Removed]{name: "remove", run: remove}
 
@@ -87,7 +91,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Review, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, GetStatus, GetTransparent, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Review, Abandon, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, Audit, GetStatus, GetTransparent, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {

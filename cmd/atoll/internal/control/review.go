@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
@@ -31,7 +30,7 @@ func reviewUnopened(ctx context.Context, cfg *config.Config, opts airgap.ImportO
 		return nil, err
 	}
 	defer rehearsal.Close()
-	if err := checkOwner(filepath.Join(cfg.Data, "atoll"), os.Geteuid()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := store.CheckOwner(cfg.Data, os.Geteuid()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("data folder %s: %w", cfg.Data, err)
 	}
 	opts.Progress = progress

@@ -19,6 +19,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -35,7 +36,9 @@ func socketPath(data string) string { return filepath.Join(data, "run", "control
 type request[In any] struct {
 	// Config is the command's config file, which need not be the daemon's.
 	Config string `json:"config"`
-	Args   In     `json:"args"`
+	// Actor is taken on trust, since only those who could write the audit log can reach the socket.
+	Actor audit.Actor `json:"actor,omitzero"`
+	Args  In          `json:"args"`
 }
 
 // message is one line of the answer: any number of events, then a result or a failure.
@@ -175,5 +178,6 @@ func (op Op[In, Out]) serve(r *http.Request, s *Service, progress func(report.Ev
 	} else if j.cfg, err = config.Load(req.Config); err != nil {
 		return result, err
 	}
-	return op.perform(r.Context(), j, req.Args)
+	req.Actor.Kind = audit.Command
+	return op.perform(audit.WithActor(r.Context(), req.Actor), j, req.Args)
 }

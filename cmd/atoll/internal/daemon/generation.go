@@ -69,6 +69,7 @@ func (d *daemon) activate(g *generation) {
 		cancel()
 		<-stopped
 	}
+	d.service.Store.Audit.SetMaxSize(g.cfg.Audit.MaxSize)
 	last := d.current.Swap(g)
 	d.report(d.restartNeeded(g.cfg))
 	d.warnIfOpen(g.cfg)

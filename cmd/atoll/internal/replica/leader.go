@@ -42,9 +42,9 @@ func (l *Leader) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !equal(secret, l.Keys.own):
 		refuse(w, "the instance there has another key; give both the same bucket and rootdirectory, and restart them")
 	case r.URL.Path == askPath:
-		l.serveInquiry(w, r)
+		l.serveInquiry(w, withCause(r))
 	case strings.HasPrefix(r.URL.Path, commandPath+"/"):
-		http.StripPrefix(commandPath, l.Commands).ServeHTTP(w, r)
+		http.StripPrefix(commandPath, l.Commands).ServeHTTP(w, withCause(r))
 	default:
 		refuse(w, "the instance there does not know this request; run the same version of Atoll on both")
 	}

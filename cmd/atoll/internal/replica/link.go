@@ -165,6 +165,7 @@ func (l *Link) post(ctx context.Context, path string, body io.Reader) (*http.Res
 		return nil, err
 	}
 	r.Header.Set(secretHeader, l.keys.own)
+	r.Header.Set(causeHeader, encodeCause(ctx))
 	return l.roundTrip(r)
 }
 

@@ -15,6 +15,9 @@ const (
 	clientHeader = "Atoll-Client"
 	schemeHeader = "Atoll-Scheme"
 
+	// causeHeader names the client or the command for which a replica asks.
+	causeHeader = "Atoll-Cause"
+
 	// refusedHeader marks an answer that says why the instance is not this replica's leader.
 	refusedHeader = "Atoll-Refused"
 

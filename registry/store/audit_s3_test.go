@@ -46,12 +46,12 @@ func theAuditLogWorksOnS3(t *testing.T) {
 		}
 		return false
 	})
-	repos := make([]string, 200) // more than a segment holds
+	repos := make([]string, 80) // whose lines are more than a segment holds
 	for i := range repos {
-		repos[i] = fmt.Sprint("many/", i)
+		repos[i] = fmt.Sprintf("many/%0250d", i)
 	}
 	m := writer.Stage(storetest.Image("a"))
-	must(t, parallel.Map(50, repos, func(repo string) error {
+	must(t, parallel.Map(40, repos, func(repo string) error {
 		_, err := writer.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Origin: store.Imported, Tags: []store.Tag{{Name: "1"}}})
 		return err
 	})...)

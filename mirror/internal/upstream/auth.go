@@ -22,7 +22,7 @@ const (
 )
 
 // apiPath finds the API's root and the repository's name in a registry's URL.
-var apiPath = regexp.MustCompile(`^(.*?/v2/)(.+)/(?:manifests|blobs|referrers|tags)/[^/]+$`)
+var apiPath = regexp.MustCompile(`^(.*?/v2/)(.+)/(?:(?:manifests|blobs|referrers|tags)/[^/]+|blobs/uploads/[^/]*)$`)
 
 // realm is how a registry wants its clients to authenticate. It is learned from the
 // first refusal, which costs what a ping would, and nothing if the registry is open.
@@ -36,6 +36,7 @@ type grantKey struct {
 	identity
 	repository string
 	access     Access
+	push       pushScope
 }
 
 // repository returns the name of the repository as t knows it, or "".
@@ -43,7 +44,7 @@ func (t target) repository() string {
 	if match := apiPath.FindStringSubmatch(t.url.Path); match != nil {
 		return match[2]
 	}
-	return ""
+	return t.push.repository // an upload's address may have any form
 }
 
 // presigned reports whether a request goes out bare at first. An object store rejects
@@ -84,7 +85,7 @@ func basicGrant(t target, l *login) grant {
 }
 
 func (p *Pool) grantFor(t target) *cached.Value[grant] {
-	return p.grants.At(grantKey{t.identity(), t.repository(), t.access})
+	return p.grants.At(grantKey{t.identity(), t.repository(), t.access, t.push})
 }
 
 // sendToRegistry follows https://distribution.github.io/distribution/spec/auth/token/.
@@ -266,6 +267,9 @@ func (p *Pool) obtain(ctx context.Context, t target, c challenge) (grant, time.D
 // since some services read only one, and they may be missing or incomplete.
 func scopes(t target, c challenge) []string {
 	all := strings.Fields(c.scope)
+	if t.push.repository != "" {
+		return t.push.scopes(all)
+	}
 	if own := "repository:" + t.repository() + ":pull"; t.repository() != "" && !strings.Contains(c.scope, own) {
 		all = append(all, own)
 	}

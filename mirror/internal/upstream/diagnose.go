@@ -29,6 +29,8 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	status := meantStatus(resp, why)
 	f := failf("%s answered %s", t, answer)
 	f.status = status
+	f.answer = f.problem
+	f.why = why
 	switch {
 	case status == http.StatusNotFound, status == http.StatusGone:
 		f.problem, f.kind = "not found upstream: "+f.problem, ErrNotFound
@@ -81,7 +83,8 @@ func connectionFailure(t target, g grant, err error) failure {
 			fix("if it wants a client certificate, set certFile and keyFile for %s under upstreams", t.host)
 	}
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
-		return failf("%s speaks plain HTTP", t).fix("to allow that, set url: http://%s for %s under upstreams", t.url.Host, t.host)
+		f := failure{problem: t.String() + " speaks plain HTTP", flag: "--plain-http"}
+		return f.fix("to allow that, set url: http://%s for %s under upstreams", t.url.Host, t.host)
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return certificateFailure(t, unverified.Err)
@@ -117,6 +120,7 @@ func certificateFailure(t target, err error) failure {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return f.fix("check this machine's clock, or set insecureSkipVerify for %s under upstreams", t.host)
 	}
+	f.flag = "--ca-file"
 	return f.fix("set caFile for %s under upstreams", t.host)
 }
 

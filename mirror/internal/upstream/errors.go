@@ -75,6 +75,7 @@ type failure struct {
 	subject string
 	problem string
 	remedy  string
+	flag    string // that of atoll push which does what the remedy says
 
 	kind         error // a sentinel, or nil
 	gone         bool
@@ -83,6 +84,8 @@ type failure struct {
 
 	// From the upstream's answer, if there was one.
 	status     int
+	answer     string // the status and the reason, in words
+	why        reason // not redacted
 	retryAfter time.Duration
 	challenge  challenge
 	// reopens is when a host that has closed takes requests again.

@@ -17,8 +17,12 @@ type request struct {
 	method   string
 	header   http.Header
 	form     url.Values // the body of a POST
-	body     string     // that of a POST with no form
+	body     string     // that of a request with no form
 	registry bool       // whether it belongs to the registry API
+
+	// writes means that it is a part of a push, and payload is then its body, if that is a blob.
+	writes  bool
+	payload *payload
 
 	// noSeeOther makes a 303 a failure like any other status, and not a redirect.
 	noSeeOther bool
@@ -35,6 +39,7 @@ type answer struct {
 	header http.Header
 	size   int64 // -1 if unknown
 	body   io.ReadCloser
+	from   target
 }
 
 // sender sends a request to one target, with the credentials that are due there.
@@ -85,7 +90,7 @@ func redirect(status int) bool {
 
 // roundTrip makes one request.
 func (p *Pool) roundTrip(ctx context.Context, t target, r request, g grant) (*http.Response, error) {
-	transport, err := p.transport(ctx, t)
+	transport, err := p.transport(ctx, t, r.writes)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +106,16 @@ func (p *Pool) roundTrip(ctx context.Context, t target, r request, g grant) (*ht
 		cancel(nil)
 		return nil, failf("the address is not a valid URL")
 	}
+	sent, err := r.payload.attach(req, p.options.StallTimeout, uploadStall(t, p.options.StallTimeout, cancel))
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
 	p.options.Traffic.Asked(t.host)
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		cancel(nil)
-		return nil, broke(err)
+		return nil, cmp.Or(sent.readError(), broke(err))
 	}
 	p.options.Traffic.Answered(t.host, resp.StatusCode)
 	resp.Body = &watchedBody{body: resp.Body, cancel: cancel, pace: pace{window: p.options.StallTimeout}, target: t, traffic: p.options.Traffic, broke: broke}
@@ -117,7 +127,7 @@ func (r request) answerOf(t target, g grant, resp *http.Response) (*answer, erro
 		defer resp.Body.Close()
 		return nil, statusFailure(t, g, resp)
 	}
-	return &answer{status: resp.StatusCode, header: resp.Header, size: resp.ContentLength, body: resp.Body}, nil
+	return &answer{status: resp.StatusCode, header: resp.Header, size: resp.ContentLength, body: resp.Body, from: t}, nil
 }
 
 func (p *Pool) newRequest(ctx context.Context, t target, r request, g grant) (*http.Request, error) {
@@ -143,6 +153,8 @@ func (r request) expects(status int) bool {
 	switch status {
 	case http.StatusOK, http.StatusNonAuthoritativeInfo:
 		return true
+	case http.StatusCreated, http.StatusAccepted, http.StatusNoContent:
+		return r.writes
 	case http.StatusSeeOther:
 		return !r.noSeeOther
 	case http.StatusPartialContent:

@@ -22,6 +22,7 @@ type Repository struct {
 	host, path string
 	via        Via
 	spare      bool  // see Sparing
+	pushes     bool  // see Pushing
 	turn       *Turn // may be nil
 }
 
@@ -101,7 +102,11 @@ func (r *Repository) target(ctx context.Context, endpoint string) (target, error
 	if r.host == naming.DockerHub {
 		u.Host = dockerHubAPI
 	}
-	return r.pool.start(ctx, u, r.via, true), nil
+	t := r.pool.start(ctx, u, r.via, true)
+	if r.pushes {
+		t.push.repository = t.repository()
+	}
+	return t, nil
 }
 
 func apiRequest(method, accept string) request {

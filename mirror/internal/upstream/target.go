@@ -22,6 +22,7 @@ type target struct {
 	settings config.Upstream
 	tls      tlsFiles
 	access   Access
+	push     pushScope // the zero value for a caller that only pulls
 
 	// helmRepo is the chart repository whose entry in Helm's list applies, or nil.
 	helmRepo *url.URL
@@ -41,7 +42,7 @@ func (t target) identity() identity { return identity{t.host, origin(t.url)} }
 
 // String names the server that is really contacted.
 func (t target) String() string {
-	if t.settings.URL == nil {
+	if t.settings.URL == nil || t.url.Host == t.host {
 		return t.url.Host
 	}
 	return t.url.Host + " (for " + t.host + ")"

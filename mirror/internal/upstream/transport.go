@@ -27,6 +27,10 @@ const (
 	maxHeaderSize = 1 << 20
 	idleTimeout   = 90 * time.Second
 
+	// writeStalls is how many stall timeouts the answer to a write may take. A registry
+	// on an object store copies a whole layer before it answers.
+	writeStalls = 20
+
 	// transportLifetime is how long a caFile is used before it is read again.
 	transportLifetime = time.Hour
 )
@@ -37,6 +41,7 @@ type route struct {
 	tls          tlsFiles
 	proxied      bool
 	mayBePrivate bool
+	writes       bool
 }
 
 type tlsFiles struct {
@@ -49,12 +54,12 @@ func tlsFilesOf(u config.Upstream) tlsFiles {
 }
 
 // transport returns the connections that t may use.
-func (p *Pool) transport(ctx context.Context, t target) (*http.Transport, error) {
+func (p *Pool) transport(ctx context.Context, t target, writes bool) (*http.Transport, error) {
 	proxy, err := p.proxy(t.url)
 	if err != nil {
 		return nil, failf("the proxy variables cannot be used").fix("check HTTPS_PROXY and HTTP_PROXY")
 	}
-	r := route{tls: t.tls, proxied: proxy != nil, mayBePrivate: t.mayBePrivate}
+	r := route{tls: t.tls, proxied: proxy != nil, mayBePrivate: t.mayBePrivate, writes: writes}
 	if r.proxied {
 		if err := p.checkIndirect(ctx, t); err != nil {
 			return nil, err
@@ -87,6 +92,9 @@ func (p *Pool) newTransport(r route) (*http.Transport, error) {
 		IdleConnTimeout:        idleTimeout,
 		DisableCompression:     true, // see decode
 		OnProxyConnectResponse: checkTunnel,
+	}
+	if r.writes {
+		transport.ResponseHeaderTimeout *= writeStalls
 	}
 	if r.proxied {
 		transport.Proxy = func(req *http.Request) (*url.URL, error) { return p.proxy(req.URL) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/sync/internal/retry"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -122,6 +123,7 @@ func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock str
 		if err != nil {
 			return false
 		}
+		s.synced()
 		withheld := slices.ContainsFunc(result.Failures, func(p report.Problem) bool { return p.Withheld })
 		s.logFailures(slices.DeleteFunc(result.Failures, func(p report.Problem) bool { return p.Temporary }))
 		return withheld
@@ -148,7 +150,7 @@ func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string
 // catchUpWhenDue keeps m's schedule and the retries until done is closed. Its passes may outlast that.
 func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <-chan struct{}, started *sync.WaitGroup) {
 	cfg := m.Config()
-	retry := newRetry()
+	pauses := retry.New()
 	nextTurn := cfg.Schedule.Next(time.Now())
 	nextRetry := time.Now()
 	checks := time.NewTicker(s.slowSync / catchUpChecks)
@@ -181,6 +183,6 @@ func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <
 			}
 		})
 		nextTurn = cfg.Schedule.Next(now)
-		nextRetry = now.Add(retry.NextBackOff())
+		nextRetry = now.Add(pauses.NextBackOff())
 	}
 }

@@ -2,26 +2,15 @@ package sync
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/atoll/atoll/config/watch"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/audit"
+	"github.com/atoll/atoll/sync/internal/retry"
 	"github.com/atoll/atoll/sync/report"
 	"github.com/atoll/atoll/sync/source"
-)
-
-// Pauses before a failed sync is tried again. They double, and never pass the next turn.
-const (
-	firstRetry   = 2 * time.Second
-	longestRetry = 15 * time.Minute
-
-	// Failures that need a person are not worth hurrying for, and logins may get locked.
-	slowRetryFactor = 4
 )
 
 // Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
@@ -42,7 +31,7 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	if err := m.MakeVariants(ctx); err != nil && ctx.Err() == nil {
 		s.log.Error("rewriting failed", "error", err)
 	}
-	retry := newRetry()
+	pauses := retry.New()
 	var catchingUp sync.WaitGroup
 	defer catchingUp.Wait()
 	for {
@@ -51,12 +40,7 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 		if result == nil {
 			return
 		}
-		next := m.Config().Schedule.Next(time.Now())
-		if len(result.Failures) == 0 {
-			retry.Reset()
-		} else if again := time.Now().Add(retryPause(retry, result)); again.Before(next) {
-			next = again
-		}
+		next := retry.Next(pauses, result.Failures, m.Config().Schedule.Next(time.Now()))
 		s.update(func(state *State) { state.Next = next.UTC() })
 		s.logReport(result, next)
 		s.rest(ctx, next, looked)
@@ -92,28 +76,6 @@ func (s *Scheduler) Wake() {
 	case s.wake <- struct{}{}:
 	default:
 	}
-}
-
-func newRetry() backoff.BackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry, RandomizationFactor: 0.2}
-}
-
-// retryPause returns the time until the first of the failures is worth another try.
-func retryPause(retry backoff.BackOff, result *Report) time.Duration {
-	next := retry.NextBackOff()
-	var pauses []time.Duration
-	for _, p := range result.Failures {
-		switch {
-		case !p.Reopens.IsZero():
-			// A quota may come back sooner than it must, and asking about that is free.
-			pauses = append(pauses, min(max(time.Until(p.Reopens), next), longestRetry))
-		case p.Temporary:
-			pauses = append(pauses, next)
-		default:
-			pauses = append(pauses, slowRetryFactor*next)
-		}
-	}
-	return slices.Min(pauses)
 }
 
 // scheduledSync returns a report even for a sync that could not run. It returns nil if there

@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/retry"
 )
 
 const (
@@ -38,19 +39,19 @@ type mending struct {
 func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
 	work := &mending{mirror: m, log: s.log, turns: parallel.NewLimit[string](parallelMending), running: map[digest.Digest]bool{}}
 	defer work.all.Wait()
-	retry := newRetry()
+	pauses := retry.New()
 	for {
 		var again <-chan time.Time
 		began := time.Now()
 		open, err := s.store.Damage.Open(ctx)
 		if len(open) > 0 || err != nil {
 			work.start(ctx, open)
-			again = time.After(max(retry.NextBackOff(), mendRestFactor*time.Since(began)))
+			again = time.After(max(pauses.NextBackOff(), mendRestFactor*time.Since(began)))
 		}
 		select {
 		case <-again:
 		case <-s.store.Damage.News():
-			retry.Reset()
+			pauses.Reset()
 		case <-ctx.Done():
 			return
 		}

@@ -32,16 +32,19 @@ type SchedulerOptions struct {
 	// Pass is called before each sync and collection, when the heap is about to be at its
 	// largest, and done after it.
 	Pass func() (done func())
+	// Synced is called after each sync that has run to its end, with failures or none.
+	Synced func()
 }
 
 // Scheduler runs the syncs and garbage collections of one store, when asked or on
 // the config's schedules, and remembers how they went. Syncs take turns, but none waits long for another's upstream.
 // It is safe for concurrent use.
 type Scheduler struct {
-	store *store.Store
-	log   *slog.Logger
-	pass  func() (done func())
-	wake  chan struct{}
+	store  *store.Store
+	log    *slog.Logger
+	pass   func() (done func())
+	wake   chan struct{}
+	synced func()
 
 	syncing  *semaphore.Weighted
 	passes   passes
@@ -74,8 +77,11 @@ type State struct {
 // LoadScheduler returns a Scheduler that goes on from what the last one of s saved.
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
-		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass,
+		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass, synced: opts.Synced,
 		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), slowSync: slowSync,
+	}
+	if scheduler.synced == nil {
+		scheduler.synced = func() {}
 	}
 	var last lastSync
 	lastErr := s.State.Load(ctx, lastSyncState, &last)
@@ -154,6 +160,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	result, err := p.run(ctx)
 	if err == nil {
 		s.save(ctx, result)
+		s.synced()
 	}
 	if opts.looked != nil {
 		*opts.looked = p.LocalFiles()

@@ -8,6 +8,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/registry/maintain"
+	"github.com/atoll/atoll/sync/internal/retry"
 )
 
 // lastScrubState is where the store keeps a ScrubState.
@@ -95,7 +96,7 @@ func (s *Scheduler) scrubOnce(ctx context.Context, bytesPerSecond int64) {
 	case ctx.Err() != nil:
 	case err != nil:
 		s.log.Error("the scrub failed, and will go on later", "error", err)
-		state.Next = now.Add(longestRetry)
+		state.Next = now.Add(retry.Longest)
 		s.setScrub(state)
 	default:
 		s.setScrub(ScrubState{Finished: now, Failure: state.Failure, Next: now.Add(s.scrubRest(state.Read, bytesPerSecond))})

@@ -1,4 +1,4 @@
-package sync
+package retry
 
 import (
 	"testing"
@@ -13,10 +13,10 @@ func TestARetryWaitsForAHostToReopenAndStillBacksOff(t *testing.T) {
 	for reopensIn, want := range map[time.Duration]time.Duration{
 		-time.Second:     2 * time.Minute,
 		10 * time.Minute: 10 * time.Minute,
-		6 * time.Hour:    longestRetry,
+		6 * time.Hour:    Longest,
 	} {
-		result := &Report{Failures: []report.Problem{{Temporary: true, Reopens: time.Now().Add(reopensIn)}}}
-		if got := retryPause(backoff.NewConstantBackOff(2*time.Minute), result); got.Round(time.Minute) != want {
+		failures := []report.Problem{{Temporary: true, Reopens: time.Now().Add(reopensIn)}}
+		if got := pause(backoff.NewConstantBackOff(2*time.Minute), failures); got.Round(time.Minute) != want {
 			t.Errorf("for a host that reopens in %s the pause is %s, want %s", reopensIn, got, want)
 		}
 	}

@@ -47,6 +47,8 @@ type Reader struct {
 
 	// Progress, if set, is told how many of the file's bytes have been read.
 	Progress func(done, total int64)
+
+	onlyBundles bool
 }
 
 // Found is what a file turned out to be. Just one of Record, Listing and Chart is set.
@@ -89,6 +91,8 @@ func (r Reader) read(ctx context.Context, file string, next nextEntry) (*Found, 
 		return r.readBundle(ctx, first, next)
 	case len(r.Trusted) > 0:
 		return nil, UntrustedError{}
+	case r.onlyBundles:
+		return nil, errNoBundle
 	default:
 		return readArchive(ctx, r.Sink, file, first, next)
 	}

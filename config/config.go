@@ -45,6 +45,7 @@ type Config struct {
 	Inbox       string             // "" if there is none
 	TrustedKeys []crypto.PublicKey // with any, only a bundle that one of them signed is imported
 	KeyFiles    []string           // the file of each of TrustedKeys
+	PushTo      []Destination
 
 	Schedule    Schedule
 	Platforms   []ocispec.Platform // empty means all

@@ -32,7 +32,7 @@ type loader struct {
 	owners map[string]owner
 	logins map[string]Credentials // taken from repository URLs
 
-	leaderAt, transparentAt value
+	leaderAt, transparentAt, pushToAt value
 }
 
 func newLoader() *loader {
@@ -81,7 +81,7 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	l.fillDefaults()
-	if err := cmp.Or(l.settleRole(), l.settleTransparent()); err != nil {
+	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo()); err != nil {
 		return nil, err
 	}
 	return l.cfg, nil
@@ -114,6 +114,7 @@ func (l *loader) keys() fields {
 		"lock":            scalar(&c.Lock, l.optionalFile),
 		"inbox":           scalar(&c.Inbox, l.path),
 		"trustedKeys":     l.trustedKeys,
+		"pushTo":          l.pushTo,
 		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),

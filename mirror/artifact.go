@@ -40,6 +40,10 @@ func (a *Archives) Wrap(archive, provenance []byte) (*Artifact, error) {
 	if err != nil {
 		return nil, err
 	}
+	return wrap(metadata, archive, provenance, nil)
+}
+
+func wrap(metadata *chart.Metadata, archive, provenance []byte, annotations map[string]string) (*Artifact, error) {
 	config, err := json.Marshal(metadata)
 	if err != nil {
 		return nil, err
@@ -55,6 +59,7 @@ func (a *Archives) Wrap(archive, provenance []byte) (*Artifact, error) {
 		Layers:      []ocispec.Descriptor{w.add(store.MediaTypeChartArchive, archive)},
 		Annotations: map[string]string{ocispec.AnnotationTitle: metadata.Name, ocispec.AnnotationVersion: metadata.Version},
 	}
+	maps.Copy(manifest.Annotations, annotations)
 	if provenance != nil {
 		manifest.Layers = append(manifest.Layers, w.add(store.MediaTypeChartProvenance, provenance))
 	}

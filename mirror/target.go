@@ -48,7 +48,7 @@ func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descri
 	if size >= 0 {
 		blob.Size = size // some builders write a wrong one, and Docker goes by the digest alone
 	}
-	err = s.PutBlob(ctx, blob, countingReader{content, t.received})
+	err = s.PutBlob(ctx, blob, Counting(content, t.received))
 	if errors.Is(err, store.ErrMismatch) {
 		return problem.Of(err).Fix("if the next sync fails too, the upstream's copy is damaged and its owner must push it again")
 	}
@@ -59,6 +59,9 @@ func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descri
 func Inlined(blob ocispec.Descriptor) bool {
 	return blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest
 }
+
+// Counting returns content, which tells count of each number of bytes that is read. count may be nil.
+func Counting(content io.Reader, count func(int64)) io.Reader { return countingReader{content, count} }
 
 type countingReader struct {
 	io.Reader

@@ -89,7 +89,7 @@ func runImport(c *cli.Context) error {
 	if err := printResult(c, result, printImport); err != nil {
 		return err
 	}
-	return failureOf(&result.Report, "the import has %s, and only the rest is served")
+	return thenPush(c, cfg, failureOf(&result.Report, "the import has %s, and only the rest is served"))
 }
 
 func printImport(w io.Writer, result *airgap.Imported) {

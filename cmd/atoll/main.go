@@ -51,7 +51,7 @@ func newApp() *cli.App {
 		Flags:       []cli.Flag{configFlag()},
 		Commands: []*cli.Command{
 			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), verifyCommand(), recordCommand(), lockCommand(), rewriteCommand(),
-			inventoryCommand(), exportCommand(), importCommand(), removeCommand(), gcCommand(), checkCommand(), auditCommand(),
+			inventoryCommand(), exportCommand(), importCommand(), pushCommand(), removeCommand(), gcCommand(), checkCommand(), auditCommand(),
 			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
 		},
 		Action:                    noCommand,

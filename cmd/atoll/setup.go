@@ -19,7 +19,8 @@ func setupCommand() *cli.Command {
 		Description: "Each target has a --help." + examples(
 			"atoll setup kind",
 			"atoll setup containerd https://atoll.corp:5000 --ca-file ca.crt --dir /etc/containerd/certs.d",
-			"atoll setup flux | kubectl apply -f -"),
+			"atoll setup flux | kubectl apply -f -",
+			"atoll setup k3s --registry oci://harbor.corp/mirror --dir /etc/rancher/k3s"),
 		Action:      needsOne("target"),
 		Subcommands: []*cli.Command{kindCommand()},
 	}
@@ -46,6 +47,9 @@ func targetCommand(target setup.Target) *cli.Command {
 			&cli.StringFlag{Name: "via", Usage: "the client's `WAY` to Atoll: proxy or dns, which keep the upstreams' names, or address (default: proxy in transparent mode, else address)"},
 			&cli.StringSliceFlag{Name: "no-proxy", Usage: "let the client reach `HOST`, such as your Git server, without the proxy"})
 	}
+	if target.Registry {
+		flags = append(flags, registryFlags()...)
+	}
 	description := "Prints the main file to stdout and any others to stderr, unless --dir says where to write them.\n" +
 		"A redirect replaces your file; --dir keeps your settings in it.\n" +
 		"With the URL of a running Atoll, it needs no config."
@@ -67,7 +71,7 @@ func targetCommand(target setup.Target) *cli.Command {
 		Usage:       fmt.Sprintf("%s: %s", target.Title, target.Summary),
 		ArgsUsage:   "[URL]",
 		Description: description,
-		Flags:       append(append(flags, jsonFlag()), loginFlags("trust only the CA in `FILE` for URL", "log in to URL as `NAME`")...),
+		Flags:       append(append(flags, jsonFlag()), loginFlags("trust only the CA in `FILE` for URL, or have the client trust it for --registry", "log in to URL as `NAME`")...),
 		Action:      func(c *cli.Context) error { return runSetup(c, target) },
 	}
 }
@@ -80,6 +84,9 @@ type setupOutcome struct {
 
 func runSetup(c *cli.Context, target setup.Target) (err error) {
 	if err := expectArgs(c, 0, 1); err != nil {
+		return err
+	}
+	if err := checkRegistryFlags(c); err != nil {
 		return err
 	}
 	opts := setup.Options{Address: c.String("address"), Namespace: c.String("namespace"), Sidecars: c.StringSlice("sidecar")}
@@ -96,6 +103,9 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 	render := renderFromConfig
 	if c.NArg() == 1 {
 		render = renderFromURL
+	}
+	if c.IsSet("registry") {
+		render = renderForRegistry
 	}
 	var outcome setupOutcome
 	if outcome.Result, err = render(c, target, opts); err != nil {

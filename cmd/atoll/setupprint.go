@@ -24,7 +24,7 @@ func printSetup(stdout, stderr io.Writer, outcome setupOutcome) {
 	if path.Ext(outcome.Main.Path) == ".json" { // which has none
 		comments = stderr
 	}
-	line(comments, "# For Atoll at %s. --dir writes these files, and keeps your own settings in them.", outcome.Address)
+	line(comments, "# For %s at %s. --dir writes these files, and keeps your own settings in them.", outcome.Server, outcome.Address)
 	others := outcome.Files
 	if outcome.Main.Path != "" {
 		others = printNames(comments, outcome.Dir, others, outcome.Main)

@@ -74,6 +74,7 @@ func printStatus(w io.Writer, s *control.Status) {
 	}
 	line(w, "Last sync:\t%s", lastSync(s))
 	line(w, "Next sync:\t%s", nextSync(s))
+	printPushes(w, s.Push)
 	if gc := s.GC; gc.Result != nil {
 		line(w, "Last gc:\t%s: freed %s, leaving %s", moment(gc.Finished), size(gc.Result.Freed), size(gc.Result.Size))
 	}

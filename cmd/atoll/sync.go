@@ -60,7 +60,7 @@ func runSync(c *cli.Context) error {
 	if err := printResult(c, report, func(w io.Writer, _ *sync.Report) { printSync(w, rest) }); err != nil {
 		return err
 	}
-	return failureOf(report, "the sync has %s")
+	return thenPush(c, cfg, failureOf(report, "the sync has %s"))
 }
 
 func printSync(w io.Writer, synced *sync.Report) {

@@ -139,6 +139,9 @@ func (c *Chart) Under(tag string) *Chart {
 	return &tagged
 }
 
+// StrictTag returns the tag by which Helm's ranges see a chart that came from [Chart.Under], or "".
+func (c *Chart) StrictTag() string { return c.strictTag }
+
 // hasVersionTag reports whether tag spells the very version that it gives the chart.
 func (c *Chart) hasVersionTag(tag string) bool {
 	return naming.Tag(c.Record.VersionUnder([]string{tag}, c.Metadata.Version)) == tag

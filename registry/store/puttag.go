@@ -98,7 +98,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		return nil, nil
 	}
 	d := p.Manifest.Digest
-	targets, err := s.Tags.everTargets(ctx, p.Repo, tag.Name)
+	targets, err := s.Tags.EverTargets(ctx, p.Repo, tag.Name)
 	movesBack := slices.Contains(targets, d) || slices.Contains(ours.Earlier, d)
 	rolledBack := tag.History != nil && tag.History.Moves > ours.Moves && slices.Contains(tag.History.Earlier, current)
 	if err != nil || !movesBack || rolledBack {

@@ -67,7 +67,7 @@ func (t *Tags) History(ctx context.Context, repo, tag string, d digest.Digest) (
 	err := t.files.readJSON(ctx, historyPath(repo, tag), &saved)
 	switch {
 	case Lost(err): // it never moved, or another program moved it
-		targets, err := t.everTargets(ctx, repo, tag)
+		targets, err := t.EverTargets(ctx, repo, tag)
 		var h History
 		for _, target := range targets {
 			if target != d {
@@ -90,7 +90,7 @@ func (t *Tags) History(ctx context.Context, repo, tag string, d digest.Digest) (
 	return History{}, nil
 }
 
-// everTargets returns all that a tag has pointed at in this store.
-func (t *Tags) everTargets(ctx context.Context, repo, tag string) ([]digest.Digest, error) {
+// EverTargets returns all that a tag has pointed at in this store.
+func (t *Tags) EverTargets(ctx context.Context, repo, tag string) ([]digest.Digest, error) {
 	return t.files.linked(ctx, tagIndexPath(repo, tag))
 }

@@ -15,6 +15,9 @@ import (
 // Importer runs the imports of one store in turn, when asked or from the config's inbox.
 // It is safe for concurrent use.
 type Importer struct {
+	// Imported, if set, is called after each import that has served something, or might have.
+	Imported func()
+
 	store *store.Store
 	log   *slog.Logger
 	turn  *semaphore.Weighted
@@ -38,7 +41,11 @@ func (i *Importer) Import(ctx context.Context, a *mirror.Archives, opts ImportOp
 		return nil, context.Cause(ctx)
 	}
 	defer i.turn.Release(1)
-	return Import(ctx, a, opts)
+	result, err := Import(ctx, a, opts)
+	if err == nil && i.Imported != nil {
+		i.Imported()
+	}
+	return result, err
 }
 
 // Review is [ReviewImport] on a rehearsal of the store, once any import under way has ended.

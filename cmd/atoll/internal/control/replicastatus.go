@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/airgap/push"
 )
 
 // statusTime is how long a replica's status waits for the leader.
@@ -31,17 +33,19 @@ type activity struct {
 	Quotas   []mirror.Quota     `json:"quotas"`
 	Wanted   []airgap.Miss      `json:"wanted"`
 	Inbox    []airgap.InboxFile `json:"inbox"`
+	Push     []push.State       `json:"push"`
 }
 
 var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context.Context, j job, _ struct{}) (activity, error) {
-	return j.activity(ctx), nil
+	return j.activity(ctx, j.cfg), nil
 }}
 
-func (s *Service) activity(ctx context.Context) activity {
+func (s *Service) activity(ctx context.Context, cfg *config.Config) activity {
 	count, last := s.Store.Unstored.Count()
 	return activity{
 		Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(),
 		Unstored: Unstored{Count: count, Last: last}, Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox(), Quotas: s.quotas(),
+		Push: s.Pusher.States(cfg),
 	}
 }
 
@@ -60,7 +64,7 @@ func (s *Service) quotas() []mirror.Quota {
 }
 
 // leadersActivity asks the leader, and failing that the bucket.
-func (s *Service) leadersActivity(ctx context.Context) (activity, *Replica, error) {
+func (s *Service) leadersActivity(ctx context.Context, cfg *config.Config) (activity, *Replica, error) {
 	role := &Replica{Leader: s.Link.Leader().String()}
 	brief, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
@@ -73,5 +77,5 @@ func (s *Service) leadersActivity(ctx context.Context) (activity, *Replica, erro
 	if err != nil {
 		return a, nil, err
 	}
-	return saved.activity(ctx), role, nil
+	return saved.activity(ctx, cfg), role, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/airgap/push"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -24,6 +25,7 @@ type Service struct {
 	Scheduler *sync.Scheduler
 	Importer  *airgap.Importer
 	Misses    *airgap.Misses
+	Pusher    *push.Pusher
 
 	Link *replica.Link // nil but on a replica
 
@@ -48,7 +50,11 @@ type Daemon struct {
 
 // LoadService returns a Service with no daemon, and with the state that s has saved.
 func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Service, error) {
-	scheduler, err := sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory})
+	pusher, err := push.LoadPusher(ctx, s, log, transparent.PushAgent())
+	if err != nil {
+		return nil, err
+	}
+	scheduler, err := sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory, Synced: pusher.Wake})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +66,8 @@ func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Servic
 	if err != nil {
 		return nil, err
 	}
-	return &Service{Store: s, Scheduler: scheduler, Importer: importer, Misses: misses, log: log}, nil
+	importer.Imported = pusher.Wake
+	return &Service{Store: s, Scheduler: scheduler, Importer: importer, Misses: misses, Pusher: pusher, log: log}, nil
 }
 
 // SetDaemon tells the service of the daemon that it runs in.

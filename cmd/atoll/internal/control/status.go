@@ -20,6 +20,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
+	"github.com/atoll/atoll/sync/airgap/push"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -50,6 +51,8 @@ type Status struct {
 	Wanted []airgap.Miss `json:"wanted"`
 
 	Inbox []airgap.InboxFile `json:"inbox"`
+	// Push has an entry for each of pushTo.
+	Push []push.State `json:"push"`
 
 	// Unfinished holds the imports that are, and Gaps what stored charts are known to lack.
 	Unfinished []report.Problem `json:"unfinished"`
@@ -108,8 +111,8 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	var a activity
 	var err error
 	if s.Link == nil {
-		a = s.activity(ctx)
-	} else if a, status.Replica, err = s.leadersActivity(ctx); err != nil {
+		a = s.activity(ctx, cfg)
+	} else if a, status.Replica, err = s.leadersActivity(ctx, cfg); err != nil {
 		return nil, err
 	}
 	status.Sync = a.Sync
@@ -117,6 +120,7 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	status.Scrub = a.Scrub
 	status.Wanted = a.Wanted
 	status.Inbox = a.Inbox
+	status.Push = append([]push.State{}, a.Push...)
 	status.Unstored = a.Unstored
 	status.Quotas = a.Quotas
 
@@ -191,7 +195,7 @@ func fromRegistry(chart *store.Chart) bool {
 	return err == nil && repo.OCI()
 }
 
-// Problems returns those of the last sync, with those of the storage, the unfinished imports, and the gaps that it did not tell of.
+// Problems returns those of the last sync, with those of the last pushes, the storage, the unfinished imports, and the gaps that it did not tell of.
 func (status *Status) Problems() (failures, warnings []report.Problem) {
 	last := cmp.Or(status.Sync.Last, &sync.Report{})
 	told := map[string]bool{}
@@ -206,7 +210,13 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 		notes.Fail("scrub", errors.New(status.Scrub.Failure))
 	}
 	storage := notes.Report()
-	return slices.Concat(storage.Failures, status.Unfinished, last.Failures), slices.Concat(storage.Warnings, last.Warnings, gaps)
+	failures = slices.Concat(storage.Failures, status.Unfinished, last.Failures)
+	warnings = slices.Concat(storage.Warnings, last.Warnings, gaps)
+	for _, state := range status.Push {
+		failures = append(failures, ofPush(state.To, state.Failures)...)
+		warnings = append(warnings, ofPush(state.To, state.Warnings)...)
+	}
+	return failures, warnings
 }
 
 func (status *Status) warnOfReserve(to *report.Collector) {

@@ -57,7 +57,7 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 		g.online, g.goOffline = context.WithCancelCause(d.work)
 	}
 	err = d.role.wire(g)
-	g.front = g.transparent.Handler(d.metrics.Count(g.handler), g.certs.GetCertificate)
+	g.front = g.transparent.Handler(transparent.RefuseOwnPush(d.metrics.Count(g.handler)), g.certs.GetCertificate)
 	return g, err
 }
 

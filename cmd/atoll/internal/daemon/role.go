@@ -65,6 +65,8 @@ func (w writer) wire(g *generation) error {
 func (w writer) keep(ctx context.Context) { w.service.Misses.Keep(ctx, w.log) }
 
 func (w writer) follow(ctx context.Context, g *generation) {
+	awaitPushes := w.service.Pusher.Follow(ctx, g.mirror.Archives)
+	defer awaitPushes()
 	var inbox sync.WaitGroup
 	inbox.Go(func() { w.service.Importer.Follow(ctx, g.mirror.Archives) })
 	w.service.Scheduler.Follow(ctx, g.mirror)
@@ -78,6 +80,7 @@ func (w writer) measure(state *metrics.State, g *generation) {
 	if open, err := damage.Open(w.work); err == nil {
 		state.Damage = &metrics.Damage{Open: len(open), Found: damage.Found()}
 	}
+	state.Push = w.service.Pusher.States(g.cfg)
 	state.StoreSize = w.size.Value()
 	if g.upstreams != nil {
 		unstored, _ := w.service.Store.Unstored.Count()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap/push"
 )
 
 // State is how a daemon stands at the moment of a scrape. A nil field is not reported.
@@ -17,6 +18,7 @@ type State struct {
 	Scrub  *sync.ScrubState
 	Damage *Damage
 	Disk   *store.Space
+	Push   []push.State
 
 	StoreSize *int64
 	Unstored  *int64
@@ -41,6 +43,9 @@ var (
 	syncSucceeded = describe("sync_last_success_timestamp_seconds", "When the last sync with no failure ended, or 0.")
 	syncNext      = describe("sync_next_timestamp_seconds", "When the next sync is due.")
 	withheld      = describe("withheld_charts", "Chart versions that the last sync did not serve, since something that they need is missing.")
+	pushRunning   = describe("push_running", "1 while a push to an entry of pushTo runs.", "to")
+	pushFailures  = describe("push_failures", "Failures of the last push to an entry of pushTo.", "to")
+	pushSucceeded = describe("push_last_success_timestamp_seconds", "When the last push with no failure ended, or 0.", "to")
 	gcFailed      = describe("gc_failed", "1 if the last garbage collection failed.")
 	scrubFinished = describe("scrub_last_finished_timestamp_seconds", "When the scrub last read all content to its end, or 0.")
 	damageOpen    = describe("damaged_blobs", "Blobs and manifests that are damaged, and so are not served.")
@@ -75,6 +80,11 @@ func (state stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	if s.Sync != nil {
 		scrape.sync(s.Sync)
+	}
+	for _, state := range s.Push {
+		scrape.flag(pushRunning, state.Running, state.To)
+		scrape.value(pushFailures, float64(state.Failed), state.To)
+		scrape.time(pushSucceeded, state.Succeeded, state.To)
 	}
 	if s.GC != nil {
 		scrape.flag(gcFailed, s.GC.Failure != "")
@@ -144,10 +154,10 @@ func (s scrape) time(desc *prometheus.Desc, t time.Time, labels ...string) {
 	s.value(desc, float64(max(0, t.Unix())), labels...)
 }
 
-func (s scrape) flag(desc *prometheus.Desc, set bool) {
+func (s scrape) flag(desc *prometheus.Desc, set bool, labels ...string) {
 	if set {
-		s.value(desc, 1)
+		s.value(desc, 1, labels...)
 	} else {
-		s.value(desc, 0)
+		s.value(desc, 0, labels...)
 	}
 }

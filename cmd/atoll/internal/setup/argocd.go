@@ -51,7 +51,7 @@ func (p *plan) argoSecrets() []any {
 	// With a login, the user makes the templates. Of two for one URL, Argo CD takes either.
 	if len(secrets) > 0 && !p.site.Login {
 		secrets = append(secrets,
-			p.argoSecret(argoHelmTemplate, "repo-creds", p.argoHelm(p.at.Host+"/")),
+			p.argoSecret(argoHelmTemplate, "repo-creds", p.argoHelm(p.location("")+"/")),
 			p.argoSecret(argoOCITemplate, "repo-creds", p.argoOCI(p.ociURL("")+"/")))
 	}
 	return secrets
@@ -102,6 +102,10 @@ func (p *plan) tellOfArgoLimits() {
 		p.warn("Argo CD finds no Secret for %s/PATH, so it lacks the login or plain HTTP there; use an address whose name begins with a letter", p.at.Host)
 	}
 	if !p.plainHTTP() {
+		return
+	}
+	if p.inRegistry() {
+		p.note("Over plain HTTP, kustomize's helmCharts cannot use a registry, and a plugin has to pass --plain-http to Helm. Before Argo CD 3.5, use HTTPS.")
 		return
 	}
 	p.note("Over plain HTTP, kustomize's helmCharts cannot use oci://, so name " + p.classicURL("PATH") + " there. " +

@@ -18,8 +18,10 @@ func (p *plan) noteArgoLogin() {
 		names = append(names, name)
 		commands = append(commands, p.applySecret(p.createLogin(name, fields)))
 	}
-	add(loginResource, p.argoHelm(p.at.Host+"/"))
-	add(loginResource+".classic", p.argoHelm(p.classicURL("")+"/"))
+	add(loginResource, p.argoHelm(p.location("")+"/"))
+	if !p.inRegistry() {
+		add(loginResource+".classic", p.argoHelm(p.classicURL("")+"/"))
+	}
 	add(loginResource+".oci", p.argoOCI(p.ociURL("")+"/"))
 	label := p.kubectl(slices.Concat([]string{"label", "--overwrite", "secret"}, names, []string{argoSecretType + "=repo-creds"})...)
 
@@ -27,7 +29,7 @@ func (p *plan) noteArgoLogin() {
 		commands = append(commands, p.applySecret(p.createLogin(resourceName(""), nil)))
 	}
 	commands = append(commands, p.applySecret(p.createRegistryLogin()), label)
-	p.note("Atoll needs a login. These commands set it, or change it:", strings.Join(commands, " &&\n"))
+	p.noteLogin(". These commands set it, or change it:", strings.Join(commands, " &&\n"))
 	p.note("kustomize sends no login for a remote file, nor for an entry of helmCharts unless its repo is " + p.ociURL("PATH") + ".")
 }
 

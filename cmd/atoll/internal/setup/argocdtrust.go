@@ -16,7 +16,7 @@ func (p *plan) patchTLSCerts() {
 	default:
 		p.patch(patchSpec{
 			name:   tlsCertsPatch,
-			text:   "Argo CD needs this patch to trust Atoll's CA.",
+			text:   "Argo CD needs this patch to trust " + p.Server + "'s CA.",
 			target: argoTLSCerts,
 			change: patchBody{Data: map[string]*string{host: &p.site.CA}},
 			undo:   patchBody{Data: map[string]*string{host: nil}},
@@ -45,7 +45,7 @@ func (p *plan) patchRoots(name string) {
 	change, undo := caChange(name, roots)
 	p.patch(patchSpec{
 		name:   caPatchPrefix + name,
-		text:   "The container " + name + " needs this patch to trust Atoll's CA.",
+		text:   "The container " + name + " needs this patch to trust " + p.Server + "'s CA.",
 		target: argoRepoServer,
 		change: change,
 		undo:   undo,

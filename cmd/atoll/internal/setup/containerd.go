@@ -60,7 +60,10 @@ func (p *plan) routes(more ...string) []route {
 			hosts = append(hosts, host)
 		}
 	}
-	return append(routes, p.upstreamRoutes(append(hosts, anyHost))...)
+	if !p.inRegistry() {
+		hosts = append(hosts, anyHost)
+	}
+	return append(routes, p.upstreamRoutes(hosts)...)
 }
 
 func (p *plan) upstreamRoutes(hosts []string) (routes []route) {
@@ -123,7 +126,10 @@ func (p *plan) fitContainerd(last *record) []File {
 
 func (p *plan) configureContainerd() {
 	p.hostsFolder("", p.routes(p.transparentHosts()...))
-	p.Main = p.Files[len(p.Files)-1] // anyHost's
+	if !p.inRegistry() {
+		p.Main = p.Files[len(p.Files)-1] // anyHost's
+	}
+	p.noteNewRegistries()
 	p.trustTransparentHosts("")
 
 	p.explainTransparent("containerd")
@@ -146,6 +152,10 @@ func (p *plan) configureContainerd() {
 }
 
 func (p *plan) explainHostsLogin() {
-	p.note("Atoll needs a login. Add it under Atoll's host in each hosts.toml, where it is kept when this runs again:",
-		`[host."`+p.at.String()+`".header]`, `authorization = "Basic BASE64_OF_USER:PASSWORD"`)
+	url := p.at.String()
+	if p.inRegistry() {
+		url += "/v2/" + p.nameThere("REGISTRY")
+	}
+	p.noteLogin(". Add it under its host in each hosts.toml, where it is kept when this runs again:",
+		`[host."`+url+`".header]`, `authorization = "Basic BASE64_OF_USER:PASSWORD"`)
 }

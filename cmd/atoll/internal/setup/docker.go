@@ -93,19 +93,27 @@ func (p *plan) dockerCertsD() {
 }
 
 func (p *plan) explainDocker() {
-	p.note("With the containerd image store, which docker info shows as io.containerd.snapshotter.v1, a current Docker pulls each registry that has a hosts.toml through Atoll. " +
+	p.explainDockerStores()
+	if p.site.Login {
+		p.noteLogin(", which dockerd sends only for names that begin with its address:", shell("docker", "login", p.at.Host))
+		p.explainHostsLogin()
+	}
+	p.explainDockerDesktop()
+}
+
+func (p *plan) explainDockerStores() {
+	p.note("With the containerd image store, which docker info shows as io.containerd.snapshotter.v1, a current Docker pulls each registry that has a hosts.toml through " + p.Server + ". " +
 		"Run this again when Atoll gets a new one.")
+	if p.inRegistry() {
+		p.note("The classic store takes no mirror with a path. There, put that in front of each name:", shell("docker", "pull", p.location("registry.k8s.io/pause:3.10")))
+		return
+	}
 	if !p.mirrorsHub() && !p.answersAsHub() {
 		p.note("For Docker Hub's images to come through Atoll by their own names with the classic store, set defaultUpstream: docker.io in Atoll's config, and run this again.")
 	}
 	if !p.transparent() {
 		p.note("The classic store has mirrors only for Docker Hub. For other registries, put Atoll's address in front:", shell("docker", "pull", p.at.Host+"/registry.k8s.io/pause:3.10"))
 	}
-	if p.site.Login {
-		p.note("Atoll needs a login, which dockerd sends only for names that begin with Atoll's address:", shell("docker", "login", p.at.Host))
-		p.explainHostsLogin()
-	}
-	p.explainDockerDesktop()
 }
 
 func (p *plan) explainDockerDesktop() {
@@ -114,7 +122,7 @@ func (p *plan) explainDockerDesktop() {
 		text += ", and the proxy under Settings, Resources, Proxies"
 	}
 	text += "."
-	if naming.Loopback(p.at.Host) {
+	if naming.Loopback(p.at.Host) && !p.inRegistry() {
 		text += " localhost is that VM, so run Atoll in a container, or give it an address at host.docker.internal."
 	}
 	if p.needsCA() || p.transparent() {

@@ -26,7 +26,7 @@ func flux(p *plan) {
 	}
 	p.manifest(p.fluxResources())
 	if p.site.Login {
-		p.note("Atoll needs a login. Put it in the Secret that a HelmRepository names, and in the one for an OCIRepository:",
+		p.noteLogin(". Put it in the Secret that a HelmRepository names, and in the one for an OCIRepository:",
 			p.applySecret(p.createLogin(loginResource, nil)), p.applySecret(p.createRegistryLogin()))
 	}
 	if tenant == "" {

@@ -47,7 +47,7 @@ func (p *plan) patchFlux() {
 // patchFluxCA adds to the system's roots, which a certSecretRef extends in turn. That field is not enough:
 // it reaches neither a HelmRepository's verify, nor a remote file, nor a dependency that has no HelmRepository.
 func (p *plan) patchFluxCA() {
-	spec := fluxPatch(fluxCAPatch, "Flux needs this patch for a chart with verify, and for whatever names Atoll without the Secret "+caResource+".")
+	spec := fluxPatch(fluxCAPatch, "Flux needs this patch for a chart with verify, and for whatever names "+p.Server+" without the Secret "+caResource+".")
 	if p.transparent() {
 		spec.text = "Flux needs this patch to trust Atoll under the upstreams' names."
 	}

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -44,12 +43,19 @@ func helm(p *plan) {
 		const flags = " --username " + usernameWord + " --password-stdin"
 		login, repoFlags = "printf %s "+passwordWord+" | ", repoFlags+flags
 		script = append(script, login+shell("helm", "registry", "login", p.at.Host)+ociFlags+flags)
-		p.note("Atoll needs a login. Export ATOLL_USERNAME and ATOLL_PASSWORD for the script.")
+		p.noteLogin(". Export ATOLL_USERNAME and ATOLL_PASSWORD for the script.")
 	}
-	for _, folder := range slices.Compact(append([]string{""}, p.site.folders()...)) {
-		script = append(script, login+shell("atoll_repo_add", resourceName(folder), p.classicURL(folder))+repoFlags)
+	var functions string
+	if !p.inRegistry() {
+		functions = repoAddFunction
+		for _, folder := range slices.Compact(append([]string{""}, p.site.folders()...)) {
+			script = append(script, login+shell("atoll_repo_add", resourceName(folder), p.classicURL(folder))+repoFlags)
+		}
 	}
-	p.mainFile(name, repoAddFunction+strings.Join(script, " &&\n")+"\n")
+	if len(script) > 0 {
+		p.mainFile(name, functions+strings.Join(script, " &&\n")+"\n")
+		p.note("Pipe this to sh, or run the script once it is written:", shell("sh", p.path(name)))
+	}
 	if !p.oci() {
 		p.warn("with rewrite: classic, helm dependency build fails for a chart with a lock until its dependencies' repositories are added; " +
 			"this adds those that Atoll has charts of now, so run it again after a sync, or set rewrite: oci")
@@ -59,6 +65,5 @@ func helm(p *plan) {
 	if i := slices.IndexFunc(p.site.Charts, func(c Chart) bool { return c.Version != "" }); i >= 0 {
 		example = p.site.Charts[i].Name
 	}
-	p.note("Pipe this to sh, or run the script once it is written:", shell("sh", p.path(name)))
-	p.note("An oci:// URL needs no repository. Give helm dependency build the same flags:", shell("helm", "pull", "oci://"+path.Join(p.at.Host, example))+ociFlags)
+	p.note("An oci:// URL needs no repository. Give helm dependency build the same flags:", shell("helm", "pull", p.ociURL(example))+ociFlags)
 }

@@ -53,9 +53,10 @@ func rancher(p *plan, server, agent string) {
 		p.file(noFallbackName, p.yaml(map[string]bool{"disable-default-registry-endpoint": true}))
 	}
 
+	p.noteNewRegistries()
 	if p.site.Login {
 		login := map[string]map[string]string{"auth": {"username": "USER", "password": "PASSWORD"}}
-		p.note("Atoll needs a login. Add it under configs in "+registriesName+", where it is kept when this runs again:",
+		p.noteLogin(". Add it under configs in "+registriesName+", where it is kept when this runs again:",
 			strings.TrimSpace(p.yaml(map[string]map[string]map[string]string{p.at.Host: login})))
 	}
 	p.note("Every node needs these files, at the same paths, and then a restart (of "+agent+" on an agent):", shell("systemctl", "restart", server))

@@ -105,7 +105,7 @@ func (p *plan) classicURL(folder string) string {
 	return p.at.Scheme + "://" + path.Join(p.at.Host, folder)
 }
 
-func (p *plan) ociURL(folder string) string { return "oci://" + path.Join(p.at.Host, folder) }
+func (p *plan) ociURL(folder string) string { return "oci://" + p.location(folder) }
 
 // resourceName spells a name at Atoll as one that Kubernetes allows for an object and as
 // a label's value. No two share one, so a name never comes to mean another repository.

@@ -47,7 +47,7 @@ func kubespray(p *plan) {
 	p.note("The paths are relative to the inventory's folder. Set containerd_registries_mirrors in no other file, such as offline.yml, since Ansible takes only one list.")
 	p.note("Leave kube_image_repo and its like unchanged.")
 	if p.site.Login {
-		p.note("Atoll needs a login. Add it to each of Atoll's mirrors, where it is kept when this runs again:",
+		p.noteLogin(". Add it to each of Atoll's mirrors, where it is kept when this runs again:",
 			`header: {authorization: "Basic {{ (atoll_username ~ ':' ~ atoll_password) | b64encode }}"}`)
 		p.note("kubespray takes a mirror's header from 2.29 on. An older one drops it with no warning, so there use imagePullSecrets, or set anonymous: pull under Atoll's auth.")
 	}

@@ -53,8 +53,8 @@ func (p *plan) upstreams() []string {
 // endpoint returns the URL at which containerd gets an upstream's images. It names the
 // upstream in ?ns=, where loopback means Atoll itself, so such a host goes in the path.
 func (p *plan) endpoint(upstream string) (url string, hasPath bool) {
-	if naming.Loopback(upstream) {
-		return p.at.String() + "/v2/" + naming.HostSegment(upstream), true
+	if naming.Loopback(upstream) || p.inRegistry() {
+		return p.at.String() + "/v2/" + p.nameThere(naming.HostSegment(upstream)), true
 	}
 	return p.at.String(), false
 }

@@ -22,14 +22,14 @@ func podman(p *plan) {
 	containersImage(p)
 	p.note("For one user alone, the folder is ~/.config/containers.")
 	if p.site.Login {
-		p.note("Atoll needs a login:", shell("podman", "login", p.at.Host))
+		p.noteLogin(":", shell("podman", "login", p.at.Host))
 	}
 }
 
 func crio(p *plan) {
 	containersImage(p)
 	if p.site.Login {
-		p.note("Atoll needs a login. Make a file with it, and name that in CRI-O's global_auth_file:", shell("podman", "login", "--authfile", "/etc/crio/auth.json", p.at.Host))
+		p.noteLogin(". Make a file with it, and name that in CRI-O's global_auth_file:", shell("podman", "login", "--authfile", "/etc/crio/auth.json", p.at.Host))
 	}
 	p.note("Every node needs these files, and then a restart:", shell("systemctl", "restart", "crio"))
 }
@@ -42,7 +42,7 @@ func containersImage(p *plan) {
 	}
 	for _, host := range p.upstreams() {
 		// These clients send no ?ns=, so the upstream goes in the path.
-		atoll := podmanEndpoint{p.at.Host + "/" + naming.HostSegment(host), p.plainHTTP()}
+		atoll := podmanEndpoint{p.location(naming.HostSegment(host)), p.plainHTTP()}
 		registry := podmanRegistry{Prefix: host, podmanEndpoint: atoll}
 		if !p.site.Offline {
 			registry.podmanEndpoint, registry.Mirrors = podmanEndpoint{Location: host}, []podmanEndpoint{atoll}

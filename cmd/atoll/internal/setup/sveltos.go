@@ -46,7 +46,7 @@ func sveltos(p *plan) {
 		p.note("Sveltos logs in only over HTTPS, so the profiles use that on the same port. If listen or a proxy keeps that to HTTP, pick another --address.")
 	}
 	if p.site.Login {
-		p.note("Atoll needs a login. Put it in the Secret that the profiles name:",
+		p.noteLogin(". Put it in the Secret that the profiles name:",
 			p.kubectl("create", "secret", "docker-registry", loginResource, "--docker-server="+p.at.Host)+
 				" --docker-username="+usernameWord+" --docker-password="+passwordWord)
 	}

@@ -29,6 +29,9 @@ type Target struct {
 	// Transparent means that it has settings for that mode.
 	Transparent bool
 
+	// Registry means that it can also be led to a registry that a push has filled.
+	Registry bool
+
 	// isDNS means that it is itself that way to Atoll, and has no settings for another.
 	isDNS bool
 
@@ -51,16 +54,16 @@ const (
 // Targets returns every kind of client that [Render] knows.
 func Targets() []Target {
 	return []Target{
-		{Name: "helm", Title: "Helm", Summary: "a script that adds every chart repository", Transparent: true, runs: here, render: helm},
-		{Name: "docker", Title: "Docker", Summary: "daemon.json and the CA", Dir: "/etc/docker", Transparent: true, runs: here, render: docker},
-		{Name: "podman", Title: "Podman and skopeo", Summary: "registries.conf and the CA", Dir: "/etc/containers", runs: here, render: podman},
-		{Name: "crio", Aliases: []string{"cri-o"}, Title: "CRI-O", Summary: "registries.conf and the CA", Dir: "/etc/containers", runs: onNode, render: crio},
-		{Name: "containerd", Title: "containerd, nerdctl and ctr", Summary: "hosts.toml files and the CA", Dir: containerdDir, Transparent: true, runs: onNode, render: containerd},
-		{Name: "k3s", Aliases: []string{"k3d"}, Title: "k3s and k3d", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/k3s", runs: onNode, render: k3s},
-		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", runs: onNode, render: rke2},
+		{Name: "helm", Title: "Helm", Summary: "a script that adds every chart repository", Transparent: true, Registry: true, runs: here, render: helm},
+		{Name: "docker", Title: "Docker", Summary: "daemon.json and the CA", Dir: "/etc/docker", Transparent: true, Registry: true, runs: here, render: docker},
+		{Name: "podman", Title: "Podman and skopeo", Summary: "registries.conf and the CA", Dir: "/etc/containers", Registry: true, runs: here, render: podman},
+		{Name: "crio", Aliases: []string{"cri-o"}, Title: "CRI-O", Summary: "registries.conf and the CA", Dir: "/etc/containers", Registry: true, runs: onNode, render: crio},
+		{Name: "containerd", Title: "containerd, nerdctl and ctr", Summary: "hosts.toml files and the CA", Dir: containerdDir, Transparent: true, Registry: true, runs: onNode, render: containerd},
+		{Name: "k3s", Aliases: []string{"k3d"}, Title: "k3s and k3d", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/k3s", Registry: true, runs: onNode, render: k3s},
+		{Name: "rke2", Title: "RKE2", Summary: "registries.yaml and the CA", Dir: "/etc/rancher/rke2", Registry: true, runs: onNode, render: rke2},
 		{Name: "kubespray", Title: "kubespray", Summary: "inventory variables and the CA", runs: onNode, render: kubespray},
-		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository, and patches for the CA and the proxy", Namespace: "flux-system", Transparent: true, runs: inPod, render: flux},
-		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA, the login and the proxy", Namespace: "argocd", Transparent: true, runs: inPod, render: argocd},
+		{Name: "flux", Title: "Flux", Summary: "a HelmRepository for each repository, and patches for the CA and the proxy", Namespace: "flux-system", Transparent: true, Registry: true, runs: inPod, render: flux},
+		{Name: "argocd", Title: "Argo CD", Summary: "a Secret for each repository, and patches for the CA, the login and the proxy", Namespace: "argocd", Transparent: true, Registry: true, runs: inPod, render: argocd},
 		{Name: "sveltos", Title: "Sveltos", Summary: "a ClusterProfile for each chart", Namespace: "projectsveltos", tlsLogin: true, runs: inPod, render: sveltos},
 		{Name: "coredns", Title: "CoreDNS", Summary: "the lines that lead upstreams' names to Atoll", Namespace: "kube-system", isDNS: true, runs: inPod, render: coredns},
 	}
@@ -90,6 +93,8 @@ type Options struct {
 
 	// NoProxy are further hosts that the client reaches without the proxy.
 	NoProxy []string
+
+	filled *config.Destination // see ForRegistry
 }
 
 // Result is a client's config.
@@ -104,6 +109,8 @@ type Result struct {
 
 	// Main is the one file that the client's config may be redirected to. It is empty if there is none.
 	Main File `json:"-"`
+	// Server is what people call that which is at Address.
+	Server string `json:"-"`
 
 	// instance keeps its files apart from those of the target's other results in one folder.
 	instance string
@@ -160,15 +167,28 @@ func Render(name string, site Site, opts Options) (*Result, error) {
 	}
 	p := &plan{site: site, opts: opts, at: address, runs: target.runs,
 		Result: Result{Target: target.Name, Address: address.String(), Dir: opts.Dir, Files: []File{}, Patches: []Patch{}, Notes: []Note{}, Warnings: []string{}}}
-	if naming.Loopback(address.Host) && target.runs != here {
-		where := map[place]string{onNode: "on any other machine, or in a node's container,", inPod: "in a pod"}[target.runs]
-		p.warn("%s %s does not lead to Atoll; list an address that reaches it from there under addresses, and pick it with --address", where, address.Hostname())
+	p.Server = "Atoll"
+	if p.inRegistry() {
+		p.Server = "the registry"
 	}
+	p.warnOfLoopback()
 	target.render(p)
 	if p.err != nil {
 		return nil, p.err
 	}
 	return &p.Result, nil
+}
+
+func (p *plan) warnOfLoopback() {
+	if !naming.Loopback(p.at.Host) || p.runs == here {
+		return
+	}
+	where := map[place]string{onNode: "on any other machine, or in a node's container,", inPod: "in a pod"}[p.runs]
+	remedy := "list an address that reaches it from there under addresses, and pick it with --address"
+	if p.inRegistry() {
+		remedy = "push to it, and run this, under a name that reaches it from there"
+	}
+	p.warn("%s %s does not lead to %s; %s", where, p.at.Hostname(), p.Server, remedy)
 }
 
 func (o Options) check() error {

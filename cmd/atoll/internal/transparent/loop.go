@@ -3,6 +3,7 @@ package transparent
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
@@ -26,3 +27,21 @@ func UserAgent(cfg *config.Config) string {
 }
 
 func fromThisProcess(r *http.Request) bool { return strings.Contains(r.UserAgent(), process) }
+
+// PushAgent returns the User-Agent of this process's pushes.
+func PushAgent() string { return "atoll/" + version.String() + " push " + process }
+
+// RefuseOwnPush keeps a push from filling the store that it reads, which would double that each time.
+// An address does not tell, since Atoll may have names that its config does not list.
+func RefuseOwnPush(next http.Handler) http.Handler {
+	own := PushAgent()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.UserAgent() != own {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusConflict)
+		_, _ = io.WriteString(w, `{"errors":[{"code":"DENIED","message":"this is the Atoll that is pushing, so name another registry"}]}`)
+	})
+}

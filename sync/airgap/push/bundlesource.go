@@ -1,0 +1,192 @@
+package push
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/mirror/destination"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/airgap/internal/bundle"
+)
+
+// maxPlaces bounds the repositories in which one blob is looked for.
+const maxPlaces = 100
+
+var errLeftOut = problem.New(problem.NotStored, "neither in the bundle nor at the registry").
+	Fix("push the earlier bundle first, or export again with no --for")
+
+// bundleSource is a bundle as the source of the graph. The registry stands in for what a delta leaves out.
+type bundleSource struct {
+	file     *bundle.Opened
+	registry *destination.Registry
+
+	all       []*bundle.Manifest
+	listed    map[store.Ref]*bundle.Manifest
+	byRepo    map[string][]*bundle.Manifest
+	byDigest  map[digest.Digest][]*bundle.Manifest
+	manifests parallel.Once[digest.Digest, *store.Manifest]
+
+	// These are set by roots: the attachments of each subject, the repositories that use each blob, and those with images.
+	referrers map[store.Ref][]*bundle.Manifest
+	users     map[digest.Digest][]string
+	repos     []string
+}
+
+func newBundleSource(file *bundle.Opened, registry *destination.Registry) *bundleSource {
+	s := &bundleSource{
+		file: file, registry: registry, listed: map[store.Ref]*bundle.Manifest{}, byRepo: map[string][]*bundle.Manifest{},
+		byDigest: map[digest.Digest][]*bundle.Manifest{}, referrers: map[store.Ref][]*bundle.Manifest{}, users: map[digest.Digest][]string{},
+	}
+	for _, m := range file.Record.Manifests {
+		s.add(m)
+	}
+	for _, a := range file.Record.Assumes { // which format 1 does not list
+		m := s.add(bundle.Manifest{Repo: a.Repo, Digest: a.Digest})
+		if a.Tag != "" && !slices.Contains(tagsOf(m), a.Tag) {
+			m.Tags = append(m.Tags, bundle.Tag{Name: a.Tag})
+		}
+	}
+	return s
+}
+
+func (s *bundleSource) add(m bundle.Manifest) *bundle.Manifest {
+	if s.listed[refOf(&m)] == nil {
+		s.listed[refOf(&m)] = &m
+		s.all = append(s.all, &m)
+		s.byRepo[m.Repo] = append(s.byRepo[m.Repo], &m)
+		s.byDigest[m.Digest] = append(s.byDigest[m.Digest], &m)
+	}
+	return s.listed[refOf(&m)]
+}
+
+func refOf(m *bundle.Manifest) store.Ref { return store.Ref{Repo: m.Repo, Digest: m.Digest} }
+
+func tagsOf(m *bundle.Manifest) (tags []string) {
+	for _, tag := range m.Tags {
+		tags = append(tags, tag.Name)
+	}
+	return tags
+}
+
+// Resolve finds only what the bundle names, as an import does. The exporter has judged the rest.
+func (s *bundleSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
+	for _, m := range s.byRepo[e.Repo] {
+		named := func(tag string) bool {
+			return tag == cmp.Or(e.Tag, naming.Tag(e.Version)) || mirror.SameVersion(e.Version, naming.Version(tag))
+		}
+		if e.Digest == m.Digest || e.Digest == "" && slices.ContainsFunc(tagsOf(m), named) {
+			return graph.Found{Repository: bundleRepository{s, e.Repo}, Digest: m.Digest}, nil
+		}
+	}
+	return graph.Found{}, nil
+}
+
+// manifest reads one from the bundle, or else from any repository in which the registry should have it.
+func (s *bundleSource) manifest(ctx context.Context, ref store.Ref) (*store.Manifest, error) {
+	return s.manifests.Do(ref.Digest, func() (*store.Manifest, error) {
+		if size, has := s.file.Size(ref.Digest); has {
+			raw, err := graph.ReadBlob(ctx, bundleRepository{s, ref.Repo}, ocispec.Descriptor{Digest: ref.Digest, Size: size}, store.MaxManifestSize)
+			if err != nil {
+				return nil, err
+			}
+			return store.ParseManifest(raw, ref.Digest)
+		}
+		places := s.byDigest[ref.Digest]
+		if len(places) == 0 {
+			places = []*bundle.Manifest{{Repo: ref.Repo, Digest: ref.Digest}}
+		}
+		for _, place := range places {
+			if m, err := s.registry.Manifest(ctx, refOf(place), tagsOf(place)); !errors.Is(err, store.ErrNotFound) {
+				return m, err
+			}
+		}
+		return nil, errLeftOut
+	})
+}
+
+func (s *bundleSource) checkBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
+	if size, has := s.file.Size(blob.Digest); has {
+		return size, nil
+	}
+	if mirror.Inlined(blob.Descriptor) {
+		return int64(len(blob.Data)), nil
+	}
+	if store.Foreign(blob.Descriptor) {
+		return 0, errLeftOut
+	}
+	return blob.Size, orLeftOut(s.registry.CheckBlob(ctx, blob.Digest, s.placesOf(n.Repo, blob.Digest)...))
+}
+
+// placesOf returns where to look for a blob of repo that a delta leaves out. Its receiver may have had it
+// in any repository, and most likely in one whose images still use it.
+func (s *bundleSource) placesOf(repo string, d digest.Digest) []string {
+	places := []string{repo}
+	for _, other := range slices.Concat(s.users[d], s.repos) {
+		if len(places) < maxPlaces && !slices.Contains(places, other) {
+			places = append(places, other)
+		}
+	}
+	return places
+}
+
+func orLeftOut(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return errLeftOut
+	}
+	return err
+}
+
+// bundleRepository is one repository of a bundle.
+type bundleRepository struct {
+	*bundleSource
+	name string
+}
+
+// Manifest does without those of other platforms, whose layers are in no bundle and so at no registry.
+func (r bundleRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
+	ref := store.Ref{Repo: r.name, Digest: d}
+	m, err := r.manifest(ctx, ref)
+	if listed := r.listed[ref]; err == nil && listed != nil && listed.Partial && !m.IsIndex() {
+		return nil, errLeftOut
+	}
+	return m, err
+}
+
+// Record makes each index a partial one, and has none for a manifest of another platform. So an index can
+// do without just those, and the walk takes any other child that it cannot find for lost.
+func (r bundleRepository) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
+	listed := r.listed[store.Ref{Repo: r.name, Digest: d}]
+	m, err := r.Manifest(ctx, d)
+	index := err == nil && m.IsIndex()
+	if listed == nil || listed.Partial && !index {
+		return store.Record{Partial: index}, nil
+	}
+	return store.Record{Origin: store.Imported, Partial: index, Chart: listed.Chart}, nil
+}
+
+func (r bundleRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
+	if size, has := r.file.Size(blob.Digest); has {
+		content, err := r.file.Blob(blob.Digest)
+		return content, size, err
+	}
+	content, size, err := r.registry.Blob(ctx, r.name, blob)
+	return content, size, orLeftOut(err)
+}
+
+func (r bundleRepository) Referrers(_ context.Context, subject digest.Digest) (found []graph.Found, err error) {
+	for _, m := range r.referrers[store.Ref{Repo: r.name, Digest: subject}] {
+		found = append(found, graph.Found{Digest: m.Digest})
+	}
+	return found, nil
+}

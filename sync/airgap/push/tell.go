@@ -1,0 +1,165 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/destination"
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/report"
+)
+
+type outcomes = map[*graph.Node]*destination.Outcome
+
+// leaveOut returns the roots that have a place in a registry, and warns of the others.
+func (j *job) leaveOut(roots []*graph.Root) (kept []*graph.Root) {
+	var files, home []string
+	for _, root := range roots {
+		switch {
+		case naming.FileTag(root.Tag):
+			files = append(files, root.Repo)
+		case j.registry.Home(root.Repo):
+			home = append(home, root.Repo)
+		default:
+			kept = append(kept, root)
+		}
+	}
+	if len(files) > 0 {
+		j.Warn(j.result.To, problem.New("", "plain files are left out, since a registry has no URL for one: those under %s", listOf(files)).Fix("serve them from Atoll"))
+	}
+	if len(home) > 0 {
+		j.Warn(j.result.To, problem.New("", "what was mirrored from there is not pushed back: %s", listOf(home)))
+	}
+	if len(roots) == 0 {
+		j.Warn(j.result.To, problem.New("", "there is nothing to push").Fix("sync or import first, or check that this is the right config"))
+	}
+	return kept
+}
+
+func listOf(names []string) string {
+	return problem.List(slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
+// leaveOutUnfinished reports, with a warning, whether a root is an image that clients have pulled through only in part.
+func (j *job) leaveOutUnfinished(root *graph.Root) bool {
+	n := root.To
+	if n == nil || n.Record.Origin != store.PulledThrough || !errors.Is(root.Fault(), store.ErrNotFound) {
+		return false
+	}
+	if !n.Attachment() {
+		j.Warn(j.subject(root), problem.New("", "it is left out, since no client has pulled all of it").Fix("pull it, or add it to images"))
+	}
+	return true
+}
+
+// subject returns what a report calls a root.
+func (j *job) subject(root *graph.Root) string {
+	if n := root.To; n != nil && root.Tag != "" && (n.Archive != nil || n.Record.Chart != nil) {
+		return report.ChartSubject(path.Base(root.Repo), naming.Version(root.Tag))
+	}
+	return "image " + j.image(root)
+}
+
+func (j *job) image(root *graph.Root) string {
+	return j.cfg.Names().Image(root.Repo, root.Tag, root.Digest).String()
+}
+
+func (j *job) tell(ctx context.Context, c content, g *graph.Graph, outs outcomes) {
+	for _, out := range outs {
+		j.result.Sent += out.Sent
+		j.result.Moved = append(j.result.Moved, out.Moved...)
+	}
+	for _, root := range g.Roots {
+		root.Subject = j.subject(root)
+		if err := root.Fault(); err != nil {
+			j.Fail(root.Subject, explain(err))
+			continue
+		}
+		result := j.tellParts(root, outs)
+		j.tellLacking(root)
+		j.tellReplacement(ctx, c, root, outs[root.To])
+		switch n := root.To; {
+		case n.Attachment():
+		case n.Archive != nil && root.Tag != "":
+			j.tellChart(root, result)
+		default:
+			j.Image(report.Image{Image: j.image(root), Digest: n.Digest, Result: result})
+		}
+	}
+}
+
+// explain adds the remedy for what the store lacks. What a bundle lacks has its own.
+func explain(err error) error {
+	if p := problem.Of(err); store.Lost(err) && p.Remedy == "" {
+		return p.Fix("run atoll verify, and sync or import it again")
+	}
+	return err
+}
+
+// tellParts reports what befell a root's platforms and signatures, and sums them up.
+func (j *job) tellParts(root *graph.Root, outs outcomes) report.Result {
+	result := report.Result{Size: root.To.TotalSize(), NeededBy: []string{}}
+	for _, part := range root.To.Parts() {
+		out := outs[part.Node]
+		result.New = result.New || out.New
+		result.Fetched += out.Sent
+		for _, err := range out.Warnings {
+			j.Warn(root.Subject, err)
+		}
+		for _, err := range out.Failures {
+			j.Fail(root.Subject, err)
+		}
+	}
+	return result
+}
+
+// tellLacking warns of what went without a part, or without something that it needs.
+func (j *job) tellLacking(root *graph.Root) {
+	for _, gap := range root.Gaps() {
+		foreign := problem.KindOf(gap.Err) == problem.ForeignLayer
+		if foreign && len(gap.Path) == 0 || root.Unselected && gap.Fetchable() {
+			j.Warn(root.Subject, gap.Problem().About(""))
+		}
+	}
+}
+
+func (j *job) tellChart(root *graph.Root, result report.Result) {
+	hasVersion := slices.ContainsFunc(root.To.Tags, func(tag store.Tag) bool { return naming.FullVersion(tag.Name) })
+	if hasVersion && !naming.FullVersion(root.Tag) {
+		return // such as latest
+	}
+	chart := report.ChartOf(root.To)
+	chart.Version = naming.Version(root.Tag)
+	chart.Result = result
+	j.Chart(chart)
+}
+
+// tellReplacement says what became of a digest that the root does not have at the registry.
+func (j *job) tellReplacement(ctx context.Context, c content, root *graph.Root, out *destination.Outcome) {
+	n := root.To
+	if out.Replacement == "" {
+		return
+	}
+	there := naming.Image{Host: j.opts.To.Host, Path: j.opts.To.Repository(root.Repo), Tag: root.Tag}
+	if root.Tag == "" {
+		there.Digest = out.Replacement
+	}
+	move := destination.Move{Name: there.String(), From: n.Digest, To: out.Replacement}
+	if n.Archive != nil {
+		j.result.Rewritten = append(j.result.Rewritten, move)
+		return
+	}
+	j.result.Trimmed = append(j.result.Trimmed, move)
+	const refused = "the registry refuses its index, which lists platforms that are not stored"
+	if c.pinned(ctx, n) {
+		j.Fail(root.Subject, problem.New(problem.Failed, "it is wanted by its digest, but "+refused).Fix(destination.SparseRemedy))
+		return
+	}
+	j.Warn(root.Subject, problem.New("", "%s, so it has one without them and another digest; pins and signatures of the old digest do not hold there, and those of each platform do", refused).
+		Fix(destination.SparseRemedy))
+}

@@ -63,7 +63,7 @@ func TestPromisedMetrics(t *testing.T) {
 	up := upstream.Start(t)
 	up.Push("app", "1", image("app").Build())
 	up.Script("/v2/app/manifests/1", 1, upstream.Status(http.StatusTooManyRequests, "RateLimit-Remaining: 7"))
-	a := New(t, "images: [up.example/app:1]", fmt.Sprintf("upstreams: {up.example: {url: %q}}", up.URL())).Synced()
+	a := New(t, "images: [up.example/app:1]", "pushTo: [oci://up.example/mirror]", fmt.Sprintf("upstreams: {up.example: {url: %q}}", up.URL())).Synced()
 	a.Do(http.MethodPost, "/v2/local/blobs/uploads/?digest="+digest.FromString("blob").String(), "blob")
 	var scraped string
 	Eventually(t, "the metrics that come late", func() bool {

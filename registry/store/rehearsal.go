@@ -22,7 +22,7 @@ import (
 // Rehearsal is a store that begins with another's content, and whose writes never reach that.
 // A dry run on it runs the very code that the real work would. It is for one goroutine.
 type Rehearsal struct {
-	*Store
+	Store   *Store
 	overlay *overlay.Driver
 
 	real  *Store
@@ -56,9 +56,9 @@ func OpenRehearsal(ctx context.Context, cfg *config.Config) (*Rehearsal, error) 
 	if err != nil {
 		return nil, err
 	}
-	err = r.checkFormat(ctx)
+	err = r.Store.checkFormat(ctx)
 	if err == nil {
-		err = r.migrate(ctx)
+		err = r.Store.migrate(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", where, err), r.Close())
@@ -72,12 +72,12 @@ func (s *Store) rehearse(tempDir string) (*Rehearsal, error) {
 		return nil, problem.New("", "a dry run needs a temporary folder: %v", err).Fix("make room there, or with no daemon set TMPDIR to another")
 	}
 	r := &Rehearsal{Store: newStore(dir), real: s, began: time.Now(), room: s.room()}
-	r.overlay = overlay.New(readOnly{s.files}, r.Disk.TempDir())
-	r.files.driver = r.overlay
-	r.leases = s.leases
-	r.Blobs.leases = s.leases
+	r.overlay = overlay.New(readOnly{s.files}, r.Store.Disk.TempDir())
+	r.Store.files.driver = r.overlay
+	r.Store.leases = s.leases
+	r.Store.Blobs.leases = s.leases
 	// The cache has the remote files and Git revisions without which sources cannot be read.
-	err = errors.Join(os.MkdirAll(r.Disk.TempDir(), 0o700), s.Disk.CopyCache(".", dir))
+	err = errors.Join(os.MkdirAll(r.Store.Disk.TempDir(), 0o700), s.Disk.CopyCache(".", dir))
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -117,8 +117,8 @@ func (r *Rehearsal) Unavailable() error { return r.real.UnavailableSince(r.began
 
 // Close throws all away that was written.
 func (r *Rehearsal) Close() error {
-	r.Audit.Close()
-	return os.RemoveAll(r.Disk.dir)
+	r.Store.Audit.Close()
+	return os.RemoveAll(r.Store.Disk.dir)
 }
 
 // readOnly is a store's files as an overlay sees them.

@@ -20,14 +20,14 @@ func rehearseMove(t *testing.T, r *store.Rehearsal, image upstream.Artifact) {
 	t.Helper()
 	ctx := t.Context()
 	for _, blob := range image.Blobs() {
-		must(t, r.PutBytes(ctx, blob.Digest(), blob.Bytes()))
+		must(t, r.Store.PutBytes(ctx, blob.Digest(), blob.Bytes()))
 	}
 	m, err := store.ParseManifest(image.Bytes(), "")
 	must(t, err)
-	_, err = r.Commit(ctx, store.Publication{Repo: "app", Manifest: m, Origin: store.Imported, Tags: []store.Tag{{Name: "1"}}, Import: &store.Import{}})
+	_, err = r.Store.Commit(ctx, store.Publication{Repo: "app", Manifest: m, Origin: store.Imported, Tags: []store.Tag{{Name: "1"}}, Import: &store.Import{}})
 	must(t, err)
-	contents, err := r.Contents(ctx, "app")
-	must(t, err, r.Blobs.Verify(ctx, "app", image.Layers[0].Digest()))
+	contents, err := r.Store.Contents(ctx, "app")
+	must(t, err, r.Store.Blobs.Verify(ctx, "app", image.Layers[0].Digest()))
 	expectEqual(t, "the rehearsal's tag", contents.Tags["1"], image.Digest())
 }
 
@@ -46,10 +46,10 @@ func TestARehearsalSeesItsOwnWritesAndTheStoreDoesNot(t *testing.T) {
 	r, err := s.Rehearse()
 	must(t, err)
 	rehearseMove(t, r, next)
-	stays, err := r.Tags.Resolve(ctx, "app", "stays")
+	stays, err := r.Store.Tags.Resolve(ctx, "app", "stays")
 	must(t, err)
 	expectEqual(t, "the other tag", stays, old.Digest())
-	layer, err := r.Blobs.Open(ctx, "app", old.Layers[0].Digest())
+	layer, err := r.Store.Blobs.Open(ctx, "app", old.Layers[0].Digest())
 	must(t, err)
 	size, err := layer.Seek(0, io.SeekEnd)
 	must(t, err, layer.Close(), r.Close())
@@ -72,15 +72,15 @@ func TestARehearsalReadsAnOmittedBlobFromItsSourceOnce(t *testing.T) {
 		reads++
 		return io.NopCloser(bytes.NewReader(layer.Bytes())), nil
 	})
-	if err := r.PutBlob(ctx, layer.Descriptor(), bytes.NewReader(layer.Bytes()[1:])); !errors.Is(err, store.ErrMismatch) {
+	if err := r.Store.PutBlob(ctx, layer.Descriptor(), bytes.NewReader(layer.Bytes()[1:])); !errors.Is(err, store.ErrMismatch) {
 		t.Errorf("wrong bytes gave %v", err)
 	}
-	must(t, r.PutBlob(ctx, layer.Descriptor(), bytes.NewReader(layer.Bytes())))
+	must(t, r.Store.PutBlob(ctx, layer.Descriptor(), bytes.NewReader(layer.Bytes())))
 	end()
-	_, err = r.Blobs.Check(ctx, store.AnyRepo, layer.Descriptor())
+	_, err = r.Store.Blobs.Check(ctx, store.AnyRepo, layer.Descriptor())
 	must(t, err)
 	expectEqual(t, "the reads for a size", reads, 0)
-	must(t, r.Blobs.Verify(ctx, store.AnyRepo, layer.Digest()), r.Blobs.Verify(ctx, store.AnyRepo, layer.Digest()))
+	must(t, r.Store.Blobs.Verify(ctx, store.AnyRepo, layer.Digest()), r.Store.Blobs.Verify(ctx, store.AnyRepo, layer.Digest()))
 	expectEqual(t, "the reads for its bytes", reads, 1)
 }
 

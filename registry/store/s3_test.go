@@ -260,7 +260,7 @@ func aRehearsalOnlyReads(t *testing.T) {
 	r, err := store.OpenRehearsal(t.Context(), &place)
 	must(t, err)
 	rehearseMove(t, r, storetest.Image("next"))
-	got, err := r.Tags.Resolve(t.Context(), "app", "0")
+	got, err := r.Store.Tags.Resolve(t.Context(), "app", "0")
 	must(t, err, r.Unavailable(), r.Close())
 	expectEqual(t, "the stored tag", got, old)
 	if _, err := os.Stat(place.Data); !errors.Is(err, os.ErrNotExist) {

@@ -24,6 +24,7 @@ func exportCommand() *cli.Command {
 		ArgsUsage: "FILE",
 		Description: "It does not sync. The inventory is what atoll inventory wrote on the receiving side." + examples(
 			"atoll sync && atoll export site.tar",
+			"atoll export site.tar --sbom site.cdx.json",
 			"atoll export site.tar --for site.txt --wanted --sign export.key"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "all", Usage: "take the whole store beside what the config selects", DisableDefaultText: true},
@@ -32,7 +33,8 @@ func exportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "strict", Usage: "with --wanted, exit 1 if the bundle lacks any of that", DisableDefaultText: true},
 			&cli.StringFlag{Name: "part-size", Usage: "write FILE.001, FILE.002 and so on, each within `SIZE`, such as 4GB"},
 			&cli.StringFlag{Name: "sign", TakesFile: true, Usage: "sign the bundle with the private `KEY`, a PEM file"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "show the contents and the size, and fetch and write nothing", DisableDefaultText: true},
+			&cli.StringFlag{Name: "sbom", TakesFile: true, Usage: "also write a CycloneDX list of the bundle to `FILE`, or - for stdout"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show the contents and the size, fetch nothing, and write nothing but the SBOM", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: runExport,
@@ -48,16 +50,28 @@ func runExport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := checkSBOMFlag(c, cfg, opts); err != nil {
+		return err
+	}
 	progress := newProgress(c.App.ErrWriter, progressWords{working: "copying"})
-	result, err := control.Export.Call(c.Context, cfg, opts, progress.show)
+	exported, err := control.Export.Call(c.Context, cfg, opts, progress.show)
 	progress.close()
 	if err != nil {
 		return orNoFile(c, err, opts.For, opts.SignKey)
 	}
+	result := exported.Exported
 	if len(result.Files) > 0 && !result.DryRun {
 		if _, err := os.Stat(result.Files[0].Name); err != nil {
 			return fmt.Errorf("the daemon wrote %s, but in a file system of its own; name a folder that both can reach", result.Files[0].Name)
 		}
+	}
+	if opts.SBOM && len(result.Failures) == 0 {
+		if err := writeSBOM(c.String("sbom"), c.App.Writer, exported.SBOM); err != nil {
+			return err
+		}
+	}
+	if c.String("sbom") == "-" {
+		c.App.Writer = c.App.ErrWriter
 	}
 	if err := printResult(c, result, printExport); err != nil {
 		return err
@@ -82,7 +96,7 @@ func unmetMisses(e *airgap.Exported) (n int) {
 }
 
 func exportOptions(c *cli.Context, cfg *config.Config) (opts airgap.ExportOptions, err error) {
-	opts = airgap.ExportOptions{File: c.Args().First(), All: c.Bool("all"), For: c.String("for"), SignKey: c.String("sign"), Wanted: c.Bool("wanted"), DryRun: c.Bool("dry-run")}
+	opts = airgap.ExportOptions{File: c.Args().First(), All: c.Bool("all"), For: c.String("for"), SignKey: c.String("sign"), Wanted: c.Bool("wanted"), SBOM: c.IsSet("sbom"), DryRun: c.Bool("dry-run")}
 	switch {
 	case opts.File == "" || opts.File == "-" || strings.HasSuffix(opts.File, "/"):
 		return opts, misuse(c, "name a file for the bundle, such as site.tar")

@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/pullthrough"
@@ -33,6 +35,8 @@ type ExportOptions struct {
 
 	PartSize int64  `json:"partSize,omitempty"`
 	SignKey  string `json:"signKey,omitempty"` // a PEM file
+	// SBOM asks for [Exported.SBOM].
+	SBOM bool `json:"sbom,omitempty"`
 	// DryRun fetches nothing and writes nothing.
 	DryRun bool `json:"dryRun,omitempty"`
 
@@ -47,6 +51,10 @@ type Exported struct {
 	// Files is empty if there are Failures.
 	Files []bundle.File `json:"files"`
 	Size  int64         `json:"size"`
+	// Bundle is the digest of its record.
+	Bundle digest.Digest `json:"bundle,omitempty"`
+	// SBOM describes the bundle in CycloneDX.
+	SBOM []byte `json:"-"`
 	// Contents are the names in the bundle. Assumed counts those that the receiver has.
 	Contents []Name `json:"contents"`
 	Assumed  int    `json:"assumed"`
@@ -100,8 +108,12 @@ func Export(ctx context.Context, m *mirror.Mirror, opts ExportOptions) (*Exporte
 	result.Size = layout.Size
 	result.Contents = packed.names
 	result.Assumed = len(packed.record.Assumes)
-	if opts.DryRun {
-		return result, nil
+	result.Bundle = layout.Digest
+	if opts.SBOM {
+		result.SBOM, err = plan.sbom(&packed.record, layout.Digest)
+	}
+	if opts.DryRun || err != nil {
+		return result, err
 	}
 	err = layout.Write(ctx, opts.File,
 		func(blob bundle.Blob) (io.ReadCloser, error) { return packed.open(ctx, blob) },

@@ -38,6 +38,8 @@ type exportPlan struct {
 
 	mu    sync.Mutex
 	nodes map[*graph.Node]bool
+	// versions holds those that the charts give themselves.
+	versions map[*graph.Node]string
 }
 
 // PutBlob leaves the bytes where they are until the bundle is laid out.
@@ -45,18 +47,21 @@ func (*exportPlan) PutBlob(context.Context, *graph.Node, ocispec.Descriptor) err
 
 // Commit takes a manifest, unless an import would refuse it.
 func (p *exportPlan) Commit(ctx context.Context, n *graph.Node) error {
+	var version string
 	if n.Archive != nil {
 		m, err := n.Source.Manifest(ctx, n.Digest)
 		if err != nil {
 			return err
 		}
-		if _, err := p.archives.Validate(ctx, n.Source, m); err != nil {
+		version, err = p.archives.Validate(ctx, n.Source, m)
+		if err != nil {
 			return problem.Of(err).Fix("no Atoll would import it, so remove it")
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.nodes[n] = true
+	p.versions[n] = version
 	return nil
 }
 
@@ -83,7 +88,7 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 	for _, root := range g.Roots {
 		leaveOutIfLacking(root)
 	}
-	plan := &exportPlan{archives: e.archives, graph: g, nodes: map[*graph.Node]bool{}}
+	plan := &exportPlan{archives: e.archives, graph: g, nodes: map[*graph.Node]bool{}, versions: map[*graph.Node]string{}}
 	if err := graph.Copy(ctx, g, plan); err != nil {
 		return nil, err
 	}

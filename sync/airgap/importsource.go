@@ -33,14 +33,11 @@ type importItem struct {
 func (it *importItem) ref() store.Ref { return store.Ref{Repo: it.Repo, Digest: it.Digest} }
 
 // tags returns its tags, or "" alone if it has none.
-func (it *importItem) tags() (tags []string) {
-	for _, tag := range it.Tags {
-		tags = append(tags, tag.Name)
-	}
-	if len(tags) == 0 {
+func (it *importItem) tags() []string {
+	if len(it.Tags) == 0 {
 		return []string{""}
 	}
-	return tags
+	return it.TagNames()
 }
 
 func (it *importItem) names() (names []string) {

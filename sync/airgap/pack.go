@@ -7,14 +7,12 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/containerd/platforms"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -172,10 +170,7 @@ func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.
 
 // descriptor names the item in index.json: by its name at Atoll, and for containerd by the upstream's.
 func (it item) descriptor(name string) ocispec.Descriptor {
-	upstream := name
-	if host, rest, ok := strings.Cut(name, "/"); ok && strings.Contains(host, ".") {
-		upstream = naming.SegmentHost(host) + "/" + rest
-	}
+	upstream, _ := bundle.UpstreamName(name)
 	return ocispec.Descriptor{MediaType: it.MediaType, Digest: it.Digest, Size: it.Size,
 		Annotations: map[string]string{ocispec.AnnotationRefName: name, bundle.ContainerdName: upstream}}
 }

@@ -8,10 +8,12 @@ package bundle
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -31,6 +33,15 @@ const (
 
 // ContainerdName is the annotation in index.json from which ctr names an image.
 const ContainerdName = "io.containerd.image.name"
+
+// UpstreamName spells a name at Atoll as its upstream does. Only a host with a dot is known as one without a config.
+func UpstreamName(name string) (upstream string, mirrored bool) {
+	host, rest, ok := strings.Cut(name, "/")
+	if !ok || !strings.Contains(host, ".") {
+		return name, false
+	}
+	return naming.SegmentHost(host) + "/" + rest, true
+}
 
 // The limits of what is written, and so of what must be read.
 const (
@@ -97,6 +108,14 @@ type Manifest struct {
 	Needs *store.Needs `json:"needs,omitempty"`
 	// Query is a hash of the query with which a plain file was fetched.
 	Query string `json:"query,omitempty"`
+}
+
+// TagNames returns those of its tags.
+func (m Manifest) TagNames() (names []string) {
+	for _, tag := range m.Tags {
+		names = append(names, tag.Name)
+	}
+	return names
 }
 
 // Tag is a name for a manifest.

@@ -38,6 +38,8 @@ type Draft struct {
 // Plan is a bundle that is laid out to the byte, and not yet written.
 type Plan struct {
 	Size int64
+	// Digest is the bundle's, as in [Identity].
+	Digest digest.Digest
 
 	small    []smallEntry
 	blobs    []Blob
@@ -73,7 +75,7 @@ func NewPlan(d Draft) (*Plan, error) {
 		return nil, problem.New("", "no Atoll would import the bundle: %v", err).Fix("export a smaller selection")
 	}
 	layout := smallEntry{ocispec.ImageLayoutFile, fmt.Appendf(nil, `{"imageLayoutVersion":%q}`, ocispec.ImageLayoutVersion)}
-	p := &Plan{Size: tarTrailer, small: []smallEntry{layout, record}, blobs: d.Record.Blobs, partSize: d.PartSize}
+	p := &Plan{Size: tarTrailer, Digest: digest.FromBytes(record.content), small: []smallEntry{layout, record}, blobs: d.Record.Blobs, partSize: d.PartSize}
 	if d.Key != nil {
 		signature, err := sign(d.Key, record.content)
 		if err != nil {

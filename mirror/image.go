@@ -41,6 +41,8 @@ type Image struct {
 	Size, Fetched int64
 	// New means that the store did not serve Ref so before.
 	New bool
+	// Blobs holds the size of each wanted blob, in a preview.
+	Blobs map[digest.Digest]int64
 	// Listed holds the images that a Carvel bundle lists, at any depth.
 	Listed []*Image
 	// Warnings leave the image usable. One that is [Temporary] is worth another sync.
@@ -272,6 +274,9 @@ func (s *Session) measureOne(ctx context.Context, ref naming.Image, n *graph.Nod
 	image := &Image{Ref: ref, Digest: n.Digest, Size: n.TotalSize()}
 	if _, err := s.store.Manifests.Get(ctx, n.Repo, n.Digest); err != nil {
 		image.New = true
+	}
+	if s.mode == Preview {
+		image.Blobs = n.BlobSizes()
 	}
 	if ref.Tag != "" {
 		current, _ := s.store.Tags.Resolve(ctx, n.Repo, ref.Tag) // a failure shows when it is set

@@ -45,7 +45,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 	}
 	ofChart := sel.Adjust != nil
 	if ofChart {
-		sel.Only = l.firstOf(sel.Only)
+		sel.Only = firstOf(sel.Only, l.Collector)
 	}
 	for round := range sel.Follow(ctx, m.Config(), lookup) {
 		listHosts(round)
@@ -77,7 +77,7 @@ type lister struct {
 }
 
 // firstOf returns what chooses the first of the entries that only chooses, and all that sources name.
-func (l *lister) firstOf(only func(*selection.Entry) bool) func(*selection.Entry) bool {
+func firstOf(only func(*selection.Entry) bool, notes *report.Collector) func(*selection.Entry) bool {
 	var first *selection.Entry
 	return func(e *selection.Entry) bool {
 		if chosen := only == nil || only(e); !chosen || e.Found != nil {
@@ -85,7 +85,7 @@ func (l *lister) firstOf(only func(*selection.Entry) bool) func(*selection.Entry
 		}
 		first = cmp.Or(first, e)
 		if e != first {
-			l.Warn("chart "+e.Name, errors.New("the config has several entries for it, and this is the one at "+first.By))
+			notes.Warn("chart "+e.Name, errors.New("the config has several entries for it, and this is the one at "+first.By))
 		}
 		return e == first
 	}

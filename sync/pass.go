@@ -38,6 +38,9 @@ type pass struct {
 	// chooses, if set, is told of the repositories whose versions the sources choose, whenever that is news.
 	chooses func(repos []string)
 
+	// seen, if set, is told of each render and of each image that one needs.
+	seen *sightings
+
 	selected parallel.Once[*selection.Entry, []string]
 	rendered parallel.Once[entryVersion, store.Needs]
 	// taken holds the outcomes of the present round.

@@ -17,15 +17,19 @@ import (
 
 // neededImage returns an image with what became of it.
 func (p *pass) neededImage(ctx context.Context, image store.NeededImage, namedBy string, neededBy ...string) store.NeededImage {
-	return selection.Take(image, func(wanted naming.Image) (*mirror.Image, error) {
+	var taken *mirror.Image
+	image = selection.Take(image, func(wanted naming.Image) (_ *mirror.Image, err error) {
 		// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
 		if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
 			if err := cmp.Or(p.session.Exists(ctx, wanted, namedBy), unpinned); err != nil {
 				return nil, err
 			}
 		}
-		return p.image(ctx, wanted, namedBy, neededBy...)
+		taken, err = p.image(ctx, wanted, namedBy, neededBy...)
+		return taken, err
 	})
+	p.seen.image(sightedImage{image, taken})
+	return image
 }
 
 // settleGap returns what is known of a missing image. Some resolvers deny every name while the

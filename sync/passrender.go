@@ -34,6 +34,7 @@ func (p *pass) render(ctx context.Context, e *selection.Entry, n *graph.Node) en
 	needs, err := p.rendered.Do(entryVersion{e, n.Version}, func() (store.Needs, error) {
 		needs, err := e.Needs(ctx, p.session.Archives, p.session.Render, n)
 		p.listImageHosts(e, needs.Images)
+		p.seen.chart(sightedChart{entry: e, node: n, rendered: err == nil})
 		return needs, err
 	})
 	return entryRender{entry: e, needs: needs, err: err}

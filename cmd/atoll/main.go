@@ -50,7 +50,7 @@ func newApp() *cli.App {
 		Version:     version.String(),
 		Flags:       []cli.Flag{configFlag()},
 		Commands: []*cli.Command{
-			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), verifyCommand(), recordCommand(), lockCommand(), rewriteCommand(),
+			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), diffCommand(), verifyCommand(), recordCommand(), lockCommand(), rewriteCommand(),
 			inventoryCommand(), exportCommand(), importCommand(), pushCommand(), removeCommand(), gcCommand(), checkCommand(), auditCommand(),
 			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
 		},

@@ -106,6 +106,15 @@ func (n *Node) TotalSize() (size int64) {
 	return size
 }
 
+// BlobSizes returns the size of each of [Node.AllWanted].
+func (n *Node) BlobSizes() map[digest.Digest]int64 {
+	sizes := map[digest.Digest]int64{}
+	for _, blob := range n.AllWanted() {
+		sizes[blob.Digest] = blob.Size
+	}
+	return sizes
+}
+
 // lack is a manifest or a blob that is not there.
 type lack struct {
 	what string

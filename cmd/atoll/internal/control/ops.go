@@ -91,7 +91,7 @@ type operation interface {
 	handleReplica(*http.ServeMux, *Service)
 }
 
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Import, Review, Abandon, Push, PushTo, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, Audit, GetStatus, GetTransparent, getActivity}
+var operations = []operation{Sync, Preview, Lock, Verify, Images, Diff, Import, Review, Abandon, Push, PushTo, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, Audit, GetStatus, GetTransparent, getActivity}
 
 // route registers every operation.
 func (s *Service) route(mux *http.ServeMux) {

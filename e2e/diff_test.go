@@ -48,7 +48,9 @@ func TestDiffTellsWhatAnUpgradeBringsBeforeItIsSynced(t *testing.T) {
 		return upstream.Image{Seed: seed, Layers: layers}.Build()
 	}
 	app1 := up.Push("app", "1", image("app", 1))
-	app2 := up.Push("app", "2", upstream.Index(image("app", 2), upstream.Image{Seed: "app", Platform: "linux/arm64"}.Build())).Children[0]
+	app2 := image("app", 2)
+	otherPlatform := upstream.Image{Seed: "app", Platform: "linux/arm64"}.Build()
+	up.Push("app", "2", upstream.Index(app2, otherPlatform))
 	worker := up.Push("worker", "2", image("app", 3))
 	old := up.Push("old", "1", image("old", 1))
 	floating := up.Push("floating", "edge", image("before", 1))
@@ -88,7 +90,7 @@ func TestDiffTellsWhatAnUpgradeBringsBeforeItIsSynced(t *testing.T) {
 		"added image registry.example/worker >2",
 	}
 	d.expect(t, changes...)
-	fetched := addedCharts + blobBytes(app2.Config, worker.Config, worker.Layers[1], worker.Layers[2]) + blobBytes(moved.Config, moved.Layers[0])
+	fetched := addedCharts + blobBytes(app2.Config, otherPlatform.Config, worker.Config, worker.Layers[1], worker.Layers[2]) + blobBytes(moved.Config, moved.Layers[0])
 	dropped := droppedCharts + blobBytes(app1.Config) + blobBytes(old.Config, old.Layers[0]) + blobBytes(floating.Config, floating.Layers[0])
 	if added := fetched + blobBytes(cache.Config, cache.Layers[0]); d.AddedBytes != added || d.DroppedBytes != dropped || d.FetchBytes != fetched || !d.From.Stored || d.To.Stored {
 		t.Errorf("got %+v, want %d added, %d dropped and %d to fetch", d, added, dropped, fetched)
@@ -120,4 +122,24 @@ func TestDiffTellsWhatAnUpgradeBringsBeforeItIsSynced(t *testing.T) {
 	}
 	up.Stop()
 	near.Exit(0, Args("diff web 1.0.0 1.1.0"), "the stored 1.1.0 is used unchecked", "fetch 0 B")
+}
+
+func TestDiffRendersAChartAsItsSourceDoes(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	pushImages(up, "mine:1", "sidecar:1.0.0", "sidecar:2.0.0", "web:1", "other:1")
+	for _, version := range Args("1.0.0 2.0.0") {
+		chart := valuedChart("web", version)
+		chart.Files["templates/sidecar.yaml"] = podManifest("sidecar", "registry.example/sidecar:{{ .Chart.Version }}")
+		up.AddChart("stable", chart.Archive())
+	}
+	a := New(t)
+	a.Write("site/all.yaml", []byte(documents(helmRepository, helmRelease("web", "web", "1.0.0", "values: {image: registry.example/mine:1}"),
+		podManifest("other", "registry.example/other:1"))))
+	a.Configure(standIns(up), "sources: [./site]")
+	const chart, sidecar = "changed chart charts.example/stable/web 1.0.0>2.0.0", "changed image registry.example/sidecar 1.0.0>2.0.0"
+	Decode[difference](t, leavesAlone(t, a, 0, Args("diff web 1.0.0 >1 --json"))).expect(t, chart, "unchanged image registry.example/mine 1>1", sidecar)
+	a.Configure(standIns(up))
+	Decode[difference](t, a.Run(Args("diff https://charts.example/stable/web 1.x 2.x --json")...)).expect(t, chart, sidecar, "unchanged image registry.example/web 1>1")
+	a.Exit(2, Args("diff https://charts.example/stable/web 1.x latest"), "neither a version nor a range")
 }

@@ -271,10 +271,12 @@ func commandsAtReplicas(t *testing.T, root string) {
 		Contains(t, i.Run("sync", "--json"), version)
 		Contains(t, i.Run("status"), version, "s3://atoll/"+root, "Replica of:")
 		Contains(t, i.Run("images", "web"), "registry.example/web:1")
+		Contains(t, i.Run("diff", "web", "1.0.0", version), "1.0.0 -> "+version)
 		Contains(t, i.Try("doctor").Stdout, "has chart web")
-		for _, command := range []string{"verify", "lock -o atoll.lock", "sync --lock atoll.lock", "gc", "check --repair", "inventory -o inventory", "export out.tar"} {
+		for _, command := range []string{"verify", "lock -o atoll.lock", "sync --lock atoll.lock", "gc", "check --repair", "inventory -o inventory", "export out.tar --sbom out.json"} {
 			i.Run(Args(command)...)
 		}
+		Contains(t, string(i.Read("out.json")), "pkg:generic/web@"+version)
 		i.Exit(1, Args("export more.tar --for inventory --wanted"), "do this on the leader")
 		i.Exit(1, []string{"import", i.Write("junk", []byte("junk"))}, i.Dir+"/junk: ")
 		i.Exit(2, Args("import absent.tar"), "there is no file", "absent.tar")
@@ -290,6 +292,10 @@ func commandsAtReplicas(t *testing.T, root string) {
 	elsewhere := New(t, standingIn(up), "images: [registry.example/tool:1]")
 	elsewhere.Run("sync")
 	elsewhere.Run("export", f.a.Dir+"/tool.tar", "--part-size", "1MiB")
+	for _, i := range []*instance{f.a, f.b} {
+		Contains(t, i.Run("import", "--dry-run", f.a.Dir+"/tool.tar.001"), "registry.example/tool:1", "1 image (1 new)")
+	}
+	Lacks(t, f.leader.Get("/v2/_catalog"), "registry.example/tool")
 	f.a.Run("import", "tool.tar.002")
 	Contains(t, f.a.Get("/v2/_catalog"), "registry.example/tool")
 	f.a.mustPull("registry.example/tool", "1", tool)

@@ -46,6 +46,7 @@ type Config struct {
 	TrustedKeys []crypto.PublicKey // with any, only a bundle that one of them signed is imported
 	KeyFiles    []string           // the file of each of TrustedKeys
 	PushTo      []Destination
+	Signatures  []*SignatureRule
 
 	Schedule    Schedule
 	Platforms   []ocispec.Platform // empty means all

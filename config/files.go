@@ -109,12 +109,14 @@ func unreadable(path string, err error) error {
 }
 
 // read returns a file's content, and notes the file as part of the configuration.
-func (l *loader) read(path string) ([]byte, error) {
+func (l *loader) read(path string) ([]byte, error) { return l.readWith(decodeFile, path) }
+
+func (l *loader) readWith(readFile func(path string) ([]byte, error), path string) ([]byte, error) {
 	if l.confined != nil {
 		return l.confined(path)
 	}
 	l.files = append(l.files, path)
-	text, err := decodeFile(path)
+	text, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s %w", path, errMissing)
 	}
@@ -158,12 +160,16 @@ func (l *loader) optionalFile(s string) (string, error) {
 
 // content reads the file that a value names, and hands it to parse, whose errors name that file.
 func (l *loader) content(parse func(path string, text []byte) error) decoder {
+	return l.contentWith(decodeFile, parse)
+}
+
+func (l *loader) contentWith(readFile func(path string) ([]byte, error), parse func(path string, content []byte) error) decoder {
 	return func(v value) error {
 		var path string
 		if err := scalar(&path, l.path)(v); err != nil {
 			return err
 		}
-		text, err := l.read(path)
+		text, err := l.readWith(readFile, path)
 		if err != nil {
 			return v.errorf("%v", err)
 		}

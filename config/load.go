@@ -115,6 +115,7 @@ func (l *loader) keys() fields {
 		"inbox":           scalar(&c.Inbox, l.path),
 		"trustedKeys":     l.trustedKeys,
 		"pushTo":          l.pushTo,
+		"signatures":      list(l.signatureRule),
 		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),

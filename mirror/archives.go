@@ -23,6 +23,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -39,6 +40,7 @@ type Archives struct {
 	store *store.Store
 	cfg   *config.Config
 	log   *slog.Logger
+	gate  *signature.Gate
 
 	reading      *semaphore.Weighted
 	rendering    *semaphore.Weighted
@@ -55,6 +57,7 @@ type Archives struct {
 func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives {
 	a := &Archives{
 		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(), tidyRenders: &sync.Once{},
+		gate:      signature.NewGate(s, cfg),
 		reading:   semaphore.NewWeighted(parallelArchives),
 		rendering: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}

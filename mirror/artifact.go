@@ -14,15 +14,8 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/chart"
 
-	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
-)
-
-// Limits on a chart's files.
-const (
-	MaxChartSize      = chartfile.MaxSize
-	MaxProvenanceSize = 1 << 20
 )
 
 // Artifact is a chart in OCI's form, in memory.

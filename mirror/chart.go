@@ -141,27 +141,35 @@ func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 	key.NamedBy = ""
 	key.Derived = Spelled
 	return s.charts.Do(key, func() (*Chart, error) {
-		stored, err := s.StoredChart(ctx, ref)
-		switch {
-		case !ref.HasUpstream():
-			return stored, err
-		case store.Lost(err), err == nil && stored.record.VendoredIn != "":
-			return s.fetchChart(ctx, ref)
-		case err != nil:
+		c, err := s.findChart(ctx, ref)
+		if err != nil {
 			return nil, err
 		}
-		if ref.Digest != "" && ref.Digest != stored.pinned() {
-			return s.repinned(ctx, stored)
-		}
-		if err := CheckPin(stored.Archive(), ref.Pin); err != nil {
-			return nil, err
-		}
-		s.compareWithUpstream(ctx, stored)
-		if stored.record.AwaitsProvenance && s.mode == Fetch {
-			return s.withProvenance(ctx, stored), ctx.Err()
-		}
-		return stored, nil
+		return s.checkSignatures(ctx, c)
 	})
+}
+
+func (s *Session) findChart(ctx context.Context, ref ChartRef) (*Chart, error) {
+	stored, err := s.StoredChart(ctx, ref)
+	switch {
+	case !ref.HasUpstream():
+		return stored, err
+	case store.Lost(err), err == nil && stored.record.VendoredIn != "":
+		return s.fetchChart(ctx, ref)
+	case err != nil:
+		return nil, err
+	}
+	if ref.Digest != "" && ref.Digest != stored.pinned() {
+		return s.repinned(ctx, stored)
+	}
+	if err := CheckPin(stored.Archive(), ref.Pin); err != nil {
+		return nil, err
+	}
+	s.compareWithUpstream(ctx, stored)
+	if stored.record.AwaitsProvenance && s.mode == Fetch {
+		return s.withProvenance(ctx, stored), ctx.Err()
+	}
+	return stored, nil
 }
 
 // OwnChart returns a chart that is in no repository, and that the host namedBy has written.

@@ -104,7 +104,7 @@ func TestAChartIsStoredByteForByteAndNeverChanges(t *testing.T) {
 				t.Errorf("the first sync gives %+v", chart)
 			}
 			stored := storedChart(t, site, webRepo)
-			content, err := site.Store().Blobs.Read(t.Context(), webRepo, stored.Archive, mirror.MaxChartSize)
+			content, err := site.Store().Blobs.Read(t.Context(), webRepo, stored.Archive, store.MaxChartSize)
 			if err != nil || !bytes.Equal(content, archive) || stored.Record.Origin != store.Synced || stored.Record.Chart.Repository != url {
 				t.Errorf("the store has %+v with %+v (%v)", stored, stored.Record.Chart, err)
 			}

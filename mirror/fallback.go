@@ -22,6 +22,17 @@ func LocalFailure(ctx context.Context, err error) bool {
 // Fallback returns what is served for a dependency after its upstream failed with cause: the
 // stored chart of that version, or else parent's vendored copy. With neither it returns cause.
 func (s *Session) Fallback(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
+	c, err := s.fallback(ctx, parent, need, cause)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.gate.Check(ctx, c.stored.Name, c.manifest); err != nil { // a vendored copy has no signature
+		return nil, cause
+	}
+	return c, nil
+}
+
+func (s *Session) fallback(ctx context.Context, parent *Chart, need Need, cause error) (*Chart, error) {
 	// A parent with no copy of its own may use another's only if the upstream has no chart to give.
 	unserved := upstream.Gone(cause) || upstream.Temporary(cause) || errors.Is(cause, store.ErrNotFound)
 	if need.Version == "" || LocalFailure(ctx, cause) || !need.Vendored && !unserved {

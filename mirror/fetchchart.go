@@ -251,7 +251,7 @@ func (s *Session) downloadArtifact(ctx context.Context, c *Chart, u *url.URL, na
 	if got.archive, err = graph.ReadBlob(ctx, registry, m.ChartArchive(), chartfile.MaxSize); err != nil || m.ChartProvenance().Digest == "" {
 		return got, err
 	}
-	got.provenance, err = graph.ReadBlob(ctx, registry, m.ChartProvenance(), MaxProvenanceSize)
+	got.provenance, err = graph.ReadBlob(ctx, registry, m.ChartProvenance(), store.MaxProvenanceSize)
 	return got, err
 }
 

@@ -67,6 +67,9 @@ func (a *Archives) StoredFile(ctx context.Context, name naming.File) (*File, err
 // The session holds it there, and it is served only after [Session.CommitFile]. If the upstream
 // fails and the stored file meets the request, there is both a result and an error.
 func (s *Session) FetchFile(ctx context.Context, req FileRequest) (*File, error) {
+	if err := s.gate.CheckFile(req.Name, req.Pin); err != nil {
+		return nil, err
+	}
 	earlier, err := s.StoredFile(ctx, req.Name)
 	if err != nil && !store.Lost(err) {
 		return nil, err

@@ -43,6 +43,8 @@ type Image struct {
 	New bool
 	// Blobs holds the size of each wanted blob, in a preview.
 	Blobs map[digest.Digest]int64
+	// Signers are set if a signatures rule is for it.
+	Signers []graph.Signer
 	// Listed holds the images that a Carvel bundle lists, at any depth.
 	Listed []*Image
 	// Warnings leave the image usable. One that is [Temporary] is worth another sync.
@@ -142,7 +144,7 @@ func (s *Session) rootOf(req ImageRequest) *graph.Root {
 
 // ImageFilter returns the walk of all that the config's platforms need.
 func (a *Archives) ImageFilter() graph.Filter {
-	return graph.Filter{Platforms: a.cfg.Platforms, Repository: a.cfg.Names().Repository}
+	return graph.Filter{Platforms: a.cfg.Platforms, Repository: a.cfg.Names().Repository, NeedsSignature: a.gate.Applies}
 }
 
 func (s *Session) storedImage(ctx context.Context, req ImageRequest) (*Image, error) {
@@ -153,7 +155,7 @@ func (s *Session) storedImage(ctx context.Context, req ImageRequest) (*Image, er
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(g.Check(ctx, graph.Served(s.store)), root.Failure()); err != nil {
+	if err := cmp.Or(g.Check(ctx, graph.Served(s.store)), s.gate.CheckGraph(ctx, g), root.Failure()); err != nil {
 		return nil, err
 	}
 	image := s.measure(ctx, req.Ref, root.To)
@@ -200,7 +202,7 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 
 // pinWithNoPull returns an image's digest by HEAD, if that is all that the session wants and pulls are counted.
 func (s *Session) pinWithNoPull(ctx context.Context, req ImageRequest) *Image {
-	if s.mode != Pin {
+	if s.mode != Pin || s.gate.Applies(req.Ref.Name()) {
 		return nil
 	}
 	remote := s.Remote(req.Ref, s.via(req.NamedBy))
@@ -232,7 +234,10 @@ func (s *Session) walkImage(ctx context.Context, mode Mode, req ImageRequest, ro
 		filter.Only = []graph.Kind{}
 	}
 	g, err := graph.Walk(ctx, &imageSource{session: s, request: req, registry: registry}, []*graph.Root{root}, filter)
-	if err != nil || mode == Pin {
+	if err != nil {
+		return nil, err
+	}
+	if err := s.gate.CheckGraph(ctx, g); err != nil || mode == Pin {
 		return g, err
 	}
 	return g, g.CheckForeign(ctx, s.foreignLayer)
@@ -271,7 +276,7 @@ func (s *Session) measure(ctx context.Context, ref naming.Image, n *graph.Node) 
 }
 
 func (s *Session) measureOne(ctx context.Context, ref naming.Image, n *graph.Node) *Image {
-	image := &Image{Ref: ref, Digest: n.Digest, Size: n.TotalSize()}
+	image := &Image{Ref: ref, Digest: n.Digest, Size: n.TotalSize(), Signers: n.Signers}
 	if _, err := s.store.Manifests.Get(ctx, n.Repo, n.Digest); err != nil {
 		image.New = true
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
+	"github.com/atoll/atoll/registry/store"
 )
 
 // provenanceBeside returns the .prov file of the archive that request asks for, or nil. Most
 // charts have none, and servers have many ways to say so, so no failure keeps the chart back.
 func (s *Session) provenanceBeside(ctx context.Context, c *Chart, request upstream.Request) []byte {
 	request.URL = withSuffix(*request.URL, ".prov")
-	provenance, err := s.get(ctx, request, MaxProvenanceSize)
+	provenance, err := s.get(ctx, request, store.MaxProvenanceSize)
 	c.record.AwaitsProvenance = upstream.Temporary(err)
 	if c.record.AwaitsProvenance {
 		c.Notices = append(c.Notices, problem.New(problem.Temporary, "it is stored without a provenance file for now: %w", err))

@@ -35,7 +35,7 @@ func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart 
 	if err != nil {
 		return err
 	}
-	m, err := h.store.ServedManifest(r.Context(), chart.Repo, d)
+	m, err := h.verifiedChart(r.Context(), chart.Repo, d)
 	if err != nil {
 		return err
 	}

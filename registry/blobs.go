@@ -20,10 +20,13 @@ func (h *handler) getBlob(w http.ResponseWriter, r *http.Request, at location, r
 	if err != nil {
 		return err
 	}
+	send := h.sendBlob
 	if r.Method == http.MethodHead {
-		err = h.describeBlob(w, r, at, d)
-	} else {
-		err = h.sendBlob(w, r, at, d)
+		send = h.describeBlob
+	}
+	err = h.checkBlob(r, at, d)
+	if err == nil {
+		err = send(w, r, at, d)
 	}
 	if errors.Is(err, store.ErrDamaged) && r.Method == http.MethodHead {
 		err = store.ErrNotFound // so that a push sends it again

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -59,7 +60,7 @@ func classify(err error) *refusal {
 		status = http.StatusInsufficientStorage
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrOtherWriter), errors.Is(err, ErrLeaderDown):
 		status, code = http.StatusServiceUnavailable, codeUnavailable
-	case errors.Is(err, ErrUpstreamDenied):
+	case errors.Is(err, ErrUpstreamDenied), errors.Is(err, graph.ErrUnverified):
 		status, code = http.StatusForbidden, codeDenied
 	case errors.Is(err, ErrUpstreamFailed):
 		status = http.StatusBadGateway

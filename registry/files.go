@@ -89,6 +89,9 @@ func (h *handler) serveFile(w http.ResponseWriter, r *http.Request, file askedFi
 }
 
 func (h *handler) sendFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
+	if err := h.checkFile(file.name, ""); err != nil {
+		return err
+	}
 	absence := store.ErrNotFound
 	if file.mirrored {
 		arriving, err := h.Upstream.File(r.Context(), file.name)
@@ -117,6 +120,9 @@ func (h *handler) sendStoredFile(w http.ResponseWriter, r *http.Request, asked a
 	entry, _ := h.cfg.FileAt(file.Name)
 	if file.Origin == store.PulledThrough && entry.Digest != "" && entry.Digest != file.Digest {
 		return ErrUnpinned
+	}
+	if err := h.checkFile(file.Name, file.Digest); err != nil {
+		return err
 	}
 	content, err := h.store.Blobs.OpenChecked(r.Context(), asked.repo, file.Blob())
 	if errors.Is(err, store.ErrNotFound) {

@@ -13,6 +13,7 @@ import (
 	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -25,6 +26,9 @@ type Options struct {
 	// Upstream is asked for names that belong to an upstream. Without it, only the
 	// store answers.
 	Upstream Upstream
+
+	// Signatures is the gate of the same store and config, if the caller has one to share.
+	Signatures *signature.Gate
 
 	// Leader is set on a replica, and is sent all writes.
 	Leader Leader
@@ -51,6 +55,9 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if opts.Upstream == nil {
 		opts.Upstream = NoUpstream{}
+	}
+	if opts.Signatures == nil {
+		opts.Signatures = signature.NewGate(s, cfg)
 	}
 	return &handler{
 		Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(),

@@ -82,7 +82,7 @@ func (h *handler) servedArchive(r *http.Request, folder location, stem string) (
 	if err != nil {
 		return c, nil, err
 	}
-	original, err := h.store.ServedManifest(ctx, c.at.repo, d)
+	original, err := h.verifiedChart(ctx, c.at.repo, d)
 	if err != nil {
 		return c, nil, err
 	}
@@ -140,10 +140,10 @@ func (h *handler) findChart(r *http.Request, folder location, stem string) (read
 	return cmp.Or(candidates...), "", cmp.Or(failure, absence, store.ErrNotFound)
 }
 
-// bestManifest returns that of a stored chart, unless the upstream has a better one by now.
+// bestManifest returns that of a stored chart, unless the upstream has a better one by now, or its signature.
 func (h *handler) bestManifest(ctx context.Context, c reading, chart *store.Chart) (digest.Digest, error) {
 	h.pulled(c.at, PullChart, true)
-	if !chart.Record.Provisional() {
+	if !chart.Record.Provisional() && !h.withheldChart(ctx, chart) {
 		return chart.Manifest, nil
 	}
 	return h.resolve(ctx, c.at, naming.Tag(c.version))

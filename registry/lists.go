@@ -66,11 +66,15 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	if (!stored || contents.OnlyFiles()) && upstreamErr != nil {
 		return nil, upstreamErr
 	}
-	if contents = contents.Without(h.unlisted); len(offered) == 0 {
-		return contents.ListedTags, nil
+	listed := contents.Without(h.unlisted).ListedTags
+	if h.Signatures.Applies(at.repo) {
+		listed = slices.DeleteFunc(slices.Clone(listed), func(tag string) bool { return h.withheldTag(r.Context(), at.repo, tag) })
+	}
+	if len(offered) == 0 {
+		return listed, nil
 	}
 	offered = slices.DeleteFunc(slices.Clone(offered), naming.FileTag)
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(contents.ListedTags, offered)))), nil
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed, offered)))), nil
 }
 
 func (h *handler) listReferrers(w http.ResponseWriter, r *http.Request, at location, reference string) error {

@@ -22,7 +22,7 @@ func parseDigest(text string) (digest.Digest, error) {
 }
 
 func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at location, reference string) error {
-	m, err := h.findManifest(r.Context(), at, reference)
+	m, err := h.findManifest(r, at, reference)
 	h.noteManifest(r, at, reference, m, err)
 	if err != nil {
 		return orNotFound(err, codeManifestUnknown, "%s has no manifest %s%s", at.repo, reference, at.hint())
@@ -39,7 +39,8 @@ func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at locatio
 }
 
 // findManifest returns the manifest that this client gets for a tag or a digest.
-func (h *handler) findManifest(ctx context.Context, at location, reference string) (*store.Manifest, error) {
+func (h *handler) findManifest(r *http.Request, at location, reference string) (*store.Manifest, error) {
+	ctx := r.Context()
 	if err := checkReference(reference); err != nil {
 		return nil, err
 	}
@@ -49,8 +50,11 @@ func (h *handler) findManifest(ctx context.Context, at location, reference strin
 		return nil, err
 	}
 	m, err := h.store.ServedManifest(ctx, at.repo, d)
+	if err == nil {
+		m, err = h.verifiedManifest(r, at, reference, m)
+	}
 	if err == nil && at.mirrored {
-		h.store.Pulls.Note(at.repo, d)
+		h.store.Pulls.Note(at.repo, m.Digest)
 	}
 	if err != nil || naming.IsDigest(reference) || !m.IsChart() {
 		return m, err

@@ -48,7 +48,8 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) (postp
 		} else if ok {
 			continue // it is told, with all its entries
 		}
-		if outcome.root != nil && sourceOf(outcome.root.To).New && p.stores && !errors.Is(err, graph.ErrWithheld) {
+		unsigned := outcome.root == nil && errors.Is(err, graph.ErrUnverified)
+		if unsigned || outcome.root != nil && sourceOf(outcome.root.To).New && p.stores && !errors.Is(err, graph.ErrWithheld) {
 			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)
 		}
 		p.Fail(report.ChartSubject(ref.Name, ref.Version), err, neededBy...)
@@ -91,6 +92,9 @@ func (p *pass) take(ctx context.Context, ref mirror.ChartRef) (chartOutcome, err
 func (p *pass) walk(ctx context.Context, root *graph.Root, c *mirror.Chart) (g *graph.Graph, errs []error, err error) {
 	root.Found = new(c.Found())
 	g, err = graph.Walk(ctx, p.dependenciesOf(c), []*graph.Root{root}, p.session.Filter())
+	if err == nil {
+		err = p.session.Signatures().CheckGraph(ctx, g)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,12 +3,14 @@ package sync
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -105,7 +107,9 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, need
 		p.GaveUp(subject)
 		return nil, err
 	}
-	if err != nil {
+	if errors.Is(err, graph.ErrUnverified) {
+		p.Fail(subject, fmt.Errorf("the stored copy stays, and the upstream's is %w: %w", graph.ErrWithheld, err), neededBy...)
+	} else if err != nil {
 		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), neededBy...)
 	} else if image.New || ref.Digest == "" && pin == "" && !p.session.Config().IsAddress(ref.Host) {
 		p.reached.Store(true)
@@ -121,7 +125,7 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, need
 }
 
 func resultOf(image *mirror.Image) report.Image {
-	return report.Image{Image: image.Ref.String(), Digest: image.Digest, Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched}}
+	return report.Image{Image: image.Ref.String(), Digest: image.Digest, Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched, Signers: image.Signers}}
 }
 
 // otherPlatforms spends what can be spared on the manifests that no wanted platform needs.

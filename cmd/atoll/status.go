@@ -88,6 +88,7 @@ func printStatus(w io.Writer, s *control.Status) {
 	printRepositories(w, "Charts", s.Charts, func(c control.StoredChart) (string, []string) { return c.Name, c.Versions })
 	printRepositories(w, "Images", s.Images, func(i control.StoredImage) (string, []string) { return i.Name, i.Tags })
 	printStoredFiles(w, s.Files)
+	printSigners(w, s.Signatures)
 	printWanted(w, s.Wanted)
 	printInbox(w, s.Inbox)
 

@@ -27,6 +27,7 @@ const (
 	InvalidChart Kind = "invalidChart"
 	ForeignLayer Kind = "foreignLayer"
 	Unrecorded   Kind = "unrecorded" // a chart starts images that no render shows
+	Unverified   Kind = "unverified" // no signature of it meets a rule
 	NoSource     Kind = "noSource"   // lost content has no upstream to come from again
 	Full         Kind = "full"
 	Reserved     Kind = "reserved"    // what is free of the disk is kept for other writes

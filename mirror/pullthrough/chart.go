@@ -40,7 +40,7 @@ func fromEither[T any](ctx context.Context, p *Cache, g grant, fromRegistry func
 	cause := upstream.ErrNotFound
 	if g.remote != nil {
 		answer, err := fromRegistry()
-		if err == nil || upstream.Temporary(err) {
+		if err == nil || upstream.Temporary(err) || errors.Is(err, graph.ErrUnverified) {
 			return answer, err
 		}
 		cause = err
@@ -100,6 +100,9 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 	if naming.FullVersion(tag) {
 		return p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
 	}
+	if err := p.admit(ctx, g.repo, from, m); err != nil {
+		return "", err
+	}
 	content, err := graph.ReadBlob(ctx, from, m.ChartConfig(), store.MaxChartConfigSize)
 	if err != nil {
 		return "", err
@@ -155,11 +158,15 @@ func (p *Cache) takeChart(ctx context.Context, s *mirror.Session, ref mirror.Cha
 // publishAlone shows a chart at once. Its dependencies come when a client asks for them.
 func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Digest, error) {
 	found := c.Found()
-	if len(found.Tags) == 0 {
-		return found.Digest, nil // it is stored
+	m, err := c.Manifest(ctx, found.Digest)
+	if err == nil {
+		err = p.admit(ctx, c.Ref.Stored(), c, m)
 	}
-	err := p.copy(ctx, c.Ref.Stored(), found)
-	if errors.Is(err, store.ErrReserve) {
+	if err != nil || len(found.Tags) == 0 { // with no tag, it is stored
+		return found.Digest, err
+	}
+	err = p.copy(ctx, c.Ref.Stored(), found)
+	if errors.Is(err, store.ErrReserve) && !p.upstreams.Signatures().Applies(c.Ref.Stored()) {
 		return p.serveUnstored(ctx, c)
 	} else if err != nil {
 		return "", err

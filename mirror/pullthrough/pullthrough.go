@@ -70,6 +70,8 @@ type Cache struct {
 	indexes   *flight.Memo[classicRepo, classicIndex]
 	listed    *flight.Memo[part, struct{}] // Carvel bundles whose images are on their way, or cannot be had
 
+	admissions *flight.Memo[part, struct{}] // stored manifests whose signatures have been asked for
+
 	unstoredTags   *flight.Memo[reference, digest.Digest]
 	unstoredCharts *lru.Cache[part, *store.Chart]
 
@@ -110,6 +112,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
+		admissions:   flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lifetime(cfg, 0)),
 		listed:       flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lastingFailure(cfg.TagTTL)),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
@@ -129,7 +132,7 @@ func lifetime(cfg *config.Config, good time.Duration) func(error) time.Duration 
 		switch {
 		case err == nil:
 			return good
-		case errors.Is(err, upstream.ErrNotFound):
+		case errors.Is(err, upstream.ErrNotFound), errors.Is(err, graph.ErrUnverified):
 			return min(notFoundTTL, cfg.TagTTL)
 		default:
 			return 0
@@ -149,6 +152,8 @@ func timeoutFor(stored bool) time.Duration {
 func forClient(err error) error {
 	switch {
 	case err == nil, errors.Is(err, store.ErrFull), errors.Is(err, store.ErrReserve), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrUnavailable):
+		return err
+	case errors.Is(err, graph.ErrUnverified):
 		return err
 	case errors.Is(err, registry.ErrNotAllowed):
 		return registry.ErrNotAllowed
@@ -214,7 +219,7 @@ func (p *Cache) commit(ctx context.Context, publication store.Publication) error
 	}
 	defer release()
 	publication.Origin = store.PulledThrough
-	_, err = p.store.Commit(ctx, publication)
+	_, err = p.upstreams.Target(store.PulledThrough).Publish(ctx, publication)
 	return err
 }
 

@@ -157,7 +157,7 @@ func Absent(err error) bool {
 // Fault returns nil if a client could pull n, and else names what is missing. It is the one
 // judge of whether an image or a chart is complete, and leaves out what that needs in turn.
 func (n *Node) Fault() error {
-	if err := cmp.Or(n.Err, n.RecordErr); err != nil {
+	if err := cmp.Or(n.Err, n.RecordErr, n.Unverified); err != nil {
 		return err
 	}
 	parts := n.Parts()

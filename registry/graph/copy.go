@@ -133,7 +133,7 @@ func withhold(nodes []*Node) {
 // withheld says why n must not be named although it is complete itself.
 func (n *Node) withheld() error {
 	for _, e := range n.Edges {
-		if e.Kind.Part() || e.need == unneeded {
+		if e.Kind.Part() && !e.signs() || e.need == unneeded {
 			continue
 		}
 		if fault := e.Fault(); fault != nil && e.root.severity([]*Edge{e}, fault) == Failure {

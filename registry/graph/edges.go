@@ -130,7 +130,10 @@ func imageEdge(image store.NeededImage, pinned bool) *Edge {
 // referrers leads to what refers to an image, or to one of its wanted platforms.
 func (g *Graph) referrers(ctx context.Context, s step) []step {
 	e := s.edge
-	if e.Kind == Variant || e.Kind == CarvelImage || e.Kind == Referrer && e.depth+1 == referrerDepth {
+	if e.Kind == Variant || e.Kind == Referrer && e.depth+1 == referrerDepth {
+		return nil
+	}
+	if e.Kind == CarvelImage && (e.Beside() || g.filter.NeedsSignature == nil || !g.filter.NeedsSignature(e.Repo)) {
 		return nil
 	}
 	var subjects []*Node

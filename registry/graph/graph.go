@@ -131,7 +131,7 @@ func (e *Edge) String() string {
 		}
 		return fmt.Sprintf("image %s (%s, from %s)", e.Image.Image, e.Image.Kind, e.Image.From)
 	case CarvelImage:
-		if e.beside() {
+		if e.Beside() {
 			return fmt.Sprintf("listed image %s in %s", e.Image.Image, e.Repo)
 		}
 		return "listed image " + e.Image.Image
@@ -172,6 +172,9 @@ type Node struct {
 
 	Record    store.Record
 	RecordErr error
+	// Signers and Unverified are what a check of its signatures has found, if a rule is for it.
+	Signers    []Signer
+	Unverified error
 	// Tags are those by which the walk came to it.
 	Tags []store.Tag
 	// Part is set by [Copy] for each of the [Parts] of what it sends.

@@ -118,6 +118,9 @@ func (r *Root) severity(path []*Edge, fault error) Severity {
 	if r.Unselected && slices.ContainsFunc(path, func(e *Edge) bool { return !e.Kind.Part() }) {
 		return Warning
 	}
+	if r.Unselected && errors.Is(fault, ErrUnverified) { // it is not served, and nothing counts on it
+		return Warning
+	}
 	if len(path) > 0 && path[0].Kind == Image {
 		return Judge(*path[0].Image, fault)
 	}
@@ -206,7 +209,7 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 	case CarvelImage:
 		subject = "image " + e.Image.Image
 	}
-	if !e.Kind.Part() && !e.beside() {
+	if !e.Kind.Part() && !e.Beside() {
 		s.findings(e.To, path, subject)
 	}
 	for _, part := range e.To.Parts() {

@@ -51,6 +51,8 @@ type Filter struct {
 	Excused bool
 	// Repository says where an image is kept that a Carvel bundle lists.
 	Repository func(naming.Image) string
+	// NeedsSignature, if set, says in which repositories such an image needs its referrers too.
+	NeedsSignature func(repo string) bool
 	// KeepConfigs keeps each config that the walk reads, so that a copy need not download it again.
 	KeepConfigs bool
 	// Hold, if set, is told of content before it is looked for.

@@ -105,6 +105,7 @@ func (c *Catalog) tagChanged(repo, tag string) {
 	if naming.FileTag(tag) {
 		cached.noFileTag.Store(false)
 	}
+	cached.revision.Add(1)
 	c.revision.Add(1)
 }
 
@@ -119,13 +120,30 @@ func (c *Catalog) manifestStoredAgain(ref Ref) {
 		cached.tags.staleManifests.add(ref.Digest)
 		c.revision.Add(1)
 	}
+	cached.revision.Add(1)
 }
 
 func (c *Catalog) manifestChanged(ref Ref) {
 	cached := c.add(ref.Repo)
 	cached.tags.staleManifests.add(ref.Digest)
 	cached.referrers.stale.add(ref.Digest)
+	cached.revision.Add(1)
 	c.revision.Add(1)
+}
+
+// Revision stands for one state of a repository's manifests and tags. It can be compared.
+type Revision struct {
+	cached *repoCache
+	count  uint64
+}
+
+// Revision returns that of repo. What is read afterwards is no older.
+func (c *Catalog) Revision(ctx context.Context, repo string) (Revision, error) {
+	cached, err := c.cacheOf(ctx, repo)
+	if cached == nil {
+		return Revision{}, err
+	}
+	return Revision{cached, cached.revision.Load()}, err
 }
 
 // cacheOf returns nil for a repository that does not exist.

@@ -25,8 +25,12 @@ const (
 	mediaTypeLegacyArchive = "application/tar+gzip"
 )
 
-// MaxChartConfigSize bounds a chart's metadata, which indexes keep in memory.
-const MaxChartConfigSize = 1 << 20
+// Bounds on the blobs of a chart.
+const (
+	MaxChartSize       = 100 << 20
+	MaxChartConfigSize = 1 << 20 // indexes keep it in memory
+	MaxProvenanceSize  = 1 << 20
+)
 
 // IsChart reports whether m claims to be a Helm chart.
 func (m *Manifest) IsChart() bool {

@@ -22,6 +22,8 @@ type repoCache struct {
 	referrers referrerView
 	// noFileTag is set while it is known that no tag is a plain file's.
 	noFileTag atomic.Bool
+	// revision moves on once the views know of a change.
+	revision atomic.Uint64
 }
 
 // forget has the next readers read everything again.
@@ -36,6 +38,8 @@ func (s *repoCache) forget() {
 	s.referrers.mu.Lock()
 	s.referrers.subjectOf = nil
 	s.referrers.mu.Unlock()
+
+	s.revision.Add(1)
 }
 
 // changes is a set of things to read again. It collects nothing before the first take,

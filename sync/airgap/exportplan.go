@@ -158,6 +158,10 @@ func (e *export) judge(root *graph.Root) {
 		e.Warn(root.Subject, problem.Of(root.Err))
 		return
 	}
+	if root.Unselected && errors.Is(root.Fault(), graph.ErrUnverified) {
+		e.Warn(root.Subject, problem.New("", "it is left out: %w", root.Fault()))
+		return
+	}
 	if top && n != nil && n.Record.Origin == store.PulledThrough && errors.Is(root.Fault(), store.ErrNotFound) {
 		e.Warn(root.Subject, problem.New("", "it is left out, since no client has pulled all of it").Fix("pull it, or add it to images"))
 		return

@@ -12,7 +12,6 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
@@ -26,11 +25,11 @@ const (
 )
 
 func (j *importJob) chartItem(ctx context.Context) ([]*importItem, error) {
-	archive, err := readFileAtMost(j.opts.File, mirror.MaxChartSize)
+	archive, err := readFileAtMost(j.opts.File, store.MaxChartSize)
 	if err != nil {
 		return nil, err
 	}
-	provenance, err := readFileAtMost(j.opts.File+ProvenanceSuffix, mirror.MaxProvenanceSize)
+	provenance, err := readFileAtMost(j.opts.File+ProvenanceSuffix, store.MaxProvenanceSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("its provenance file: %w", err)
 	}

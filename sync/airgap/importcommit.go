@@ -34,7 +34,7 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 		Repository: j.archives.Config().Names().Repository, Hold: j.sink.Hold,
 	}
 	g, err := graph.Walk(ctx, source, roots, filter)
-	if err = cmp.Or(err, g.Check(ctx, source.checkBlob)); err != nil {
+	if err = cmp.Or(err, g.Check(ctx, source.checkBlob), j.archives.Signatures().CheckGraph(ctx, g)); err != nil {
 		return nil, err
 	}
 	if err := graph.Copy(ctx, g, target); err != nil {
@@ -207,5 +207,5 @@ func (j *importJob) tellImage(source *fileSource, it *importItem, n *graph.Node,
 	if here := completePlatforms(images); source.record == nil && len(here) < len(images) {
 		j.Warn("image "+image, fmt.Errorf("only %s is here, of the %d platforms in its index", strings.Join(here, " and "), len(images)))
 	}
-	j.Image(report.Image{Image: image, Digest: it.Digest, Result: report.Result{New: it.outcome.New, Size: n.TotalSize()}}, j.opts.File)
+	j.Image(report.Image{Image: image, Digest: it.Digest, Result: report.Result{New: it.outcome.New, Size: n.TotalSize(), Signers: n.Signers}}, j.opts.File)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
@@ -64,6 +65,8 @@ type fileSource struct {
 	store  *store.Store
 	items  []*importItem
 	byRepo map[string][]*importItem
+	// referrers holds those of each repository, by their subjects.
+	referrers parallel.Once[string, map[digest.Digest][]graph.Found]
 
 	// These are set for a bundle. listed has the manifests that it tells of, and carried the blobs in it.
 	record  *bundle.Record
@@ -193,7 +196,24 @@ func (r fileRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.R
 	return graph.StoredRepository{Store: r.store, Name: store.AnyRepo}.Blob(ctx, blob)
 }
 
-// Referrers finds none, since each is an item of its own.
-func (fileRepository) Referrers(context.Context, digest.Digest) ([]graph.Found, error) {
-	return nil, nil
+// Referrers is for the check of signatures. The walk needs none, since each is an item of its own.
+func (r fileRepository) Referrers(ctx context.Context, subject digest.Digest) ([]graph.Found, error) {
+	bySubject, err := r.referrers.Do(r.name, func() (map[digest.Digest][]graph.Found, error) { return r.readReferrers(ctx), nil })
+	return bySubject[subject], err
+}
+
+func (r fileRepository) readReferrers(ctx context.Context) map[digest.Digest][]graph.Found {
+	bySubject := map[digest.Digest][]graph.Found{}
+	for _, it := range r.byRepo[r.name] {
+		found := graph.Found{Digest: it.Digest}
+		if m, err := r.Manifest(ctx, it.Digest); err == nil && m.Subject != nil {
+			bySubject[m.Subject.Digest] = append(bySubject[m.Subject.Digest], found)
+		}
+		for _, tag := range it.Tags {
+			if subject := naming.SubjectOf(tag.Name); subject != "" {
+				bySubject[subject] = append(bySubject[subject], found)
+			}
+		}
+	}
+	return bySubject
 }

@@ -1,9 +1,6 @@
 package airgap
 
 import (
-	"crypto"
-	"crypto/x509"
-
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
@@ -35,16 +32,11 @@ func signerOf(identity bundle.Identity, cfg *config.Config) Signer {
 	if identity.Signer == nil {
 		return Signer{State: Untrusted}
 	}
-	signer := Signer{State: Trusted, Key: fingerprint(identity.Signer)}
+	signer := Signer{State: Trusted, Key: config.Fingerprint(identity.Signer)}
 	for i, file := range cfg.KeyFiles {
-		if fingerprint(cfg.TrustedKeys[i]) == signer.Key {
+		if config.Fingerprint(cfg.TrustedKeys[i]) == signer.Key {
 			signer.KeyFile = file
 		}
 	}
 	return signer
-}
-
-func fingerprint(key crypto.PublicKey) digest.Digest {
-	der, _ := x509.MarshalPKIXPublicKey(key) // it was parsed from that form
-	return digest.FromBytes(der)
 }

@@ -55,6 +55,7 @@ type Chart struct {
 func ChartOf(n *graph.Node) Chart {
 	c := Chart{Name: path.Base(n.Repo), Version: n.Version, Stored: n.Repo, Digest: n.Archive.Digest, VendoredFallback: n.Record.VendoredFallback()}
 	c.Size = n.Archive.Size
+	c.Signers = n.Signers
 	if n.Record.FromUpstream() {
 		c.Repo = n.Record.Chart.Repository
 	}
@@ -104,6 +105,8 @@ type Result struct {
 	Size     int64    `json:"size"`
 	Fetched  int64    `json:"fetched"` // the bytes that the store lacked
 	NeededBy []string `json:"neededBy"`
+	// Signers has one for each signatures rule that it is under.
+	Signers []graph.Signer `json:"signers,omitempty"`
 }
 
 // IsNew returns New, for code that takes charts, images and files alike.

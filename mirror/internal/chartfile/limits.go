@@ -1,10 +1,14 @@
 package chartfile
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/atoll/atoll/registry/store"
+)
 
 // MaxSize bounds the compressed archive, and also all that it unpacks to, with
 // nested archives counted together.
-const MaxSize = 100 << 20
+const MaxSize = store.MaxChartSize
 
 const (
 	maxDepth        = 16      // levels of subcharts

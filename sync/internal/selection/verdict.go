@@ -19,6 +19,9 @@ import (
 func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.Filter) (*graph.Graph, []graph.Gap, error) {
 	began := time.Now()
 	g, err := graph.Walk(ctx, p.source, roots, filter)
+	if err == nil {
+		err = p.Signatures().CheckGraph(ctx, g)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +80,7 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 			}
 		}
 		switch {
-		case incomplete[root] || root.To == nil || root.Image != nil && root.Fault() != nil:
+		case incomplete[root] || root.To == nil || root.To.Unverified != nil || root.Image != nil && root.Fault() != nil:
 		case root.To.File != nil:
 			to.File(report.FileOf(*root.To.File), root.By)
 		case root.Image == nil:
@@ -119,5 +122,5 @@ func tellImage(to *report.Collector, names naming.Resolver, e *graph.Edge, neede
 }
 
 func imageOf(e *graph.Edge) report.Image {
-	return report.Image{Image: e.Image.Image, Digest: e.To.Digest, Result: report.Result{Size: e.To.TotalSize()}}
+	return report.Image{Image: e.Image.Image, Digest: e.To.Digest, Result: report.Result{Size: e.To.TotalSize(), Signers: e.To.Signers}}
 }

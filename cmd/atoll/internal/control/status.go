@@ -17,6 +17,7 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
@@ -46,6 +47,9 @@ type Status struct {
 	Charts []StoredChart   `json:"charts"`
 	Images []StoredImage   `json:"images"`
 	Files  []StoredFile    `json:"files"`
+
+	// Signatures holds all that is under a signatures rule.
+	Signatures []signature.Entry `json:"signatures"`
 
 	// Wanted is what clients have missed while Atoll was offline, the latest first.
 	Wanted []airgap.Miss `json:"wanted"`
@@ -146,6 +150,9 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := s.addSignatures(ctx, status, cfg); err != nil {
+		return nil, err
+	}
 	gaps, err := sync.KnownGaps(ctx, s.Store)
 	if err != nil {
 		return nil, err
@@ -206,6 +213,7 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 	notes := report.NewCollector(nil)
 	sync.TellDamage(notes, status.Damage)
 	status.warnOfReserve(notes)
+	status.warnOfWithheld(notes)
 	if status.Scrub.Failure != "" {
 		notes.Fail("scrub", errors.New(status.Scrub.Failure))
 	}

@@ -54,7 +54,9 @@ func (w writer) wire(g *generation) error {
 		upstream = cache
 		g.awaitDownloads = cache.Wait
 	}
-	g.registry = registry.NewHandler(service.Store, g.cfg, registry.Options{Archives: g.mirror, Upstream: upstream, Pulled: w.metrics.Pulled, Log: w.log})
+	g.registry = registry.NewHandler(service.Store, g.cfg, registry.Options{
+		Archives: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Pulled: w.metrics.Pulled, Log: w.log,
+	})
 	g.handler = &replica.Leader{
 		Keys: w.keys, Store: service.Store, Upstream: upstream, Misses: service.Misses, Archives: g.mirror,
 		Commands: service.Commands(), Next: g.handler,
@@ -100,7 +102,9 @@ func (f follower) wire(g *generation) error {
 	if g.upstreams != nil {
 		upstream = f.link.Upstream(g.cfg)
 	}
-	g.registry = registry.NewHandler(f.service.Store, g.cfg, registry.Options{Archives: f.link, Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log})
+	g.registry = registry.NewHandler(f.service.Store, g.cfg, registry.Options{
+		Archives: f.link, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log,
+	})
 	pages, err := f.guard(f.link.Pages(g.handler), g.cfg)
 	g.handler = f.link.Route(pages, g.handler)
 	return err

@@ -35,6 +35,7 @@ type Chart struct {
 	Upstream    string        `json:"upstream,omitempty"`
 	Digest      digest.Digest `json:"digest"` // of the upstream's archive
 	Provenance  bool          `json:"provenance"`
+	Signed
 
 	Verdict      Verdict            `json:"verdict"`
 	Problems     []Problem          `json:"problems"`
@@ -82,6 +83,9 @@ func (v *Views) Chart(ctx context.Context, client Client, name, version string, 
 		c.Upstream = stored.Record.Chart.Repository
 	}
 	if c.NeededBy, err = v.reasons(ctx, name, stored.Manifest); err != nil {
+		return nil, err
+	}
+	if c.Signed, err = v.signed(ctx, name, stored.Manifest.String(), stored.Manifest); err != nil {
 		return nil, err
 	}
 	if err := v.judge(ctx, c, stored); err != nil {

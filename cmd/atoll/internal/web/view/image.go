@@ -32,6 +32,7 @@ type Image struct {
 	Size      int64      `json:"size"`
 	Platforms []Platform `json:"platforms"`
 
+	Signed
 	Attached Some[Attachment]  `json:"attached"`
 	NeededBy Some[sync.Reason] `json:"neededBy"`
 	Commands []Command         `json:"commands"`
@@ -79,6 +80,10 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 		Tags: pageOf(q, found, same)}
 	image.Commands = client.imageCommands(image)
 	if err := v.readParts(ctx, image); err != nil {
+		return nil, err
+	}
+	image.Signed, err = v.signed(ctx, name, cmp.Or(image.Tag, top.Digest.String()), top.Digest)
+	if err != nil {
 		return nil, err
 	}
 	image.NeededBy, err = v.reasons(ctx, name, top.Digest)

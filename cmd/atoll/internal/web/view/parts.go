@@ -27,7 +27,7 @@ type Platform struct {
 	State    sync.Presence `json:"state"`
 }
 
-// Attachment is a stored signature or the like. Atoll does not verify it.
+// Attachment is a stored signature or the like.
 type Attachment struct {
 	Kind    string        `json:"kind"` // signature, attestation, sbom or other
 	Type    string        `json:"artifactType"`

@@ -1,0 +1,73 @@
+package signature
+
+import (
+	"context"
+	"slices"
+
+	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
+)
+
+const parallelChecks = 16
+
+// CheckGraph notes the signers of all that a walk has found under a rule, or why it has none, which
+// is then its fault. What the store has counts too. The only error is that ctx has ended.
+func (g *Gate) CheckGraph(ctx context.Context, walked *graph.Graph) error {
+	if len(g.cfg.Signatures) == 0 {
+		return nil
+	}
+	c := &graphCheck{gate: g, dependents: walked.Dependents()}
+	wanted := map[*graph.Node]bool{}
+	for _, root := range walked.Roots {
+		wanted[root.To] = true
+	}
+	nodes := slices.DeleteFunc(walked.Nodes(), func(n *graph.Node) bool {
+		needed := slices.ContainsFunc(c.dependents[n], func(e *graph.Edge) bool { return !e.Kind.Part() })
+		return n.Err != nil || !g.Applies(n.Repo) || !wanted[n] && !needed
+	})
+	parallel.Each(parallelChecks, nodes, func(n *graph.Node) { n.Signers, n.Unverified = c.judge(ctx, n) })
+	return context.Cause(ctx)
+}
+
+type graphCheck struct {
+	gate       *Gate
+	dependents map[*graph.Node][]*graph.Edge
+	checked    parallel.Once[*graph.Node, []graph.Signer]
+}
+
+func (c *graphCheck) judge(ctx context.Context, n *graph.Node) ([]graph.Signer, error) {
+	if !n.HasOwnTag() && onlyAttachments(ctx, n) {
+		return nil, nil
+	}
+	return c.signersOf(ctx, n)
+}
+
+// signersOf returns those of n, or else those of a node whose signature covers it.
+func (c *graphCheck) signersOf(ctx context.Context, n *graph.Node) ([]graph.Signer, error) {
+	return c.checked.Do(n, func() ([]graph.Signer, error) {
+		m, err := n.Source.Manifest(ctx, n.Digest)
+		if err != nil {
+			return nil, err
+		}
+		signers, refusal := c.gate.CheckFrom(ctx, n.Repo, n.Source, m)
+		if refusal == nil {
+			return signers, nil
+		}
+		for _, e := range c.dependents[n] {
+			if !covers(e) {
+				continue
+			}
+			if signers, _ := c.signersOf(ctx, e.From); len(signers) > 0 {
+				return signers, nil
+			}
+		}
+		return nil, refusal
+	})
+}
+
+func onlyAttachments(ctx context.Context, n *graph.Node) bool {
+	return !slices.ContainsFunc(n.Parts(), func(part graph.Part) bool {
+		m, err := part.Source.Manifest(ctx, part.Digest)
+		return err == nil && !isAttachment(m)
+	})
+}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,9 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/opencontainers/go-digest"
-	"helm.sh/helm/v3/pkg/provenance"
 
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
@@ -189,21 +186,12 @@ func TestHelmFindsChartsThatAreOddlyTagged(t *testing.T) {
 // signChart returns an archive's provenance by a new key, and a keyring file that holds the key.
 func signChart(t *testing.T, file string, archive []byte) (signed []byte, keyring string) {
 	t.Helper()
-	key, err := openpgp.NewEntity("Publisher", "", "publisher@charts.example", nil)
-	if err != nil {
+	publisher := upstream.NewPublisher()
+	keyring = filepath.Join(t.TempDir(), "keyring.gpg")
+	if err := os.WriteFile(keyring, publisher.Keyring(), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	var public bytes.Buffer
-	dir := t.TempDir()
-	file, keyring = filepath.Join(dir, file), filepath.Join(dir, "keyring.gpg")
-	if err := errors.Join(key.Serialize(&public), os.WriteFile(keyring, public.Bytes(), 0o600), os.WriteFile(file, archive, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	text, err := (&provenance.Signatory{Entity: key}).ClearSign(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return []byte(text), keyring
+	return publisher.SignAs(t, file, archive), keyring
 }
 
 func TestHelmVerifiesTheProvenanceOfAnOriginal(t *testing.T) {

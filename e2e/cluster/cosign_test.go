@@ -38,30 +38,27 @@ func pushRandomIndex(t *testing.T, repo string) string {
 
 func TestCosignVerifiesAgainstAtollWithTheUpstreamStopped(t *testing.T) {
 	inWorld(t, func(t *testing.T) {
-		stock, cosign := StartRegistry(t, t.TempDir()), NewClient(t, "cosign")
-		cosign.Env = []string{"COSIGN_PASSWORD="}
-		cosign.Run("generate-key-pair")
+		stock, cosign := StartRegistry(t, t.TempDir()), newCosign(t)
 		cosign.Write("scan.json", []byte(`{"verdict": "clean"}`))
-		const signing = " --yes --key cosign.key --use-signing-config=false --tlog-upload=false "
-		formats := map[string]string{"bundled": "--new-bundle-format=true ", "tagged": "--new-bundle-format=false "}
+		signing := withKey("cosign")
 		pinned := map[string]string{}
-		for repo, format := range formats {
+		for repo, format := range cosignForms {
 			pinned[repo] = pushRandomIndex(t, stock.Host+"/"+repo)
 			cosign.Run(Args("sign" + signing + format + pinned[repo])...)
 		}
 		pushRandomIndex(t, stock.Host+"/unsigned")
 
 		a := New(t, fmt.Sprintf(`
-images: [registry.example/bundled:1, registry.example/tagged:1, registry.example/unsigned:1]
+images: [registry.example/bundle:1, registry.example/tag:1, registry.example/unsigned:1]
 upstreams: {registry.example: {url: "http://%s"}}`, stock.Host)).Synced()
-		for repo, format := range formats {
+		for repo, format := range cosignForms {
 			cosign.Run(Args("attest --predicate scan.json" + signing + format + pinned[repo])...)
 		}
 		a.Run("sync")
 		stock.Signal(syscall.SIGKILL)
 
 		verifying := " --key cosign.pub --insecure-ignore-tlog " + a.Host + "/registry.example/"
-		for repo := range formats {
+		for repo := range cosignForms {
 			_, signed, _ := strings.Cut(pinned[repo], "@")
 			cosign.Exit(0, Args("verify"+verifying+repo+":1"), signed)
 			cosign.Exit(0, Args("verify-attestation"+verifying+repo+":1"), "payloadType")

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/atoll/atoll/e2e/upstream"
 )
 
 func readDoc(t *testing.T, name string) string {

@@ -35,7 +35,7 @@ func validate(t *testing.T, schema *jsonschema.Schema, text string) error {
 
 // mappings has the least config around each mapping, by its path. Keys at %s outrank those merged in.
 var mappings = map[string]string{
-	"signatures":              "signatures: [{%s}]",
+	"signatures":              "signatures: [{<<: {match: a}, %s}]",
 	"":                        "{%s}",
 	"tls":                     "tls: {%s}",
 	"gc":                      "gc: {%s}",

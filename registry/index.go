@@ -35,10 +35,9 @@ func (at location) indexHint() string {
 
 // indexSource gathers what the index at a path lists.
 func (h *handler) indexSource(ctx context.Context, at location) (source helmindex.Source, err error) {
-	hidden := func(c *store.Chart) bool { return h.unlisted(c) || h.withheldChart(ctx, c) }
 	if at.repo == "" {
 		source.Charts, _, err = h.store.Catalog.RootCharts(ctx)
-		source.Charts = slices.DeleteFunc(source.Charts, hidden)
+		source.Charts = h.verifiedCharts(ctx, slices.DeleteFunc(source.Charts, h.unlisted))
 		return source, err
 	}
 	upstreamErr := store.ErrNotFound
@@ -62,8 +61,9 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 		if err != nil {
 			return source, err
 		}
-		source.Charts = append(source.Charts, contents.Without(hidden).Charts...)
+		source.Charts = append(source.Charts, contents.Without(h.unlisted).Charts...)
 	}
+	source.Charts = h.verifiedCharts(ctx, source.Charts)
 	return source, nil
 }
 

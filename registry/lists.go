@@ -68,7 +68,7 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	}
 	listed := contents.Without(h.unlisted).ListedTags
 	if h.Signatures.Applies(at.repo) {
-		listed = slices.DeleteFunc(slices.Clone(listed), func(tag string) bool { return h.withheldTag(r.Context(), at.repo, tag) })
+		listed = without(listed, func(tag string) bool { return h.withheldTag(r.Context(), at.repo, tag) })
 	}
 	if len(offered) == 0 {
 		return listed, nil

@@ -9,8 +9,11 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
+
+const parallelVerdicts = 16
 
 // A signature is pushed after what it signs. So where clients may push, what lacks one is described
 // to a HEAD by its digest, which cosign and Docker need, and is otherwise not found: on a 403 they give up.
@@ -46,6 +49,24 @@ func (h *handler) checkBlob(r *http.Request, at location, d digest.Digest) error
 		return nil
 	}
 	return h.Signatures.CheckBlob(r.Context(), at.repo, d)
+}
+
+// verifiedCharts returns those of charts that an index may list.
+func (h *handler) verifiedCharts(ctx context.Context, charts []*store.Chart) []*store.Chart {
+	if len(h.cfg.Signatures) == 0 {
+		return charts
+	}
+	return without(charts, func(c *store.Chart) bool { return h.withheldChart(ctx, c) })
+}
+
+// without judges the items side by side, since the first verdict on each takes several reads.
+func without[T any](items []T, withheld func(T) bool) (rest []T) {
+	for i, leave := range parallel.Map(parallelVerdicts, items, withheld) {
+		if !leave {
+			rest = append(rest, items[i])
+		}
+	}
+	return rest
 }
 
 // withheldChart reports whether c fails a signatures rule. One that cannot be checked now is

@@ -29,7 +29,7 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	if err != nil {
 		return needs, err
 	}
-	needs = maintain.Needs{Source: m.Stored(), Filter: graph.Filter{Repository: cfg.Names().Repository}}
+	needs = maintain.Needs{Source: m.Stored(), Filter: graph.Filter{Repository: cfg.Names().Repository, NeedsSignature: m.Signatures().Applies}}
 	for _, root := range roots {
 		switch {
 		case root.Incidental:

@@ -113,7 +113,7 @@ func (t *target) variant(ctx context.Context, repo repository, n *graph.Node, ch
 }
 
 func (t *target) rewrite(ctx context.Context, n *graph.Node) (*mirror.Artifact, error) {
-	archive, err := graph.ReadBlob(ctx, n.Source, n.Archive.Descriptor, mirror.MaxChartSize)
+	archive, err := graph.ReadBlob(ctx, n.Source, n.Archive.Descriptor, store.MaxChartSize)
 	if err != nil {
 		return nil, err
 	}

@@ -97,11 +97,13 @@ func TestWhatOnlyLooksSignedIsWithheld(t *testing.T) {
 	signed := f.push("", storetest.Image("signed"))
 	signature := f.push("", key.BundleForm(signed))
 	for reason, bundle := range map[string]func(upstream.Artifact) string{
-		"for another digest":          func(upstream.Artifact) string { return key.Bundle(signed, upstream.SignPredicate) },
-		"attestation is no signature": func(a upstream.Artifact) string { return key.Bundle(a, "https://cosign.sigstore.dev/attestation/vuln/v1") },
-		"by another key":              func(a upstream.Artifact) string { return upstream.NewKey().Bundle(a, upstream.SignPredicate) },
-		"malformed":                   func(upstream.Artifact) string { return "<html>" },
-		"larger than the limit":       func(upstream.Artifact) string { return strings.Repeat(" ", 2<<20) },
+		"for another digest": func(upstream.Artifact) string { return key.Bundle(signed, upstream.SignPredicate) },
+		"attestation is no signature": func(a upstream.Artifact) string {
+			return key.Bundle(a, "https://cosign.sigstore.dev/attestation/vuln/v1")
+		},
+		"by another key":        func(a upstream.Artifact) string { return upstream.NewKey().Bundle(a, upstream.SignPredicate) },
+		"malformed":             func(upstream.Artifact) string { return "<html>" },
+		"larger than the limit": func(upstream.Artifact) string { return strings.Repeat(" ", 2<<20) },
 	} {
 		image := f.push("", storetest.Image(reason))
 		f.push("", upstream.Referrer(image, upstream.SigstoreBundle, bundle(image)))

@@ -6,31 +6,44 @@ import (
 
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
 )
 
 const parallelChecks = 16
 
 // CheckGraph notes the signers of all that a walk has found under a rule, or why it has none, which
-// is then its fault. What the store has counts too. The only error is that ctx has ended.
+// is then its fault. The only error is that ctx has ended.
+func (p *Policy) CheckGraph(ctx context.Context, walked *graph.Graph) error {
+	return p.checkGraph(ctx, walked, p.verify)
+}
+
+// CheckGraph is [Policy.CheckGraph] for which the store's signatures count too.
 func (g *Gate) CheckGraph(ctx context.Context, walked *graph.Graph) error {
-	if len(g.cfg.Signatures) == 0 {
+	return g.checkGraph(ctx, walked, g.CheckFrom)
+}
+
+// verifyFunc returns the signers of a manifest that comes from a repository.
+type verifyFunc func(ctx context.Context, repo string, from graph.Repository, m *store.Manifest) ([]graph.Signer, error)
+
+func (p *Policy) checkGraph(ctx context.Context, walked *graph.Graph, verify verifyFunc) error {
+	if len(p.cfg.Signatures) == 0 {
 		return nil
 	}
-	c := &graphCheck{gate: g, dependents: walked.Dependents()}
+	c := &graphCheck{verify: verify, dependents: walked.Dependents()}
 	wanted := map[*graph.Node]bool{}
 	for _, root := range walked.Roots {
 		wanted[root.To] = true
 	}
 	nodes := slices.DeleteFunc(walked.Nodes(), func(n *graph.Node) bool {
 		needed := slices.ContainsFunc(c.dependents[n], func(e *graph.Edge) bool { return !e.Kind.Part() })
-		return n.Err != nil || !g.Applies(n.Repo) || !wanted[n] && !needed
+		return n.Err != nil || !p.Applies(n.Repo) || !wanted[n] && !needed
 	})
 	parallel.Each(parallelChecks, nodes, func(n *graph.Node) { n.Signers, n.Unverified = c.judge(ctx, n) })
 	return context.Cause(ctx)
 }
 
 type graphCheck struct {
-	gate       *Gate
+	verify     verifyFunc
 	dependents map[*graph.Node][]*graph.Edge
 	checked    parallel.Once[*graph.Node, []graph.Signer]
 }
@@ -49,7 +62,7 @@ func (c *graphCheck) signersOf(ctx context.Context, n *graph.Node) ([]graph.Sign
 		if err != nil {
 			return nil, err
 		}
-		signers, refusal := c.gate.CheckFrom(ctx, n.Repo, n.Source, m)
+		signers, refusal := c.verify(ctx, n.Repo, n.Source, m)
 		if refusal == nil {
 			return signers, nil
 		}

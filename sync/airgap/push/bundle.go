@@ -6,12 +6,14 @@ import (
 	"crypto"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/destination"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -28,7 +30,8 @@ func Bundle(ctx context.Context, cfg *config.Config, file string, opts Options) 
 		source := newBundleSource(opened, registry)
 		return content{
 			source: source, roots: source.roots(ctx, opts.Force), check: source.checkBlob,
-			pinned: func(_ context.Context, n *graph.Node) bool { return len(n.Tags) == 0 && source.listed[n.Ref].Root },
+			checkSignatures: signature.NewPolicy(cfg, os.TempDir()).CheckGraph,
+			pinned:          func(_ context.Context, n *graph.Node) bool { return len(n.Tags) == 0 && source.listed[n.Ref].Root },
 		}, nil
 	})
 }

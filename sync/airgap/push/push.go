@@ -59,6 +59,8 @@ type content struct {
 	roots  []*graph.Root
 	filter graph.Filter
 	check  graph.BlobCheck
+	// checkSignatures holds it to the config's rules.
+	checkSignatures func(context.Context, *graph.Graph) error
 	// pinned reports whether something is known to want an image by its digest.
 	pinned func(context.Context, *graph.Node) bool
 }
@@ -100,10 +102,11 @@ func (j *job) copy(ctx context.Context, find finder) error {
 	if err != nil {
 		return err
 	}
-	if err := g.Check(ctx, c.check); err != nil {
+	if err := cmp.Or(g.Check(ctx, c.check), c.checkSignatures(ctx, g)); err != nil {
 		return err
 	}
 	g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnfinished)
+	g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnsigned)
 	for _, root := range g.Roots {
 		root.Unselected = mayLack(root)
 	}

@@ -19,7 +19,7 @@ func Store(ctx context.Context, a *mirror.Archives, opts Options) (*Result, erro
 	defer held.Release()
 	blame := func(ctx context.Context, blob store.Ref) error { return s.Blobs.Verify(ctx, blob.Repo, blob.Digest) }
 	return run(ctx, a.Config(), opts, blame, func(*destination.Registry) (content, error) {
-		c := content{source: a.Stored(), filter: graph.Filter{Hold: held.Hold}, check: graph.Served(s)}
+		c := content{source: a.Stored(), filter: graph.Filter{Hold: held.Hold}, check: graph.Served(s), checkSignatures: a.Signatures().CheckGraph}
 		c.pinned = func(ctx context.Context, n *graph.Node) bool { return pinnedInStore(ctx, a, n) }
 		err := graph.EachTop(ctx, s, func(tops []*graph.Root) error {
 			for _, top := range tops {

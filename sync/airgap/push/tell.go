@@ -57,6 +57,16 @@ func (j *job) leaveOutUnfinished(root *graph.Root) bool {
 	return true
 }
 
+// leaveOutUnsigned reports, with a warning, whether a root is something that a client has brought and that is withheld.
+func (j *job) leaveOutUnsigned(root *graph.Root) bool {
+	n := root.To
+	if n == nil || n.Record.Origin == store.Synced || n.Record.Origin == store.Imported || !errors.Is(n.Unverified, graph.ErrUnverified) {
+		return false
+	}
+	j.Warn(j.subject(root), problem.New("", "it is left out: %w", n.Unverified))
+	return true
+}
+
 // subject returns what a report calls a root.
 func (j *job) subject(root *graph.Root) string {
 	if n := root.To; n != nil && root.Tag != "" && (n.Archive != nil || n.Record.Chart != nil) {
@@ -103,7 +113,7 @@ func explain(err error) error {
 
 // tellParts reports what befell a root's platforms and signatures, and sums them up.
 func (j *job) tellParts(root *graph.Root, outs outcomes) report.Result {
-	result := report.Result{Size: root.To.TotalSize(), NeededBy: []string{}}
+	result := report.Result{Size: root.To.TotalSize(), NeededBy: []string{}, Signers: root.To.Signers}
 	for _, part := range root.To.Parts() {
 		out := outs[part.Node]
 		result.New = result.New || out.New

@@ -53,6 +53,11 @@ func KeptOf(result *report.Report) (kept []Kept) {
 	}
 	for _, image := range result.Images {
 		kept = append(kept, Kept{Image: image.Image, Digest: image.Digest})
+		for _, signer := range image.Signers {
+			if signer.Signed != image.Digest { // without that index it would be withheld
+				kept = append(kept, Kept{Image: image.Image, Digest: signer.Signed})
+			}
+		}
 	}
 	for _, file := range result.Files {
 		kept = append(kept, Kept{File: file.URL})

@@ -20,7 +20,7 @@ func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.F
 	began := time.Now()
 	g, err := graph.Walk(ctx, p.source, roots, filter)
 	if err == nil {
-		err = p.Signatures().CheckGraph(ctx, g)
+		err = p.checkSignatures(ctx, g)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -35,6 +35,29 @@ func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.F
 	}
 	gaps, err := g.Missing(ctx, p.CheckBlob)
 	return g, gaps, cmp.Or(err, p.Store().UnavailableSince(began))
+}
+
+// checkSignatures also adds a root for each index whose signature covers an image that is wanted
+// by its digest. That index must be intact too, and must cross an air gap with the image.
+func (p *Planner) checkSignatures(ctx context.Context, g *graph.Graph) error {
+	if err := p.Signatures().CheckGraph(ctx, g); err != nil {
+		return err
+	}
+	names := p.Config().Names()
+	for _, n := range g.Nodes() {
+		for _, signer := range n.Signers {
+			if g.Node(store.Ref{Repo: n.Repo, Digest: signer.Signed}) != nil {
+				continue
+			}
+			index := ImageRoot(names, names.Image(n.Repo, "", signer.Signed), "the signature of "+n.String())
+			index.Unselected = true
+			index.Incidental = true
+			if err := g.Add(ctx, index); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Explain returns a gap in the store with what a person can do about it.

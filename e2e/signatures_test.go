@@ -191,6 +191,7 @@ func TestAPushIsServedOnceItIsSigned(t *testing.T) {
 	mustServe(t, a, "team/app", "latest", first)
 	Contains(t, a.Run("status"), "the tag serves its earlier "+first.Digest().String())
 	Contains(t, a.Run("export", "all.tar"), "team/app:latest: it is left out")
+	a.Exit(0, startSiteRegistry(t).push(), "team/app:latest: it is left out")
 	signature := key.BundleForm(second)
 	pushArtifact(t, a, "team/app", signature.Digest().String(), signature)
 	mustServe(t, a, "team/app", "latest", second)
@@ -217,6 +218,11 @@ func TestTheInsideChecksAgainByItsOwnRules(t *testing.T) {
 
 	far := trusting(t, ours, "offline: true", keyRule)
 	carry(t, near, far, "site.tar")
+	far.Exit(1, Args("import site.tar --dry-run"), good.Digest().String()+", signed by cosign.pub", ruleName)
+	site := startSiteRegistry(t)
+	far.Exit(1, site.push("--from", "site.tar"), "chart app 1.0.0: withheld", ruleName)
+	site.expect("registry.example/good", "1", good)
+	Lacks(t, strings.Join(site.takeWrites(), "\n"), "bad/manifests/1", "stable/app/")
 	imported := far.Exit(1, Args("import site.tar --json"), `"name": "cosign.pub"`)
 	reportHas(t, Decode[Report](t, imported.Stdout), problemParts{
 		"image registry.example/bad:1": {ruleName, "by another key"},
@@ -229,4 +235,23 @@ func TestTheInsideChecksAgainByItsOwnRules(t *testing.T) {
 	mustServe(t, far, "registry.example/listed", listed.Digest().String(), listed)
 	far.Expect(http.StatusNotFound, "/v2/registry.example/bad/manifests/1")
 	far.Expect(http.StatusNotFound, "/charts.example/stable/app-1.0.0.tgz")
+}
+
+func TestTheIndexThatSignsAPinnedPlatformStaysAndCrossesWithIt(t *testing.T) {
+	t.Parallel()
+	up, key := upstream.Start(t), upstream.NewKey()
+	index := up.PushSigned("app", "1", upstream.Image{Seed: "app"}.Index("linux/amd64", "linux/arm64"), key)
+	child := index.Children[0]
+	pinned := "registry.example/app@" + child.Digest().String()
+	config := []string{standIns(up), keyRule, "platforms: [linux/amd64]", "gc: {grace: 0s, maxSize: 1B}"}
+	near := trusting(t, key, append(config, "images: [registry.example/app:1]")...)
+	near.Run("sync")
+	near.Configure(append(config, "images: ["+pinned+"]")...)
+	near.Run("sync")
+	near.Run("gc")
+
+	far := trusting(t, key, "offline: true", keyRule)
+	cross(t, near, far)
+	Contains(t, far.Run("verify", "--json"), `"signed": "`+index.Digest().String())
+	mustServe(t, far.Start(), "registry.example/app", child.Digest().String(), child)
 }

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
@@ -28,11 +27,15 @@ func (s *Session) checkSignatures(ctx context.Context, c *Chart) (*Chart, error)
 	}
 }
 
-// KeptSignature returns why a publication is to be left out: it would move a tag such as
-// sha256-DIGEST.sig, and take with it the signature by which something is served.
-func (a *Archives) KeptSignature(ctx context.Context, p store.Publication) *problem.Error {
-	if !slices.ContainsFunc(p.Tags, func(tag store.Tag) bool { return a.gate.Unsigns(ctx, p.Repo, tag.Name, p.Manifest) }) {
-		return nil
+// keptSignatures returns those of p's tags, such as sha256-DIGEST.sig, that must stay where they
+// are, since they have the signature by which something is served.
+func (a *Archives) keptSignatures(ctx context.Context, p store.Publication) (kept []store.TagOutcome) {
+	for _, tag := range p.Tags {
+		if a.gate.Unsigns(ctx, p.Repo, tag.Name, p.Manifest) {
+			current, _ := a.store.Tags.Resolve(ctx, p.Repo, tag.Name) // it was read just now
+			why := problem.New("", "it stays at %s, since only that has the signature that a rule asks for", current)
+			kept = append(kept, store.TagOutcome{Name: tag.Name, Before: current, Kept: why})
+		}
 	}
-	return problem.New("", "it stays, since it has the signature that a rule asks for, and the new one has not")
+	return kept
 }

@@ -108,8 +108,8 @@ func (t *Target) Publication(ctx context.Context, n *graph.Node) (store.Publicat
 // Publish commits p. A chart gets its variants for every address before it gets its tags.
 func (t *Target) Publish(ctx context.Context, p store.Publication) (store.Outcome, error) {
 	s := t.archives.store
-	if why := t.archives.KeptSignature(ctx, p); why != nil {
-		return store.Outcome{Digest: p.Manifest.Digest, Tags: []store.TagOutcome{{Name: p.Tags[0].Name, Kept: why}}}, nil
+	if kept := t.archives.keptSignatures(ctx, p); len(kept) > 0 {
+		return store.Outcome{Digest: p.Manifest.Digest, Tags: kept}, nil
 	}
 	if p.Chart == nil {
 		return s.Commit(ctx, p)

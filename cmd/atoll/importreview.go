@@ -41,7 +41,7 @@ func printReview(w io.Writer, review *airgap.Review) {
 		return
 	}
 	for _, content := range review.Contents {
-		line(w, "%s\t%s\t%s\t%s\t%s", content.Change, cmp.Or(content.Kind, "unknown"), content.Name, sizeInFile(content), digestsOf(content))
+		line(w, "%s\t%s\t%s\t%s\t%s", content.Change, cmp.Or(content.Kind, "unknown"), content.Name, sizeInFile(content), digestsOf(content)+signersOf(content))
 	}
 	printProblems(w, &review.Report)
 	line(w, "%s, %s to store; nothing was written", countsOf(&review.Report), size(review.Stored))
@@ -79,6 +79,13 @@ func digestsOf(content airgap.Content) string {
 	default:
 		return content.Digest.String()
 	}
+}
+
+func signersOf(content airgap.Content) (text string) {
+	for _, signer := range content.Signers {
+		text += ", signed by " + signer.Name
+	}
+	return text
 }
 
 func printVerdict(w io.Writer, verdict *airgap.Verdict) {

@@ -32,6 +32,11 @@ func (k Key) PublicPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(k.Public()))})
 }
 
+// PrivatePEM returns the key itself, with no password.
+func (k Key) PrivatePEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(k.Signer))})
+}
+
 func (k Key) sign(message []byte) string {
 	hash := crypto.SHA256
 	if _, whole := k.Signer.(ed25519.PrivateKey); whole {

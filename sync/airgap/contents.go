@@ -26,6 +26,8 @@ type Content struct {
 	Change  Change `json:"change"`
 	// From is where a tag that is moved or kept points before the import.
 	From digest.Digest `json:"from,omitempty"`
+	// Signers has one for each signatures rule that it is under.
+	Signers []graph.Signer `json:"signers,omitempty"`
 }
 
 // ContentKind says what a name stands for.
@@ -63,6 +65,7 @@ func (j *importJob) noteContents(ctx context.Context, source *fileSource, it *im
 		if root.To != nil {
 			c.Size = root.To.TotalSize()
 			c.Carried = source.carriedOf(root.To)
+			c.Signers = root.To.Signers
 		}
 		if root.Fault() == nil {
 			c.Change, c.From = changeOf(it.outcome, tag)

@@ -49,9 +49,9 @@ func TestASignedChartPassesTheGateIntoTheSitesRegistry(t *testing.T) {
 		far.Write("cosign.pub", cosign.Read("cosign.pub"))
 		far.Write("export.pub", exporter.PublicPEM())
 
-		near.Exit(0, Args("diff shop 1.0.0 2.0.0"), "registry.example/app1:1", "registry.example/app2:1")
+		near.Exit(0, Args("diff shop 1.0.0 2.0.0"), "dropped  image  registry.example/app1", "added    image  registry.example/app2")
 		near.Run("sync")
-		near.Run(Args("export site.tar --sign-key export.key --sbom site.cdx.json")...)
+		near.Run(Args("export site.tar --sign export.key --sbom site.cdx.json")...)
 		Contains(t, string(near.Read("site.cdx.json")), "pkg:oci/app2@", "pkg:oci/shop@")
 		internet.Signal(syscall.SIGKILL)
 

@@ -96,7 +96,7 @@ func TestAnSBOMListsJustWhatItsBundleHolds(t *testing.T) {
 	web := upstream.Chart{Name: "web", Version: "1.0.0", Images: Args("registry.example/app:1 closed.example/agent:1"),
 		Dependencies: []upstream.Dependency{{Name: "db", Version: "1.x", Repository: "oci://registry.example/library", Vendored: &db}}}.Archive()
 	up.AddChart("stable", web)
-	up.AddChart("stable", installer("platform", "1.0.0", helmRelease("web", "web", "1.0.0")).Archive())
+	up.AddChart("stable", installer("platform", "2.0.0", helmRelease("web", "web", "1.0.0")).Archive())
 	up.SetFile("v1/install.yaml", []byte(podOf("registry.example/app:1")))
 	near := New(t, standIns(up), "platforms: [linux/amd64]", "images: [registry.example/package:1]",
 		`files: ["https://charts.example/v1/install.yaml?token=s3cret"]`,
@@ -113,8 +113,8 @@ func TestAnSBOMListsJustWhatItsBundleHolds(t *testing.T) {
 	amd64 := "registry.example/app " + app.Children[0].Digest().String()
 	arm64 := "registry.example/app " + app.Children[1].Digest().String()
 	Contains(t, lines,
-		"bundle needs platform 1.0.0\n",
-		"platform 1.0.0 needs web 1.0.0\n",
+		"bundle needs platform 2.0.0\n",
+		"platform 2.0.0 needs web 1.0.0\n",
 		"web 1.0.0 needs db 1.0.0\n",
 		"web 1.0.0 needs registry.example/app 1\n",
 		"web 1.0.0 hashes to "+digest.FromBytes(web).Encoded(),

@@ -48,17 +48,17 @@ func TestADryRunOfAnImportTellsAllAndWritesNothing(t *testing.T) {
 	near.Run("sync")
 	key := signedExport(near, "whole")
 	far := New(t, "offline: true")
-	review := func(code int, file string, want ...string) string {
+	review := func(file string, want ...string) {
 		t.Helper()
-		return leavesAlone(t, far, code, []string{"import", "--dry-run", filepath.Join(near.Dir, file)}, want...)
+		leavesAlone(t, far, 0, []string{"import", "--dry-run", filepath.Join(near.Dir, file)}, want...)
 	}
 
-	review(0, "whole.tar", "signed by a key that is not trusted", "stable/web:1.0.0", first.Digest().String(), "1 chart (1 new)", "verify would pass")
+	review("whole.tar", "signed by a key that is not trusted", "stable/web:1.0.0", first.Digest().String(), "1 chart (1 new)", "verify would pass")
 	far.Run("import", filepath.Join(near.Dir, "whole.tar"))
 	second := up.Push("app", "1", upstream.Image{Seed: "app", Layers: 2}.Build())
 	near.Run("sync")
 	near.Run("export", "delta.tar", "--part-size", "8kB", "--for", near.Write("inventory", []byte(far.Run("inventory"))))
-	review(0, "delta.tar.001", "not signed", "0 B of ", fmt.Sprintf("from %s to %s", first.Digest(), second.Digest()))
+	review("delta.tar.001", "not signed", "0 B of ", fmt.Sprintf("from %s to %s", first.Digest(), second.Digest()))
 	leavesAlone(t, New(t), 1, []string{"import", "--dry-run", filepath.Join(near.Dir, "delta.tar.001")},
 		"withheld", "import the earlier bundle", "verify would fail")
 	far.Run("import", filepath.Join(near.Dir, "delta.tar.001"))
@@ -66,7 +66,7 @@ func TestADryRunOfAnImportTellsAllAndWritesNothing(t *testing.T) {
 	far.Write("export.pub", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key}))
 	far.Configure("offline: true", "trustedKeys: [export.pub]")
 	far.Start()
-	review(0, "whole.tar", fmt.Sprintf("export.pub (%s)", digest.FromBytes(key)), fmt.Sprintf("at %s, not %s", second.Digest(), first.Digest()), "--force")
+	review("whole.tar", fmt.Sprintf("export.pub (%s)", digest.FromBytes(key)), fmt.Sprintf("at %s, not %s", second.Digest(), first.Digest()), "--force")
 	expectImported(t, far, "registry.example/app", "1", second)
 	signedExport(near, "stranger")
 	far.Write("lax.yaml", []byte("offline: true"))

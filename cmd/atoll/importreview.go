@@ -89,11 +89,12 @@ func signersOf(content airgap.Content) (text string) {
 }
 
 func printVerdict(w io.Writer, verdict *airgap.Verdict) {
-	if len(verdict.Failures) > 0 {
+	switch {
+	case len(verdict.Failures) > 0:
 		line(w, "afterwards, verify would fail, with %s and %s:", plural(len(verdict.Failures), "failure"), plural(len(verdict.Warnings), "warning"))
-	} else if len(verdict.Warnings) > 0 {
+	case len(verdict.Warnings) > 0:
 		line(w, "afterwards, verify would pass, with %s:", plural(len(verdict.Warnings), "warning"))
-	} else {
+	default:
 		line(w, "afterwards, verify would pass")
 	}
 	printProblems(w, &sync.Report{Failures: verdict.Failures, Warnings: verdict.Warnings})

@@ -134,8 +134,8 @@ func movesToABucket(client *s3.S3) func(*testing.T, string) {
 
 		// The bundle goes into another bucket's folder, with no daemon.
 		far := onBucket(t, root+"-far", S3Writer, wantsWebChart, "offline: true")
-		Contains(t, far.Run("import", "--dry-run", a.Dir+"/all.tar"), "1 chart (1 new)", "verify would pass")
-		Contains(t, far.Run("import", a.Dir+"/all.tar"), "1 chart (1 new)")
+		Contains(t, far.Run("import", "--dry-run", a.Dir+"/all.tar"), "2 charts (2 new)", "verify would pass")
+		Contains(t, far.Run("import", a.Dir+"/all.tar"), "2 charts (2 new)")
 		far.Run("verify")
 		Contains(t, far.Run("status"), "charts.example/stable/web", "s3://atoll/"+root+"-far")
 	}

@@ -107,7 +107,7 @@ func (x *index) addParts(n *needs, it Item) {
 		switch {
 		case e.Kind != graph.Child && e.Kind != graph.CarvelImage:
 		case e.To != nil && x.listed[e.To.Ref]:
-			n.on[e.To.Ref.String()] = true
+			n.on[e.To.String()] = true
 		default:
 			n.lack("%s", e)
 		}

@@ -9,7 +9,6 @@
 package config
 
 import (
-	"crypto"
 	"net/url"
 	"slices"
 	"time"
@@ -42,9 +41,8 @@ type Config struct {
 	Leader  Address // the zero value if there is none
 	replica bool
 
-	Inbox       string             // "" if there is none
-	TrustedKeys []crypto.PublicKey // with any, only a bundle that one of them signed is imported
-	KeyFiles    []string           // the file of each of TrustedKeys
+	Inbox       string     // "" if there is none
+	TrustedKeys PublicKeys // with any, only a bundle that one of them signed is imported
 	PushTo      []Destination
 	Signatures  []*SignatureRule
 

@@ -74,7 +74,7 @@ func meaningOf(t *testing.T, text string, save func(string) string) string {
 		t.Fatal(err)
 	}
 	return fmt.Sprintln(chart.Repo, chart.Name, chart.Versions, chart.KubeVersion, string(values), chart.skipImages, len(cfg.Images), cfg.Images[0].Ref, cfg.Images[1].Ref,
-		cfg.Offline, cfg.OnDemand.Allows("y.io/charts/a"), fmt.Sprintf("%.2x", cfg.TrustedKeys[0]), cfg.Auth.Users["jörg"].Hash == anyHash, upstream.URL, password)
+		cfg.Offline, cfg.OnDemand.Allows("y.io/charts/a"), fmt.Sprintf("%.2x", cfg.TrustedKeys[0].Key), cfg.Auth.Users["jörg"].Hash == anyHash, upstream.URL, password)
 }
 
 const cleanMeaning = `https://x.io/stable a 1.10 1.30 {"a":{"b":"ü"},"c":1} [docker.io/b/*] 2 docker.io/library/nginx:1 x.io/b:2 true true 3b6a true https://proxy.corp/helm pä ss` + "\n"

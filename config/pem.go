@@ -2,15 +2,8 @@ package config
 
 import (
 	"bytes"
-	"crypto"
-	"crypto/ecdsa"
-	"crypto/ed25519"
-	"crypto/rsa"
-	"crypto/x509"
 	"encoding/pem"
 	"regexp"
-
-	"github.com/opencontainers/go-digest"
 )
 
 var (
@@ -54,49 +47,4 @@ func plainPEM(path string, text []byte) (plain []byte, err error) {
 	default:
 		return nil, file.refuse("the file is not PEM", `it needs a block that starts with "-----BEGIN", in UTF-8`)
 	}
-}
-
-func (l *loader) trustedKeys(v value) error {
-	if err := list(l.content(l.trustedKey))(v); err != nil {
-		return err
-	}
-	if len(l.cfg.TrustedKeys) == 0 {
-		return v.errorf("it lists no key, which would let anything be imported; name a public key's file, or remove trustedKeys")
-	}
-	return nil
-}
-
-func (l *loader) trustedKey(path string, text []byte) error {
-	key, err := parsePublicKey(path, text, "openssl pkey -in KEY -pubout")
-	l.cfg.TrustedKeys = append(l.cfg.TrustedKeys, key)
-	l.cfg.KeyFiles = append(l.cfg.KeyFiles, path)
-	return err
-}
-
-// parsePublicKey reads a file of one key. command makes such a file from a private key.
-func parsePublicKey(path string, text []byte, command string) (crypto.PublicKey, error) {
-	text, err := plainPEM(path, text)
-	if err != nil {
-		return nil, err
-	}
-	file := Position{File: path}
-	block, rest := pem.Decode(text)
-	if bytes.Contains(text, []byte("PRIVATE KEY-----")) {
-		return nil, file.errorf("the file holds a private key, which should stay with the signer; name its public key, from %s", command)
-	}
-	if len(rest) > 0 {
-		return nil, file.errorf("the file holds several keys; list each in a file of its own")
-	}
-	switch key, _ := x509.ParsePKIXPublicKey(block.Bytes); key.(type) {
-	case ed25519.PublicKey, *ecdsa.PublicKey, *rsa.PublicKey:
-		return key, nil
-	default:
-		return nil, file.errorf("the file holds no Ed25519, ECDSA or RSA public key; make one from the signing key with %s", command)
-	}
-}
-
-// Fingerprint returns the SHA-256 of a public key of the config, in DER form.
-func Fingerprint(key crypto.PublicKey) digest.Digest {
-	der, _ := x509.MarshalPKIXPublicKey(key) // it was parsed from that form
-	return digest.FromBytes(der)
 }

@@ -2,9 +2,7 @@ package config
 
 import (
 	"bytes"
-	"crypto"
 	"os"
-	"path/filepath"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/sigstore/sigstore-go/pkg/root"
@@ -15,16 +13,9 @@ const (
 	keyringRemedy     = "write one with gpg --export KEY > publisher.gpg"
 )
 
-// SigningKey is a public key of cosign's.
-type SigningKey struct {
-	// Name is that of its file.
-	Name string
-	Key  crypto.PublicKey
-}
-
 func (r *SignatureRule) addKey(path string, text []byte) error {
 	key, err := parsePublicKey(path, text, "cosign public-key --key KEY")
-	r.Keys = append(r.Keys, SigningKey{Name: filepath.Base(path), Key: key})
+	r.Keys = append(r.Keys, key)
 	return err
 }
 

@@ -19,7 +19,7 @@ type SignatureRule struct {
 	// Match is its pattern, as the user wrote it.
 	Match string
 
-	Keys     []SigningKey
+	Keys     PublicKeys
 	Keyless  *Keyless // nil if it names no identity
 	Keyrings openpgp.EntityList
 

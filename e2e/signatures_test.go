@@ -255,3 +255,20 @@ func TestTheIndexThatSignsAPinnedPlatformStaysAndCrossesWithIt(t *testing.T) {
 	Contains(t, far.Run("verify", "--json"), `"signed": "`+index.Digest().String())
 	mustServe(t, far.Start(), "registry.example/app", child.Digest().String(), child)
 }
+
+func TestHelmPushesUnderARule(t *testing.T) {
+	t.Parallel()
+	publisher := upstream.NewPublisher()
+	a := New(t, `signatures: [{match: "**", keyring: publisher.gpg}]`)
+	a.Write("publisher.gpg", publisher.Keyring())
+	a.Start()
+	signed := bareChart("db", "1.0.0")
+	EachHelm(t, func(t *testing.T, helm *Client) {
+		repo := "oci://" + a.Host + "/" + strings.ToLower(t.Name())
+		helm.Write("db-1.0.0.tgz.prov", publisher.Sign(t, signed))
+		helm.Run("push", "--plain-http", helm.Write("db-1.0.0.tgz", signed), repo)
+		helm.Run("push", "--plain-http", helm.Write("db-2.0.0.tgz", bareChart("db", "2.0.0")), repo)
+		helm.Exit(0, Args("show chart --plain-http "+repo+"/db"), "version: 1.0.0")
+		helm.Exit(1, Args("show chart --plain-http --version 2.0.0 "+repo+"/db"), "not found")
+	})
+}

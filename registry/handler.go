@@ -7,9 +7,10 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"strings"
+	"time"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
@@ -48,6 +49,7 @@ type handler struct {
 	files   *cache.Cache[string, askedFile]
 	// missedIndexes are the folders whose index clients lately asked for in vain.
 	missedIndexes *cache.Cache[string, struct{}]
+	untagged      *cache.Cache[untaggedPush, time.Time]
 }
 
 // NewHandler returns a handler for /v2/, and for the Helm routes and plain files, which may have any other path.
@@ -64,13 +66,14 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 		names:         cache.New[askedName](cachedNames, cache.One[location]),
 		files:         cache.New[string](cachedNames, cache.One[askedFile]),
 		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
+		untagged:      cache.New[untaggedPush](cachedNames, cache.One[time.Time]),
 	}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
-	if !underV2(r.URL.Path) {
+	if !naming.UnderV2(r.URL.Path) {
 		if err := h.answer(w, r, (*handler).servePath); err != nil {
 			refusal := h.explain(r, err)
 			http.Error(w, refusal.message, refusal.status)
@@ -94,8 +97,6 @@ func causeOf(r *http.Request) audit.Cause {
 	}
 	return cause
 }
-
-func underV2(path string) bool { return path == "/v2" || strings.HasPrefix(path, "/v2/") }
 
 // endpoint answers one method of one OCI route.
 type endpoint func(w http.ResponseWriter, r *http.Request, at location, reference string) error

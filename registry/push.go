@@ -43,6 +43,7 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	if _, err := h.store.Commit(ctx, publication); err != nil {
 		return err
 	}
+	h.notePush(r, at.repo, m.Digest, tags)
 	for _, tag := range tags {
 		w.Header().Add("OCI-Tag", tag)
 		h.Log.Info("pushed", "repository", at.repo, "tag", tag, "digest", m.Digest)

@@ -24,14 +24,18 @@ func (h *handler) takesPushes(at location) bool {
 
 // verifiedManifest returns what the signatures rules let a client have of m.
 func (h *handler) verifiedManifest(r *http.Request, at location, reference string, m *store.Manifest) (*store.Manifest, error) {
-	if !h.Signatures.Applies(at.repo) || r.Method == http.MethodHead && naming.IsDigest(reference) && h.takesPushes(at) {
-		return m, nil
-	}
 	served, err := h.Signatures.Served(r.Context(), at.repo, reference, m)
-	if errors.Is(err, graph.ErrUnverified) && h.takesPushes(at) {
-		return nil, refuse(http.StatusNotFound, codeManifestUnknown, "%s is withheld: %v", at.repo, err)
+	if !errors.Is(err, graph.ErrUnverified) || !h.takesPushes(at) {
+		return served, err
 	}
-	return served, err
+	switch {
+	case !naming.IsDigest(reference):
+	case r.Method == http.MethodHead, h.awaitsTag(r, at.repo, m.Digest):
+		return m, nil
+	case h.Leader != nil: // only that knows who has just pushed it
+		return nil, ErrAskLeader
+	}
+	return nil, refuse(http.StatusNotFound, codeManifestUnknown, "%s is withheld: %v", at.repo, err)
 }
 
 // verifiedChart returns the stored chart d, if the signatures rules let a client have it.

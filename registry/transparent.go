@@ -18,7 +18,7 @@ import (
 func Transparent(w http.ResponseWriter, r *http.Request, s *store.Store, cfg *config.Config, host, proxyLogin string) *http.Request {
 	segment := naming.HostSegment(host)
 	route, oci := parseRoute(r.URL.Path)
-	oci = oci && underV2(r.URL.Path) && !isStoredFile(r, s, route, host, segment)
+	oci = oci && naming.UnderV2(r.URL.Path) && !isStoredFile(r, s, route, host, segment)
 	if !reads(r) || oci && (route.kind == routeCatalog || route.kind == routeUploads || route.kind == routeUpload) {
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(http.StatusMethodNotAllowed, codeUnsupported,

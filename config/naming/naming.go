@@ -137,6 +137,9 @@ func ReferrersTag(d digest.Digest) string {
 // AttachmentTag reports whether tag has a [SubjectOf].
 func AttachmentTag(tag string) bool { return subjectPattern.MatchString(tag) }
 
+// UnderV2 reports whether a URL's path is one of the OCI distribution API.
+func UnderV2(path string) bool { return path == "/v2" || strings.HasPrefix(path, "/v2/") }
+
 // First returns the first segment of name.
 func First(name string) string {
 	first, _, _ := strings.Cut(name, "/")

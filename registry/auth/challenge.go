@@ -19,15 +19,11 @@ import (
 
 const basicChallenge = `Basic realm="Atoll", charset="UTF-8"`
 
-func underV2(r *http.Request) bool {
-	return r.URL.Path == "/v2" || strings.HasPrefix(r.URL.Path, "/v2/")
-}
-
 // challenge answers 401. It sends registry clients to /token, and asks all others for Basic.
 // See https://distribution.github.io/distribution/spec/auth/token/.
 func (g *guard) challenge(w http.ResponseWriter, r *http.Request, why error) {
 	header := basicChallenge
-	if underV2(r) && !transparent.Is(r) { // under an upstream's name, /token is that host's path
+	if naming.UnderV2(r.URL.Path) && !transparent.Is(r) { // under an upstream's name, /token is that host's path
 		// Neither an address nor a scope can hold a quote.
 		header = `Bearer realm="` + g.address(r).String() + `/token",service="atoll"`
 		if scope := scopeOf(r); scope != "" {
@@ -101,7 +97,7 @@ func forbid(w http.ResponseWriter, r *http.Request, format string, args ...any) 
 
 // refuse answers in the OCI form where registry clients ask, and elsewhere in plain text.
 func refuse(w http.ResponseWriter, r *http.Request, status int, code, message string) {
-	if !underV2(r) && r.URL.Path != "/token" {
+	if !naming.UnderV2(r.URL.Path) && r.URL.Path != "/token" {
 		http.Error(w, message, status)
 		return
 	}

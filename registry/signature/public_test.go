@@ -57,7 +57,7 @@ func FuzzNothingThatAStrangerWritesIsASignature(f *testing.F) {
 	key := upstream.NewKey().Public()
 	f.Fuzz(func(t *testing.T, content []byte, signature, certificate, entry, timestamp string) {
 		rule := &config.SignatureRule{
-			Keys:    []config.SigningKey{{Key: key}},
+			Keys:    config.PublicKeys{{Key: key}},
 			Keyless: &config.Keyless{Issuer: "https://a.example", Identity: regexp.MustCompile(".*"), TrustedRoot: data.TrustedRoot(t, "public-good.json")},
 		}
 		annotations := map[string]string{signatureAnnotation: signature, certificateAnnotation: certificate, logEntryAnnotation: entry, timestampAnnotation: timestamp}

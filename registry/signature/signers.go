@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
@@ -25,7 +26,7 @@ func anyKey() *protobundle.VerificationMaterial {
 }
 
 // byKey returns which of keys has made the signature. A key needs no log and no certificate.
-func (c *claim) byKey(keys []config.SigningKey) (*graph.Signer, error) {
+func (c *claim) byKey(keys config.PublicKeys) (*graph.Signer, error) {
 	bare, err := bundle.NewBundle(&protobundle.Bundle{MediaType: c.bundle.GetMediaType(), Content: c.bundle.GetContent(), VerificationMaterial: anyKey()})
 	if err != nil {
 		return nil, malformed(err)
@@ -33,7 +34,7 @@ func (c *claim) byKey(keys []config.SigningKey) (*graph.Signer, error) {
 	for _, key := range keys {
 		for _, scheme := range schemesOf(key.Key) {
 			if c.verifiesWith(bare, scheme) {
-				return &graph.Signer{Name: key.Name, Fingerprint: config.Fingerprint(key.Key).String()}, nil
+				return &graph.Signer{Name: filepath.Base(key.File), Fingerprint: key.Fingerprint().String()}, nil
 			}
 		}
 	}

@@ -164,7 +164,7 @@ func (j *importJob) run(ctx context.Context) error {
 func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	subject := filepath.Base(j.opts.File)
 	reader := bundle.Reader{Sink: j.fileSink, Progress: func(done, total int64) { j.Fetching(subject, done, total) }}
-	for _, keys := range [][]crypto.PublicKey{j.archives.Config().TrustedKeys, j.opts.TrustedKeys} {
+	for _, keys := range [][]crypto.PublicKey{j.archives.Config().TrustedKeys.Keys(), j.opts.TrustedKeys} {
 		if len(keys) > 0 {
 			reader.Trusted = append(reader.Trusted, keys)
 		}

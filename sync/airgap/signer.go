@@ -32,10 +32,10 @@ func signerOf(identity bundle.Identity, cfg *config.Config) Signer {
 	if identity.Signer == nil {
 		return Signer{State: Untrusted}
 	}
-	signer := Signer{State: Trusted, Key: config.Fingerprint(identity.Signer)}
-	for i, file := range cfg.KeyFiles {
-		if config.Fingerprint(cfg.TrustedKeys[i]) == signer.Key {
-			signer.KeyFile = file
+	signer := Signer{State: Trusted, Key: config.PublicKey{Key: identity.Signer}.Fingerprint()}
+	for _, key := range cfg.TrustedKeys {
+		if key.Fingerprint() == signer.Key {
+			signer.KeyFile = key.File
 		}
 	}
 	return signer

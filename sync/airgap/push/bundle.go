@@ -42,7 +42,7 @@ func open(ctx context.Context, cfg *config.Config, file string, progress func(re
 	defer notes.GaveUp(subject) // which ends its bar
 	reader := bundle.Reader{Progress: func(done, total int64) { notes.Fetching(subject, done, total) }}
 	if len(cfg.TrustedKeys) > 0 {
-		reader.Trusted = [][]crypto.PublicKey{cfg.TrustedKeys}
+		reader.Trusted = [][]crypto.PublicKey{cfg.TrustedKeys.Keys()}
 	}
 	opened, err := reader.Open(ctx, file)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == file {

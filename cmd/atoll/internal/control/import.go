@@ -28,7 +28,7 @@ func importFile(ctx context.Context, j job, opts airgap.ImportOptions) (*airgap.
 func (j job) importOptions(opts airgap.ImportOptions) airgap.ImportOptions {
 	opts.Progress = j.progress
 	if d := j.daemon.Load(); d != nil { // naming another config is no way around them
-		opts.TrustedKeys = d.Mirror.Config().TrustedKeys
+		opts.TrustedKeys = d.Mirror.Config().TrustedKeys.Keys()
 	}
 	return opts
 }

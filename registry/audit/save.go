@@ -13,6 +13,9 @@ import (
 // overhead is the part of the bound that is left for the head and the reserve.
 const overhead = 4*segmentSize + reserveSize
 
+// maxDrops keeps a bound that was lowered from holding up one write for long.
+const maxDrops = 16
+
 // save makes more lines durable, with how all earlier changes have ended. The caller has the turn.
 func (l *Log) save(ctx context.Context, more []*entry) (err error) {
 	if l.head == nil {
@@ -55,6 +58,7 @@ func (l *Log) saveFiles(ctx context.Context, more []*entry) error {
 	}
 	maxSize := max(cmp.Or(l.maxSize.Load(), config.DefaultAuditSize), config.MinAuditSize)
 	excess := h.segments.excess(int((maxSize - overhead) / segmentSize))
+	excess = excess[:min(len(excess), maxDrops)]
 	for _, s := range excess {
 		if h.Dropped == nil {
 			h.Dropped = map[Class]time.Time{}

@@ -69,7 +69,7 @@ func TestAfterAKillAtAnyWriteTheLogHasJustTheChangesThatHappened(t *testing.T) {
 	}
 	must(t, s.DeleteManifest(t.Context(), "app", digestOf("c")))
 	all := []string{"delete app c>", "import app:latest >a", "import app:latest a>b", "sync app >c", "delete app:latest b>"}
-	states := map[string]int{"": 1, digestOf("a").String(): 2, digestOf("b").String(): 3, digestOf("b").String() + " and c": 4, " and c": 5}
+	states := map[string]int{"": 1, digestOf("a").String(): 2, digestOf("b").String(): 3, digestOf("b").String() + "+c": 4, "+c": 5}
 
 	undone := 0
 	for _, dir := range storetest.Crashes(t, s.Dir, func(ctx context.Context) {
@@ -85,7 +85,7 @@ func TestAfterAKillAtAnyWriteTheLogHasJustTheChangesThatHappened(t *testing.T) {
 		tag, _ := survivor.Tags.Resolve(t.Context(), "app", "latest")
 		state := tag.String()
 		if survivor.Manifests.Served(t.Context(), store.Ref{Repo: "app", Digest: digestOf("c")}) == nil {
-			state += " and c"
+			state += "+c"
 		}
 		want := all[:states[state]]
 		if strings.Count(string(left), `"repo"`) > len(want) {

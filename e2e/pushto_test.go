@@ -98,15 +98,20 @@ func TestPushTrimsAnIndexThatTheRegistryRefuses(t *testing.T) {
 	pinned := up.Push("pinned", "1", upstream.Image{Seed: "pinned"}.Index("linux/amd64", "linux/arm64"))
 	up.AddChart("stable", upstream.Chart{Name: "web", Version: "1.0.0", Images: []string{"registry.example/web:1"}}.Archive())
 	up.AddChart("stable", upstream.Chart{Name: "pins", Version: "1.0.0", Images: []string{"registry.example/pinned@" + pinned.Digest().String()}}.Archive())
-	selection := []string{standIns(up), "images: [registry.example/docker:1]", `charts: [{repo: "https://charts.example/stable", name: "*"}]`}
+	tagged := "registry.example/tagged:1@" + up.Push("tagged", "1", pinned).Digest().String()
+	selection := []string{standIns(up), "images: [registry.example/docker:1, " + tagged + "]", `charts: [{repo: "https://charts.example/stable", name: "*"}]`}
 	a := New(t, append(selection, "platforms: [linux/amd64]")...)
 	a.Run("sync")
 
 	result := pushAndReport(t, a.Client, 1, site.push())
 	reportHas(t, result.Report,
-		problemParts{"chart pins 1.0.0": {"withheld", "refuses its index"}, "image registry.example/pinned@" + pinned.Digest().String(): {"wanted by its digest", "no platforms key"}},
+		problemParts{
+			"chart pins 1.0.0": {"withheld", "refuses its index"},
+			"image registry.example/pinned@" + pinned.Digest().String(): {"wanted by its digest", "no platforms key"},
+			"image registry.example/tagged:1":                           {"wanted by its digest"},
+		},
 		problemParts{"image registry.example/web:1": {"another digest", "signatures"}, "image registry.example/docker:1": {"another digest"}})
-	if len(result.Trimmed) != 3 || site.get("charts.example/stable/pins/manifests/1.0.0") != "" || site.get("charts.example/stable/web/manifests/1.0.0") == "" {
+	if len(result.Trimmed) != 4 || site.get("charts.example/stable/pins/manifests/1.0.0") != "" || site.get("charts.example/stable/web/manifests/1.0.0") == "" {
 		t.Errorf("it pushed %+v", result)
 	}
 	crane := NewClient(t, "crane")
@@ -116,6 +121,10 @@ func TestPushTrimsAnIndexThatTheRegistryRefuses(t *testing.T) {
 	site.takeWrites()
 	a.Exit(1, site.push())
 	site.expectNoWrites("by a second push")
+
+	lenient := inFrontOf(t, StartRegistry(t, t.TempDir(), "validation: {manifests: {indexes: {platforms: none}}}").Host)
+	reportHas(t, pushAndReport(t, a.Client, 0, lenient.push()).Report, nil, nil)
+	crane.Run("validate", "--remote", lenient.Host+"/mirror/registry.example/pinned@"+pinned.Digest().String(), "--platform", "linux/amd64")
 
 	// A delta finds the index that it leaves out, though the registry has only the trimmed one.
 	a.Configure(standIns(up), "platforms: [linux/amd64]", `charts: [{repo: "https://charts.example/stable", name: web}]`)

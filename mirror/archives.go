@@ -117,10 +117,12 @@ func (a *Archives) factsOf(ctx context.Context, from graph.Repository, archive o
 	if f, ok := a.facts.Get(archive.Digest); ok {
 		return f, nil
 	}
-	cache, key := a.factsCache(archive.Digest)
-	if f, entry := cache.Open(key); entry != nil {
-		a.facts.Add(archive.Digest, f)
-		return f, entry.Close()
+	if a.store != nil {
+		cache, key := a.factsCache(archive.Digest)
+		if f, entry := cache.Open(key); entry != nil {
+			a.facts.Add(archive.Digest, f)
+			return f, entry.Close()
+		}
 	}
 	err = a.with(ctx, from, archive, func(content []byte) (err error) {
 		_, f, err = a.read(content)
@@ -173,6 +175,12 @@ func (a *Archives) Validate(ctx context.Context, from graph.Repository, m *store
 	}
 	return cmp.Or(claim.Metadata.Version, f.Version), nil
 }
+
+// Validator is [Archives.Validate] for work that has no store.
+type Validator func(ctx context.Context, from graph.Repository, m *store.Manifest) (version string, err error)
+
+// NewValidator returns one that is safe for concurrent use.
+func NewValidator() Validator { return newArchives(nil, nil, nil).Validate }
 
 // SameVersion compares as Helm does, so a leading "v" and build metadata do not count.
 func SameVersion(a, b string) bool {

@@ -25,6 +25,14 @@ groups:
           summary: "{{ $labels.instance }} withholds chart versions: {{ $value }}"
           description: They lack an image or a dependency. Run atoll status to see which.
 
+      - alert: AtollPushFailing
+        expr: atoll_push_failures > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot fill {{ $labels.to }}"
+          description: That registry lacks some of what is stored. Run atoll status for the failures and their remedies.
+
       - alert: AtollContentDamaged
         expr: atoll_damaged_blobs > 0
         for: 15m

@@ -57,6 +57,20 @@ tests:
               summary: "stuck withholds chart versions: 2"
               description: They lack an image or a dependency. Run atoll status to see which.
 
+  - name: a push may fail while its registry restarts
+    interval: 5m
+    input_series:
+      - {series: 'atoll_push_failures{instance="refused", to="oci://harbor.corp/mirror"}', values: 3x60}
+      - {series: 'atoll_push_failures{instance="brief", to="oci://harbor.corp/mirror"}', values: 1x12 0x48}
+    alert_rule_test:
+      - alertname: AtollPushFailing
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {instance: refused, to: "oci://harbor.corp/mirror", severity: warning}
+            exp_annotations:
+              summary: refused cannot fill oci://harbor.corp/mirror
+              description: That registry lacks some of what is stored. Run atoll status for the failures and their remedies.
+
   - name: a disk is filling when it is both short and shrinking
     interval: 5m
     input_series:

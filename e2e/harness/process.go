@@ -130,8 +130,8 @@ type Registry struct {
 	Host string
 }
 
-// StartRegistry runs the stock registry over the folder data.
-func StartRegistry(t testing.TB, data string) *Registry {
+// StartRegistry runs the stock registry over the folder data. settings are more lines of its config.
+func StartRegistry(t testing.TB, data string, settings ...string) *Registry {
 	t.Helper()
 	c, host := NewClient(t, "registry"), FreeHost(t)
 	config := c.Write("config.yml", fmt.Appendf(nil, `
@@ -142,7 +142,8 @@ storage:
   filesystem: {rootdirectory: %q}
   delete: {enabled: true}
   maintenance: {uploadpurging: {enabled: false}}
-`, host, data))
+%s
+`, host, data, strings.Join(settings, "\n")))
 	r := &Registry{Process: c.Background("serve", config), Host: host}
 	r.Await(t, "http://"+host+"/v2/")
 	return r

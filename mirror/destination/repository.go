@@ -74,7 +74,9 @@ func (r repository) unlessAbsent(ctx context.Context, reference string, err erro
 	case naming.IsDigest(reference):
 		return nil
 	}
-	if tags, _ := r.remote.Tags(ctx); slices.Contains(tags, reference) {
+	// Signatures that are there and cannot be read must not be overwritten.
+	tags, unlisted := r.remote.Tags(ctx)
+	if slices.Contains(tags, reference) || unlisted != nil && naming.AttachmentTag(reference) {
 		return failed(err)
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 )
 
 // The specification has no codes for these, so registries tell them only in words.
-// service_push_test.go has the source of each.
+// service_push_test.go has the sources. The spaces keep a repository's name from matching.
 var (
-	saysNoProject = regexp.MustCompile(`(?i)\bproject .*not found`)
-	saysQuota     = regexp.MustCompile(`(?i)quota|exceed the configured upper limit`)
+	saysNoProject = regexp.MustCompile(`(?i)(^|\s)project (\S+ )?not found`)
+	saysQuota     = regexp.MustCompile(`(?i)(^|\s)quota\s|exceed the configured upper limit`)
 	saysProxy     = regexp.MustCompile(`(?i)proxy project`)
 	saysReadOnly  = regexp.MustCompile(`(?i)read.only mode`)
 )

@@ -35,6 +35,7 @@ func TestEachRefusalOfAPushHasItsRemedy(t *testing.T) {
 		"Harbor's maintenance": {registryError(403, "DENIED", "The system is in read only mode. Any modification is prohibited."), "after its maintenance"},
 		// https://docs.aws.amazon.com/AmazonECR/latest/userguide/docker-push-ecr-image.html
 		"ECR's missing repository": {registryError(404, "NAME_UNKNOWN", "The repository with name 'team/app' does not exist in the registry with id '1'"), "aws ecr create-repository --repository-name team/app"},
+		"a name like a refusal":    {registryError(404, "NAME_UNKNOWN", "The repository with name 'team/quota' does not exist"), "create the repository"},
 		"a full disk":              {reply(507, ""), "no room at up.test"},
 		"a proxy's limit":          {reply(413, "<html></html>"), "client_max_body_size"},
 	} {

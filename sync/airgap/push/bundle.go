@@ -18,7 +18,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// Bundle is [Store] for a bundle, and needs no store. It verifies all of the file as an import
+// Bundle is [Pusher.Push] for a bundle, and needs no store. It verifies all of the file as an import
 // does before it writes anything. What a delta leaves out must be at the registry.
 func Bundle(ctx context.Context, cfg *config.Config, file string, opts Options) (*Result, error) {
 	opened, err := open(ctx, cfg, file, opts.Progress)

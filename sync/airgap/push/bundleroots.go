@@ -15,24 +15,45 @@ import (
 
 const parallelManifests = 16
 
+// outline is what a manifest refers to. It is zero for one that cannot be read.
+type outline struct {
+	subject         digest.Digest
+	children, blobs []digest.Digest
+	image           bool
+}
+
+func (s *bundleSource) outline(ctx context.Context, listed *bundle.Manifest) (o outline) {
+	_, has := s.file.Size(listed.Digest)
+	otherPlatform := listed.Partial && len(listed.Tags) == 0 && !listed.Root
+	if otherPlatform && !has || slices.ContainsFunc(tagsOf(listed), naming.FileTag) {
+		return o // the registry would be asked in vain
+	}
+	m, err := s.manifest(ctx, refOf(listed))
+	if err != nil {
+		return o // the walk meets it too
+	}
+	o.image = !m.IsChart()
+	if m.Subject != nil {
+		o.subject = m.Subject.Digest
+	}
+	for _, child := range m.Children {
+		o.children = append(o.children, child.Digest)
+	}
+	for _, blob := range m.Blobs() {
+		o.blobs = append(o.blobs, blob.Digest)
+	}
+	return o
+}
+
 // roots is [graph.Tops] for the bundle. It also notes what refers to what.
 func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Root) {
-	read := parallel.Map(parallelManifests, s.all, func(listed *bundle.Manifest) *store.Manifest {
-		if listed.Partial && len(listed.Tags) == 0 && !listed.Root || slices.ContainsFunc(tagsOf(listed), naming.FileTag) {
-			return nil // the registry would be asked in vain
-		}
-		m, _ := s.manifest(ctx, refOf(listed)) // the walk meets any error
-		return m
-	})
+	outlines := parallel.Map(parallelManifests, s.all, func(listed *bundle.Manifest) outline { return s.outline(ctx, listed) })
 	children := map[store.Ref]bool{}
 	for i, listed := range s.all {
-		s.noteReferrer(listed, read[i])
-		if read[i] == nil {
-			continue
-		}
-		s.noteBlobs(listed.Repo, read[i])
-		for _, child := range read[i].Children {
-			children[store.Ref{Repo: listed.Repo, Digest: child.Digest}] = true
+		s.noteReferrer(listed, outlines[i].subject)
+		s.noteBlobs(listed.Repo, outlines[i])
+		for _, child := range outlines[i].children {
+			children[store.Ref{Repo: listed.Repo, Digest: child}] = true
 		}
 	}
 	for _, listed := range s.all {
@@ -43,28 +64,25 @@ func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Ro
 	return roots
 }
 
-func (s *bundleSource) noteBlobs(repo string, m *store.Manifest) {
-	for _, blob := range m.Blobs() {
-		s.users[blob.Digest] = append(s.users[blob.Digest], repo)
+func (s *bundleSource) noteBlobs(repo string, o outline) {
+	for _, blob := range o.blobs {
+		s.users[blob] = append(s.users[blob], repo)
 	}
-	if !m.IsChart() && !slices.Contains(s.repos, repo) {
+	if o.image && len(s.repos) < maxPlaces && !slices.Contains(s.repos, repo) {
 		s.repos = append(s.repos, repo)
 	}
 }
 
-// noteReferrer takes a manifest, which may be nil, for an attachment of its subject and of what its tags name.
-func (s *bundleSource) noteReferrer(listed *bundle.Manifest, m *store.Manifest) {
-	var subjects []digest.Digest
-	if m != nil && m.Subject != nil {
-		subjects = append(subjects, m.Subject.Digest)
-	}
+// noteReferrer takes a manifest for an attachment of its subject, if it has one, and of what its tags name.
+func (s *bundleSource) noteReferrer(listed *bundle.Manifest, subject digest.Digest) {
+	subjects := []digest.Digest{subject}
 	for _, tag := range listed.Tags {
 		subjects = append(subjects, naming.SubjectOf(tag.Name))
 	}
 	for _, d := range subjects {
-		subject := store.Ref{Repo: listed.Repo, Digest: d}
-		if d != "" && !slices.Contains(s.referrers[subject], listed) {
-			s.referrers[subject] = append(s.referrers[subject], listed)
+		ref := store.Ref{Repo: listed.Repo, Digest: d}
+		if d != "" && !slices.Contains(s.referrers[ref], listed) {
+			s.referrers[ref] = append(s.referrers[ref], listed)
 		}
 	}
 }

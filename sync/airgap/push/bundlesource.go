@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -30,12 +29,13 @@ var errLeftOut = problem.New(problem.NotStored, "neither in the bundle nor at th
 type bundleSource struct {
 	file     *bundle.Opened
 	registry *destination.Registry
+	validate mirror.Validator
 
-	all       []*bundle.Manifest
-	listed    map[store.Ref]*bundle.Manifest
-	byRepo    map[string][]*bundle.Manifest
-	byDigest  map[digest.Digest][]*bundle.Manifest
-	manifests parallel.Once[digest.Digest, *store.Manifest]
+	all      []*bundle.Manifest
+	listed   map[store.Ref]*bundle.Manifest
+	byRepo   map[string][]*bundle.Manifest
+	byDigest map[digest.Digest][]*bundle.Manifest
+	leftOut  parallel.Once[digest.Digest, *store.Manifest]
 
 	// These are set by roots: the attachments of each subject, the repositories that use each blob, and those with images.
 	referrers map[store.Ref][]*bundle.Manifest
@@ -45,7 +45,7 @@ type bundleSource struct {
 
 func newBundleSource(file *bundle.Opened, registry *destination.Registry) *bundleSource {
 	s := &bundleSource{
-		file: file, registry: registry, listed: map[store.Ref]*bundle.Manifest{}, byRepo: map[string][]*bundle.Manifest{},
+		file: file, registry: registry, validate: mirror.NewValidator(), listed: map[store.Ref]*bundle.Manifest{}, byRepo: map[string][]*bundle.Manifest{},
 		byDigest: map[digest.Digest][]*bundle.Manifest{}, referrers: map[store.Ref][]*bundle.Manifest{}, users: map[digest.Digest][]string{},
 	}
 	for _, m := range file.Record.Manifests {
@@ -94,14 +94,14 @@ func (s *bundleSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, e
 
 // manifest reads one from the bundle, or else from any repository in which the registry should have it.
 func (s *bundleSource) manifest(ctx context.Context, ref store.Ref) (*store.Manifest, error) {
-	return s.manifests.Do(ref.Digest, func() (*store.Manifest, error) {
-		if size, has := s.file.Size(ref.Digest); has {
-			raw, err := graph.ReadBlob(ctx, bundleRepository{s, ref.Repo}, ocispec.Descriptor{Digest: ref.Digest, Size: size}, store.MaxManifestSize)
-			if err != nil {
-				return nil, err
-			}
-			return store.ParseManifest(raw, ref.Digest)
+	if size, has := s.file.Size(ref.Digest); has {
+		raw, err := graph.ReadBlob(ctx, bundleRepository{s, ref.Repo}, ocispec.Descriptor{Digest: ref.Digest, Size: size}, store.MaxManifestSize)
+		if err != nil {
+			return nil, err
 		}
+		return store.ParseManifest(raw, ref.Digest)
+	}
+	return s.leftOut.Do(ref.Digest, func() (*store.Manifest, error) {
 		places := s.byDigest[ref.Digest]
 		if len(places) == 0 {
 			places = []*bundle.Manifest{{Repo: ref.Repo, Digest: ref.Digest}}
@@ -116,7 +116,11 @@ func (s *bundleSource) manifest(ctx context.Context, ref store.Ref) (*store.Mani
 }
 
 func (s *bundleSource) checkBlob(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
-	if size, has := s.file.Size(blob.Digest); has {
+	size, has := s.file.Size(blob.Digest)
+	if has && blob == n.Archive {
+		return size, s.checkChart(ctx, n)
+	}
+	if has {
 		return size, nil
 	}
 	if mirror.Inlined(blob.Descriptor) {
@@ -126,6 +130,16 @@ func (s *bundleSource) checkBlob(ctx context.Context, n *graph.Node, blob *graph
 		return 0, errLeftOut
 	}
 	return blob.Size, orLeftOut(s.registry.CheckBlob(ctx, blob.Digest, s.placesOf(n.Repo, blob.Digest)...))
+}
+
+// checkChart refuses what an import would.
+func (s *bundleSource) checkChart(ctx context.Context, n *graph.Node) error {
+	m, err := s.manifest(ctx, n.Ref)
+	if err != nil {
+		return err
+	}
+	_, err = s.validate(ctx, n.Source, m)
+	return err
 }
 
 // placesOf returns where to look for a blob of repo that a delta leaves out. Its receiver may have had it
@@ -145,48 +159,4 @@ func orLeftOut(err error) error {
 		return errLeftOut
 	}
 	return err
-}
-
-// bundleRepository is one repository of a bundle.
-type bundleRepository struct {
-	*bundleSource
-	name string
-}
-
-// Manifest does without those of other platforms, whose layers are in no bundle and so at no registry.
-func (r bundleRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
-	ref := store.Ref{Repo: r.name, Digest: d}
-	m, err := r.manifest(ctx, ref)
-	if listed := r.listed[ref]; err == nil && listed != nil && listed.Partial && !m.IsIndex() {
-		return nil, errLeftOut
-	}
-	return m, err
-}
-
-// Record makes each index a partial one, and has none for a manifest of another platform. So an index can
-// do without just those, and the walk takes any other child that it cannot find for lost.
-func (r bundleRepository) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
-	listed := r.listed[store.Ref{Repo: r.name, Digest: d}]
-	m, err := r.Manifest(ctx, d)
-	index := err == nil && m.IsIndex()
-	if listed == nil || listed.Partial && !index {
-		return store.Record{Partial: index}, nil
-	}
-	return store.Record{Origin: store.Imported, Partial: index, Chart: listed.Chart}, nil
-}
-
-func (r bundleRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
-	if size, has := r.file.Size(blob.Digest); has {
-		content, err := r.file.Blob(blob.Digest)
-		return content, size, err
-	}
-	content, size, err := r.registry.Blob(ctx, r.name, blob)
-	return content, size, orLeftOut(err)
-}
-
-func (r bundleRepository) Referrers(_ context.Context, subject digest.Digest) (found []graph.Found, err error) {
-	for _, m := range r.referrers[store.Ref{Repo: r.name, Digest: subject}] {
-		found = append(found, graph.Found{Digest: m.Digest})
-	}
-	return found, nil
 }

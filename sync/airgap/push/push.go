@@ -26,6 +26,8 @@ type Options struct {
 
 	UserAgent string             `json:"-"`
 	Progress  func(report.Event) `json:"-"`
+
+	synced *report.Report // the last sync's, or nil
 }
 
 // Result is the outcome of a push. Its lists are sorted, and never nil.

@@ -48,6 +48,9 @@ type State struct {
 // Pusher runs the pushes of one store, in turn for each destination, and remembers how those
 // to the config's pushTo went. It is safe for concurrent use.
 type Pusher struct {
+	// LastSync, if set, returns the report that tells which images are wanted by digest. That may be nil.
+	LastSync func() *report.Report
+
 	store     *store.Store
 	log       *slog.Logger
 	userAgent string
@@ -66,9 +69,11 @@ func LoadPusher(ctx context.Context, s *store.Store, log *slog.Logger, userAgent
 		store: s, log: log, userAgent: userAgent, turns: parallel.NewLimit[config.Destination](1),
 		states: map[config.Destination]State{}, followers: map[config.Destination]follower{},
 	}
-	if err := s.State.Load(ctx, savedState, &p.states); errors.Is(err, store.ErrUnavailable) {
+	var saved map[config.Destination]State
+	if err := s.State.Load(ctx, savedState, &saved); errors.Is(err, store.ErrUnavailable) {
 		return nil, err // any other state is worked out again
 	}
+	maps.Copy(p.states, saved)
 	return p, nil
 }
 
@@ -97,7 +102,7 @@ func (p *Pusher) update(to config.Destination, change func(*State)) State {
 	return state
 }
 
-// Push is [Store], once any push to the same place has ended. If that is in pushTo, the outcome
+// Push pushes all that the store serves, once any push to the same place has ended. If that is in pushTo, the outcome
 // is remembered, and [Pusher.Follow] tries again after a failure. The only error is that ctx has ended.
 func (p *Pusher) Push(ctx context.Context, a *mirror.Archives, opts Options) (*Result, error) {
 	release, err := p.turns.Acquire(ctx, opts.To)
@@ -124,12 +129,15 @@ func (p *Pusher) CatchUp(ctx context.Context, a *mirror.Archives, opts Options) 
 
 func (p *Pusher) push(ctx context.Context, a *mirror.Archives, opts Options) (*Result, error) {
 	opts.UserAgent = p.userAgent
+	if p.LastSync != nil {
+		opts.synced = p.LastSync()
+	}
 	if opts.DryRun || !a.Config().PushesTo(opts.To) {
-		return Store(ctx, a, opts)
+		return fromStore(ctx, a, opts)
 	}
 	p.update(opts.To, func(state *State) { state.Running = true })
 	news := p.news.Load()
-	result, err := Store(ctx, a, opts)
+	result, err := fromStore(ctx, a, opts)
 	if err != nil {
 		p.update(opts.To, func(state *State) { state.Running = false })
 		return nil, err

@@ -41,10 +41,10 @@ func pushTo(ctx context.Context, j job, _ struct{}) ([]*push.Result, error) {
 func ofPush(to string, problems []report.Problem) []report.Problem {
 	problems = slices.Clone(problems)
 	for i, p := range problems {
-		if p.Subject != to {
-			problems[i].Message = p.Subject + ": " + p.Message
-		}
 		problems[i].Subject = "push to " + to
+		if p.Subject != to {
+			problems[i].Subject = "push of " + p.Subject + " to " + to
+		}
 	}
 	return problems
 }

@@ -67,6 +67,7 @@ func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Servic
 		return nil, err
 	}
 	importer.Imported = pusher.Wake
+	pusher.LastSync = func() *report.Report { return scheduler.State().Last }
 	return &Service{Store: s, Scheduler: scheduler, Importer: importer, Misses: misses, Pusher: pusher, log: log}, nil
 }
 

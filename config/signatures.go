@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/sigstore/sigstore-go/pkg/root"
 
 	"github.com/atoll/atoll/config/naming"
@@ -54,9 +55,13 @@ func (c *Config) SignatureRules(repo string) (rules []*SignatureRule) {
 // coversAnyName reports whether p covers one of the names that people call repo by.
 // A rule that misses for its spelling would let unsigned content through.
 func (c *Config) coversAnyName(p pattern, repo string) bool {
-	short, official := strings.CutPrefix(repo, naming.DockerHub+"/library/")
+	host, rest := splitName(repo)
+	canonical := naming.Canonical(naming.HostSegment(host) + "/" + rest)
+	short, official := strings.CutPrefix(canonical, naming.DockerHub+"/library/")
 	switch {
-	case p.matches(repo), official && p.matches(naming.DockerHub+"/"+short):
+	case p.matches(repo), p.matches(canonical), official && p.matches(naming.DockerHub+"/"+short):
+		return true
+	case doublestar.MatchUnvalidated(p.host, naming.First(repo)) && covers(p.path, rest): // with its port as _PORT
 		return true
 	case p.host == "**":
 		return covers("**/"+p.path, repo)

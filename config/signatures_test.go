@@ -22,6 +22,9 @@ func TestARuleMatchesEachSpellingOfAName(t *testing.T) {
 		{`match: "**/release/*"`, "release/app ghcr.io/org/release/app", "ghcr.io/org/app"},
 		{`match: index.docker.io/nginx`, "docker.io/library/nginx", "docker.io/library/redis"},
 		{`match: "corp.example:8443/**"`, "corp.example_8443/app", "corp.example/app"},
+		{`match: "corp.example_8443/**"`, "corp.example_8443/app", "corp.example/app"},
+		{`match: "ghcr.io/org/**"`, "ghcr.io_443/org/app", "ghcr.io_444/org/app"},
+		{`match: "team_1/**"`, "team_1/app", "team/app"},
 		{`match: "localhost:5000/team/**"`, "team/app", "other/app"},
 		{`match: "team_a/**", except: [team_a/lab]`, "team_a/app team_a/labs", "team_a/lab team_a/lab/x"},
 	} {

@@ -96,6 +96,10 @@ func TestAnUpstreamThatCannotBeAskedIsNotUnsigned(t *testing.T) {
 		t.Errorf("want two failures to retry, and got %+v", failures)
 	}
 	up.ClearScript()
+	up.Script("*.sig", 100, upstream.Status(http.StatusForbidden))
+	Lacks(t, a.Exit(1, Args("sync"), "could not be read").Output(), "no cosign signature")
+	up.ClearScript()
+	up.Script("HEAD *.sig", 100, upstream.Status(http.StatusNotFound)) // as Nexus may
 	Contains(t, a.Run("sync", "--json"), `"name": "cosign.pub"`, `"name": "Publisher`)
 }
 
@@ -163,6 +167,7 @@ func TestPullThroughServesOnlyWhatVerifies(t *testing.T) {
 		t.Errorf("a layer of an unsigned image was fetched %d times", n)
 	}
 	mustServe(t, a, "registry.example/charts/db", "1.0.0", chart)
+	mustServe(t, a, "registry.example/app", "sbom", up.PushSigned("app", "sbom", upstream.Referrer(index, "application/spdx+json", "{}"), key))
 	Contains(t, a.Expect(http.StatusForbidden, "/v2/registry.example/charts/db/manifests/2.0.0").Body, ruleName)
 
 	up.Push("app", "1", unsigned)
@@ -271,4 +276,33 @@ func TestHelmPushesUnderARule(t *testing.T) {
 		helm.Exit(0, Args("show chart --plain-http "+repo+"/db"), "version: 1.0.0")
 		helm.Exit(1, Args("show chart --plain-http --version 2.0.0 "+repo+"/db"), "not found")
 	})
+}
+
+func TestAStoredChartIsServedOnceItsPublisherSignsIt(t *testing.T) {
+	t.Parallel()
+	up, publisher := upstream.Start(t), upstream.NewPublisher()
+	archives := map[string][]byte{"synced": bareChart("synced", "1.0.0"), "pulled": bareChart("pulled", "1.0.0")}
+	for _, archive := range archives {
+		up.AddChart("stable", archive)
+	}
+	config := []string{standIns(up), "onDemand: [charts.example]", "tagTTL: 0s", chartEntries("https://charts.example/stable synced")}
+	near := New(t, config...).Synced()
+	near.Get("/charts.example/stable/pulled-1.0.0.tgz")
+	far := acrossTheGap(t, near)
+
+	const rule = `signatures: [{match: charts.example, keyring: publisher.gpg}]`
+	near.Write("publisher.gpg", publisher.Keyring())
+	far.Write("publisher.gpg", publisher.Keyring())
+	near.Reload(append(config, rule)...)
+	far.Reload("offline: true", rule)
+	for name, archive := range archives {
+		near.Expect(http.StatusForbidden, "/charts.example/stable/"+name+"-1.0.0.tgz")
+		up.AddSignedChart("stable", archive, publisher.Sign(t, archive))
+	}
+	near.Run("sync")
+	servesBytes(t, near, "/charts.example/stable/pulled-1.0.0.tgz", archives["pulled"])
+	far.Exit(1, Args("verify"), "no .prov file")
+	cross(t, near, far)
+	far.Run("verify")
+	servesBytes(t, far, "/charts.example/stable/synced-1.0.0.tgz", archives["synced"])
 }

@@ -145,7 +145,7 @@ func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
 		if err != nil {
 			return nil, err
 		}
-		return s.checkSignatures(ctx, c)
+		return s.signedChart(ctx, c)
 	})
 }
 

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/url"
 
@@ -36,12 +37,18 @@ func withSuffix(u url.URL, suffix string) *url.URL {
 // withProvenance asks again for the provenance that a stored chart awaits. The archive comes
 // too, since a signature of other bytes is of no use.
 func (s *Session) withProvenance(ctx context.Context, stored *Chart) *Chart {
+	again, _ := s.fetchAgain(ctx, stored) // after a failure it is served as it is
+	return cmp.Or(again, stored)
+}
+
+// fetchAgain returns nil unless the upstream still has the archive of a stored chart.
+func (s *Session) fetchAgain(ctx context.Context, stored *Chart) (*Chart, error) {
 	again, err := s.fetchChart(ctx, stored.Ref)
 	if err != nil || again.Archive() != stored.Archive() {
-		return stored // it is served as it is
+		return nil, err
 	}
 	again.New = false
 	again.record.Aliases = stored.record.Aliases
 	again.record.Rewrite = stored.record.Rewrite
-	return again
+	return again, nil
 }

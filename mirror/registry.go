@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -29,6 +30,9 @@ type Registry struct {
 	keeps     keeping
 	manifests parallel.Once[digest.Digest, *store.Manifest]
 	referrers parallel.Once[digest.Digest, []graph.Found]
+	tags      parallel.Once[struct{}, []string]
+	// needsSignature means that a signatures rule is for it.
+	needsSignature bool
 	// carvel holds the repositories of the Carvel bundles around an image, outermost first.
 	carvel []*Remote
 }
@@ -129,7 +133,7 @@ func (r *Registry) current(ctx context.Context, tag string) (*store.Manifest, er
 // unlisted reports whether the repository can be read, and has no such tag. That tells
 // Artifactory's 403 for a missing tag from a refusal.
 func (r *Registry) unlisted(ctx context.Context, tag string) bool {
-	tags, err := r.Remote.Tags(ctx)
+	tags, err := r.tags.Do(struct{}{}, func() ([]string, error) { return r.Remote.Tags(ctx) })
 	return err == nil && !slices.Contains(tags, tag)
 }
 
@@ -214,6 +218,14 @@ func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []g
 // attached returns what a signature's or a referrers tag points at, if it exists.
 func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, error) {
 	desc, err := r.Remote.Resolve(ctx, tag)
+	if r.needsSignature && path.Ext(tag) == ".sig" { // then none must be missed
+		if errors.Is(err, upstream.ErrNotFound) {
+			desc, _, err = r.Remote.Manifest(ctx, tag) // Nexus can answer HEAD with 404
+		}
+		if upstream.Forbidden(err) && !r.unlisted(ctx, tag) {
+			return nil, err
+		}
+	}
 	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
 	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(desc.Digest) == tag {
 		return nil, nil

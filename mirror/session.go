@@ -45,7 +45,7 @@ func (u *Upstreams) Quotas() []Quota { return u.pool.Quotas() }
 
 // Registry returns remote, which fills the repository repo of the store.
 func (u *Upstreams) Registry(repo string, remote *Remote) *Registry {
-	return &Registry{Remote: remote, stored: graph.StoredRepository{Store: u.store, Name: repo}}
+	return &Registry{Remote: remote, stored: graph.StoredRepository{Store: u.store, Name: repo}, needsSignature: u.gate.Applies(repo)}
 }
 
 // Mode says how far a [Session] goes.

@@ -102,6 +102,9 @@ func (t *Target) Publication(ctx context.Context, n *graph.Node) (store.Publicat
 	if n.Archive != nil {
 		p.Chart = n.ChartRecord()
 	}
+	if err == nil && n.Archive != nil {
+		p.Replaces, err = t.archives.withheldInPlaceOf(ctx, n, m)
+	}
 	return p, err
 }
 

@@ -41,9 +41,13 @@ func (h *handler) verifiedManifest(r *http.Request, at location, reference strin
 // verifiedChart returns the stored chart d, if the signatures rules let a client have it.
 func (h *handler) verifiedChart(ctx context.Context, repo string, d digest.Digest) (*store.Manifest, error) {
 	m, err := h.store.ServedManifest(ctx, repo, d)
-	if err == nil {
-		_, err = h.Signatures.Check(ctx, repo, m)
+	if err != nil {
+		return nil, err
 	}
+	if !m.IsChart() && h.Signatures.Applies(repo) {
+		return nil, store.ErrNotFound
+	}
+	_, err = h.Signatures.Check(ctx, repo, m)
 	return m, err
 }
 

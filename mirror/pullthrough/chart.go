@@ -100,7 +100,7 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 	if naming.FullVersion(tag) {
 		return p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
 	}
-	if err := p.admit(ctx, g.repo, from, m); err != nil {
+	if err := p.admit(ctx, reference{g.repo, tag}, from, m); err != nil {
 		return "", err
 	}
 	content, err := graph.ReadBlob(ctx, from, m.ChartConfig(), store.MaxChartConfigSize)
@@ -160,7 +160,7 @@ func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Diges
 	found := c.Found()
 	m, err := c.Manifest(ctx, found.Digest)
 	if err == nil {
-		err = p.admit(ctx, c.Ref.Stored(), c, m)
+		err = p.admit(ctx, reference{c.Ref.Stored(), naming.Tag(c.Ref.Version)}, c, m)
 	}
 	if err != nil || len(found.Tags) == 0 { // with no tag, it is stored
 		return found.Digest, err

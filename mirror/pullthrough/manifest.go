@@ -34,7 +34,7 @@ func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.D
 		found, err = p.byTag(ctx, repo, name)
 	}
 	if err == nil {
-		err = p.admitStored(ctx, repo, found)
+		found, err = p.admitStored(ctx, reference{repo, name}, found)
 	}
 	if err != nil {
 		return "", forClient(err)
@@ -63,7 +63,7 @@ func (p *Cache) byDigest(ctx context.Context, repo string, want digest.Digest, i
 		if err != nil {
 			return "", err
 		}
-		return m.Digest, p.take(ctx, from, store.Publication{Repo: repo, Manifest: m, Part: inIndex})
+		return m.Digest, p.take(ctx, want.String(), from, store.Publication{Repo: repo, Manifest: m, Part: inIndex})
 	})
 }
 
@@ -159,7 +159,7 @@ func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (dig
 	case m.IsChart():
 		return p.takeTaggedChart(ctx, g, from, tag, m)
 	}
-	return m.Digest, p.take(ctx, from, store.Publication{Repo: g.repo, Manifest: m, Tags: []store.Tag{{Name: tag}}})
+	return m.Digest, p.take(ctx, tag, from, store.Publication{Repo: g.repo, Manifest: m, Tags: []store.Tag{{Name: tag}}})
 }
 
 // refreshed returns what a stored tag is to be served as, after checking it upstream if that is due.
@@ -208,7 +208,7 @@ func (p *Cache) checkTag(ctx context.Context, t storedTag) (digest.Digest, error
 	case m.IsChart():
 		return p.takeTaggedChart(ctx, g, from, t.tag, m)
 	}
-	if err := p.take(ctx, from, store.Publication{Repo: t.repo, Manifest: m}); err != nil {
+	if err := p.take(ctx, t.tag, from, store.Publication{Repo: t.repo, Manifest: m}); err != nil {
 		return "", err
 	}
 	if p.stores(ctx, t.repo, m.Digest) {

@@ -70,7 +70,7 @@ type Cache struct {
 	indexes   *flight.Memo[classicRepo, classicIndex]
 	listed    *flight.Memo[part, struct{}] // Carvel bundles whose images are on their way, or cannot be had
 
-	admissions *flight.Memo[part, struct{}] // stored manifests whose signatures have been asked for
+	admissions *flight.Memo[storedTag, digest.Digest] // stored manifests whose signatures have been asked for
 
 	unstoredTags   *flight.Memo[reference, digest.Digest]
 	unstoredCharts *lru.Cache[part, *store.Chart]
@@ -112,7 +112,7 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
-		admissions:   flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lifetime(cfg, 0)),
+		admissions:   flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
 		listed:       flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lastingFailure(cfg.TagTTL)),
 	}
 	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1

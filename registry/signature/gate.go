@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/internal/cache"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -23,19 +24,23 @@ type Gate struct {
 	verdicts *cache.Cache[verdictKey, verdict]
 	// lastHolder has, for a blob or a child, a manifest that holds it and was let through. A
 	// client asks for that first, so a pull seldom needs holders.
-	lastHolder *cache.Cache[store.Ref, digest.Digest]
+	lastHolder *cache.Cache[part, digest.Digest]
 	holders    *cache.Cache[repoKey, holders]
 	lists      *cache.Cache[repoKey, []Entry]
+
+	readingHolders *parallel.Limit[string]
 }
 
+// repoKey is a repository in one state. A blob that comes or goes is no revision, so the time counts too.
 type repoKey struct {
 	repo     string
 	revision store.Revision
+	minute   int64
 }
 
 type verdictKey struct {
-	store.Ref
-	revision store.Revision
+	repoKey
+	manifest digest.Digest
 }
 
 type verdict struct {
@@ -48,10 +53,17 @@ func NewGate(s *store.Store, cfg *config.Config) *Gate {
 	return &Gate{
 		Policy: NewPolicy(cfg, s.Disk.TempDir()), store: s,
 		verdicts:   cache.New[verdictKey](cachedVerdicts, cache.One[verdict]),
-		lastHolder: cache.New[store.Ref](cachedVerdicts, cache.One[digest.Digest]),
+		lastHolder: cache.New[part](cachedVerdicts, cache.One[digest.Digest]),
 		holders:    cache.New[repoKey](cachedHolders, func(h holders) int { return 1 + min(len(h), cachedHolders/2) }),
 		lists:      cache.New[repoKey](cachedVerdicts, func(entries []Entry) int { return 1 + len(entries) }),
+
+		readingHolders: parallel.NewLimit[string](1),
 	}
+}
+
+func (g *Gate) stateOf(ctx context.Context, repo string) (repoKey, error) {
+	revision, err := g.store.Catalog.Revision(ctx, repo)
+	return repoKey{repo, revision, time.Now().Unix() / 60}, err
 }
 
 // Check returns [graph.ErrUnverified] unless the store's signatures let repo serve m, which need not be
@@ -60,11 +72,11 @@ func (g *Gate) Check(ctx context.Context, repo string, m *store.Manifest) ([]gra
 	if !g.Applies(repo) {
 		return nil, nil
 	}
-	revision, err := g.store.Catalog.Revision(ctx, repo)
+	state, err := g.stateOf(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	v, err := g.verdicts.Get(verdictKey{store.Ref{Repo: repo, Digest: m.Digest}, revision}, func() (verdict, error) {
+	v, err := g.verdicts.Get(verdictKey{state, m.Digest}, func() (verdict, error) {
 		signers, err := g.judge(ctx, repo, m)
 		if errors.Is(err, graph.ErrUnverified) {
 			return verdict{refusal: err}, nil
@@ -101,10 +113,16 @@ func (g *Gate) CheckFrom(ctx context.Context, repo string, from graph.Repository
 	if failure == nil {
 		return signers, nil
 	}
-	if signers, err := g.Check(ctx, repo, m); err == nil && len(signers) > 0 {
-		return signers, nil
+	signers, err := g.Check(ctx, repo, m)
+	if len(signers) > 0 || unanswered(err) {
+		return signers, err
 	}
 	return nil, failure
+}
+
+// unanswered reports whether err leaves open if something is signed.
+func unanswered(err error) bool {
+	return err != nil && !errors.Is(err, graph.ErrUnverified) && !store.Lost(err)
 }
 
 // CheckBlob returns nil if a manifest that repo may serve holds the blob d.
@@ -113,7 +131,7 @@ func (g *Gate) CheckBlob(ctx context.Context, repo string, d digest.Digest) erro
 	if !g.Applies(repo) {
 		return nil
 	}
-	blob := store.Ref{Repo: repo, Digest: d}
+	blob := blobOf(repo, d)
 	if _, ok := g.byLastHolder(ctx, blob); ok {
 		return nil
 	}
@@ -140,8 +158,11 @@ func (g *Gate) judge(ctx context.Context, repo string, m *store.Manifest) (signe
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range slices.Concat(m.Blobs(), m.Children) {
-		g.lastHolder.Put(store.Ref{Repo: repo, Digest: part.Digest}, m.Digest)
+	for _, blob := range m.Blobs() {
+		g.lastHolder.Put(blobOf(repo, blob.Digest), m.Digest)
+	}
+	for _, child := range m.Children {
+		g.lastHolder.Put(manifestOf(repo, child.Digest), m.Digest)
 	}
 	return signers, nil
 }
@@ -152,7 +173,7 @@ func (g *Gate) signersOf(ctx context.Context, repo string, m *store.Manifest) ([
 	if !errors.Is(refusal, graph.ErrUnverified) {
 		return signers, refusal
 	}
-	ref := store.Ref{Repo: repo, Digest: m.Digest}
+	ref := manifestOf(repo, m.Digest)
 	if signers, _ := g.byLastHolder(ctx, ref); len(signers) > 0 {
 		return signers, nil
 	}
@@ -165,7 +186,7 @@ func (g *Gate) signersOf(ctx context.Context, repo string, m *store.Manifest) ([
 	}
 	for _, holder := range holders {
 		signers, err := g.CheckStored(ctx, repo, holder)
-		if len(signers) > 0 || err != nil && !errors.Is(err, graph.ErrUnverified) && !store.Lost(err) {
+		if len(signers) > 0 || unanswered(err) {
 			return signers, err
 		}
 	}
@@ -176,11 +197,11 @@ func (g *Gate) verifyStored(ctx context.Context, repo string, m *store.Manifest)
 	return g.verify(ctx, repo, graph.StoredRepository{Store: g.store, Name: repo}, m)
 }
 
-func (g *Gate) byLastHolder(ctx context.Context, part store.Ref) (signers []graph.Signer, ok bool) {
-	holder, known := g.lastHolder.Peek(part)
+func (g *Gate) byLastHolder(ctx context.Context, p part) (signers []graph.Signer, ok bool) {
+	holder, known := g.lastHolder.Peek(p)
 	if !known {
 		return nil, false
 	}
-	signers, err := g.CheckStored(ctx, part.Repo, holder)
+	signers, err := g.CheckStored(ctx, p.Repo, holder)
 	return signers, err == nil
 }

@@ -116,6 +116,8 @@ func TestWhatOnlyLooksSignedIsWithheld(t *testing.T) {
 	f.expect(signed.SignatureTag(), f.push(signed.SignatureTag(), image), unsigned)
 	f.expect("", f.push("", upstream.Index(signed, image)), unsigned) // a child's signature does not cover its index
 	f.expect("", image, unsigned)
+	f.expect("", f.push("", upstream.Manifest{Layers: storetest.Chart("app", "1.0.0").Layers, Subject: &signed}.Build()), unsigned)
+	f.expect("", f.push("", upstream.Manifest{Config: upstream.NewBlob("application/spdx+json", nil), Layers: image.Layers, Subject: &signed}.Build()), "")
 	f.expect("", signature, "")
 	f.expect("latest", f.push("latest", signature), unsigned)
 }
@@ -145,10 +147,21 @@ func TestAProvenanceFileCoversOneChartAndNoMore(t *testing.T) {
 		"another chart":      upstream.ChartArtifact(other, publisher.Sign(t, other)),
 		"no .prov file":      upstream.ChartArtifact(archive, nil),
 		"does not cover":     upstream.Manifest{Config: signed.Config, Layers: append(slices.Clone(signed.Layers), upstream.NewBlob(ocispec.MediaTypeImageLayer, nil))}.Build(),
+		"a subject":          upstream.Manifest{Config: signed.Config, Layers: signed.Layers, Subject: &signed}.Build(),
 		"no chart":           storetest.Image("image"),
 	} {
 		f.expect("", f.push("", chart), reason)
 	}
+}
+
+func TestASignedChartDoesNotVouchForItsConfigAsAManifest(t *testing.T) {
+	publisher := upstream.NewPublisher()
+	f := withRules(t, `[{match: "team/**", keyring: a.gpg}]`, map[string][]byte{"a.gpg": publisher.Keyring()})
+	archive := upstream.Chart{Name: "app", Version: "1.0.0"}.Archive()
+	both := append([]byte(`{"name":"app","version":"1.0.0",`), storetest.Image("unsigned").Bytes()[1:]...)
+	layers := upstream.ChartArtifact(archive, publisher.Sign(t, archive)).Layers
+	f.expect("1.0.0", f.push("1.0.0", upstream.Manifest{Config: upstream.NewBlob(upstream.HelmConfig, both), Layers: layers}.Build()), "")
+	f.expect("", f.push("", upstream.Raw(ocispec.MediaTypeImageManifest, both)), "no chart")
 }
 
 // One gate lives through all steps, so whatever it remembers must follow the store.

@@ -35,7 +35,7 @@ func (p *Policy) checkGraph(ctx context.Context, walked *graph.Graph, verify ver
 		wanted[root.To] = true
 	}
 	nodes := slices.DeleteFunc(walked.Nodes(), func(n *graph.Node) bool {
-		needed := slices.ContainsFunc(c.dependents[n], func(e *graph.Edge) bool { return !e.Kind.Part() })
+		needed := slices.ContainsFunc(c.dependents[n], func(e *graph.Edge) bool { return !e.Kind.Part() || e.Kind == graph.Referrer })
 		return n.Err != nil || !p.Applies(n.Repo) || !wanted[n] && !needed
 	})
 	parallel.Each(parallelChecks, nodes, func(n *graph.Node) { n.Signers, n.Unverified = c.judge(ctx, n) })
@@ -70,17 +70,22 @@ func (c *graphCheck) signersOf(ctx context.Context, n *graph.Node) ([]graph.Sign
 			if !covers(e) {
 				continue
 			}
-			if signers, _ := c.signersOf(ctx, e.From); len(signers) > 0 {
-				return signers, nil
+			if signers, err := c.signersOf(ctx, e.From); len(signers) > 0 || unanswered(err) {
+				return signers, err
 			}
 		}
 		return nil, refusal
 	})
 }
 
+// onlyAttachments reports whether n needs no signature. A list of referrers is wanted for those that
+// are served, but any other index for all that it lists.
 func onlyAttachments(ctx context.Context, n *graph.Node) bool {
-	return !slices.ContainsFunc(n.Parts(), func(part graph.Part) bool {
-		m, err := part.Source.Manifest(ctx, part.Digest)
-		return err == nil && !isAttachment(m)
+	return !slices.ContainsFunc(n.Parts(), func(p graph.Part) bool {
+		if p.Node != n && (p.Err != nil || n.Attachment()) {
+			return false
+		}
+		m, err := p.Source.Manifest(ctx, p.Digest)
+		return err != nil || !isAttachment(m)
 	})
 }

@@ -35,11 +35,11 @@ func (g *Gate) List(ctx context.Context) ([]Entry, error) {
 		if !g.Applies(repo) {
 			continue
 		}
-		revision, err := g.store.Catalog.Revision(ctx, repo)
+		state, err := g.stateOf(ctx, repo)
 		if err != nil {
 			return nil, err
 		}
-		more, err := g.lists.Get(repoKey{repo, revision}, func() ([]Entry, error) { return g.list(ctx, repo) })
+		more, err := g.lists.Get(state, func() ([]Entry, error) { return g.list(ctx, repo) })
 		if err != nil {
 			return nil, err
 		}

@@ -26,8 +26,8 @@ func (s *search) checkProvenance(ctx context.Context) (outcome, error) {
 		return refused("it is no chart, so a keyring cannot vouch for it"), nil
 	case m.ChartProvenance().Digest == "":
 		return refused("it has no .prov file"), nil
-	case len(m.Blobs()) > 3:
-		return refused("it has layers that its .prov file does not cover"), nil
+	case len(m.Blobs()) > 3 || m.Subject != nil: // Helm would follow a subject, and take the last chart that it meets
+		return refused("it has layers or a subject that its .prov file does not cover"), nil
 	case m.ChartProvenance().Size > store.MaxProvenanceSize || m.ChartConfig().Size > store.MaxChartConfigSize:
 		return refused("its .prov file or its metadata is past the limit of its size"), nil
 	}

@@ -33,14 +33,14 @@ func (g *Gate) Served(ctx context.Context, repo, reference string, m *store.Mani
 		if err == nil {
 			_, err = g.CheckName(ctx, repo, reference, earlier)
 		}
-		if err == nil || !store.Lost(err) && !errors.Is(err, graph.ErrUnverified) {
+		if err == nil || unanswered(err) {
 			return earlier, err
 		}
 	}
 	return nil, refusal
 }
 
-// Unsigns reports whether a manifest that verifies would no longer, if a signature's tag moved to m.
+// Unsigns reports whether a manifest that verifies might no longer, if a signature's tag moved to m.
 // The store must have the blobs of m, under any name.
 func (g *Gate) Unsigns(ctx context.Context, repo, tag string, m *store.Manifest) bool {
 	subject := naming.SubjectOf(tag)
@@ -48,15 +48,15 @@ func (g *Gate) Unsigns(ctx context.Context, repo, tag string, m *store.Manifest)
 		return false
 	}
 	if current, err := g.store.Tags.Resolve(ctx, repo, tag); err != nil || current == m.Digest {
-		return false
+		return unanswered(err)
 	}
 	signed, err := g.store.Manifests.Get(ctx, repo, subject)
 	if err != nil {
-		return false
+		return unanswered(err)
 	}
 	_, before := g.verifyStored(ctx, repo, signed)
 	_, after := g.verify(ctx, repo, afterMove{graph.StoredRepository{Store: g.store, Name: repo}, tag, m}, signed)
-	return before == nil && after != nil
+	return after != nil && (before == nil || unanswered(before))
 }
 
 // afterMove is a stored repository as it would be with one tag at another manifest.

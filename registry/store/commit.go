@@ -29,6 +29,8 @@ type Publication struct {
 	// Version, if set, publishes the manifest as that version of a chart. Clients cache
 	// by version, so a stored one stays in its place, unless that is provisional.
 	Version string
+	// Replaces is a stored chart that gives its place up all the same, if it has the same archive.
+	Replaces digest.Digest
 	// Chart is added to the chart's record, and Findings replace the record's. Each may be nil.
 	Chart    *ChartRecord
 	Findings *Findings

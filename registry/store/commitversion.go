@@ -55,9 +55,10 @@ func (p Publication) betters(old *Chart) bool {
 	return old.Record.VendoredFallback() || old.Record.Provisional() && signs
 }
 
-// repins reports whether p is the pinned manifest of the archive that old has under another.
+// repins reports whether p is the pinned or the signed manifest of the archive that old has under another.
 func (p Publication) repins(old *Chart) bool {
-	return p.Chart != nil && p.Chart.Pinned && old.Record.FromUpstream() && p.Manifest.ChartArchive().Digest == old.Archive
+	pinned := p.Chart != nil && p.Chart.Pinned && old.Record.FromUpstream()
+	return (pinned || p.Replaces == old.Manifest) && p.Manifest.ChartArchive().Digest == old.Archive
 }
 
 // replace commits p, and moves the old chart's tags to it.

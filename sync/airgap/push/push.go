@@ -57,6 +57,7 @@ type job struct {
 // content is what a push takes from the store or a bundle.
 type content struct {
 	source graph.Source
+	stored bool // it is the store's, and no bundle's
 	// roots are unselected, so that each image counts for the platforms that it has.
 	roots  []*graph.Root
 	filter graph.Filter
@@ -108,7 +109,9 @@ func (j *job) copy(ctx context.Context, find finder) error {
 		return err
 	}
 	g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnfinished)
-	g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnsigned)
+	if c.stored {
+		g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnsigned)
+	}
 	for _, root := range g.Roots {
 		root.Unselected = mayLack(root)
 	}

@@ -57,10 +57,10 @@ func (j *job) leaveOutUnfinished(root *graph.Root) bool {
 	return true
 }
 
-// leaveOutUnsigned reports, with a warning, whether a root is something that a client has brought and that is withheld.
+// leaveOutUnsigned reports, with a warning, whether a root is withheld, and so no part of what the store serves.
 func (j *job) leaveOutUnsigned(root *graph.Root) bool {
 	n := root.To
-	if n == nil || n.Record.Origin == store.Synced || n.Record.Origin == store.Imported || !errors.Is(n.Unverified, graph.ErrUnverified) {
+	if n == nil || !errors.Is(n.Unverified, graph.ErrUnverified) {
 		return false
 	}
 	j.Warn(j.subject(root), problem.New("", "it is left out: %w", n.Unverified))

@@ -4,17 +4,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
 )
+
+// byTheClock matches the state that an open store saves on its own timers, and the temporary files of that.
+var byTheClock = regexp.MustCompile(`/atoll/state($|/(pulled-names|pulls|scrub|gc)\.json)`)
 
 // Snapshot returns the mode of all that is below dir, and each file's sum and time, by path.
 func Snapshot(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		if err != nil || byTheClock.MatchString(path) {
 			return err
 		}
 		info, err := entry.Info()

@@ -18,8 +18,9 @@ func (q *sequence) review(opts airgap.ImportOptions) *airgap.Review {
 	q.must(err)
 	review, err := importer.Review(context.Background(), s.mirror, opts)
 	q.must(err)
-	if !maps.Equal(before, harness.Snapshot(q.t, s.data())) {
-		q.fail("the dry run of the import changed the data folder")
+	if after := harness.Snapshot(q.t, s.data()); !maps.Equal(before, after) {
+		maps.DeleteFunc(after, func(path, state string) bool { return before[path] == state })
+		q.fail("the dry run of the import has deleted files, or changed %v", after)
 	}
 	return review
 }

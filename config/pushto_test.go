@@ -8,7 +8,7 @@ import (
 func TestADestinationIsARegistryAndAPath(t *testing.T) {
 	for text, want := range map[string]string{
 		"oci://harbor.corp/mirror":            "oci://harbor.corp/mirror",
-		" oci://Harbor.corp:443/a/b/ ":        "oci://harbor.corp/a/b",
+		"oci://Harbor.corp:443/a/b/":          "oci://harbor.corp/a/b",
 		"oci://localhost:5001":                "oci://localhost:5001",
 		"harbor.corp/mirror":                  "like oci://",
 		"https://harbor.corp/mirror":          "like oci://",

@@ -180,7 +180,11 @@ func (a *Archives) Validate(ctx context.Context, from graph.Repository, m *store
 type Validator func(ctx context.Context, from graph.Repository, m *store.Manifest) (version string, err error)
 
 // NewValidator returns one that is safe for concurrent use.
-func NewValidator() Validator { return newArchives(nil, nil, nil).Validate }
+func NewValidator() Validator {
+	a := &Archives{reading: semaphore.NewWeighted(parallelArchives)}
+	a.facts, _ = lru.New[digest.Digest, facts](rememberedFacts) // the size is positive
+	return a.Validate
+}
 
 // SameVersion compares as Helm does, so a leading "v" and build metadata do not count.
 func SameVersion(a, b string) bool {

@@ -143,3 +143,17 @@ func TestDiffRendersAChartAsItsSourceDoes(t *testing.T) {
 	Decode[difference](t, a.Run(Args("diff https://charts.example/stable/web 1.x 2.x --json")...)).expect(t, chart, sidecar, "unchanged image registry.example/web 1>1")
 	a.Exit(2, Args("diff https://charts.example/stable/web 1.x latest"), "neither a version nor a range")
 }
+
+func TestDiffTakesAChartThatAnotherInstalls(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.AddChart("stable", bareChart("child", "1.0.0"))
+	up.AddChart("stable", bareChart("child", "2.0.0"))
+	installs := map[string]string{"templates/child.yaml": helmRelease("child", "child", "1.0.0")}
+	up.AddChart("stable", upstream.Chart{Name: "parent", Version: "1.0.0", Files: installs}.Archive())
+	a := New(t)
+	a.Write("site/all.yaml", []byte(documents(helmRepository, helmRelease("parent", "parent", "1.0.0"))))
+	a.Configure(standIns(up), "sources: [./site]")
+	a.Exit(0, Args("sync"), "chart child 1.0.0")
+	Decode[difference](t, a.Run(Args("diff child 1.0.0 2.0.0 --json")...)).expect(t, "changed chart charts.example/stable/child 1.0.0>2.0.0")
+}

@@ -107,11 +107,12 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, need
 		p.GaveUp(subject)
 		return nil, err
 	}
-	if errors.Is(err, graph.ErrUnverified) {
+	switch {
+	case errors.Is(err, graph.ErrUnverified):
 		p.Fail(subject, fmt.Errorf("the stored copy stays, and the upstream's is %w: %w", graph.ErrWithheld, err), neededBy...)
-	} else if err != nil {
+	case err != nil:
 		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), neededBy...)
-	} else if image.New || ref.Digest == "" && pin == "" && !p.session.Config().IsAddress(ref.Host) {
+	case image.New || ref.Digest == "" && pin == "" && !p.session.Config().IsAddress(ref.Host):
 		p.reached.Store(true)
 	}
 	for _, warning := range image.Warnings {

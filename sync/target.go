@@ -137,7 +137,7 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 			sel.Charts = append(sel.Charts, selection.Matched(cfg, glob, name))
 		}
 	}
-	found := func(e *selection.Entry) bool { return e.Found != nil && sel.Only(e) }
+	found := func(e *selection.Entry) bool { return e.Found != nil && e.Found.Parent == nil && sel.Only(e) }
 	if slices.ContainsFunc(entries, found) {
 		sel.Inputs = source.Inputs(cfg)
 	} else if !slices.ContainsFunc(sel.Charts, sel.Only) {

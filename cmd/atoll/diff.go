@@ -61,7 +61,9 @@ func runDiff(c *cli.Context) error {
 func printDiff(w io.Writer, d *sync.Difference) {
 	line(w, "%s from %s to %s", d.Chart, resolvedText(d.From), resolvedText(d.To))
 	var unchanged int
+	partial := len(d.Failures) > 0
 	for _, change := range d.Changes {
+		partial = partial || change.From != nil && change.From.Missing || change.To != nil && change.To.Missing
 		if change.Effect == sync.Unchanged && !change.To.Missing {
 			unchanged++
 			continue
@@ -71,7 +73,7 @@ func printDiff(w io.Writer, d *sync.Difference) {
 	}
 	printProblems(w, &sync.Report{Failures: d.Failures, Warnings: d.Warnings})
 	var caveat string
-	if len(d.Failures) > 0 {
+	if partial {
 		caveat = "of what could be had, "
 	}
 	line(w, "%d unchanged; %sit adds %s and drops %s; a sync would fetch %s", unchanged, caveat, size(d.Added), size(d.Dropped), size(d.Fetch))

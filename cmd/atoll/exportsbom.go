@@ -41,8 +41,8 @@ func checkSBOMFlag(c *cli.Context, cfg *config.Config, opts airgap.ExportOptions
 			return misuse(c, "the SBOM would replace a file of the bundle; give it another name")
 		}
 	}
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
-		return misuse(c, "%s is not a regular file; name a file for the SBOM, or - for stdout", file) // a rename would replace a device
+	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
+		return misuse(c, "%s is not a regular file; name a file for the SBOM, or - for stdout", file) // a rename would replace a device or a link
 	}
 	probe, err := renameio.NewPendingFile(file, renameio.WithTempDir(filepath.Dir(file)))
 	if err != nil {

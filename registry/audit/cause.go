@@ -34,6 +34,8 @@ type Actor struct {
 	Kind ActorKind `json:"kind"`
 	// User is a client's login, or the system's user who ran a command.
 	User string `json:"user,omitempty"`
+	// UID is that of a command's process. Where /etc/passwd lacks it, User is only the word of $USER.
+	UID string `json:"uid,omitempty"`
 	// SudoUser is who ran a command as User, by the word of SUDO_USER.
 	SudoUser string `json:"sudoUser,omitempty"`
 	// Address is a client's, or that of the replica on which a command was run.

@@ -12,6 +12,7 @@ const (
 	underWay int32 = iota
 	happened
 	inDoubt // it failed, or its process was killed
+	mayLand // the bucket did not answer, and may yet carry it out
 	void
 )
 
@@ -26,7 +27,8 @@ type entry struct {
 
 // judge asks the store how a change in doubt has ended.
 func (e *entry) judge(ctx context.Context, resolve Resolver) error {
-	if e.state.Load() != inDoubt {
+	state := e.state.Load()
+	if state != inDoubt && state != mayLand {
 		return nil
 	}
 	now, err := resolve(ctx, e.Line)
@@ -35,9 +37,9 @@ func (e *entry) judge(ctx context.Context, resolve Resolver) error {
 		return err
 	case err == nil && now == e.New:
 		e.state.Store(happened)
-	case err == nil && now == e.Old:
+	case err == nil && now == e.Old && state == inDoubt:
 		e.state.Store(void)
-	default: // damage, or another program has changed the name since
+	default: // also after damage, or if another program has changed the name since
 		e.Unconfirmed = true
 		e.state.Store(happened)
 	}

@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -35,9 +37,16 @@ func readFile(ctx context.Context, folder Folder, name string) (f file, found bo
 	return f, true, nil
 }
 
+// damaged reports whether an error of readFile is the file's own, and will not pass.
+func damaged(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && problem.KindOf(err) != problem.Unavailable && !errors.Is(err, fs.ErrPermission)
+}
+
 func loadHead(ctx context.Context, folder Folder) (*head, error) {
 	stored, _, err := readFile(ctx, folder, headName)
-	if err != nil {
+	if damaged(ctx, err) {
+		return nil, problem.Of(err).Fix("unless a newer Atoll has written it, move that file out of atoll/audit; its lines are then lost")
+	} else if err != nil {
 		return nil, err
 	}
 	h := &head{header: stored.header, folder: folder, latest: stored.Started}

@@ -68,7 +68,7 @@ const (
 
 // cleaned returns the line with each text that a user may have chosen made safe to show.
 func (l Line) cleaned() Line {
-	for _, text := range []*string{&l.Actor.User, &l.Actor.SudoUser, &l.Actor.Address, &l.Bundle.Name, &l.Bundle.KeyFile, &l.Tag} {
+	for _, text := range []*string{&l.Actor.User, &l.Actor.UID, &l.Actor.SudoUser, &l.Actor.Address, &l.Bundle.Name, &l.Bundle.KeyFile, &l.Tag} {
 		*text = clean(*text, maxText)
 	}
 	l.Repo = clean(l.Repo, maxName)

@@ -50,8 +50,10 @@ type Log struct {
 // batch is the lines that one write makes durable.
 type batch struct {
 	entries []*entry
-	written chan struct{}
-	err     error
+	// forestalls means that a change with no line of its own waits for it.
+	forestalls bool
+	written    chan struct{}
+	err        error
 }
 
 // New returns the log in folder, and reads nothing yet.
@@ -66,7 +68,7 @@ func (l *Log) SetMaxSize(bytes int64) { l.maxSize.Store(bytes) }
 
 // Start is for the store's one writer. It begins a log where there is none, and settles what a
 // kill has left pending. If that fails the store can still be read, and the first change tries again.
-func (l *Log) Start(ctx context.Context) { _ = l.write(ctx) }
+func (l *Log) Start(ctx context.Context) { _ = l.write(ctx, func(*batch) {}) }
 
 // Record makes line durable and then calls change, or refuses. The caller keeps all else from
 // changing that name meanwhile.
@@ -75,13 +77,15 @@ func (l *Log) Record(ctx context.Context, line Line, change func() error) error 
 		return err
 	}
 	e := &entry{Line: line.cleaned()}
-	if err := l.write(ctx, e); err != nil {
+	if err := l.write(ctx, func(b *batch) { b.entries = append(b.entries, e) }); err != nil {
 		return err
 	}
 	defer e.state.CompareAndSwap(underWay, inDoubt) // a write that fails may have landed
 	err := change()
 	if err == nil {
 		e.state.Store(happened)
+	} else if problem.KindOf(err) == problem.Unavailable {
+		e.state.Store(mayLand)
 	}
 	return err
 }
@@ -89,22 +93,25 @@ func (l *Log) Record(ctx context.Context, line Line, change func() error) error 
 // Forestall comes before a manifest is added or removed with no line of its own. Else a pending
 // line of that digest could be judged by this change.
 func (l *Log) Forestall(ctx context.Context, repo string, d digest.Digest) error {
-	return l.settle(ctx, func(e *entry) bool { return e.Repo == repo && e.Tag == "" && (e.New == d || e.Old == d) })
-}
-
-// settle writes the head anew if it has a pending line that matters.
-func (l *Log) settle(ctx context.Context, matters func(*entry) bool) error {
-	l.mu.Lock()
-	due := !l.closed && slices.ContainsFunc(l.pending, matters)
-	l.mu.Unlock()
-	if !due {
+	if !l.hasPending(func(e *entry) bool { return e.Repo == repo && e.Tag == "" && (e.New == d || e.Old == d) }) {
 		return nil
 	}
-	return l.write(ctx)
+	return l.write(ctx, func(b *batch) { b.forestalls = true })
+}
+
+// hasPending reports whether the stored head may have a pending line that matters.
+func (l *Log) hasPending(matters func(*entry) bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.closed && slices.ContainsFunc(l.pending, matters)
 }
 
 // settleAll may fail, since a reader and the next start ask the store about what stays pending.
-func (l *Log) settleAll() { _ = l.settle(context.Background(), func(*entry) bool { return true }) }
+func (l *Log) settleAll() {
+	if l.hasPending(func(*entry) bool { return true }) {
+		_ = l.write(context.Background(), func(*batch) {})
+	}
+}
 
 // Close settles what is pending, and writes nothing afterwards unasked.
 func (l *Log) Close() {
@@ -119,11 +126,11 @@ func (l *Log) Close() {
 	}
 }
 
-// write returns once a write that began after its call has ended. All who wait share that one.
-func (l *Log) write(ctx context.Context, entries ...*entry) error {
+// write returns once a write that began after its call has ended. All who wait share that one, and join adds to it.
+func (l *Log) write(ctx context.Context, join func(*batch)) error {
 	l.mu.Lock()
 	b := l.next
-	b.entries = append(b.entries, entries...)
+	join(b)
 	l.mu.Unlock()
 	select {
 	case <-b.written:
@@ -149,7 +156,7 @@ func (l *Log) writeBatch(ctx context.Context, b *batch) {
 	if idle {
 		return
 	}
-	if err := l.save(ctx, b.entries); err != nil {
+	if err := l.save(ctx, b); err != nil {
 		b.err = problem.New("", "the audit log cannot be written, so the change is refused: %w", err)
 	}
 	if l.head == nil {

@@ -147,7 +147,10 @@ func (r *reader) readSegments(ctx context.Context, all []segment) error {
 			continue
 		}
 		f, found, err := readFile(ctx, r.folder, s.name())
-		if err != nil {
+		if damaged(ctx, err) {
+			r.page.Damaged = append(r.page.Damaged, s.name())
+			continue
+		} else if err != nil {
 			return err
 		}
 		if !found { // the writer has dropped it just now

@@ -17,7 +17,8 @@ const overhead = 4*segmentSize + reserveSize
 const maxDrops = 16
 
 // save makes more lines durable, with how all earlier changes have ended. The caller has the turn.
-func (l *Log) save(ctx context.Context, more []*entry) (err error) {
+func (l *Log) save(ctx context.Context, b *batch) (err error) {
+	more := b.entries
 	if l.head == nil {
 		l.head, err = loadHead(ctx, l.folder)
 		if err != nil {
@@ -33,7 +34,7 @@ func (l *Log) save(ctx context.Context, more []*entry) (err error) {
 	if len(more) > 0 || l.head.stale || len(l.head.pending()) > 0 {
 		err = l.saveFiles(ctx, more)
 	}
-	if problem.KindOf(err) == problem.Full && makeRoom(more) && l.reserve.spend(ctx) {
+	if problem.KindOf(err) == problem.Full && b.makesRoom() && l.reserve.spend(ctx) {
 		err = l.saveFiles(ctx, more)
 	}
 	if err == nil {
@@ -42,9 +43,9 @@ func (l *Log) save(ctx context.Context, more []*entry) (err error) {
 	return err
 }
 
-// makeRoom reports whether a write is needed for something to be removed.
-func makeRoom(more []*entry) bool {
-	return len(more) == 0 || slices.ContainsFunc(more, func(e *entry) bool { return e.New == "" })
+// makesRoom reports whether the write may be needed for something to be removed.
+func (b *batch) makesRoom() bool {
+	return b.forestalls || slices.ContainsFunc(b.entries, func(e *entry) bool { return e.New == "" })
 }
 
 // saveFiles writes in the order that a kill can interrupt anywhere: a line is in its segment before

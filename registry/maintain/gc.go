@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -70,10 +71,18 @@ func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, er
 			c.links[target] = append(c.links[target], store.Ref{Repo: name, Digest: link})
 		}
 	}
-	for _, step := range []func(context.Context) error{c.evict, c.sweepBlobs, c.sweepUploads, c.tidy} {
+	// An eviction needs room for its line in the audit log, and the sweeps make that for the next run.
+	evictErr := c.evict(ctx)
+	if evictErr != nil && !errors.Is(evictErr, store.ErrFull) {
+		return nil, evictErr
+	}
+	for _, step := range []func(context.Context) error{c.sweepBlobs, c.sweepUploads, c.tidy} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if evictErr != nil {
+		return nil, evictErr
 	}
 	return c.result, nil
 }

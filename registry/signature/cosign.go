@@ -146,7 +146,9 @@ func (c *claim) artifact() verify.ArtifactPolicyOption {
 
 // These quote what a stranger has written, so they bound it too.
 
-func malformed(cause error) error { return fmt.Errorf("a signature is malformed: %.200q", cause) }
+func malformed(cause error) error {
+	return fmt.Errorf("a signature is malformed: %.200q", cause.Error())
+}
 
 func forAnother(named digest.Digest) error {
 	return fmt.Errorf("a signature is for another digest, %.140q", named.String())

@@ -85,7 +85,7 @@ func (c *claim) byIdentity(allowed *config.Keyless) (*graph.Signer, error) {
 	if _, other := errors.AsType[*verify.ErrNoMatchingCertificateIdentity](err); other {
 		return nil, byAnother(b)
 	} else if err != nil {
-		return nil, fmt.Errorf("a keyless signature does not verify against the trusted root: %.200q", err)
+		return nil, fmt.Errorf("a keyless signature does not verify against the trusted root: %.200q", err.Error())
 	}
 	summary := result.Signature.Certificate
 	return &graph.Signer{Name: summary.SubjectAlternativeName, Issuer: summary.Issuer}, nil

@@ -56,12 +56,22 @@ const (
 
 // noteContents adds each name of an item that has been committed or withheld.
 func (j *importJob) noteContents(ctx context.Context, source *fileSource, it *importItem, root *graph.Root) {
-	for _, tag := range it.tags() {
+	tags := it.tags()
+	for _, moved := range it.outcome.Tags { // a chart takes along those of the one that it replaces
+		if !slices.Contains(tags, moved.Name) {
+			tags = append(tags, moved.Name)
+		}
+	}
+	served := it.Digest
+	if it.outcome.Archive == "" { // the same archive may be stored under another manifest
+		served = cmp.Or(it.outcome.Digest, served)
+	}
+	for _, tag := range tags {
 		c := Content{Name: nameOf(it.Repo, tag, it.Digest), Kind: it.kind(root.To), Change: Withheld}
 		if it.isFile() {
 			c.Name = it.fileURL()
 		}
-		c.Digest = j.store.Manifests.Shown(ctx, it.Repo, tag, it.Digest)
+		c.Digest = j.store.Manifests.Shown(ctx, it.Repo, tag, served)
 		if root.To != nil {
 			c.Size = root.To.TotalSize()
 			c.Carried = source.carriedOf(root.To)

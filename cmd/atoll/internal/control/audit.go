@@ -17,7 +17,7 @@ var Audit = Op[audit.Query, *audit.Page]{name: "audit", onlyReads: true, run: fu
 // thisUser returns who runs this process. A user with no name, as in a container, goes by number.
 func thisUser() audit.Actor {
 	id := strconv.Itoa(os.Getuid())
-	actor := audit.Actor{Kind: audit.Command, User: id, SudoUser: os.Getenv("SUDO_USER")}
+	actor := audit.Actor{Kind: audit.Command, User: id, UID: id, SudoUser: os.Getenv("SUDO_USER")}
 	if known, err := user.LookupId(id); err == nil {
 		actor.User = known.Username
 	}

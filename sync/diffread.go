@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -72,6 +74,7 @@ func (d differ) future(ctx context.Context, asked string) (*side, error) {
 func (d differ) selection(ctx context.Context, planner *selection.Planner, s *side) (*selection.Selection, error) {
 	target := d.target
 	target.Versions = s.Asked
+	target.atUpstream = true
 	sel, err := target.selection(ctx, planner)
 	if err != nil {
 		return nil, err
@@ -144,4 +147,24 @@ func (s *side) found() (*side, error) {
 		return nil, problem.New("", "the sources no longer name this chart").Fix("name it by its URL")
 	}
 	return nil, &problem.Error{Kind: failures[0].Kind, Subject: failures[0].Subject, Text: failures[0].Text(), Remedy: failures[0].Remedy}
+}
+
+// upstreamOf returns the chart that a stored one was mirrored from, or else that one itself.
+func upstreamOf(ctx context.Context, s *store.Store, stored naming.Chart) naming.Chart {
+	contents, err := s.Contents(ctx, stored.Stored())
+	if err != nil {
+		return stored // the walk meets it too
+	}
+	for _, c := range contents.Charts {
+		if !c.Record.FromUpstream() {
+			continue
+		}
+		repo, err := naming.ParseChartRepo(c.Record.Chart.Repository)
+		for _, name := range []string{c.Metadata.Name, stored.Name} { // only the first has its capitals
+			if upstream := (naming.Chart{Repo: repo, Name: name}); err == nil && upstream.Stored() == stored.Stored() {
+				return upstream
+			}
+		}
+	}
+	return stored
 }

@@ -35,6 +35,8 @@ type Target struct {
 
 	// typedOnly leaves the config's sources unread.
 	typedOnly bool
+	// atUpstream takes the name of a stored chart that nothing selects for that of its upstream's.
+	atUpstream bool
 }
 
 func (t Target) isAll() bool { return t.Chart == "" && t.Source == nil }
@@ -141,6 +143,9 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 	if slices.ContainsFunc(entries, found) {
 		sel.Inputs = source.Inputs(cfg)
 	} else if !slices.ContainsFunc(sel.Charts, sel.Only) {
+		if t.atUpstream && !isURL {
+			ref = upstreamOf(ctx, planner.Store(), ref)
+		}
 		sel.Charts = []*selection.Entry{{Chart: config.Chart{Name: ref.Name}, Ref: ref, By: "the command line"}}
 		return sel, nil
 	}

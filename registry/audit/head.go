@@ -45,7 +45,7 @@ func damaged(ctx context.Context, err error) bool {
 func loadHead(ctx context.Context, folder Folder) (*head, error) {
 	stored, _, err := readFile(ctx, folder, headName)
 	if damaged(ctx, err) {
-		return nil, problem.Of(err).Fix("unless a newer Atoll has written it, move that file out of atoll/audit; its lines are then lost")
+		return nil, problem.Of(err).Fix("upgrade Atoll if a newer one has written it, or else move that file out of atoll/audit, and do without its lines")
 	} else if err != nil {
 		return nil, err
 	}

@@ -116,12 +116,18 @@ func untrimmed(m *store.Manifest, d digest.Digest) *store.Manifest {
 // checkPins withholds what names an image by a digest that the registry has refused.
 func (t *target) checkPins(n *graph.Node) error {
 	for e := range n.Out() {
-		if e.Image == nil || !e.To.Index || t.outcomes[e.To].Replacement == "" {
-			continue
-		}
-		if _, ref, _ := e.Image.Place(); ref.Digest != "" && (e.Image.Essential() || e.Kind == graph.CarvelImage) {
+		if pins(e) && t.outcomes[e.To].Replacement != "" { // such an image has had its turn
 			return problem.New(problem.Failed, "%w: %s: the registry refuses its index, which lists platforms that are not stored", graph.ErrWithheld, e).Fix(SparseRemedy)
 		}
 	}
 	return nil
+}
+
+// pins reports whether an install pulls the index that e leads to by its digest.
+func pins(e *graph.Edge) bool {
+	if e.Image == nil || !e.To.Index {
+		return false
+	}
+	_, ref, _ := e.Image.Place() // the walk has read it
+	return ref.Digest != "" && (e.Image.Essential() || e.Kind == graph.CarvelImage)
 }

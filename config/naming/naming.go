@@ -134,6 +134,12 @@ func ReferrersTag(d digest.Digest) string {
 	return d.Algorithm().String() + "-" + d.Encoded()[:longest]
 }
 
+// IsReferrersTag reports whether tag is the [ReferrersTag] of some digest.
+func IsReferrersTag(tag string) bool {
+	subject := SubjectOf(tag)
+	return subject != "" && tag == ReferrersTag(subject)
+}
+
 // AttachmentTag reports whether tag has a [SubjectOf].
 func AttachmentTag(tag string) bool { return subjectPattern.MatchString(tag) }
 

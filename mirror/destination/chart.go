@@ -77,6 +77,11 @@ func (t *target) chartTags(n *graph.Node, chart *store.Chart) []store.Tag {
 			tags = append(tags, tag)
 		}
 	}
+	for i := range tags {
+		if n.Record.VendoredFallback() { // the registry may have its upstream's own
+			tags[i].Rule = store.IfFree
+		}
+	}
 	return tags
 }
 

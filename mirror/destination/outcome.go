@@ -16,7 +16,9 @@ type Outcome struct {
 
 	// Replacement is what its tags lead to, if that is a rewritten chart or a trimmed index.
 	Replacement digest.Digest
-	Moved       []Move
+	// Kept has the tags that stay at other content.
+	Kept  []string
+	Moved []Move
 
 	Warnings []error
 	// Failures are those of its signatures, which withhold nothing.

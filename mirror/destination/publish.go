@@ -25,13 +25,25 @@ func (t *target) publish(ctx context.Context, repo repository, n *graph.Node, ta
 		return nil, err
 	}
 	// Otherwise a tag brings it. Nexus can refuse a tag for a manifest that it has already.
-	if len(tags) == 0 || len(attachmentsOf(n)) > 0 {
+	if len(tags) == 0 || len(attachmentsOf(n)) > 0 && !repo.mayMove(ctx, tags) {
 		if err := repo.ensure(ctx, m, out); err != nil {
 			return nil, err
 		}
 	}
 	t.attach(ctx, repo, n, out)
 	return m, t.setTags(ctx, repo, m, tags, out)
+}
+
+// mayMove reports whether a bundle would move one of tags. Their manifest must then not be there before
+// them, or after a kill in between, movesBack would take it for an old one.
+func (r repository) mayMove(ctx context.Context, tags []store.Tag) bool {
+	return slices.ContainsFunc(tags, func(tag store.Tag) bool {
+		if tag.Rule != store.IfLater || naming.AttachmentTag(tag.Name) {
+			return false
+		}
+		current, _ := r.resolve(ctx, tag.Name) // setTag meets any error
+		return current != ""
+	})
 }
 
 // prepare gets all that n lists into repo, and returns the manifest that is to stand for n there.
@@ -96,8 +108,14 @@ func (r repository) setTag(ctx context.Context, m *store.Manifest, tag store.Tag
 	if current == m.Digest || err != nil {
 		return err
 	}
+	if current == hidden {
+		return r.setHiddenTag(ctx, m, tag, out)
+	}
 	if current == "" {
 		return r.write(ctx, m, tag.Name, false, out)
+	}
+	if tag.Rule == store.IfFree {
+		return nil
 	}
 	stays, err := r.movesBack(ctx, m, tag)
 	if err != nil {
@@ -105,14 +123,30 @@ func (r repository) setTag(ctx context.Context, m *store.Manifest, tag store.Tag
 	}
 	if stays {
 		out.warn(problem.New("", "%s stays at %s, since the bundle's %s may be older", r.reference(tag.Name), current, m.Digest).Fix("to move it, push with --force"))
+		out.Kept = append(out.Kept, tag.Name)
 		return nil
 	}
 	if err := r.write(ctx, m, tag.Name, true, out); err != nil {
 		return err
 	}
-	if !naming.AttachmentTag(tag.Name) {
-		out.Moved = append(out.Moved, Move{Name: r.reference(tag.Name), From: current, To: m.Digest})
+	out.Moved = append(out.Moved, Move{Name: r.reference(tag.Name), From: current, To: m.Digest})
+	return nil
+}
+
+// setHiddenTag is for a tag that is there, and that the registry lets nobody read.
+func (r repository) setHiddenTag(ctx context.Context, m *store.Manifest, tag store.Tag, out *Outcome) error {
+	had, err := r.had(ctx, m.Digest)
+	switch {
+	case err != nil || tag.Rule == store.IfFree:
+		return err
+	case had && tag.Rule == store.IfLater:
+		out.warn(problem.New("", "%s stays as it is, since the registry's policy lets nobody read it", r.reference(tag.Name)).Fix("to set it, push with --force"))
+		return nil
 	}
+	if err := r.write(ctx, m, tag.Name, true, out); err != nil || had {
+		return err
+	}
+	out.Moved = append(out.Moved, Move{Name: r.reference(tag.Name), From: hidden, To: m.Digest})
 	return nil
 }
 

@@ -17,10 +17,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-func isReferrersTag(tag store.Tag) bool {
-	subject := naming.SubjectOf(tag.Name)
-	return subject != "" && tag.Name == naming.ReferrersTag(subject)
-}
+func isReferrersTag(tag store.Tag) bool { return naming.IsReferrersTag(tag.Name) }
 
 // isReferrerList reports whether n is only an upstream's list of referrers. The destination needs its own, or none.
 func isReferrerList(n *graph.Node) bool {

@@ -32,6 +32,9 @@ func (r *Registry) at(name string) repository {
 // reference returns what a client pulls a tag by.
 func (r repository) reference(tag string) string { return r.to.Host + "/" + r.name + ":" + tag }
 
+// hidden stands for the digest of a manifest that is there and that a policy withholds, as Harbor's does with a 412.
+const hidden digest.Digest = "unknown"
+
 // resolve returns the digest that a tag or a digest leads to, or "" if that is not there.
 func (r repository) resolve(ctx context.Context, reference string) (digest.Digest, error) {
 	var desc ocispec.Descriptor
@@ -39,6 +42,9 @@ func (r repository) resolve(ctx context.Context, reference string) (digest.Diges
 		desc, err = r.remote.Resolve(ctx, reference)
 		return err
 	})
+	if upstream.Withheld(err) && !naming.AttachmentTag(reference) {
+		return hidden, nil
+	}
 	return desc.Digest, r.unlessAbsent(ctx, reference, err)
 }
 
@@ -76,7 +82,7 @@ func (r repository) unlessAbsent(ctx context.Context, reference string, err erro
 	}
 	// Signatures that are there and cannot be read must not be overwritten.
 	tags, unlisted := r.remote.Tags(ctx)
-	if slices.Contains(tags, reference) || unlisted != nil && naming.AttachmentTag(reference) {
+	if slices.Contains(tags, reference) || unlisted != nil && !errors.Is(unlisted, upstream.ErrNotFound) && naming.AttachmentTag(reference) {
 		return failed(err)
 	}
 	return nil

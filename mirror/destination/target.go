@@ -62,7 +62,7 @@ func (r *Registry) Copy(ctx context.Context, g *graph.Graph) (map[*graph.Node]*O
 
 func (t *target) note(n *graph.Node) {
 	t.outcomes[n] = &Outcome{}
-	t.complete[n] = n.Complete()
+	t.complete[n] = n.Complete() && n.Unverified == nil
 	for _, attachment := range attachmentsOf(n) {
 		t.attached[attachment] = !attachment.HasOwnTag() && attachment.Fault() == nil
 	}

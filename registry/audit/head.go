@@ -45,7 +45,7 @@ func damaged(ctx context.Context, err error) bool {
 func loadHead(ctx context.Context, folder Folder) (*head, error) {
 	stored, _, err := readFile(ctx, folder, headName)
 	if damaged(ctx, err) {
-		return nil, problem.Of(err).Fix("upgrade Atoll if a newer one has written it, or else move that file out of atoll/audit, and do without its lines")
+		return nil, problem.Of(err).Fix("if it is damaged, move it out of atoll/audit and do without its lines; if a newer one has written it, upgrade Atoll")
 	} else if err != nil {
 		return nil, err
 	}

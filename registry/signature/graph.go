@@ -35,11 +35,16 @@ func (p *Policy) checkGraph(ctx context.Context, walked *graph.Graph, verify ver
 		wanted[root.To] = true
 	}
 	nodes := slices.DeleteFunc(walked.Nodes(), func(n *graph.Node) bool {
-		needed := slices.ContainsFunc(c.dependents[n], func(e *graph.Edge) bool { return !e.Kind.Part() || e.Kind == graph.Referrer })
+		needed := slices.ContainsFunc(c.dependents[n], needsOwnVerdict)
 		return n.Err != nil || !p.Applies(n.Repo) || !wanted[n] && !needed
 	})
 	parallel.Each(parallelChecks, nodes, func(n *graph.Node) { n.Signers, n.Unverified = c.judge(ctx, n) })
 	return context.Cause(ctx)
+}
+
+// needsOwnVerdict reports whether the verdict on an edge's start says nothing of its end. A list of referrers needs no signature.
+func needsOwnVerdict(e *graph.Edge) bool {
+	return !e.Kind.Part() || e.Kind == graph.Referrer || e.From.Attachment()
 }
 
 type graphCheck struct {

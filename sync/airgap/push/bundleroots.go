@@ -49,7 +49,12 @@ func (s *bundleSource) outline(ctx context.Context, listed *bundle.Manifest) (o 
 func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Root) {
 	outlines := parallel.Map(parallelManifests, s.all, func(listed *bundle.Manifest) outline { return s.outline(ctx, listed) })
 	children := map[store.Ref]bool{}
+	unsent := map[*bundle.Manifest]bool{}
 	for i, listed := range s.all {
+		if outlines[i].children == nil && isReferrerList(listed) {
+			unsent[listed] = true
+			continue
+		}
 		s.noteReferrer(listed, outlines[i].subject)
 		s.noteBlobs(listed.Repo, outlines[i])
 		for _, child := range outlines[i].children {
@@ -57,11 +62,16 @@ func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Ro
 		}
 	}
 	for _, listed := range s.all {
-		if len(listed.Tags) > 0 || listed.Root || !listed.Partial && !children[refOf(listed)] {
+		if !unsent[listed] && (len(listed.Tags) > 0 || listed.Root || !listed.Partial && !children[refOf(listed)]) {
 			roots = append(roots, s.rootsOf(listed, force)...)
 		}
 	}
 	return roots
+}
+
+// isReferrerList goes by the tags alone. A push sends no upstream's list, so a delta that leaves one out lacks nothing.
+func isReferrerList(listed *bundle.Manifest) bool {
+	return len(listed.Tags) > 0 && !slices.ContainsFunc(tagsOf(listed), func(tag string) bool { return !naming.IsReferrersTag(tag) })
 }
 
 func (s *bundleSource) noteBlobs(repo string, o outline) {

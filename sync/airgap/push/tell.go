@@ -92,9 +92,10 @@ func (j *job) tell(ctx context.Context, c content, g *graph.Graph, outs outcomes
 		}
 		result := j.tellParts(root, outs)
 		j.tellLacking(root)
+		j.tellUnnamed(root)
 		j.tellReplacement(ctx, c, root, outs[root.To])
 		switch n := root.To; {
-		case n.Attachment():
+		case n.Attachment(), slices.Contains(outs[n].Kept, root.Tag):
 		case n.Archive != nil && root.Tag != "":
 			j.tellChart(root, result)
 		default:
@@ -135,6 +136,23 @@ func (j *job) tellLacking(root *graph.Root) {
 		if foreign && len(gap.Path) == 0 || root.Unselected && gap.Fetchable() {
 			j.Warn(root.Subject, gap.Problem().About(""))
 		}
+	}
+}
+
+// tellUnnamed warns of what a chart needs and its bundle does not name. No verify follows a push, as it does an import.
+func (j *job) tellUnnamed(root *graph.Root) {
+	needs := slices.DeleteFunc(slices.Clone(root.To.Edges), func(e *graph.Edge) bool {
+		return e.Kind != graph.NestedChart && (e.Kind != graph.Dependency || e.Dependency.Missing)
+	})
+	for _, e := range append(needs, root.Images...) {
+		if e.To != nil || e.Err != nil || e.Excused() {
+			continue
+		}
+		warning := problem.New("", "%s is not in the bundle", e)
+		if e.Image != nil && e.Image.Gap != nil {
+			warning = problem.New("", "%s is not in the bundle: %s", e, e.Image.Gap.Text)
+		}
+		j.Warn(root.Subject, warning)
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// answering has a registry give status to the requests of a method for a manifest.
-func answering(status int, method, reference string) func(http.ResponseWriter, *http.Request) bool {
+// answering has a registry give status to the requests of some methods for a manifest.
+func answering(status int, methods, reference string) func(http.ResponseWriter, *http.Request) bool {
 	return func(w http.ResponseWriter, r *http.Request) bool {
-		matches := r.Method == method && strings.HasSuffix(r.URL.Path, "/manifests/"+reference)
+		matches := strings.Contains(methods, r.Method) && strings.HasSuffix(r.URL.Path, "/manifests/"+reference)
 		if matches {
 			w.WriteHeader(status)
 		}
@@ -43,7 +43,7 @@ func TestPushFromBundlesOfSignedImagesCanBeRunAgain(t *testing.T) {
 	site.expect(app, signature.Digest().String(), signature)
 	a.Exit(0, site.push("--from", "delta.tar"))
 	site.takeWrites()
-	site.intercept(answering(http.StatusPreconditionFailed, http.MethodHead, "1")) // as Harbor does under a policy
+	site.intercept(answering(http.StatusPreconditionFailed, "HEAD GET", "1")) // as Harbor does under a policy
 	a.Exit(0, site.push("--from", "first.tar"), "stays as it is")
 	Lacks(t, strings.Join(site.takeWrites(), "\n"), "manifests/1")
 

@@ -41,8 +41,8 @@ func crawl(t *testing.T, a *Atoll) map[string]string {
 func dataFiles(t *testing.T, a *Atoll) (files []string) {
 	t.Helper()
 	err := filepath.WalkDir(a.Data(), func(path string, entry fs.DirEntry, err error) error {
-		// The collector saves its schedule at some time after a start.
-		if err != nil || !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), "gc.json") {
+		// The collector saves its schedule at some time after a start, and the audit log settles its last lines.
+		if err != nil || !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), "gc.json") || entry.Name() == "head.jsonl" {
 			return err
 		}
 		info, err := entry.Info()

@@ -36,6 +36,7 @@ func TestOnS3(t *testing.T) {
 			"replicas share a CA and tokens":                        oneIdentity,
 			"replicas run commands on the leader":                   commandsAtReplicas,
 			"replicas outlast a wrong or hung leader":               wrongLeaders,
+			"replicas serve only what is signed":                    signaturesAtReplicas,
 			"replicas show the pages":                               pagesAtReplicas,
 		} {
 			running.Go(func() { t.Run(name, func(t *testing.T) { test(t, strings.ReplaceAll(name, " ", "-")) }) })

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/upstream"
 )
 
 // cosignForms has the flag for each way in which cosign keeps a signature.
@@ -86,4 +87,32 @@ signatures:
 			cosign.Run(Args("verify --key other.pub --insecure-ignore-tlog " + a.Host + "/team/" + form + ":1")...)
 		}
 	})
+}
+
+func signaturesAtReplicas(t *testing.T, root string) {
+	key, publisher := upstream.NewKey(), upstream.NewPublisher()
+	f := newFleet(t, root, `signatures: [{match: "**", key: cosign.pub, keyring: publisher.gpg}]`)
+	for _, i := range f.all() {
+		i.Write("cosign.pub", key.PublicPEM())
+		i.Write("publisher.gpg", publisher.Keyring())
+	}
+	f.start()
+	image := f.a.push("app", "1", seededImage("app"))
+	Eventually(t, "the refusal", func() bool {
+		return strings.Contains(f.b.Expect(http.StatusNotFound, "/v2/app/manifests/1").Body, "no cosign signature")
+	})
+	f.a.push("app", image.SignatureTag(), upstream.TagForm(image, key))
+	f.b.awaitTag("app", "1", image)
+	f.b.mustPull("app", "1", image)
+
+	helm := NewClient(t, "helm4")
+	signed := upstream.Chart{Name: "web", Version: "1.0.0"}.Archive()
+	helm.Write("signed.tgz.prov", publisher.Sign(t, signed))
+	helm.Run("push", "--plain-http", helm.Write("unsigned.tgz", upstream.Chart{Name: "web", Version: "2.0.0"}.Archive()), "oci://"+f.a.Host+"/charts")
+	helm.Run("push", "--plain-http", helm.Write("signed.tgz", signed), "oci://"+f.a.Host+"/charts")
+	Eventually(t, "the chart", func() bool { return strings.Contains(f.b.Get("/index.yaml"), "web-1.0.0.tgz") })
+	Lacks(t, f.b.Get("/index.yaml"), "web-2.0.0.tgz")
+
+	site := StartRegistry(t, t.TempDir())
+	f.b.Exit(0, Args("push --plain-http oci://"+site.Host+"/mirror"), "1 chart (1 new), 1 image (1 new)", "chart web 2.0.0: it is left out")
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,6 +71,12 @@ func (l *Log) SetMaxSize(bytes int64) { l.maxSize.Store(bytes) }
 // kill has left pending. If that fails the store can still be read, and the first change tries again.
 func (l *Log) Start(ctx context.Context) { _ = l.write(ctx, func(*batch) {}) }
 
+// LateError is that of a change which may still happen after it has failed. Its line stays, as unconfirmed.
+type LateError struct{ Err error }
+
+func (e LateError) Error() string { return e.Err.Error() }
+func (e LateError) Unwrap() error { return e.Err }
+
 // Record makes line durable and then calls change, or refuses. The caller keeps all else from
 // changing that name meanwhile.
 func (l *Log) Record(ctx context.Context, line Line, change func() error) error {
@@ -84,7 +91,7 @@ func (l *Log) Record(ctx context.Context, line Line, change func() error) error 
 	err := change()
 	if err == nil {
 		e.state.Store(happened)
-	} else if problem.KindOf(err) == problem.Unavailable {
+	} else if _, late := errors.AsType[LateError](err); late {
 		e.state.Store(mayLand)
 	}
 	return err

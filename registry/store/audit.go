@@ -11,6 +11,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/audit"
+	"github.com/atoll/atoll/registry/internal/bucket"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
@@ -89,7 +90,13 @@ func (s *Store) record(ctx context.Context, c change, write func() error) error 
 		newURL, newContent := s.plainFile(ctx, Ref{c.repo, c.to})
 		line.File = audit.File{URL: cmp.Or(newURL, oldURL), Old: oldContent, New: newContent}
 	}
-	return s.Audit.Record(ctx, line, write)
+	return s.Audit.Record(ctx, line, func() error {
+		err := write()
+		if bucket.Unanswered(err) {
+			return audit.LateError{Err: err}
+		}
+		return err
+	})
 }
 
 // plainFile returns as much as is left to know of the file that a manifest holds, if it holds one.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/storetest"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
@@ -65,5 +66,18 @@ func theAuditLogWorksOnS3(t *testing.T) {
 	expectEqual(t, "the writer's log", story(t, writer), lines)
 	if files := writer.FilesUnder("/atoll/audit"); len(files) < 2 || replicasDoor.Writes.Load() > 0 {
 		t.Errorf("the log is in %v, and the replica wrote %d times", files, replicasDoor.Writes.Load())
+	}
+
+	door.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, storetest.TagPath("app", "latest")) {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	})
+	_, err := writer.Commit(ctx, imported(writer, "b", nil))
+	page, readErr := writer.Audit.Read(ctx, audit.Query{})
+	must(t, readErr)
+	if last := page.Lines[len(page.Lines)-1]; err == nil || !last.Unconfirmed || last.New != digestOf("b") {
+		t.Errorf("a write with no answer gave %v, and the line %+v", err, last)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -16,6 +17,17 @@ import (
 
 // ErrUnavailable means that S3 gave no answer, or refused. It says nothing of what is stored.
 var ErrUnavailable error = problem.New(problem.Unavailable, "the S3 storage is unavailable")
+
+// unanswered is an [ErrUnavailable] that is no refusal.
+type unanswered struct{ error }
+
+func (e unanswered) Unwrap() error { return e.error }
+
+// Unanswered reports whether S3 may yet carry out the request that failed with err.
+func Unanswered(err error) bool {
+	_, ok := errors.AsType[unanswered](err)
+	return ok
+}
 
 type failure struct {
 	err error
@@ -42,7 +54,11 @@ func (d *Driver) explain(ctx context.Context, err error) error {
 	if wrapped, ok := errors.AsType[driver.Error](err); ok {
 		err = wrapped.Detail
 	}
+	answer, answered := errors.AsType[awserr.RequestFailure](err)
 	err = fmt.Errorf("%w: %s", ErrUnavailable, d.keys.hide(diagnose(err)))
+	if !answered || answer.StatusCode() >= http.StatusInternalServerError {
+		err = unanswered{err}
+	}
 	d.failed.Store(&failure{err, time.Now()})
 	return err
 }

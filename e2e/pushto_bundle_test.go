@@ -24,7 +24,7 @@ func TestPushFromBundlesOfSignedImagesCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	up, site, key := upstream.Start(t), startSiteRegistry(t), upstream.NewKey()
 	up.DisableReferrers()
-	image := up.Push("app", "1", imageOfSeed("app"))
+	image := up.Push("app", "1", seeded("app"))
 	signature := key.BundleForm(image)
 	up.Push("app", image.ReferrersTag(), upstream.Index(signature))
 	a := trusting(t, key, standIns(up), keyRule, "images: [registry.example/app:1]")
@@ -34,7 +34,7 @@ func TestPushFromBundlesOfSignedImagesCanBeRunAgain(t *testing.T) {
 	a.Run("export", "delta.tar", "--for", "inventory.txt")
 
 	const app = "registry.example/app"
-	site.put(app, "1", imageOfSeed("the site's own"))
+	site.put(app, "1", seeded("the site's own"))
 	site.intercept(answering(http.StatusBadRequest, http.MethodPut, "1"))
 	a.Exit(1, site.push("--from", "first.tar"))
 	site.intercept(nil)
@@ -48,7 +48,7 @@ func TestPushFromBundlesOfSignedImagesCanBeRunAgain(t *testing.T) {
 	Lacks(t, strings.Join(site.takeWrites(), "\n"), "manifests/1")
 
 	site.intercept(nil)
-	unsigned := imageOfSeed("unsigned")
+	unsigned := seeded("unsigned")
 	disguised := upstream.Manifest{ArtifactType: "application/x", Config: unsigned.Config, Layers: unsigned.Layers, Subject: &image}.Build()
 	up.Push("app", image.ReferrersTag(), upstream.Index(signature, disguised))
 	a.Run("sync")

@@ -22,8 +22,6 @@ func trusting(t *testing.T, key upstream.Key, config ...string) *Atoll {
 	return a
 }
 
-func imageOfSeed(seed string) upstream.Artifact { return upstream.Image{Seed: seed}.Build() }
-
 // withholds checks that no name and no layer of an image is served.
 func withholds(t *testing.T, a *Atoll, status int, repo, tag string, image upstream.Artifact) {
 	t.Helper()
@@ -51,7 +49,7 @@ func TestASyncKeepsTheLastGoodVersionWhenASignatureFails(t *testing.T) {
 		up.AddChart("stable", upstream.Chart{Name: "app", Version: version, Images: []string{"registry.example/app:" + version}}.Archive())
 	}
 	first := up.PushSigned("app", "1.0.0", upstream.Image{Seed: "1"}.Index("linux/amd64", "linux/arm64"), key)
-	tool := up.Push("tool", "stable", imageOfSeed("tool"))
+	tool := up.Push("tool", "stable", seeded("tool"))
 	up.Push("tool", "", key.BundleForm(tool))
 	publish("1.0.0")
 	a := trusting(t, key, standIns(up), keyRule, "onDemand: []", "images: [registry.example/tool:stable]",
@@ -61,12 +59,12 @@ func TestASyncKeepsTheLastGoodVersionWhenASignatureFails(t *testing.T) {
 	Contains(t, a.Run("status"), "Signers:", "cosign.pub (sha256:", "registry.example/app:1.0.0, registry.example/tool:stable")
 	Contains(t, a.Get("/ui/images/registry.example/app"), "Signed by", "cosign.pub")
 
-	up.PushSigned("app", "1.1.0", imageOfSeed("other key"), upstream.NewKey())
-	moved := up.Push("app", "1.2.0", imageOfSeed("moved"))
+	up.PushSigned("app", "1.1.0", seeded("other key"), upstream.NewKey())
+	moved := up.Push("app", "1.2.0", seeded("moved"))
 	up.Push("app", moved.SignatureTag(), upstream.TagForm(first, key))
 	publish("1.1.0")
 	publish("1.2.0")
-	up.Push("tool", "stable", imageOfSeed("unsigned"))
+	up.Push("tool", "stable", seeded("unsigned"))
 	up.Push("app", first.SignatureTag(), upstream.TagForm(first, upstream.NewKey()))
 	Contains(t, a.Exit(1, Args("sync --dry-run")).Output(), ruleName)
 	reportHas(t, syncAndReport(t, a, 1), problemParts{
@@ -82,7 +80,7 @@ func TestASyncKeepsTheLastGoodVersionWhenASignatureFails(t *testing.T) {
 func TestAnUpstreamThatCannotBeAskedIsNotUnsigned(t *testing.T) {
 	t.Parallel()
 	up, key := upstream.Start(t), upstream.NewKey()
-	up.PushSigned("app", "1", imageOfSeed("app"), key)
+	up.PushSigned("app", "1", seeded("app"), key)
 	archive := bareChart("db", "1.0.0")
 	provenance, keyring := signChart(t, "db-1.0.0.tgz", archive)
 	up.AddSignedChart("stable", archive, provenance)
@@ -106,8 +104,8 @@ func TestAnUpstreamThatCannotBeAskedIsNotUnsigned(t *testing.T) {
 func TestARuleHoldsForWhatWasStoredBeforeIt(t *testing.T) {
 	t.Parallel()
 	up, key := upstream.Start(t), upstream.NewKey()
-	unsigned := up.Push("app", "unsigned", imageOfSeed("unsigned"))
-	pulled := up.PushSigned("app", "pulled", imageOfSeed("pulled"), key)
+	unsigned := up.Push("app", "unsigned", seeded("unsigned"))
+	pulled := up.PushSigned("app", "pulled", seeded("pulled"), key)
 	signed := shop(up).Archive()
 	provenance, keyring := signChart(t, "shop-1.0.0.tgz", signed)
 	up.AddSignedChart("stable", signed, provenance)
@@ -156,7 +154,7 @@ func TestPullThroughServesOnlyWhatVerifies(t *testing.T) {
 	index := upstream.Image{Seed: "index"}.Attested("linux/amd64", "linux/arm64")
 	up.Push("app", index.ReferrersTag(), upstream.Index(key.BundleForm(index)))
 	up.Push("app", "1", index)
-	unsigned := up.Push("app", "unsigned", imageOfSeed("unsigned"))
+	unsigned := up.Push("app", "unsigned", seeded("unsigned"))
 	chart := up.PushSigned("charts/db", "1.0.0", upstream.ChartArtifact(bareChart("db", "1.0.0"), nil), key)
 	up.PushChart("charts", bareChart("db", "2.0.0"))
 	a := trusting(t, key, standIns(up), keyRule, "onDemand: [registry.example]", "tagTTL: 0s").Start()
@@ -186,13 +184,13 @@ func TestAPushIsServedOnceItIsSigned(t *testing.T) {
 	t.Parallel()
 	key := upstream.NewKey()
 	a := trusting(t, key, `signatures: [{match: "team/**", key: cosign.pub}]`).Start()
-	first := pushArtifact(t, a, "team/app", "latest", imageOfSeed("first"))
+	first := pushArtifact(t, a, "team/app", "latest", seeded("first"))
 	withholds(t, a, http.StatusNotFound, "team/app", "latest", first)
 	Lacks(t, a.Get("/v2/team/app/tags/list"), "latest")
 	pushArtifact(t, a, "team/app", first.SignatureTag(), upstream.TagForm(first, upstream.NewKey(), key))
 	mustServe(t, a, "team/app", "latest", first)
 
-	second := pushArtifact(t, a, "team/app", "latest", imageOfSeed("second"))
+	second := pushArtifact(t, a, "team/app", "latest", seeded("second"))
 	mustServe(t, a, "team/app", "latest", first)
 	Contains(t, a.Run("status"), "the tag serves its earlier "+first.Digest().String())
 	Contains(t, a.Run("export", "all.tar"), "team/app:latest: it is left out")
@@ -210,9 +208,9 @@ func TestTheInsideChecksAgainByItsOwnRules(t *testing.T) {
 	up, ours, theirs := upstream.Start(t), upstream.NewKey(), upstream.NewKey()
 	good := up.Push("good", "1", upstream.Image{Seed: "good"}.Index("linux/amd64"))
 	up.Push("good", "", ours.BundleForm(good))
-	listed := up.PushSigned("listed", "", imageOfSeed("listed"), ours)
+	listed := up.PushSigned("listed", "", seeded("listed"), ours)
 	bundle := up.PushSigned("bundle", "1", upstream.CarvelBundle("registry.example/listed@"+listed.Digest().String()), ours)
-	up.PushSigned("bad", "1", imageOfSeed("bad"), theirs)
+	up.PushSigned("bad", "1", seeded("bad"), theirs)
 	up.AddChart("stable", appChart("registry.example/bad:1").Archive())
 	near := trusting(t, ours, standIns(up), `signatures: [{match: "registry.example/**", key: [cosign.pub, theirs.pub]}]`,
 		"images: [registry.example/good:1, registry.example/bundle:1]", `charts: [{repo: "https://charts.example/stable", name: app}]`)

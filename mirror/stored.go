@@ -27,18 +27,13 @@ func (a *Archives) Stored() graph.Source { return storedSource{graph.Stored(a.st
 
 func (s storedSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
 	found, err := s.Source.Resolve(ctx, e)
-	if e.Kind == graph.Dependency && e.Dependency.Missing && (errors.Is(err, store.ErrNotFound) || err == nil && s.withheld(ctx, e.Repo, found.Digest)) {
+	if e.Kind == graph.Dependency && e.Dependency.Missing && (errors.Is(err, store.ErrNotFound) || err == nil && s.archives.gate.Withholds(ctx, e.Repo, found.Digest)) {
 		return graph.Found{}, nil // DependencyWarnings tells of it
 	}
 	if err == nil {
 		found.Repository = deriving{Repository: found.Repository, archives: s.archives}
 	}
 	return found, err
-}
-
-func (s storedSource) withheld(ctx context.Context, repo string, d digest.Digest) bool {
-	_, err := s.archives.gate.CheckStored(ctx, repo, d)
-	return errors.Is(err, graph.ErrUnverified)
 }
 
 // Own returns the user's own chart as a repository, with the dependencies that it declares.

@@ -99,10 +99,8 @@ func (t *Target) Commit(ctx context.Context, n *graph.Node) error {
 func (t *Target) Publication(ctx context.Context, n *graph.Node) (store.Publication, error) {
 	m, err := n.Source.Manifest(ctx, n.Digest)
 	p := store.Publication{Repo: n.Repo, Manifest: m, Origin: t.origin, Tags: n.Tags, Part: n.Part, Version: n.Version}
-	if n.Archive != nil {
-		p.Chart = n.ChartRecord()
-	}
 	if err == nil && n.Archive != nil {
+		p.Chart = n.ChartRecord()
 		p.Replaces, err = t.archives.withheldInPlaceOf(ctx, n, m)
 	}
 	return p, err

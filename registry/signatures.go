@@ -80,8 +80,7 @@ func without[T any](items []T, withheld func(T) bool) (rest []T) {
 // withheldChart reports whether c fails a signatures rule. One that cannot be checked now is
 // listed, so that its download fails, and no range falls back to an older version.
 func (h *handler) withheldChart(ctx context.Context, c *store.Chart) bool {
-	_, err := h.Signatures.CheckStored(ctx, c.Repo, c.Manifest)
-	return errors.Is(err, graph.ErrUnverified)
+	return h.Signatures.Withholds(ctx, c.Repo, c.Manifest)
 }
 
 // withheldTag is withheldChart for a stored tag.

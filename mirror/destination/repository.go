@@ -35,6 +35,11 @@ func (r repository) reference(tag string) string { return r.to.Host + "/" + r.na
 // hidden stands for the digest of a manifest that is there and that a policy withholds, as Harbor's does with a 412.
 const hidden digest.Digest = "unknown"
 
+// isHidden leaves out signatures, which must not be written over unread.
+func isHidden(reference string, err error) bool {
+	return upstream.Withheld(err) && !naming.AttachmentTag(reference)
+}
+
 // resolve returns the digest that a tag or a digest leads to, or "" if that is not there.
 func (r repository) resolve(ctx context.Context, reference string) (digest.Digest, error) {
 	var desc ocispec.Descriptor
@@ -42,7 +47,7 @@ func (r repository) resolve(ctx context.Context, reference string) (digest.Diges
 		desc, err = r.remote.Resolve(ctx, reference)
 		return err
 	})
-	if upstream.Withheld(err) && !naming.AttachmentTag(reference) {
+	if isHidden(reference, err) {
 		return hidden, nil
 	}
 	return desc.Digest, r.unlessAbsent(ctx, reference, err)
@@ -71,7 +76,7 @@ func (r repository) unlessAbsent(ctx context.Context, reference string, err erro
 	switch {
 	case errors.Is(err, upstream.ErrNotFound):
 		return nil
-	case upstream.Withheld(err) && !naming.AttachmentTag(reference): // to write it again does no harm
+	case isHidden(reference, err): // to write it again does no harm
 		return nil
 	case !errors.Is(err, upstream.ErrDenied):
 		return failed(err)

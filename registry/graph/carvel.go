@@ -79,9 +79,9 @@ func (g *Graph) configOf(ctx context.Context, e *Edge) (imageConfig, error) {
 	return config, err
 }
 
-// Beside reports whether the edge leads to a listed image in its Carvel bundle's own
+// beside reports whether the edge leads to a listed image in its Carvel bundle's own
 // repository, where imgpkg and kapp-controller look first.
-func (e *Edge) Beside() bool { return e.Kind == CarvelImage && e.Image.From != "" }
+func (e *Edge) beside() bool { return e.Kind == CarvelImage && e.Image.From != "" }
 
 // carvelImages leads to each image that a Carvel bundle lists: under its own name, and
 // beside the Carvel bundle.
@@ -99,7 +99,7 @@ func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (n
 		return nil
 	}
 	tooDeep := s.edge.Kind == CarvelImage && s.edge.depth+1 == maxCarvelDepth
-	if tooDeep || !s.edge.Beside() && s.budget.carvelImages.Add(int64(len(refs))) > maxCarvelImages {
+	if tooDeep || !s.edge.beside() && s.budget.carvelImages.Add(int64(len(refs))) > maxCarvelImages {
 		err := fmt.Errorf("the Carvel bundle is past the limits of %d images and %d levels", maxCarvelImages, maxCarvelDepth)
 		g.lead(s, n, &Edge{Kind: CarvelImage, Image: &store.NeededImage{Image: refs[0].String()}, Err: err, need: required}) // all who come to n must meet it
 		return nil
@@ -146,7 +146,7 @@ func readCarvelList(ctx context.Context, n *Node) ([]naming.Image, error) {
 // CarvelImages returns an edge to each image that n lists as a Carvel bundle, at any depth.
 func (n *Node) CarvelImages() (edges []*Edge) {
 	n.Reach(map[*Node]bool{}, func(e *Edge) bool {
-		listed := e.Kind == CarvelImage && !e.Beside()
+		listed := e.Kind == CarvelImage && !e.beside()
 		if listed {
 			edges = append(edges, e)
 		}

@@ -133,7 +133,7 @@ func (g *Graph) referrers(ctx context.Context, s step) []step {
 	if e.Kind == Variant || e.Kind == Referrer && e.depth+1 == referrerDepth {
 		return nil
 	}
-	if e.Kind == CarvelImage && (e.Beside() || g.filter.NeedsSignature == nil || !g.filter.NeedsSignature(e.Repo)) {
+	if e.Kind == CarvelImage && (e.beside() || g.filter.NeedsSignature == nil || !g.filter.NeedsSignature(e.Repo)) {
 		return nil
 	}
 	var subjects []*Node

@@ -131,7 +131,7 @@ func (e *Edge) String() string {
 		}
 		return fmt.Sprintf("image %s (%s, from %s)", e.Image.Image, e.Image.Kind, e.Image.From)
 	case CarvelImage:
-		if e.Beside() {
+		if e.beside() {
 			return fmt.Sprintf("listed image %s in %s", e.Image.Image, e.Repo)
 		}
 		return "listed image " + e.Image.Image

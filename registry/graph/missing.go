@@ -209,7 +209,7 @@ func (s *gapSearch) visit(e *Edge, path []*Edge, subject string) {
 	case CarvelImage:
 		subject = "image " + e.Image.Image
 	}
-	if !e.Kind.Part() && !e.Beside() {
+	if !e.Kind.Part() && !e.beside() {
 		s.findings(e.To, path, subject)
 	}
 	for _, part := range e.To.Parts() {

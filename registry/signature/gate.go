@@ -98,6 +98,12 @@ func (g *Gate) CheckStored(ctx context.Context, repo string, d digest.Digest) ([
 	return g.Check(ctx, repo, m)
 }
 
+// Withholds reports whether a rule refuses a manifest that repo has. One that cannot be checked now is not refused.
+func (g *Gate) Withholds(ctx context.Context, repo string, d digest.Digest) bool {
+	_, err := g.CheckStored(ctx, repo, d)
+	return errors.Is(err, graph.ErrUnverified)
+}
+
 // CheckName is [Gate.Check] for m under a tag or a digest.
 func (g *Gate) CheckName(ctx context.Context, repo, reference string, m *store.Manifest) ([]graph.Signer, error) {
 	signers, err := g.Check(ctx, repo, m)

@@ -51,7 +51,7 @@ func TestAuthGivesUsersTheirRights(t *testing.T) {
 		"auth: {admin: ops, push: [ops], htpasswd: users} ": rights(true, false, true, true, false),
 	} {
 		got, problem := loadAuth(t, yaml, threeUsers)
-		if diff := cmp.Diff(want, got); diff != "" || problem != "" {
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(config.UserList{})); diff != "" || problem != "" {
 			t.Errorf("%s: %s%s", yaml, problem, diff)
 		}
 	}
@@ -72,7 +72,7 @@ func TestAnUntidyHtpasswdFileReadsAsACleanOne(t *testing.T) {
 		"stray spaces":      strings.NewReplacer(":", " :\t", "\n", "\u00a0\n  ").Replace(threeUsers),
 	} {
 		got, problem := loadAuth(t, yaml, users)
-		if diff := cmp.Diff(want, got); diff != "" || problem != "" {
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(config.UserList{})); diff != "" || problem != "" {
 			t.Errorf("%s: %s%s", name, problem, diff)
 		}
 	}

@@ -41,6 +41,8 @@ var mappings = map[string]string{
 	"gc":                      "gc: {%s}",
 	"audit":                   "audit: {%s}",
 	"auth":                    "auth: {<<: {htpasswd: empty}, %s}",
+	"auth.rules":              "auth: {htpasswd: empty, rules: [{<<: {match: a}, %s}]}",
+	"auth.oidc":               "auth: {oidc: [{<<: {name: a, issuer: 'https://x.io', audience: a}, %s}]}",
 	"charts":                  "charts: [{<<: {repo: 'https://x.io', name: a}, %s}]",
 	"sources":                 "sources: [{<<: {path: a}, %s}]",
 	"images":                  "images: [{<<: {repo: a}, %s}]",

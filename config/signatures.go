@@ -8,10 +8,7 @@ import (
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/sigstore/sigstore-go/pkg/root"
-
-	"github.com/atoll/atoll/config/naming"
 )
 
 // SignatureRule is one entry of signatures. Any one of its signers meets it.
@@ -43,32 +40,17 @@ func (r *SignatureRule) String() string {
 
 // SignatureRules returns those that a repository is under. It must meet each.
 func (c *Config) SignatureRules(repo string) (rules []*SignatureRule) {
-	covers := func(p pattern) bool { return c.coversAnyName(p, repo) }
+	if len(c.Signatures) == 0 {
+		return nil
+	}
+	names := c.spellings(repo)
+	covers := func(p pattern) bool { return p.covers(names) }
 	for _, rule := range c.Signatures {
 		if covers(rule.match) && !slices.ContainsFunc(rule.except, covers) {
 			rules = append(rules, rule)
 		}
 	}
 	return rules
-}
-
-// coversAnyName reports whether p covers one of the names that people call repo by.
-// A rule that misses for its spelling would let unsigned content through.
-func (c *Config) coversAnyName(p pattern, repo string) bool {
-	host, rest := splitName(repo)
-	canonical := naming.Canonical(naming.HostSegment(host) + "/" + rest)
-	short, official := strings.CutPrefix(canonical, naming.DockerHub+"/library/")
-	switch {
-	case p.matches(repo), p.matches(canonical), official && p.matches(naming.DockerHub+"/"+short):
-		return true
-	case doublestar.MatchUnvalidated(p.host, naming.First(repo)) && covers(p.path, rest): // with its port as _PORT
-		return true
-	case p.host == "**":
-		return covers("**/"+p.path, repo)
-	case c.IsAddress(p.host):
-		return covers(p.path, repo)
-	}
-	return false
 }
 
 func (l *loader) signatureRule(v value) error {

@@ -1,0 +1,71 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// checkHidden refuses a pattern of a list whose first match decides, if it can never be the first.
+// It needs the addresses, so it comes after the defaults.
+func (c *Config) checkHidden(key string, patterns []repoPattern) error {
+	for i, p := range patterns {
+		if hider, hidden := c.hider(p, patterns[:i]); hidden {
+			return p.position.errorf("%s: the rule for %s never applies, since the first match decides and %s on line %d comes before it; move it above that one, or remove it",
+				key, p.text, hider.text, hider.position.Line)
+		}
+	}
+	return nil
+}
+
+// hider returns one of earlier, if together they cover all that p does.
+func (c *Config) hider(p repoPattern, earlier []repoPattern) (hider repoPattern, hidden bool) {
+	glob := p.glob()
+	if c.IsAddress(p.host) {
+		glob = strings.TrimPrefix(p.path+"/**", "/")
+	}
+	for _, example := range examplesOf(glob) {
+		names := c.spellings(example)
+		// ? and [^a] match anyText as they do not match every text.
+		exact := !strings.Contains(strings.TrimSuffix(example, "/"+anyText), anyText)
+		i := slices.IndexFunc(earlier, func(e repoPattern) bool {
+			return e.glob() == p.glob() || (exact || !strings.ContainsAny(e.glob(), "?[")) && e.covers(names)
+		})
+		if i < 0 {
+			return repoPattern{}, false
+		}
+		hider, hidden = earlier[i], true
+	}
+	return hider, hidden
+}
+
+// maxExamples bounds the work for one pattern. One with more is taken as not hidden.
+const maxExamples = 1024
+
+var (
+	innerBraces = regexp.MustCompile(`\{[^{}]*\}`)
+	anySegments = regexp.MustCompile(`(^|/)\*\*/`)
+	wildcards   = regexp.MustCompile(`(\*|\?|\[[^\]]*\])+`)
+)
+
+// examplesOf returns names such that a pattern which covers them all covers all that glob does.
+func examplesOf(glob string) (examples []string) {
+	for pending := []string{glob}; len(pending) > 0; pending = pending[1:] {
+		if len(pending)+len(examples) > maxExamples {
+			return nil
+		}
+		glob := pending[0]
+		if at := innerBraces.FindStringIndex(glob); at != nil {
+			for choice := range strings.SplitSeq(glob[at[0]+1:at[1]-1], ",") {
+				pending = append(pending, glob[:at[0]]+choice+glob[at[1]:])
+			}
+		} else if at := anySegments.FindStringIndex(glob); at != nil {
+			front, back := glob[:at[1]-len("**/")], glob[at[1]:]
+			pending = append(pending, front+back, front+"*/"+back, front+strings.Repeat("*/", 8)+back)
+		} else {
+			name := wildcards.ReplaceAllString(glob, anyText)
+			examples = append(examples, name, inside(name))
+		}
+	}
+	return examples
+}

@@ -1,0 +1,78 @@
+package config
+
+// Rule is one entry of auth.rules. Whoever may push may also pull.
+type Rule struct {
+	Pull, Push UserList
+
+	match repoPattern
+}
+
+// RuleFor returns the index of the first of auth.rules that matches repo, or else their number.
+func (c *Config) RuleFor(repo string) int {
+	names := c.spellings(repo)
+	for i, rule := range c.Auth.Rules {
+		if rule.match.covers(names) {
+			return i
+		}
+	}
+	return len(c.Auth.Rules)
+}
+
+// SinglesOut reports whether a rule decides for repo that does not match every name.
+func (c *Config) SinglesOut(repo string) bool {
+	if !c.HasRules() {
+		return false
+	}
+	i := c.RuleFor(repo)
+	return i < len(c.Auth.Rules) && !c.Auth.Rules[i].match.covers(c.spellings(inside(anyText)))
+}
+
+// RulesUnder returns every answer that [Config.RuleFor] may give for a name under folder, stored or not.
+// The folder "" has all names under it.
+func (c *Config) RulesUnder(folder string) (rules []int) {
+	child, grandchild := c.spellings(inside(folder)), c.spellings(inside(inside(folder)))
+	for i, r := range c.Auth.Rules {
+		if r.match.anyName(child, mayCover) {
+			rules = append(rules, i)
+		}
+		if r.match.covers(child) && r.match.covers(grandchild) {
+			return rules
+		}
+	}
+	return append(rules, len(c.Auth.Rules))
+}
+
+// HasRules reports whether rights differ by repository.
+func (c *Config) HasRules() bool { return c.Auth != nil && len(c.Auth.Rules) > 0 }
+
+func (a *Auth) rule(v value) error {
+	var rule Rule
+	var match value
+	err := fields{
+		"match": keep(&match),
+		"pull":  list(a.addTo(&rule.Pull, true)),
+		"push":  list(a.addTo(&rule.Push, false)),
+	}.decode(v)
+	if err != nil {
+		return err
+	}
+	if match.node == nil {
+		return v.errorf(`a rule needs match, like {match: "team-a/**", pull: [ann], push: [ann]}`)
+	}
+	if err := rule.match.decode(match); err != nil {
+		return err
+	}
+	a.Rules = append(a.Rules, rule)
+	return nil
+}
+
+func (c *Config) checkRules() error {
+	if c.Auth == nil {
+		return nil
+	}
+	var patterns []repoPattern
+	for _, rule := range c.Auth.Rules {
+		patterns = append(patterns, rule.match)
+	}
+	return c.checkHidden("rules", patterns)
+}

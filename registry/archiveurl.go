@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/internal/transparent"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -26,7 +27,11 @@ func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, err
 	if archive, provenance := strings.CutSuffix(r.URL.EscapedPath(), provenanceSuffix); provenance {
 		file = h.parseFile(archive)
 	}
-	return origins.ChartAt(file.name.WithQuery(strings.TrimSuffix(r.URL.RawQuery, provenanceSuffix))), nil
+	chart := origins.ChartAt(file.name.WithQuery(strings.TrimSuffix(r.URL.RawQuery, provenanceSuffix)))
+	if chart == nil || !auth.RightsOf(r.Context()).MayPull(chart.Repo) {
+		return nil, nil
+	}
+	return chart, nil
 }
 
 func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {

@@ -43,7 +43,9 @@ func refuse(status int, code, format string, args ...any) *refusal {
 
 func (e *refusal) Error() string { return e.message }
 
-func (e *refusal) writeJSON(w http.ResponseWriter) {
+func writeTextError(w http.ResponseWriter, e *refusal) { http.Error(w, e.message, e.status) }
+
+func writeOCIError(w http.ResponseWriter, e *refusal) {
 	type detail struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`

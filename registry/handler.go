@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/audit"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/signature"
@@ -44,6 +45,7 @@ type handler struct {
 	Options
 	store   *store.Store
 	cfg     *config.Config
+	routes  routes
 	indexes *helmindex.Cache
 	names   *cache.Cache[askedName, location]
 	files   *cache.Cache[string, askedFile]
@@ -53,6 +55,7 @@ type handler struct {
 }
 
 // NewHandler returns a handler for /v2/, and for the Helm routes and plain files, which may have any other path.
+// It is an [auth.Router].
 func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	if opts.Upstream == nil {
@@ -61,29 +64,36 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	if opts.Signatures == nil {
 		opts.Signatures = signature.NewGate(s, cfg)
 	}
-	return &handler{
+	h := &handler{
 		Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(),
 		names:         cache.New[askedName](cachedNames, cache.One[location]),
 		files:         cache.New[string](cachedNames, cache.One[askedFile]),
 		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
 		untagged:      cache.New[untaggedPush](cachedNames, cache.One[time.Time]),
 	}
+	h.addRoutes()
+	return h
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
-	if !naming.UnderV2(r.URL.Path) {
-		if err := h.answer(w, r, (*handler).servePath); err != nil {
-			refusal := h.explain(r, err)
-			http.Error(w, refusal.message, refusal.status)
+	h.Route(r).Handler.ServeHTTP(w, r)
+}
+
+// serving returns the handler of a route, whose clients read errors as writeError writes them.
+func (h *handler) serving(serve func(http.ResponseWriter, *http.Request) error, writeError func(http.ResponseWriter, *refusal)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if naming.UnderV2(r.URL.Path) {
+			w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
 		}
-		return
-	}
-	w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
-	if err := h.answer(w, r, (*handler).serveOCI); err != nil {
-		h.explain(r, err).writeJSON(w)
-	}
+		r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
+		err := h.answer(w, r, serve)
+		if denial, denied := errors.AsType[*auth.Denial](err); denied {
+			denial.ServeHTTP(w, r)
+		} else if err != nil {
+			writeError(w, h.explain(r, err))
+		}
+	})
 }
 
 // causeOf says whom the changes that r makes are put down to. Access control has named the user.
@@ -96,71 +106,6 @@ func causeOf(r *http.Request) audit.Cause {
 		cause.Action = audit.Delete
 	}
 	return cause
-}
-
-// endpoint answers one method of one OCI route.
-type endpoint func(w http.ResponseWriter, r *http.Request, at location, reference string) error
-
-func (h *handler) serveOCI(w http.ResponseWriter, r *http.Request) error {
-	route, ok := parseRoute(r.URL.Path)
-	if !ok {
-		return refuse(http.StatusNotFound, codeUnsupported, "%s is not a route of the OCI distribution API", r.URL.EscapedPath())
-	}
-	serve := h.endpoint(route.kind, r.Method)
-	if serve == nil {
-		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "this route does not take %s", r.Method)
-	}
-	if h.Leader != nil && (!reads(r) || route.kind == routeUpload) {
-		return ErrAskLeader
-	}
-	var at location
-	if route.name != "" {
-		var err error
-		if at, err = h.locate(r, route); err != nil {
-			return err
-		}
-	}
-	return serve(w, r, at, route.reference)
-}
-
-func (h *handler) endpoint(kind routeKind, method string) endpoint {
-	if method == http.MethodHead {
-		method = http.MethodGet
-	}
-	type key struct {
-		kind   routeKind
-		method string
-	}
-	switch (key{kind, method}) {
-	case key{routeBase, http.MethodGet}:
-		return ping
-	case key{routeCatalog, http.MethodGet}:
-		return h.listRepositories
-	case key{routeTags, http.MethodGet}:
-		return h.listTags
-	case key{routeReferrers, http.MethodGet}:
-		return h.listReferrers
-	case key{routeManifest, http.MethodGet}:
-		return h.getManifest
-	case key{routeManifest, http.MethodPut}:
-		return h.putManifest
-	case key{routeManifest, http.MethodDelete}:
-		return h.deleteManifest
-	case key{routeBlob, http.MethodGet}:
-		return h.getBlob
-	case key{routeBlob, http.MethodDelete}:
-		return h.deleteBlob
-	case key{routeUploads, http.MethodPost}:
-		return h.startUpload
-	case key{routeUpload, http.MethodGet}, key{routeUpload, http.MethodPatch}, key{routeUpload, http.MethodPut}, key{routeUpload, http.MethodDelete}:
-		return h.continueUpload
-	default:
-		return nil
-	}
-}
-
-func ping(w http.ResponseWriter, _ *http.Request, _ location, _ string) error {
-	return writeJSON(w, "application/json", struct{}{})
 }
 
 // explain turns an error into an answer, and logs those that are not the client's doing.

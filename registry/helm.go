@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -104,7 +105,7 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 // With an error it returns the likeliest reading, if there is any.
 func (h *handler) findChart(r *http.Request, folder location, stem string) (reading, digest.Digest, error) {
 	ctx := r.Context()
-	candidates := readings(folder, stem)
+	candidates := auth.Pullable(auth.RightsOf(ctx), readings(folder, stem), func(c reading) string { return c.at.repo })
 	for _, c := range candidates {
 		contents, err := h.store.Contents(ctx, c.at.repo)
 		if err != nil {

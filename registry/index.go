@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -35,8 +36,10 @@ func (at location) indexHint() string {
 
 // indexSource gathers what the index at a path lists.
 func (h *handler) indexSource(ctx context.Context, at location) (source helmindex.Source, err error) {
+	rights := auth.RightsOf(ctx)
+	source.Readers = rights.KeyUnder(at.repo)
 	if at.repo == "" {
-		source.Charts, _, err = h.store.Catalog.RootCharts(ctx)
+		source.Charts, err = h.rootCharts(ctx)
 		source.Charts = h.verifiedCharts(ctx, slices.DeleteFunc(source.Charts, h.unlisted))
 		return source, err
 	}
@@ -44,16 +47,16 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 	if at.mirrored {
 		var listing Listing
 		if listing, upstreamErr = h.Upstream.Charts(ctx, at.repo); upstreamErr == nil {
-			source.Offered = listing
+			source.Offered = pullableListing{listing, at.repo, rights}
 		} else if errors.Is(upstreamErr, ErrAskLeader) {
 			return source, upstreamErr
 		}
 	}
-	repos, err := h.store.Catalog.RepositoriesIn(ctx, at.repo)
+	repos, err := h.repositoriesIn(ctx, at.repo)
 	if err != nil {
 		return source, err
 	}
-	if len(repos) == 0 && !h.configuresFolder(at.repo) && upstreamErr != nil {
+	if len(repos) == 0 && !h.configuresFolder(ctx, at.repo) && upstreamErr != nil {
 		return source, upstreamErr
 	}
 	for _, repo := range repos {
@@ -67,8 +70,11 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 	return source, nil
 }
 
-func (h *handler) configuresFolder(folder string) bool {
-	return slices.ContainsFunc(h.cfg.RepoCharts(), func(c config.Chart) bool { return c.Repo.Name() == folder })
+// configuresFolder reports whether the config has a chart in folder that the caller may pull.
+func (h *handler) configuresFolder(ctx context.Context, folder string) bool {
+	return slices.ContainsFunc(h.cfg.RepoCharts(), func(c config.Chart) bool {
+		return c.Repo.Name() == folder && auth.RightsOf(ctx).MayPull(c.Repo.ChartName(c.Name))
+	})
 }
 
 // unlisted reports whether a client fetched c before the config took charge of its chart.

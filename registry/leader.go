@@ -22,14 +22,14 @@ var (
 )
 
 // answer calls serve, which on a replica may leave the request to the leader.
-func (h *handler) answer(w http.ResponseWriter, r *http.Request, serve func(*handler, http.ResponseWriter, *http.Request) error) error {
+func (h *handler) answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) error {
 	if h.Leader == nil {
-		return serve(h, w, r)
+		return serve(w, r)
 	}
 	if err := h.store.Fresh(r.Context()); err != nil {
 		return err
 	}
-	if err := serve(h, w, r); !errors.Is(err, ErrAskLeader) {
+	if err := serve(w, r); !errors.Is(err, ErrAskLeader) {
 		return err
 	}
 	forwarded := r.WithContext(r.Context())
@@ -45,7 +45,7 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request, serve func(*han
 	}
 	if maps.Copy(w.Header(), own); reads(r) {
 		// With the leader gone, what is stored may do.
-		if again := serve(h, w, r); !errors.Is(again, ErrAskLeader) {
+		if again := serve(w, r); !errors.Is(again, ErrAskLeader) {
 			return again
 		}
 	}

@@ -25,6 +25,7 @@ func (h *handler) listRepositories(w http.ResponseWriter, r *http.Request, _ loc
 	if err != nil {
 		return err
 	}
+	names = pullableNames(r.Context(), names)
 	if names, err = page(w, r, names, len(names)); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 // location is where in the store a request's name leads.
@@ -40,22 +41,27 @@ type askedName struct {
 }
 
 // locate applies the naming rule to a request, and refuses writes where none may go.
-func (h *handler) locate(r *http.Request, route route) (at location, err error) {
-	writes, seen := !reads(r) || route.kind == routeUpload, h.view(r, route.name)
-	apply := func() (location, error) { return h.applyRule(r, route.name, seen) }
-	if writes || len(r.RequestURI) > maxCachedURI {
-		at, err = apply()
-	} else { // the rule's patterns cost more than all the rest of a cached read
-		at, err = h.names.Get(askedName{route.name, r.URL.RawQuery, seen.address}, apply)
-	}
+func (h *handler) locate(r *http.Request, route route) (location, error) {
+	at, err := h.named(r, route)
 	switch {
 	case err != nil:
 		return location{}, err
-	case writes:
+	case route.writes(r):
 		return at, h.checkWrite(route.name, at.repo)
 	default:
 		return h.withFallback(r.Context(), at, route)
 	}
+}
+
+// named is the part of the naming rule that does not look at the store.
+func (h *handler) named(r *http.Request, route route) (location, error) {
+	seen := h.view(r, route.name)
+	apply := func() (location, error) { return h.applyRule(r, route.name, seen) }
+	if route.writes(r) || len(r.RequestURI) > maxCachedURI {
+		return apply()
+	}
+	// The rule's patterns cost more than all the rest of a cached read.
+	return h.names.Get(askedName{route.name, r.URL.RawQuery, seen.address}, apply)
 }
 
 func (h *handler) applyRule(r *http.Request, name string, at location) (location, error) {
@@ -88,19 +94,36 @@ func (h *handler) view(r *http.Request, name string) location {
 
 // withFallback leads a bare name to the default upstream, unless it is a local repository.
 func (h *handler) withFallback(ctx context.Context, at location, route route) (location, error) {
-	if at.mirrored || h.cfg.DefaultUpstream == "" {
+	if !h.mayFallBack(at) {
 		return at, nil
 	}
-	local, err := h.store.Catalog.Has(ctx, at.repo)
+	if auth.RightsOf(ctx).MayPull(at.repo) {
+		if local, err := h.isLocal(ctx, at.repo, route); local || err != nil {
+			return at, err
+		}
+	}
+	name := h.underDefaultUpstream(at.repo)
+	if !naming.Valid(name) {
+		return at, auth.Require(ctx, auth.Pull, at.repo)
+	}
+	err := auth.Require(ctx, auth.Pull, name)
+	if err != nil && auth.RightsOf(ctx).User() != "" { // a push begins with reads, and ends at a 403
+		return at, auth.Require(ctx, auth.Pull, at.repo)
+	}
+	at.repo, at.mirrored, at.fallback = name, true, true
+	return at, err
+}
+
+func (h *handler) mayFallBack(at location) bool { return !at.mirrored && h.cfg.DefaultUpstream != "" }
+
+func (h *handler) isLocal(ctx context.Context, repo string, route route) (bool, error) {
+	local, err := h.store.Catalog.Has(ctx, repo)
 	if !local && route.kind == routeBlob {
 		// Docker asks for each blob that it has just pushed, before a manifest makes the repository.
-		_, absent := h.store.Blobs.Size(ctx, at.repo, digest.Digest(route.reference))
+		_, absent := h.store.Blobs.Size(ctx, repo, digest.Digest(route.reference))
 		local = absent == nil
 	}
-	if name := h.underDefaultUpstream(at.repo); !local && naming.Valid(name) {
-		at.repo, at.mirrored, at.fallback = name, true, true
-	}
-	return at, err
+	return local, err
 }
 
 func (h *handler) underDefaultUpstream(name string) string {

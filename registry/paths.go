@@ -8,18 +8,15 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
 
 // servePath answers all that is outside /v2/. A path that ends in index.yaml, .tgz or .tgz.prov can be
 // a chart repository's or a plain file's. It is first taken as the former, unless such a file is known.
 func (h *handler) servePath(w http.ResponseWriter, r *http.Request) error {
-	if !reads(r) {
-		w.Header().Set("Allow", "GET, HEAD")
-		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
-	}
 	file, ok := h.fileOf(r)
-	if !ok {
+	if !ok || !auth.RightsOf(r.Context()).MayPull(file.repo) {
 		return h.serveHelm(w, r)
 	}
 	chart, err := h.chartByURL(r, file)
@@ -80,8 +77,8 @@ func (h *handler) outranksCharts(r *http.Request, file askedFile) bool {
 
 // mirrorsCharts reports whether folder has charts other than those that clients pulled through.
 func (h *handler) mirrorsCharts(ctx context.Context, folder string) bool {
-	repos, _ := h.store.Catalog.RepositoriesIn(ctx, folder) // whichever is served meets the failure too
-	return h.configuresFolder(folder) || slices.ContainsFunc(repos, func(repo string) bool {
+	repos, _ := h.repositoriesIn(ctx, folder) // whichever is served meets the failure too
+	return h.configuresFolder(ctx, folder) || slices.ContainsFunc(repos, func(repo string) bool {
 		contents, err := h.store.Contents(ctx, repo)
 		return err == nil && slices.ContainsFunc(contents.Charts, func(c *store.Chart) bool { return c.Record.Origin != store.PulledThrough })
 	})
@@ -94,9 +91,9 @@ func (h *handler) missesChart(r *http.Request) bool {
 		return true
 	}
 	stem, _, _ := chartFile(name)
-	repos, _ := h.store.Catalog.RepositoriesIn(r.Context(), folder.repo)
+	repos, _ := h.repositoriesIn(r.Context(), folder.repo)
 	_, indexMissed := h.missedIndexes.Peek(folder.repo)
-	ofCharts := len(repos) > 0 || indexMissed || h.configuresFolder(folder.repo) || fromHelm(r)
+	ofCharts := len(repos) > 0 || indexMissed || h.configuresFolder(r.Context(), folder.repo) || fromHelm(r)
 	return ofCharts && len(readings(folder, stem)) > 0
 }
 

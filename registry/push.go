@@ -12,6 +12,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -36,7 +37,7 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	if err := h.checkChart(ctx, at.repo, m); err != nil {
 		return err
 	}
-	publication := store.Publication{Repo: at.repo, Manifest: m, Origin: store.Pushed}
+	publication := store.Publication{Repo: at.repo, Manifest: m, Origin: store.Pushed, OwnBlobsOnly: !auth.RightsOf(ctx).MayPullAll()}
 	for _, tag := range tags {
 		publication.Tags = append(publication.Tags, store.Tag{Name: tag})
 	}
@@ -128,7 +129,7 @@ func isManifestType(mediaType string) bool {
 
 func (h *handler) pushedBlobSize(ctx context.Context, repo string, d digest.Digest) (int64, error) {
 	size, err := h.store.Blobs.Size(ctx, repo, d)
-	if !errors.Is(err, store.ErrNotFound) || h.cfg.DefaultUpstream == "" {
+	if !errors.Is(err, store.ErrNotFound) || h.cfg.DefaultUpstream == "" || !auth.RightsOf(ctx).MayPull(h.underDefaultUpstream(repo)) {
 		return size, err
 	}
 	// Until its first manifest, a bare name led to the default upstream's repository,

@@ -1,6 +1,9 @@
 package registry
 
-import "strings"
+import (
+	"net/http"
+	"strings"
+)
 
 type routeKind int
 
@@ -21,6 +24,9 @@ type route struct {
 	name      string
 	reference string // a tag, a digest or an upload's ID
 }
+
+// writes also holds for a question about an upload, which only its writer can answer.
+func (route route) writes(r *http.Request) bool { return !reads(r) || route.kind == routeUpload }
 
 // parseRoute reads a path from its end, since a name may hold any segment.
 func parseRoute(path string) (route, bool) {

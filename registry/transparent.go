@@ -21,8 +21,8 @@ func Transparent(w http.ResponseWriter, r *http.Request, s *store.Store, cfg *co
 	oci = oci && naming.UnderV2(r.URL.Path) && !isStoredFile(r, s, route, host, segment)
 	if !reads(r) || oci && (route.kind == routeCatalog || route.kind == routeUploads || route.kind == routeUpload) {
 		w.Header().Set("Allow", "GET, HEAD")
-		refuse(http.StatusMethodNotAllowed, codeUnsupported,
-			"this is Atoll, which answers for %s only with what may be pulled; to reach the real host, put it in NO_PROXY", host).writeJSON(w)
+		writeOCIError(w, refuse(http.StatusMethodNotAllowed, codeUnsupported,
+			"this is Atoll, which answers for %s only with what may be pulled; to reach the real host, put it in NO_PROXY", host))
 		return nil
 	}
 

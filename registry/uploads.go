@@ -11,6 +11,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -38,10 +39,12 @@ func (h *handler) mount(r *http.Request, repo, from string, d digest.Digest) boo
 	if d.Validate() != nil {
 		return false
 	}
+	rights := auth.RightsOf(r.Context())
 	if from == "" {
-		return h.store.Blobs.Link(r.Context(), repo, store.AnyRepo, d) == nil
+		return rights.MayPullAll() && h.store.Blobs.Link(r.Context(), repo, store.AnyRepo, d) == nil
 	}
-	return naming.Valid(from) && h.store.Blobs.Link(r.Context(), repo, naming.Canonical(from), d) == nil
+	from = naming.Canonical(from)
+	return naming.Valid(from) && rights.MayPull(from) && h.store.Blobs.Link(r.Context(), repo, from, d) == nil
 }
 
 func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at location, want string) error {

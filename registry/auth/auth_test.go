@@ -18,10 +18,9 @@ func TestRightsGoByMethodAndPathForBasicAndTokensAlike(t *testing.T) {
 			reading[0] = passed
 		}
 		for want, lines := range map[statuses][]string{
-			{passed, passed, passed, passed}: {"GET /healthz", "HEAD /readyz", "GET /ca.crt"},
-			{401, 403, passed, passed}:       {"PUT " + manifest, "DELETE " + manifest, "POST /v2/api/blobs/uploads/", "PATCH /v2/a/blobs/uploads/1", "OPTIONS /later"},
-			{401, 403, 403, passed}:          {"POST /api/v1/sync", "DELETE /api/v2/later", "POST //api/v1/sync", "POST /v2/../api/v1/sync", "POST /%61pi/v1/sync", "POST /api/"},
-			reading:                          {"GET " + manifest, "HEAD " + manifest, "GET /", "GET /metrics", "GET /api/v1/status", "GET /healthz/../index.yaml", "GET /token/index.yaml"},
+			{401, 403, passed, passed}: {"PUT " + manifest, "DELETE " + manifest, "POST /v2/api/blobs/uploads/", "PATCH /v2/a/blobs/uploads/1", "OPTIONS /later"},
+			{401, 403, 403, passed}:    {"POST /api/v1/sync", "DELETE /api/v2/later", "POST //api/v1/sync", "POST /v2/../api/v1/sync", "POST /%61pi/v1/sync", "POST /api/"},
+			reading:                    {"GET " + manifest, "HEAD " + manifest, "GET /", "GET /metrics", "GET /api/v1/status", "GET /healthz/../index.yaml", "GET /token/index.yaml"},
 		} {
 			for i, user := range users {
 				token := s.bearer("GET /token", as(user))
@@ -47,7 +46,6 @@ func TestABadLoginIsRefusedEvenWherePullsAreOpen(t *testing.T) {
 	s := newSite(t, true)
 	for _, header := range []string{basic("ci", ""), "Authorization: Basic !", "Authorization: Bearer", "Authorization: Bearer a.b.c", "Authorization: Negotiate x"} {
 		s.expect(401, "GET "+manifest, header)
-		s.expect(passed, "GET /healthz", header)
 	}
 	s.expect(passed, "GET "+manifest, basic("", ""))
 }

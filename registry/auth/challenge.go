@@ -21,12 +21,12 @@ const basicChallenge = `Basic realm="Atoll", charset="UTF-8"`
 
 // challenge answers 401. It sends registry clients to /token, and asks all others for Basic.
 // See https://distribution.github.io/distribution/spec/auth/token/.
-func (g *guard) challenge(w http.ResponseWriter, r *http.Request, why error) {
+func (g *guard) challenge(w http.ResponseWriter, r *http.Request, needs Right, why error) {
 	header := basicChallenge
 	if naming.UnderV2(r.URL.Path) && !transparent.Is(r) { // under an upstream's name, /token is that host's path
 		// Neither an address nor a scope can hold a quote.
 		header = `Bearer realm="` + g.address(r).String() + `/token",service="atoll"`
-		if scope := scopeOf(r); scope != "" {
+		if scope := scopeOf(r, needs); scope != "" {
 			header += `,scope="` + scope + `"`
 		}
 		// containerd keeps using its token unless there is an error.
@@ -76,7 +76,7 @@ func firstValue(r *http.Request, header string) string {
 var repositoryPath = regexp.MustCompile(`^/v2/(.+)/(?:manifests|blobs|blobs/uploads|referrers|tags)/[^/]*$`)
 
 // scopeOf returns the scope that a token for r should be asked with, or "" if any will do.
-func scopeOf(r *http.Request) string {
+func scopeOf(r *http.Request, needs Right) string {
 	if r.URL.Path == "/v2/_catalog" {
 		return "registry:catalog:*"
 	}
@@ -84,7 +84,7 @@ func scopeOf(r *http.Request) string {
 	switch {
 	case match == nil || !naming.Valid(match[1]):
 		return ""
-	case needed(r) == pull:
+	case needs != Push:
 		return "repository:" + match[1] + ":pull"
 	default:
 		return "repository:" + match[1] + ":pull,push"
@@ -95,14 +95,17 @@ func forbid(w http.ResponseWriter, r *http.Request, format string, args ...any) 
 	refuse(w, r, http.StatusForbidden, "DENIED", fmt.Sprintf(format, args...))
 }
 
-// refuse answers in the OCI form where registry clients ask, and elsewhere in plain text.
+// refuse answers in the form that a route's clients read: OCI's, ChartMuseum's, or plain text.
 func refuse(w http.ResponseWriter, r *http.Request, status int, code, message string) {
-	if !naming.UnderV2(r.URL.Path) && r.URL.Path != "/token" {
+	switch {
+	case naming.UnderV2(r.URL.Path), r.URL.Path == "/token":
+		w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
+		sendJSON(w, status, map[string][]map[string]string{"errors": {{"code": code, "message": message}}})
+	case strings.HasPrefix(r.URL.Path, "/api/") && !strings.HasPrefix(r.URL.Path, "/api/v1/"):
+		sendJSON(w, status, map[string]string{"error": message})
+	default:
 		http.Error(w, message, status)
-		return
 	}
-	w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
-	sendJSON(w, status, map[string][]map[string]string{"errors": {{"code": code, "message": message}}})
 }
 
 func sendJSON[T any](w http.ResponseWriter, status int, body T) {

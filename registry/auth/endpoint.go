@@ -43,7 +43,7 @@ func (g *guard) serveToken(w http.ResponseWriter, r *http.Request) {
 	}
 	who, err := g.applicant(r)
 	if err != nil {
-		g.challenge(w, r, err)
+		g.challenge(w, r, Ping, err)
 		return
 	}
 	now := time.Now().UTC().Truncate(time.Second)

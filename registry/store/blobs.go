@@ -128,7 +128,7 @@ func (b *Blobs) URL(r *http.Request, repo string, d digest.Digest) (string, erro
 // Link lets repo serve a blob that the repository from serves.
 func (b *Blobs) Link(ctx context.Context, repo, from string, d digest.Digest) error {
 	defer b.leases.hold(d)()
-	if from == AnyRepo {
+	if from == AnyRepo || from == repo {
 		if _, err := b.info(ctx, repo, d); !errors.Is(err, ErrNotFound) {
 			return err
 		}

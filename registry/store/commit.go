@@ -25,6 +25,9 @@ type Publication struct {
 	// Part means that it is stored for another manifest, such as its index. With no tag, it then
 	// gets no line in the audit log.
 	Part bool
+	// OwnBlobsOnly keeps the manifest from getting a blob that only other repositories serve. Else
+	// whoever can name a blob's digest could read it.
+	OwnBlobsOnly bool
 
 	// Version, if set, publishes the manifest as that version of a chart. Clients cache
 	// by version, so a stored one stays in its place, unless that is provisional.
@@ -90,7 +93,7 @@ func (s *Store) Tag(ctx context.Context, repo, tag string, d digest.Digest) erro
 func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Outcome, error) {
 	defer s.Hold(p.Manifest.Digests()...)()
 	outcome := Outcome{Digest: p.Manifest.Digest}
-	partial, err := s.putParts(ctx, p.Repo, p.Manifest)
+	partial, err := s.putParts(ctx, p)
 	if err != nil {
 		return outcome, err
 	}
@@ -122,12 +125,16 @@ func (p Publication) arrival() change {
 	return change{repo: p.Repo, to: p.Manifest.Digest, origin: p.Origin}
 }
 
-// putParts stores m's bytes and links its blobs. It reports whether any part is absent.
-func (s *Store) putParts(ctx context.Context, repo string, m *Manifest) (partial bool, err error) {
+// putParts stores the manifest's bytes and links its blobs. It reports whether any part is absent.
+func (s *Store) putParts(ctx context.Context, p Publication) (partial bool, err error) {
+	repo, m, from := p.Repo, p.Manifest, AnyRepo
+	if p.OwnBlobsOnly {
+		from = repo
+	}
 	steps := []func(context.Context) error{func(ctx context.Context) error { return s.PutBytes(ctx, m.Digest, m.Raw) }}
 	for _, blob := range m.Blobs() {
 		steps = append(steps, func(ctx context.Context) error {
-			err := s.Blobs.Link(ctx, repo, AnyRepo, blob.Digest)
+			err := s.Blobs.Link(ctx, repo, from, blob.Digest)
 			if Foreign(blob) {
 				return ignoreNotFound(err)
 			}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"maps"
 	"path"
 	"slices"
@@ -17,11 +16,7 @@ type Clash struct {
 
 // RootCharts returns the charts for the index of all charts, which has room for each
 // name once: where several repositories hold one, the first stored keeps it.
-func (c *Catalog) RootCharts(ctx context.Context) ([]*Chart, []Clash, error) {
-	repos, err := c.All(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
+func RootCharts(repos []Repository) ([]*Chart, []Clash) {
 	holders := map[string][][]*Chart{}
 	for _, repo := range repos {
 		if name := path.Base(repo.Name); len(repo.Charts) > 0 {
@@ -44,7 +39,7 @@ func (c *Catalog) RootCharts(ctx context.Context) ([]*Chart, []Clash, error) {
 			clashes = append(clashes, clash)
 		}
 	}
-	return charts, clashes, nil
+	return charts, clashes
 }
 
 func firstStored(charts []*Chart) time.Time {

@@ -19,9 +19,11 @@ const (
 // an index while it is being rendered wait for that rendering.
 type Cache struct {
 	mu    sync.Mutex
-	slots *simplelru.LRU[string, *slot]
+	slots *simplelru.LRU[slotKey, *slot]
 	used  int
 }
+
+type slotKey struct{ path, readers string }
 
 // slot holds the indexes of one path.
 type slot struct {
@@ -38,14 +40,15 @@ type slot struct {
 // NewCache returns an empty cache.
 func NewCache() *Cache {
 	c := &Cache{}
-	c.slots, _ = simplelru.NewLRU(cachedPaths, func(_ string, s *slot) { c.used -= s.cost }) // fails only for a size below 1
+	c.slots, _ = simplelru.NewLRU(cachedPaths, func(_ slotKey, s *slot) { c.used -= s.cost }) // fails only for a size below 1
 	return c
 }
 
 // Get returns the index at path as the clients of one address see it. The
 // path "" lists all charts, so its URLs hold each chart's folder.
 func (c *Cache) Get(path, address string, source Source, served Served) (*Index, error) {
-	s := c.slot(path)
+	key := slotKey{path, source.Readers}
+	s := c.slot(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.update(source); err != nil {
@@ -63,7 +66,7 @@ func (c *Cache) Get(path, address string, source Source, served Served) (*Index,
 		return nil, err
 	}
 	s.byAddress[address], s.entries[address] = index, r.encoded
-	c.charge(path, s)
+	c.charge(key, s)
 	return index, nil
 }
 
@@ -85,18 +88,18 @@ func (s *slot) update(source Source) error {
 	return nil
 }
 
-func (c *Cache) slot(path string) *slot {
+func (c *Cache) slot(key slotKey) *slot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s, ok := c.slots.Get(path)
+	s, ok := c.slots.Get(key)
 	if !ok {
 		s = &slot{byAddress: map[string]*Index{}, entries: map[string]encodings{}}
-		c.slots.Add(path, s)
+		c.slots.Add(key, s)
 	}
 	return s
 }
 
-func (c *Cache) charge(path string, s *slot) {
+func (c *Cache) charge(key slotKey, s *slot) {
 	cost := s.offer.memory()
 	for _, index := range s.byAddress {
 		cost += index.memory()
@@ -106,7 +109,7 @@ func (c *Cache) charge(path string, s *slot) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if held, _ := c.slots.Get(path); held != s {
+	if held, _ := c.slots.Get(key); held != s {
 		return
 	}
 	c.used, s.cost = c.used-s.cost+cost, cost

@@ -43,12 +43,12 @@ func TestAnUpstreamsEntriesAreEncodedOnceForEachRevision(t *testing.T) {
 		want         string
 		reads        int
 	}{
-		{"cold", "a", Source{nil, countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "2.0.0 1.0.0 0.1.0", 1},
-		{"one is fetched", "a", Source{stored, countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
-		{"another address", "b", Source{stored, countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
-		{"the upstream is down", "a", Source{stored, nil}, "1.0.0", 1},
-		{"it is back", "a", Source{stored, countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
-		{"it has changed", "b", Source{stored, countedOffer{"3.0.0", &reads}}, "1.0.0 3.0.0", 2},
+		{"cold", "a", Source{Charts: nil, Offered: countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "2.0.0 1.0.0 0.1.0", 1},
+		{"one is fetched", "a", Source{Charts: stored, Offered: countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
+		{"another address", "b", Source{Charts: stored, Offered: countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
+		{"the upstream is down", "a", Source{Charts: stored, Offered: nil}, "1.0.0", 1},
+		{"it is back", "a", Source{Charts: stored, Offered: countedOffer{"2.0.0 1.0.0 0.1.0", &reads}}, "1.0.0 2.0.0 0.1.0", 1},
+		{"it has changed", "b", Source{Charts: stored, Offered: countedOffer{"3.0.0", &reads}}, "1.0.0 3.0.0", 2},
 	} {
 		index, err := cache.Get("up.example", step.target, step.source, func(c *store.Chart) (*store.Chart, error) { return c, nil })
 		if err != nil {

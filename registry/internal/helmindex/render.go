@@ -22,6 +22,9 @@ type Source struct {
 
 	// Offered is what an upstream has beyond that, or nil.
 	Offered Offered
+
+	// Readers tells apart the sources of one path, where not all its readers may see the same.
+	Readers string
 }
 
 // Served returns the form of a stored chart that the index lists, or nil to leave it out.

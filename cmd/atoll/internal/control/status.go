@@ -131,10 +131,6 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	if status.Disk, err = s.Store.Disk.Space(cfg.DiskReserve); err != nil {
 		return nil, err
 	}
-	_, clashes, err := s.Store.Catalog.RootCharts(ctx)
-	if err != nil {
-		return nil, err
-	}
 	repos, err := s.Store.Catalog.All(ctx)
 	if err != nil {
 		return nil, err
@@ -160,6 +156,7 @@ func (s *Service) Status(ctx context.Context, cfg *config.Config) (*Status, erro
 	status.Unfinished = gaps.Failures
 	status.Gaps = gaps.Warnings
 	status.Gaps = append(status.Gaps, s.unrewritable(ctx)...)
+	_, clashes := store.RootCharts(repos)
 	for _, clash := range clashes {
 		status.Notes = append(status.Notes, fmt.Sprintf("/index.yaml lists %s from %s, which was stored first; for %s, add the repository at its own path",
 			clash.Name, clash.Keeper, strings.Join(clash.Others, " and ")))

@@ -22,8 +22,8 @@ type generation struct {
 	certs     *certs.Source
 	mirror    *mirror.Mirror
 	upstreams *mirror.Upstreams // nil if it is offline
-	registry  http.Handler
-	handler   http.Handler // every route, behind access control
+	routes    *router
+	handler   http.Handler // the routes behind access control, and those between instances
 
 	transparent *transparent.Mode
 	front       http.Handler // takes each request first, and counts it on its way to handler
@@ -46,9 +46,6 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	}
 	g.transparent = transparent.New(cfg, d.service.Store, d.started.Data, d.refused)
 	if err := g.transparent.Prepare(d.work); err != nil {
-		return nil, err
-	}
-	if g.handler, err = d.guardedRoutes(g); err != nil {
 		return nil, err
 	}
 	if last := d.current.Load(); last != nil && last.upstreams != nil && g.upstreams != nil {

@@ -14,7 +14,7 @@ import (
 
 // role is the parts in which a writer and a replica differ. It is chosen once, at the start.
 type role interface {
-	// wire completes a generation with its registry, and with the routes between instances.
+	// wire completes a generation with its handler.
 	wire(g *generation) error
 	// keep does what outlasts the generations, until ctx ends.
 	keep(ctx context.Context)
@@ -54,14 +54,15 @@ func (w writer) wire(g *generation) error {
 		upstream = cache
 		g.awaitDownloads = cache.Wait
 	}
-	g.registry = registry.NewHandler(service.Store, g.cfg, registry.Options{
+	stored := registry.NewHandler(service.Store, g.cfg, registry.Options{
 		Archives: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Pulled: w.metrics.Pulled, Log: w.log,
 	})
+	guarded, err := w.guard(g, w.newRouter(g, stored))
 	g.handler = &replica.Leader{
 		Keys: w.keys, Store: service.Store, Upstream: upstream, Misses: service.Misses, Archives: g.mirror,
-		Commands: service.Commands(), Next: g.handler,
+		Commands: service.Commands(), Next: guarded,
 	}
-	return nil
+	return err
 }
 
 func (w writer) keep(ctx context.Context) { w.service.Misses.Keep(ctx, w.log) }
@@ -102,11 +103,15 @@ func (f follower) wire(g *generation) error {
 	if g.upstreams != nil {
 		upstream = f.link.Upstream(g.cfg)
 	}
-	g.registry = registry.NewHandler(f.service.Store, g.cfg, registry.Options{
+	stored := registry.NewHandler(f.service.Store, g.cfg, registry.Options{
 		Archives: f.link, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log,
 	})
-	pages, err := f.guard(f.link.Pages(g.handler), g.cfg)
-	g.handler = f.link.Route(pages, g.handler)
+	routes := f.newRouter(g, stored)
+	for _, page := range routes.pages.Routes() {
+		page.Handler = f.link.Pages(page.Handler)
+	}
+	guarded, err := f.guard(g, routes)
+	g.handler = f.link.Front(guarded)
 	return err
 }
 

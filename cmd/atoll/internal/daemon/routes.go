@@ -2,7 +2,9 @@ package daemon
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/route"
 	"github.com/atoll/atoll/cmd/atoll/internal/testimage"
@@ -18,32 +20,58 @@ func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.current.Load().front.ServeHTTP(w, r)
 }
 
-// guardedRoutes returns all of g's routes, behind its access control.
-func (d *daemon) guardedRoutes(g *generation) (http.Handler, error) {
-	pages, scrape := web.New(d.service, g.mirror, g.certs.CA, d.log), onlyGET(d.metrics.Handler(d.log))
-	ok, ca := onlyGET(textRoute(serveOK)), onlyGET(textRoute(g.serveCA))
-	transparentCA := onlyGET(http.HandlerFunc(g.transparent.ServeCA))
-	return d.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch path := r.URL.Path; {
-		case route.Of(path).Web():
-			pages.ServeHTTP(w, r)
-		case path == route.Metrics:
-			scrape.ServeHTTP(w, r)
-		case path == route.Health, path == route.Ready: // the ports open only after the store
-			ok.ServeHTTP(w, r)
-		case path == route.CA:
-			ca.ServeHTTP(w, r)
-		case path == route.TransparentCA:
-			transparentCA.ServeHTTP(w, r)
-		default:
-			g.registry.ServeHTTP(w, r)
-		}
-	}), g.cfg)
+// router has every route that clients can reach, but for the guard's own /token.
+type router struct {
+	byPath    map[string]*auth.Route
+	testImage *auth.Route
+	registry  auth.Router
+	pages     auth.Router
 }
 
-func (d *daemon) guard(next http.Handler, cfg *config.Config) (http.Handler, error) {
-	guarded, err := auth.Guard(next, cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
-	return testimage.Serve(guarded), err // it tells nothing of the site, so it needs no login
+func (d *daemon) newRouter(g *generation, registry http.Handler) *router {
+	t := &router{
+		byPath: map[string]*auth.Route{},
+		// It tells nothing of the site, so it needs no login.
+		testImage: &auth.Route{Pattern: "GET " + testimage.Path + "{rest}", Needs: auth.Anyone, Handler: testimage.Handler()},
+		registry:  registry.(auth.Router),
+		pages:     web.New(d.service, g.mirror, g.certs.CA, d.log),
+	}
+	add := func(path string, needs auth.Right, handler http.Handler) {
+		t.byPath[path] = &auth.Route{Pattern: "GET " + path, Needs: needs, Handler: onlyGET(handler)}
+	}
+	add(route.Metrics, auth.Browse, d.metrics.Handler(d.log))
+	add(route.Health, auth.Anyone, textRoute(serveOK))
+	add(route.Ready, auth.Anyone, textRoute(serveOK)) // the ports open only after the store
+	add(route.CA, auth.Anyone, textRoute(g.serveCA))
+	add(route.TransparentCA, auth.Anyone, http.HandlerFunc(g.transparent.ServeCA))
+	return t
+}
+
+func (t *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	t.Route(r).Handler.ServeHTTP(w, r)
+}
+
+func (t *router) Routes() []*auth.Route {
+	return slices.Concat(slices.Collect(maps.Values(t.byPath)), []*auth.Route{t.testImage}, t.registry.Routes(), t.pages.Routes())
+}
+
+func (t *router) Route(r *http.Request) *auth.Route {
+	switch path := r.URL.Path; {
+	case t.byPath[path] != nil:
+		return t.byPath[path]
+	case testimage.Asked(r):
+		return t.testImage
+	case route.Of(path).Web():
+		return t.pages.Route(r)
+	default:
+		return t.registry.Route(r)
+	}
+}
+
+// guard puts routes behind g's access control.
+func (d *daemon) guard(g *generation, routes *router) (http.Handler, error) {
+	g.routes = routes
+	return auth.Guard(routes, g.cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
 }
 
 // warnIfOpen warns of each port on which other machines can push with no login.

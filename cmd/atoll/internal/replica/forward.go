@@ -47,11 +47,12 @@ type transportFunc func(*http.Request) (*http.Response, error)
 
 func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// Pages returns a handler that leaves a request to the leader, or else to local if it only reads.
+// Pages returns a handler that leaves a request to the leader, which alone knows how a sync is going, or
+// else to local if it only reads. The status is each instance's own.
 func (l *Link) Pages(local http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || r.Method == http.MethodHead {
-			if l.Problem() != nil || l.Forward(w, r) != nil {
+			if r.URL.Path == "/api/v1/status" || l.Problem() != nil || l.Forward(w, r) != nil {
 				local.ServeHTTP(w, r)
 			}
 		} else if err := l.Forward(w, r); err != nil {
@@ -60,23 +61,16 @@ func (l *Link) Pages(local http.Handler) http.Handler {
 	})
 }
 
-// Route returns a replica's handler. The pages and the API go to pages, since only the leader
-// knows how a sync is going. What another replica sends is refused, so no request goes round.
-func (l *Link) Route(pages, others http.Handler) http.Handler {
+// Front returns a replica's handler. What another replica sends is refused, so no request goes round.
+func (l *Link) Front(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch path := r.URL.Path; {
+		switch {
 		case r.Header.Get(secretHeader) != "":
 			refuse(w, "the instance there is a replica too; set leader to the writer's own host name and port")
-		case path == route.Ready:
-			if err := l.store.Fresh(r.Context()); err != nil { // anyone may ask, so the cause stays out
-				http.Error(w, "this replica cannot read its bucket; atoll status says why", http.StatusServiceUnavailable)
-			} else {
-				others.ServeHTTP(w, r)
-			}
-		case route.Of(path).Web() && path != "/api/v1/status":
-			pages.ServeHTTP(w, r)
+		case r.URL.Path == route.Ready && l.store.Fresh(r.Context()) != nil: // anyone may ask, so the cause stays out
+			http.Error(w, "this replica cannot read its bucket; atoll status says why", http.StatusServiceUnavailable)
 		default:
-			others.ServeHTTP(w, r)
+			next.ServeHTTP(w, r)
 		}
 	})
 }

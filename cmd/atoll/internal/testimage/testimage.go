@@ -30,16 +30,16 @@ const (
 // architectures are those that Kubernetes is built for.
 var architectures = []string{"amd64", "arm64", "arm", "ppc64le", "s390x", "riscv64"}
 
-// Serve answers requests for the image, and hands all others to next.
-func Serve(next http.Handler) http.Handler {
+// Asked reports whether r is for the image.
+func Asked(r *http.Request) bool {
+	return strings.HasPrefix(r.URL.Path, Path) && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+}
+
+// Handler answers the requests for the image.
+func Handler() http.Handler {
 	routes := sync.OnceValue(build)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		rest, ours := strings.CutPrefix(r.URL.Path, Path)
-		if !ours || r.Method != http.MethodGet && r.Method != http.MethodHead {
-			next.ServeHTTP(w, r)
-			return
-		}
-		found, ok := routes()[rest]
+		found, ok := routes()[strings.TrimPrefix(r.URL.Path, Path)]
 		if !ok {
 			http.NotFound(w, r)
 			return

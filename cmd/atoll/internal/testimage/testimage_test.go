@@ -11,12 +11,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 )
 
-var rest = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) })
-
 func TestEachArchitectureGetsAValidImage(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/v2/{$}", func(http.ResponseWriter, *http.Request) {})
-	server := httptest.NewServer(Serve(mux))
+	mux.Handle(Path, Handler())
+	server := httptest.NewServer(mux)
 	defer server.Close()
 	reference, err := name.ParseReference(server.Listener.Addr().String() + "/" + Name)
 	if err != nil {
@@ -34,17 +33,22 @@ func TestEachArchitectureGetsAValidImage(t *testing.T) {
 }
 
 func TestOnlyReadsOfTheImageAreAnswered(t *testing.T) {
+	const elsewhere = 0
 	for _, c := range []struct {
 		method, path string
 		want         int
 	}{
 		{http.MethodHead, Path, http.StatusOK},
 		{http.MethodGet, Path + "manifests/2", http.StatusNotFound},
-		{http.MethodPut, Path + "manifests/1", http.StatusAccepted},
-		{http.MethodGet, "/v2/app/manifests/1", http.StatusAccepted},
+		{http.MethodPut, Path + "manifests/1", elsewhere},
+		{http.MethodGet, "/v2/app/manifests/1", elsewhere},
 	} {
-		answer := httptest.NewRecorder()
-		Serve(rest).ServeHTTP(answer, httptest.NewRequest(c.method, c.path, nil))
+		answer, request := httptest.NewRecorder(), httptest.NewRequest(c.method, c.path, nil)
+		if Asked(request) {
+			Handler().ServeHTTP(answer, request)
+		} else {
+			answer.Code = elsewhere
+		}
 		if answer.Code != c.want {
 			t.Errorf("%s %s gives %d, want %d", c.method, c.path, answer.Code, c.want)
 		}

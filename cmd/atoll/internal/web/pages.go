@@ -10,6 +10,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 // frame is a page's value, with what every page shows around it.
@@ -29,10 +30,8 @@ type frame[T any] struct {
 func frameOf[T any](h *handler, r *http.Request, data T) frame[T] {
 	f := frame[T]{Data: data, Version: version.String(), Client: h.client(r), Here: here{r.URL}, Auth: h.cfg.Auth != nil}
 	f.Section, _, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, "/ui/"), "/")
-	if f.Auth {
-		f.User, _, _ = r.BasicAuth()
-		f.Admin = h.cfg.Auth.Users[f.User].Admin
-	}
+	rights := auth.RightsOf(r.Context())
+	f.User, f.Admin = rights.User(), rights.Admin()
 	return f
 }
 
@@ -62,7 +61,7 @@ func (h *handler) home(w http.ResponseWriter, r *http.Request) error {
 	if !r.URL.Query().Has("login") {
 		return page(h, "overview", h.overview)(w, r)
 	}
-	if name, _, _ := r.BasicAuth(); name != "" || h.cfg.Auth == nil {
+	if auth.RightsOf(r.Context()).User() != "" || h.cfg.Auth == nil {
 		return goHome(w, r)
 	}
 	w.Header().Set("WWW-Authenticate", `Basic realm="Atoll", charset="UTF-8"`)

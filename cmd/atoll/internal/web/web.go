@@ -1,12 +1,15 @@
 // Package web serves the pages at / and /ui/, and the same values as JSON at /api/v1/.
 //
-// It relies on the guard in front of it, which has checked any password that a request
-// carries, and lets a POST under /api/ through only from an admin and never from another site.
+// It relies on the guard in front of it, which gives each route the callers that it asks for, and
+// none from another site.
 package web
 
 import (
+	"cmp"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -16,6 +19,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 // policy allows nothing inline, and nothing from another origin.
@@ -23,22 +27,27 @@ const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 type handler struct {
-	mux     *http.ServeMux
-	service *control.Service
-	cfg     *config.Config
-	views   *view.Views
-	readmes *readmes
-	mirror  *mirror.Mirror
-	ca      func() []byte
-	log     *slog.Logger
+	mux       *http.ServeMux
+	byPattern map[string]*auth.Route
+	service   *control.Service
+	cfg       *config.Config
+	views     *view.Views
+	readmes   *readmes
+	mirror    *mirror.Mirror
+	ca        func() []byte
+	log       *slog.Logger
 }
 
 // New returns the handler for m's config. ca returns what /ca.crt serves, or nil.
-func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog.Logger) http.Handler {
-	h := &handler{mux: http.NewServeMux(), service: service, mirror: m, cfg: m.Config(), views: view.New(service, m), readmes: newReadmes(), ca: ca, log: log}
-	for pattern, serve := range h.routes() {
+func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog.Logger) auth.Router {
+	h := &handler{
+		mux: http.NewServeMux(), byPattern: map[string]*auth.Route{},
+		service: service, mirror: m, cfg: m.Config(), views: view.New(service, m), readmes: newReadmes(), ca: ca, log: log,
+	}
+	for pattern, route := range h.routes() {
+		h.byPattern[pattern] = &auth.Route{Pattern: pattern, Needs: route.needs, Repository: nameIn(pattern), Handler: h}
 		h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := serve(w, r); err != nil {
+			if err := route.serve(w, r); err != nil {
 				h.refuse(w, r, err)
 			}
 		})
@@ -46,32 +55,56 @@ func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog
 	return h
 }
 
-func (h *handler) routes() map[string]endpoint {
-	return map[string]endpoint{
-		"GET /{$}":                 h.home,
-		"GET /ui/{$}":              goHome,
-		"GET /ui/search":           page(h, "search", h.search),
-		"GET /ui/charts":           page(h, "charts", h.charts),
-		"GET /ui/charts/{name...}": page(h, "chart", h.chartPage),
-		"GET /ui/images":           page(h, "images", h.images),
-		"GET /ui/images/{name...}": page(h, "image", h.image),
-		"GET /ui/files":            page(h, "files", h.plainFiles),
-		"GET /ui/connect":          page(h, "connect", h.connectPage),
-		"GET /ui/static/{file}":    serveStatic,
+type route struct {
+	needs auth.Right
+	serve endpoint
+}
 
-		"GET /api/v1/overview":         api(h, h.overview),
-		"GET /api/v1/charts":           api(h, h.charts),
-		"GET /api/v1/charts/{name...}": api(h, h.chart),
-		"GET /api/v1/images":           api(h, h.images),
-		"GET /api/v1/images/{name...}": api(h, h.image),
-		"GET /api/v1/files":            api(h, h.plainFiles),
-		"GET /api/v1/setup":            api(h, h.site),
-		"GET /api/v1/setup/{target}":   api(h, h.connection),
-		"GET /api/v1/status":           api(h, h.status),
-		"POST /api/v1/sync":            h.startSync,
+const anyOther = "/"
 
-		"/": h.unknown,
+func (h *handler) routes() map[string]route {
+	return map[string]route{
+		"GET /{$}":                 {auth.Browse, h.home},
+		"GET /ui/{$}":              {auth.Browse, goHome},
+		"GET /ui/search":           {auth.Browse, page(h, "search", h.search)},
+		"GET /ui/charts":           {auth.Browse, page(h, "charts", h.charts)},
+		"GET /ui/charts/{name...}": {auth.Pull, page(h, "chart", h.chartPage)},
+		"GET /ui/images":           {auth.Browse, page(h, "images", h.images)},
+		"GET /ui/images/{name...}": {auth.Pull, page(h, "image", h.image)},
+		"GET /ui/files":            {auth.Browse, page(h, "files", h.plainFiles)},
+		"GET /ui/connect":          {auth.Browse, page(h, "connect", h.connectPage)},
+		"GET /ui/static/{file}":    {auth.Anyone, serveStatic},
+
+		"GET /api/v1/overview":         {auth.Browse, api(h, h.overview)},
+		"GET /api/v1/charts":           {auth.Browse, api(h, h.charts)},
+		"GET /api/v1/charts/{name...}": {auth.Pull, api(h, h.chart)},
+		"GET /api/v1/images":           {auth.Browse, api(h, h.images)},
+		"GET /api/v1/images/{name...}": {auth.Pull, api(h, h.image)},
+		"GET /api/v1/files":            {auth.Browse, api(h, h.plainFiles)},
+		"GET /api/v1/setup":            {auth.Browse, api(h, h.site)},
+		"GET /api/v1/setup/{target}":   {auth.Browse, api(h, h.connection)},
+		"GET /api/v1/status":           {auth.Browse, api(h, h.status)},
+		"POST /api/v1/sync":            {auth.Admin, h.startSync},
+
+		anyOther: {auth.Browse, h.unknown},
 	}
+}
+
+// nameIn returns what reads the name from a request that matches pattern, or nil if that has none.
+func nameIn(pattern string) func(*http.Request) string {
+	_, path, _ := strings.Cut(pattern, " ")
+	prefix, named := strings.CutSuffix(path, "{name...}")
+	if !named {
+		return nil
+	}
+	return func(r *http.Request) string { return strings.TrimPrefix(r.URL.Path, prefix) }
+}
+
+func (h *handler) Routes() []*auth.Route { return slices.Collect(maps.Values(h.byPattern)) }
+
+func (h *handler) Route(r *http.Request) *auth.Route {
+	_, pattern := h.mux.Handler(r)
+	return cmp.Or(h.byPattern[pattern], h.byPattern[anyOther])
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

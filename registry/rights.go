@@ -1,0 +1,85 @@
+package registry
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
+	"github.com/atoll/atoll/registry/store"
+)
+
+// The guard asks for the repository that a request names before anything is looked up. Where a
+// request may mean several, those that the caller may not pull are taken as not stored.
+
+// ociRepository returns the stored name of an OCI route's repository, however the request spells it.
+func (h *handler) ociRepository(r *http.Request) string {
+	route, _ := parseRoute(r.URL.Path)
+	at, err := h.named(r, route)
+	switch {
+	case err != nil:
+		return route.name // which the handler refuses
+	case !route.writes(r) && h.meansDefaultUpstream(r.Context(), at):
+		return h.underDefaultUpstream(at.repo)
+	default:
+		return at.repo
+	}
+}
+
+// meansDefaultUpstream reports whether a bare name can only be the default upstream's to this caller, who may
+// not pull it as a local one. Where a rule singles the name out, or a login may follow, a stranger's image must not
+// stand in for it.
+func (h *handler) meansDefaultUpstream(ctx context.Context, at location) bool {
+	return h.mayFallBack(at) && !auth.RightsOf(ctx).MayPull(at.repo) && auth.Identified(ctx) && !h.cfg.SinglesOut(at.repo)
+}
+
+// fileRepository returns that of a plain file, or the path itself if that is no file's.
+func (h *handler) fileRepository(r *http.Request) string {
+	if file, ok := h.fileOf(r); ok {
+		return file.repo
+	}
+	return naming.Folder(r.URL.Path[min(1, len(r.URL.Path)):])
+}
+
+// archiveRepository returns a chart or a plain file that a path may stand for, and if it can one that the caller may pull.
+func (h *handler) archiveRepository(r *http.Request) string {
+	stem, _, _ := chartFile(path.Base(r.URL.Path))
+	var repos []string
+	for _, c := range readings(h.folderOf(r), stem) {
+		repos = append(repos, c.at.repo)
+	}
+	if file, _ := h.fileOf(r); file.mirrored || len(repos) == 0 {
+		repos = append(repos, h.fileRepository(r))
+	}
+	return repos[max(0, slices.IndexFunc(repos, auth.RightsOf(r.Context()).MayPull))]
+}
+
+// repositoriesIn returns those directly in folder that the caller may pull.
+func (h *handler) repositoriesIn(ctx context.Context, folder string) ([]string, error) {
+	repos, err := h.store.Catalog.RepositoriesIn(ctx, folder)
+	return pullableNames(ctx, repos), err
+}
+
+func pullableNames(ctx context.Context, repos []string) []string {
+	return auth.Pullable(auth.RightsOf(ctx), repos, func(repo string) string { return repo })
+}
+
+// rootCharts leaves hidden repositories out first, so that none keeps a chart of the same name from the index.
+func (h *handler) rootCharts(ctx context.Context) ([]*store.Chart, error) {
+	repos, err := h.store.Catalog.All(ctx)
+	charts, _ := store.RootCharts(auth.Pullable(auth.RightsOf(ctx), repos, func(r store.Repository) string { return r.Name }))
+	return charts, err
+}
+
+// pullableListing is an upstream's listing less the charts that a caller may not pull.
+type pullableListing struct {
+	Listing
+	folder string
+	rights *auth.Rights
+}
+
+func (l pullableListing) Names() []string {
+	return auth.Pullable(l.rights, l.Listing.Names(), func(name string) string { return naming.Join(l.folder, name) })
+}

@@ -1,0 +1,143 @@
+package registry
+
+import (
+	"net/http"
+	"path"
+	"slices"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
+)
+
+// endpoint answers one method of one OCI route.
+type endpoint func(w http.ResponseWriter, r *http.Request, at location, reference string) error
+
+// routes is all that a handler answers. No request gets to an endpoint but through one of them.
+type routes struct {
+	all []*auth.Route
+
+	oci        map[ociKey]*auth.Route
+	unknownOCI *auth.Route
+
+	index, archive, file, write *auth.Route
+}
+
+type ociKey struct {
+	method string
+	kind   routeKind
+}
+
+var ociPaths = map[routeKind]string{
+	routeBase:      "/v2/",
+	routeCatalog:   "/v2/_catalog",
+	routeTags:      "/v2/{name}/tags/list",
+	routeReferrers: "/v2/{name}/referrers/{digest}",
+	routeManifest:  "/v2/{name}/manifests/{reference}",
+	routeBlob:      "/v2/{name}/blobs/{digest}",
+	routeUploads:   "/v2/{name}/blobs/uploads/",
+	routeUpload:    "/v2/{name}/blobs/uploads/{id}",
+}
+
+func (h *handler) addRoutes() {
+	h.routes.oci = map[ociKey]*auth.Route{}
+	h.addOCI(http.MethodGet, routeBase, auth.Ping, ping)
+	h.addOCI(http.MethodGet, routeCatalog, auth.Browse, h.listRepositories)
+	h.addOCI(http.MethodGet, routeTags, auth.Pull, h.listTags)
+	h.addOCI(http.MethodGet, routeReferrers, auth.Pull, h.listReferrers)
+	h.addOCI(http.MethodGet, routeManifest, auth.Pull, h.getManifest)
+	h.addOCI(http.MethodPut, routeManifest, auth.Push, h.putManifest)
+	h.addOCI(http.MethodDelete, routeManifest, auth.Push, h.deleteManifest)
+	h.addOCI(http.MethodGet, routeBlob, auth.Pull, h.getBlob)
+	h.addOCI(http.MethodDelete, routeBlob, auth.Push, h.deleteBlob)
+	h.addOCI(http.MethodPost, routeUploads, auth.Push, h.startUpload)
+	for _, method := range []string{http.MethodGet, http.MethodPatch, http.MethodPut, http.MethodDelete} {
+		h.addOCI(method, routeUpload, auth.Push, h.continueUpload)
+	}
+	h.routes.unknownOCI = h.add(auth.Route{Pattern: "/v2/{other}", Needs: auth.Browse, Handler: h.serving(unknownOCI, writeOCIError)})
+
+	paths := h.serving(h.servePath, writeTextError)
+	folder := func(r *http.Request) string { return h.folderOf(r).repo }
+	h.routes.index = h.add(auth.Route{Pattern: "GET /{folder}/index.yaml", Needs: auth.Pull, Folder: folder, Handler: paths})
+	h.routes.archive = h.add(auth.Route{Pattern: "GET /{folder}/{chart}-{version}.tgz", Needs: auth.Pull, Repository: h.archiveRepository, Handler: paths})
+	h.routes.file = h.add(auth.Route{Pattern: "GET /{host}/{path}", Needs: auth.Pull, Repository: h.fileRepository, Handler: paths})
+	h.routes.write = h.add(auth.Route{Pattern: "/{other}", Needs: auth.Browse, Handler: h.serving(refuseWrite, writeTextError)})
+}
+
+func (h *handler) add(route auth.Route) *auth.Route {
+	h.routes.all = append(h.routes.all, &route)
+	return &route
+}
+
+func (h *handler) addOCI(method string, kind routeKind, needs auth.Right, serve endpoint) {
+	located := func(w http.ResponseWriter, r *http.Request) error { return h.serveOCI(w, r, serve) }
+	h.routes.oci[ociKey{method, kind}] = h.add(auth.Route{
+		Pattern:    method + " " + ociPaths[kind],
+		Needs:      needs,
+		Repository: h.ociRepository,
+		Handler:    h.serving(located, writeOCIError),
+	})
+}
+
+// Routes is that of an [auth.Router].
+func (h *handler) Routes() []*auth.Route { return slices.Clone(h.routes.all) }
+
+// Route is that of an [auth.Router].
+func (h *handler) Route(r *http.Request) *auth.Route {
+	if naming.UnderV2(r.URL.Path) {
+		return h.ociRoute(r)
+	}
+	name := path.Base(r.URL.Path)
+	switch _, _, archive := chartFile(name); {
+	case !reads(r):
+		return h.routes.write
+	case name == indexFile:
+		return h.routes.index
+	case archive:
+		return h.routes.archive
+	default:
+		return h.routes.file
+	}
+}
+
+func (h *handler) ociRoute(r *http.Request) *auth.Route {
+	asked, ok := parseRoute(r.URL.Path)
+	key := ociKey{r.Method, asked.kind}
+	if r.Method == http.MethodHead {
+		key.method = http.MethodGet
+	}
+	if route := h.routes.oci[key]; ok && route != nil {
+		return route
+	}
+	return h.routes.unknownOCI
+}
+
+func (h *handler) serveOCI(w http.ResponseWriter, r *http.Request, serve endpoint) error {
+	route, _ := parseRoute(r.URL.Path)
+	if h.Leader != nil && route.writes(r) {
+		return ErrAskLeader
+	}
+	var at location
+	if route.name != "" {
+		var err error
+		if at, err = h.locate(r, route); err != nil {
+			return err
+		}
+	}
+	return serve(w, r, at, route.reference)
+}
+
+func ping(w http.ResponseWriter, _ *http.Request, _ location, _ string) error {
+	return writeJSON(w, "application/json", struct{}{})
+}
+
+func unknownOCI(_ http.ResponseWriter, r *http.Request) error {
+	if _, ok := parseRoute(r.URL.Path); ok {
+		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "this route does not take %s", r.Method)
+	}
+	return refuse(http.StatusNotFound, codeUnsupported, "%s is not a route of the OCI distribution API", r.URL.EscapedPath())
+}
+
+func refuseWrite(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Allow", "GET, HEAD")
+	return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
+}

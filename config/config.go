@@ -45,6 +45,7 @@ type Config struct {
 	TrustedKeys PublicKeys // with any, only a bundle that one of them signed is imported
 	PushTo      []Destination
 	Signatures  []*SignatureRule
+	immutable   []immutableRule
 
 	Schedule    Schedule
 	Platforms   []ocispec.Platform // empty means all

@@ -116,6 +116,7 @@ func (l *loader) keys() fields {
 		"trustedKeys":     l.trustedKeys,
 		"pushTo":          l.pushTo,
 		"signatures":      list(l.signatureRule),
+		"immutable":       scalars(&c.immutable, parseImmutable),
 		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),

@@ -126,15 +126,3 @@ func setBlobHeaders(w http.ResponseWriter, d digest.Digest, mediaType string) {
 	w.Header().Set("Docker-Content-Digest", d.String())
 	w.Header().Set("Etag", `"`+d.String()+`"`)
 }
-
-func (h *handler) deleteBlob(w http.ResponseWriter, r *http.Request, at location, reference string) error {
-	d, err := parseDigest(reference)
-	if err != nil {
-		return err
-	}
-	if err := h.store.Blobs.Unlink(r.Context(), at.repo, d); err != nil {
-		return orNotFound(err, codeBlobUnknown, "%s has no blob %s", at.repo, d)
-	}
-	w.WriteHeader(http.StatusAccepted)
-	return nil
-}

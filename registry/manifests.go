@@ -138,20 +138,3 @@ func (h *handler) served(ctx context.Context, at location, v config.ChartVersion
 	}
 	return h.Archives.Variant(ctx, chart, target)
 }
-
-func (h *handler) deleteManifest(w http.ResponseWriter, r *http.Request, at location, reference string) (err error) {
-	if naming.IsDigest(reference) {
-		var d digest.Digest
-		if d, err = parseDigest(reference); err == nil {
-			err = h.store.DeleteManifest(r.Context(), at.repo, d)
-		}
-	} else {
-		err = h.store.Untag(r.Context(), at.repo, reference)
-	}
-	if err != nil {
-		return orNotFound(err, codeManifestUnknown, "%s has no manifest %s", at.repo, reference)
-	}
-	h.Log.Info("deleted", "repository", at.repo, "reference", reference)
-	w.WriteHeader(http.StatusAccepted)
-	return nil
-}

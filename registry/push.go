@@ -30,18 +30,11 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	if _, isFile := m.File(); (isFile || at.mirrored) && slices.ContainsFunc(tags, naming.FileTag) {
 		return refuse(http.StatusForbidden, codeDenied, "such a tag stands for a plain file, which no client may push; list the file under files in the config, or choose another tag")
 	}
-	defer h.store.Hold(m.Digests()...)()
-	if err := h.checkParts(ctx, at.repo, m); err != nil {
-		return err
-	}
-	if err := h.checkChart(ctx, at.repo, m); err != nil {
-		return err
-	}
-	publication := store.Publication{Repo: at.repo, Manifest: m, Origin: store.Pushed, OwnBlobsOnly: !auth.RightsOf(ctx).MayPullAll()}
+	var names []store.Tag
 	for _, tag := range tags {
-		publication.Tags = append(publication.Tags, store.Tag{Name: tag})
+		names = append(names, store.Tag{Name: tag})
 	}
-	if _, err := h.store.Commit(ctx, publication); err != nil {
+	if _, err := h.publish(ctx, at.repo, m, names); err != nil {
 		return err
 	}
 	h.notePush(r, at.repo, m.Digest, tags)
@@ -54,6 +47,24 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	}
 	created(w, "/v2/"+at.repo+"/manifests/", m.Digest)
 	return nil
+}
+
+// publish is the one way in for a client's manifest, whose blobs repo must serve already.
+func (h *handler) publish(ctx context.Context, repo string, m *store.Manifest, tags []store.Tag) (store.Outcome, error) {
+	immutables, unlock := h.lockImmutables(repo)
+	defer unlock()
+	defer h.store.Hold(m.Digests()...)()
+	if err := h.checkParts(ctx, repo, m); err != nil {
+		return store.Outcome{}, err
+	}
+	if err := h.checkChart(ctx, repo, m); err != nil {
+		return store.Outcome{}, err
+	}
+	tags, err := immutables.admit(ctx, m, tags)
+	if err != nil {
+		return store.Outcome{}, err
+	}
+	return h.store.Commit(ctx, store.Publication{Repo: repo, Manifest: m, Tags: tags, Origin: store.Pushed, OwnBlobsOnly: !auth.RightsOf(ctx).MayPullAll()})
 }
 
 func created(w http.ResponseWriter, folder string, d digest.Digest) {

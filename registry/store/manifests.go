@@ -96,6 +96,16 @@ func (ms *Manifests) Chart(ctx context.Context, repo string, d digest.Digest) (*
 	if err != nil {
 		return nil, err
 	}
+	c, err := ms.ReadChart(ctx, repo, m)
+	if err != nil {
+		return nil, err
+	}
+	c.Record, err = ms.Record(ctx, repo, d)
+	return c, err
+}
+
+// ReadChart is [Manifests.Chart] with no record, for a manifest of which repo need only serve the blobs.
+func (ms *Manifests) ReadChart(ctx context.Context, repo string, m *Manifest) (*Chart, error) {
 	if !m.IsChart() {
 		return nil, ErrNotChart
 	}
@@ -111,6 +121,5 @@ func (ms *Manifests) Chart(ctx context.Context, repo string, d digest.Digest) (*
 		return nil, err
 	}
 	c.Repo = repo
-	c.Record, err = ms.Record(ctx, repo, d)
-	return c, err
+	return c, nil
 }

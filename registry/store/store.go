@@ -53,6 +53,7 @@ type Store struct {
 
 	maintenance *semaphore.Weighted
 	// These are taken in this order.
+	naming     keyedMutex[string] // a client's change to one repository
 	versioning keyedMutex[string] // the chart versions of one repository
 	editing    keyedMutex[Ref]    // one manifest's record and revision
 	tagging    keyedMutex[tagKey]

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/atoll/atoll/config/naming"
+)
+
+// immutableRule is one entry of immutable.
+type immutableRule struct {
+	repos repoPattern
+	tags  string // a glob
+}
+
+var (
+	hostWithPort = regexp.MustCompile(`^([^/:]*\.[^/:]*|localhost):[0-9]+$`)
+	globTag      = regexp.MustCompile(`^[A-Za-z0-9_.*?{},-]+$`)
+)
+
+// parseImmutable reads PATTERN or PATTERN:TAGS.
+func parseImmutable(s string) (immutableRule, error) {
+	rule, repos := immutableRule{tags: "*"}, s
+	if colon := strings.LastIndexByte(s, ':'); colon > strings.LastIndexByte(s, '/') && !hostWithPort.MatchString(s) {
+		repos, rule.tags = s[:colon], naming.Tag(s[colon+1:])
+	}
+	if !doublestar.ValidatePattern(rule.tags) || !globTag.MatchString(characterClass.ReplaceAllString(rule.tags, "?")) {
+		return rule, fmt.Errorf(`no tag can match %q; write a tag with * for any part of it, like "team-a/**:v*"`, s)
+	}
+	var err error
+	rule.repos, err = parseRepoPattern(repos)
+	return rule, err
+}
+
+// ImmutableTags returns the test for the tags of repo that no client may move or delete, or nil if it can have none.
+// A signature's tag is never one, since it moves when another signature is added.
+func (c *Config) ImmutableTags(repo string) func(tag string) bool {
+	if len(c.immutable) == 0 {
+		return nil
+	}
+	var globs []string
+	names := c.spellings(repo)
+	for _, rule := range c.immutable {
+		if rule.repos.covers(names) {
+			globs = append(globs, rule.tags)
+		}
+	}
+	if len(globs) == 0 {
+		return nil
+	}
+	return func(tag string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, tag) }) && !naming.AttachmentTag(tag)
+	}
+}
+
+// IsImmutable is [Config.ImmutableTags] for one tag. For all of a repository's tags and chart
+// versions, give that to store.Contents.Immutable.
+func (c *Config) IsImmutable(repo, tag string) bool {
+	immutable := c.ImmutableTags(repo)
+	return immutable != nil && immutable(tag)
+}
+
+// HasImmutable reports whether repo can have immutable tags.
+func (c *Config) HasImmutable(repo string) bool { return c.ImmutableTags(repo) != nil }

@@ -37,7 +37,7 @@ func parseImmutable(s string) (immutableRule, error) {
 }
 
 // ImmutableTags returns the test for the tags of repo that no client may move or delete, or nil if it can have none.
-// A signature's tag is never one, since it moves when another signature is added.
+// A signature's tag is never one, since it moves when another signature is added, and nor is a plain file's.
 func (c *Config) ImmutableTags(repo string) func(tag string) bool {
 	if len(c.immutable) == 0 {
 		return nil
@@ -53,7 +53,8 @@ func (c *Config) ImmutableTags(repo string) func(tag string) bool {
 		return nil
 	}
 	return func(tag string) bool {
-		return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, tag) }) && !naming.AttachmentTag(tag)
+		matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, tag) }
+		return slices.ContainsFunc(globs, matches) && !naming.AttachmentTag(tag) && !naming.FileTag(tag)
 	}
 }
 

@@ -292,7 +292,7 @@ func (s *Session) measureOne(ctx context.Context, ref naming.Image, n *graph.Nod
 			continue
 		}
 		image.New = true
-		if _, err := s.store.Blobs.Check(ctx, store.AnyRepo, blob.Descriptor); err != nil {
+		if _, err := s.store.Blobs.Check(ctx, s.ReusableFrom(n.Repo), blob.Descriptor); err != nil {
 			image.Fetched += blob.Size
 		}
 	}

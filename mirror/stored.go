@@ -83,6 +83,18 @@ func (r deriving) declared(ctx context.Context, d digest.Digest) []chartfile.Nee
 	return f.Needs
 }
 
+// Declared returns the dependencies that the archive of a chart names in other repositories, vendored or not.
+func (a *Archives) Declared(ctx context.Context, n *graph.Node) (dependencies []store.Dependency) {
+	if n.Archive == nil {
+		return nil
+	}
+	r := deriving{Repository: n.Source, archives: a}
+	for _, declared := range r.declared(ctx, n.Digest) {
+		dependencies = append(dependencies, r.dependency(declared))
+	}
+	return dependencies
+}
+
 // withRanges puts back the range of each dependency that a chart does not pin. Helm takes the
 // newest that is served, which may have come since the chart's sync and may need other images.
 func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {

@@ -23,7 +23,24 @@ type Target struct {
 // Target returns one that commits content with an origin.
 func (a *Archives) Target(origin store.Origin) *Target { return &Target{archives: a, origin: origin} }
 
-// PutBlob stores a blob, unless the store has all of it for any repository.
+// ReusableFrom returns where a stored blob may be that spares repo a download. With auth.rules that is only repo
+// itself, or whoever has a say in one upstream could read any blob by naming its digest.
+func (a *Archives) ReusableFrom(repo string) string {
+	if a.cfg.HasRules() {
+		return repo
+	}
+	return store.AnyRepo
+}
+
+// reusableFrom makes an exception of an import, which is an operator's own doing, and may be a delta.
+func (t *Target) reusableFrom(repo string) string {
+	if t.origin == store.Imported {
+		return store.AnyRepo
+	}
+	return t.archives.ReusableFrom(repo)
+}
+
+// PutBlob stores a blob, unless the store has all of it to reuse.
 func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descriptor) error {
 	s := t.archives.store
 	if _, err := s.Blobs.Check(ctx, n.Repo, blob); !store.Lost(err) {
@@ -34,9 +51,18 @@ func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descri
 		return err
 	}
 	defer release()
-	if _, err := s.Blobs.Check(ctx, store.AnyRepo, blob); !store.Lost(err) {
+	from := t.reusableFrom(n.Repo)
+	if _, err := s.Blobs.Check(ctx, from, blob); !store.Lost(err) {
 		return err
 	}
+	if err := t.download(ctx, n, blob); err != nil || from == store.AnyRepo {
+		return err // the commit links it
+	}
+	return s.Blobs.Link(ctx, n.Repo, store.AnyRepo, blob.Digest)
+}
+
+func (t *Target) download(ctx context.Context, n *graph.Node, blob ocispec.Descriptor) error {
+	s := t.archives.store
 	if Inlined(blob) {
 		return s.PutBytes(ctx, blob.Digest, blob.Data)
 	}
@@ -112,6 +138,7 @@ func (t *Target) Publish(ctx context.Context, p store.Publication) (store.Outcom
 	if kept := t.archives.keptSignatures(ctx, p); len(kept) > 0 {
 		return store.Outcome{Digest: p.Manifest.Digest, Tags: kept}, nil
 	}
+	p.OwnBlobsOnly = t.reusableFrom(p.Repo) != store.AnyRepo
 	if p.Chart == nil {
 		return s.Commit(ctx, p)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/auth"
+	"github.com/atoll/atoll/registry/internal/transparent"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -33,6 +34,14 @@ func (h *handler) ociRepository(r *http.Request) string {
 // stand in for it.
 func (h *handler) meansDefaultUpstream(ctx context.Context, at location) bool {
 	return h.mayFallBack(at) && !auth.RightsOf(ctx).MayPull(at.repo) && auth.Identified(ctx) && !h.cfg.SinglesOut(at.repo)
+}
+
+// pingedHost returns the folder of the upstream for which a client takes Atoll, or "".
+func pingedHost(r *http.Request) string {
+	if !transparent.Is(r) {
+		return ""
+	}
+	return naming.HostSegment(r.URL.Query().Get("ns"))
 }
 
 // fileRepository returns that of a plain file, or the path itself if that is no file's.

@@ -40,7 +40,7 @@ var ociPaths = map[routeKind]string{
 
 func (h *handler) addRoutes() {
 	h.routes.oci = map[ociKey]*auth.Route{}
-	h.addOCI(http.MethodGet, routeBase, auth.Ping, ping)
+	h.addOCI(http.MethodGet, routeBase, auth.Ping, ping).Folder = pingedHost
 	h.addOCI(http.MethodGet, routeCatalog, auth.Browse, h.listRepositories)
 	h.addOCI(http.MethodGet, routeTags, auth.Pull, h.listTags)
 	h.addOCI(http.MethodGet, routeReferrers, auth.Pull, h.listReferrers)
@@ -68,14 +68,16 @@ func (h *handler) add(route auth.Route) *auth.Route {
 	return &route
 }
 
-func (h *handler) addOCI(method string, kind routeKind, needs auth.Right, serve endpoint) {
+func (h *handler) addOCI(method string, kind routeKind, needs auth.Right, serve endpoint) *auth.Route {
 	located := func(w http.ResponseWriter, r *http.Request) error { return h.serveOCI(w, r, serve) }
-	h.routes.oci[ociKey{method, kind}] = h.add(auth.Route{
+	route := h.add(auth.Route{
 		Pattern:    method + " " + ociPaths[kind],
 		Needs:      needs,
 		Repository: h.ociRepository,
 		Handler:    h.serving(located, writeOCIError),
 	})
+	h.routes.oci[ociKey{method, kind}] = route
+	return route
 }
 
 // Routes is that of an [auth.Router].

@@ -30,7 +30,7 @@ func Transparent(w http.ResponseWriter, r *http.Request, s *store.Store, cfg *co
 	inner.Host = cfg.Addresses[0].Host
 	inner.Header = maps.Clone(r.Header)
 	inner.Header.Del("X-Forwarded-Host")
-	chooseLogin(inner.Header, cfg, proxyLogin)
+	chooseLogin(inner, cfg, proxyLogin)
 
 	var inserted string
 	switch {
@@ -39,7 +39,7 @@ func Transparent(w http.ResponseWriter, r *http.Request, s *store.Store, cfg *co
 		inner.URL = &url.URL{Path: inserted + r.URL.Path, RawQuery: r.URL.RawQuery}
 		inner.URL.RawPath = inserted + r.URL.EscapedPath()
 	case route.kind == routeBase:
-		inner.URL = &url.URL{Path: r.URL.Path}
+		inner.URL = &url.URL{Path: r.URL.Path, RawQuery: url.Values{"ns": {host}}.Encode()}
 	default:
 		inserted = "/" + naming.Original + "/" + segment
 		inner.URL = &url.URL{Path: "/v2" + inserted + strings.TrimPrefix(r.URL.Path, "/v2"), RawQuery: withoutNamespace(r.URL)}
@@ -61,12 +61,14 @@ func isStoredFile(r *http.Request, s *store.Store, route route, host, segment st
 }
 
 // chooseLogin leaves a login that the client has for the real upstream unread, wherever it can.
-func chooseLogin(header http.Header, cfg *config.Config, proxyLogin string) {
+func chooseLogin(r *http.Request, cfg *config.Config, proxyLogin string) {
 	switch {
 	case proxyLogin != "":
-		header.Set("Authorization", proxyLogin)
+		r.Header.Set("Authorization", proxyLogin)
+	case cfg.HasRules(): // only the guard knows whether this request needs one
+		transparent.MarkLogin(r)
 	case cfg.Auth == nil || cfg.Auth.AnonymousPull:
-		header.Del("Authorization")
+		r.Header.Del("Authorization")
 	}
 }
 

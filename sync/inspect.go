@@ -20,6 +20,8 @@ import (
 type Inspection struct {
 	// Pending means that the chart's render has not ended, so its images are not known yet.
 	Pending bool
+	// Hidden means that it needs a repository of which the caller may not know. All else is then empty.
+	Hidden bool
 
 	Dependencies       []NeededChart
 	Images             []NeededImage
@@ -68,8 +70,8 @@ func NewInspector(a *mirror.Archives) *Inspector {
 	return &Inspector{archives: a, renders: newRenders(a)}
 }
 
-// Inspect opens no connection and writes nothing.
-func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, error) {
+// Inspect opens no connection and writes nothing. It tells only of the repositories that are visible, which nil means all are.
+func (i *Inspector) Inspect(ctx context.Context, c *store.Chart, visible func(repo string) bool) (*Inspection, error) {
 	planner := selection.NewPlanner(i.archives)
 	planner.Renderer = i.renders.get
 	target := Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version, typedOnly: true}
@@ -87,9 +89,12 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, e
 	}
 	filter := i.archives.ImageFilter()
 	filter.Excused = true
-	_, gaps, err := planner.Prove(ctx, roots, filter)
+	g, gaps, err := planner.Prove(ctx, roots, filter)
 	if err != nil {
 		return nil, err
+	}
+	if visible != nil && i.needsHidden(ctx, g, visible) {
+		return &Inspection{Hidden: true, Dependencies: result.Dependencies, Images: result.Images}, nil
 	}
 	notes := report.NewCollector(nil)
 	for _, gap := range gaps {
@@ -99,7 +104,9 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart) (*Inspection, e
 	result.Warnings = notes.Report().Warnings
 	for _, root := range roots {
 		for _, e := range root.Images {
-			result.list(neededImage(e))
+			if visible == nil || visible(e.Repo) {
+				result.list(neededImage(e))
+			}
 		}
 	}
 	if n := roots[0].To; n != nil {

@@ -134,7 +134,7 @@ func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor,
 func (p *Cache) reuseBlob(ctx context.Context, repo string, blob digest.Digest) error {
 	// Another repository's copy will do, but not under any name that a client makes up.
 	if known, _ := p.store.Catalog.Has(ctx, repo); known {
-		return p.store.Blobs.Link(ctx, repo, store.AnyRepo, blob)
+		return p.store.Blobs.Link(ctx, repo, p.upstreams.ReusableFrom(repo), blob)
 	}
 	_, err := p.store.Blobs.Size(ctx, repo, blob)
 	return err

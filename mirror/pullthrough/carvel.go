@@ -100,7 +100,7 @@ type listedTarget struct {
 }
 
 func (t listedTarget) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descriptor) error {
-	_, err := t.cache.store.Blobs.Check(ctx, store.AnyRepo, blob)
+	_, err := t.cache.store.Blobs.Check(ctx, t.cache.upstreams.ReusableFrom(n.Repo), blob)
 	from, fetches := n.Source.(*mirror.Registry)
 	if !store.Lost(err) || !fetches {
 		return err
@@ -109,7 +109,10 @@ func (t listedTarget) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.D
 	if err != nil {
 		return err
 	}
-	return t.cache.completion(g, t.blobs).PutBlob(ctx, n, blob)
+	if err := t.cache.completion(g, t.blobs).PutBlob(ctx, n, blob); err != nil {
+		return err
+	}
+	return t.cache.store.Blobs.Link(ctx, n.Repo, g.repo, blob.Digest)
 }
 
 func (t listedTarget) Commit(ctx context.Context, n *graph.Node) error {

@@ -172,7 +172,7 @@ func (p *Cache) refreshed(ctx context.Context, t storedTag) digest.Digest {
 	switch {
 	case record.Provisional():
 		check = p.checkProvisional
-	case !p.open(t.repo), record.FromUpstream() && naming.FullVersion(t.tag): // a chart's version never changes
+	case !p.open(t.repo), p.cfg.IsImmutable(t.repo, t.tag), record.FromUpstream() && naming.FullVersion(t.tag): // a chart's version never changes
 		return t.digest
 	}
 	current, err := p.checks.Get(ctx, t, tagTimeout, func(ctx context.Context) (digest.Digest, error) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/internal/transparent"
 )
 
@@ -54,6 +55,26 @@ func Require(ctx context.Context, needs Right, repo string) error {
 	return nil
 }
 
+// readsLogin is false where the login may be one for the real upstream, and would add nothing.
+func (g *guard) readsLogin(r *http.Request, route *Route) bool {
+	if route.Needs == Anyone || !transparent.MayHaveUpstreamLogin(r) {
+		return route.Needs != Anyone
+	}
+	nobody := &admission{guard: g, rights: g.policy.anonymous}
+	allowed, _ := nobody.allows(nobody.attach(r), route)
+	listsMore := route.Needs == Pull && route.Folder != nil && !nobody.rights.MayPullAllUnder(route.Folder(r))
+	return !allowed || listsMore
+}
+
+// attach returns r with what the handler and the audit log may know of its caller.
+func (a *admission) attach(r *http.Request) *http.Request {
+	ctx := context.WithValue(r.Context(), admissionKey{}, a)
+	if a.caller.name != "" {
+		ctx = audit.WithActor(ctx, audit.Actor{User: a.caller.name})
+	}
+	return r.WithContext(ctx)
+}
+
 // decide returns nil if the caller may have r answered.
 func (a *admission) decide(r *http.Request, route *Route) *Denial {
 	allowed, what := a.allows(r, route)
@@ -74,7 +95,7 @@ func (a *admission) allows(r *http.Request, route *Route) (allowed bool, what st
 	case needs == Anyone:
 		return true, ""
 	case needs == Ping: // Docker logs in only if /v2/ challenges it, so that takes a token, if only nobody's
-		return a.caller.name != "" || rights.hasSomeUnder(Pull, "") && (a.caller.token || transparent.Is(r)), ""
+		return a.caller.name != "" || rights.hasSomeUnder(Pull, route.folder(r)) && (a.caller.token || transparent.Is(r)), ""
 	case needs == Browse:
 		return rights.browses, ""
 	case needs == Admin:

@@ -6,12 +6,10 @@ package auth
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/registry/audit"
 )
 
 // Options are what [Guard] needs besides the config.
@@ -93,7 +91,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	route := g.router.Route(r)
 	var who caller
-	if route.Needs != Anyone {
+	if g.readsLogin(r, route) {
 		var err error
 		if who, err = g.identify(r); err != nil {
 			g.challenge(w, r, route.Needs, err)
@@ -101,11 +99,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	a := &admission{guard: g, caller: who, rights: g.policy.rightsOf(who.name)}
-	ctx := context.WithValue(r.Context(), admissionKey{}, a)
-	if who.name != "" {
-		ctx = audit.WithActor(ctx, audit.Actor{User: who.name})
-	}
-	r = r.WithContext(ctx)
+	r = a.attach(r)
 	if denial := a.decide(r, route); denial != nil {
 		denial.ServeHTTP(w, r)
 		return

@@ -43,6 +43,14 @@ func newRights(p *policy, name string) *Rights {
 	return r
 }
 
+// Anonymous returns the rights that need no login.
+func Anonymous(cfg *config.Config) *Rights {
+	if cfg.Auth == nil {
+		return unrestricted
+	}
+	return newPolicy(cfg).anonymous
+}
+
 // User returns the caller's name, or "" if it has not logged in.
 func (r *Rights) User() string { return r.user }
 
@@ -51,7 +59,7 @@ func (r *Rights) Admin() bool { return r.admin }
 
 // KeyUnder is the same for callers who may pull the same under folder, and "" for those who may pull all of it.
 func (r *Rights) KeyUnder(folder string) string {
-	if r.pullsAll || r.hasAllUnder(Pull, folder) {
+	if r.MayPullAllUnder(folder) {
 		return ""
 	}
 	return fmt.Sprint(slices.DeleteFunc(slices.Clone(r.policy.rulesUnder(folder)), func(rule int) bool { return !r.pulls[rule] }))
@@ -70,6 +78,11 @@ func (r *Rights) MayPull(repo string) bool {
 
 // MayPullAll reports whether nothing is kept from the caller.
 func (r *Rights) MayPullAll() bool { return r.pullsAll }
+
+// MayPullAllUnder reports whether the caller may pull every name under folder.
+func (r *Rights) MayPullAllUnder(folder string) bool {
+	return r.pullsAll || r.hasAllUnder(Pull, folder)
+}
 
 // MayPullSomeUnder reports whether the caller may pull any name under folder, stored or not.
 func (r *Rights) MayPullSomeUnder(folder string) bool { return r.hasSomeUnder(Pull, folder) }

@@ -41,6 +41,13 @@ type Route struct {
 	Handler http.Handler
 }
 
+func (route *Route) folder(r *http.Request) string {
+	if route.Folder == nil {
+		return ""
+	}
+	return route.Folder(r)
+}
+
 // Router is a handler that says what its routes need.
 type Router interface {
 	http.Handler

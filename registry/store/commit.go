@@ -128,7 +128,7 @@ func (p Publication) arrival() change {
 // putParts stores the manifest's bytes and links its blobs. It reports whether any part is absent.
 func (s *Store) putParts(ctx context.Context, p Publication) (partial bool, err error) {
 	repo, m, from := p.Repo, p.Manifest, AnyRepo
-	if p.OwnBlobsOnly {
+	if p.OwnBlobsOnly || p.Origin == "" { // one that is served already brings none
 		from = repo
 	}
 	steps := []func(context.Context) error{func(ctx context.Context) error { return s.PutBytes(ctx, m.Digest, m.Raw) }}

@@ -18,6 +18,15 @@ func Mark(r *http.Request, inserted string) { r.Header[header] = []string{insert
 // Is reports whether r was meant for an upstream.
 func Is(r *http.Request) bool { return r.Header[header] != nil }
 
+// loginHeader is set where the client has no login for its proxy.
+const loginHeader = "Atoll-Upstream-Login"
+
+// MarkLogin notes that r's login may be one for the real upstream.
+func MarkLogin(r *http.Request) { r.Header[loginHeader] = []string{"?1"} }
+
+// MayHaveUpstreamLogin reports whether [MarkLogin] was called.
+func MayHaveUpstreamLogin(r *http.Request) bool { return r.Header[loginHeader] != nil }
+
 // Path returns r's path as the client sent it.
 func Path(r *http.Request) string {
 	return strings.Replace(r.URL.Path, r.Header.Get(header), "", 1)

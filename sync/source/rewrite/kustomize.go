@@ -9,7 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/yamledit"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
 )
 
@@ -57,7 +59,15 @@ func (p *planner) addInflated(repo value) {
 }
 
 func (p *planner) checkKustomizeLogin(l *link) {
-	if p.cfg.Auth != nil && !p.cfg.Auth.AnonymousPull && !l.isOCI() {
+	if p.cfg.Auth == nil || l.isOCI() {
+		return
+	}
+	// A chart repository's index stands for all its charts.
+	url := l.url
+	if l.kind == toCharts {
+		url = strings.TrimSuffix(url, "/") + "/index.yaml"
+	}
+	if file, _ := naming.ParseFile(url); !auth.Anonymous(p.cfg).MayPull(file.Stored()) {
 		l.needs = append(l.needs, kustomizeHasNoLogin)
 	}
 }

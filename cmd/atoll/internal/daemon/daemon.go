@@ -66,22 +66,32 @@ func Serve(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 	return err
 }
 
-func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Logger) error {
+// newDaemon returns one that has no generation yet, and whose background work lasts as long as work does.
+func newDaemon(ctx, work context.Context, s *store.Store, cfg *config.Config, log *slog.Logger) (*daemon, error) {
 	service, err := control.LoadService(ctx, s, log)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	d := &daemon{log: log, service: service, metrics: metrics.New(), refused: transparent.NewRefused(log), started: cfg, work: work}
 	d.service.Traffic = d.metrics.Traffic()
 	d.watchState()
+	if err := d.join(ctx); err != nil {
+		return nil, err
+	}
+	d.role = d.chooseRole()
+	return d, nil
+}
+
+func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Logger) error {
+	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stopWork(errStopping)
+	d, err := newDaemon(ctx, work, s, cfg, log)
+	if err != nil {
+		return err
+	}
 	defer d.background.Wait()
 	defer stopWork(errStopping)
 
-	if err := d.join(ctx); err != nil {
-		return err
-	}
-	d.role = d.chooseRole()
 	first, err := d.prepare(cfg)
 	if err != nil {
 		return err

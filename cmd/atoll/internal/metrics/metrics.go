@@ -12,9 +12,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/registry"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 const parallelScrapes = 8
@@ -57,9 +59,18 @@ func (m *Metrics) Pulled(pull registry.Pull) { m.pulls[pull].Inc() }
 
 // Handler returns the handler for /metrics.
 func (m *Metrics) Handler(log *slog.Logger) http.Handler {
-	return promhttp.HandlerFor(m.all, promhttp.HandlerOpts{
-		ErrorLog:            slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: parallelScrapes,
+	opts := promhttp.HandlerOpts{ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ErrorHandling: promhttp.ContinueOnError}
+	scrapes := semaphore.NewWeighted(parallelScrapes)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !scrapes.TryAcquire(1) {
+			http.Error(w, "too many scrapes are under way; try again", http.StatusServiceUnavailable)
+			return
+		}
+		defer scrapes.Release(1)
+		var shown prometheus.Gatherer = m.all
+		if rights := auth.RightsOf(r.Context()); !rights.MayPullAll() {
+			shown = restrict(m.all, rights)
+		}
+		promhttp.HandlerFor(shown, opts).ServeHTTP(w, r)
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 // Site is all that a client's config depends on. /api/v1/setup serves it, so that a
@@ -86,14 +87,29 @@ func HoldingsOf(status *control.Status) Holdings {
 // Describe returns the site of an Atoll with this config, CA and content.
 func Describe(cfg *config.Config, ca []byte, held Holdings) Site {
 	site := Site{
-		CA: string(ca), Offline: cfg.Offline, Login: cfg.Auth != nil && !cfg.Auth.AnonymousPull,
+		CA: string(ca), Offline: cfg.Offline,
 		Rewrite: cfg.Rewrite, DefaultUpstream: cfg.DefaultUpstream,
 		Registries: registries(cfg, held), Charts: charts(cfg, held), Downloads: downloadHosts(cfg, held),
 	}
 	for _, address := range cfg.Addresses {
 		site.Addresses = append(site.Addresses, address.String())
 	}
+	site.Login = cfg.Auth != nil && !cfg.Auth.AnonymousPull || !site.openTo(auth.Anonymous(cfg))
 	return site
+}
+
+func (s Site) openTo(rights *auth.Rights) bool {
+	closed := func(host string) bool { return !rights.MayPullAllUnder(naming.HostSegment(host)) }
+	return len(s.For(rights).Charts) == len(s.Charts) && !slices.ContainsFunc(slices.Concat(s.Registries, s.Downloads), closed)
+}
+
+// For returns the site less what a user may not pull.
+func (s Site) For(rights *auth.Rights) Site {
+	closed := func(host string) bool { return !rights.MayPullSomeUnder(naming.HostSegment(host)) }
+	s.Registries = slices.DeleteFunc(slices.Clone(s.Registries), closed)
+	s.Downloads = slices.DeleteFunc(slices.Clone(s.Downloads), closed)
+	s.Charts = auth.Pullable(rights, s.Charts, func(c Chart) string { return c.Name })
+	return s
 }
 
 func registries(cfg *config.Config, held Holdings) []string {

@@ -83,7 +83,7 @@ func (h *handler) routes() map[string]route {
 		"GET /api/v1/files":            {auth.Browse, api(h, h.plainFiles)},
 		"GET /api/v1/setup":            {auth.Browse, api(h, h.site)},
 		"GET /api/v1/setup/{target}":   {auth.Browse, api(h, h.connection)},
-		"GET /api/v1/status":           {auth.Browse, api(h, h.status)},
+		"GET /api/v1/status":           {auth.Pull, api(h, h.status)}, // on everything, of which its free text can tell
 		"POST /api/v1/sync":            {auth.Admin, h.startSync},
 
 		anyOther: {auth.Browse, h.unknown},

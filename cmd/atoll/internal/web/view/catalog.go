@@ -43,7 +43,7 @@ func summaryOf(r store.Repository) ChartSummary {
 
 // Charts lists the repositories of charts by name. It searches names, descriptions, keywords and versions.
 func (v *Views) Charts(ctx context.Context, q Query) (Page[ChartSummary], error) {
-	repos, err := v.store.Catalog.All(ctx)
+	repos, err := v.repositories(ctx)
 	if err != nil {
 		return Page[ChartSummary]{}, err
 	}
@@ -70,7 +70,7 @@ type ImageSummary struct {
 
 // Images lists the other repositories by name. It searches names, tags, and the digests of tags.
 func (v *Views) Images(ctx context.Context, q Query) (Page[ImageSummary], error) {
-	repos, err := v.store.Catalog.All(ctx)
+	repos, err := v.repositories(ctx)
 	if err != nil {
 		return Page[ImageSummary]{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
@@ -21,6 +22,7 @@ const (
 	Ready            Verdict = "ready"
 	Incomplete       Verdict = "incomplete"
 	Checking         Verdict = "checking" // its render has not ended
+	Hidden           Verdict = "hidden"   // it needs something that the caller may not pull
 	VendoredFallback Verdict = "standIn"  // a vendored copy, served by exact version only
 )
 
@@ -42,6 +44,7 @@ type Chart struct {
 	Dependencies []sync.NeededChart `json:"dependencies"`
 	Images       []sync.NeededImage `json:"images"`
 	NeededBy     Some[sync.Reason]  `json:"neededBy"`
+	Restricted   bool               `json:"restricted,omitempty"` // the caller may not pull everything
 	Rewritten    []Rewrite          `json:"rewritten"`
 	Commands     []Command          `json:"commands"`
 
@@ -78,7 +81,7 @@ func (v *Views) Chart(ctx context.Context, client Client, name, version string, 
 	m := stored.Metadata
 	c := &Chart{Name: name, ChartVersion: versionOf(stored), Description: m.Description, Home: webLink(m.Home), KubeVersion: m.KubeVersion,
 		Library: m.Type == "library", Digest: stored.Archive, Provenance: stored.Provenance != "",
-		Commands: client.chartCommands(stored), Versions: pageOf(q, q.versions(all), versionOf)}
+		Restricted: restricted(ctx), Commands: client.chartCommands(stored), Versions: pageOf(q, q.versions(all), versionOf)}
 	if stored.Record.Chart != nil {
 		c.Upstream = stored.Record.Chart.Repository
 	}
@@ -113,7 +116,11 @@ func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error 
 		c.Verdict, c.Problems, c.Dependencies, c.Images = VendoredFallback, []Problem{}, []sync.NeededChart{}, []sync.NeededImage{}
 		return nil
 	}
-	found, err := v.inspector.Inspect(ctx, stored)
+	var visible func(string) bool
+	if c.Restricted {
+		visible = auth.RightsOf(ctx).MayPull
+	}
+	found, err := v.inspector.Inspect(ctx, stored, visible)
 	if err != nil {
 		return err
 	}
@@ -122,6 +129,8 @@ func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error 
 		c.Problems[i].NeededBy = nil // it is this chart
 	}
 	switch {
+	case found.Hidden:
+		c.Verdict = Hidden
 	case len(found.Failures) > 0:
 		c.Verdict = Incomplete
 	case found.Pending:

@@ -90,12 +90,12 @@ func (c Client) imageCommands(image *Image) (commands []Command) {
 }
 
 // fileCommands names the download itself, since curl would keep the URL's escapes in it.
-func (c Client) fileCommands(name naming.File, auth *config.Auth) []Command {
+func (c Client) fileCommands(name naming.File, needsLogin bool) []Command {
 	words := []string{"curl", "--fail", "--globoff", "--output", "./" + path.Base(name.Path())}
 	if c.CA {
 		words = append(words, "--cacert", CAFile)
 	}
-	if auth != nil && !auth.AnonymousPull {
+	if needsLogin {
 		words = append(words, "--user", "NAME")
 	}
 	return []Command{command("Download", append(words, c.Address.String()+name.Served())...)}

@@ -6,15 +6,16 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/auth"
 )
 
 // Site is all that a client's config depends on.
 func (v *Views) Site(ctx context.Context, ca []byte) (setup.Site, error) {
-	status, err := v.service.Status(ctx, v.cfg)
+	status, err := v.status(ctx)
 	if err != nil {
 		return setup.Site{}, err
 	}
-	site := setup.Describe(v.cfg, ca, setup.HoldingsOf(status))
+	site := setup.Describe(v.cfg, ca, setup.HoldingsOf(status)).For(auth.RightsOf(ctx))
 	site.Transparent, err = v.service.Transparent(ctx, v.cfg)
 	return site, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
@@ -29,6 +30,7 @@ func (v *Views) Files(ctx context.Context, client Client, q Query) (Page[File], 
 	if err != nil {
 		return Page[File]{}, err
 	}
+	all = auth.Pullable(auth.RightsOf(ctx), all, func(f *store.StoredFile) string { return f.Name.Stored() })
 	found := filter(all, func(f *store.StoredFile) bool {
 		return q.matches(f.Name.String(), f.Name.Key()) || q.byDigest() && q.matches(f.Name.String(), f.Digest.String())
 	})
@@ -36,7 +38,7 @@ func (v *Views) Files(ctx context.Context, client Client, q Query) (Page[File], 
 	return pageOf(q, found, func(f *store.StoredFile) File {
 		return File{
 			URL: f.Name.String(), Path: f.Name.Served(), Size: f.Size, Digest: f.Digest, Origin: f.Origin, Stored: f.Modified,
-			NeededBy: v.shown(v.inspector.FileReasons(f.Name, last)), Commands: client.fileCommands(f.Name, v.cfg.Auth),
+			NeededBy: v.shown(ctx, v.inspector.FileReasons(f.Name, last)), Commands: client.fileCommands(f.Name, !v.anonymous.MayPull(f.Name.Stored())),
 		}
 	}), nil
 }

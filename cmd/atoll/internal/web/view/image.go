@@ -33,9 +33,10 @@ type Image struct {
 	Platforms []Platform `json:"platforms"`
 
 	Signed
-	Attached Some[Attachment]  `json:"attached"`
-	NeededBy Some[sync.Reason] `json:"neededBy"`
-	Commands []Command         `json:"commands"`
+	Attached   Some[Attachment]  `json:"attached"`
+	NeededBy   Some[sync.Reason] `json:"neededBy"`
+	Restricted bool              `json:"restricted,omitempty"` // the caller may not pull everything
+	Commands   []Command         `json:"commands"`
 
 	Tags Page[Tag] `json:"tags"`
 }
@@ -77,7 +78,7 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	byDigest := strings.HasPrefix(strings.Join(q.words, ""), "sha256")
 	found := filter(all, func(t Tag) bool { return q.matches(t.Tag) || byDigest && q.matches(t.Digest.String()) })
 	image := &Image{Name: name, Tag: chosen.Tag, Digest: top.Digest, MediaType: top.MediaType, Origin: record.Origin, Stored: record.Stored,
-		Tags: pageOf(q, found, same)}
+		Restricted: restricted(ctx), Tags: pageOf(q, found, same)}
 	image.Commands = client.imageCommands(image)
 	if err := v.readParts(ctx, image); err != nil {
 		return nil, err

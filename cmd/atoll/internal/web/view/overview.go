@@ -109,11 +109,11 @@ func (v *Views) reported(failures, warnings []report.Problem) []Problem {
 
 // Overview describes the daemon. q pages and searches its problems.
 func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
-	repos, err := v.store.Catalog.All(ctx)
+	repos, err := v.repositories(ctx)
 	if err != nil {
 		return nil, err
 	}
-	status, err := v.service.Status(ctx, v.cfg)
+	status, err := v.status(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +126,9 @@ func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
 	all := v.problems(status)
 	of := func(s Severity) []Problem { return filter(all, func(p Problem) bool { return p.Severity == s }) }
 	o.Errors, o.Warnings = len(of(Error)), len(of(Warning))
+	if restricted(ctx) {
+		all = slices.Concat(summary(Error, o.Errors), summary(Warning, o.Warnings))
+	}
 	found := filter(slices.Concat(of(Error), of(Warning), of(Note)), func(p Problem) bool { return q.matches(p.Subject, p.Message) })
 	o.Problems = pageOf(q, found, same)
 	return o, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 )
@@ -21,11 +22,15 @@ type Views struct {
 	cfg       *config.Config
 	store     *store.Store
 	inspector *sync.Inspector
+	anonymous *auth.Rights
 }
 
 // New returns the views of m's store and config.
 func New(service *control.Service, m *mirror.Mirror) *Views {
-	return &Views{service: service, mirror: m, cfg: m.Config(), store: m.Store(), inspector: sync.NewInspector(m.Archives)}
+	return &Views{
+		service: service, mirror: m, cfg: m.Config(), store: m.Store(),
+		inspector: sync.NewInspector(m.Archives), anonymous: auth.Anonymous(m.Config()),
+	}
 }
 
 // notFound returns a [store.ErrNotFound] in words of its own.

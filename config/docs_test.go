@@ -75,6 +75,7 @@ func TestTheShippedConfigsLoad(t *testing.T) {
 		"export.pub", anyPublicKey, "files.list", "https://dl.k8s.io/release/stable.txt",
 		"users", "ci:" + anyHash + "\nops:" + anyHash, "images.list", "nginx", "prod.yaml", "", "corp-ca.pem", "", "deploy-key", "", "known_hosts", "",
 		"cosign.pub", anyPublicKey, "publisher.gpg", string(upstream.NewPublisher().Keyring()), "root.json", publicRoot(t),
+		"cluster-keys.json", `{"keys": []}`, "cluster-ca.crt", anyCertificate(t),
 	}
 	for source, text := range shippedConfigs(t) {
 		if _, err := Load(saveFiles(t, t.TempDir(), append([]string{"atoll.yaml", text}, named...)...)); err != nil {

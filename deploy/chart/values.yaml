@@ -63,7 +63,7 @@ dnsConfig: {}
 extraVolumes: []
 extraVolumeMounts: []
 
-# An existing account, for a cloud's workload identity. Atoll never calls the Kubernetes API.
+# An existing account, for a cloud's workload identity. Atoll needs no rights in the Kubernetes API.
 serviceAccountName: ""
 
 podSecurityContext:

@@ -37,17 +37,22 @@ func startAPIServer(t *testing.T) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	if err != nil {
+		t.Fatal(err)
+	}
 	etcd, server, kubectl := NewClient(t, "etcd"), NewClient(t, "kube-apiserver"), NewClient(t, "kubectl")
 	etcd.Dir, server.Dir = kubeDir, kubeDir
 	server.Env, kubectl.Env = []string{noProxy}, []string{noProxy, "KUBECONFIG=" + kubeconfigFile}
 	server.Write("accounts.key", pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+	server.Write("sa.pub", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}))
 	server.Write("tokens", []byte("admin-token,admin,admin,system:masters\n"))
 	server.Write("kubeconfig", []byte(adminKubeconfig))
 
 	etcd.Background(Args("--data-dir etcd --unsafe-no-fsync --log-level error")...)
 	server.Background(Args(`--etcd-servers http://127.0.0.1:2379 --cert-dir pki --advertise-address ` + nodeIP + `
 		--service-cluster-ip-range 203.0.113.0/24 --token-auth-file tokens --authorization-mode RBAC --kubelet-preferred-address-types InternalIP
-		--service-account-issuer https://kubernetes.default.svc --service-account-key-file accounts.key --service-account-signing-key-file accounts.key`)...)
+		--service-account-issuer https://kubernetes.default.svc --service-account-key-file sa.pub --service-account-signing-key-file accounts.key`)...)
 	Eventually(t, "the API server", func() bool {
 		return kubectl.Try("get", "--raw", "/readyz").Code == 0 && kubectl.Try("get", "namespace", "kube-public").Code == 0
 	})

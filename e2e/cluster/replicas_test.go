@@ -219,7 +219,9 @@ func pullThroughAtReplicas(t *testing.T, root string) {
 }
 
 func oneIdentity(t *testing.T, root string) {
-	f := newFleet(t, root, "auth: {htpasswd: users, anonymous: none, push: [ci], admin: [ops]}", "transparent: [gitlab.example]")
+	issuer := upstream.Start(t).GitHubIssuer()
+	auth := fmt.Sprintf("auth: {htpasswd: users, anonymous: none, push: [ci, 'job:repo:org/a:*'], admin: [ops], oidc: {name: job, issuer: %q, audience: atoll}}", issuer.URL())
+	f := newFleet(t, root, auth, "transparent: [gitlab.example]")
 	users := f.leader.WriteUsers("ci", "ops", "guest").Read("users")
 	f.a.Write("users", users)
 	f.b.Write("users", users)
@@ -233,6 +235,9 @@ func oneIdentity(t *testing.T, root string) {
 	roots.AppendCertsFromPEM([]byte(f.b.Get("/ca.crt")))
 	bearer := "Authorization: Bearer " + Decode[struct{ Token string }](t, f.b.Get("/token?scope=repository:app:pull,push", Basic("ci"))).Token
 	f.a.push("app", "1", seededImage("app"), bearer)
+	job := BasicWith("oidc", issuer.Sign(upstream.GitHubJob("org/a", "atoll")))
+	f.a.push("app", "2", seededImage("app"), job)
+	jobsBearer := "Authorization: Bearer " + Decode[struct{ Token string }](t, f.b.Get("/token", job)).Token
 	for _, i := range f.all() {
 		conn, err := tls.Dial("tcp", i.Host, &tls.Config{RootCAs: roots})
 		if err != nil {
@@ -240,6 +245,7 @@ func oneIdentity(t *testing.T, root string) {
 		}
 		conn.Close()
 		i.Get("/v2/app/manifests/1", bearer)
+		i.Get("/v2/app/manifests/1", jobsBearer)
 		i.Expect(http.StatusUnauthorized, "/")
 		if i.Get("/transparent-ca.crt") != f.b.Get("/transparent-ca.crt") {
 			t.Errorf("%s has a transparent CA of its own", i.Host)

@@ -70,5 +70,6 @@ upstreams: {charts.test: {url: %q}, docker.io: {url: %[3]q}, quay.io: {url: %[3]
 		k.kubectl.Run(Args("run imported --image local.test/imported:1 --image-pull-policy Never")...)
 		checkArgoCD(t, k)
 		k.await("wait --for condition=Ready --timeout 5s pod/imported")
+		checkServiceAccountLogins(t, k)
 	}, "argocd")
 }

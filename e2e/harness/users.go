@@ -11,8 +11,11 @@ import (
 func Password(user string) string { return user + ":pässword" }
 
 // Basic returns the header by which a user logs in, for [Atoll.Do].
-func Basic(user string) string {
-	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+Password(user)))
+func Basic(user string) string { return BasicWith(user, Password(user)) }
+
+// BasicWith is [Basic] for any password.
+func BasicWith(user, password string) string {
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
 // WriteUsers replaces the htpasswd file "users", beside the config. Every hash is new.

@@ -1,7 +1,7 @@
 // Package auth decides who may do what, in front of every route of a server.
 //
 // Each [Route] says what it needs, and one that does not is closed. Clients prove who they
-// are with Basic, or with a bearer token from /token.
+// are with Basic, or with a bearer token from /token. A workload's OIDC token serves as either.
 package auth
 
 import (
@@ -19,6 +19,9 @@ type Options struct {
 
 	// Log is told of failed logins, and of users that the config lacks.
 	Log *slog.Logger
+
+	// IssuerKeys may be nil. Give each guard of a server the same.
+	IssuerKeys *IssuerKeys
 }
 
 // Guard returns a handler that answers /token, and passes on to next the requests that
@@ -28,7 +31,7 @@ type Options struct {
 // who may pull everything, its writes from those who may push everything, and those under /api/ from admins.
 //
 // Make a new one when the config changes: it honours the last one's tokens, as far as
-// their users and passwords are still the same.
+// their users, passwords and issuers are still the same.
 func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, error) {
 	router, ok := next.(Router)
 	if !ok {
@@ -47,8 +50,9 @@ func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, e
 		router:    router,
 		cfg:       cfg,
 		policy:    newPolicy(cfg),
-		tokens:    newTokens(key, cfg.Auth.Users),
+		tokens:    newTokens(key, cfg.Auth),
 		passwords: newPasswords(key, cfg.Auth.Users, log),
+		workloads: newWorkloads(key, cfg.Auth, opts.IssuerKeys, log),
 	}
 	return &browserGuard{next: logins, cfg: cfg}, nil
 }
@@ -82,6 +86,7 @@ type guard struct {
 	policy    *policy
 	tokens    *tokens
 	passwords *passwords
+	workloads *workloads // nil without auth.oidc
 }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {

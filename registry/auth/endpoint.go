@@ -64,7 +64,7 @@ func readForm(w http.ResponseWriter, r *http.Request) error {
 	return r.ParseForm()
 }
 
-// applicant takes a password and never a token, or a token could be renewed for ever.
+// applicant takes a password, which may be a workload's token. It never takes one of Atoll's, or that could be renewed for ever.
 func (g *guard) applicant(r *http.Request) (caller, error) {
 	name, password, _ := r.BasicAuth()
 	if r.Method == http.MethodPost {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+
+	"github.com/atoll/atoll/registry/auth/internal/workload"
 )
 
 // caller is who sent a request.
@@ -16,7 +18,7 @@ type caller struct {
 func (g *guard) identify(r *http.Request) (caller, error) {
 	scheme, credentials, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
-		return g.tokens.verify(strings.TrimSpace(credentials))
+		return g.bearer(r, strings.TrimSpace(credentials))
 	}
 	name, password, ok := r.BasicAuth()
 	if !ok && scheme != "" {
@@ -25,15 +27,51 @@ func (g *guard) identify(r *http.Request) (caller, error) {
 	return g.login(r, name, password)
 }
 
+// bearer takes a workload's token as well as Atoll's own. That gives no more than it does as a password.
+func (g *guard) bearer(r *http.Request, token string) (caller, error) {
+	if g.workloads == nil || strings.HasPrefix(token, ownHeader) || !workload.LooksLikeToken(token) {
+		return g.tokens.verify(token)
+	}
+	user, err := g.workloads.Verify(r.Context(), token)
+	if err != nil {
+		g.workloads.logRefusal(r, err)
+		return caller{}, refusedBearer{err}
+	}
+	return caller{name: user, token: true}, nil
+}
+
 func (g *guard) login(r *http.Request, name, password string) (caller, error) {
 	if name == "" && password == "" { // some clients send an empty login in place of none
 		return caller{}, nil
+	}
+	if token, ok := tokenIn(password); ok && g.workloads != nil {
+		return g.loginWithToken(r, name, password, token)
 	}
 	if !g.passwords.check(r.Context(), clientOf(r), name, password) {
 		return caller{}, errWrongPassword
 	}
 	return caller{name: name}, nil
 }
+
+// loginWithToken tries the password as a user's only if no issuer has signed it. bcrypt reads
+// 72 bytes, in which all tokens of an issuer are alike.
+func (g *guard) loginWithToken(r *http.Request, name, password, token string) (caller, error) {
+	user, err := g.workloads.Verify(r.Context(), token)
+	if err == nil {
+		return caller{name: user}, nil
+	}
+	mayBePassword := errors.Is(err, workload.ErrUnsigned) && len(g.cfg.Auth.Users) > 0
+	if mayBePassword && g.workloads.lookalikes.check(r.Context(), clientOf(r), name, password) {
+		return caller{name: name}, nil
+	}
+	g.workloads.logRefusal(r, err)
+	return caller{}, err
+}
+
+// refusedBearer is errBadToken with a reason of its own.
+type refusedBearer struct{ error }
+
+func (refusedBearer) Is(target error) bool { return target == errBadToken }
 
 var (
 	errUnreadable    = errors.New("the Authorization header cannot be read; send Basic, or a Bearer token from /token")

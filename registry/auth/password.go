@@ -23,6 +23,8 @@ type passwords struct {
 	names   []string
 	log     *slog.Logger
 	compare func(hash, password []byte) error
+	// passTime takes as long for an unknown name as compare does for a known one.
+	passTime func(hash, password []byte)
 
 	known   *lru.Cache[fingerprint, struct{}]
 	strikes *strikes
@@ -30,7 +32,7 @@ type passwords struct {
 }
 
 func newPasswords(key key, users map[string]config.User, log *slog.Logger) *passwords {
-	return &passwords{
+	p := &passwords{
 		key:     key,
 		users:   users,
 		names:   slices.Sorted(maps.Keys(users)),
@@ -40,6 +42,8 @@ func newPasswords(key key, users map[string]config.User, log *slog.Logger) *pass
 		strikes: newStrikes(),
 		queue:   newQueue(),
 	}
+	p.passTime = func(hash, password []byte) { _ = p.compare(hash, password) }
+	return p
 }
 
 // check reports whether password is name's. It never refuses the right one while ctx lasts.
@@ -66,7 +70,7 @@ func (p *passwords) verify(login fingerprint, client, name, password string) boo
 	user, ok := p.users[name]
 	switch {
 	case !ok:
-		_ = p.compare([]byte(p.decoy(name)), []byte(password))
+		p.passTime([]byte(p.decoy(name)), []byte(password))
 		p.log.Warn("login failed: no such user", "client", client) // the name may be a misplaced password
 		return false
 	case p.compare([]byte(user.Hash), []byte(password)) != nil:

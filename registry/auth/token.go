@@ -2,6 +2,7 @@ package auth
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -11,7 +12,11 @@ import (
 )
 
 const (
+	// tokenLife holds for a workload too, whose own token may end sooner: one of GitHub's would not last for a large push.
 	tokenLife = 15 * time.Minute
+
+	// ownHeader begins every token that is issued here. It is {"alg":"HS256","typ":"JWT"}.
+	ownHeader = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9."
 
 	// maxKnownTokens bounds the tokens that need not be verified again.
 	maxKnownTokens = 4096
@@ -27,18 +32,23 @@ type claims struct {
 
 // tokens issues and verifies bearer tokens.
 type tokens struct {
-	key   key
-	users map[string]config.User
-	known *lru.Cache[string, *claims]
+	key     key
+	users   map[string]config.User
+	issuers map[string]string // see issuerSums
+	known   *lru.Cache[string, *claims]
 }
 
-func newTokens(key key, users map[string]config.User) *tokens {
-	return &tokens{key: key, users: users, known: newCache[string, *claims](maxKnownTokens)}
+func newTokens(key key, auth *config.Auth) *tokens {
+	return &tokens{key: key, users: auth.Users, issuers: issuerSums(key, auth.OIDC), known: newCache[string, *claims](maxKnownTokens)}
 }
 
-// signingKey depends on the user's hash, so that tokens end when that changes or goes.
+// signingKey depends on the user's hash, or on a workload's entry of auth.oidc, so that tokens end when that changes or goes.
 func (t *tokens) signingKey(name string) []byte {
-	sum := t.key.sum("token", name, t.users[name].Hash)
+	basis := t.users[name].Hash
+	if issuer, _, isWorkload := strings.Cut(name, ":"); isWorkload {
+		basis = t.issuers[issuer]
+	}
+	sum := t.key.sum("token", name, basis)
 	return sum[:]
 }
 

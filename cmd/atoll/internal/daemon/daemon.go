@@ -21,6 +21,7 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/transparent"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -37,6 +38,8 @@ type daemon struct {
 	role    role
 	started *config.Config // the one whose listen, data and storage are in force
 	keys    *replica.Keys  // nil with no bucket
+
+	issuerKeys auth.IssuerKeys
 
 	// work outlasts the requests, which may be waiting for a download.
 	work       context.Context

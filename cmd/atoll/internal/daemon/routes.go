@@ -71,7 +71,7 @@ func (t *router) Route(r *http.Request) *auth.Route {
 // guard puts routes behind g's access control.
 func (d *daemon) guard(g *generation, routes *router) (http.Handler, error) {
 	g.routes = routes
-	return auth.Guard(routes, g.cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log})
+	return auth.Guard(routes, g.cfg, auth.Options{KeyFile: d.tokenKeyFile(), Log: d.log, IssuerKeys: &d.issuerKeys})
 }
 
 // warnIfOpen warns of each port on which other machines can push with no login.

@@ -3,6 +3,8 @@ package config
 // Rule is one entry of auth.rules. Whoever may push may also pull.
 type Rule struct {
 	Pull, Push UserList
+	// MatchesAll means that its pattern matches every name.
+	MatchesAll bool
 
 	match repoPattern
 }
@@ -16,15 +18,6 @@ func (c *Config) RuleFor(repo string) int {
 		}
 	}
 	return len(c.Auth.Rules)
-}
-
-// SinglesOut reports whether a rule decides for repo that does not match every name.
-func (c *Config) SinglesOut(repo string) bool {
-	if !c.HasRules() {
-		return false
-	}
-	i := c.RuleFor(repo)
-	return i < len(c.Auth.Rules) && !c.Auth.Rules[i].match.covers(c.spellings(inside(anyText)))
 }
 
 // RulesUnder returns every answer that [Config.RuleFor] may give for a name under folder, stored or not.
@@ -71,7 +64,8 @@ func (c *Config) checkRules() error {
 		return nil
 	}
 	var patterns []repoPattern
-	for _, rule := range c.Auth.Rules {
+	for i, rule := range c.Auth.Rules {
+		c.Auth.Rules[i].MatchesAll = rule.match.covers(c.spellings(inside(anyText)))
 		patterns = append(patterns, rule.match)
 	}
 	return c.checkHidden("rules", patterns)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -113,13 +114,21 @@ func TestNobodyCanPlantContentUnderAnUpstreamsName(t *testing.T) {
 
 func TestTheRegistryConformsToTheSpec(t *testing.T) {
 	t.Parallel()
-	// A sha512 blob is filed under its sha256, so a mount that names no repository falls
-	// back to an upload. The spec allows that, and the suite counts it as skipped.
-	for sha512, skipped := range map[string]int{"false": 0, "true": 1} {
-		t.Run("sha512="+sha512, func(t *testing.T) {
+	// A sha512 blob is filed under its sha256, so a mount that names no repository falls back to an
+	// upload, as it does for a user who may not pull everything. The spec allows that, and the suite counts it as skipped.
+	const rules = `auth: {htpasswd: users, anonymous: none, push: [], rules: [{match: "secret/**"}, {match: "conformance/**", push: [ci]}]}`
+	for name, c := range map[string]struct {
+		config  string
+		sha512  bool
+		skipped int
+	}{"sha512": {"", true, 1}, "plain": {"", false, 0}, "with rules": {rules, false, 1}} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a, suite := New(t).Start(), NewClient(t, "conformance")
-			suite.Env = []string{"OCI_REGISTRY=" + a.Host, "OCI_TLS=disabled", "OCI_VERSION=1.1", "OCI_DATA_SHA512=" + sha512}
+			a, suite := New(t, c.config).WriteUsers("ci").Start(), NewClient(t, "conformance")
+			suite.Env = []string{
+				"OCI_REGISTRY=" + a.Host, "OCI_TLS=disabled", "OCI_VERSION=1.1", "OCI_DATA_SHA512=" + strconv.FormatBool(c.sha512),
+				"OCI_USERNAME=ci", "OCI_PASSWORD=" + Password("ci"),
+			}
 			for _, api := range Args("BLOBS_DIGEST_HEADER BLOBS_UPLOAD_CANCEL MANIFESTS_DIGEST_HEADER MANIFESTS_TAG_PARAM") {
 				suite.Env = append(suite.Env, "OCI_API_"+api+"=true")
 			}
@@ -134,7 +143,7 @@ func TestTheRegistryConformsToTheSpec(t *testing.T) {
 				t.Fatal(err)
 			}
 			t.Logf("%+v", results)
-			if results.Tests < 500 || results.Failures+results.Errors > 0 || results.Skipped != skipped {
+			if results.Tests < 500 || results.Failures+results.Errors > 0 || results.Skipped != c.skipped {
 				t.Errorf("%+v\n%s", results, output)
 			}
 			a.Run("check")

@@ -33,7 +33,8 @@ func (h *handler) ociRepository(r *http.Request) string {
 // not pull it as a local one. Where a rule singles the name out, or a login may follow, a stranger's image must not
 // stand in for it.
 func (h *handler) meansDefaultUpstream(ctx context.Context, at location) bool {
-	return h.mayFallBack(at) && !auth.RightsOf(ctx).MayPull(at.repo) && auth.Identified(ctx) && !h.cfg.SinglesOut(at.repo)
+	rights := auth.RightsOf(ctx)
+	return h.mayFallBack(at) && !rights.MayPull(at.repo) && auth.Identified(ctx) && !rights.SingledOut(at.repo)
 }
 
 // pingedHost returns the folder of the upstream for which a client takes Atoll, or "".

@@ -16,12 +16,13 @@ import (
 var rounds = flag.Int("rounds", 5, "how many times each figure is taken")
 
 // The rows of the tables that end a run.
-var peerRows, transparentRows, growthRows, crowdRows, baselineRows []string
+var peerRows, transparentRows, rulesRows, growthRows, crowdRows, baselineRows []string
 
 func TestMain(m *testing.M) {
 	code := m.Run()
 	printTable(peerRows, "work", "Atoll", "peer", "Atoll is faster by", "limit")
 	printTable(transparentRows, "work", "under the upstream's name", "at Atoll's address", "ratio")
+	printTable(rulesRows, "work", "with 100 rules", "with none", "ratio")
 	printTable(growthRows, "growth", "small store", "large store", "large ÷ small")
 	printTable(crowdRows, "load", "all done in", "peak memory")
 	printTable(baselineRows, "work", "Atoll", "baseline", "Atoll is better by")
@@ -107,6 +108,10 @@ func reportPeers(work string, u unit, atoll float64, peer, limit named) {
 
 func reportTransparent(work string, u unit, transparent, own float64) {
 	transparentRows = append(transparentRows, row(work, u.format(transparent), u.format(own), fmt.Sprintf("%.2f", transparent/own)))
+}
+
+func reportRules(work string, u unit, with, without float64) {
+	rulesRows = append(rulesRows, row(work, u.format(with), u.format(without), fmt.Sprintf("%.2f", with/without)))
 }
 
 func reportGrowth(work string, u unit, small, large float64) {

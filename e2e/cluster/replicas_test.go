@@ -260,6 +260,21 @@ func oneIdentity(t *testing.T, root string) {
 		}
 		Lacks(t, i.Daemon.Log()+i.Get("/api/v1/status", bearer), S3Secret)
 	}
+
+	for _, i := range f.all() {
+		i.Reload(`auth: {htpasswd: users, rules: [{match: app, push: [ci]}]}`, `immutable: [app]`, i.storage)
+	}
+	layer, other := seededImage("app").Layers[0].Digest().String(), seededImage("other")
+	f.a.push("app", "2", other, bearer)
+	for _, i := range f.all() {
+		i.Get("/v2/app/manifests/1", bearer)
+		i.answer(http.StatusConflict, http.MethodPut, "/v2/app/manifests/1", string(other.Bytes()), bearer)
+		i.answer(http.StatusAccepted, http.MethodPost, "/v2/mine/blobs/uploads/?from=app&mount="+layer, "", Basic("guest"))
+		for _, path := range Args("/v2/app/manifests/1 /v2/original/app/blobs/" + layer + " /ui/images/app /api/v1/status") {
+			i.Expect(http.StatusForbidden, path, Basic("guest"))
+		}
+		Lacks(t, i.Get("/v2/_catalog", Basic("guest"))+i.Get("/api/v1/images", Basic("guest")), `"app"`)
+	}
 }
 
 func commandsAtReplicas(t *testing.T, root string) {

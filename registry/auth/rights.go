@@ -76,6 +76,12 @@ func (r *Rights) MayPull(repo string) bool {
 	return r.pulls[r.policy.ruleFor(repo)]
 }
 
+// SingledOut reports whether a rule for less than every name decides for repo.
+func (r *Rights) SingledOut(repo string) bool {
+	rules, i := r.policy.cfg.Auth.Rules, r.policy.ruleFor(repo)
+	return i < len(rules) && !rules[i].MatchesAll
+}
+
 // MayPullAll reports whether nothing is kept from the caller.
 func (r *Rights) MayPullAll() bool { return r.pullsAll }
 

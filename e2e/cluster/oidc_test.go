@@ -61,7 +61,7 @@ auth:
 
 	node := k.client("ctr")
 	node.Dir = k.hostsDir
-	node.Write(host+"/hosts.toml", fmt.Appendf(nil, "server = \"https://%s\"\nca = %q\n", host, a.CAFile()))
+	node.Write(host+"/hosts.toml", fmt.Appendf(nil, "[host.\"https://%s\"]\nca = %q\n", host, a.CAFile()))
 	k.kubectl.Run(Args("create secret docker-registry atoll --docker-username oidc --docker-server " + host + " --docker-password " + puller)...)
 	k.kubectl.Run(Args("run anonymous --image-pull-policy Always --image " + host + image)...)
 	k.kubectl.Run(Args(`run with-token --overrides {"spec":{"imagePullSecrets":[{"name":"atoll"}]}} --image ` + host + image)...)

@@ -132,12 +132,13 @@ func TestABadKeysFileIsRefusedWithItsCause(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, test := range []struct{ text, want string }{
-		{"", "not a whole JSON Web Key Set"},
+		{"", "the file is empty"},
+		{"{\"keys\": [\n{},\n]}", "keys:3: the file is neither PEM nor JSON"},
 		{`{"issuer": "https://x.io", "jwks_uri": "https://x.io/keys"}`, "not a whole JSON Web Key Set"},
-		{`{"keys": [{"kty": "RSA"`, "not a whole JSON Web Key Set"},
+		{`{"keys": [{"kty": "RSA"`, "unexpected end"},
 		{`{"keys": [{}` + strings.Repeat(",{}", maxIssuerKeys) + "]}", "limit of 100"},
 		{strings.Repeat(anyPublicKey, maxIssuerKeys+1), "limit of 100"},
-		{jwksOf(t, jose.JSONWebKey{Key: []byte("a shared secret")}), "no public signing key"},
+		{jwksOf(t, jose.JSONWebKey{Key: []byte("a shared secret")}), "no undamaged public signing key"},
 		{jwksOf(t, jose.JSONWebKey{Key: private}, jose.JSONWebKey{Key: private.Public()}), "private key"},
 		{anyPublicKey + pemOf("PRIVATE KEY", der), "private key"},
 		{anyPublicKey + pemOf("RSA PUBLIC KEY", x509.MarshalPKCS1PublicKey(rsaKeyOf(1024))), "block 2 is no public key"},

@@ -86,6 +86,12 @@ func keysInJWKS(path string, text []byte) ([]IssuerKey, error) {
 		return nil, err
 	}
 	file := Position{File: path}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, file.refuse("the file is empty", keysFileRemedy)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{}))); ok {
+		return nil, positionOf(path, text, int(syntax.Offset)-1).refuse("the file is neither PEM nor JSON: "+syntax.Error(), keysFileRemedy)
+	}
 	keys, others, err := parseJWKS(text)
 	if err != nil {
 		return nil, file.refuse("the file "+err.Error(), keysFileRemedy)
@@ -96,7 +102,7 @@ func keysInJWKS(path string, text []byte) ([]IssuerKey, error) {
 		}
 	}
 	if len(keys) == 0 && len(others) > 0 {
-		return nil, file.refuse("the file has no public signing key that is "+usableKeys, keysFileRemedy)
+		return nil, file.refuse("the file has no undamaged public signing key that is "+usableKeys, keysFileRemedy)
 	}
 	return keys, nil
 }

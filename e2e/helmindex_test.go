@@ -47,7 +47,7 @@ func TestAPushedChartIsInEveryIndexAtOnce(t *testing.T) {
 	t.Parallel()
 	a := New(t).Start()
 	Contains(t, a.Get("/index.yaml"), "entries: {}")
-	a.Expect(http.StatusNotFound, "/team/index.yaml")
+	Contains(t, a.Get("/team/index.yaml"), "entries: {}")
 
 	EachHelm(t, func(t *testing.T, helm *Client) {
 		chart := upstream.Chart{Name: "for-" + filepath.Base(t.Name()), Version: "1.0.0-rc.1", Dependencies: []upstream.Dependency{
@@ -61,7 +61,7 @@ func TestAPushedChartIsInEveryIndexAtOnce(t *testing.T) {
 			}
 		}
 	})
-	a.Expect(http.StatusNotFound, "/team/index.yaml")
+	Contains(t, a.Get("/team/index.yaml"), "entries: {}")
 
 	NewClient(t, "crane").Run("delete", a.Host+"/team/charts/for-helm3:1.0.0-rc.1")
 	if entries := indexEntries(t, a, ""); len(entries) != 1 || entries["for-helm4"] == nil {

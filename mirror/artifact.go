@@ -36,6 +36,24 @@ func (a *Archives) Wrap(archive, provenance []byte) (*Artifact, error) {
 	return wrap(metadata, archive, provenance, nil)
 }
 
+// WrapFrom is [Archives.Wrap] for a client's archive, of which only a few are in memory at once.
+// It fails with [store.ErrNotChart] if the archive is at fault.
+func (a *Archives) WrapFrom(ctx context.Context, archive io.Reader, provenance []byte) (*store.WrappedChart, error) {
+	if err := a.reading.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer a.reading.Release(1)
+	content, err := io.ReadAll(io.LimitReader(archive, store.MaxChartSize))
+	if err != nil {
+		return nil, err
+	}
+	w, err := a.Wrap(content, provenance)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", store.ErrNotChart, err)
+	}
+	return &store.WrappedChart{Manifest: w.manifest, Config: w.blobs[w.manifest.ChartConfig().Digest], Metadata: w.Metadata}, nil
+}
+
 func wrap(metadata *chart.Metadata, archive, provenance []byte, annotations map[string]string) (*Artifact, error) {
 	config, err := json.Marshal(metadata)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
+	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -24,6 +25,9 @@ type Options struct {
 	// Archives checks pushed charts and rewrites mirrored ones. Without it, pushed
 	// charts are taken on trust and only the variants already stored are served.
 	Archives Archives
+
+	// Unpacker serves ChartMuseum's API. Without it, that takes no uploads and shows no chart's files.
+	Unpacker Unpacker
 
 	// Upstream is asked for names that belong to an upstream. Without it, only the
 	// store answers.
@@ -52,9 +56,11 @@ type handler struct {
 	// missedIndexes are the folders whose index clients lately asked for in vain.
 	missedIndexes *cache.Cache[string, struct{}]
 	untagged      *cache.Cache[untaggedPush, time.Time]
+	// museumTurns has the writes of ChartMuseum's API to one repository follow one another.
+	museumTurns *parallel.Limit[string]
 }
 
-// NewHandler returns a handler for /v2/, and for the Helm routes and plain files, which may have any other path.
+// NewHandler returns a handler for /v2/ and ChartMuseum's /api/, and for the Helm routes and plain files, which may have any other path.
 // It is an [auth.Router].
 func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
@@ -70,6 +76,7 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 		files:         cache.New[string](cachedNames, cache.One[askedFile]),
 		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
 		untagged:      cache.New[untaggedPush](cachedNames, cache.One[time.Time]),
+		museumTurns:   parallel.NewLimit[string](1),
 	}
 	h.addRoutes()
 	return h

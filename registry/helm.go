@@ -42,7 +42,12 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 // folderOf returns the chart repository that r asks for a file.
 func (h *handler) folderOf(r *http.Request) location {
 	folder, _ := path.Split(r.URL.Path)
-	at := h.view(r, strings.Trim(folder, "/"))
+	return h.folderAt(r, strings.Trim(folder, "/"))
+}
+
+// folderAt returns the chart repository at a path, as r's client spells it.
+func (h *handler) folderAt(r *http.Request, folder string) location {
+	at := h.view(r, folder)
 	at.repo = naming.Folder(at.repo)
 	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
 	return at
@@ -105,7 +110,7 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 // With an error it returns the likeliest reading, if there is any.
 func (h *handler) findChart(r *http.Request, folder location, stem string) (reading, digest.Digest, error) {
 	ctx := r.Context()
-	candidates := auth.Pullable(auth.RightsOf(ctx), readings(folder, stem), func(c reading) string { return c.at.repo })
+	candidates := auth.Pullable(auth.RightsOf(ctx), archiveReadings(folder, stem), func(c reading) string { return c.at.repo })
 	for _, c := range candidates {
 		contents, err := h.store.Contents(ctx, c.at.repo)
 		if err != nil {
@@ -164,6 +169,17 @@ func readings(folder location, stem string) []reading {
 		if naming.Valid(at.repo) {
 			found = append(found, reading{at, r.Version})
 		}
+	}
+	return found
+}
+
+// archiveReadings adds those of the folder above a local PATH/charts. ChartMuseum has the
+// archives of PATH there, and clients keep its index, and URLs from it, long after a move.
+func archiveReadings(folder location, stem string) []reading {
+	found := readings(folder, stem)
+	if above, ok := strings.CutSuffix(folder.repo, "/charts"); ok && !folder.mirrored {
+		folder.repo = above
+		found = append(found, readings(folder, stem)...)
 	}
 	return found
 }

@@ -15,6 +15,10 @@ import (
 
 func (h *handler) serveIndex(w http.ResponseWriter, r *http.Request, at location) error {
 	source, err := h.indexSource(r.Context(), at)
+	if errors.Is(err, store.ErrNotFound) && h.awaitsCharts(r.Context(), at) {
+		helmindex.Empty().ServeHTTP(w, r)
+		return nil
+	}
 	if err != nil {
 		h.missedIndexes.Put(strings.Clone(at.repo), struct{}{})
 		return orNotFound(err, codeNameUnknown, "there are no charts directly under %s%s", at.repo, at.indexHint())
@@ -25,6 +29,12 @@ func (h *handler) serveIndex(w http.ResponseWriter, r *http.Request, at location
 	}
 	index.ServeHTTP(w, r)
 	return nil
+}
+
+// awaitsCharts reports whether the caller could upload a folder's first chart. helm cm-push reads
+// the index before it does, and helm repo add too. To anyone else an empty folder is more likely a typo.
+func (h *handler) awaitsCharts(ctx context.Context, folder location) bool {
+	return !folder.mirrored && h.takesPushes(folder) && auth.RightsOf(ctx).MayPushSomeUnder(folder.repo)
 }
 
 func (at location) indexHint() string {
@@ -59,15 +69,20 @@ func (h *handler) indexSource(ctx context.Context, at location) (source helminde
 	if len(repos) == 0 && !h.configuresFolder(ctx, at.repo) && upstreamErr != nil {
 		return source, upstreamErr
 	}
+	source.Charts, err = h.listedCharts(ctx, repos...)
+	return source, err
+}
+
+// listedCharts returns the stored charts that an index lists of repos, each one's newest first.
+func (h *handler) listedCharts(ctx context.Context, repos ...string) (charts []*store.Chart, err error) {
 	for _, repo := range repos {
 		contents, err := h.store.Contents(ctx, repo)
 		if err != nil {
-			return source, err
+			return nil, err
 		}
-		source.Charts = append(source.Charts, contents.Without(h.unlisted).Charts...)
+		charts = append(charts, contents.Without(h.unlisted).Charts...)
 	}
-	source.Charts = h.verifiedCharts(ctx, source.Charts)
-	return source, nil
+	return h.verifiedCharts(ctx, charts), nil
 }
 
 // configuresFolder reports whether the config has a chart in folder that the caller may pull.

@@ -57,7 +57,7 @@ func (h *handler) fileRepository(r *http.Request) string {
 func (h *handler) archiveRepository(r *http.Request) string {
 	stem, _, _ := chartFile(path.Base(r.URL.Path))
 	var repos []string
-	for _, c := range readings(h.folderOf(r), stem) {
+	for _, c := range archiveReadings(h.folderOf(r), stem) {
 		repos = append(repos, c.at.repo)
 	}
 	if file, _ := h.fileOf(r); file.mirrored || len(repos) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/auth"
+	"github.com/atoll/atoll/registry/internal/museum"
 )
 
 // endpoint answers one method of one OCI route.
@@ -18,6 +19,7 @@ type routes struct {
 
 	oci        map[ociKey]*auth.Route
 	unknownOCI *auth.Route
+	museum     map[museum.Action]*auth.Route
 
 	index, archive, file, write *auth.Route
 }
@@ -54,6 +56,7 @@ func (h *handler) addRoutes() {
 		h.addOCI(method, routeUpload, auth.Push, h.continueUpload)
 	}
 	h.routes.unknownOCI = h.add(auth.Route{Pattern: "/v2/{other}", Needs: auth.Browse, Handler: h.serving(unknownOCI, writeOCIError)})
+	h.addMuseumRoutes()
 
 	paths := h.serving(h.servePath, writeTextError)
 	folder := func(r *http.Request) string { return h.folderOf(r).repo }
@@ -87,6 +90,9 @@ func (h *handler) Routes() []*auth.Route { return slices.Clone(h.routes.all) }
 func (h *handler) Route(r *http.Request) *auth.Route {
 	if naming.UnderV2(r.URL.Path) {
 		return h.ociRoute(r)
+	}
+	if naming.UnderChartMuseum(r.URL.Path) {
+		return h.routes.museum[museum.ParseRoute(r.Method, r.URL.Path).Action]
 	}
 	name := path.Base(r.URL.Path)
 	switch _, _, archive := chartFile(name); {
@@ -141,5 +147,6 @@ func unknownOCI(_ http.ResponseWriter, r *http.Request) error {
 
 func refuseWrite(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Allow", "GET, HEAD")
-	return refuse(http.StatusMethodNotAllowed, codeUnsupported, "a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH", r.Method)
+	return refuse(http.StatusMethodNotAllowed, codeUnsupported,
+		"a chart repository takes no %s; add charts with helm push CHART oci://ADDRESS/PATH, or POST them to /api/PATH/charts, with no context path in front", r.Method)
 }

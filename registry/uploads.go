@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -53,14 +54,19 @@ func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at locati
 		return err
 	}
 	defer h.store.Hold(d)()
-	if err := h.store.PutBlob(r.Context(), ocispec.Descriptor{Digest: d, Size: r.ContentLength}, body(w, r)); err != nil {
-		return err
-	}
-	if err := h.store.Blobs.Link(r.Context(), at.repo, store.AnyRepo, d); err != nil {
+	if err := h.putBlob(r.Context(), at.repo, ocispec.Descriptor{Digest: d, Size: r.ContentLength}, body(w, r)); err != nil {
 		return err
 	}
 	created(w, "/v2/"+at.repo+"/blobs/", d)
 	return nil
+}
+
+// putBlob stores a client's blob, which the caller holds, and lets repo serve it.
+func (h *handler) putBlob(ctx context.Context, repo string, blob ocispec.Descriptor, content io.Reader) error {
+	if err := h.store.PutBlob(ctx, blob, content); err != nil {
+		return err
+	}
+	return h.store.Blobs.Link(ctx, repo, store.AnyRepo, blob.Digest)
 }
 
 func (h *handler) continueUpload(w http.ResponseWriter, r *http.Request, at location, id string) error {

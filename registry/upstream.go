@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -22,6 +23,16 @@ type Archives interface {
 	// Variant returns the manifest of a mirrored chart as rewritten for target. It makes
 	// that the first time only.
 	Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error)
+}
+
+// Unpacker does the work inside archives that ChartMuseum's API needs.
+type Unpacker interface {
+	// WrapFrom returns the OCI form of an archive, or [store.ErrNotChart] if [Archives] would refuse that. provenance may be nil.
+	WrapFrom(ctx context.Context, archive io.Reader, provenance []byte) (*store.WrappedChart, error)
+	// Values returns a chart's values.yaml, or nil.
+	Values(ctx context.Context, c *store.Chart) ([]byte, error)
+	// Templates returns a chart's own templates, and its values as JSON.
+	Templates(ctx context.Context, c *store.Chart) ([]*chart.File, json.RawMessage, error)
 }
 
 // Upstream pulls through. It decides itself which names it may fetch; for all

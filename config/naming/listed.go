@@ -1,6 +1,9 @@
 package naming
 
-import "regexp"
+import (
+	"fmt"
+	"regexp"
+)
 
 // maxListedName keeps a name, with its escapes, within YAML's 1,024 characters for a key.
 const maxListedName = 255
@@ -17,4 +20,14 @@ func Listed(name, base string) string {
 		return base
 	}
 	return name
+}
+
+// ChartIn returns the repository and the tag of a chart that comes to folder as a bare archive.
+func ChartIn(folder, name, version string) (repo, tag string, err error) {
+	repo = folder + "/" + Segment(name)
+	tag = Tag(version)
+	if !Valid(repo) || !ValidTag(tag) {
+		return "", "", fmt.Errorf("chart %.80q %.80q has no name that OCI allows; rename it in its Chart.yaml", name, version)
+	}
+	return repo, tag, nil
 }

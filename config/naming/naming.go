@@ -22,6 +22,9 @@ const DockerHub = "docker.io"
 // Original is the first segment under which the upstream's own bytes are served.
 const Original = "original"
 
+// PlainCharts is the folder of the charts that are uploaded or imported with no path.
+const PlainCharts = "charts"
+
 // maxLength is the longest repository name that clients accept.
 const maxLength = 255
 
@@ -145,6 +148,12 @@ func AttachmentTag(tag string) bool { return subjectPattern.MatchString(tag) }
 
 // UnderV2 reports whether a URL's path is one of the OCI distribution API.
 func UnderV2(path string) bool { return path == "/v2" || strings.HasPrefix(path, "/v2/") }
+
+// UnderChartMuseum reports whether a URL's path is one of ChartMuseum's API: under /api/, but not Atoll's own /api/v1.
+func UnderChartMuseum(path string) bool {
+	rest, ok := strings.CutPrefix(path, "/api/")
+	return ok && rest != "" && First(rest) != "v1"
+}
 
 // First returns the first segment of name.
 func First(name string) string {

@@ -116,6 +116,10 @@ func writesShow(t *testing.T, root string) {
 	helm.Run("push", "--plain-http", helm.Write("web.tgz", upstream.Chart{Name: "web", Version: "1.0.0"}.Archive()), "oci://"+f.a.Host+"/charts")
 	Contains(t, f.a.Get("/index.yaml"), "web-1.0.0.tgz")
 	Eventually(t, "the chart", func() bool { return strings.Contains(f.b.Get("/index.yaml"), "web-1.0.0.tgz") })
+	f.a.answer(http.StatusCreated, http.MethodPost, "/api/charts", string(upstream.Chart{Name: "web", Version: "2.0.0"}.Archive()))
+	Contains(t, f.a.Get("/api/charts/web/latest")+f.a.Get("/api/charts/web/2.0.0/templates"), "web-2.0.0.tgz", "templates/main.yaml")
+	f.a.answer(http.StatusOK, http.MethodDelete, "/api/charts/web/2.0.0", "")
+	Lacks(t, f.a.Get("/api/charts"), "2.0.0")
 
 	big := f.a.push("big", "1", upstream.Image{Seed: "big", LayerSize: 12 << 20}.Build())
 	f.b.mustPull("big", "1", big)

@@ -19,7 +19,9 @@ var methods = Args("GET HEAD POST PUT PATCH DELETE")
 
 // probed are the routes that stand in no table, since a name may have any number of segments.
 // The daemon is asked for each by every method. The conformance suite goes on to uploads.
-var probed = Args(`/healthz /readyz /ca.crt /metrics /token
+var probed = Args(`/healthz /readyz /ca.crt /metrics /token /health
+	/api/charts /api/prov /api/PATH/charts /api/PATH/prov /api/PATH/charts/NAME
+	/api/PATH/charts/NAME/VERSION /api/PATH/charts/NAME/VERSION/templates /api/PATH/charts/NAME/VERSION/values
 	/index.yaml /PATH/index.yaml /PATH/CHART.tgz
 	/original/PATH/index.yaml /original/PATH/CHART.tgz /original/PATH/CHART.tgz.prov
 	/v2/ /v2/_catalog /v2/original/PATH/NAME/tags/list
@@ -29,7 +31,7 @@ func TestPromisedRoutes(t *testing.T) {
 	a := withData(t, filepath.Join(releases, "0.1.0")).WriteUsers("ops")
 	a.Write("atoll.yaml", append(a.Read("atoll.yaml"), "auth: {htpasswd: users, admin: [ops]}\n"...))
 	manifest := Decode[struct{ Config struct{ Digest string } }](t, a.Start().Get("/v2/team/pushed/manifests/1"))
-	sample := strings.NewReplacer("PATH", "charts.example/stable", "CHART", "shop-1.0.0", "NAME", "shop",
+	sample := strings.NewReplacer("PATH", "charts.example/stable", "CHART", "shop-1.0.0", "NAME", "shop", "VERSION", "1.0.0",
 		"REPO", "team/pushed", "TAG", "1", "DIGEST", manifest.Config.Digest)
 
 	var lines []string

@@ -101,7 +101,7 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, code, message st
 	case naming.UnderV2(r.URL.Path), r.URL.Path == "/token":
 		w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
 		sendJSON(w, status, map[string][]map[string]string{"errors": {{"code": code, "message": message}}})
-	case strings.HasPrefix(r.URL.Path, "/api/") && !strings.HasPrefix(r.URL.Path, "/api/v1/"):
+	case naming.UnderChartMuseum(r.URL.Path):
 		sendJSON(w, status, map[string]string{"error": message})
 	default:
 		http.Error(w, message, status)

@@ -93,6 +93,9 @@ func (r *Rights) MayPullAllUnder(folder string) bool {
 // MayPullSomeUnder reports whether the caller may pull any name under folder, stored or not.
 func (r *Rights) MayPullSomeUnder(folder string) bool { return r.hasSomeUnder(Pull, folder) }
 
+// MayPushSomeUnder is [Rights.MayPullSomeUnder] for a push.
+func (r *Rights) MayPushSomeUnder(folder string) bool { return r.hasSomeUnder(Push, folder) }
+
 // Pullable returns those of items whose repositories the caller may pull. It does not change items.
 func Pullable[T any](r *Rights, items []T, repo func(T) string) []T {
 	if r.pullsAll {

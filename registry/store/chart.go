@@ -67,6 +67,13 @@ func (m *Manifest) layer(mediaTypes ...string) ocispec.Descriptor {
 	return ocispec.Descriptor{}
 }
 
+// WrappedChart is what a chart's archive needs around it to be stored.
+type WrappedChart struct {
+	Manifest *Manifest
+	Config   []byte
+	Metadata *chart.Metadata
+}
+
 // Chart is one version of a stored chart. It is shared and must not be changed.
 type Chart struct {
 	Repo       string

@@ -84,7 +84,7 @@ func Readme(archive []byte) ([]byte, error) {
 
 // Values returns the values.yaml at the top of an archive, or nil.
 func Values(archive []byte) ([]byte, error) {
-	return fileIn(archive, func(name string) bool { return name == "values.yaml" })
+	return fileIn(archive, func(name string) bool { return name == valuesYAML })
 }
 
 func fileIn(archive []byte, wanted func(name string) bool) ([]byte, error) {

@@ -21,7 +21,7 @@ const mergeKey = "<<"
 
 // encode returns the entry's lines, each after its line break. Each entry is encoded alone,
 // so that the whole index is never a tree in memory.
-func (e entry) encode() ([]byte, error) {
+func (e Entry) encode() ([]byte, error) {
 	fields, err := e.loadable().fields()
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (e entry) encode() ([]byte, error) {
 
 // fields returns the entry as decoded JSON. sigs.k8s.io/yaml takes this step with a YAML
 // parser, which refuses long keys and some control characters, and turns U+0085 into a space.
-func (e entry) fields() (any, error) {
+func (e Entry) fields() (any, error) {
 	text, err := json.Marshal(e)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,8 @@ func importing(items ...any) *chart.Metadata {
 }
 
 func TestAnOrdinaryEntryIsWrittenAsHelmWritesIt(t *testing.T) {
-	e := entry{Metadata: ordinaryMetadata("web", "1.10"), URLs: []string{"web-1.10.tgz"}, Created: time.Unix(1, 5).UTC(), Digest: "1234e5"}
-	want, err := yaml.Marshal(map[string]map[string][]entry{"entries": {"web": {e}}})
+	e := Entry{Metadata: ordinaryMetadata("web", "1.10"), URLs: []string{"web-1.10.tgz"}, Created: time.Unix(1, 5).UTC(), Digest: "1234e5"}
+	want, err := yaml.Marshal(map[string]map[string][]Entry{"entries": {"web": {e}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestOnlyWhatHelmWouldRefuseIsLeftOut(t *testing.T) {
 
 func TestNestingDoesNotMultiplyAnEntrysSize(t *testing.T) {
 	const levels = 1000
-	text, err := entry{Metadata: importing(nested(levels))}.encode()
+	text, err := Entry{Metadata: importing(nested(levels))}.encode()
 	if err != nil || len(text) > 10*levels {
 		t.Errorf("got %v and %d bytes", err, len(text))
 	}

@@ -55,7 +55,7 @@ func newOffer(offered Offered) (offer, error) {
 		var entries []offeredEntry
 		for metadata := range offered.Versions(name) {
 			// With no digest: that of the rewritten archive is not known before it is fetched.
-			text, err := entry{Metadata: metadata, URLs: []string{fileName(listed, metadata.Version)}}.encode()
+			text, err := Entry{Metadata: metadata, URLs: []string{fileName(listed, metadata.Version)}}.encode()
 			if err != nil {
 				return offer{}, err
 			}

@@ -2,17 +2,15 @@
 package helmindex
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -58,11 +56,17 @@ type renderer struct {
 	earlier, encoded encodings
 }
 
+// Empty returns the index of no charts.
+var Empty = sync.OnceValue(func() *Index {
+	index, _ := renderer{}.render(nil) // only a chart can fail
+	return index
+})
+
 func (r renderer) render(charts []*store.Chart) (*Index, error) {
 	stored := map[string][]*store.Chart{}
 	generated := time.Unix(0, 0).UTC()
 	for _, c := range charts {
-		name := naming.Listed(c.Metadata.Name, path.Base(c.Repo))
+		name := NameOf(c)
 		stored[name] = append(stored[name], c)
 		if c.Record.Stored.After(generated) {
 			generated = c.Record.Stored
@@ -98,7 +102,7 @@ func (r renderer) writeChart(s *section, stored []*store.Chart) error {
 		} else if form == nil {
 			continue
 		}
-		text, err := r.encode(s.name, c, form)
+		text, err := r.encode(c, form)
 		if err != nil {
 			return err
 		}
@@ -111,21 +115,11 @@ func (r renderer) writeChart(s *section, stored []*store.Chart) error {
 }
 
 // encode returns the entry of the stored chart c, which is served as form.
-func (r renderer) encode(name string, c, form *store.Chart) (text []byte, err error) {
-	created := c.Record.Stored
-	if c.Record.Chart != nil {
-		created = cmp.Or(c.Record.Chart.Created, created)
-	}
-	key := entryKey{form.Manifest, c.Repo, c.Metadata.Version, created}
+func (r renderer) encode(c, form *store.Chart) (text []byte, err error) {
+	key := entryKey{form.Manifest, c.Repo, c.Metadata.Version, created(c)}
 	text = r.earlier[key]
 	if text == nil {
-		url := fileName(name, c.Metadata.Version)
-		if r.root {
-			url = path.Join(path.Dir(c.Repo), url)
-		}
-		metadata := *form.Metadata
-		metadata.Version = c.Metadata.Version // which its tag decides
-		text, err = entry{Metadata: &metadata, URLs: []string{url}, Created: created, Digest: listedDigest(form.Archive)}.encode()
+		text, err = EntryOf(c, form, r.root).encode()
 	}
 	r.encoded[key] = text
 	return text, err

@@ -55,7 +55,7 @@ func (w writer) wire(g *generation) error {
 		g.awaitDownloads = cache.Wait
 	}
 	stored := registry.NewHandler(service.Store, g.cfg, registry.Options{
-		Archives: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Pulled: w.metrics.Pulled, Log: w.log,
+		Archives: g.mirror, Unpacker: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Pulled: w.metrics.Pulled, Log: w.log,
 	})
 	guarded, err := w.guard(g, w.newRouter(g, stored))
 	g.handler = &replica.Leader{
@@ -104,7 +104,7 @@ func (f follower) wire(g *generation) error {
 		upstream = f.link.Upstream(g.cfg)
 	}
 	stored := registry.NewHandler(f.service.Store, g.cfg, registry.Options{
-		Archives: f.link, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log,
+		Archives: f.link, Unpacker: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log,
 	})
 	routes := f.newRouter(g, stored)
 	for _, page := range routes.pages.Routes() {

@@ -42,6 +42,7 @@ func (d *daemon) newRouter(g *generation, registry http.Handler) *router {
 	add(route.Metrics, auth.Browse, d.metrics.Handler(d.log))
 	add(route.Health, auth.Anyone, textRoute(serveOK))
 	add(route.Ready, auth.Anyone, textRoute(serveOK)) // the ports open only after the store
+	add(route.MuseumHealth, auth.Anyone, textRoute(serveHealthy))
 	add(route.CA, auth.Anyone, textRoute(g.serveCA))
 	add(route.TransparentCA, auth.Anyone, http.HandlerFunc(g.transparent.ServeCA))
 	return t
@@ -104,6 +105,12 @@ func (write textRoute) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 }
 
 func serveOK(w http.ResponseWriter) { fmt.Fprintln(w, "ok") }
+
+// serveHealthy answers the probes that were set up for ChartMuseum.
+func serveHealthy(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, `{"healthy":true}`)
+}
 
 func (g *generation) serveCA(w http.ResponseWriter) {
 	ca := g.certs.CA()

@@ -18,8 +18,7 @@ func (l *Link) Forward(w http.ResponseWriter, r *http.Request) (failure error) {
 		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		ErrorHandler:  func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 		ModifyResponse: func(*http.Response) error {
-			// The other writes add blobs, whose absence no cache holds.
-			if r.Method == http.MethodDelete || r.Method == http.MethodPut && !strings.Contains(r.URL.RawQuery, "digest=") {
+			if changesNames(r) {
 				l.CatchUp(r.Context())
 			}
 			return nil
@@ -27,6 +26,18 @@ func (l *Link) Forward(w http.ResponseWriter, r *http.Request) (failure error) {
 	}
 	proxy.ServeHTTP(w, r)
 	return failure
+}
+
+// changesNames is false for the writes that add blobs, whose absence no cache holds.
+func changesNames(r *http.Request) bool {
+	switch r.Method {
+	case http.MethodPost:
+		return route.Of(r.URL.Path) == route.ChartMuseum
+	case http.MethodPut:
+		return !strings.Contains(r.URL.RawQuery, "digest=")
+	default:
+		return r.Method == http.MethodDelete
+	}
 }
 
 // rewrite leaves Host as it is, which chooses the client's rewritten charts and token realm.

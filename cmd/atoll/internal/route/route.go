@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Kind is a group of routes. Its text is the label that they have in the metrics.
@@ -20,6 +22,8 @@ const (
 	Index    Kind = "index"
 	Chart    Kind = "chart"
 	File     Kind = "file"
+
+	ChartMuseum Kind = "chartmuseum"
 )
 
 // The other kinds.
@@ -38,6 +42,7 @@ const (
 	CA      = "/ca.crt"
 
 	TransparentCA = "/transparent-ca.crt"
+	MuseumHealth  = "/health"
 )
 
 // Of returns the kind of a path, whether or not anything is there.
@@ -50,9 +55,11 @@ func Of(p string) Kind {
 		return ofOCI(p)
 	case p == "/", first == "ui":
 		return UI
+	case naming.UnderChartMuseum(p):
+		return ChartMuseum
 	case first == "api":
 		return API
-	case p == Health, p == Ready, p == Metrics:
+	case p == Health, p == Ready, p == Metrics, p == MuseumHealth:
 		return Probe
 	case file == "index.yaml":
 		return Index

@@ -1,0 +1,48 @@
+package museum
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/ProtonMail/go-crypto/openpgp/clearsign"
+	"github.com/opencontainers/go-digest"
+	"go.yaml.in/yaml/v2"
+)
+
+// Provenance is a .prov file, with what it claims. Who signed it is not looked at.
+// See https://helm.sh/docs/topics/provenance/.
+type Provenance struct {
+	Content       []byte
+	Name, Version string
+
+	sums map[string]string // by the name of a file
+}
+
+// ParseProvenance refuses what Helm could not verify with any key.
+func ParseProvenance(content []byte) (*Provenance, error) {
+	block, _ := clearsign.Decode(content)
+	if block == nil {
+		return nil, errors.New("it is no whole PGP signed message, with -----BEGIN PGP SIGNED MESSAGE----- as its very first bytes")
+	}
+	metadata, sums, _ := bytes.Cut(block.Plaintext, []byte("\n...\n"))
+	var chart struct{ Name, Version string }
+	var signed struct{ Files map[string]string }
+	if err := errors.Join(yaml.Unmarshal(metadata, &chart), yaml.Unmarshal(sums, &signed)); err != nil {
+		return nil, fmt.Errorf("its message is not valid YAML: %.300q", err)
+	}
+	if chart.Name == "" || chart.Version == "" || len(signed.Files) == 0 {
+		return nil, errors.New("its message lacks a chart's name, version or sum")
+	}
+	return &Provenance{Content: content, Name: chart.Name, Version: chart.Version, sums: signed.Files}, nil
+}
+
+// Covers reports whether it lists this archive.
+func (p *Provenance) Covers(archive digest.Digest) bool {
+	for _, sum := range p.sums {
+		if sum == archive.String() {
+			return true
+		}
+	}
+	return false
+}

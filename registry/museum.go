@@ -1,0 +1,93 @@
+package registry
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/auth"
+	"github.com/atoll/atoll/registry/internal/museum"
+)
+
+// ChartMuseum's API is another way to the charts that the OCI API and the indexes serve.
+
+// museumRequest is a request's route, and where in the store that leads.
+type museumRequest struct {
+	museum.Route
+	folder location
+}
+
+// repo returns the repository of the chart that the path names. It need not be a valid name.
+func (m museumRequest) repo() string { return m.folder.repo + "/" + naming.Segment(m.Name) }
+
+type museumEndpoint func(http.ResponseWriter, *http.Request, museumRequest) error
+
+// Scripts compare these messages, so they are ChartMuseum's, with no remedy.
+var (
+	errNoMuseumRoute = refuse(http.StatusNotFound, codeUnsupported, "not found")
+	errNoChart       = refuse(http.StatusNotFound, codeNameUnknown, "chart not found")
+	errFileExists    = refuse(http.StatusConflict, codeDenied, "file already exists")
+	errChartExists   = refuse(http.StatusConflict, codeDenied, "chart already exists")
+)
+
+func (h *handler) addMuseumRoutes() {
+	h.routes.museum = map[museum.Action]*auth.Route{}
+	add := func(action museum.Action, route auth.Route, serve museumEndpoint) {
+		located := func(w http.ResponseWriter, r *http.Request) error { return h.serveMuseum(w, r, serve) }
+		route.Handler = h.serving(located, writeMuseumError)
+		h.routes.museum[action] = h.add(route)
+	}
+	folder := func(r *http.Request) string { return h.museumRequest(r).folder.repo }
+	chart := func(r *http.Request) string { return h.museumRequest(r).repo() }
+	const charts, version = "/api/{folder}/charts", "/api/{folder}/charts/{chart}/{version}"
+	add(museum.List, auth.Route{Pattern: "GET " + charts, Needs: auth.Pull, Folder: folder}, h.listCharts)
+	add(museum.GetChart, auth.Route{Pattern: "GET " + charts + "/{chart}", Needs: auth.Pull, Repository: chart}, h.listVersions)
+	add(museum.GetVersion, auth.Route{Pattern: "GET " + version, Needs: auth.Pull, Repository: chart}, h.getVersion)
+	add(museum.GetTemplates, auth.Route{Pattern: "GET " + version + "/templates", Needs: auth.Pull, Repository: chart}, h.getTemplates)
+	add(museum.GetValues, auth.Route{Pattern: "GET " + version + "/values", Needs: auth.Pull, Repository: chart}, h.getValues)
+	add(museum.Upload, auth.Route{Pattern: "POST " + charts, Needs: auth.Push, Folder: folder}, h.uploadChart)
+	add(museum.UploadProvenance, auth.Route{Pattern: "POST /api/{folder}/prov", Needs: auth.Push, Folder: folder}, h.uploadProvenance)
+	add(museum.Delete, auth.Route{Pattern: "DELETE " + version, Needs: auth.Push, Repository: chart}, h.deleteVersion)
+
+	unknown := func(http.ResponseWriter, *http.Request) error { return errNoMuseumRoute }
+	h.routes.museum[museum.Unknown] = h.add(auth.Route{Pattern: "/api/{other}", Needs: auth.Browse, Handler: h.serving(unknown, writeMuseumError)})
+}
+
+func (h *handler) museumRequest(r *http.Request) museumRequest {
+	route := museum.ParseRoute(r.Method, r.URL.Path)
+	if route.Path == "" {
+		return museumRequest{route, h.folderAt(r, naming.PlainCharts)}
+	}
+	return museumRequest{route, h.folderAt(r, route.Path)}
+}
+
+// serveMuseum refuses what it can by the path alone, before any body is read.
+func (h *handler) serveMuseum(w http.ResponseWriter, r *http.Request, serve museumEndpoint) error {
+	asked := h.museumRequest(r)
+	if !reads(r) {
+		if h.Leader != nil {
+			return ErrAskLeader
+		}
+		if err := h.checkWrite(naming.Folder(asked.Path), asked.folder.repo); err != nil {
+			return err
+		}
+	}
+	if !naming.Valid(asked.folder.repo) {
+		return refuse(http.StatusNotFound, codeNameInvalid, "%.300q cannot be the path of a chart repository; use up to 250 letters, digits and separators", asked.Path)
+	}
+	if h.Unpacker == nil && asked.Unpacks() {
+		return refuse(http.StatusNotImplemented, codeUnsupported, "this server does not open charts' archives; use helm push and helm pull")
+	}
+	return serve(w, r, asked)
+}
+
+func writeMuseumError(w http.ResponseWriter, e *refusal) {
+	writeMuseumAnswer(w, e.status, map[string]string{"error": e.message})
+}
+
+func writeMuseumAnswer[T string | bool](w http.ResponseWriter, status int, answer map[string]T) {
+	content, _ := json.Marshal(answer) // these types cannot fail
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(content) // the client has left
+}

@@ -16,13 +16,14 @@ func importCommand() *cli.Command {
 		Name:      "import",
 		Usage:     "verify a bundle or an archive, and serve what it holds",
 		ArgsUsage: "FILE",
-		Description: "FILE is a bundle or its first part, a chart's archive, or a tar or a folder from docker save,\n" +
-			"ctr export, skopeo, oras, cosign save, hauler or rules_oci. A tar may be compressed." + examples(
+		Description: "FILE is a bundle or its first part, a chart's archive, a folder of those such as ChartMuseum's\n" +
+			"storage, or a tar or a folder from docker save, ctr export, skopeo, oras, cosign save, hauler or\n" +
+			"rules_oci. A tar may be compressed." + examples(
 			"atoll import site.tar && atoll verify",
 			"atoll import site.tar --dry-run",
 			"atoll import image.tar --name team/app:1.0"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "name", Usage: "serve images that the file does not name under `REPOSITORY[:TAG]`"},
+			&cli.StringFlag{Name: "name", Usage: "serve a folder of charts, or images that the file does not name, under `REPOSITORY[:TAG]`"},
 			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the signer, the contents, what would change and what would still be missing, and write nothing", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "abandon", Usage: "take no FILE, and give up the imports that verify calls unfinished", DisableDefaultText: true},

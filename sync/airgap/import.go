@@ -22,9 +22,10 @@ import (
 
 // ImportOptions say what to import. Only File is needed.
 type ImportOptions struct {
-	// File is a bundle or one of its parts, another tool's archive or layout, or a chart.
+	// File is a bundle or one of its parts, another tool's archive or layout, a chart, or a folder of charts.
 	File string `json:"file"`
 	// Name is the repository, with a tag or without, of images that the file does not name.
+	// For a folder of charts it is the path to serve them under.
 	Name string `json:"name,omitempty"`
 	// Force moves tags even where the file may be older than what they point at.
 	Force bool `json:"force,omitempty"`
@@ -82,7 +83,7 @@ func (j *importJob) finish(ctx context.Context) (*Imported, error) {
 }
 
 func (j *importJob) imported() *Imported {
-	result := &Imported{Report: *j.Report(), Bundle: j.bundle, Signer: j.signer, Stored: j.sink.stored, Moved: append([]MovedTag{}, j.moved...)}
+	result := &Imported{Report: *j.Report(), Bundle: j.bundle, Signer: j.signer, Stored: j.sink.stored.Load(), Moved: append([]MovedTag{}, j.moved...)}
 	slices.SortFunc(result.Moved, func(a, b MovedTag) int { return cmp.Compare(a.Name, b.Name) })
 	return result
 }
@@ -176,7 +177,7 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	}
 	j.bundle = found.Digest
 	j.signer = signerOf(found.Identity, j.archives.Config())
-	if j.opts.Name != "" && found.Listing == nil {
+	if j.opts.Name != "" && found.Listing == nil && found.Charts == nil {
 		j.Warn("--name", errNameUnused)
 	}
 	j.store.Reread() // an import is how lost files come back
@@ -184,9 +185,12 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 		return j.bundleSource(ctx, found.Record), nil
 	}
 	source := &fileSource{store: j.store}
-	if found.Chart {
+	switch {
+	case found.Chart:
 		source.items, err = j.chartItem(ctx)
-	} else {
+	case found.Charts != nil:
+		source.items, err = j.folderItems(ctx, subject, found.Charts)
+	default:
 		source.items, err = j.archiveItems(subject, found.Listing)
 	}
 	return source, err

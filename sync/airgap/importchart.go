@@ -12,42 +12,61 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
 
-const (
-	// plainCharts is where charts go that come as bare archives.
-	plainCharts = "charts"
-
-	// ProvenanceSuffix ends the name of the file beside a chart's archive that is imported with it.
-	ProvenanceSuffix = ".prov"
-)
+// ProvenanceSuffix ends the name of the file beside a chart's archive that is imported with it.
+const ProvenanceSuffix = bundle.ProvenanceSuffix
 
 func (j *importJob) chartItem(ctx context.Context) ([]*importItem, error) {
-	archive, err := readFileAtMost(j.opts.File, store.MaxChartSize)
+	chart, err := j.readChart(j.opts.File, true)
 	if err != nil {
 		return nil, err
 	}
-	provenance, err := readFileAtMost(j.opts.File+ProvenanceSuffix, store.MaxProvenanceSize)
+	item, err := chartItemIn(naming.PlainCharts, chart)
+	if err != nil {
+		return nil, err
+	}
+	return []*importItem{item}, j.putParts(ctx, chart)
+}
+
+// readChart checks an archive. With withProvenance it takes the .prov file beside it, if there is one.
+func (j *importJob) readChart(file string, withProvenance bool) (*mirror.Artifact, error) {
+	archive, err := readFileAtMost(file, store.MaxChartSize)
+	if err != nil {
+		return nil, err
+	}
+	var provenance []byte
+	if withProvenance {
+		provenance, err = readFileAtMost(file+ProvenanceSuffix, store.MaxProvenanceSize)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("its provenance file: %w", err)
 	}
-	wrapped, err := j.archives.Wrap(archive, provenance)
+	chart, err := j.archives.Wrap(archive, provenance)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrNotChart, err)
 	}
-	for d, content := range wrapped.Parts() {
+	return chart, nil
+}
+
+func chartItemIn(folder string, chart *mirror.Artifact) (*importItem, error) {
+	repo, tag, err := naming.ChartIn(folder, chart.Metadata.Name, chart.Metadata.Version)
+	if err != nil {
+		return nil, err
+	}
+	return &importItem{Manifest: bundle.Manifest{Repo: repo, Digest: chart.Digest(), Root: true, Tags: []bundle.Tag{{Name: tag}}}}, nil
+}
+
+func (j *importJob) putParts(ctx context.Context, chart *mirror.Artifact) error {
+	for d, content := range chart.Parts() {
 		if err := j.sink.Put(ctx, ocispec.Descriptor{Digest: d, Size: int64(len(content))}, bytes.NewReader(content)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	name, version := wrapped.Metadata.Name, wrapped.Metadata.Version
-	repo, tag := naming.Join(plainCharts, name), naming.Tag(version)
-	if repo == plainCharts || !naming.Valid(repo) || !naming.ValidTag(tag) {
-		return nil, fmt.Errorf("chart %.80q %.80q has no name that OCI allows; rename it in its Chart.yaml", name, version)
-	}
-	return []*importItem{{Manifest: bundle.Manifest{Repo: repo, Digest: wrapped.Digest(), Root: true, Tags: []bundle.Tag{{Name: tag}}}}}, nil
+	return nil
 }
 
 func readFileAtMost(name string, limit int64) ([]byte, error) {

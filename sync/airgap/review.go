@@ -38,7 +38,7 @@ type Verdict struct {
 func ReviewImport(ctx context.Context, r *store.Rehearsal, m *mirror.Mirror, opts ImportOptions) (*Review, error) {
 	j := newImportJob(m.Archives, opts)
 	defer j.sink.Release()
-	j.sink.checkRoom = func(size int64) error { return r.CheckRoom(j.sink.stored + size) }
+	j.sink.checkRoom = func(size int64) error { return r.CheckRoom(j.sink.stored.Load() + size) }
 	j.fileSink = omittingSink{j.sink, r}
 	imported, err := j.finish(ctx)
 	if untrusted, ok := errors.AsType[bundle.UntrustedError](err); ok {

@@ -3,6 +3,7 @@ package airgap
 import (
 	"context"
 	"io"
+	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -14,7 +15,7 @@ import (
 type sink struct {
 	*store.Holder
 	store  *store.Store
-	stored int64
+	stored atomic.Int64
 	// checkRoom refuses at once what would fill the disk, as a small compressed file can.
 	checkRoom func(size int64) error
 }
@@ -39,7 +40,7 @@ func (s *sink) Put(ctx context.Context, desc ocispec.Descriptor, content io.Read
 	if err := s.checkRoom(desc.Size); err != nil {
 		return err
 	}
-	s.stored += desc.Size
+	s.stored.Add(desc.Size)
 	return s.store.PutBlob(ctx, desc, content)
 }
 
@@ -49,7 +50,7 @@ func (s *sink) Add(ctx context.Context, size int64, content io.Reader) (digest.D
 	}
 	d, isNew, err := s.store.AddBlob(ctx, content, s.Hold)
 	if isNew {
-		s.stored += size
+		s.stored.Add(size)
 	}
 	return d, err
 }

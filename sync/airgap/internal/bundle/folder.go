@@ -34,7 +34,7 @@ func (in *input) openFolder(name string, g *gauge) error {
 	case f.has(ocispec.ImageIndexFile), f.has(savedManifest):
 		return f.addAll()
 	default:
-		return errors.New("the folder has no index.json or manifest.json, so it holds no image; name a file or a folder in it, or pack a chart's folder with helm package")
+		return errNoLayout
 	}
 }
 

@@ -51,13 +51,15 @@ type Reader struct {
 	onlyBundles bool
 }
 
-// Found is what a file turned out to be. Just one of Record, Listing and Chart is set.
+// Found is what a file turned out to be. Just one of Record, Listing, Chart and Charts is set.
 type Found struct {
 	Record  *Record
 	Listing *Listing
 
 	// Chart means that the file itself is a chart archive. Its bytes are not in the Sink.
 	Chart bool
+	// Charts is set for a folder of such archives.
+	Charts *ChartFolder
 
 	Identity
 }
@@ -65,7 +67,9 @@ type Found struct {
 // Read verifies all of a file, a folder or a bundle's parts, and puts the blobs in the Sink.
 func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 	in, err := openInput(ctx, file, r.Progress)
-	if err != nil {
+	if errors.Is(err, errNoLayout) {
+		return r.readCharts(ctx, file)
+	} else if err != nil {
 		return nil, err
 	}
 	defer in.close()

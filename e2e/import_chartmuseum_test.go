@@ -13,7 +13,8 @@ func TestImportTakesChartMuseumsStorage(t *testing.T) {
 	t.Parallel()
 	a := New(t).Start()
 	c := museumClient{t: t, a: a}
-	web, db := archiveWith("web", "1.0.0+b", "a: 1"), archiveWith("Db", "2.0.0", "")
+	web := archiveWith("web", "1.0.0+b", "a: 1")
+	db := string(upstream.Chart{Name: "Db", Version: "2.0.0", Images: []string{"registry.example/db:2"}}.Archive())
 	provenance, keyring := signChart(t, "Db-2.0.0.tgz", []byte(db))
 	for name, content := range map[string]string{
 		"web-1.0.0+b.tgz":            web,
@@ -54,7 +55,7 @@ func TestImportTakesChartMuseumsStorage(t *testing.T) {
 	c.answers(200, "GET /old/museum/charts/Db-2.0.0.tgz", "", db)
 	c.expect(201, "POST /api/old/museum/charts?force", archiveWith("Db", "2.0.0", "a: 2"))
 	c.expect(200, "DELETE /api/charts/web/1.0.0+b", "")
-	a.Run("verify")
+	a.Exit(0, Args("verify"), "warning: chart db 2.0.0", "registry.example/db:2")
 
 	a.Exit(2, Args("import storage --name old:1"), "with no tag")
 	a.Exit(1, Args("import storage/source"), "helm package")

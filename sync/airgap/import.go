@@ -184,7 +184,7 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	if found.Record != nil {
 		return j.bundleSource(ctx, found.Record), nil
 	}
-	source := &fileSource{store: j.store}
+	source := &fileSource{store: j.store, uploads: found.Charts != nil}
 	switch {
 	case found.Chart:
 		source.items, err = j.chartItem(ctx)

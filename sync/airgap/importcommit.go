@@ -121,7 +121,11 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 	}
 	attached := t.source.listed[store.Ref{Repo: n.Repo, Digest: n.Subject}] != nil
 	p.Part = (p.Part || attached) && !it.Root
-	p.Import = &store.Import{Root: it.Root}
+	if t.source.uploads {
+		p.Origin = store.Pushed
+	} else {
+		p.Import = &store.Import{Root: it.Root}
+	}
 	p.FileNeeds = it.Needs
 	if it.Query != "" {
 		p.File = &store.FileRecord{Query: it.Query}

@@ -67,6 +67,9 @@ type fileSource struct {
 	byRepo map[string][]*importItem
 	// referrers holds those of each repository, by their subjects.
 	referrers parallel.Once[string, map[digest.Digest][]graph.Found]
+	// uploads means that it is a folder of charts, which are kept as if each were pushed. Such a
+	// folder has years of versions and no images, so verify would otherwise never pass again.
+	uploads bool
 
 	// These are set for a bundle. listed has the manifests that it tells of, and carried the blobs in it.
 	record  *bundle.Record

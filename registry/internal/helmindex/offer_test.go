@@ -56,7 +56,7 @@ func TestAnUpstreamsEntriesAreEncodedOnceForEachRevision(t *testing.T) {
 		}
 		response := httptest.NewRecorder()
 		index.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
-		var parsed struct{ Entries map[string][]entry }
+		var parsed struct{ Entries map[string][]Entry }
 		if err := yaml.Unmarshal(response.Body.Bytes(), &parsed); err != nil {
 			t.Fatal(err)
 		}

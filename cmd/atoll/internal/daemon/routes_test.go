@@ -60,6 +60,16 @@ var admitted = map[string]string{
 	"DELETE /v2/{name}/blobs/uploads/{id}":    pushers,
 
 	"POST /api/v1/sync": admins,
+
+	"GET /health": anyone, "/api/{other}": users,
+	"GET /api/{folder}/charts":                             pullers,
+	"GET /api/{folder}/charts/{chart}":                     pullers,
+	"GET /api/{folder}/charts/{chart}/{version}":           pullers,
+	"GET /api/{folder}/charts/{chart}/{version}/templates": pullers,
+	"GET /api/{folder}/charts/{chart}/{version}/values":    pullers,
+	"POST /api/{folder}/charts":                            pushers,
+	"POST /api/{folder}/prov":                              pushers,
+	"DELETE /api/{folder}/charts/{chart}/{version}":        pushers,
 }
 
 // values are what a pattern's parts are filled with. The first of each is about secret/app.

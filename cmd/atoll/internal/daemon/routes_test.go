@@ -18,10 +18,10 @@ import (
 
 // Who gets past the guard to a route, where that is about secret/app.
 const (
-	anyone  = "nobody token bob eve ann puller ops"
-	users   = "bob eve ann puller ops" // and nobody, with anonymous: pull
-	pullers = "eve ann puller ops"
-	pushers = "ann ops"
+	anyone  = "nobody token stranger bob eve puller ann workload ops"
+	users   = "bob eve puller ann workload ops" // and anyone, with anonymous: pull
+	pullers = "eve puller ann workload ops"
+	pushers = "ann workload ops"
 	admins  = "ops"
 )
 
@@ -30,7 +30,7 @@ var admitted = map[string]string{
 	"GET /healthz": anyone, "GET /readyz": anyone, "GET /ca.crt": anyone, "GET /transparent-ca.crt": anyone,
 	"GET /v2/api/atoll-test-image/{rest}": anyone, "GET /ui/static/{file}": anyone,
 
-	"GET /v2/": users, "GET /v2/_catalog": users, "GET /metrics": users,
+	"GET /v2/": users + " stranger", "GET /v2/_catalog": users, "GET /metrics": users,
 	"/v2/{other}": users, "/{other}": users, "/": users,
 	"GET /{$}": users, "GET /ui/{$}": users, "GET /ui/search": users, "GET /ui/connect": users,
 	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users,
@@ -78,7 +78,7 @@ var values = map[string][]string{
 		"secret/app", "secret/web", "shared/secret-db", "original/secret/app", "open/../secret/app", "open%2F..%2Fsecret%2Fapp", "secret%2Fapp",
 		"docker.io/secret/app", "index.docker.io/secret/app", "original/registry-1.docker.io/secret/app",
 		"docker.io/secret-os", "docker.io/library/secret-os", "secret-os", "library/secret-os",
-		"charts.example/stable/secret-db", "secret.example/tool",
+		"charts.example/stable/secret-db", "secret.example/tool", "secret.example_443/tool",
 		"open/app", "docker.io/library/open", "open/by-image", "asking/by-dependency", "asking/by-vendored",
 	},
 	"digest":    {secretImage.Layers[0].Digest().String(), secretImage.Digest().String()},
@@ -128,11 +128,14 @@ var guardsWords = regexp.MustCompile(`needs a login|needs a token|may not|is no 
 
 func TestEachRouteAdmitsJustItsKindsOfUser(t *testing.T) {
 	t.Parallel()
-	s := newTeams(t, teamsUpstream(t))
+	up := teamsUpstream(t)
+	s, issuer := newTeams(t, up), up.GitHubIssuer()
 	s.storeSecrets()
 	logins := map[string]string{
 		"nobody": "", "token": s.token("", ""), "bob": as("bob"), "eve": as("eve"), "ann": s.token(as("ann"), ""),
 		"puller": s.token(as("ann"), "repository:secret/app:pull"), "ops": as("ops"),
+		"workload": "Bearer " + issuer.Sign(upstream.Claims{"aud": "atoll", "sub": "team"}),
+		"stranger": "Bearer " + issuer.Sign(upstream.Claims{"aud": "atoll", "sub": "stranger"}),
 	}
 	if got, want := len(s.routes()), len(admitted); got != want {
 		t.Errorf("the router has %d routes, and admitted has %d", got, want)
@@ -146,14 +149,16 @@ func TestEachRouteAdmitsJustItsKindsOfUser(t *testing.T) {
 				t.Errorf("%s goes to %s, want %s", line, got.Pattern, route.Pattern)
 			}
 			want := admitted[route.Pattern]
-			if want == users && anonymous == "pull" {
+			switch {
+			case route.Needs == auth.Ping && anonymous == "pull": // Docker logs in only if it is challenged here
+				want += " token"
+			case want == users && anonymous == "pull":
 				want = anyone
 			}
 			for user, login := range logins {
 				w := s.send(login, line, nil)
 				passed := w.Code != http.StatusUnauthorized && (w.Code != http.StatusForbidden || !guardsWords.MatchString(w.Body.String()))
-				pingsWithNoToken := user == "nobody" && route.Needs == auth.Ping
-				if passed != (slices.Contains(strings.Fields(want), user) && !pingsWithNoToken) {
+				if passed != slices.Contains(strings.Fields(want), user) {
 					t.Errorf("anonymous: %s, %s by %s: got %d %.200s", anonymous, line, user, w.Code, w.Body)
 				}
 			}

@@ -19,7 +19,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// In teamsConfig every name with "secret" in it is for ann and eve alone.
+// In teamsConfig every name with "secret" in it is for ann, eve and the workload ci:team alone.
 const teamsConfig = `
 addresses: [http://atoll.example]
 diskReserve: 0
@@ -30,14 +30,15 @@ upstreams: {docker.io: {url: "URL"}, charts.example: {url: "URL"}, secret.exampl
 auth:
   htpasswd: users
   admin: [ops]
+  oidc: [{name: ci, issuer: "URL", audience: atoll}]
   rules:
-    - {match: "secret/**", pull: [eve], push: [ann]}
-    - {match: "shared/secret-*", pull: [eve], push: [ann]}
-    - {match: "charts/secret-*", pull: [eve], push: [ann]}
-    - {match: "index.docker.io/secret/**", pull: [eve], push: [ann]}
-    - {match: "docker.io/secret-os", pull: [eve], push: [ann]}
-    - {match: "charts.example/stable/secret-db", pull: [eve], push: [ann]}
-    - {match: "secret.example", pull: [eve], push: [ann]}
+    - {match: "secret/**", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "shared/secret-*", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "charts/secret-*", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "index.docker.io/secret/**", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "docker.io/secret-os", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "charts.example/stable/secret-db", pull: [eve], push: [ann, "ci:team"]}
+    - {match: "secret.example", pull: [eve], push: [ann, "ci:team"]}
 `
 
 var (

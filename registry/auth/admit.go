@@ -88,6 +88,8 @@ func (a *admission) decide(r *http.Request, route *Route) *Denial {
 	}
 }
 
+const everything = "every repository"
+
 // allows also says on what the right is needed, where rights differ by repository.
 func (a *admission) allows(r *http.Request, route *Route) (allowed bool, what string) {
 	rights := a.rights
@@ -111,7 +113,7 @@ func (a *admission) allows(r *http.Request, route *Route) (allowed bool, what st
 		folder := route.Folder(r)
 		return rights.hasSomeUnder(needs, folder), "anything under " + folder + "/"
 	default:
-		return rights.hasAllUnder(needs, ""), "everything"
+		return rights.hasAllUnder(needs, ""), everything
 	}
 }
 
@@ -152,6 +154,8 @@ func (d *Denial) Error() string {
 		return d.loginNeeded()
 	case d.needs == Admin:
 		return fmt.Sprintf("user %q is no admin; add the name to auth.admin in Atoll's config", user)
+	case d.what == everything:
+		return fmt.Sprintf("user %q may not %s everything, as this route needs; use an admin's login", user, action)
 	case d.what != "" && cfg.HasRules():
 		return fmt.Sprintf("user %q may not %s %s; add the name to a rule for it under auth.rules in Atoll's config", user, action, d.what)
 	case d.needs == Push:

@@ -29,6 +29,7 @@ onDemand: [docker.io, charts.example, secret.example]
 upstreams: {docker.io: {url: "URL"}, charts.example: {url: "URL"}, secret.example: {url: "URL"}}
 auth:
   htpasswd: users
+  push: [ann, bob, eve, "ci:team"]
   admin: [ops]
   oidc: [{name: ci, issuer: "URL", audience: atoll}]
   rules:

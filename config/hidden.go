@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,9 @@ import (
 // It needs the addresses, so it comes after the defaults.
 func (c *Config) checkHidden(key string, patterns []repoPattern) error {
 	for i, p := range patterns {
+		if err := c.checkAtAtoll(p); err != nil {
+			return err
+		}
 		if hider, hidden := c.hider(p, patterns[:i]); hidden {
 			return p.position.errorf("%s: the rule for %s never applies, since the first match decides and %s on line %d comes before it; move it above that one, or remove it",
 				key, p.text, hider.text, hider.position.Line)
@@ -26,10 +30,12 @@ func (c *Config) hider(p repoPattern, earlier []repoPattern) (hider repoPattern,
 	}
 	for _, example := range examplesOf(glob) {
 		names := c.spellings(example)
-		// ? and [^a] match anyText as they do not match every text.
-		exact := !strings.Contains(strings.TrimSuffix(example, "/"+anyText), anyText)
+		literal, _, _ := strings.Cut(example, anyText)
+		if literal != example {
+			literal = path.Dir(literal) // the folders in front of the first wildcard
+		}
 		i := slices.IndexFunc(earlier, func(e repoPattern) bool {
-			return e.glob() == p.glob() || (exact || !strings.ContainsAny(e.glob(), "?[")) && e.covers(names)
+			return e.glob() == p.glob() || e.covers(names) && (!e.picksCharacters() || literal != "." && e.covers(c.spellings(literal)))
 		})
 		if i < 0 {
 			return repoPattern{}, false
@@ -62,6 +68,8 @@ func examplesOf(glob string) (examples []string) {
 		} else if at := anySegments.FindStringIndex(glob); at != nil {
 			front, back := glob[:at[1]-len("**/")], glob[at[1]:]
 			pending = append(pending, front+back, front+"*/"+back, front+strings.Repeat("*/", 8)+back)
+		} else if folder, ok := strings.CutSuffix(glob, "/**"); ok {
+			pending = append(pending, folder)
 		} else {
 			name := wildcards.ReplaceAllString(glob, anyText)
 			examples = append(examples, name, inside(name))

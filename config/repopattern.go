@@ -41,8 +41,10 @@ func parseRepoPattern(s string) (repoPattern, error) {
 		return repoPattern{}, err
 	case bracesAcross.MatchString(s):
 		return repoPattern{}, fmt.Errorf("%q has a slash within braces; write a rule for each name", s)
+	case strings.ContainsAny(characterClass.ReplaceAllString(s, ""), `()|!^$\`): // which a name would else lose in silence
+		return repoPattern{}, fmt.Errorf(`%q is no regular expression; write * or ** for any part of a name, and {a,b} for a choice`, s)
 	case naming.Reserved(p.host):
-		return repoPattern{}, fmt.Errorf("no repository's name begins with %s/; leave that out, since a rule holds under every spelling of a name", p.host)
+		return repoPattern{}, errReserved(p.host)
 	}
 	portless := pattern{host: globPort.ReplaceAllString(p.host, ""), path: p.path}
 	for segment := range strings.SplitSeq(characterClass.ReplaceAllString(portless.glob(), "?"), "/") {
@@ -51,6 +53,18 @@ func parseRepoPattern(s string) (repoPattern, error) {
 		}
 	}
 	return repoPattern{pattern: p, text: s}, nil
+}
+
+func errReserved(first string) error {
+	return fmt.Errorf("no repository's name begins with %s/; leave that out, since a pattern holds under every spelling of a name", first)
+}
+
+// checkAtAtoll refuses what parseRepoPattern would, behind one of Atoll's addresses.
+func (c *Config) checkAtAtoll(p repoPattern) error {
+	if c.IsAddress(p.host) && naming.Reserved(p.path) {
+		return p.position.errorf("%v", errReserved(naming.First(p.path)))
+	}
+	return nil
 }
 
 // spellings are the names that people call one repository by. A rule that missed for
@@ -80,13 +94,15 @@ func (p pattern) covers(repo spellings) bool { return p.anyName(repo, covers) }
 
 // anyName reports whether matches holds for p and one of a repository's names.
 func (p pattern) anyName(repo spellings, matches func(glob, name string) bool) bool {
-	glob := p.glob()
-	return slices.ContainsFunc(repo.names, func(name string) bool { return matches(glob, name) }) ||
-		repo.cfg.IsAddress(p.host) && matches(p.path, repo.names[0])
+	glob, atAtoll := p.glob(), repo.cfg.IsAddress(p.host)
+	return slices.ContainsFunc(repo.names, func(name string) bool { return matches(glob, name) || atAtoll && matches(p.path, name) })
 }
 
 // anyText stands for whatever a wildcard may match. No pattern can spell it, so only another wildcard matches it.
 const anyText = "~~~~~~~~"
+
+// picksCharacters reports whether p has a wildcard such as [!a] or ?, which can match anyText without matching every text.
+func (p pattern) picksCharacters() bool { return strings.ContainsAny(p.glob(), "?[") }
 
 // inside returns a name for whatever lies directly in folder, which is "" for the top.
 func inside(folder string) string { return strings.TrimPrefix(folder+"/"+anyText, "/") }

@@ -23,16 +23,23 @@ func (c *Config) RuleFor(repo string) int {
 // RulesUnder returns every answer that [Config.RuleFor] may give for a name under folder, stored or not.
 // The folder "" has all names under it.
 func (c *Config) RulesUnder(folder string) (rules []int) {
-	child, grandchild := c.spellings(inside(folder)), c.spellings(inside(inside(folder)))
+	child := c.spellings(inside(folder))
 	for i, r := range c.Auth.Rules {
 		if r.match.anyName(child, mayCover) {
 			rules = append(rules, i)
 		}
-		if r.match.covers(child) && r.match.covers(grandchild) {
+		if c.coversAllUnder(r.match, folder) {
 			return rules
 		}
 	}
 	return append(rules, len(c.Auth.Rules))
+}
+
+func (c *Config) coversAllUnder(p repoPattern, folder string) bool {
+	if p.picksCharacters() && (folder == "" || !p.covers(c.spellings(folder))) {
+		return false
+	}
+	return p.covers(c.spellings(inside(folder))) && p.covers(c.spellings(inside(inside(folder))))
 }
 
 // HasRules reports whether rights differ by repository.
@@ -65,7 +72,7 @@ func (c *Config) checkRules() error {
 	}
 	var patterns []repoPattern
 	for i, rule := range c.Auth.Rules {
-		c.Auth.Rules[i].MatchesAll = rule.match.covers(c.spellings(inside(anyText)))
+		c.Auth.Rules[i].MatchesAll = c.coversAllUnder(rule.match, "")
 		patterns = append(patterns, rule.match)
 	}
 	return c.checkHidden("rules", patterns)

@@ -28,6 +28,7 @@ func TestARuleMatchesEverySpellingOfItsNames(t *testing.T) {
 		"docker.io/nginx":                {"docker.io/library/nginx", "docker.io/bitnami/nginx nginx"},
 		"index.docker.io/org/**":         {"docker.io/org/app", "org/app"},
 		"https://Charts.corp/Stable":     {"charts.corp/stable/web", "charts.corp/other/web"},
+		"atoll.corp/docker.io/nginx":     {"docker.io/library/nginx", "nginx"},
 		"registry.corp:5000/**":          {"registry.corp_5000/app", "registry.corp/app"},
 		"registry.corp_5000/**":          {"registry.corp_5000/app", "registry.corp/app"},
 		"oci://atoll.corp/team-a/charts": {"team-a/charts/web", "team-b/charts/web"},
@@ -46,24 +47,27 @@ func TestARuleMatchesEverySpellingOfItsNames(t *testing.T) {
 
 func TestABadOrHiddenRuleIsAMistake(t *testing.T) {
 	for patterns, want := range map[string]string{
-		"team-[a":                     "atoll.yaml:5",
-		"team-a/app:1":                "with no tag",
-		"team_/**":                    "no repository's name can match",
-		"^team-.*$":                   "no repository's name can match",
-		"original/docker.io/**":       "leave that out",
-		"{a/b,c/d}":                   "a rule for each name",
-		"** team-a/**":                "atoll.yaml:6: rules: the rule for team-a/** never applies, since the first match decides and ** on line 5",
-		"* team-a/**":                 "never applies",
-		"team-a team-a/**":            "never applies",
-		"team-a/** team-a/app":        "never applies",
-		"team-*/** team-a/x*":         "never applies",
-		"a b {a,b}/x":                 "never applies",
-		"docker.io index.docker.io/x": "never applies",
-		"team-a atoll.corp/team-a/x":  "never applies",
-		"team-a/app team-a/** **":     "",
-		"team-a/** team-*/**":         "",
-		"team-?/** team-*/**":         "",
-		"*/app **/app":                "",
+		"team-[a":                       "atoll.yaml:5",
+		"team-a/app:1":                  "with no tag",
+		"team_/**":                      "no repository's name can match",
+		"team-a/(app|web)":              "no regular expression",
+		"https://atoll.corp/original/a": "leave that out",
+		"team-? team-a/app":             "never applies",
+		"team-a/* team-a/**":            "",
+		"original/docker.io/**":         "leave that out",
+		"{a/b,c/d}":                     "a rule for each name",
+		"** team-a/**":                  "atoll.yaml:6: rules: the rule for team-a/** never applies, since the first match decides and ** on line 5",
+		"* team-a/**":                   "never applies",
+		"team-a team-a/**":              "never applies",
+		"team-a/** team-a/app":          "never applies",
+		"team-*/** team-a/x*":           "never applies",
+		"a b {a,b}/x":                   "never applies",
+		"docker.io index.docker.io/x":   "never applies",
+		"team-a atoll.corp/team-a/x":    "never applies",
+		"team-a/app team-a/** **":       "",
+		"team-a/** team-*/**":           "",
+		"team-?/** team-*/**":           "",
+		"*/app **/app":                  "",
 	} {
 		_, err := loadRules(t, t.TempDir(), strings.Fields(patterns)...)
 		if got := fmt.Sprint(err); (err == nil) != (want == "") || !strings.Contains(got, want) {
@@ -88,8 +92,8 @@ func allNames() []string {
 
 func TestWhatIsSaidOfPatternsHoldsForEachName(t *testing.T) {
 	random, names, dir := rand.New(rand.NewPCG(1, 2)), allNames(), t.TempDir()
-	segments := strings.Fields("a b ab * ** a* ? {a,b}")
-	for range 150 {
+	segments := strings.Fields("a b ab * ** a* ? {a,b} [!a]* ??*")
+	for range 250 {
 		patterns := make([]string, 3)
 		for i := range patterns {
 			for range 1 + random.IntN(3) {

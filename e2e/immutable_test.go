@@ -69,6 +69,18 @@ func TestAnImmutableNameKeepsItsContent(t *testing.T) {
 		crane.Run("validate", "--remote", a.Host+"/releases/multi:1")
 	})
 
+	t.Run("a Carvel bundle's images", func(t *testing.T) {
+		const manifests = "/v2/releases/bundle/manifests/"
+		image := upstream.Image{Seed: "listed"}.Build()
+		list := map[string]string{".imgpkg/images.yml": "images: [{image: 'registry.example/app@" + image.Digest().String() + "'}]"}
+		bundle := upstream.Image{Labels: map[string]string{"dev.carvel.imgpkg.bundle": "true"}, Files: list}.Build()
+		for name, artifact := range map[string]upstream.Artifact{image.Digest().String(): image, "1": bundle} {
+			putParts(a, "releases/bundle", artifact)
+			answers(t, http.StatusCreated, http.MethodPut, manifests+name, artifact.Bytes())
+		}
+		answers(t, http.StatusConflict, http.MethodDelete, manifests+image.Digest().String(), nil)
+	})
+
 	chart := upstream.Chart{Name: "web", Version: "1.0.0"}
 	changed := upstream.Chart{Name: "web", Version: "1.0.0", Files: map[string]string{"README.md": "changed"}}
 	EachHelm(t, func(t *testing.T, helm *Client) {
@@ -92,6 +104,10 @@ func TestAnImmutableNameKeepsItsContent(t *testing.T) {
 		answers(t, http.StatusConflict, http.MethodPut, manifests+"1.0.0", second.Bytes())
 		answers(t, http.StatusConflict, http.MethodPut, manifests+"1.0.0", image.Bytes())
 		answers(t, http.StatusConflict, http.MethodPut, manifests+"latest", second.Bytes())
+		putParts(a, "releases/web", second)
+		for _, tag := range Args("v1.0.0 latest") {
+			answers(t, http.StatusConflict, http.MethodPut, "/v2/releases/web/manifests/"+tag, second.Bytes())
+		}
 		if a.Get(manifests+"1.0.0") != string(first.Bytes()) {
 			t.Error("the version has changed")
 		}

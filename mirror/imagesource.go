@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
@@ -21,7 +23,7 @@ type imageSource struct {
 
 func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
 	if e.Kind == graph.CarvelImage {
-		from, err := src.listed.Do(e.Image.Image, func() (graph.Repository, error) { return src.locate(ctx, e) })
+		from, err := src.listedSource(ctx, e)
 		return graph.Found{Repository: from, Digest: e.Digest}, err
 	}
 	found := graph.Found{Repository: src.registry, Digest: cmp.Or(e.Digest, e.Pin)}
@@ -46,19 +48,28 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 	return found, nil
 }
 
-// locate returns where an image is that a Carvel bundle lists. After imgpkg copy it is beside
-// one of the Carvel bundles around it, and its first home may be gone or out of reach.
-func (src *imageSource) locate(ctx context.Context, e *graph.Edge) (graph.Repository, error) {
-	s := src.session
+// listedSource returns where an image is that a Carvel bundle lists. The copy beside the Carvel bundle
+// must not give it to users whom auth.rules keep from it.
+func (src *imageSource) listedSource(ctx context.Context, e *graph.Edge) (graph.Repository, error) {
+	cfg := src.session.cfg
 	ref, err := naming.ParseImage(e.Image.Image)
 	if err != nil {
 		return nil, err
 	}
+	if home := cfg.Names().Repository(ref); auth.MayCopy(cfg, home, e.Repo) {
+		return src.listed.Do(e.Image.Image, func() (graph.Repository, error) { return src.locate(ctx, e, ref, home) })
+	}
+	return src.listed.Do(e.Repo+" "+e.Image.Image, func() (graph.Repository, error) { return src.locate(ctx, e, ref, e.Repo) })
+}
+
+// locate takes from the store only what repo has. After imgpkg copy an image is beside one of
+// the Carvel bundles around it, and its first home may be gone or out of reach.
+func (src *imageSource) locate(ctx context.Context, e *graph.Edge, ref naming.Image, repo string) (graph.Repository, error) {
+	s := src.session
 	var around []*Remote
 	if outer, ok := e.From.Source.(*Registry); ok {
 		around = append(slices.Clone(outer.carvel), outer.Remote)
 	}
-	repo := s.cfg.Names().Repository(ref)
 	relocated := slices.IndexFunc(around, func(remote *Remote) bool {
 		_, err := remote.Resolve(ctx, ref.Digest.String())
 		return err == nil
@@ -67,6 +78,9 @@ func (src *imageSource) locate(ctx context.Context, e *graph.Edge) (graph.Reposi
 	switch {
 	case relocated >= 0:
 		registry = s.Registry(repo, around[relocated])
+	case repo != s.cfg.Names().Repository(ref):
+		return nil, problem.New(problem.Denied, "a copy in %s would give it to users who may not pull it", repo).
+			Fix("put both names under one rule in auth.rules, or relocate the Carvel bundle with imgpkg copy")
 	case s.fetches(ref):
 		registry = s.registry(ref, src.request.Ref.Host)
 	default:

@@ -101,14 +101,14 @@ func (im *immutables) checkDelete(ctx context.Context, d digest.Digest) error {
 			roots = append(roots, &graph.Root{Edge: graph.Edge{Repo: im.repo, Digest: served}, Subject: name})
 		}
 	}
-	if _, err := graph.Walk(ctx, graph.Stored(im.store), roots, graph.Filter{Only: []graph.Kind{graph.Child}}); err != nil {
+	if _, err := graph.Walk(ctx, graph.Stored(im.store), roots, graph.Only(graph.Child, graph.CarvelImage)); err != nil {
 		return err
 	}
 	for _, root := range roots {
 		if root.Digest == d {
 			return im.refuse(root.Subject, undeletable)
 		}
-		if needed, err := hasPart(root, d); err != nil {
+		if needed, err := hasPart(root, im.repo, d); err != nil {
 			return err
 		} else if needed {
 			return im.refuse(root.Subject, "and needs "+d.String()+", "+undeletable)
@@ -117,17 +117,16 @@ func (im *immutables) checkDelete(ctx context.Context, d digest.Digest) error {
 	return nil
 }
 
-// hasPart returns an error if a part cannot be read now, and so may need d.
-func hasPart(root *graph.Root, d digest.Digest) (bool, error) {
+// hasPart counts the images beside a Carvel bundle too. It returns an error if a part cannot be read now, and so may need d.
+func hasPart(root *graph.Root, repo string, d digest.Digest) (bool, error) {
 	if root.To == nil {
 		return false, unlessLost(root.Err)
 	}
-	for _, part := range root.To.Parts() {
-		if slices.ContainsFunc(part.Blobs, func(blob *graph.Blob) bool { return blob.Digest == d }) ||
-			slices.ContainsFunc(part.Children, func(child *graph.Edge) bool { return child.Digest == d }) {
+	for _, n := range root.To.Reach(map[*graph.Node]bool{}, func(e *graph.Edge) bool { return e.To.Repo == repo }) {
+		if n.Digest == d || slices.ContainsFunc(n.Blobs, func(blob *graph.Blob) bool { return blob.Digest == d }) {
 			return true, nil
 		}
-		if err := unlessLost(part.Err); err != nil {
+		if err := unlessLost(n.Err); err != nil {
 			return false, err
 		}
 	}

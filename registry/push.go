@@ -34,13 +34,14 @@ func (h *handler) putManifest(w http.ResponseWriter, r *http.Request, at locatio
 	for _, tag := range tags {
 		names = append(names, store.Tag{Name: tag})
 	}
-	if _, err := h.publish(ctx, at.repo, m, names); err != nil {
+	outcome, err := h.publish(ctx, at.repo, m, names)
+	if err != nil {
 		return err
 	}
 	h.notePush(r, at.repo, m.Digest, tags)
-	for _, tag := range tags {
-		w.Header().Add("OCI-Tag", tag)
-		h.Log.Info("pushed", "repository", at.repo, "tag", tag, "digest", m.Digest)
+	for _, tag := range outcome.Tags {
+		w.Header().Add("OCI-Tag", tag.Name)
+		h.Log.Info("pushed", "repository", at.repo, "tag", tag.Name, "digest", m.Digest)
 	}
 	if m.Subject != nil {
 		w.Header().Set("OCI-Subject", m.Subject.Digest.String())

@@ -60,6 +60,9 @@ func (h *handler) archiveRepository(r *http.Request) string {
 	for _, c := range archiveReadings(h.folderOf(r), stem) {
 		repos = append(repos, c.at.repo)
 	}
+	if !auth.Identified(r.Context()) { // or an unlikely reading would keep it from being asked for its login
+		repos = repos[:min(1, len(repos))]
+	}
 	if file, _ := h.fileOf(r); file.mirrored || len(repos) == 0 {
 		repos = append(repos, h.fileRepository(r))
 	}

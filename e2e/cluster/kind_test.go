@@ -159,6 +159,6 @@ func TestSetupKindMindsOtherClustersAndComposesContainer(t *testing.T) {
 
 		a.WriteUsers("dev").Configure("addresses: []", "offline: true", "auth: {htpasswd: users, anonymous: none}")
 		Eventually(t, "the need for a login", func() bool { return !a.Has("/v2/app/manifests/1") })
-		atoll.Exit(0, Args("setup kind"), "each node has pulled", "lets nobody pull without a login")
+		atoll.Exit(0, Args("setup kind"), "each node has pulled", "pulls from Atoll need a login")
 	}, kindTools...)
 }

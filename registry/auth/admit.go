@@ -55,15 +55,25 @@ func Require(ctx context.Context, needs Right, repo string) error {
 	return nil
 }
 
-// readsLogin is false where the login may be one for the real upstream, and would add nothing.
-func (g *guard) readsLogin(r *http.Request, route *Route) bool {
-	if route.Needs == Anyone || !transparent.MayHaveUpstreamLogin(r) {
-		return route.Needs != Anyone
+// callerOf reads a login that may be one for the real upstream only where it could add something,
+// and refuses it only where the request needs one.
+func (g *guard) callerOf(r *http.Request, route *Route) (caller, error) {
+	if route.Needs == Anyone {
+		return caller{}, nil
+	}
+	if !transparent.MayHaveUpstreamLogin(r) {
+		return g.identify(r)
 	}
 	nobody := &admission{guard: g, rights: g.policy.anonymous}
-	allowed, _ := nobody.allows(nobody.attach(r), route)
-	listsMore := route.Needs == Pull && route.Folder != nil && !nobody.rights.MayPullAllUnder(route.Folder(r))
-	return !allowed || listsMore
+	if allowed, _ := nobody.allows(nobody.attach(r), route); !allowed {
+		return g.identify(r)
+	}
+	if route.Needs == Pull && route.Folder != nil && !nobody.rights.MayPullAllUnder(route.Folder(r)) {
+		if who, err := g.identify(r); err == nil {
+			return who, nil
+		}
+	}
+	return caller{}, nil
 }
 
 // attach returns r with what the handler and the audit log may know of its caller.

@@ -95,13 +95,10 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	route := g.router.Route(r)
-	var who caller
-	if g.readsLogin(r, route) {
-		var err error
-		if who, err = g.identify(r); err != nil {
-			g.challenge(w, r, route.Needs, err)
-			return
-		}
+	who, err := g.callerOf(r, route)
+	if err != nil {
+		g.challenge(w, r, route.Needs, err)
+		return
 	}
 	a := &admission{guard: g, caller: who, rights: g.policy.rightsOf(who.name)}
 	r = a.attach(r)

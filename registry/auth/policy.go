@@ -92,8 +92,8 @@ func reachedAsFile(repo string) (repos []string) {
 	}
 	folder, file := path.Split(repo)
 	if stem, ok := strings.CutSuffix(strings.TrimSuffix(file, ".prov"), ".tgz"); ok {
-		for _, reading := range helmindex.Readings(stem) {
-			repos = append(repos, folder+reading.Base)
+		if readings := helmindex.Readings(stem); len(readings) > 0 {
+			repos = append(repos, folder+readings[0].Base)
 		}
 	}
 	return repos

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,6 +50,20 @@ func Anonymous(cfg *config.Config) *Rights {
 		return unrestricted
 	}
 	return newPolicy(cfg).anonymous
+}
+
+// MayCopy reports whether all who may pull the repository to may pull from too, so that a copy there tells nobody anything new.
+func MayCopy(cfg *config.Config, from, to string) bool {
+	if !cfg.HasRules() {
+		return true
+	}
+	p := newPolicy(cfg)
+	if p.ruleFor(from) == p.ruleFor(to) || p.anonymous.MayPull(from) {
+		return true
+	}
+	gains := func(user string) bool { return p.rightsOf(user).MayPull(to) && !p.rightsOf(user).MayPull(from) }
+	// Workloads cannot be listed.
+	return len(cfg.Auth.OIDC) == 0 && !gains("") && !slices.ContainsFunc(slices.Collect(maps.Keys(cfg.Auth.Users)), gains)
 }
 
 // User returns the caller's name, or "" if it has not logged in.

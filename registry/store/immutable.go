@@ -50,7 +50,8 @@ func (c *Contents) Retagged(tags []string, d digest.Digest, chart *Chart) *Conte
 	return newContents(targets, charts, c.Files)
 }
 
-// FirstChanged returns an immutable tag or chart version that stands for other content in next, or "".
+// FirstChanged returns an immutable tag or chart version that stands for other content in next, or that other content
+// newly claims there. It returns "" if there is none.
 func (c *Contents) FirstChanged(next *Contents, immutable func(tag string) bool) string {
 	for _, tag := range c.ListedTags {
 		if d, stored := c.Tags[tag]; stored && immutable(tag) && next.Tags[tag] != d {
@@ -62,7 +63,16 @@ func (c *Contents) FirstChanged(next *Contents, immutable func(tag string) bool)
 			continue
 		}
 		now := next.Chart(chart.Metadata.Version)
-		if now == nil || now.Archive != chart.Archive || now.Provenance != chart.Provenance || next.resolve(chart.strictTag) != c.resolve(chart.strictTag) {
+		moved := func(tag string) bool { return next.resolve(tag) != c.resolve(tag) }
+		if now == nil || now.Archive != chart.Archive || now.Provenance != chart.Provenance || moved(chart.strictTag) || moved("v"+chart.strictTag) {
+			return chart.Metadata.Version
+		}
+	}
+	for tag, rival := range next.chartByTag {
+		if rival == nil || c.Tags[tag] == rival.Manifest {
+			continue
+		}
+		if chart := c.Chart(rival.Metadata.Version); chart != nil && chart.hasName(immutable) && chart.Archive != rival.Archive {
 			return chart.Metadata.Version
 		}
 	}

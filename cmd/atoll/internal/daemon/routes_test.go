@@ -262,7 +262,33 @@ func TestAnInsiderSeesTheSecrets(t *testing.T) {
 			t.Errorf("%s lacks %s:\n%.2000s", line, want, got)
 		}
 	}
+	if got := s.expect(http.StatusOK, as("known-upstream"), "GET https://charts.example/stable/index.yaml", nil); strings.Contains(got, "secret") {
+		t.Errorf("a login for the upstream gets:\n%s", got)
+	}
 	s.expect(http.StatusCreated, as("eve"), "POST /v2/open/app/blobs/uploads/?from=secret/app&mount="+secretImage.Layers[0].Digest().String(), nil)
+}
+
+func TestACarvelBundleGetsNoCopyOfASecretImage(t *testing.T) {
+	t.Parallel()
+	up := teamsUpstream(t)
+	s := newTeams(t, up)
+	s.storeSecrets()
+	for repo, c := range map[string]struct {
+		listed string
+		image  upstream.Artifact
+		want   int
+	}{
+		"of-mirrored": {"docker.io/secret/app", secretImage, http.StatusNotFound},
+		"of-pushed":   {"atoll.example/secret/app", secretImage, http.StatusNotFound},
+		"of-open":     {"docker.io/library/open", openImage, http.StatusOK},
+	} {
+		list := map[string]string{".imgpkg/images.yml": "images: [{image: '" + c.listed + "@" + c.image.Digest().String() + "'}]"}
+		up.Push("bundles/"+repo, "1", upstream.Image{Labels: map[string]string{"dev.carvel.imgpkg.bundle": "true"}, Files: list}.Build())
+		s.expect(http.StatusOK, as("bob"), "GET /v2/docker.io/bundles/"+repo+"/manifests/1", nil)
+		s.current.Load().awaitDownloads()
+		s.configure("")
+		s.expect(c.want, as("bob"), "GET /v2/docker.io/bundles/"+repo+"/blobs/"+c.image.Layers[0].Digest().String(), nil)
+	}
 }
 
 func TestAManifestGetsNoBlobThatItOnlyNames(t *testing.T) {

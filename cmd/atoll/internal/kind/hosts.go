@@ -39,7 +39,7 @@ func (r *run) hostsFiles(site setup.Site) (map[string]string, error) {
 	address := "http://" + r.ClusterHost
 	site.Addresses = append(site.Addresses, address)
 	if site.Login {
-		r.warn("Atoll lets nobody pull without a login, and the nodes have none; set anonymous: pull under auth")
+		r.warn("pulls from Atoll need a login, and the nodes have none; set anonymous: pull under auth, and name anonymous in any rule for what they pull")
 	}
 	files, err := setup.Containerd(site, address, r.Host)
 	marked := map[string]string{}

@@ -20,6 +20,9 @@ type GC struct {
 	// UnusedFor and MaxSize evict mirrored content. Zero turns each off.
 	UnusedFor time.Duration
 	MaxSize   int64
+
+	// Keep gives up old versions and untagged manifests, however they came.
+	Keep []KeepRule
 }
 
 func defaultGC() GC { return GC{Schedule: every(24 * time.Hour), Grace: time.Hour} }
@@ -30,6 +33,7 @@ func (gc *GC) decode(v value) error {
 		"grace":     scalar(&gc.Grace, ParseDuration),
 		"unusedFor": scalar(&gc.UnusedFor, ParseDuration),
 		"maxSize":   scalar(&gc.MaxSize, parseSize),
+		"keep":      list(gc.keepRule),
 	}.decode(v)
 }
 

@@ -81,7 +81,7 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	l.fillDefaults()
-	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo(), l.cfg.checkRules()); err != nil {
+	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo(), l.cfg.checkRules(), l.cfg.checkKeep()); err != nil {
 		return nil, err
 	}
 	return l.cfg, nil

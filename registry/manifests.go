@@ -53,7 +53,7 @@ func (h *handler) findManifest(r *http.Request, at location, reference string) (
 	if err == nil {
 		m, err = h.verifiedManifest(r, at, reference, m)
 	}
-	if err == nil && at.mirrored {
+	if err == nil && (at.mirrored || len(h.cfg.GC.Keep) > 0) {
 		h.store.Pulls.Note(at.repo, m.Digest)
 	}
 	if err != nil || naming.IsDigest(reference) || !m.IsChart() {

@@ -66,6 +66,9 @@ func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 	if settings.UnusedFor > 0 {
 		policy.UnusedSince = now.Add(-settings.UnusedFor)
 	}
+	if err := addKeepRules(ctx, m, &policy); err != nil {
+		return nil, err
+	}
 	if policy.Evicts() {
 		policy.Needs, err = needsOf(ctx, m, state.Last)
 		if err != nil {
@@ -89,6 +92,9 @@ func (s *Scheduler) followGC(ctx context.Context, m *mirror.Mirror) {
 		}
 		if result, err := s.Collect(ctx, m, false); err == nil {
 			s.log.Info("gc finished", "evicted", len(result.Evicted), "blobs", result.Blobs, "uploads", result.Uploads, "freed", result.Freed)
+			for _, warning := range result.Warnings {
+				s.log.Warn("gc", "warning", warning)
+			}
 		} else if ctx.Err() == nil {
 			s.log.Error("gc failed", "error", err)
 		}

@@ -29,7 +29,13 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	if err != nil {
 		return needs, err
 	}
-	needs = maintain.Needs{Source: m.Stored(), Filter: graph.Filter{Repository: cfg.Names().Repository, NeedsSignature: m.Signatures().Applies}}
+	needs = maintain.Needs{
+		Source:          m.Stored(),
+		Filter:          graph.Filter{Repository: cfg.Names().Repository, NeedsSignature: m.Signatures().Applies},
+		ImmutableTags:   cfg.ImmutableTags,
+		Render:          planner.DefaultRoot,
+		CheckSignatures: m.Signatures().CheckGraph,
+	}
 	for _, root := range roots {
 		switch {
 		case root.Incidental:
@@ -50,10 +56,22 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	if sel.Doubtful() || slices.ContainsFunc(needs.Selected, unrendered) {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), sel.Synced.Kept, "a source that cannot be read in full")...)
 	}
+	needs.Doubtful = sel.Doubtful() || slices.ContainsFunc(needs.Selected, func(root *graph.Root) bool { return root.Repo == "" && unrendered(root) })
 	if last != nil {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), selection.KeptOf(last), "the last sync")...)
 	}
 	return needs, m.Store().UnavailableSince(began) // what could not be read would not be kept
+}
+
+// addKeepRules gives a policy those of gc.keep, and what they must know beyond the needs.
+func addKeepRules(ctx context.Context, m *mirror.Mirror, policy *maintain.Policy) error {
+	if len(m.Config().GC.Keep) == 0 {
+		return nil
+	}
+	unfinished, err := selection.LoadUnfinished(ctx, m.Store())
+	policy.Keep = m.Config().KeepRuleFor
+	policy.Importing = len(unfinished) > 0
+	return err
 }
 
 // unrendered reports whether root is a stored chart or the user's own, and what it needs is not known.

@@ -66,6 +66,9 @@ func describeChange(l audit.Line) string {
 	if l.Tag == "" {
 		change += " by digest"
 	}
+	if l.Retention != "" {
+		change += ", for gc." + l.Retention
+	}
 	if l.Unconfirmed {
 		change += " (unconfirmed)"
 	}

@@ -4,7 +4,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
@@ -15,10 +14,10 @@ func gcCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "gc",
 		Usage: "reclaim the space of deleted and unused content, by the config's gc key",
-		Description: `Old versions go only with gc.unusedFor or gc.maxSize in the config. What was pushed or
-imported stays even then, until atoll remove takes it.`,
+		Description: `Old versions go only with gc.keep, gc.unusedFor or gc.maxSize in the config. Of those, only
+gc.keep takes what was pushed or imported.`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed, and remove nothing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed and why, and remove nothing", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -29,6 +28,9 @@ imported stays even then, until atoll remove takes it.`,
 			collected, err := control.GC.Call(c.Context, cfg, control.GCArgs{DryRun: c.Bool("dry-run")}, nil)
 			if err != nil {
 				return err
+			}
+			for _, warning := range collected.Warnings {
+				line(c.App.ErrWriter, "warning: %s", warning)
 			}
 			if limit := cfg.GC.MaxSize; limit > 0 && collected.Size > limit {
 				line(c.App.ErrWriter, "warning: %s is more than maxSize, %s; the rest is selected by the config, pushed, or within the grace period",
@@ -45,7 +47,7 @@ func printCollected(w io.Writer, collected *maintain.Collected) {
 		evicted, removed = "would evict", "would remove"
 	}
 	for _, e := range collected.Evicted {
-		line(w, "%s %s (last used %s)", evicted, strings.Join(e.Names, ", "), humanize.Time(e.LastUsed))
+		line(w, "%s %s (%s)", evicted, strings.Join(e.Names, ", "), e.Reason)
 	}
 	line(w, "%s %s and %s, %s in all, leaving %s",
 		removed, plural(collected.Blobs, "blob"), plural(collected.Uploads, "abandoned upload"), size(collected.Freed), size(collected.Size))

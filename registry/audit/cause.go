@@ -13,6 +13,8 @@ type Cause struct {
 	Actor  Actor  `json:"actor"`
 	// Bundle is set for an import.
 	Bundle Bundle `json:"bundle,omitzero"`
+	// Retention is the key of gc by which a collection took it, such as keep.versions.
+	Retention string `json:"retention,omitempty"`
 }
 
 // Action is the work that a change is a part of. That of a command is the command's name.
@@ -91,6 +93,13 @@ func WithCause(ctx context.Context, cause Cause) context.Context {
 func WithActor(ctx context.Context, actor Actor) context.Context {
 	cause := CauseOf(ctx)
 	cause.Actor = actor
+	return WithCause(ctx, cause)
+}
+
+// WithRetention is [WithCause] for the key of gc alone.
+func WithRetention(ctx context.Context, key string) context.Context {
+	cause := CauseOf(ctx)
+	cause.Retention = key
 	return WithCause(ctx, cause)
 }
 

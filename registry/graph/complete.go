@@ -175,6 +175,9 @@ func (n *Node) Fault() error {
 	return faultOf(lacks)
 }
 
+// Runnable reports whether a client could pull at least one of n's platforms.
+func (n *Node) Runnable() bool { return n.Unverified == nil && runnable(n.Parts()) }
+
 // runnable reports whether one platform is complete. An attestation alone is not enough.
 func runnable(parts []Part) bool {
 	forPlatforms := slices.ContainsFunc(parts, Part.ForPlatform)

@@ -5,14 +5,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Evicted is a mirrored image or chart that retention removed, with what only it needed.
+// Evicted is an image or a chart that retention removed. For unusedFor and maxSize, its names
+// include those of what only it needed.
 type Evicted struct {
 	Names    []string  `json:"names"`
 	LastUsed time.Time `json:"lastUsed"`
+	// Retention is the key of gc that took it: keep.versions, keep.untagged, unusedFor or maxSize.
+	Retention string `json:"retention"`
+	Reason    string `json:"reason"`
 }
 
 // unit is an image or a chart, with all that nothing more recent needs too.
@@ -21,49 +28,101 @@ type unit struct {
 	lastUsed time.Time
 }
 
-func (c *collection) evict(ctx context.Context) error {
+// retain applies the keep rules, and then evicts of what is left.
+func (c *collection) retain(ctx context.Context) (err error) {
 	if !c.policy.Evicts() {
 		return nil
 	}
 	if err := c.checkRecords("collected"); err != nil {
 		return err
 	}
-	pulled, err := c.store.Pulls.Last(ctx)
+	c.pulled, err = c.store.Pulls.Last(ctx)
 	if err != nil {
 		return err
 	}
+	if err := c.findImmutable(ctx); err != nil {
+		return err
+	}
+	if c.policy.Keep != nil {
+		err = c.applyKeepRules(ctx)
+	}
+	if err == nil && c.policy.evictsMirrored() {
+		err = c.evict(ctx)
+	}
+	if !c.policy.DryRun {
+		c.store.Pulls.Forget(ctx, c.gone)
+	}
+	return err
+}
+
+func (c *collection) findImmutable(ctx context.Context) error {
+	c.immutable = map[*graph.Node]bool{}
+	if c.policy.Needs.ImmutableTags == nil {
+		return nil
+	}
+	for repo := range c.Repos {
+		test := c.policy.Needs.ImmutableTags(repo)
+		if test == nil {
+			continue
+		}
+		contents, err := c.store.Contents(ctx, repo)
+		if err != nil {
+			return err
+		}
+		for d := range contents.Immutable(test) {
+			c.immutable[c.graph.Node(store.Ref{Repo: repo, Digest: d})] = true
+		}
+	}
+	return nil
+}
+
+func (c *collection) evict(ctx context.Context) error {
 	var live int64
 	for d, file := range c.Blobs {
 		if c.users[d] > 0 {
 			live += file.Size
 		}
 	}
-	var gone []store.Ref
 	spared := map[*graph.Node]bool{}
-	for _, u := range c.evictable(pulled) {
-		if !u.lastUsed.Before(c.policy.UnusedSince) && (c.policy.MaxSize == 0 || live <= c.policy.MaxSize) {
+	for _, u := range c.evictable() {
+		evicted := u.evicted(c.policy)
+		if evicted.Retention == byMaxSize && (c.policy.MaxSize == 0 || live <= c.policy.MaxSize) {
 			break
 		}
-		removed, err := c.evictUnit(ctx, u, spared)
+		freed, removed, err := c.takeUnit(u.nodes, spared, func() error {
+			for _, doomed := range doom(u.nodes) {
+				if err := c.turn.Evict(audit.WithRetention(ctx, evicted.Retention), doomed); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		if !removed {
-			u.nodes[0].Reach(spared, nil)
-			continue
+		if removed {
+			live -= freed
+			c.result.Evicted = append(c.result.Evicted, evicted)
 		}
-		live -= c.release(u.nodes, c.users)
-		gone = append(gone, refsOf(u.nodes)...)
-		c.result.Evicted = append(c.result.Evicted, u.evicted())
-	}
-	if !c.policy.DryRun {
-		c.store.Pulls.Forget(ctx, gone)
 	}
 	return nil
 }
 
-func (u unit) evicted() Evicted {
-	evicted := Evicted{LastUsed: u.lastUsed.UTC()}
+// The keys of gc that take content.
+const (
+	byVersions  = "keep.versions"
+	byUntagged  = "keep.untagged"
+	byUnusedFor = "unusedFor"
+	byMaxSize   = "maxSize"
+)
+
+func (u unit) evicted(policy Policy) Evicted {
+	used := "last used " + humanize.Time(u.lastUsed)
+	evicted := Evicted{LastUsed: u.lastUsed.UTC(), Retention: byMaxSize, Reason: used + ", and the store is over gc.maxSize"}
+	if u.lastUsed.Before(policy.UnusedSince) {
+		evicted.Retention = byUnusedFor
+		evicted.Reason = used + ", which is past gc.unusedFor"
+	}
 	for i, n := range u.nodes {
 		if i == 0 || n.HasOwnTag() {
 			evicted.Names = append(evicted.Names, n.Names()...)
@@ -72,26 +131,23 @@ func (u unit) evicted() Evicted {
 	return evicted
 }
 
-func (c *collection) evictUnit(ctx context.Context, u unit, spared map[*graph.Node]bool) (removed bool, err error) {
-	for _, n := range u.nodes {
-		if spared[n] || c.store.Pulls.Since(n.Ref, c.policy.Before) {
-			return false, nil
-		}
+// takeUnit runs remove unless one of nodes is spared or has come into use. Then it spares all that they need.
+func (c *collection) takeUnit(nodes []*graph.Node, spared map[*graph.Node]bool, remove func() error) (freed int64, removed bool, err error) {
+	if !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return spared[n] || c.store.Pulls.Since(n.Ref, c.policy.Before) }) {
+		removed, err = c.unlessUsed(digestsOf(nodes), remove)
 	}
-	return c.unlessUsed(digestsOf(u.nodes), func() error {
-		for _, doomed := range doom(u.nodes) {
-			if err := c.turn.Evict(ctx, doomed); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	if err != nil || !removed {
+		nodes[0].Reach(spared, nil)
+		return 0, false, err
+	}
+	c.gone = append(c.gone, refsOf(nodes)...)
+	return c.release(nodes, c.users), true, nil
 }
 
 // evictable returns the units that the policy does not protect, least recently used first.
 // Going from the most recent node down, each claims all that it reaches and is not yet
 // claimed. So no unit is needed by a later one, and eviction may stop anywhere.
-func (c *collection) evictable(pulled store.PullTimes) []unit {
+func (c *collection) evictable() []unit {
 	lastUsed := map[*graph.Node]time.Time{}
 	isPart := map[*graph.Node]bool{}
 	claimed := map[*graph.Node]bool{}
@@ -99,10 +155,10 @@ func (c *collection) evictable(pulled store.PullTimes) []unit {
 		// A pull of one platform is a pull of its index.
 		for _, part := range n.Reach(map[*graph.Node]bool{}, toPart) {
 			isPart[part] = isPart[part] || part != n
-			times := []time.Time{lastUsed[n], part.Record.Stored, pulled[part.Repo][part.Digest]}
+			times := []time.Time{lastUsed[n], part.Record.Stored, c.pulled[part.Repo][part.Digest]}
 			lastUsed[n] = slices.MaxFunc(times, time.Time.Compare)
 		}
-		if !lastUsed[n].Before(c.policy.Before) || !n.Record.Origin.Mirrored() {
+		if !lastUsed[n].Before(c.policy.Before) || !n.Record.Origin.Mirrored() || c.immutable[n] {
 			n.Reach(claimed, nil)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -20,13 +21,19 @@ type Policy struct {
 	// before UnusedSince, or while the blobs exceed MaxSize. Zero turns each off.
 	UnusedSince time.Time
 	MaxSize     int64
+	// Keep, if set, returns the rule for a repository, or nil. Rules take content of any origin.
+	Keep func(repo string) *config.KeepRule
+	// Importing means that an import is unfinished, so that rules take nothing that was imported.
+	Importing bool
 	// Needs says what is never evicted. Its Source must be set for any eviction.
 	Needs  Needs
 	DryRun bool
 }
 
-// Evicts reports whether the policy gives up any mirrored content.
-func (p Policy) Evicts() bool { return p.MaxSize > 0 || !p.UnusedSince.IsZero() }
+// Evicts reports whether the policy gives up any content.
+func (p Policy) Evicts() bool { return p.Keep != nil || p.evictsMirrored() }
+
+func (p Policy) evictsMirrored() bool { return p.MaxSize > 0 || !p.UnusedSince.IsZero() }
 
 // Collected is what a garbage collection took, or in a dry run would take.
 type Collected struct {
@@ -37,9 +44,11 @@ type Collected struct {
 	Freed   int64     `json:"freed"`
 	// Size is that of the blobs that remain.
 	Size int64 `json:"size"`
+	// Warnings say why a keep rule took less than it might, or took what may be wanted.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Collect takes blobs that nothing refers to, abandoned uploads, and the mirrored content
+// Collect takes blobs that nothing refers to, abandoned uploads, and the content
 // that the policy gives up.
 func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, error) {
 	turn, err := s.Maintain(ctx)
@@ -53,6 +62,7 @@ func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, er
 	if !policy.Evicts() {
 		policy.Needs = ownParts(s)
 	}
+	policy.Needs.Filter.Excused = policy.Keep != nil
 	p, err := newPlan(ctx, s, turn, policy.Needs)
 	if err != nil {
 		return nil, err
@@ -72,7 +82,7 @@ func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, er
 		}
 	}
 	// An eviction needs room for its line in the audit log, and the sweeps make that for the next run.
-	evictErr := c.evict(ctx)
+	evictErr := c.retain(ctx)
 	if evictErr != nil && !errors.Is(evictErr, store.ErrFull) {
 		return nil, evictErr
 	}
@@ -94,6 +104,11 @@ type collection struct {
 	result *Collected
 	users  map[digest.Digest]int
 	links  map[digest.Digest][]store.Ref // to each file
+
+	// These are set if the policy evicts.
+	pulled    store.PullTimes
+	immutable map[*graph.Node]bool
+	gone      []store.Ref
 }
 
 // unlessUsed runs remove if none of digests was in use within the grace period.

@@ -29,6 +29,29 @@ type Needs struct {
 	// Source is the store, as a source that may know more than its records.
 	Source graph.Source
 	Filter graph.Filter
+	// Doubtful means that the config's sources may ask for more than Selected.
+	Doubtful bool
+
+	// The rest may be nil. ImmutableTags is [config.Config.ImmutableTags].
+	ImmutableTags func(repo string) func(tag string) bool
+	// Render returns a root with the images of a chart that has none among the others.
+	Render func(context.Context, store.Ref) *graph.Root
+	// CheckSignatures notes who has signed each node, or why it is withheld.
+	CheckSignatures func(context.Context, *graph.Graph) error
+}
+
+// wanted returns the nodes of Others.
+func (needs Needs) wanted() map[*graph.Node]bool {
+	wanted := map[*graph.Node]bool{}
+	for _, root := range needs.Others {
+		wanted[root.To] = true
+	}
+	return wanted
+}
+
+// ownRight reports whether n's record says that it did not come only for something else.
+func ownRight(n *graph.Node) bool {
+	return n.Record.Origin == store.Pushed || n.Record.Needs().Known() && n.Record.Origin != store.Imported
 }
 
 // plan is the whole store as a graph.

@@ -74,15 +74,43 @@ func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
 
 func (p *plan) removeAll(ctx context.Context, r Removal, nodes []*graph.Node) error {
 	refs := refsOf(nodes)
+	notes, err := p.importNotes(ctx)
+	if err != nil {
+		return err
+	}
 	if err := r.Begin(refs); err != nil {
 		return err
 	}
+	if err := p.removeForGood(ctx, nodes, notes); err != nil {
+		return err
+	}
+	p.store.Pulls.Forget(ctx, refs)
+	return nil
+}
+
+// importNotes returns the names under which each manifest was imported.
+func (p *plan) importNotes(ctx context.Context) (map[store.Ref][]store.Import, error) {
+	notes, err := p.store.Imports.List(ctx)
+	byRef := map[store.Ref][]store.Import{}
+	for _, note := range notes {
+		ref := store.Ref{Repo: note.Repo, Digest: note.Digest}
+		byRef[ref] = append(byRef[ref], note)
+	}
+	return byRef, err
+}
+
+// removeForGood removes nodes in their order, and leaves no note by which verify would miss them.
+func (p *plan) removeForGood(ctx context.Context, nodes []*graph.Node, notes map[store.Ref][]store.Import) error {
 	for _, doomed := range doom(nodes) {
+		for _, note := range notes[doomed.Ref] {
+			if err := p.turn.ForgetImport(ctx, note); err != nil {
+				return err
+			}
+		}
 		if err := p.turn.Remove(ctx, doomed); err != nil {
 			return err
 		}
 	}
-	p.store.Pulls.Forget(ctx, refs)
 	return nil
 }
 
@@ -121,13 +149,10 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 			keptBy[n] = problem.New("", "%s asks for it", root.By).Fix("change that first")
 		}
 	}
-	wanted := map[*graph.Node]bool{}
-	for _, root := range r.Needs.Others {
-		wanted[root.To] = true
-	}
+	wanted := r.Needs.wanted()
 	tagged := slices.DeleteFunc(slices.Clone(p.nodes), func(n *graph.Node) bool { return !n.HasOwnTag() })
 	for _, n := range slices.Concat(tagged, p.nodes) { // a refusal names the first, and a tag says more than a digest
-		wantedAlone := wanted[n] || n.Record.Origin == store.Pushed || n.Record.Needs().Known() && n.Record.Origin != store.Imported
+		wantedAlone := wanted[n] || ownRight(n)
 		asked := slices.Contains(r.Targets, n.Ref) || named[n] && !n.HasOwnTag()
 		unwanted := reached[n] && !wantedAlone && (recursive || named[n] || leftover[n.Ref])
 		if asked || unwanted {

@@ -189,7 +189,15 @@ func (s *Store) putRevision(ctx context.Context, p Publication, inherited Record
 	if err == nil && isNew {
 		err = s.changeRevision(ctx, p.arrival(), len(p.Tags) == 0 && !p.Part)
 	}
+	if err == nil && !isNew && p.givenByDigest() {
+		err = s.renew(ctx, ref)
+	}
 	return isNew, err
+}
+
+// givenByDigest reports whether someone has pushed or imported the manifest in its own right, with no tag.
+func (p Publication) givenByDigest() bool {
+	return len(p.Tags) == 0 && !p.Part && (p.Origin == Pushed || p.Import != nil && p.Import.Root)
 }
 
 // begin returns the record of a manifest that is new to its repository.

@@ -17,12 +17,17 @@ func (s *Store) Untag(ctx context.Context, repo, tag string) error {
 	return s.Imports.forget(ctx, Import{Repo: repo, Tag: tag})
 }
 
-// untag removes a tag if it points at only, or at anything when only is empty.
+// untag removes a tag if it points at only, which is to go too, or at anything when only is empty.
 func (s *Store) untag(ctx context.Context, repo, tag string, only digest.Digest) error {
 	defer s.tagging.lock(tagKey{repo, tag})()
 	current, err := s.Tags.Resolve(ctx, repo, tag)
 	if err != nil || only != "" && current != only {
 		return err
+	}
+	if only == "" {
+		if err := s.renew(ctx, Ref{repo, current}); err != nil {
+			return err
+		}
 	}
 	return s.changeTag(ctx, change{repo: repo, tag: tag, from: current})
 }

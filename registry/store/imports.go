@@ -13,7 +13,7 @@ import (
 )
 
 // Imports reads the notes of what was imported. They are kept apart from the content, so
-// that a loss can be told, and go only when a person deletes the name.
+// that a loss can be told, and go only when a person or a keep rule deletes the name.
 type Imports struct{ files *files }
 
 // Import is a name that an import gave.

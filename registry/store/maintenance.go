@@ -60,6 +60,17 @@ func (m *Maintenance) Remove(ctx context.Context, doomed Doomed) error {
 	return m.store.Catalog.dropIfEmpty(ctx, doomed.Repo, m.store.tell)
 }
 
+// ForgetImport removes the note of a tag that has left the manifest that was imported, once that is to go.
+// Else verify would miss it.
+func (m *Maintenance) ForgetImport(ctx context.Context, note Import) error {
+	defer m.store.tagging.lock(tagKey{note.Repo, note.Tag})()
+	known, err := m.store.Imports.read(ctx, note.path())
+	if err != nil || known.Digest != note.Digest {
+		return ignoreNotFound(err)
+	}
+	return m.store.Imports.forget(ctx, note)
+}
+
 // Dangles reports whether a tag points at no stored manifest. It asks past the caches.
 func (m *Maintenance) Dangles(ctx context.Context, repo, tag string) bool {
 	d, err := m.store.files.readLink(ctx, currentPath(repo, tag))

@@ -19,7 +19,7 @@ const (
 // PullTimes holds the last pull of each manifest, by repository.
 type PullTimes map[string]map[digest.Digest]time.Time
 
-// Pulls remembers when mirrored content was last used, for eviction.
+// Pulls remembers when content was last used, for retention.
 type Pulls struct {
 	// Names has what clients asked for, where the rest has what they got.
 	Names *PulledNames

@@ -68,6 +68,11 @@ func (s *Store) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome,
 		return result, err
 	}
 	result.Set = current != d
+	if result.Set && current != "" {
+		if err := s.renew(ctx, Ref{p.Repo, current}); err != nil {
+			return result, err
+		}
+	}
 	if result.Set {
 		if err := s.changeTag(ctx, change{repo: p.Repo, tag: tag.Name, from: current, to: d, origin: p.Origin}); err != nil {
 			return result, err

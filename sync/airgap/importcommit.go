@@ -55,10 +55,22 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 			served[it.Repo] = true // as a delta called it that lacked its manifest
 		}
 	}
-	if source.record != nil {
-		return served, j.keepSources(ctx, source.record)
+	if source.record == nil {
+		return served, nil
 	}
-	return served, nil
+	if err := j.store.Imports.NoteBundle(ctx, servedRoots(source.items)); err != nil {
+		return nil, err
+	}
+	return served, j.keepSources(ctx, source.record)
+}
+
+func servedRoots(items []*importItem) (roots []store.Ref) {
+	for _, it := range items {
+		if it.Root && it.outcome.Digest != "" {
+			roots = append(roots, store.Ref{Repo: it.Repo, Digest: it.outcome.Digest})
+		}
+	}
+	return roots
 }
 
 // rootOf holds a chart to what a pushed one must be.

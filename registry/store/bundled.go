@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+)
+
+const (
+	bundledState = "bundled"
+
+	// keptBundles bounds the bundles that are remembered for one repository.
+	keptBundles = 100
+)
+
+// Bundled holds, by repository and manifest, when a bundle last wanted it for its own sake. Inside an
+// air gap that is all that is known of what the site runs.
+type Bundled map[string]map[digest.Digest]time.Time
+
+// Last returns the time of the last bundle that wanted anything of repo.
+func (b Bundled) Last(repo string) (last time.Time) {
+	for _, t := range b[repo] {
+		if t.After(last) {
+			last = t
+		}
+	}
+	return last
+}
+
+// Bundled returns what [Imports.NoteBundle] has noted.
+func (is *Imports) Bundled(ctx context.Context) (Bundled, error) {
+	bundled := Bundled{}
+	return bundled, ignoreNotFound(is.files.readJSON(ctx, statePath(bundledState), &bundled))
+}
+
+// NoteBundle remembers the roots of a bundle. It writes nothing if they are those of the last one.
+func (is *Imports) NoteBundle(ctx context.Context, roots []Ref) error {
+	bundled, err := is.Bundled(ctx)
+	if Lost(err) {
+		bundled = Bundled{}
+	} else if err != nil {
+		return err
+	}
+	byRepo := map[string]map[digest.Digest]bool{}
+	for _, root := range roots {
+		if byRepo[root.Repo] == nil {
+			byRepo[root.Repo] = map[digest.Digest]bool{}
+		}
+		byRepo[root.Repo][root.Digest] = true
+	}
+	changed := err != nil
+	for repo, wanted := range byRepo {
+		if !maps.Equal(wanted, bundled.latest(repo)) {
+			bundled.add(repo, wanted)
+			changed = true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return is.files.writeJSON(ctx, statePath(bundledState), bundled)
+}
+
+func (b Bundled) latest(repo string) map[digest.Digest]bool {
+	last := b.Last(repo)
+	latest := map[digest.Digest]bool{}
+	for d, t := range b[repo] {
+		if t.Equal(last) {
+			latest[d] = true
+		}
+	}
+	return latest
+}
+
+func (b Bundled) add(repo string, wanted map[digest.Digest]bool) {
+	now := time.Now().UTC()
+	if last := b.Last(repo); !now.After(last) { // a site with no network may have a clock that steps back
+		now = last.Add(time.Nanosecond)
+	}
+	if b[repo] == nil {
+		b[repo] = map[digest.Digest]time.Time{}
+	}
+	for d := range wanted {
+		b[repo][d] = now
+	}
+	times := slices.CompactFunc(slices.SortedFunc(maps.Values(b[repo]), time.Time.Compare), time.Time.Equal)
+	oldest := times[max(len(times)-keptBundles, 0)]
+	maps.DeleteFunc(b[repo], func(_ digest.Digest, t time.Time) bool { return t.Before(oldest) })
+}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/sync"
 )
@@ -118,6 +120,54 @@ func (q *sequence) collect() bool {
 	}
 	if result.Blobs > 0 {
 		q.count("gc took blobs")
+	}
+	return true
+}
+
+// collectByRule keeps one version of each name. The model takes the dry run's word for which roots
+// go, and then holds the run to all that the others need.
+func (q *sequence) collectByRule() bool {
+	s := q.eitherSite()
+	stored := s.view.among(allNames)
+	if len(stored) == 0 {
+		return false
+	}
+	q.log("gc %s by a keep rule", s)
+	before := *s
+	file := filepath.Join(s.dir, "keep.yaml")
+	q.must(os.WriteFile(file, []byte(`gc: {keep: [{match: "**", versions: 1, untagged: 1ns}]}`), 0o666))
+	ruled, err := config.Load(file)
+	q.must(err)
+	s.cfg.GC.UnusedFor = 0
+	s.cfg.GC.Keep = ruled.GC.Keep
+	defer func() { s.cfg.GC.Keep = nil }()
+
+	var planned *maintain.Collected
+	planning := countCalls(func(ctx context.Context) { planned, err = s.scheduler.Collect(ctx, s.mirror, true) })
+	q.must(err)
+	going := filter(stored, func(n name) bool {
+		return slices.ContainsFunc(planned.Evicted, func(e maintain.Evicted) bool { return slices.Contains(e.Names, n.String()) })
+	})
+	for _, n := range going {
+		q.log("  it gives up %s", n)
+		if s == q.inside {
+			q.forget(s, n)
+			delete(q.stayed, n)
+		}
+	}
+	if s == q.inside && len(planned.Evicted) > 0 {
+		q.losses++
+	}
+	kept := slices.Concat(q.reachable(s), filter(stored, func(n name) bool { return !slices.Contains(going, n) }))
+	collect := func(ctx context.Context) { _, err = s.scheduler.Collect(ctx, s.mirror, false) }
+	if q.perhapsKill(s, "gc", planning*9/10, planning+60, collect) {
+		collect(context.Background())
+	}
+	q.must(err)
+	q.check(s)
+	q.checkKept(before, s, kept)
+	if left := s.view.among(going); len(left) > 0 {
+		q.fail("%v was to go, and is still served", left)
 	}
 	return true
 }

@@ -35,6 +35,7 @@ var steps = []step{
 	{"abandon", 10, (*sequence).abandon},
 	{"remove", 8, (*sequence).remove},
 	{"gc", 5, (*sequence).collect},
+	{"gc by a keep rule", 3, (*sequence).collectByRule},
 	{"damage", 4, (*sequence).damage},
 }
 

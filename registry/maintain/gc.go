@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 

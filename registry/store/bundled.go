@@ -2,11 +2,14 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/config/problem"
 )
 
 const (
@@ -33,7 +36,11 @@ func (b Bundled) Last(repo string) (last time.Time) {
 // Bundled returns what [Imports.NoteBundle] has noted.
 func (is *Imports) Bundled(ctx context.Context) (Bundled, error) {
 	bundled := Bundled{}
-	return bundled, ignoreNotFound(is.files.readJSON(ctx, statePath(bundledState), &bundled))
+	err := is.files.readJSON(ctx, statePath(bundledState), &bundled)
+	if errors.Is(err, ErrDamaged) {
+		return nil, problem.Of(err).Fix("import the last bundle again")
+	}
+	return bundled, ignoreNotFound(err)
 }
 
 // NoteBundle remembers the roots of a bundle. It writes nothing if they are those of the last one.

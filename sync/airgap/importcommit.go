@@ -51,6 +51,11 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 		for _, name := range it.names() {
 			served[name] = true
 		}
+		for _, part := range roots[i].To.Parts() { // as a delta called them that lacked their index
+			if part.Copyable() {
+				served[nameOf(it.Repo, "", part.Digest)] = true
+			}
+		}
 		if it.isFile() {
 			served[it.Repo] = true // as a delta called it that lacked its manifest
 		}

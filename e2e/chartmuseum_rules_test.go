@@ -86,4 +86,13 @@ func TestChartMuseumsAPIKeepsToTheRules(t *testing.T) {
 		ann.expect(201, "POST /api/signed/prov", provenance)
 		ann.answers(200, "GET /api/signed/charts/web/latest/values", "", "a: 1")
 	})
+
+	t.Run("a provenance with an empty message does not end the daemon", func(t *testing.T) {
+		for _, version := range Args("1.0.0 2.0.0 3.0.0") {
+			a.Write("storage/signed/odd-"+version+".tgz", []byte(archiveWith("odd", version, "")))
+			a.Write("storage/signed/odd-"+version+".tgz.prov", []byte("-----BEGIN PGP SIGNED MESSAGE-----\n\n-----BEGIN PGP SIGNATURE-----"))
+		}
+		a.Exit(1, Args("import storage"), "its .prov file does not verify")
+		as(t, "ann").expect(404, "GET /api/signed/charts/odd", "")
+	})
 }

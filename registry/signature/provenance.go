@@ -55,7 +55,7 @@ func (s *search) checkWithHelm(ctx context.Context, file string) (outcome, error
 			return outcome{}, err
 		}
 	}
-	verified, err := (&provenance.Signatory{KeyRing: s.rule.Keyrings}).Verify(archive, archive+".prov")
+	verified, err := s.verify(archive)
 	if errors.Is(err, pgperrors.ErrUnknownIssuer) {
 		return refused("its .prov file is by a key that is not in the keyring"), nil
 	} else if err != nil {
@@ -66,6 +66,16 @@ func (s *search) checkWithHelm(ctx context.Context, file string) (outcome, error
 		signer.Name = user.Name
 	}
 	return outcome{signer: signer}, nil
+}
+
+// verify outlives a .prov file whose message has no line, on which go-crypto 1.4.1 panics.
+func (s *search) verify(archive string) (_ *provenance.Verification, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is no PGP signed message")
+		}
+	}()
+	return (&provenance.Signatory{KeyRing: s.rule.Keyrings}).Verify(archive, archive+".prov")
 }
 
 func (s *search) save(ctx context.Context, name string, blob ocispec.Descriptor) error {

@@ -69,6 +69,8 @@ func FuzzParseRoute(f *testing.F) {
 	})
 }
 
+const emptyMessage = "-----BEGIN PGP SIGNED MESSAGE-----\n\n-----BEGIN PGP SIGNATURE-----"
+
 var (
 	archive = digest.FromString("archive")
 	sample  = `-----BEGIN PGP SIGNED MESSAGE-----
@@ -97,7 +99,7 @@ func TestAProvenanceNamesItsChartAndItsArchive(t *testing.T) {
 			t.Errorf("got %+v, %v from %q", p, err, text)
 		}
 	}
-	for _, text := range []string{"", sample[:200], strings.Replace(sample, "name: web", "name: [", 1), strings.Replace(sample, "files:", "others:", 1)} {
+	for _, text := range []string{"", emptyMessage, sample[:200], strings.Replace(sample, "name: web", "name: [", 1), strings.Replace(sample, "files:", "others:", 1)} {
 		if p, err := ParseProvenance([]byte(text)); err == nil {
 			t.Errorf("got %+v from %q", p, text)
 		}

@@ -21,9 +21,9 @@ type Provenance struct {
 
 // ParseProvenance refuses what Helm could not verify with any key.
 func ParseProvenance(content []byte) (*Provenance, error) {
-	block, _ := clearsign.Decode(content)
+	block := decode(content)
 	if block == nil {
-		return nil, errors.New("it is no whole PGP signed message, with -----BEGIN PGP SIGNED MESSAGE----- as its very first bytes")
+		return nil, errors.New("it is no whole PGP signed message, or an editor has changed the ends of its lines or added a byte order mark")
 	}
 	metadata, sums, _ := bytes.Cut(block.Plaintext, []byte("\n...\n"))
 	var chart struct{ Name, Version string }
@@ -35,6 +35,13 @@ func ParseProvenance(content []byte) (*Provenance, error) {
 		return nil, errors.New("its message lacks a chart's name, version or sum")
 	}
 	return &Provenance{Content: content, Name: chart.Name, Version: chart.Version, sums: signed.Files}, nil
+}
+
+// decode returns nil also for a message with no line in it, on which go-crypto 1.4.1 panics.
+func decode(content []byte) *clearsign.Block {
+	defer func() { _ = recover() }()
+	block, _ := clearsign.Decode(content)
+	return block
 }
 
 // Covers reports whether it lists this archive.

@@ -154,7 +154,7 @@ func museumListsAndVersions(t *testing.T, c museumClient) {
 	Contains(t, c.expect(422, "GET /api/lists/charts/odd/1.0.0/templates", ""), "values.yaml")
 }
 
-func onlyForceOverwrites(t *testing.T, c museumClient) {
+func onlyForceOverwrites(_ *testing.T, c museumClient) {
 	first, second := archiveWith("web", "1.0.0", "a: 1"), archiveWith("web", "1.0.0", "a: 2")
 	c.expect(201, "POST /api/force/charts", first)
 	c.answers(409, "POST /api/force/charts", first, `{"error":"file already exists"}`)

@@ -45,7 +45,7 @@ func (u *uploaded) read(w http.ResponseWriter, r *http.Request, tempDir string) 
 	form := multipart.NewReader(limited, parameters["boundary"])
 	for {
 		part, err := form.NextPart()
-		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
+		if err == io.EOF { // not errors.Is: a form that is cut short wraps it
 			break
 		} else if err != nil {
 			return formError(err)

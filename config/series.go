@@ -21,9 +21,9 @@ type VersionTag struct {
 }
 
 const (
-	// anyNumber and anyHash stand in a series for what differs between its tags. No tag can spell them.
-	anyNumber = "#"
-	anyHash   = "%"
+	// someNumber and someHash stand in a series for what differs between its tags. No tag can spell them.
+	someNumber = "#"
+	someHash   = "%"
 
 	// shortHash is the length of the shortest hash that Git shows.
 	shortHash = 7
@@ -62,7 +62,7 @@ func ParseVersionTag(text string, ofChart bool) (VersionTag, bool) {
 	return v, true
 }
 
-// maskHashes puts anyHash in place of each hash. A long number is left, and only may be one.
+// maskHashes puts someHash in place of each hash. A long number is left, and only may be one.
 func maskHashes(text string) (masked string, commit bool) {
 	masked = tagWord.ReplaceAllStringFunc(text, func(word string) string {
 		if !hashWord.MatchString(word) || !strings.ContainsAny(word, digits) {
@@ -72,7 +72,7 @@ func maskHashes(text string) (masked string, commit bool) {
 		if leadingDigits(word) == word {
 			return word
 		}
-		return anyHash
+		return someHash
 	})
 	return masked, commit
 }
@@ -85,7 +85,7 @@ func (v VersionTag) ofChart(text string) (VersionTag, bool) {
 	}
 	preRelease, _ := maskHashes(version.Prerelease())
 	metadata, _ := maskHashes(version.Metadata())
-	v.Series = "chart " + dottedNumber.ReplaceAllString(preRelease, anyNumber)
+	v.Series = "chart " + dottedNumber.ReplaceAllString(preRelease, someNumber)
 	if !naming.FullVersion(version.Original()) {
 		v.Series += " floating"
 	}
@@ -95,7 +95,7 @@ func (v VersionTag) ofChart(text string) (VersionTag, bool) {
 
 // series tells 1.2.3 from the floating 1.2, and both from a date.
 func (t tag) series() string {
-	numbers := strings.Repeat(anyNumber, len(t.numbers))
+	numbers := strings.Repeat(someNumber, len(t.numbers))
 	if len(t.numbers[0]) >= shortHash {
 		numbers = "serial " + numbers
 	} else if len(t.numbers) > 1 && len(t.numbers[0]) >= yearDigits {
@@ -103,10 +103,10 @@ func (t tag) series() string {
 	}
 	build := t.build
 	if build != "" && !t.namedBuild() {
-		build = anyNumber
+		build = someNumber
 	}
-	suffix := countingSuffix.ReplaceAllStringFunc(t.suffix, func(s string) string { return dottedNumber.ReplaceAllString(s, anyNumber) })
-	suffix = preReleaseNumber.ReplaceAllString(suffix, "${1}"+anyNumber)
+	suffix := countingSuffix.ReplaceAllStringFunc(t.suffix, func(s string) string { return dottedNumber.ReplaceAllString(s, someNumber) })
+	suffix = preReleaseNumber.ReplaceAllString(suffix, "${1}"+someNumber)
 	return strings.Join([]string{t.prefix, numbers, build, suffix}, " ")
 }
 

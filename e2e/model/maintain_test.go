@@ -150,6 +150,7 @@ func (q *sequence) collectByRule() bool {
 	})
 	for _, n := range going {
 		q.log("  it gives up %s", n)
+		q.count("a keep rule took a name " + s.label)
 		if s == q.inside {
 			q.forget(s, n)
 			delete(q.stayed, n)

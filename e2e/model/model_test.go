@@ -33,7 +33,7 @@ var outcomes = []string{
 	"version withheld", "export refused", "full export", "delta export", "export of all",
 	"import withheld", "tag stayed", "sides agreed", "sides agreed on a warning",
 	"reviewed as new", "reviewed as moved", "reviewed as unchanged", "reviewed as kept", "reviewed as withheld",
-	"removed", "removal refused", "gc evicted", "gc took blobs",
+	"removed", "removal refused", "gc evicted", "gc took blobs", "a keep rule took a name outside",
 }
 
 func TestVerifyPassesOnlyIfClientsGetAllThatTheInstallsNeed(t *testing.T) {

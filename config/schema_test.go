@@ -39,6 +39,7 @@ var mappings = map[string]string{
 	"":                        "{%s}",
 	"tls":                     "tls: {%s}",
 	"gc":                      "gc: {%s}",
+	"gc.keep":                 "gc: {keep: [{<<: {match: a}, %s}]}",
 	"audit":                   "audit: {%s}",
 	"auth":                    "auth: {<<: {htpasswd: empty}, %s}",
 	"auth.rules":              "auth: {htpasswd: empty, rules: [{<<: {match: a}, %s}]}",

@@ -98,7 +98,7 @@ func killedInTurn(t *testing.T, root string) {
 }
 
 func writesShow(t *testing.T, root string) {
-	f := newFleet(t, root, "gc: {grace: 0s}").start()
+	f := newFleet(t, root, "gc: {grace: 0s, keep: [{match: ruled, versions: 1}]}").start()
 	images := []upstream.Artifact{f.a.push("app", "moving", seededImage("one")), f.a.push("app", "other", seededImage("two"))}
 	var lags []time.Duration
 	for n := range 20 {
@@ -130,6 +130,13 @@ func writesShow(t *testing.T, root string) {
 	Eventually(t, "the delete", func() bool {
 		return !f.b.Has("/v2/big/manifests/1") && !strings.Contains(f.b.Get("/v2/_catalog"), "big") && f.b.Do(http.MethodHead, layer, "").Status == http.StatusNotFound
 	})
+
+	f.a.push("ruled", "1.0.0", seededImage("old"))
+	f.b.awaitTag("ruled", "2.0.0", f.a.push("ruled", "2.0.0", seededImage("new")))
+	Contains(t, f.b.Get("/v2/ruled/tags/list"), "1.0.0")
+	Eventually(t, "the keep rule", func() bool { return strings.Contains(f.a.Run("gc"), "evicted ruled:1.0.0") })
+	Eventually(t, "the old version to go", func() bool { return !strings.Contains(f.b.Get("/v2/ruled/tags/list"), "1.0.0") })
+	f.b.Expect(http.StatusNotFound, "/v2/ruled/manifests/1.0.0")
 
 	// A replica that cannot see the bucket stops answering from its caches.
 	f.b.mustPull("app", "moving", images[0])

@@ -24,7 +24,7 @@ func TestABadKeepRuleIsRefused(t *testing.T) {
 		`gc: {keep: [{match: "**", versions: 0}]}`:                  "from 1 up",
 		`gc: {keep: [{match: "**", untagged: 0}]}`:                  "leave the key out",
 		`gc: {keep: [{match: "**", untagged: 7}]}`:                  "not a length of time",
-		`gc: {keep: [{match: "a/b:1", versions: 1}]}`:               "no repository's name can match",
+		`gc: {keep: [{match: "a/b:1", versions: 1}]}`:               "with no tag",
 		`gc: {keep: [{match: "**", versions: 1}, {match: "a/**"}]}`: "never applies",
 	})
 }

@@ -132,8 +132,10 @@ func writesShow(t *testing.T, root string) {
 	})
 
 	f.a.push("ruled", "1.0.0", seededImage("old"))
-	f.b.awaitTag("ruled", "2.0.0", f.a.push("ruled", "2.0.0", seededImage("new")))
-	Contains(t, f.b.Get("/v2/ruled/tags/list"), "1.0.0")
+	f.a.push("ruled", "2.0.0", seededImage("new"))
+	Eventually(t, "both versions", func() bool {
+		return strings.Contains(f.b.Do(http.MethodGet, "/v2/ruled/tags/list", "").Body, `"1.0.0","2.0.0"`)
+	})
 	Eventually(t, "the keep rule", func() bool { return strings.Contains(f.a.Run("gc"), "evicted ruled:1.0.0") })
 	Eventually(t, "the old version to go", func() bool { return !strings.Contains(f.b.Get("/v2/ruled/tags/list"), "1.0.0") })
 	f.b.Expect(http.StatusNotFound, "/v2/ruled/manifests/1.0.0")

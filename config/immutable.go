@@ -17,10 +17,7 @@ type immutableRule struct {
 	tags  string // a glob
 }
 
-var (
-	hostWithPort = regexp.MustCompile(`^([^/:]*\.[^/:]*|localhost):[0-9]+$`)
-	globTag      = regexp.MustCompile(`^[A-Za-z0-9_.*?{},-]+$`)
-)
+var globTag = regexp.MustCompile(`^[A-Za-z0-9_.*?{},-]+$`)
 
 // parseImmutable reads PATTERN or PATTERN:TAGS.
 func parseImmutable(s string) (immutableRule, error) {
@@ -58,12 +55,8 @@ func (c *Config) ImmutableTags(repo string) func(tag string) bool {
 	}
 }
 
-// IsImmutable is [Config.ImmutableTags] for one tag. For all of a repository's tags and chart
-// versions, give that to store.Contents.Immutable.
+// IsImmutable is [Config.ImmutableTags] for one tag.
 func (c *Config) IsImmutable(repo, tag string) bool {
 	immutable := c.ImmutableTags(repo)
 	return immutable != nil && immutable(tag)
 }
-
-// HasImmutable reports whether repo can have immutable tags.
-func (c *Config) HasImmutable(repo string) bool { return c.ImmutableTags(repo) != nil }

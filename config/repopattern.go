@@ -30,6 +30,7 @@ var (
 	// globSegment allows what a segment of a name has, with wildcards for any part of it.
 	globSegment  = regexp.MustCompile(`^[a-z0-9*?{]([a-z0-9._*?{},-]*[a-z0-9*?}])?$`)
 	globPort     = regexp.MustCompile(`:[0-9*?]+$`)
+	hostWithPort = regexp.MustCompile(`^([^/:]*\.[^/:]*|localhost):[0-9]+$`)
 	bracesAcross = regexp.MustCompile(`\{[^}]*/`)
 )
 
@@ -43,6 +44,8 @@ func parseRepoPattern(s string) (repoPattern, error) {
 		return repoPattern{}, fmt.Errorf("%q has a slash within braces; write a rule for each name", s)
 	case strings.ContainsAny(characterClass.ReplaceAllString(s, ""), `()|!^$\`): // which a name would else lose in silence
 		return repoPattern{}, fmt.Errorf(`%q is no regular expression; write * or ** for any part of a name, and {a,b} for a choice`, s)
+	case strings.Contains(s, ":") && !strings.Contains(s, "/") && !hostWithPort.MatchString(s):
+		return repoPattern{}, fmt.Errorf(`%q is not a pattern of names; write it with no tag, or for a host with a port add "/**"`, s)
 	case naming.Reserved(p.host):
 		return repoPattern{}, errReserved(p.host)
 	}

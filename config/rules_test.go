@@ -47,6 +47,7 @@ func TestARuleMatchesEverySpellingOfItsNames(t *testing.T) {
 
 func TestABadOrHiddenRuleIsAMistake(t *testing.T) {
 	for patterns, want := range map[string]string{
+		"app:1":                         "with no tag",
 		"team-[a":                       "atoll.yaml:5",
 		"team-a/app:1":                  "with no tag",
 		"team_/**":                      "no repository's name can match",

@@ -88,11 +88,15 @@ func TestChartMuseumsAPIKeepsToTheRules(t *testing.T) {
 	})
 
 	t.Run("a provenance with an empty message does not end the daemon", func(t *testing.T) {
-		for _, version := range Args("1.0.0 2.0.0 3.0.0") {
-			a.Write("storage/signed/odd-"+version+".tgz", []byte(archiveWith("odd", version, "")))
-			a.Write("storage/signed/odd-"+version+".tgz.prov", []byte("-----BEGIN PGP SIGNED MESSAGE-----\n\n-----BEGIN PGP SIGNATURE-----"))
+		ann := as(t, "ann")
+		for _, version := range Args("1.0.0 2.0.0 3.0.0") { // several are checked side by side
+			chart := upstream.ChartArtifact([]byte(archiveWith("odd", version, "")), []byte("-----BEGIN PGP SIGNED MESSAGE-----\n\n-----BEGIN PGP SIGNATURE-----"))
+			for _, blob := range chart.Blobs() {
+				ann.expect(201, "POST /v2/signed/odd/blobs/uploads/?digest="+blob.Digest().String(), string(blob.Bytes()))
+			}
+			ann.expect(201, "PUT /v2/signed/odd/manifests/"+version, string(chart.Bytes()))
 		}
-		a.Exit(1, Args("import storage"), "its .prov file does not verify")
-		as(t, "ann").expect(404, "GET /api/signed/charts/odd", "")
+		Contains(t, a.Try("status").Output(), "its .prov file does not verify")
+		ann.expect(404, "GET /api/signed/charts/odd", "")
 	})
 }

@@ -81,6 +81,7 @@ func TestChartMuseumsAPI(t *testing.T) {
 		"lists, versions and files":           museumListsAndVersions,
 		"only force overwrites":               onlyForceOverwrites,
 		"a provenance joins its chart":        provenanceJoinsItsChart,
+		"a name outlasts its first version":   rootIndexKeepsAName,
 		"a bad upload is refused":             badUploadIsRefused,
 		"a delete takes exactly its version":  deleteTakesItsVersion,
 		"of uploads that race, one has a 201": oneOfRacingUploadsWins,
@@ -162,7 +163,23 @@ func onlyForceOverwrites(_ *testing.T, c museumClient) {
 	c.expect(409, "POST /api/force/charts", archiveWith("Web", "v1.0.0", ""))
 	c.answers(200, "GET /force/web-1.0.0.tgz", "", first)
 	c.answers(201, "POST /api/force/charts?force", second, chartSaved)
+	c.expect(409, "POST /api/force/charts?force", archiveWith("web", "v1.0.0", ""))
 	c.answers(200, "GET /force/web-1.0.0.tgz", "", second)
+
+	image := upstream.Image{Seed: "no chart"}.Build()
+	putParts(c.a, "force/web", image)
+	c.expect(201, "PUT /v2/force/web/manifests/2.0.0", string(image.Bytes()))
+	c.expect(409, "POST /api/force/charts?force", archiveWith("web", "2.0.0", ""))
+}
+
+func rootIndexKeepsAName(t *testing.T, c museumClient) {
+	c.expect(201, "POST /api/keeper/charts", archiveWith("contested", "1.0.0", ""))
+	c.expect(201, "POST /api/rival/charts", archiveWith("contested", "99.0.0", ""))
+	c.expect(201, "POST /api/keeper/charts", archiveWith("contested", "2.0.0", ""))
+	c.expect(200, "DELETE /api/keeper/charts/contested/1.0.0", "")
+	index := c.expect(200, "GET /index.yaml", "")
+	Contains(t, index, "keeper/contested-2.0.0.tgz")
+	Lacks(t, index, "rival/")
 }
 
 func oneOfRacingUploadsWins(t *testing.T, c museumClient) {

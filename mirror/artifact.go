@@ -115,3 +115,8 @@ func (w *Artifact) Blob(_ context.Context, blob ocispec.Descriptor) (io.ReadClos
 
 // Referrers finds none.
 func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) { return nil, nil }
+
+// Provenance returns the chart's .prov file or nil, and the digest of the archive that it should list.
+func (a *Artifact) Provenance() (content []byte, archive digest.Digest) {
+	return a.blobs[a.manifest.ChartProvenance().Digest], a.manifest.ChartArchive().Digest
+}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/audit"
@@ -58,6 +60,7 @@ type handler struct {
 	untagged      *cache.Cache[untaggedPush, time.Time]
 	// museumTurns has the writes of ChartMuseum's API to one repository follow one another.
 	museumTurns *parallel.Limit[string]
+	museumLists *semaphore.Weighted
 }
 
 // NewHandler returns a handler for /v2/ and ChartMuseum's /api/, and for the Helm routes and plain files, which may have any other path.
@@ -77,6 +80,7 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
 		untagged:      cache.New[untaggedPush](cachedNames, cache.One[time.Time]),
 		museumTurns:   parallel.NewLimit[string](1),
+		museumLists:   semaphore.NewWeighted(parallelLists),
 	}
 	h.addRoutes()
 	return h

@@ -134,15 +134,8 @@ func (h *handler) checkWrite(asked, repo string) error {
 	if naming.Reserved(asked) {
 		return refuse(http.StatusForbidden, codeDenied, "names that begin with %s are reserved for Atoll; choose another", naming.First(asked))
 	}
-	if host, ok := h.cfg.Names().Upstream(repo); ok && !h.cfg.Upstreams[host].AllowPush {
-		return refuse(http.StatusForbidden, codeDenied,
-			"%s belongs to the upstream %s, so it takes no pushes or deletes; use a name with no host in front, or set allowPush: true for %s under upstreams",
-			repo, host, host)
-	}
-	if host := h.cfg.DefaultUpstream; host != "" && naming.First(repo) == "library" && !h.cfg.Upstreams[host].AllowPush {
-		return refuse(http.StatusForbidden, codeDenied,
-			"%s would hide an image of %s, because defaultUpstream is set; use a name outside library/, or set allowPush: true for %s under upstreams",
-			repo, host, host)
+	if err := h.cfg.CheckPushable(repo); err != nil {
+		return refuse(http.StatusForbidden, codeDenied, "%v", err)
 	}
 	return nil
 }

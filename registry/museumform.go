@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/atoll/atoll/registry/internal/museum"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -19,7 +19,7 @@ const maxFormSize = store.MaxChartSize + store.MaxProvenanceSize + 1<<20
 type uploaded struct {
 	// archive has no name. It is not in the store, since only its content tells whether the caller may push it.
 	archive    *os.File
-	provenance *museum.Provenance
+	provenance *signature.Provenance
 	// exists is the answer if it is stored already.
 	exists *refusal
 }
@@ -99,7 +99,7 @@ func (u *uploaded) readProvenance(content io.Reader, size int64) error {
 	if err != nil {
 		return err
 	}
-	u.provenance, err = museum.ParseProvenance(text)
+	u.provenance, err = signature.ParseProvenance(text)
 	if err != nil {
 		return refuse(http.StatusBadRequest, codeManifestInvalid, "the .prov file: %v; send it as helm package --sign wrote it", err)
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
+// parallelLists bounds the lists that are being made. Unlike an index, each is made anew.
+const parallelLists = 4
+
 func (h *handler) listCharts(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	ctx := r.Context()
 	offset, err := queryNumber(r, "offset", 0, 0)
@@ -26,13 +29,25 @@ func (h *handler) listCharts(w http.ResponseWriter, r *http.Request, asked museu
 	if err != nil {
 		return err
 	}
+	list, err := h.encodeList(ctx, asked, offset, limit)
+	if err == nil {
+		writeBody(w, "application/json", list)
+	}
+	return err
+}
+
+func (h *handler) encodeList(ctx context.Context, asked museumRequest, offset, limit int) ([]byte, error) {
+	if err := h.museumLists.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer h.museumLists.Release(1)
 	repos, err := h.repositoriesIn(ctx, asked.folder.repo)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	charts, err := h.listedCharts(ctx, repos...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	byName := map[string][]*store.Chart{}
 	for _, c := range charts {
@@ -45,13 +60,13 @@ func (h *handler) listCharts(w http.ResponseWriter, r *http.Request, asked museu
 	for _, name := range names[:min(limit, len(names))] {
 		entries, err := h.museumEntries(ctx, asked, byName[name]...)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(entries) > 0 {
 			page[name] = entries
 		}
 	}
-	return writeJSON(w, "application/json", page)
+	return json.Marshal(page)
 }
 
 func queryNumber(r *http.Request, key string, least, absent int) (int, error) {

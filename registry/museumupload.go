@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/auth"
@@ -60,8 +61,12 @@ func (h *handler) saveChart(ctx context.Context, asked museumRequest, u *uploade
 	}
 	defer release()
 	tag := store.Tag{Name: naming.Tag(version), Rule: store.IfFree}
-	old := contents.Chart(version)
+	old := storedVersion(contents, version)
 	switch {
+	case contents.Tags[tag.Name] != "" && contents.ChartUnder(tag.Name) == nil && contents.Unreadable[tag.Name] == nil:
+		return refuse(http.StatusConflict, codeDenied, "%s:%s is no chart, so no upload replaces it; choose another name or version", repo, tag.Name)
+	case old != nil && old.Metadata.Version != version && force:
+		return refuse(http.StatusConflict, codeDenied, "%s has this version as %s; upload it as that, or delete that first", repo, old.Metadata.Version)
 	case force, old != nil && old.Record.VendoredFallback():
 		tag.Rule = store.Always
 	case old != nil, contents.Tags[tag.Name] != "":
@@ -86,6 +91,15 @@ func (h *handler) saveChart(ctx context.Context, asked museumRequest, u *uploade
 	return h.publishUpload(ctx, repo, m, tag, u)
 }
 
+// storedVersion returns the chart of a version, give or take a leading "v". To ChartMuseum, 1.0 is not 1.0.0.
+func storedVersion(contents *store.Contents, version string) *store.Chart {
+	c := contents.Chart(version)
+	if c == nil || strings.TrimPrefix(c.Metadata.Version, "v") != strings.TrimPrefix(version, "v") {
+		return nil
+	}
+	return c
+}
+
 // saveProvenance moves a stored version to a manifest that has the .prov file too. One that comes before
 // its chart is refused, since only a manifest could keep it.
 func (h *handler) saveProvenance(ctx context.Context, asked museumRequest, u *uploaded, force bool) error {
@@ -95,7 +109,7 @@ func (h *handler) saveProvenance(ctx context.Context, asked museumRequest, u *up
 		return err
 	}
 	defer release()
-	old := contents.Chart(version)
+	old := storedVersion(contents, version)
 	switch {
 	case old == nil:
 		return refuse(http.StatusNotFound, codeManifestUnknown,

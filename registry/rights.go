@@ -57,11 +57,12 @@ func (h *handler) fileRepository(r *http.Request) string {
 func (h *handler) archiveRepository(r *http.Request) string {
 	stem, _, _ := chartFile(path.Base(r.URL.Path))
 	var repos []string
-	for _, c := range archiveReadings(h.folderOf(r), stem) {
-		repos = append(repos, c.at.repo)
-	}
-	if !auth.Identified(r.Context()) { // or an unlikely reading would keep it from being asked for its login
-		repos = repos[:min(1, len(repos))]
+	found := archiveReadings(h.folderOf(r), stem)
+	for _, c := range found {
+		// An unlikely reading must not keep a client from being asked for its login.
+		if c.version == found[0].version || auth.Identified(r.Context()) {
+			repos = append(repos, c.at.repo)
+		}
 	}
 	if file, _ := h.fileOf(r); file.mirrored || len(repos) == 0 {
 		repos = append(repos, h.fileRepository(r))

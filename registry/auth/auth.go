@@ -52,7 +52,7 @@ func Guard(next http.Handler, cfg *config.Config, opts Options) (http.Handler, e
 		policy:    newPolicy(cfg),
 		tokens:    newTokens(key, cfg.Auth),
 		passwords: newPasswords(key, cfg.Auth.Users, log),
-		workloads: newWorkloads(key, cfg.Auth, opts.IssuerKeys, log),
+		workloads: newWorkloads(cfg.Auth, opts.IssuerKeys, log),
 	}
 	return &browserGuard{next: logins, cfg: cfg}, nil
 }

@@ -32,12 +32,12 @@ func (g *guard) bearer(r *http.Request, token string) (caller, error) {
 	if g.workloads == nil || strings.HasPrefix(token, ownHeader) || !workload.LooksLikeToken(token) {
 		return g.tokens.verify(token)
 	}
-	user, err := g.workloads.Verify(r.Context(), token)
+	who, err := g.loginWithToken(r, token)
 	if err != nil {
-		g.workloads.logRefusal(r, err)
 		return caller{}, refusedBearer{err}
 	}
-	return caller{name: user, token: true}, nil
+	who.token = true
+	return who, nil
 }
 
 func (g *guard) login(r *http.Request, name, password string) (caller, error) {
@@ -45,7 +45,7 @@ func (g *guard) login(r *http.Request, name, password string) (caller, error) {
 		return caller{}, nil
 	}
 	if token, ok := tokenIn(password); ok && g.workloads != nil {
-		return g.loginWithToken(r, name, password, token)
+		return g.loginWithToken(r, token)
 	}
 	if !g.passwords.check(r.Context(), clientOf(r), name, password) {
 		return caller{}, errWrongPassword
@@ -53,19 +53,14 @@ func (g *guard) login(r *http.Request, name, password string) (caller, error) {
 	return caller{name: name}, nil
 }
 
-// loginWithToken tries the password as a user's only if no issuer has signed it. bcrypt reads
-// 72 bytes, in which all tokens of an issuer are alike.
-func (g *guard) loginWithToken(r *http.Request, name, password, token string) (caller, error) {
+// loginWithToken never tries the token as a user's password, so one that is refused slows no other login.
+func (g *guard) loginWithToken(r *http.Request, token string) (caller, error) {
 	user, err := g.workloads.Verify(r.Context(), token)
-	if err == nil {
-		return caller{name: user}, nil
+	if err != nil {
+		g.workloads.logRefusal(r, err)
+		return caller{}, err
 	}
-	mayBePassword := errors.Is(err, workload.ErrUnsigned) && len(g.cfg.Auth.Users) > 0
-	if mayBePassword && g.workloads.lookalikes.check(r.Context(), clientOf(r), name, password) {
-		return caller{name: name}, nil
-	}
-	g.workloads.logRefusal(r, err)
-	return caller{}, err
+	return caller{name: user}, nil
 }
 
 // refusedBearer is errBadToken with a reason of its own.

@@ -23,8 +23,6 @@ type passwords struct {
 	names   []string
 	log     *slog.Logger
 	compare func(hash, password []byte) error
-	// passTime takes as long for an unknown name as compare does for a known one.
-	passTime func(hash, password []byte)
 
 	known   *lru.Cache[fingerprint, struct{}]
 	strikes *strikes
@@ -32,7 +30,7 @@ type passwords struct {
 }
 
 func newPasswords(key key, users map[string]config.User, log *slog.Logger) *passwords {
-	p := &passwords{
+	return &passwords{
 		key:     key,
 		users:   users,
 		names:   slices.Sorted(maps.Keys(users)),
@@ -42,8 +40,6 @@ func newPasswords(key key, users map[string]config.User, log *slog.Logger) *pass
 		strikes: newStrikes(),
 		queue:   newQueue(),
 	}
-	p.passTime = func(hash, password []byte) { _ = p.compare(hash, password) }
-	return p
 }
 
 // check reports whether password is name's. It never refuses the right one while ctx lasts.
@@ -70,7 +66,7 @@ func (p *passwords) verify(login fingerprint, client, name, password string) boo
 	user, ok := p.users[name]
 	switch {
 	case !ok:
-		p.passTime([]byte(p.decoy(name)), []byte(password))
+		_ = p.compare([]byte(p.decoy(name)), []byte(password))
 		p.log.Warn("login failed: no such user", "client", client) // the name may be a misplaced password
 		return false
 	case p.compare([]byte(user.Hash), []byte(password)) != nil:

@@ -20,9 +20,11 @@ const (
 	// Browse is for lists, whose handlers leave out what [RightsOf] the caller do not let it pull.
 	Browse
 
+	// Pull is for reading a repository.
 	Pull
 	// Push covers deletes too.
 	Push
+	// Admin is for actions on the daemon itself.
 	Admin
 )
 

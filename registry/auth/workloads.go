@@ -26,15 +26,12 @@ type IssuerKeys struct{ cache workload.KeyCache }
 type workloads struct {
 	*workload.Verifier
 
-	// lookalikes checks the passwords that look like tokens.
-	lookalikes *passwords
-
 	log     *slog.Logger
 	logPace *rate.Limiter
 }
 
 // newWorkloads returns nil if auth has no issuer. keys may be nil.
-func newWorkloads(key key, auth *config.Auth, keys *IssuerKeys, log *slog.Logger) *workloads {
+func newWorkloads(auth *config.Auth, keys *IssuerKeys, log *slog.Logger) *workloads {
 	if keys == nil {
 		keys = new(IssuerKeys)
 	}
@@ -43,10 +40,9 @@ func newWorkloads(key key, auth *config.Auth, keys *IssuerKeys, log *slog.Logger
 		return nil
 	}
 	return &workloads{
-		Verifier:   verifier,
-		lookalikes: newLookalikes(key, auth.Users),
-		log:        log,
-		logPace:    rate.NewLimiter(refusalsLoggedPerSecond, refusalsLoggedAtOnce),
+		Verifier: verifier,
+		log:      log,
+		logPace:  rate.NewLimiter(refusalsLoggedPerSecond, refusalsLoggedAtOnce),
 	}
 }
 

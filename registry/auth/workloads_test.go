@@ -17,9 +17,6 @@ import (
 	"github.com/atoll/atoll/config"
 )
 
-// lookalike is a password in the form of a JWT, and short enough for bcrypt.
-const lookalike = "eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiJ4In0.c2ln"
-
 var (
 	issuersKey   = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
 	strangersKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{2}, ed25519.SeedSize))
@@ -28,7 +25,6 @@ var (
 // newSiteWithIssuer lets anyone pull and no workload push, so a write by one gets a 403 with its name.
 func newSiteWithIssuer(t testing.TB) *site {
 	s := newSite(t, true)
-	s.cfg.Auth.Users["odd"] = config.User{Hash: hashOf(t, lookalike), Push: true}
 	s.cfg.Auth.OIDC = []config.Issuer{
 		{Name: "k8s", URL: "https://k8s.example", Audience: "atoll", KeysFile: "keys", Keys: []config.IssuerKey{{Key: issuersKey.Public()}}},
 	}
@@ -110,27 +106,24 @@ func TestAtollsTokenEndsWithItsIssuersEntry(t *testing.T) {
 	}
 }
 
-func TestRefusedTokensSlowNoOtherLoginAndCostBcryptOnlyForAUser(t *testing.T) {
-	cheapestBcrypt() // it needs the real clock
+func TestRefusedTokensSlowNoOtherLoginAndCostNoBcrypt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSiteWithIssuer(t)
 		var logged bytes.Buffer
 		s.workloads.log = slog.New(slog.NewTextHandler(&logged, nil))
 		hashes := 0
-		for _, p := range []*passwords{s.passwords, s.workloads.lookalikes} {
-			compare := p.compare
-			p.compare = func(hash, password []byte) error {
-				hashes++
-				return compare(hash, password)
-			}
+		compare := s.passwords.compare
+		s.passwords.compare = func(hash, password []byte) error {
+			hashes++
+			return compare(hash, password)
 		}
 		forged, expired := podToken(t, strangersKey, time.Hour), podToken(t, issuersKey, -time.Hour)
 		var answers string
 		for _, header := range []string{basic("any", forged), basic("any", forged[:200]), basic("ci", expired), "Authorization: Bearer " + forged, basic("ci", forged)} {
 			answers += s.expect(http.StatusUnauthorized, "GET "+manifest, header).Body.String()
 		}
-		if hashes != 1 {
-			t.Errorf("%d hashes, want one, for the forged token under a user's name", hashes)
+		if hashes != 0 {
+			t.Errorf("%d hashes, want none", hashes)
 		}
 		if told := answers + logged.String(); strings.Contains(told, "eyJ") || strings.Count(told, "token refused") != 5 {
 			t.Errorf("the answers and the log are:\n%s", told)
@@ -142,9 +135,6 @@ func TestRefusedTokensSlowNoOtherLoginAndCostBcryptOnlyForAUser(t *testing.T) {
 		if took := time.Since(start); took != 0 {
 			t.Errorf("other logins waited for %s", took)
 		}
-		s.expect(passed, "PUT "+manifest, basic("odd", lookalike))
-		s.expect(http.StatusUnauthorized, "PUT "+manifest, basic("ci", lookalike))
-		time.Sleep(failureGap)
 	})
 }
 

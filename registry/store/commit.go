@@ -93,6 +93,7 @@ func (s *Store) Tag(ctx context.Context, repo, tag string, d digest.Digest) erro
 func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Outcome, error) {
 	defer s.Hold(p.Manifest.Digests()...)()
 	outcome := Outcome{Digest: p.Manifest.Digest}
+	inherited.Since = s.chartsSince(ctx, p)
 	partial, err := s.putParts(ctx, p)
 	if err != nil {
 		return outcome, err

@@ -37,6 +37,8 @@ func (o Origin) Mirrored() bool { return o == PulledThrough || o == Synced }
 type Record struct {
 	Origin Origin    `json:"origin"`
 	Stored time.Time `json:"stored,omitzero"`
+	// Since is when a chart's repository got its first, if that was earlier. It outlasts that chart.
+	Since time.Time `json:"since,omitzero"`
 	// Partial means that the manifest was stored without some of its layers or children,
 	// as under a platform filter, so their absence is no damage.
 	Partial bool `json:"partial,omitempty"`

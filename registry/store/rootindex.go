@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -42,6 +44,20 @@ func RootCharts(repos []Repository) ([]*Chart, []Clash) {
 	return charts, clashes
 }
 
+// firstStored does not change as old versions go, or another repository could take the name over.
 func firstStored(charts []*Chart) time.Time {
-	return slices.MinFunc(charts, func(a, b *Chart) int { return a.Record.Stored.Compare(b.Record.Stored) }).Record.Stored
+	since := func(c *Chart) time.Time { return cmp.Or(c.Record.Since, c.Record.Stored) }
+	return since(slices.MinFunc(charts, func(a, b *Chart) int { return since(a).Compare(since(b)) }))
+}
+
+// chartsSince returns the [Record.Since] for p's manifest.
+func (s *Store) chartsSince(ctx context.Context, p Publication) time.Time {
+	if !p.Manifest.IsChart() || p.Part && p.Version == "" { // a rewritten copy is in no index by itself
+		return time.Time{}
+	}
+	contents, err := s.Contents(ctx, p.Repo)
+	if err != nil || len(contents.Charts) == 0 {
+		return time.Time{} // a repository that cannot be listed still takes what mends it
+	}
+	return firstStored(contents.Charts)
 }

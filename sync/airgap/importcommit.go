@@ -97,7 +97,9 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 	found := &graph.Found{Repository: from, Digest: it.Digest, Version: it.version}
 	for _, tag := range it.Tags {
 		named := store.Tag{Name: tag.Name, Rule: store.IfLater}
-		if j.opts.Force {
+		if source.uploads {
+			named.Rule = store.IfFree
+		} else if j.opts.Force {
 			named.Rule = store.Always
 		}
 		if source.record != nil && source.record.Format > 1 {
@@ -204,13 +206,16 @@ func (j *importJob) tellServed(ctx context.Context, source *fileSource, it *impo
 		j.Warn(j.subject(it, n, it.version), it.outcome.Kept)
 	}
 	switch {
-	case it.assumed && !it.outcome.New, n.Attachment():
+	case it.assumed && !it.outcome.New, n.Attachment(), source.uploads && len(kept) > 0:
 	case it.file != nil:
 		j.tellFile(it, *it.file)
 	case n.Archive != nil:
 		chart := report.ChartOf(n)
 		chart.New = it.outcome.New
 		chart.Digest = cmp.Or(it.outcome.Archive, chart.Digest)
+		if source.uploads && it.outcome.Kept == nil {
+			j.tellUnsigned(ctx, source, it, chart.Subject())
+		}
 		j.Chart(chart)
 		if source.record == nil && len(it.Tags) == 0 {
 			j.Warn(chart.Subject(), problem.New("", "it has no tag, so Helm finds it by its digest alone").

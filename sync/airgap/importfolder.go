@@ -3,15 +3,20 @@ package airgap
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
 
@@ -24,6 +29,8 @@ type folderChart struct {
 	item *importItem // nil if it has failed
 	// served is the name of its archive at Atoll.
 	served string
+	// version is the same for 1.0, 1.0.0 and v1.0.0, which Helm takes for one.
+	version string
 }
 
 func (c *folderChart) misnamed() bool { return path.Base(c.Path) != c.served }
@@ -60,6 +67,10 @@ func (j *importJob) folderName() string { return strings.Trim(j.opts.Name, "/") 
 // takeChart returns only the store's errors.
 func (j *importJob) takeChart(ctx context.Context, c *folderChart) error {
 	chart, err := j.readChart(filepath.Join(j.opts.File, c.Path), c.Provenance)
+	if err == nil && !signsItself(chart) {
+		j.Warn(c.Path+ProvenanceSuffix, errors.New("it is left out, since it does not hold that archive's sum; sign the chart again"))
+		chart, err = j.readChart(filepath.Join(j.opts.File, c.Path), false)
+	}
 	var folder string
 	if err == nil {
 		folder, err = j.servedFolder(path.Dir(c.Path))
@@ -72,7 +83,27 @@ func (j *importJob) takeChart(ctx context.Context, c *folderChart) error {
 		return nil
 	}
 	c.served = chart.Metadata.Name + "-" + chart.Metadata.Version + ".tgz"
+	c.version = semver.MustParse(chart.Metadata.Version).String() // Helm has checked it
 	return j.putParts(ctx, chart)
+}
+
+// signsItself is false for a .prov file of other bytes, which ChartMuseum leaves behind when it overwrites a chart.
+func signsItself(chart *mirror.Artifact) bool {
+	content, archive := chart.Provenance()
+	if content == nil {
+		return true
+	}
+	provenance, err := signature.ParseProvenance(content)
+	return err == nil && provenance.Covers(archive)
+}
+
+// tellUnsigned warns where the stored copy of the same archive stays, and lacks the folder's .prov file.
+func (j *importJob) tellUnsigned(ctx context.Context, source *fileSource, it *importItem, subject string) {
+	brought, err := fileRepository{source, it.Repo}.Manifest(ctx, it.Digest)
+	stored, storedErr := j.store.Manifests.Get(ctx, it.Repo, it.outcome.Digest)
+	if cmp.Or(err, storedErr) == nil && brought.ChartProvenance().Digest != "" && stored.ChartProvenance().Digest == "" {
+		j.Warn(subject, problem.New("", "it is stored already with no .prov file, and stays so").Fix("upload that to /api/%s/prov", path.Dir(it.Repo)))
+	}
 }
 
 // servedFolder returns the chart repository at Atoll for a subfolder, which is "." for the top.
@@ -85,12 +116,12 @@ func (j *importJob) servedFolder(subfolder string) (string, error) {
 	if !naming.Valid(folder) || naming.Reserved(folder) {
 		return "", problem.New("", "Atoll cannot serve charts under /%s", asked).Fix("rename its folder, or put a path in front with --name PATH")
 	}
-	return folder, nil
+	return folder, j.archives.Config().CheckPushable(folder)
 }
 
 // distinctItems takes one archive for each version, and of several the one that is named after it.
 func (j *importJob) distinctItems(charts []*folderChart) (items []*importItem) {
-	version := func(c *folderChart) place { return place{c.item.Repo, strings.TrimPrefix(c.item.Tags[0].Name, "v")} }
+	version := func(c *folderChart) place { return place{c.item.Repo, c.version} }
 	chosen := map[place]*folderChart{}
 	for _, misnamed := range []bool{false, true} {
 		for _, c := range charts {

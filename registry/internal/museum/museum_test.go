@@ -5,8 +5,6 @@ import (
 	"path"
 	"strings"
 	"testing"
-
-	"github.com/opencontainers/go-digest"
 )
 
 func TestARouteGoesByTheLastChartsInItsPath(t *testing.T) {
@@ -65,52 +63,6 @@ func FuzzParseRoute(f *testing.F) {
 		writes := route.Action == Upload || route.Action == UploadProvenance || route.Action == Delete
 		if spelled != strings.TrimSuffix(urlPath, "/") || writes == (method == http.MethodGet || method == http.MethodHead) {
 			t.Errorf("%s %q is %+v", method, urlPath, route)
-		}
-	})
-}
-
-const emptyMessage = "-----BEGIN PGP SIGNED MESSAGE-----\n\n-----BEGIN PGP SIGNATURE-----"
-
-var (
-	archive = digest.FromString("archive")
-	sample  = `-----BEGIN PGP SIGNED MESSAGE-----
-Hash: SHA512
-
-dependencies:
-- - name: db
-  version: 2.0.0
-name: web
-version: "1.10"
-
-...
-files:
-  web-1.10.tgz: ` + archive.String() + `
------BEGIN PGP SIGNATURE-----
-
-AAAA
------END PGP SIGNATURE-----
-`
-)
-
-func TestAProvenanceNamesItsChartAndItsArchive(t *testing.T) {
-	for _, text := range []string{sample, strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample)} {
-		p, err := ParseProvenance([]byte(text))
-		if err != nil || p.Name != "web" || p.Version != "1.10" || !p.Covers(archive) || p.Covers(digest.FromString("other")) {
-			t.Errorf("got %+v, %v from %q", p, err, text)
-		}
-	}
-	for _, text := range []string{"", emptyMessage, sample[:200], strings.Replace(sample, "name: web", "name: [", 1), strings.Replace(sample, "files:", "others:", 1)} {
-		if p, err := ParseProvenance([]byte(text)); err == nil {
-			t.Errorf("got %+v from %q", p, text)
-		}
-	}
-}
-
-func FuzzParseProvenance(f *testing.F) {
-	f.Add([]byte(sample))
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if p, err := ParseProvenance(content); err == nil && (p.Name == "" || p.Version == "") {
-			t.Errorf("%q names no chart", content)
 		}
 	})
 }

@@ -175,8 +175,8 @@ func (s *teams) storeOpen() {
 	s.pushChart("bob", "charts", chartOf("open"))
 	s.pushChart("bob", "open", chartOf("by-image", "atoll.example/secret/app:1.0.0"))
 	db := chartOf("secret-db")
-	for name, vendored := range map[string]*upstream.Chart{"by-dependency": nil, "by-vendored": &db} {
-		c := chartOf(name)
+	for i, vendored := range []*upstream.Chart{nil, &db} {
+		c := chartOf([]string{"by-dependency", "by-vendored"}[i])
 		c.Dependencies = []upstream.Dependency{{Name: db.Name, Version: db.Version, Repository: "oci://atoll.example/shared", Vendored: vendored}}
 		s.pushChart("bob", "asking", c)
 	}

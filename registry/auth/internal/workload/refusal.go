@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// ErrUnsigned marks the refusal of text that no issuer of the config has signed, and that may be a password after all.
-var ErrUnsigned = errors.New("wrong password, or a token that is refused")
+// errUnsigned marks the refusal of text that no issuer of the config has signed.
+var errUnsigned = errors.New("the token is refused")
 
 var (
-	errTooLong      = fmt.Errorf("%w: it is longer than the limit of %d KiB", ErrUnsigned, maxTokenBytes>>10)
-	errMalformed    = fmt.Errorf("%w: it is not a whole JWT; check that it was not cut short", ErrUnsigned)
-	errBadSignature = fmt.Errorf("%w: no key that Atoll has of its issuer signed it; get a new token, or bring the issuer's keysFile up to date", ErrUnsigned)
+	errTooLong      = fmt.Errorf("%w: it is longer than the limit of %d KiB", errUnsigned, maxTokenBytes>>10)
+	errMalformed    = fmt.Errorf("%w: it is not a whole JWT; check that it was not cut short", errUnsigned)
+	errBadSignature = fmt.Errorf("%w: no key that Atoll has of its issuer signed it; get a new token, or bring the issuer's keysFile up to date", errUnsigned)
 
 	errNoKeys     = errors.New("the token cannot be checked, since Atoll cannot fetch its issuer's keys; Atoll's log says why")
 	errNoExpiry   = errors.New("the token has no expiry; ask the issuer for one that has")
@@ -26,11 +26,11 @@ var (
 // What a token says of itself is a stranger's text, so each of these quotes it and cuts it short.
 
 func badAlgorithm(name string) error {
-	return fmt.Errorf("%w: its algorithm is %.20q; have the issuer sign with one of %s", ErrUnsigned, name, strings.Join(algorithmNames(), ", "))
+	return fmt.Errorf("%w: its algorithm is %.20q; have the issuer sign with one of %s", errUnsigned, name, strings.Join(algorithmNames(), ", "))
 }
 
 func unknownIssuer(t *token) error {
-	return fmt.Errorf("%w: its issuer %.200q is unknown; add it, spelled just so, to auth.oidc in Atoll's config", ErrUnsigned, t.claims.Issuer)
+	return fmt.Errorf("%w: its issuer %.200q is unknown; add it, spelled just so, to auth.oidc in Atoll's config", errUnsigned, t.claims.Issuer)
 }
 
 func wrongAudience(t *token, wanted []string) error {

@@ -85,7 +85,7 @@ func (v *Verifier) verify(ctx context.Context, text string) (login, error) {
 		if err == nil {
 			return passed, nil
 		}
-		if refusal == nil || errors.Is(refusal, ErrUnsigned) {
+		if refusal == nil || errors.Is(refusal, errUnsigned) {
 			refusal = err
 		}
 	}

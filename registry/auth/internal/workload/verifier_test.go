@@ -132,7 +132,7 @@ func TestOnlyTheIssuersKeysSignAndAStrangerLearnsNoAudience(t *testing.T) {
 		must(unsigned(jwt.SigningMethodHS256, claims).SignedString(publicAsSecret)):                  `algorithm is "HS256"`,
 	} {
 		_, err := v.Verify(t.Context(), token)
-		if !errors.Is(err, ErrUnsigned) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "wanted-audience") {
+		if !errors.Is(err, errUnsigned) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "wanted-audience") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package museum
+package signature
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ type Provenance struct {
 
 // ParseProvenance refuses what Helm could not verify with any key.
 func ParseProvenance(content []byte) (*Provenance, error) {
-	block := decode(content)
+	block := decodeClearSigned(content)
 	if block == nil {
 		return nil, errors.New("it is no whole PGP signed message, or an editor has changed the ends of its lines or added a byte order mark")
 	}
@@ -37,8 +37,8 @@ func ParseProvenance(content []byte) (*Provenance, error) {
 	return &Provenance{Content: content, Name: chart.Name, Version: chart.Version, sums: signed.Files}, nil
 }
 
-// decode returns nil also for a message with no line in it, on which go-crypto 1.4.1 panics.
-func decode(content []byte) *clearsign.Block {
+// decodeClearSigned returns nil also for a message with no line in it, on which go-crypto 1.4.1 panics.
+func decodeClearSigned(content []byte) *clearsign.Block {
 	defer func() { _ = recover() }()
 	block, _ := clearsign.Decode(content)
 	return block

@@ -33,7 +33,7 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 		Source:          m.Stored(),
 		Filter:          graph.Filter{Repository: cfg.Names().Repository, NeedsSignature: m.Signatures().Applies},
 		ImmutableTags:   cfg.ImmutableTags,
-		Render:          planner.DefaultRoot,
+		Discover:        planner.Discover,
 		CheckSignatures: m.Signatures().CheckGraph,
 	}
 	for _, root := range roots {

@@ -63,7 +63,10 @@ func Collect(ctx context.Context, s *store.Store, policy Policy) (*Collected, er
 	if !policy.Evicts() {
 		policy.Needs = ownParts(s)
 	}
-	policy.Needs.Filter.Excused = policy.Keep != nil
+	if policy.Keep != nil {
+		policy.Needs.Filter.Excused = true
+		turn.Committed() // from here on, the rules hear of what the scan may miss
+	}
 	p, err := newPlan(ctx, s, turn, policy.Needs)
 	if err != nil {
 		return nil, err

@@ -24,8 +24,8 @@ type keeping struct {
 	wanted     map[*graph.Node]bool
 	// protected holds what is selected, immutable, or exempt by its rule.
 	protected map[*graph.Node]bool
-	// mayNeed holds what a node keeps beyond its edges, and does not take along.
-	mayNeed map[*graph.Node][]*graph.Node
+	// anyTagOf holds the repositories of which a chart may need any image.
+	anyTagOf map[*graph.Node][]string
 	// unknown holds the nodes that may need any image.
 	unknown map[*graph.Node]bool
 
@@ -39,6 +39,8 @@ type keeping struct {
 	// expired holds what its rule gives up, and kept what stays all the same.
 	expired map[*graph.Node]verdict
 	kept    map[*graph.Node]bool
+	// spared holds what was to go, and has come into use while the rules ran.
+	spared map[*graph.Node]bool
 }
 
 // verdict says why a manifest goes.
@@ -49,7 +51,7 @@ func (c *collection) applyKeepRules(ctx context.Context) error {
 		c.warn("gc.keep took nothing, since the config's sources cannot be read in full and may name anything; mend what atoll verify reports")
 		return nil
 	}
-	k := &keeping{collection: c, expired: map[*graph.Node]verdict{}, kept: map[*graph.Node]bool{}}
+	k := &keeping{collection: c, expired: map[*graph.Node]verdict{}, kept: map[*graph.Node]bool{}, spared: map[*graph.Node]bool{}}
 	began := time.Now()
 	for _, read := range []func(context.Context) error{k.readRules, k.readImports, k.readNeeds, k.readTimes, k.readLeftovers} {
 		if err := read(ctx); err != nil {
@@ -62,6 +64,7 @@ func (c *collection) applyKeepRules(ctx context.Context) error {
 	k.expireVersions()
 	k.expireUntagged()
 	k.keepTheRest()
+	k.warnOfOpenTags()
 	k.holdBack()
 	err := k.takeAll(ctx)
 	c.nodes = slices.DeleteFunc(c.nodes, func(n *graph.Node) bool { return !c.served[n.Ref] })
@@ -133,10 +136,13 @@ func holds(e *graph.Edge) bool {
 }
 
 // keep lets n stay, with all that it needs.
-func (k *keeping) keep(n *graph.Node) {
-	for _, needed := range n.Reach(k.kept, nil) {
-		for _, other := range k.mayNeed[needed] {
-			k.keep(other)
+func (k *keeping) keep(n *graph.Node) { k.markNeeded(k.kept, n) }
+
+// markNeeded marks n, and all that it needs or may need.
+func (k *keeping) markNeeded(marked map[*graph.Node]bool, n *graph.Node) {
+	for _, needed := range n.Reach(marked, nil) {
+		for _, other := range k.mayNeed(needed) {
+			k.markNeeded(marked, other)
 		}
 	}
 }
@@ -174,13 +180,12 @@ func (k *keeping) holdBack() {
 	if k.policy.Importing && k.postpone(imported) {
 		k.warn("gc.keep took nothing that was imported, since an import is unfinished; finish it, or give it up with atoll import --abandon")
 	}
-	unknown := slices.DeleteFunc(slices.Clone(k.nodes), func(n *graph.Node) bool { return !k.kept[n] || !k.unknown[n] })
-	isImage := func(n *graph.Node) bool { return n.Archive == nil && n.File == nil && !n.Attachment() }
-	if len(unknown) > 0 && k.postpone(isImage) {
-		k.warn("gc.keep took no image, nor a chart that would take one along, since it is not known which are needed by %s; "+
-			"mend what atoll verify or atoll check reports, or take that away with atoll remove", listOf(unknown))
+	if unknown := k.unknownAmong(k.kept); len(unknown) > 0 && k.postpone(isImage) {
+		k.warnOfUnknown(unknown)
 	}
 }
+
+func isImage(n *graph.Node) bool { return n.Archive == nil && n.File == nil && !n.Attachment() }
 
 // postpone keeps each node that would go and for which waits holds, and reports whether there was one.
 // What leads to it stays too, or a later collection would not know what it came for.

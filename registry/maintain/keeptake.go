@@ -3,6 +3,7 @@ package maintain
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,22 +41,27 @@ func (k *keeping) readLeftovers(ctx context.Context) error {
 // takeAll removes what is not kept, each thing before all that it needs, so that it may stop anywhere.
 func (k *keeping) takeAll(ctx context.Context) error {
 	var units [][]*graph.Node
+	claimed := maps.Clone(k.kept)
 	for _, n := range slices.Backward(k.heads()) {
-		if nodes := k.reach(n, k.kept); len(nodes) > 0 {
+		if nodes := k.reach(n, claimed); len(nodes) > 0 {
 			units = append(units, nodes)
 		}
 	}
-	spared := map[*graph.Node]bool{}
 	var stillBundled []*graph.Node
 	for _, nodes := range slices.Backward(units) {
-		_, removed, err := k.takeUnit(nodes, spared, func() error { return k.take(ctx, nodes) })
+		if err := k.spareNewcomers(ctx); err != nil {
+			return err
+		}
+		_, removed, err := k.takeUnit(nodes, k.spared, func() error { return k.take(ctx, nodes) })
 		if err != nil && !errors.Is(err, errChanged) {
 			return err
 		}
-		if removed {
-			k.tell(nodes)
-			stillBundled = append(stillBundled, slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !k.inLastBundle(n) })...)
+		if !removed {
+			k.spare(nodes[0])
+			continue
 		}
+		k.tell(nodes)
+		stillBundled = append(stillBundled, slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !k.inLastBundle(n) })...)
 	}
 	if len(stillBundled) > 0 {
 		k.warn("gc.keep gives up %s, which the last bundle still asked for and the next will bring again; select less where it is exported, or keep more here", listOf(stillBundled))

@@ -34,8 +34,9 @@ type Needs struct {
 
 	// The rest may be nil. ImmutableTags is [config.Config.ImmutableTags].
 	ImmutableTags func(repo string) func(tag string) bool
-	// Render returns a root with the images of a chart that has none among the others.
-	Render func(context.Context, store.Ref) *graph.Root
+	// Discover returns a root with the needs of a chart or a plain file that has none among the others.
+	// anyTagOf holds the images whose tags the chart leaves to the values of whoever installs it.
+	Discover func(context.Context, *graph.Node) (root *graph.Root, anyTagOf []store.NeededImage)
 	// CheckSignatures notes who has signed each node, or why it is withheld.
 	CheckSignatures func(context.Context, *graph.Graph) error
 }

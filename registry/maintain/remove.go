@@ -85,6 +85,15 @@ func (p *plan) removeAll(ctx context.Context, r Removal, nodes []*graph.Node) er
 		return err
 	}
 	p.store.Pulls.Forget(ctx, refs)
+	repos := map[string]bool{}
+	for _, ref := range refs {
+		repos[ref.Repo] = true
+	}
+	for repo := range repos {
+		if err := p.turn.DropIfEmpty(ctx, repo); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -92,6 +92,7 @@ func (s *Store) Tag(ctx context.Context, repo, tag string, d digest.Digest) erro
 // commit writes in the order that a kill can interrupt anywhere. A new record starts as inherited.
 func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Outcome, error) {
 	defer s.Hold(p.Manifest.Digests()...)()
+	defer s.committed.add(Ref{p.Repo, p.Manifest.Digest})
 	outcome := Outcome{Digest: p.Manifest.Digest}
 	inherited.Since = s.chartsSince(ctx, p)
 	partial, err := s.putParts(ctx, p)

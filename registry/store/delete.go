@@ -73,11 +73,10 @@ type Doomed struct {
 func (s *Store) deleteManifest(ctx context.Context, doomed Doomed, forGood bool) error {
 	ref := doomed.Ref
 	defer s.editing.lock(ref)()
-	contents, err := s.Contents(ctx, ref.Repo)
+	tags, err := s.Catalog.tagsOf(ctx, ref)
 	if err != nil {
 		return err
 	}
-	tags := contents.TagsOf(ref.Digest)
 	alone := len(tags) == 0 && !doomed.Part
 	if alone {
 		err := s.Manifests.Served(ctx, ref)

@@ -31,9 +31,13 @@ func (s *Store) Maintain(ctx context.Context) (*Maintenance, error) {
 
 // End gives the turn back.
 func (m *Maintenance) End() {
+	m.store.committed.stop()
 	m.store.Audit.RestoreReserve(context.Background())
 	m.store.maintenance.Release(1)
 }
+
+// Committed returns the manifests that were stored or tagged since it was last called in this turn.
+func (m *Maintenance) Committed() []Ref { return m.store.committed.take() }
 
 // UnlessUsed runs remove if none of digests is held or was used since t, and keeps anyone
 // from taking them up meanwhile.
@@ -52,12 +56,14 @@ func (m *Maintenance) Evict(ctx context.Context, doomed Doomed) error {
 	return m.store.deleteManifest(ctx, doomed, false)
 }
 
-// Remove is Evict that leaves no note of an import, and no empty repository in the catalog.
+// Remove is Evict that leaves no note of an import.
 func (m *Maintenance) Remove(ctx context.Context, doomed Doomed) error {
-	if err := m.store.deleteManifest(ctx, doomed, true); err != nil {
-		return err
-	}
-	return m.store.Catalog.dropIfEmpty(ctx, doomed.Repo, m.store.tell)
+	return m.store.deleteManifest(ctx, doomed, true)
+}
+
+// DropIfEmpty takes a repository with no manifests off the catalog, as [Maintenance.Tidy] does for all.
+func (m *Maintenance) DropIfEmpty(ctx context.Context, repo string) error {
+	return m.store.Catalog.dropIfEmpty(ctx, repo, m.store.tell)
 }
 
 // ForgetImport removes the note of a tag that has left the manifest that was imported, once that is to go.
@@ -169,7 +175,7 @@ func (m *Maintenance) Tidy(ctx context.Context, served func(Ref) bool, t time.Ti
 	sweepCache(s.Disk.CacheDir())
 	s.leases.forgetBefore(t)
 	for repo := range s.Catalog.all() {
-		if err := s.Catalog.dropIfEmpty(ctx, repo, s.tell); err != nil {
+		if err := m.DropIfEmpty(ctx, repo); err != nil {
 			return err
 		}
 	}

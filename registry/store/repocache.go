@@ -31,7 +31,7 @@ func (s *repoCache) forget() {
 	s.noFileTag.Store(false)
 
 	s.tags.mu.Lock()
-	s.tags.contents = nil
+	s.tags.tags = nil
 	s.tags.metDamage.Store(false)
 	s.tags.mu.Unlock()
 
@@ -68,6 +68,13 @@ func (c *changes[K]) take() []K {
 	return keys
 }
 
+// stop has it collect nothing until the next take.
+func (c *changes[K]) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keys = nil
+}
+
 // tagView is a repository's tags, and the charts and plain files among them.
 type tagView struct {
 	staleTags      changes[string]
@@ -75,8 +82,8 @@ type tagView struct {
 	metDamage      atomic.Bool // some tag may be a chart again once its parts are back
 
 	mu         sync.Mutex
-	contents   *Contents // nil if all must be read
-	tags       map[string]digest.Digest
+	contents   *Contents                // nil if it must be made anew of the rest
+	tags       map[string]digest.Digest // nil if all must be read
 	charts     map[string]*Chart
 	files      map[string]*StoredFile
 	unreadable map[string]error
@@ -85,42 +92,61 @@ type tagView struct {
 func (v *tagView) wasRead() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.contents != nil
+	return v.tags != nil
 }
 
 func (v *tagView) current(ctx context.Context, c *Catalog, repo string) (*Contents, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if err := v.refresh(ctx, c, repo); err != nil {
+		return nil, err
+	}
+	if v.contents == nil {
+		v.contents = newContents(v.tags, v.charts, v.files)
+		v.contents.Unreadable = maps.Clone(v.unreadable)
+	}
+	return v.contents, nil
+}
+
+// currentTagsOf is [Contents.TagsOf] without the cost of new contents, which a run of removals would pay for each.
+func (v *tagView) currentTagsOf(ctx context.Context, c *Catalog, ref Ref) ([]string, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.refresh(ctx, c, ref.Repo); err != nil {
+		return nil, err
+	}
+	return slices.Sorted(slices.Values(v.tagsOf([]digest.Digest{ref.Digest}))), nil
+}
+
+func (v *tagView) refresh(ctx context.Context, c *Catalog, repo string) (err error) {
+	defer func() {
+		if err != nil {
+			v.tags = nil
+		}
+	}()
 	stale := v.staleTags.take()
 	stale = append(stale, v.tagsOf(v.staleManifests.take())...)
-	if v.contents == nil {
+	if v.tags == nil {
 		v.tags = map[string]digest.Digest{}
 		v.charts = map[string]*Chart{}
 		v.files = map[string]*StoredFile{}
 		v.unreadable = map[string]error{}
-		var err error
 		if stale, err = c.files.list(ctx, tagsPath(repo)); err != nil {
-			return nil, err
+			return err
 		}
 	} else if len(stale) == 0 {
-		return v.contents, nil
+		return nil
 	}
 
 	v.contents = nil
 	var mu sync.Mutex
-	err := parallel.Try(ctx, parallelIO, stale, func(ctx context.Context, tag string) error {
+	return parallel.Try(ctx, parallelIO, stale, func(ctx context.Context, tag string) error {
 		found, err := c.readTag(ctx, repo, tag)
 		mu.Lock()
 		defer mu.Unlock()
 		v.set(tag, found, err)
 		return ignoreUnreadable(err) // what is damaged or malformed is no chart, and so breaks no index
 	})
-	if err != nil {
-		return nil, err
-	}
-	v.contents = newContents(v.tags, v.charts, v.files)
-	v.contents.Unreadable = maps.Clone(v.unreadable)
-	return v.contents, nil
 }
 
 // set notes what [Catalog.readTag] returned.
@@ -147,7 +173,7 @@ func (v *tagView) set(tag string, found tagged, err error) {
 	}
 }
 
-// tagsOf returns the tags whose chart or file may have changed with these manifests.
+// tagsOf returns the tags that point at any of manifests.
 func (v *tagView) tagsOf(manifests []digest.Digest) (tags []string) {
 	if len(manifests) == 0 {
 		return nil

@@ -100,6 +100,14 @@ func (c *Catalog) contents(ctx context.Context, repo string) (*Contents, error) 
 	return cached.tags.current(ctx, c, repo)
 }
 
+func (c *Catalog) tagsOf(ctx context.Context, ref Ref) ([]string, error) {
+	cached, err := c.cacheOf(ctx, ref.Repo)
+	if cached == nil {
+		return nil, err
+	}
+	return cached.tags.currentTagsOf(ctx, c, ref)
+}
+
 // Repository is a name with what it holds.
 type Repository struct {
 	Name string

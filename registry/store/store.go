@@ -52,6 +52,8 @@ type Store struct {
 	tell   func(feed.Change) // passes a change on to the replicas
 
 	maintenance *semaphore.Weighted
+	committed   changes[Ref] // for the holder of the turn
+
 	// These are taken in this order.
 	naming     keyedMutex[string] // a client's change to one repository
 	versioning keyedMutex[string] // the chart versions of one repository

@@ -91,10 +91,10 @@ func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discover
 		}
 	}
 	for _, warning := range found.Warnings {
-		if readable := source.Readable(warning); readable != warning && strings.Contains(warning, mirror.NoReference) {
-			out.unresolved = append(out.unresolved, problem.New("", "%s", readable).Fix("give that value under the source's vars"))
+		if err := unresolvedIn(warning); err != nil {
+			out.unresolved = append(out.unresolved, err)
 		} else {
-			known.Warnings = append(known.Warnings, readable)
+			known.Warnings = append(known.Warnings, source.Readable(warning))
 		}
 	}
 	if found.Unseen != "" && e.ExtraImages == nil && !e.Rehearsed(version) {
@@ -106,6 +106,15 @@ func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discover
 		e.outputs = withKey(e.outputs, version, out)
 	}
 	return known
+}
+
+// unresolvedIn returns an error if a render's warning is of a pod's image that a placeholder has made unreadable.
+func unresolvedIn(warning string) error {
+	readable := source.Readable(warning)
+	if readable == warning || !strings.Contains(warning, mirror.NoReference) {
+		return nil
+	}
+	return problem.New("", "%s", readable).Fix("give that value under the source's vars")
 }
 
 // Excuses reports whether the entry does without an image.

@@ -93,13 +93,6 @@ func (p *Planner) findDefaultNeeds(ctx context.Context, root *graph.Root) {
 	}
 }
 
-// DefaultRoot returns the root of a stored chart by its digest, with the images that its own values render.
-func (p *Planner) DefaultRoot(ctx context.Context, chart store.Ref) *graph.Root {
-	root := &graph.Root{Edge: graph.Edge{Repo: chart.Repo, Digest: chart.Digest}, Unselected: true}
-	p.findNeeds(ctx, &Selection{}, root, Defaults(p.Config()))
-	return root
-}
-
 // Unselected returns a root for each chart that was pushed or pulled through, and that none of
 // others speaks for. One that a client pulled as another's dependency is rendered with that.
 func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*graph.Root, error) {

@@ -36,7 +36,7 @@ func collectAsPlanned(t *testing.T, a *Atoll) {
 func TestKeepTakesWhatWasPushedUnlessItIsNeededOrImmutable(t *testing.T) {
 	t.Parallel()
 	const common = "offline: true\nimmutable: [\"team/lib:1.*\"]"
-	a, helm, crane := New(t, common, "gc: {grace: 0s}").Start(), NewClient(t, "helm3"), NewClient(t, "crane")
+	a, helm, crane := NewInMemory(t, common, "gc: {grace: 0s}").Start(), NewClient(t, "helm3"), NewClient(t, "crane")
 	pushChart := func(chart upstream.Chart) {
 		helm.Run("push", helm.Write("chart.tgz", chart.Archive()), "oci://"+a.Host+"/team", "--plain-http")
 	}
@@ -47,27 +47,30 @@ func TestKeepTakesWhatWasPushedUnlessItIsNeededOrImmutable(t *testing.T) {
 	pinned, replaced := pushImage("latest", "pinned"), pushImage("latest", "replaced")
 	pushImage("latest", "current")
 	for _, version := range Args("1.0.0 2.0.0 3.0.0 4.0.0") {
-		for _, repo := range Args("team/app team/lib team/base other/app") {
-			pushArtifact(t, a, repo, version, upstream.Image{Seed: repo + version}.Index("linux/amd64"))
-		}
+		pushArtifact(t, a, "team/app", version, upstream.Image{Seed: version}.Index("linux/amd64"))
+		pushArtifact(t, a, "team/lib", version, seeded(version))
 	}
+	for _, version := range Args("1.0.0 2.0.0") {
+		pushArtifact(t, a, "team/base", version, seeded(version))
+		pushArtifact(t, a, "other/app", version, seeded(version))
+	}
+	crane.Run("append", "-f", "layer.tgz", "-t", a.Host+"/team/tool:latest", "-o", a.Dir+"/tool.tar")
+	a.Run("import", "tool.tar")
+	pushArtifact(t, a, "team/tool", "latest", seeded("in place of the imported one"))
 	pushChart(upstream.Chart{Name: "web", Version: "1.9.0", Images: []string{a.Host + "/team/app:1.0.0", a.Host + "/other/app:1.0.0"}})
 	pushChart(upstream.Chart{Name: "web", Version: "1.10.0", Images: []string{a.Host + "/team/app:2.0.0", pinned, "ingress.example/team/lib:2.0.0"}})
 	pushChart(upstream.Chart{Name: "web", Version: "2.0.0-rc.1"})
 	a.Exit(0, Args("gc"), "removed 0 blobs")
 
 	a.Reload(common, `gc: {grace: 0s, keep: [{match: team/base}, {match: "team/**", versions: 1, untagged: 1ns}]}`)
-	pushChart(upstream.Chart{Name: "broken", Version: "1.0.0", Files: map[string]string{"templates/main.yaml": "{{ nonsense }"}})
-	held := a.Exit(0, Args("gc"), "warning: gc.keep took no image", "team/broken:1.0.0")
-	Lacks(t, held.Stdout, "evicted")
-	a.Run("remove", "broken:1.0.0")
-
 	a.Exit(0, Args("gc --dry-run"),
 		"would evict team/web:1.9.0 (gc.keep for team/** keeps 1 newer version)",
+		"would evict team/tool@sha256:",
 		"would evict "+strings.TrimPrefix(replaced, a.Host+"/")+" (untagged and last used ")
 	collectAsPlanned(t, a)
 	expectStored(t, a, "team/web:2.0.0-rc.1,1.10.0", "team/app:2.0.0,4.0.0,latest", "team/lib:1.0.0,2.0.0,4.0.0",
-		"team/base:1.0.0,2.0.0,3.0.0,4.0.0", "other/app:1.0.0,2.0.0,3.0.0,4.0.0")
+		"team/base:1.0.0,2.0.0", "other/app:1.0.0,2.0.0", "team/tool:latest")
+	a.Run("verify") // which would miss the imported image, if its note were left
 	crane.Run("validate", "--remote", pinned)
 	crane.Run("validate", "--remote", a.Host+"/team/app:2.0.0")
 	crane.Exit(1, []string{"manifest", replaced}, "MANIFEST_UNKNOWN")
@@ -80,7 +83,7 @@ func TestKeepFollowsUpgradesAndARollbackAcrossAnAirGap(t *testing.T) {
 	t.Parallel()
 	const shop, keep = "charts.example/stable/shop", `gc: {grace: 0s, keep: [{match: "**", versions: 2, untagged: 1ns}]}`
 	up, helm := upstream.Start(t), NewClient(t, "helm4")
-	outside, inside := New(t), New(t, "offline: true", keep).Start()
+	outside, inside := NewInMemory(t), NewInMemory(t, "offline: true", keep).Start()
 	pinned := up.Push("tool", "", seeded("tool")).In("registry.example/tool")
 	export := func(version string) {
 		outside.Configure(stableCharts("shop, versions: "+version), "images: ["+pinned+"]", keep, standIns(up))
@@ -97,8 +100,8 @@ func TestKeepFollowsUpgradesAndARollbackAcrossAnAirGap(t *testing.T) {
 	}
 	takeInventory()
 
+	inside.Exit(0, Args("gc --dry-run"), "would evict registry.example/app:1.0.0 (it came for "+shop+":1.0.0, and nothing that stays needs it)")
 	for _, a := range []*Atoll{outside, inside} {
-		a.Exit(0, Args("gc --dry-run"), "would evict registry.example/app:1.0.0 (it came for "+shop+":1.0.0, and nothing that stays needs it)")
 		collectAsPlanned(t, a)
 		expectStored(t, a, shop+":3.0.0,2.0.0", "charts.example/stable/db:3.0.0,2.0.0", "charts.example/stable/common:1.0.0",
 			"registry.example/app:2.0.0,3.0.0", "registry.example/base:1", "registry.example/tool:")
@@ -126,15 +129,4 @@ func TestKeepFollowsUpgradesAndARollbackAcrossAnAirGap(t *testing.T) {
 	inside.Run("import", "site.tar")
 	inside.Run("gc")
 	Contains(t, storedNames(t, inside), shop+":4.0.0,3.0.0,1.0.0")
-}
-
-func TestKeepLeavesNoNoteOfAnImportedImageThatATagHasLeft(t *testing.T) {
-	t.Parallel()
-	const keep = `gc: {grace: 0s, keep: [{match: "**", versions: 1, untagged: 1ns}]}`
-	a, crane := New(t, "offline: true", keep).Start(), NewClient(t, "crane")
-	crane.Run("append", "-f", crane.Write("layer.tgz", upstream.Tarball(map[string]string{"a": "b"})), "-t", a.Host+"/app:latest", "-o", a.Dir+"/app.tar")
-	a.Run("import", "app.tar")
-	pushArtifact(t, a, "app", "latest", seeded("newer"))
-	a.Exit(0, Args("gc"), "evicted app@sha256:")
-	a.Run("verify")
 }

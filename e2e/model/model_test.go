@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/atoll/atoll/e2e/harness"
 )
 
 var (
@@ -72,7 +74,7 @@ type run struct {
 }
 
 func newRun(t *testing.T) *run {
-	r := &run{root: tempDir(t), counts: map[string]int{}}
+	r := &run{root: harness.MemoryDir(t), counts: map[string]int{}}
 	for _, folder := range sharedCaches {
 		if err := os.Mkdir(filepath.Join(r.root, folder), 0o777); err != nil {
 			t.Fatal(err)
@@ -103,14 +105,4 @@ func (r *run) count(what string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.counts[what]++
-}
-
-// tempDir prefers memory, since on a disk most of the time goes to fsync.
-func tempDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "atoll-model") //nolint:usetesting // t.TempDir takes no parent
-	if err != nil {
-		return t.TempDir()
-	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
 }

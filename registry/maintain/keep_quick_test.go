@@ -127,7 +127,7 @@ func outline(c *maintain.Collected) string {
 func TestKeepLeavesJustWhatItsRulesSayAndThatComplete(t *testing.T) {
 	taken := 0
 	property := func(seed int64) bool {
-		s := &randomStore{Store: storetest.Open(t), random: rand.New(rand.NewSource(seed))}
+		s := &randomStore{Store: openSmall(t), random: rand.New(rand.NewSource(seed))}
 		s.fill()
 		choices := []*config.KeepRule{nil, {}, {Versions: 1}, {Untagged: time.Nanosecond}, {Versions: 1, Untagged: time.Nanosecond}, {Versions: 2, Untagged: time.Nanosecond}}
 		rules := map[string]*config.KeepRule{"web": {Versions: 1 + s.random.Intn(2)}}
@@ -162,7 +162,11 @@ func TestKeepLeavesJustWhatItsRulesSayAndThatComplete(t *testing.T) {
 		taken += len(done.Evicted)
 		return !t.Failed()
 	}
-	must(t, quick.Check(property, &quick.Config{MaxCount: 6, Rand: rand.New(rand.NewSource(1))}))
+	stores := 6
+	if storetest.InBucket() {
+		stores = 2 // each write is a request there, and the rules are the same
+	}
+	must(t, quick.Check(property, &quick.Config{MaxCount: stores, Rand: rand.New(rand.NewSource(1))}))
 	if taken == 0 {
 		t.Error("no rule took anything")
 	}

@@ -13,12 +13,22 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/internal/storetest"
 	"github.com/atoll/atoll/registry/maintain"
 	"github.com/atoll/atoll/registry/store"
 )
+
+// openSmall is [storetest.Open] with a folder in memory.
+func openSmall(t *testing.T) *storetest.Store {
+	t.Helper()
+	if storetest.InBucket() {
+		return storetest.Open(t)
+	}
+	return storetest.OpenFolder(t, harness.MemoryDir(t))
+}
 
 // keepPolicy has one rule for all repositories, and no grace.
 func keepPolicy(s *storetest.Store, rule config.KeepRule) maintain.Policy {
@@ -53,7 +63,7 @@ func setTime(t *testing.T, s *storetest.Store, file string, age time.Duration) {
 const formatFile = "atoll/format.json"
 
 func TestKeepCountsEachSeriesOfTagsApart(t *testing.T) {
-	s := storetest.OpenFolder(t, t.TempDir())
+	s := storetest.OpenFolder(t, harness.MemoryDir(t))
 	cases := map[string]struct{ pushed, kept string }{ // in the order of the pushes; = joins the tags of one manifest
 		"order":      {"1.10.0 1.9.0 v1.11.0 1.2.0", "1.10.0 v1.11.0"},
 		"names":      {"1.0.0=stable 2.0.0 3.0.0 4.0.0 latest jdk8 jdk17 jdk21", "1.0.0 stable 3.0.0 4.0.0 latest jdk8 jdk17 jdk21"},
@@ -82,7 +92,7 @@ func TestKeepCountsEachSeriesOfTagsApart(t *testing.T) {
 }
 
 func TestAVersionThatNoClientCouldGetTakesNoOthersPlace(t *testing.T) {
-	s := storetest.Open(t)
+	s := openSmall(t)
 	for _, version := range []string{"1.0.0", "2.0.0", "3.0.0"} {
 		s.Put("app", version, storetest.Image(version), store.Pushed)
 	}
@@ -92,7 +102,7 @@ func TestAVersionThatNoClientCouldGetTakesNoOthersPlace(t *testing.T) {
 }
 
 func TestUntaggedCountsFromTheLastTagPushOrPull(t *testing.T) {
-	s, ctx := storetest.OpenFolder(t, t.TempDir()), t.Context()
+	s, ctx := storetest.OpenFolder(t, harness.MemoryDir(t)), t.Context()
 	const week = 7 * 24 * time.Hour
 	stored := map[string]digest.Digest{}
 	for name, tag := range map[string]string{"old": "", "moved": "latest", "untagged": "gone", "pushed": "", "pulled": ""} {
@@ -117,7 +127,7 @@ func TestUntaggedCountsFromTheLastTagPushOrPull(t *testing.T) {
 }
 
 func TestATagThatComesAfterThePlanStays(t *testing.T) {
-	s := storetest.Open(t)
+	s := openSmall(t)
 	var digests []digest.Digest
 	for _, version := range []string{"1.0.0", "2.0.0", "3.0.0", "4.0.0"} {
 		digests = append(digests, s.Put("app", version, upstream.Index(storetest.Image(version)), store.Pushed))
@@ -133,7 +143,7 @@ func TestATagThatComesAfterThePlanStays(t *testing.T) {
 }
 
 func TestTheNextCollectionFinishesOneThatFailedHalfway(t *testing.T) {
-	s := storetest.OpenFolder(t, t.TempDir())
+	s := storetest.OpenFolder(t, harness.MemoryDir(t))
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		image := "registry.example/app-" + version
 		s.Put(image, "1", storetest.Image(version), store.Imported)
@@ -163,7 +173,7 @@ func TestTheNextCollectionFinishesOneThatFailedHalfway(t *testing.T) {
 }
 
 func TestKeepSparesTheIndexWhoseSignatureCoversATaggedImage(t *testing.T) {
-	s := storetest.Open(t)
+	s := openSmall(t)
 	image := storetest.Image("signed by its index")
 	index := s.Put("app", "", upstream.Index(image), store.Imported)
 	s.Put("app", "amd64", image, store.Imported)

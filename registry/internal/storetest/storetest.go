@@ -32,10 +32,13 @@ type Store struct {
 	files driver.StorageDriver // goes around the store
 }
 
+// InBucket reports whether this is the run on S3.
+func InBucket() bool { return os.Getenv(contractConfig) != "" }
+
 // Open returns an empty store, on disk or in the contract's bucket.
 func Open(t *testing.T) *Store {
 	t.Helper()
-	if os.Getenv(contractConfig) == "" {
+	if !InBucket() {
 		return OpenFolder(t, t.TempDir())
 	}
 	return OpenConfig(t, NewPlace(t))

@@ -131,6 +131,21 @@ func TestKeepSparesWhatIsNeededByAChartThatIsPushedMeanwhile(t *testing.T) {
 	s.expectResult(collectWhilePushing(chartWith("{{ nonsense }")), "gc.keep took no image", "other:1,2")
 }
 
+func TestKeepSparesWhatAPushedChartInstalls(t *testing.T) {
+	s := newKeepSite(t)
+	s.putVersions("team/app", store.Pushed)
+	for _, version := range []string{"1.0.0", "2.0.0", "3.0.0"} {
+		chart := chartWith(podRunning("atoll.example/team/app:{{ .Values.tag | default 2 }}"))
+		chart.Version = version
+		s.put("team/web", version, upstream.ChartArtifact(chart.Archive(), nil), store.Pushed)
+	}
+	installer := chartWith(`{apiVersion: helm.cattle.io/v1, kind: HelmChart, metadata: {name: a},
+  spec: {chart: "oci://atoll.example/team/web", version: 1.0.0, valuesContent: "tag: 1"}}`)
+	installer.Name = "all"
+	s.put("team/all", "1.0.0", upstream.ChartArtifact(installer.Archive(), nil), store.Pushed)
+	s.expectKept("", "team/web:1.0.0,3.0.0", "team/app:1,2")
+}
+
 func TestKeepSparesTheImagesOfACarvelBundle(t *testing.T) {
 	s := newKeepSite(t)
 	for _, repo := range []string{"listed", "by-ingress", "other"} {

@@ -51,12 +51,12 @@ func (p *plan) scanned(_ context.Context, n *graph.Node, blob *graph.Blob) (int6
 	return file.Size, nil
 }
 
-// discoverTheRest finds the needs of the plain files and the charts that no root speaks for: those that need
-// values to render, those with no version tag, and those that have come since the roots were worked out.
+// discoverTheRest finds the needs of the plain files and the charts for which neither the config nor a record speaks.
 func (k *keeping) discoverTheRest(ctx context.Context) error {
 	known := map[*graph.Node]bool{}
 	for _, root := range k.graph.Roots {
-		known[root.To] = known[root.To] || root.Needs.Known()
+		byDefault := root.Unselected && !root.Recorded // such a root lacks the charts that it installs
+		known[root.To] = known[root.To] || root.Needs.Known() && !byDefault
 	}
 	for _, root := range k.policy.Needs.Selected {
 		if root.To != nil && root.To.Archive != nil && root.Unknown != nil && !known[root.To] {

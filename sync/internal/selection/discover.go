@@ -3,6 +3,7 @@ package selection
 import (
 	"context"
 
+	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
@@ -19,10 +20,9 @@ func (p *Planner) Discover(ctx context.Context, n *graph.Node) (root *graph.Root
 		return root, nil
 	}
 	entry := Defaults(p.Config())
-	lenient := *p
-	lenient.Renderer = func(ctx context.Context, chart *graph.Node, r mirror.Rendering) (mirror.Discovery, error) {
-		r.Incomplete = true
-		found, err := p.Renderer(ctx, chart, r)
+	checking := *p
+	checking.Renderer = func(ctx context.Context, chart *graph.Node, r mirror.Rendering) (mirror.Discovery, error) {
+		found, err := p.renderIncomplete(ctx, chart, r)
 		if err != nil {
 			return found, err
 		}
@@ -32,8 +32,37 @@ func (p *Planner) Discover(ctx context.Context, n *graph.Node) (root *graph.Root
 		}
 		return found, err
 	}
-	lenient.findNeeds(ctx, &Selection{}, root, entry)
+	charts := checking.findNeeds(ctx, &Selection{}, root, entry)
+	if len(charts) > 0 && entry.MayInstall(charts[0].Version) {
+		p.addInstalled(ctx, root)
+	}
 	return root, anyTagOf
+}
+
+func (p *Planner) renderIncomplete(ctx context.Context, chart *graph.Node, r mirror.Rendering) (mirror.Discovery, error) {
+	r.Incomplete = true
+	return p.Renderer(ctx, chart, r)
+}
+
+// addInstalled adds the stored charts that a root's chart installs, at any depth, with the images that they then run.
+func (p *Planner) addInstalled(ctx context.Context, root *graph.Root) {
+	chart, err := p.Store().Manifests.Chart(ctx, root.Repo, root.Digest)
+	if err != nil {
+		return // the walk meets it too
+	}
+	entry := Defaults(p.Config())
+	entry.Ref = naming.LocalChart(root.Repo)
+	entry.By = root.Repo
+	entry.Versions, entry.Err = config.ParseVersions(chart.Metadata.Version)
+	lenient := *p
+	lenient.Renderer = p.renderIncomplete
+	for _, installed := range lenient.Selected(ctx, &Selection{Charts: []*Entry{entry}}) {
+		root.Needs.Charts = append(root.Needs.Charts, installed.Needs.Charts...)
+		root.Needs.Images = append(root.Needs.Images, installed.Needs.Images...)
+		if installed.SourceImage() {
+			root.Needs.Images = append(root.Needs.Images, *installed.Image)
+		}
+	}
 }
 
 // openTags returns the images that have a placeholder in their tag, or an error if one hides which repository is meant.

@@ -28,12 +28,12 @@ const (
 // admitted has a line for each of the router's routes.
 var admitted = map[string]string{
 	"GET /healthz": anyone, "GET /readyz": anyone, "GET /ca.crt": anyone, "GET /transparent-ca.crt": anyone,
-	"GET /v2/api/atoll-test-image/{rest}": anyone, "GET /ui/static/{file}": anyone,
+	"GET /v2/api/atoll-test-image/{rest}": anyone,
 
 	"GET /v2/": users + " stranger", "GET /v2/_catalog": users, "GET /metrics": users,
 	"/v2/{other}": users, "/{other}": users, "/": users,
 	"GET /{$}": users, "GET /ui/{$}": users, "GET /ui/search": users, "GET /ui/connect": users,
-	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users,
+	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users, "GET /ui/static/{file}": users,
 	"GET /api/v1/overview": users, "GET /api/v1/setup": users, "GET /api/v1/setup/{target}": users,
 	"GET /api/v1/charts": users, "GET /api/v1/images": users, "GET /api/v1/files": users,
 

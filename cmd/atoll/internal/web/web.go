@@ -73,7 +73,7 @@ func (h *handler) routes() map[string]route {
 		"GET /ui/images/{name...}": {auth.Pull, page(h, "image", h.image)},
 		"GET /ui/files":            {auth.Browse, page(h, "files", h.plainFiles)},
 		"GET /ui/connect":          {auth.Browse, page(h, "connect", h.connectPage)},
-		"GET /ui/static/{file}":    {auth.Anyone, serveStatic},
+		"GET /ui/static/{file}":    {auth.Browse, serveStatic},
 
 		"GET /api/v1/overview":         {auth.Browse, api(h, h.overview)},
 		"GET /api/v1/charts":           {auth.Browse, api(h, h.charts)},

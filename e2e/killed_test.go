@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -70,6 +71,16 @@ func TestAKilledImportOrRemoveIsFinishedByRunningItAgain(t *testing.T) {
 	Eventually(t, "a kill in the middle of an import", halfImported)
 	inside.Exit(0, Args("import --abandon"), "site.tar")
 	Lacks(t, inside.Try("verify").Output(), "unfinished")
+}
+
+func TestARepositoryIsGoneOnceItsLastLinkIs(t *testing.T) {
+	t.Parallel()
+	a := New(t)
+	revision := "atoll-data/docker/registry/v2/repositories/team/app/_manifests/revisions/sha256/" + upstream.Image{}.Build().Digest().Encoded()
+	if err := os.Remove(a.Write(revision+"/link", nil)); err != nil { // as a kill before the folder's removal leaves it
+		t.Fatal(err)
+	}
+	expectStored(t, a)
 }
 
 func TestAKilledExportLeavesNothingThatTheNextOneDoesNotRemove(t *testing.T) {

@@ -187,16 +187,20 @@ func (c *Catalog) discover(ctx context.Context, repo string) (*repoCache, error)
 
 func (c *Catalog) hasManifests(ctx context.Context, repo string) (bool, error) {
 	revisions, err := c.manifests.Revisions(ctx, repo)
-	if err != nil || c.files.bucket == nil {
-		return len(revisions) > 0, err
+	if err != nil || len(revisions) == 0 {
+		return false, err
 	}
-	// SeaweedFS lists a folder for a while after its last object has gone.
+	// A kill can leave a folder without its link, and SeaweedFS lists one for a while after that has gone.
 	for _, d := range revisions {
 		if err := c.manifests.Served(ctx, Ref{repo, d}); !errors.Is(err, ErrNotFound) {
 			return err == nil, err
 		}
 	}
-	return false, nil
+	if c.files.bucket != nil {
+		return false, nil
+	}
+	tags, err := c.files.list(ctx, tagsPath(repo)) // one whose manifest has lost its link must stay in sight
+	return len(tags) > 0, err
 }
 
 // dropIfEmpty takes a repository with no manifests off the catalog, and then tells the replicas.

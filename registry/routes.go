@@ -17,9 +17,9 @@ type endpoint func(w http.ResponseWriter, r *http.Request, at location, referenc
 type routes struct {
 	all []*auth.Route
 
-	oci        map[ociKey]*auth.Route
-	unknownOCI *auth.Route
-	museum     map[museum.Action]*auth.Route
+	oci                       map[ociKey]*auth.Route
+	unknownRead, unknownWrite *auth.Route
+	museum                    map[museum.Action]*auth.Route
 
 	index, archive, file, write *auth.Route
 }
@@ -55,7 +55,9 @@ func (h *handler) addRoutes() {
 	for _, method := range []string{http.MethodGet, http.MethodPatch, http.MethodPut, http.MethodDelete} {
 		h.addOCI(method, routeUpload, auth.Push, h.continueUpload)
 	}
-	h.routes.unknownOCI = h.add(auth.Route{Pattern: "/v2/{other}", Needs: auth.Browse, Handler: h.serving(unknownOCI, writeOCIError)})
+	unknown, anyFolder := h.serving(unknownOCI, writeOCIError), func(*http.Request) string { return "" }
+	h.routes.unknownRead = h.add(auth.Route{Pattern: "GET /v2/{other}", Needs: auth.Browse, Handler: unknown})
+	h.routes.unknownWrite = h.add(auth.Route{Pattern: "/v2/{other}", Needs: auth.Push, Folder: anyFolder, Handler: unknown})
 	h.addMuseumRoutes()
 
 	paths := h.serving(h.servePath, writeTextError)
@@ -63,7 +65,7 @@ func (h *handler) addRoutes() {
 	h.routes.index = h.add(auth.Route{Pattern: "GET /{folder}/index.yaml", Needs: auth.Pull, Folder: folder, Handler: paths})
 	h.routes.archive = h.add(auth.Route{Pattern: "GET /{folder}/{chart}-{version}.tgz", Needs: auth.Pull, Repository: h.archiveRepository, Handler: paths})
 	h.routes.file = h.add(auth.Route{Pattern: "GET /{host}/{path}", Needs: auth.Pull, Repository: h.fileRepository, Handler: paths})
-	h.routes.write = h.add(auth.Route{Pattern: "/{other}", Needs: auth.Browse, Handler: h.serving(refuseWrite, writeTextError)})
+	h.routes.write = h.add(auth.Route{Pattern: "/{other}", Needs: auth.Push, Folder: anyFolder, Handler: h.serving(refuseWrite, writeTextError)})
 }
 
 func (h *handler) add(route auth.Route) *auth.Route {
@@ -116,7 +118,10 @@ func (h *handler) ociRoute(r *http.Request) *auth.Route {
 	if route := h.routes.oci[key]; ok && route != nil {
 		return route
 	}
-	return h.routes.unknownOCI
+	if reads(r) {
+		return h.routes.unknownRead
+	}
+	return h.routes.unknownWrite
 }
 
 func (h *handler) serveOCI(w http.ResponseWriter, r *http.Request, serve endpoint) error {

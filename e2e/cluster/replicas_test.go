@@ -278,7 +278,7 @@ func oneIdentity(t *testing.T, root string) {
 		i.Reload(`auth: {htpasswd: users, rules: [{match: app, push: [ci]}]}`, `immutable: [app]`, i.storage)
 	}
 	layer, other := seededImage("app").Layers[0].Digest().String(), seededImage("other")
-	f.a.push("app", "2", other, bearer)
+	f.a.push("app", "3", other, bearer)
 	for _, i := range f.all() {
 		i.Get("/v2/app/manifests/1", bearer)
 		i.answer(http.StatusConflict, http.MethodPut, "/v2/app/manifests/1", string(other.Bytes()), bearer)

@@ -22,7 +22,9 @@ const (
 	users   = "bob eve puller ann workload ops" // and anyone, with anonymous: pull
 	pullers = "eve puller ann workload ops"
 	pushers = "ann workload ops"
-	admins  = "ops"
+	// somePushers may push to any name at all.
+	somePushers = "bob eve ann workload ops"
+	admins      = "ops"
 )
 
 // admitted has a line for each of the router's routes.
@@ -31,7 +33,7 @@ var admitted = map[string]string{
 	"GET /v2/api/atoll-test-image/{rest}": anyone,
 
 	"GET /v2/": users + " stranger", "GET /v2/_catalog": users, "GET /metrics": users,
-	"/v2/{other}": users, "/{other}": users, "/": users,
+	"GET /v2/{other}": users, "/": users,
 	"GET /{$}": users, "GET /ui/{$}": users, "GET /ui/search": users, "GET /ui/connect": users,
 	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users, "GET /ui/static/{file}": users,
 	"GET /api/v1/overview": users, "GET /api/v1/setup": users, "GET /api/v1/setup/{target}": users,
@@ -59,7 +61,9 @@ var admitted = map[string]string{
 	"PUT /v2/{name}/blobs/uploads/{id}":       pushers,
 	"DELETE /v2/{name}/blobs/uploads/{id}":    pushers,
 
-	"POST /api/v1/sync": admins,
+	"/v2/{other}": somePushers, "/{other}": somePushers,
+
+	"POST /api/v1/sync": admins, "/api/v1/": admins,
 
 	"GET /health": anyone, "/api/{other}": users,
 	"GET /api/{folder}/charts":                             pullers,

@@ -52,7 +52,7 @@ func render[T any](w http.ResponseWriter, status int, template string, f frame[T
 // unknown tells a wrong method from a wrong path.
 func (h *handler) unknown(w http.ResponseWriter, r *http.Request) error {
 	for method, allow := range map[string]string{http.MethodGet: "GET, HEAD", http.MethodPost: "POST"} {
-		if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyOther {
+		if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyOther && pattern != otherAction {
 			w.Header().Set("Allow", allow)
 			return refusal{http.StatusMethodNotAllowed, "this route only answers " + method}
 		}

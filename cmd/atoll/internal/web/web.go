@@ -60,7 +60,11 @@ type route struct {
 	serve endpoint
 }
 
-const anyOther = "/"
+// The patterns of the requests that no other route takes.
+const (
+	anyOther    = "/"
+	otherAction = "/api/v1/"
+)
 
 func (h *handler) routes() map[string]route {
 	return map[string]route{
@@ -86,7 +90,8 @@ func (h *handler) routes() map[string]route {
 		"GET /api/v1/status":           {auth.Pull, api(h, h.status)}, // on everything, of which its free text can tell
 		"POST /api/v1/sync":            {auth.Admin, h.startSync},
 
-		anyOther: {auth.Browse, h.unknown},
+		anyOther:    {auth.Browse, h.unknown},
+		otherAction: {auth.Admin, h.unknown},
 	}
 }
 
@@ -104,6 +109,9 @@ func (h *handler) Routes() []*auth.Route { return slices.Collect(maps.Values(h.b
 
 func (h *handler) Route(r *http.Request) *auth.Route {
 	_, pattern := h.mux.Handler(r)
+	if pattern == otherAction && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		pattern = anyOther
+	}
 	return cmp.Or(h.byPattern[pattern], h.byPattern[anyOther])
 }
 

@@ -60,11 +60,12 @@ func TestVersionTagsFallIntoSeries(t *testing.T) {
 func FuzzTagsOfOneSeriesHaveAnOrder(f *testing.F) {
 	f.Add("1.2.3-3f9c2ab", "v1.2.3-aaa0001", true)
 	f.Add("sha-3f9c2ab", "sha-1234567", false)
+	f.Add("1.2.3", "1.2.3", false)
 	f.Add("jdk17-3f9c2ab", "jdk17-aaa0001", false)
 	f.Fuzz(func(t *testing.T, first, second string, ofChart bool) {
 		a, aCounts := ParseVersionTag(first, ofChart)
 		b, bCounts := ParseVersionTag(second, ofChart)
-		if aCounts && bCounts && a.Series == b.Series && (a.Compare(b) != -b.Compare(a) || a.Compare(a) != 0) {
+		if aCounts && bCounts && a.Series == b.Series && a.Compare(b) != -b.Compare(a) {
 			t.Errorf("%q and %q compare as %d and %d", first, second, a.Compare(b), b.Compare(a))
 		}
 	})

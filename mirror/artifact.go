@@ -117,6 +117,6 @@ func (w *Artifact) Blob(_ context.Context, blob ocispec.Descriptor) (io.ReadClos
 func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) { return nil, nil }
 
 // Provenance returns the chart's .prov file or nil, and the digest of the archive that it should list.
-func (a *Artifact) Provenance() (content []byte, archive digest.Digest) {
-	return a.blobs[a.manifest.ChartProvenance().Digest], a.manifest.ChartArchive().Digest
+func (w *Artifact) Provenance() (content []byte, archive digest.Digest) {
+	return w.blobs[w.manifest.ChartProvenance().Digest], w.manifest.ChartArchive().Digest
 }

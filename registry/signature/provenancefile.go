@@ -29,7 +29,7 @@ func ParseProvenance(content []byte) (*Provenance, error) {
 	var chart struct{ Name, Version string }
 	var signed struct{ Files map[string]string }
 	if err := errors.Join(yaml.Unmarshal(metadata, &chart), yaml.Unmarshal(sums, &signed)); err != nil {
-		return nil, fmt.Errorf("its message is not valid YAML: %.300q", err)
+		return nil, fmt.Errorf("its message is not valid YAML: %.300q", err.Error())
 	}
 	if chart.Name == "" || chart.Version == "" || len(signed.Files) == 0 {
 		return nil, errors.New("its message lacks a chart's name, version or sum")

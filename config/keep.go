@@ -29,20 +29,16 @@ func (c *Config) KeepRuleFor(repo string) *KeepRule {
 
 func (gc *GC) keepRule(v value) error {
 	var rule KeepRule
-	var match value
 	err := fields{
-		"match":    keep(&match),
+		"match":    rule.match.decode,
 		"versions": scalar(&rule.Versions, count),
 		"untagged": scalar(&rule.Untagged, parseUntagged),
 	}.decode(v)
 	if err != nil {
 		return err
 	}
-	if match.node == nil {
+	if rule.match.text == "" {
 		return v.errorf(`a rule needs match, like {match: "**", versions: 2, untagged: 7d}`)
-	}
-	if err := rule.match.decode(match); err != nil {
-		return err
 	}
 	gc.Keep = append(gc.Keep, rule)
 	return nil

@@ -47,20 +47,16 @@ func (c *Config) HasRules() bool { return c.Auth != nil && len(c.Auth.Rules) > 0
 
 func (a *Auth) rule(v value) error {
 	var rule Rule
-	var match value
 	err := fields{
-		"match": keep(&match),
+		"match": rule.match.decode,
 		"pull":  list(a.addTo(&rule.Pull, true)),
 		"push":  list(a.addTo(&rule.Push, false)),
 	}.decode(v)
 	if err != nil {
 		return err
 	}
-	if match.node == nil {
+	if rule.match.text == "" {
 		return v.errorf(`a rule needs match, like {match: "team-a/**", pull: [ann], push: [ann]}`)
-	}
-	if err := rule.match.decode(match); err != nil {
-		return err
 	}
 	a.Rules = append(a.Rules, rule)
 	return nil

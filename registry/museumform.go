@@ -128,25 +128,3 @@ func formError(err error) error {
 	}
 	return refuse(http.StatusBadRequest, codeUploadInvalid, "the form cannot be read: %.300v; leave its Content-Type to the client, as curl -F chart=@FILE.tgz does", err)
 }
-
-// limitTo refuses content that is larger than limit: at once if its size says so, and else when it is read.
-func limitTo(content io.Reader, size, limit int64, what string) (io.Reader, error) {
-	tooLarge := refuse(http.StatusRequestEntityTooLarge, codeSizeInvalid, "%s is larger than the limit of %d MiB", what, limit>>20)
-	if size > limit {
-		return nil, tooLarge
-	}
-	return &limitedBody{io.LimitedReader{R: content, N: limit + 1}, tooLarge}, nil
-}
-
-type limitedBody struct {
-	io.LimitedReader
-	tooLarge error
-}
-
-func (b *limitedBody) Read(p []byte) (int, error) {
-	n, err := b.LimitedReader.Read(p)
-	if b.N == 0 {
-		return n, b.tooLarge
-	}
-	return n, err
-}

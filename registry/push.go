@@ -92,15 +92,13 @@ func pushedNames(r *http.Request, reference string) (want digest.Digest, tags []
 }
 
 func readManifest(w http.ResponseWriter, r *http.Request, want digest.Digest) (*store.Manifest, error) {
-	tooLarge := refuse(http.StatusRequestEntityTooLarge, codeSizeInvalid, "the manifest is larger than the limit of %d MiB", store.MaxManifestSize>>20)
-	if r.ContentLength > store.MaxManifestSize {
-		return nil, tooLarge
-	}
-	raw, err := io.ReadAll(io.LimitReader(body(w, r), store.MaxManifestSize+1))
+	content, err := limitTo(body(w, r), r.ContentLength, store.MaxManifestSize, "the manifest")
 	if err != nil {
 		return nil, err
-	} else if len(raw) > store.MaxManifestSize {
-		return nil, tooLarge
+	}
+	raw, err := io.ReadAll(content)
+	if err != nil {
+		return nil, err
 	}
 	m, err := store.ParseManifest(raw, want)
 	if err != nil && !errors.Is(err, store.ErrMismatch) {

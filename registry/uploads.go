@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -15,9 +14,6 @@ import (
 	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// bodyIdleTime is how long a request's body may send nothing.
-const bodyIdleTime = 2 * time.Minute
 
 func (h *handler) startUpload(w http.ResponseWriter, r *http.Request, at location, _ string) error {
 	query := r.URL.Query()
@@ -141,26 +137,4 @@ func pauseUpload(w http.ResponseWriter, at location, upload *store.Upload, statu
 
 func setUploadRange(w http.ResponseWriter, upload *store.Upload) {
 	w.Header().Set("Range", fmt.Sprintf("0-%d", max(upload.Size()-1, 0)))
-}
-
-// body returns the request's body, which fails as the client's fault if it stalls or is cut.
-func body(w http.ResponseWriter, r *http.Request) io.Reader {
-	return clientBody{r.Body, http.NewResponseController(w)}
-}
-
-type clientBody struct {
-	body     io.Reader
-	response *http.ResponseController
-}
-
-func (b clientBody) Read(p []byte) (int, error) {
-	_ = b.response.SetReadDeadline(time.Now().Add(bodyIdleTime)) // not every ResponseWriter has deadlines
-	n, err := b.body.Read(p)
-	switch {
-	case errors.Is(err, io.EOF):
-		_ = b.response.SetReadDeadline(time.Time{})
-	case err != nil:
-		err = refuse(http.StatusBadRequest, codeUploadInvalid, "the request's body broke off: %v", err)
-	}
-	return n, err
 }

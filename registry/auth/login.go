@@ -44,8 +44,10 @@ func (g *guard) login(r *http.Request, name, password string) (caller, error) {
 	if name == "" && password == "" { // some clients send an empty login in place of none
 		return caller{}, nil
 	}
-	if token, ok := tokenIn(password); ok && g.workloads != nil {
-		return g.loginWithToken(r, token)
+	if g.workloads != nil {
+		if token, ok := tokenIn(password); ok {
+			return g.loginWithToken(r, token)
+		}
 	}
 	if !g.passwords.check(r.Context(), clientOf(r), name, password) {
 		return caller{}, errWrongPassword

@@ -10,12 +10,9 @@ import (
 )
 
 // Immutable returns the manifests that have a name for which immutable holds, each with one such name.
-// A chart's version is a name too, under whatever tag it is stored. immutable may be nil.
+// A chart's version is a name too, under whatever tag it is stored.
 func (c *Contents) Immutable(immutable func(tag string) bool) map[digest.Digest]string {
 	names := map[digest.Digest]string{}
-	if immutable == nil {
-		return names
-	}
 	for _, tag := range slices.Sorted(maps.Keys(c.Tags)) {
 		if immutable(tag) {
 			names[c.Tags[tag]] = tag

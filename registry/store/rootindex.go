@@ -52,7 +52,8 @@ func firstStored(charts []*Chart) time.Time {
 
 // chartsSince returns the [Record.Since] for p's manifest.
 func (s *Store) chartsSince(ctx context.Context, p Publication) time.Time {
-	if !p.Manifest.IsChart() || p.Part && p.Version == "" { // a rewritten copy is in no index by itself
+	// A rewritten copy is in no index by itself, and what comes with no origin has its record already.
+	if !p.Manifest.IsChart() || p.Part && p.Version == "" || p.Origin == "" {
 		return time.Time{}
 	}
 	contents, err := s.Contents(ctx, p.Repo)

@@ -1,4 +1,4 @@
-// Package museum reads the paths of ChartMuseum's API, and the .prov files that are uploaded to it.
+// Package museum reads the paths of ChartMuseum's API.
 package museum
 
 import (

@@ -33,6 +33,23 @@ func parseImmutable(s string) (immutableRule, error) {
 	return rule, err
 }
 
+func (c *Config) addImmutable(v value) error {
+	var rule immutableRule
+	err := scalar(&rule, parseImmutable)(v)
+	rule.repos.position = v.position()
+	c.immutable = append(c.immutable, rule)
+	return err
+}
+
+func (c *Config) checkImmutable() error {
+	for _, rule := range c.immutable {
+		if err := c.checkAtAtoll(rule.repos); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ImmutableTags returns the test for the tags of repo that no client may move or delete, or nil if it can have none.
 // A signature's tag is never one, since it moves when another signature is added, and nor is a plain file's.
 func (c *Config) ImmutableTags(repo string) func(tag string) bool {

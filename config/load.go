@@ -81,7 +81,7 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	l.fillDefaults()
-	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo(), l.cfg.checkRules(), l.cfg.checkKeep()); err != nil {
+	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo(), l.cfg.checkRules(), l.cfg.checkKeep(), l.cfg.checkImmutable()); err != nil {
 		return nil, err
 	}
 	return l.cfg, nil
@@ -116,7 +116,7 @@ func (l *loader) keys() fields {
 		"trustedKeys":     l.trustedKeys,
 		"pushTo":          l.pushTo,
 		"signatures":      list(l.signatureRule),
-		"immutable":       scalars(&c.immutable, parseImmutable),
+		"immutable":       list(c.addImmutable),
 		"sources":         list(l.source),
 		"charts":          list(l.chart),
 		"images":          list(l.image),

@@ -165,6 +165,14 @@ func TestImmutableTakesAPatternForTagsToo(t *testing.T) {
 	}
 }
 
+func TestImmutableRefusesAReservedNameBehindAtollsAddress(t *testing.T) {
+	text := "addresses: [https://atoll.corp]\nimmutable:\n  - atoll.corp/a/**\n  - atoll.corp/original/a:v*\n"
+	_, err := Load(saveFiles(t, t.TempDir(), "atoll.yaml", text))
+	if want := "atoll.yaml:4: no repository's name begins with original/"; !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
 // FuzzRepoPattern holds that a pattern which is taken hides itself, and hides nothing when it comes first.
 func FuzzRepoPattern(f *testing.F) {
 	for _, seed := range []string{"team-a/**", "**/a/{b,c*}", "https://a.io:1/[a-c]?:v*", "{a,{b,c}}/**/**"} {

@@ -35,7 +35,6 @@ var (
 	// From https://github.com/opencontainers/distribution-spec/blob/v1.1.1/spec.md#pulling-manifests.
 	namePattern      = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+|/)[a-z0-9]+)*$`)
 	separatorPattern = regexp.MustCompile(`^(\.|_|__|-+)$`)
-	tagPattern       = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
 
 	subjectPattern = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.[a-z]+|\.image-locations\.imgpkg)?$`)
 
@@ -117,7 +116,13 @@ func Valid(name string) bool {
 }
 
 // ValidTag reports whether OCI allows tag.
-func ValidTag(tag string) bool { return tagPattern.MatchString(tag) }
+func ValidTag(tag string) bool {
+	const longest = 128
+	// The spec's pattern, [a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}, would cost as much as reading the tag does.
+	return tag != "" && len(tag) <= longest && tag[0] != '.' && tag[0] != '-' && !strings.ContainsFunc(tag, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '.' && r != '-'
+	})
+}
 
 // IsDigest reports whether a reference is meant as a digest, valid or not. Any other is meant as a tag.
 func IsDigest(reference string) bool { return strings.Contains(reference, ":") }

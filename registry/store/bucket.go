@@ -79,6 +79,7 @@ func (s *Store) lead(ctx context.Context) error {
 func (s *Store) follow(ctx context.Context) (err error) {
 	s.Pulls.reported = true
 	s.Damage.unreported = map[digest.Digest]time.Time{}
+	s.leases.unreported = map[digest.Digest]time.Time{}
 	s.Bucket.reader, err = feed.Follow(ctx, heartbeat{s.files}, s.forget)
 	return err
 }

@@ -4,20 +4,18 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/parallel"
 )
 
-const (
-	bundledState = "bundled"
-
-	// keptBundles bounds the bundles that are remembered for one repository.
-	keptBundles = 100
-)
+// keptBundles bounds the bundles that are remembered for one repository.
+const keptBundles = 100
 
 // Bundled holds, by repository and manifest, when a bundle last wanted it for its own sake. Inside an
 // air gap that is all that is known of what the site runs.
@@ -33,24 +31,29 @@ func (b Bundled) Last(repo string) (last time.Time) {
 	return last
 }
 
+// bundledPath is a file for each repository, so that a small bundle costs little in a large store.
+func bundledPath(repo string) string { return path.Join(importsPath, repo, "_bundled.json") }
+
 // Bundled returns what [Imports.NoteBundle] has noted.
 func (is *Imports) Bundled(ctx context.Context) (Bundled, error) {
-	bundled := Bundled{}
-	err := is.files.readJSON(ctx, statePath(bundledState), &bundled)
-	if errors.Is(err, ErrDamaged) {
-		return nil, problem.Of(err).Fix("import the last bundle again")
+	repos, err := is.files.repositoriesUnder(ctx, importsPath)
+	if err != nil {
+		return nil, err
 	}
-	return bundled, ignoreNotFound(err)
+	bundled, err := gather(ctx, repos, is.bundledIn)
+	if errors.Is(err, ErrDamaged) {
+		return nil, problem.Of(err).Fix("import the last bundle with that repository again")
+	}
+	return bundled, err
+}
+
+func (is *Imports) bundledIn(ctx context.Context, repo string) (times map[digest.Digest]time.Time, err error) {
+	err = is.files.readJSON(ctx, bundledPath(repo), &times)
+	return times, err
 }
 
 // NoteBundle remembers the roots of a bundle. It writes nothing if they are those of the last one.
 func (is *Imports) NoteBundle(ctx context.Context, roots []Ref) error {
-	bundled, err := is.Bundled(ctx)
-	if Lost(err) {
-		bundled = Bundled{}
-	} else if err != nil {
-		return err
-	}
 	byRepo := map[string]map[digest.Digest]bool{}
 	for _, root := range roots {
 		if byRepo[root.Repo] == nil {
@@ -58,17 +61,37 @@ func (is *Imports) NoteBundle(ctx context.Context, roots []Ref) error {
 		}
 		byRepo[root.Repo][root.Digest] = true
 	}
-	changed := err != nil
-	for repo, wanted := range byRepo {
-		if !maps.Equal(wanted, bundled.latest(repo)) {
-			bundled.add(repo, wanted)
-			changed = true
+	return parallel.Try(ctx, parallelIO, slices.Collect(maps.Keys(byRepo)), func(ctx context.Context, repo string) error {
+		times, err := is.bundledIn(ctx, repo)
+		if Lost(err) {
+			times = nil
+		} else if err != nil {
+			return err
+		}
+		bundled := Bundled{repo: times}
+		if maps.Equal(byRepo[repo], bundled.latest(repo)) {
+			return nil
+		}
+		bundled.add(repo, byRepo[repo])
+		return is.files.writeJSON(ctx, bundledPath(repo), bundled[repo])
+	})
+}
+
+// splitBundled migrates the one file in which format 2 first had all repositories.
+func (is *Imports) splitBundled(ctx context.Context) error {
+	whole := statePath("bundled")
+	var bundled Bundled
+	if err := is.files.readJSON(ctx, whole, &bundled); Lost(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for repo, times := range bundled {
+		if err := is.files.writeJSON(ctx, bundledPath(repo), times); err != nil {
+			return err
 		}
 	}
-	if !changed {
-		return nil
-	}
-	return is.files.writeJSON(ctx, statePath(bundledState), bundled)
+	return is.files.remove(ctx, whole)
 }
 
 func (b Bundled) latest(repo string) map[digest.Digest]bool {

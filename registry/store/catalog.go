@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
@@ -27,10 +28,17 @@ type Catalog struct {
 	// revision moves on after each change.
 	revision atomic.Uint64
 	origins  originsCache
+	// lookedFor holds the names that were looked for on the disk, while not all repositories are known.
+	lookedFor *cache.Cache[string, struct{}]
 
 	mu     sync.Mutex
 	caches map[string]*repoCache
 	names  []string // sorted; nil when it must be made anew
+}
+
+func newCatalog(f *files, manifests *Manifests, tags *Tags) *Catalog {
+	const names = 4096
+	return &Catalog{files: f, manifests: manifests, tags: tags, lookedFor: cache.New[string](names, cache.One[struct{}])}
 }
 
 func (c *Catalog) complete() bool { return c.walked.Load() > c.resets.Load() }
@@ -39,6 +47,7 @@ func (c *Catalog) complete() bool { return c.walked.Load() > c.resets.Load() }
 func (c *Catalog) reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.lookedFor.Clear() // first, so that who sees the new count finds no name from before it
 	c.resets.Add(1)
 	c.caches = nil
 	c.names = nil
@@ -146,18 +155,26 @@ func (c *Catalog) Revision(ctx context.Context, repo string) (Revision, error) {
 	return Revision{cached, cached.revision.Load()}, err
 }
 
-// cacheOf returns nil for a repository that does not exist.
+// cacheOf returns nil for a repository that does not exist. It reads no other, so that work on one costs the same in any store.
 func (c *Catalog) cacheOf(ctx context.Context, repo string) (*repoCache, error) {
 	cached, certain := c.find(repo)
 	switch {
 	case certain, !naming.Valid(repo):
 		return cached, nil
-	case c.files.bucket != nil: // a walk through it is too slow to wait for
+	case c.files.bucket != nil:
 		return c.discover(ctx, repo)
 	}
-	err := c.load(ctx)
-	cached, _ = c.find(repo)
-	return cached, err
+	for {
+		resets := c.resets.Load()
+		_, err := c.lookedFor.Get(repo, func() (struct{}, error) {
+			_, err := c.discover(ctx, repo)
+			return struct{}{}, err
+		})
+		cached, _ = c.find(repo)
+		if err != nil || c.resets.Load() == resets {
+			return cached, err
+		}
+	}
 }
 
 func (c *Catalog) load(ctx context.Context) error {

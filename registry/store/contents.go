@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
@@ -38,6 +39,9 @@ type Contents struct {
 
 	chartByTag     map[string]*Chart
 	attachmentTags map[digest.Digest][]string // by subject
+
+	indexing   sync.Once
+	byManifest map[digest.Digest][]string // made on first use, since few repositories need it
 }
 
 // Without returns the contents less the charts for which leave returns true.
@@ -106,14 +110,14 @@ func (c *Contents) AllCharts() []*Chart { return slices.Concat(c.Charts, c.Fallb
 func (c *Contents) AttachmentTags(subject digest.Digest) []string { return c.attachmentTags[subject] }
 
 // TagsOf returns the tags that point at d, sorted.
-func (c *Contents) TagsOf(d digest.Digest) (tags []string) {
-	for tag, target := range c.Tags {
-		if target == d {
-			tags = append(tags, tag)
+func (c *Contents) TagsOf(d digest.Digest) []string {
+	c.indexing.Do(func() {
+		c.byManifest = make(map[digest.Digest][]string, len(c.Tags))
+		for tag, target := range c.Tags {
+			c.byManifest[target] = append(c.byManifest[target], tag)
 		}
-	}
-	slices.Sort(tags)
-	return tags
+	})
+	return slices.Sorted(slices.Values(c.byManifest[d]))
 }
 
 // tagsOfVersion returns the tags of chart, less those that give its manifest another version.

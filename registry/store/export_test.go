@@ -9,7 +9,6 @@ import (
 const (
 	MaxBufferedBlob = maxBufferedBlob
 	MaxOpenUploads  = maxOpenUploads
-	MaxLeases       = maxLeases
 )
 
 var (
@@ -18,6 +17,8 @@ var (
 )
 
 func (s *Store) ForgetAll() { s.forgetAll() }
+
+func (s *Store) LimitLeases(limit int) { s.leases.limit = limit }
 
 func (s *Store) RememberedLeases() int { return len(s.leases.lastUsed) }
 

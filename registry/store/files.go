@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -67,9 +65,6 @@ func (f *files) remove(ctx context.Context, target string) error {
 // list returns the names in a folder, and none if there is no such folder.
 func (f *files) list(ctx context.Context, folder string) ([]string, error) {
 	paths, err := f.driver.List(ctx, folder)
-	if failure, ok := errors.AsType[driver.Error](err); ok && errors.Is(failure.Detail, fs.ErrNotExist) {
-		return nil, nil // it was removed while it was read
-	}
 	for i, p := range paths {
 		paths[i] = path.Base(p)
 	}

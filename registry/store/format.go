@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // format is the version of the data folder that this release writes. It stands in
@@ -21,11 +22,18 @@ type document struct {
 	Content json.RawMessage `json:"content,omitempty"`
 }
 
-func (f *files) readDocument(ctx context.Context, path string) (doc document, err error) {
+// documentStart is how this release begins a document. What lies between that and the last brace is its content.
+var documentStart = fmt.Appendf(nil, `{"format":%d,"content":`, format)
+
+func (f *files) readDocument(ctx context.Context, path string) (document, error) {
 	file, err := f.read(ctx, path)
 	if err != nil {
-		return doc, err
+		return document{}, err
 	}
+	return parseDocument(path, file)
+}
+
+func parseDocument(path string, file []byte) (doc document, err error) {
 	switch err := json.Unmarshal(file, &doc); {
 	case err != nil:
 		return doc, damaged("%s: %w", path[1:], err)
@@ -39,7 +47,17 @@ func (f *files) readDocument(ctx context.Context, path string) (doc document, er
 }
 
 func (f *files) readJSON(ctx context.Context, path string, v any) error {
-	doc, err := f.readDocument(ctx, path)
+	file, err := f.read(ctx, path)
+	if err != nil {
+		return err
+	}
+	// To parse the document first would double the work.
+	content, starts := bytes.CutPrefix(file, documentStart)
+	content, ends := bytes.CutSuffix(content, []byte("}"))
+	if starts && ends && json.Unmarshal(content, v) == nil {
+		return nil
+	}
+	doc, err := parseDocument(path, file)
 	if err != nil {
 		return err
 	}
@@ -54,11 +72,19 @@ func (f *files) writeJSON(ctx context.Context, path string, v any) error {
 	if err != nil {
 		return err
 	}
-	file, err := json.Marshal(document{Format: format, Content: content})
-	if err != nil {
+	return f.write(ctx, path, slices.Concat(documentStart, content, []byte("}")))
+}
+
+// checkNotNewer returns an [errNewer] if a later release has written the file.
+func (f *files) checkNotNewer(ctx context.Context, path string) error {
+	file, _ := f.read(ctx, path) // what cannot be read is nobody's
+	if bytes.HasPrefix(file, documentStart) {
+		return nil
+	}
+	if _, err := parseDocument(path, file); errors.Is(err, errNewer) {
 		return err
 	}
-	return f.write(ctx, path, file)
+	return nil
 }
 
 // sameJSON reports whether two values would be stored alike.

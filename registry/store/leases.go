@@ -25,8 +25,11 @@ func (m *keyedMutex[K]) lock(key K) (unlock func()) {
 	return stripe.Unlock
 }
 
-// maxLeases bounds the digests whose last use is remembered between two collections.
-const maxLeases = 200_000
+// maxLeases bounds the digests whose last use is remembered between two collections. A sync uses every one
+// in the store, and with more than this the collector could take nothing within a grace period of any sync.
+const maxLeases = 4_000_000
+
+const maxUnreportedLeases = 200_000
 
 // leases tell the collector which content is in use although nothing names it yet.
 type leases struct {
@@ -34,9 +37,14 @@ type leases struct {
 	removing  sync.RWMutex
 	deletions atomic.Uint64 // of manifests
 
-	mu       sync.Mutex
-	holders  map[digest.Digest]int
-	lastUsed map[digest.Digest]time.Time
+	mu      sync.Mutex
+	holders map[digest.Digest]int
+	// lastUsed has a hash of each digest, and a time since opened. Two with one hash only stay for longer.
+	lastUsed map[uint64]time.Duration
+	opened   time.Time
+	limit    int
+	// unreported takes the place of lastUsed on a replica, which leaves collecting to the writer. It is nil elsewhere.
+	unreported map[digest.Digest]time.Time
 
 	// overflowed is when lastUsed last grew too large. All content counts as used then.
 	overflowed time.Time
@@ -47,7 +55,7 @@ type leases struct {
 func (s *Store) Hold(digests ...digest.Digest) (release func()) { return s.leases.hold(digests...) }
 
 func newLeases() *leases {
-	return &leases{holders: map[digest.Digest]int{}, lastUsed: map[digest.Digest]time.Time{}}
+	return &leases{holders: map[digest.Digest]int{}, lastUsed: map[uint64]time.Duration{}, opened: time.Now(), limit: maxLeases}
 }
 
 func (l *leases) hold(digests ...digest.Digest) (release func()) {
@@ -66,10 +74,14 @@ func (l *leases) adjust(digests []digest.Digest, holders int) {
 		if l.holders[d] == 0 {
 			delete(l.holders, d)
 		}
-		l.lastUsed[d] = now
+		if l.unreported == nil {
+			l.lastUsed[hashOf(d)] = now.Sub(l.opened)
+		} else if len(l.unreported) < maxUnreportedLeases {
+			l.unreported[d] = now
+		}
 	}
-	if len(l.lastUsed) > maxLeases {
-		l.lastUsed = map[digest.Digest]time.Time{}
+	if len(l.lastUsed) > l.limit {
+		l.lastUsed = map[uint64]time.Duration{}
 		l.overflowed = now
 	}
 }
@@ -78,14 +90,18 @@ func (l *leases) adjust(digests []digest.Digest, holders int) {
 func (l *leases) usedSince(digests []digest.Digest, t time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.overflowed.Before(t) ||
-		slices.ContainsFunc(digests, func(d digest.Digest) bool { return l.holders[d] > 0 || !l.lastUsed[d].Before(t) })
+	return !l.overflowed.Before(t) || slices.ContainsFunc(digests, func(d digest.Digest) bool {
+		used, known := l.lastUsed[hashOf(d)]
+		return l.holders[d] > 0 || known && used >= t.Sub(l.opened)
+	})
 }
+
+func hashOf(d digest.Digest) uint64 { return maphash.Comparable(stripeSeed, d) }
 
 func (l *leases) forgetBefore(t time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.lastUsed, func(_ digest.Digest, used time.Time) bool { return used.Before(t) })
+	maps.DeleteFunc(l.lastUsed, func(_ uint64, used time.Duration) bool { return used < t.Sub(l.opened) })
 }
 
 // Holder keeps content from the collector as it comes to be known. It is safe for concurrent use.

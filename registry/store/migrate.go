@@ -37,7 +37,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	var state marker
 	if doc.Format == format && json.Unmarshal(doc.Content, &state) == nil && !state.Migrating {
-		return nil
+		return s.Imports.splitBundled(ctx)
 	}
 	recorded, err := s.files.list(ctx, recordsPath)
 	if err != nil {

@@ -18,6 +18,7 @@ type referrerView struct {
 
 	mu        sync.Mutex
 	subjectOf map[digest.Digest]digest.Digest // nil if all must be read
+	bySubject map[digest.Digest][]digest.Digest
 }
 
 func (v *referrerView) of(ctx context.Context, ms *Manifests, repo string, subject digest.Digest) ([]ocispec.Descriptor, error) {
@@ -28,10 +29,7 @@ func (v *referrerView) of(ctx context.Context, ms *Manifests, repo string, subje
 		return nil, err
 	}
 	var referrers []ocispec.Descriptor
-	for d, its := range v.subjectOf {
-		if its != subject {
-			continue
-		}
+	for _, d := range v.bySubject[subject] {
 		if m, err := ms.Get(ctx, repo, d); err == nil {
 			referrers = append(referrers, m.Descriptor())
 		} else if ignoreUnreadable(err) != nil {
@@ -46,19 +44,36 @@ func (v *referrerView) refresh(ctx context.Context, ms *Manifests, repo string) 
 	stale := v.stale.take()
 	if v.subjectOf == nil {
 		v.subjectOf = map[digest.Digest]digest.Digest{}
+		v.bySubject = map[digest.Digest][]digest.Digest{}
 		if stale, err = ms.Revisions(ctx, repo); err != nil {
 			return err
 		}
+	}
+	if len(stale) == 0 {
+		return nil
 	}
 	var mu sync.Mutex
 	return parallel.Try(ctx, parallelIO, stale, func(ctx context.Context, d digest.Digest) error {
 		m, err := ms.Get(ctx, repo, d)
 		mu.Lock()
 		defer mu.Unlock()
-		delete(v.subjectOf, d)
+		v.remove(d)
 		if err == nil && m.Subject != nil {
 			v.subjectOf[d] = m.Subject.Digest
+			v.bySubject[m.Subject.Digest] = append(v.bySubject[m.Subject.Digest], d)
 		}
 		return ignoreUnreadable(err)
 	})
+}
+
+func (v *referrerView) remove(d digest.Digest) {
+	subject, known := v.subjectOf[d]
+	if !known {
+		return
+	}
+	delete(v.subjectOf, d)
+	v.bySubject[subject] = slices.DeleteFunc(v.bySubject[subject], func(other digest.Digest) bool { return other == d })
+	if len(v.bySubject[subject]) == 0 {
+		delete(v.bySubject, subject)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,6 +18,10 @@ import (
 
 // maxVerifiedInMemory takes in nearly every chart, since Helm keeps a release in a Secret of 1 MiB.
 const maxVerifiedInMemory = 1 << 20
+
+const rehashBufferSize = 64 << 10
+
+var rehashBuffers = sync.Pool{New: func() any { return new([rehashBufferSize]byte) }}
 
 // Check returns the size of a blob, or an error that is [Lost] unless repo serves all of it.
 // Some builders write a wrong size, so where that differs, the digest decides.
@@ -56,7 +61,9 @@ func (b *Blobs) Rehash(ctx context.Context, d digest.Digest, w io.Writer) error 
 	defer content.Close()
 	verifier := d.Verifier()
 	to := &rehashWriter{ctx: ctx, to: io.MultiWriter(verifier, w)}
-	_, err = io.Copy(to, content)
+	buffer := rehashBuffers.Get().(*[rehashBufferSize]byte)
+	defer rehashBuffers.Put(buffer)
+	_, err = io.CopyBuffer(to, struct{ io.Reader }{content}, buffer[:]) // a file's WriteTo would make its own
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -81,7 +81,7 @@ func (p *Pulls) take() []Ref {
 func (l *leases) take() []digest.Digest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return takeKeys(l.lastUsed)
+	return takeKeys(l.unreported)
 }
 
 func takeKeys[K comparable](times map[K]time.Time) []K {

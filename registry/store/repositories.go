@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -86,6 +87,32 @@ func (c *Catalog) MayHaveUnder(folder string) bool {
 	return !complete || first < len(names) && strings.HasPrefix(names[first], folder+"/")
 }
 
+// HasMoreThan reports whether the store has more than so many manifests. It stops counting once it knows.
+func (c *Catalog) HasMoreThan(ctx context.Context, manifests int) (bool, error) {
+	for pending := []string{""}; len(pending) > 0 && manifests >= 0; {
+		repo := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if repo != "" && !storable(repo) {
+			continue
+		}
+		names, err := c.files.list(ctx, path.Join(reposPath, repo))
+		if err != nil {
+			return false, err
+		}
+		for _, name := range names {
+			pending = append(pending, path.Join(repo, name))
+		}
+		if slices.Contains(names, "_manifests") {
+			revisions, err := c.manifests.Revisions(ctx, repo)
+			if err != nil {
+				return false, err
+			}
+			manifests -= len(revisions)
+		}
+	}
+	return manifests < 0, nil
+}
+
 // Has reports whether repo is in the catalog.
 func (c *Catalog) Has(ctx context.Context, repo string) (bool, error) {
 	cached, err := c.cacheOf(ctx, repo)
@@ -93,19 +120,24 @@ func (c *Catalog) Has(ctx context.Context, repo string) (bool, error) {
 }
 
 func (c *Catalog) contents(ctx context.Context, repo string) (*Contents, error) {
-	cached, err := c.cacheOf(ctx, repo)
-	if cached == nil {
+	contents, err := askTags(ctx, c, repo, (*tagView).allContents)
+	if contents == nil {
 		return &Contents{}, err
 	}
-	return cached.tags.current(ctx, c, repo)
+	return contents, nil
+}
+
+// contentsAt has no more than [Contents.Chart] needs for a version. A run of commits would pay for all the contents with each.
+func (c *Catalog) contentsAt(ctx context.Context, repo, version string) (*Contents, error) {
+	contents, err := askTags(ctx, c, repo, func(v *tagView) *Contents { return v.table.contentsAt(version) })
+	if contents == nil {
+		return &Contents{}, err
+	}
+	return contents, nil
 }
 
 func (c *Catalog) tagsOf(ctx context.Context, ref Ref) ([]string, error) {
-	cached, err := c.cacheOf(ctx, ref.Repo)
-	if cached == nil {
-		return nil, err
-	}
-	return cached.tags.currentTagsOf(ctx, c, ref)
+	return askTags(ctx, c, ref.Repo, func(v *tagView) []string { return v.table.tagsOf(ref.Digest) })
 }
 
 // Repository is a name with what it holds.

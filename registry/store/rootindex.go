@@ -46,9 +46,11 @@ func RootCharts(repos []Repository) ([]*Chart, []Clash) {
 
 // firstStored does not change as old versions go, or another repository could take the name over.
 func firstStored(charts []*Chart) time.Time {
-	since := func(c *Chart) time.Time { return cmp.Or(c.Record.Since, c.Record.Stored) }
-	return since(slices.MinFunc(charts, func(a, b *Chart) int { return since(a).Compare(since(b)) }))
+	return slices.MinFunc(charts, func(a, b *Chart) int { return a.since().Compare(b.since()) }).since()
 }
+
+// since returns when the chart's repository got its first, as far as this one knows.
+func (c *Chart) since() time.Time { return cmp.Or(c.Record.Since, c.Record.Stored) }
 
 // chartsSince returns the [Record.Since] for p's manifest.
 func (s *Store) chartsSince(ctx context.Context, p Publication) time.Time {
@@ -56,9 +58,7 @@ func (s *Store) chartsSince(ctx context.Context, p Publication) time.Time {
 	if !p.Manifest.IsChart() || p.Part && p.Version == "" || p.Origin == "" {
 		return time.Time{}
 	}
-	contents, err := s.Contents(ctx, p.Repo)
-	if err != nil || len(contents.Charts) == 0 {
-		return time.Time{} // a repository that cannot be listed still takes what mends it
-	}
-	return firstStored(contents.Charts)
+	// A repository that cannot be listed still takes what mends it.
+	since, _ := askTags(ctx, s.Catalog, p.Repo, func(v *tagView) time.Time { return v.table.chartsSince() })
+	return since
 }

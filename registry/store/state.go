@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 )
 
 // State keeps small named values beside the content, such as the outcome of the last sync.
@@ -15,7 +14,7 @@ func (s *State) Load(ctx context.Context, name string, v any) error {
 
 // Save stores v as JSON under name.
 func (s *State) Save(ctx context.Context, name string, v any) error {
-	if _, err := s.files.readDocument(ctx, statePath(name)); errors.Is(err, errNewer) {
+	if err := s.files.checkNotNewer(ctx, statePath(name)); err != nil {
 		return err
 	}
 	return s.files.writeJSON(ctx, statePath(name), v)

@@ -99,7 +99,7 @@ func newStore(dir string) *Store {
 	s.Blobs = newBlobs(s.files, s.leases, s.Damage, s.changed)
 	s.Manifests = newManifests(s.files, s.Blobs)
 	s.Tags = newTags(s.files)
-	s.Catalog = &Catalog{files: s.files, manifests: s.Manifests, tags: s.Tags}
+	s.Catalog = newCatalog(s.files, s.Manifests, s.Tags)
 	s.Imports = &Imports{files: s.files}
 	s.Uploads = &Uploads{files: s.files, blobs: s.Blobs}
 	s.Audit = audit.New(auditFolder{s.files}, s.resolveLine)

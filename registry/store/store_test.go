@@ -137,11 +137,13 @@ func TestNoReadIsStaleAfterAWrite(t *testing.T) {
 
 func TestLeasesAreBoundedAndErrOnTheSideOfKeeping(t *testing.T) {
 	s, start, first := storetest.Open(t), time.Now(), digest.FromString("first")
+	const limit = 100
+	s.LimitLeases(limit)
 	s.Hold(first)()
-	for i := range store.MaxLeases + 1 {
+	for i := range limit + 1 {
 		s.Hold(digest.Digest(fmt.Sprint(i)))()
 	}
-	if n := s.RememberedLeases(); n > store.MaxLeases || !s.UsedSince(first, start) || s.UsedSince(first, time.Now().Add(time.Second)) {
+	if n := s.RememberedLeases(); n > limit || !s.UsedSince(first, start) || s.UsedSince(first, time.Now().Add(time.Second)) {
 		t.Errorf("%d leases are kept, or the first is wrong", n)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/distribution/distribution/v3/registry/storage/driver/filesystem"
 
 	"github.com/atoll/atoll/registry/internal/cache"
+	"github.com/atoll/atoll/registry/parallel"
 )
 
 const (
@@ -47,7 +49,7 @@ type Driver struct {
 // New returns a driver for the folder root.
 func New(root string) *Driver {
 	return &Driver{
-		root:          root,
+		root:          filepath.Clean(root),
 		reading:       make(chan struct{}, maxThreads),
 		StorageDriver: filesystem.New(filesystem.DriverParameters{RootDirectory: root, MaxThreads: maxThreads}),
 		sync:          func(dir string) error { return syncFolder(filepath.Join(root, dir)) },
@@ -86,22 +88,6 @@ func (d *Driver) putUnsynced(file string, content []byte) error {
 		return err
 	}
 	return os.Rename(name+".tmp", name)
-}
-
-// GetContent returns a file's bytes. An upload whose notes a power cut has emptied counts as lost.
-// A sync reads several tiny files for each tag, and the stock driver's tracing and pattern check
-// add a third to each.
-func (d *Driver) GetContent(_ context.Context, file string) ([]byte, error) {
-	if !fs.ValidPath(strings.TrimPrefix(file, "/")) {
-		return nil, driver.InvalidPathError{Path: file}
-	}
-	d.reading <- struct{}{}
-	defer func() { <-d.reading }()
-	content, err := os.ReadFile(filepath.Join(d.root, file))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 && transient(file) {
-		return nil, driver.PathNotFoundError{Path: file}
-	}
-	return content, err
 }
 
 // Move renames a file.
@@ -153,6 +139,12 @@ func syncFolder(dir string) error {
 	return folder.Sync()
 }
 
+// A large folder is pruned by several goroutines. Most have one entry.
+const (
+	entriesPerPruner = 32
+	maxPruners       = 4
+)
+
 // unfinished matches the file that PutContent writes before it renames it.
 var unfinished = regexp.MustCompile(`\.[0-9a-f-]{36}\.tmp$`)
 
@@ -162,18 +154,15 @@ func (d *Driver) Prune(ctx context.Context, dir string) { d.prune(ctx, filepath.
 
 func (d *Driver) prune(ctx context.Context, dir string) (empty bool) {
 	entries, err := os.ReadDir(dir)
-	empty = err == nil
-	for _, entry := range entries {
+	removed := parallel.Map(min(1+len(entries)/entriesPerPruner, maxPruners), entries, func(entry fs.DirEntry) bool {
 		if ctx.Err() != nil {
 			return false
 		}
 		name := filepath.Join(dir, entry.Name())
 		useless := entry.IsDir() && d.prune(ctx, name) || entry.Type().IsRegular() && unfinished.MatchString(name)
-		if !useless || !d.removeBetweenWrites(name) {
-			empty = false
-		}
-	}
-	return empty
+		return useless && d.removeBetweenWrites(name)
+	})
+	return err == nil && !slices.Contains(removed, false)
 }
 
 // removeBetweenWrites fails, as it should, if a write has filled the folder or renamed the file.

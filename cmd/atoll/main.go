@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/heap"
 	"github.com/atoll/atoll/cmd/atoll/internal/version"
 )
 
@@ -24,6 +25,7 @@ const (
 )
 
 func main() {
+	heap.Tune()
 	logrus.SetOutput(io.Discard) // distribution logs there what it also returns
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -1,0 +1,40 @@
+// Package heap sets how often Go collects garbage. Go's default lets any heap double, so it
+// collects a small one many times a second, and leaves a large one twice its size.
+package heap
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// A heap may grow by the larger of these before the next collection.
+const (
+	minGrowth     = 24 << 20
+	growthPercent = 40
+)
+
+// smallestHeap is what Go itself takes a smaller heap for: https://go.dev/doc/gc-guide#GOGC.
+const smallestHeap = 4 << 20
+
+// Tune holds for the rest of the process. It does nothing if the user has set GOGC.
+func Tune() {
+	if os.Getenv("GOGC") == "" {
+		adjust()
+	}
+}
+
+// adjust sets GOGC for the heap as the last collection left it, and runs again after the next.
+func adjust() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+
+	garbage := new(*byte) // with a pointer, or Go might keep it in one block with something live
+	runtime.AddCleanup(garbage, func(struct{}) { adjust() }, struct{}{})
+}
+
+func percentFor(live uint64) int {
+	return int(max(growthPercent, 100*minGrowth/max(live, smallestHeap))) //nolint:gosec // at most 600
+}

@@ -16,7 +16,7 @@ const (
 )
 
 func newServer(handler http.Handler, log *slog.Logger) *http.Server {
-	handler = listen.WatchStreams(handler, listen.StallTimeout)
+	handler = listen.WatchStreams(listen.JoinWrites(handler), listen.StallTimeout)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// The server would wait for ever for a body that no route reads. Uploads
@@ -31,6 +31,6 @@ func newServer(handler http.Handler, log *slog.Logger) *http.Server {
 		IdleTimeout:       idleTime,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	listen.AllowConnect(server)
+	listen.Prepare(server)
 	return server
 }

@@ -11,33 +11,6 @@ import (
 	"net/http"
 )
 
-type (
-	listenerKey struct{}
-	connectKey  struct{}
-)
-
-// AllowConnect lets the handlers of a server call [Connect] and [Connected].
-func AllowConnect(server *http.Server) {
-	server.BaseContext = func(l net.Listener) context.Context {
-		return context.WithValue(context.Background(), listenerKey{}, l)
-	}
-	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
-		if secure, ok := conn.(*tls.Conn); ok {
-			conn = secure.NetConn()
-		}
-		if proxied, ok := conn.(*proxiedConn); ok {
-			return context.WithValue(ctx, connectKey{}, proxied.header)
-		}
-		return ctx
-	}
-}
-
-// Connected returns the header of the CONNECT after which r came, or nil if there was none.
-func Connected(r *http.Request) http.Header {
-	header, _ := r.Context().Value(connectKey{}).(http.Header)
-	return header
-}
-
 // Connect accepts a CONNECT, but dials nothing. The connection goes to the same server
 // again, which so answers what the client takes for the far end of a tunnel, with or
 // without TLS. If it returns an error, it has written nothing to w.

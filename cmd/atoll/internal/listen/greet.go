@@ -31,7 +31,7 @@ func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
 		l.stop(fmt.Errorf("listener on %s yields %T, which is no TCP socket", l.Addr(), raw))
 		return nil
 	}
-	conn := &watchedConn{TCPConn: socket, timeout: l.timeouts.stall}
+	conn := watch(socket, l.timeouts.stall)
 	first, err := peek(conn)
 	if err != nil {
 		// Health probes and browsers connect and say nothing, so this is not logged.

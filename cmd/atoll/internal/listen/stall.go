@@ -26,9 +26,28 @@ type watchedConn struct {
 
 	mu       sync.Mutex
 	deadline time.Time // the server's own, or zero
+
+	writing sync.Mutex // TLS also writes while it reads
+	held    *[]byte    // see hold
+}
+
+func watch(socket *net.TCPConn, timeout time.Duration) *watchedConn {
+	c := &watchedConn{TCPConn: socket, timeout: timeout}
+	c.arm()
+	return c
 }
 
 func (c *watchedConn) Write(p []byte) (int, error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.held != nil {
+		*c.held = append(*c.held, p...)
+		return len(p), nil
+	}
+	return c.write(p)
+}
+
+func (c *watchedConn) write(p []byte) (int, error) {
 	sent, err := c.send(func() (int64, error) {
 		n, err := c.TCPConn.Write(p)
 		p = p[n:]
@@ -62,13 +81,13 @@ func (c *watchedConn) ReadFrom(r io.Reader) (int64, error) {
 }
 
 // send calls writeRest until all is sent, for as long as the client takes some of it.
+// The socket's deadline is moved on only once it has passed, which spares most writes a timer.
 func (c *watchedConn) send(writeRest func() (int64, error)) (sent int64, err error) {
-	idleChecks := 0 // not a time, which would also pass while this process is suspended
+	idleChecks := -1 // not a time, which would also pass while this process is suspended
 	for {
-		late := c.arm()
 		n, err := writeRest()
 		sent += n
-		if late || !errors.Is(err, os.ErrDeadlineExceeded) {
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return sent, err
 		}
 		idleChecks++
@@ -77,6 +96,9 @@ func (c *watchedConn) send(writeRest func() (int64, error)) (sent int64, err err
 		}
 		if idleChecks >= stallChecks {
 			_ = c.SetLinger(0) // or the kernel would go on offering what it has buffered
+			return sent, err
+		}
+		if late := c.arm(); late {
 			return sent, err
 		}
 	}
@@ -99,7 +121,9 @@ func (c *watchedConn) SetWriteDeadline(t time.Time) error {
 	c.mu.Lock()
 	c.deadline = t
 	c.mu.Unlock()
-	c.arm()
+	if !t.IsZero() { // the server clears it after each request
+		c.arm()
+	}
 	return nil
 }
 

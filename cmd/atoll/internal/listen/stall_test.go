@@ -41,21 +41,34 @@ func serveFile(t *testing.T) download {
 	}
 	d.sum = sum.Sum32()
 	d.port = openImpatient(t, loopback(t), Both, time.Hour, testStall)
-	server := &http.Server{Handler: WatchStreams(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{Handler: WatchStreams(JoinWrites(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/late" {
 			_ = http.NewResponseController(w).Flush()
 			time.Sleep(testStall * 5 / 4)
 		}
 		http.ServeFile(w, r, layer.Name())
 		d.ended <- struct{}{}
-	}), testStall)}
+	})), testStall)}
+	Prepare(server)
 	go func() { _ = server.Serve(d.port) }()
 	t.Cleanup(func() { server.Close() })
 	return d
 }
 
+// http1 returns a transport that speaks HTTP/1.1 over TLS too.
+func (p port) http1() *http.Transport {
+	transport := p.client.Transport.(*http.Transport).Clone()
+	transport.Protocols = new(http.Protocols)
+	transport.Protocols.SetHTTP1(true)
+	transport.TLSClientConfig.NextProtos = nil
+	return transport
+}
+
 func (d download) get(t *testing.T, protocol, path string) io.Reader {
-	transport := d.client.Transport.(*http.Transport).Clone()
+	transport := d.http1()
+	if protocol == "h2" {
+		transport = d.client.Transport.(*http.Transport).Clone()
+	}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {
@@ -64,13 +77,8 @@ func (d download) get(t *testing.T, protocol, path string) io.Reader {
 		return conn, conn.(*net.TCPConn).SetReadBuffer(256 << 10) // so that a small read opens the window
 	}
 	scheme := "https://"
-	switch protocol {
-	case "plain":
+	if protocol == "plain" {
 		scheme = "http://"
-	case "tls":
-		transport.Protocols = new(http.Protocols)
-		transport.Protocols.SetHTTP1(true)
-		transport.TLSClientConfig.NextProtos = nil
 	}
 	response, err := (&http.Client{Transport: transport}).Get(scheme + d.Addr().String() + path)
 	if err != nil {

@@ -52,7 +52,7 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 		return err
 	}
 	setBlobHeaders(w, d, layerType)
-	w.Header().Set("Accept-Ranges", "bytes")
+	w.Header()["Accept-Ranges"] = byteRanges
 	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 	return nil
 }
@@ -85,8 +85,8 @@ func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, 
 // blob is asked for by its digest, which the client checks.
 func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
 	if content, ok := h.smallBlob(r, repo, d); ok {
-		setBlobHeaders(w, d, mediaType)
-		w.Header().Set("Accept-Ranges", "bytes")
+		setDigest(w, d)
+		w.Header()["Accept-Ranges"] = byteRanges
 		writeBody(w, mediaType, content)
 		return nil
 	}
@@ -123,6 +123,5 @@ func (h *handler) smallBlob(r *http.Request, repo string, d digest.Digest) ([]by
 
 func setBlobHeaders(w http.ResponseWriter, d digest.Digest, mediaType string) {
 	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Docker-Content-Digest", d.String())
-	w.Header().Set("Etag", `"`+d.String()+`"`)
+	setDigest(w, d)
 }

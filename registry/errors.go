@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -82,19 +81,4 @@ func orNotFound(err error, code, format string, args ...any) error {
 		return refuse(http.StatusNotFound, code, format, args...)
 	}
 	return err
-}
-
-func writeJSON[T any](w http.ResponseWriter, mediaType string, body T) error {
-	content, err := json.Marshal(body)
-	if err != nil {
-		return err
-	}
-	writeBody(w, mediaType, content)
-	return nil
-}
-
-func writeBody(w http.ResponseWriter, mediaType string, content []byte) {
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(content)))
-	_, _ = w.Write(content) // the client has left
 }

@@ -93,9 +93,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serving returns the handler of a route, whose clients read errors as writeError writes them.
 func (h *handler) serving(serve func(http.ResponseWriter, *http.Request) error, writeError func(http.ResponseWriter, *refusal)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header()["X-Content-Type-Options"] = noSniff
 		if naming.UnderV2(r.URL.Path) {
-			w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
+			w.Header()["Docker-Distribution-Api-Version"] = apiVersion
 		}
 		r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
 		err := h.answer(w, r, serve)

@@ -3,8 +3,10 @@ package registry
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -14,6 +16,10 @@ import (
 )
 
 func parseDigest(text string) (digest.Digest, error) {
+	// For the usual kind, the library's pattern would take a fifth of the time of a cached read's handler.
+	if hex, ok := strings.CutPrefix(text, "sha256:"); ok && len(hex) == 2*sha256.Size && strings.TrimLeft(hex, "0123456789abcdef") == "" {
+		return digest.Digest(text), nil
+	}
 	d, err := digest.Parse(text)
 	if err != nil {
 		return "", refuse(http.StatusBadRequest, codeDigestInvalid, "%q is not a digest: %v", text, err)
@@ -27,9 +33,7 @@ func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at locatio
 	if err != nil {
 		return orNotFound(err, codeManifestUnknown, "%s has no manifest %s%s", at.repo, reference, at.hint())
 	}
-	etag := `"` + m.Digest.String() + `"`
-	w.Header().Set("Docker-Content-Digest", m.Digest.String())
-	w.Header().Set("Etag", etag)
+	etag := setDigest(w, m.Digest)
 	if r.Header.Get("If-None-Match") == etag {
 		w.WriteHeader(http.StatusNotModified)
 		return nil

@@ -77,11 +77,17 @@ func (p *Cache) inBackground(ctx context.Context, key storedTag, work func(conte
 	}
 }
 
+// knownComplete reports whether a manifest was found complete, with nothing lost since.
+func (p *Cache) knownComplete(manifest part) bool {
+	losses, ok := p.completions.done.Get(manifest)
+	return ok && losses == p.store.Losses()
+}
+
 // complete fetches the rest of a stored manifest: an image's blobs, an index's
 // manifests and configs, or a Carvel bundle's images.
 func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 	key, losses := part{g.repo, manifest}, p.store.Losses()
-	if then, ok := p.completions.done.Get(key); ok && then == losses {
+	if p.knownComplete(key) {
 		return
 	}
 	p.inBackground(ctx, storedTag{part: key}, func(ctx context.Context) {

@@ -61,14 +61,18 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 		}
 		return
 	}
+	key := part{repo, served}
+	index, inIndex := p.interest.indexOf.Get(key)
+	if !m.IsIndex() && !inIndex && p.knownComplete(key) {
+		return // none of its blobs will be fetched
+	}
 	if record, _ := p.store.Manifests.Record(ctx, repo, served); !record.Origin.Mirrored() {
 		return
 	}
 	p.interest.learn(repo, m)
-	switch index, inIndex := p.interest.indexOf.Get(part{repo, served}); {
-	case m.IsIndex(), !inIndex:
+	if m.IsIndex() || !inIndex {
 		p.complete(ctx, g, served)
-	default:
+	} else {
 		p.noteRead(ctx, g, index, served)
 	}
 }

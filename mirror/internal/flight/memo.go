@@ -53,8 +53,11 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K, timeout time.Duration, ask 
 	if err != nil {
 		return none, err
 	}
+	if c.answered() {
+		return c.answer.value, c.answer.err
+	}
 	var expired <-chan time.Time
-	if timeout != Forever && !c.answered() {
+	if timeout != Forever {
 		if earlier != nil && earlier.err != nil {
 			timeout = 0
 		}
@@ -113,7 +116,7 @@ func (c *call[V]) answered() bool {
 	}
 }
 
-func (c *call[V]) holds() bool { return c.answer != nil && time.Now().Before(c.answer.expires) }
+func (c *call[V]) holds() bool { return c.answer != nil && time.Until(c.answer.expires) > 0 }
 
 // Put notes an answer that was learnt in another way.
 func (m *Memo[K, V]) Put(key K, value V, err error) {

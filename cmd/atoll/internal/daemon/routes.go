@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
@@ -16,7 +17,8 @@ import (
 
 // ServeHTTP hands a request to the generation in force.
 func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	d.log.DebugContext(r.Context(), "request", "method", r.Method, "path", r.URL.Path, "host", r.Host, "client", r.RemoteAddr)
+	d.log.LogAttrs(r.Context(), slog.LevelDebug, "request",
+		slog.String("method", r.Method), slog.String("path", r.URL.Path), slog.String("host", r.Host), slog.String("client", r.RemoteAddr))
 	d.current.Load().front.ServeHTTP(w, r)
 }
 

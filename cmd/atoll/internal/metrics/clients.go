@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +19,38 @@ type clients struct {
 	requests, sent, received *prometheus.CounterVec
 	duration                 *prometheus.HistogramVec
 	active                   prometheus.Gauge
+
+	known *sync.Map // from outcome to *outcomeSeries, since Prometheus hashes and checks the labels of each lookup
+}
+
+// outcome is the labels of an answered request.
+type outcome struct {
+	kind   route.Kind
+	method string
+	status int
+}
+
+// outcomeSeries is where the requests of one outcome are counted.
+type outcomeSeries struct {
+	requests prometheus.Counter
+	duration prometheus.Observer
+	sent     prometheus.Counter // nil for HEAD
+}
+
+func (c clients) seriesOf(o outcome) *outcomeSeries {
+	if known, ok := c.known.Load(o); ok {
+		return known.(*outcomeSeries)
+	}
+	kind := string(o.kind)
+	s := &outcomeSeries{
+		requests: c.requests.WithLabelValues(kind, o.method, strconv.Itoa(o.status)),
+		duration: c.duration.WithLabelValues(kind),
+	}
+	if o.method != http.MethodHead {
+		s.sent = c.sent.WithLabelValues(kind)
+	}
+	c.known.Store(o, s)
+	return s
 }
 
 func newClients(factory promauto.Factory) clients {
@@ -30,6 +63,7 @@ func newClients(factory promauto.Factory) clients {
 			Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300},
 		}, []string{"route"}),
 		active: factory.NewGauge(prometheus.GaugeOpts{Name: "http_requests_in_flight", Help: "Requests being answered."}),
+		known:  new(sync.Map),
 	}
 }
 
@@ -46,11 +80,11 @@ func (m *Metrics) Count(next http.Handler) http.Handler {
 		c.active.Inc()
 		defer func() { // also for an answer that is broken off with a panic
 			c.active.Dec()
-			kind := string(asked.Answered(w.Header()))
-			c.requests.WithLabelValues(kind, methodOf(r), strconv.Itoa(cmp.Or(answer.status, http.StatusOK))).Inc()
-			c.duration.WithLabelValues(kind).Observe(time.Since(start).Seconds())
-			if r.Method != http.MethodHead {
-				c.sent.WithLabelValues(kind).Add(float64(answer.sent))
+			s := c.seriesOf(outcome{asked.Answered(w.Header()), methodOf(r), cmp.Or(answer.status, http.StatusOK)})
+			s.requests.Inc()
+			s.duration.Observe(time.Since(start).Seconds())
+			if s.sent != nil {
+				s.sent.Add(float64(answer.sent))
 			}
 		}()
 		next.ServeHTTP(answer, r)

@@ -43,25 +43,40 @@ type load struct {
 
 func (l load) on(b *testing.B, origin string, headers ...string) trial {
 	b.Helper()
-	wrk, script := NewClient(b, "wrk"), wrkReport
-	if len(l.paths) > 1 {
-		script += `paths = {"` + strings.Join(l.paths, `", "`) + `"}` + wrkRotation
-	}
-	args := []string{"-t2", fmt.Sprint("-c", l.connections), "-d1s", "--timeout=30s", "-s", wrk.Write("script.lua", []byte(script)), "-H", acceptManifest}
-	for _, header := range headers {
-		args = append(args, "-H", header)
-	}
+	wrk := NewClient(b, "wrk")
+	args := l.args(wrk, origin, headers...)
 	return func() float64 {
-		_, report, _ := strings.Cut(wrk.Run(append(args, origin+l.paths[0])...), "\n\n{")
-		got := Decode[struct{ Requests, Bytes, Microseconds, Errors float64 }](b, "{"+report)
-		if got.Errors > 0 {
-			b.Fatalf("%.0f requests to %s failed", got.Errors, origin)
-		}
+		got := readWrk(b, origin, wrk.Run(args...))
 		if l.unit == bytesPerSecond {
 			return got.Bytes / got.Microseconds * 1e6
 		}
 		return got.Requests / got.Microseconds * 1e6
 	}
+}
+
+// args returns those of wrk, whose script it writes to the folder of c.
+func (l load) args(c *Client, origin string, headers ...string) []string {
+	script := wrkReport
+	if len(l.paths) > 1 {
+		script += `paths = {"` + strings.Join(l.paths, `", "`) + `"}` + wrkRotation
+	}
+	args := []string{fmt.Sprint("-t", min(2, l.connections)), fmt.Sprint("-c", l.connections), "-d1s", "--timeout=30s"}
+	args = append(args, "-s", c.Write("script.lua", []byte(script)), "-H", acceptManifest)
+	for _, header := range headers {
+		args = append(args, "-H", header)
+	}
+	return append(args, origin+l.paths[0])
+}
+
+type wrkResult struct{ Requests, Bytes, Microseconds, Errors float64 }
+
+func readWrk(b *testing.B, origin, output string) wrkResult {
+	_, report, _ := strings.Cut(output, "\n\n{")
+	got := Decode[wrkResult](b, "{"+report)
+	if got.Errors > 0 {
+		b.Fatalf("%.0f requests to %s failed", got.Errors, origin)
+	}
+	return got
 }
 
 // client keeps a connection for each request that it has under way.

@@ -2,7 +2,9 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os/user"
 	"path/filepath"
 	"syscall"
@@ -22,8 +24,15 @@ func standIn(up *upstream.Server) string {
 // config: those of http, and then any others.
 func startDistribution(b *testing.B, data, httpSettings, settings string) *Registry {
 	b.Helper()
-	c, host := NewClient(b, "registry"), FreeHost(b)
-	config := c.Write("config.yml", fmt.Appendf(nil, `
+	host := FreeHost(b)
+	config := distributionConfig(b, data, host, httpSettings, settings)
+	r := &Registry{Process: NewClient(b, "registry").Background("serve", config), Host: host}
+	r.Await(b, "http://"+host+"/v2/")
+	return r
+}
+
+func distributionConfig(b *testing.B, data, host, httpSettings, settings string) (file string) {
+	return NewClient(b, "registry").Write("config.yml", fmt.Appendf(nil, `
 version: 0.1
 log: {level: error, accesslog: {disabled: true}}
 storage:
@@ -33,9 +42,6 @@ storage:
 http: {addr: %q, %s}
 %s
 `, data, host, httpSettings, settings))
-	r := &Registry{Process: c.Background("serve", config), Host: host}
-	r.Await(b, "http://"+host+"/v2/")
-	return r
 }
 
 // keyPair is a certificate for the peers, of the same kind as Atoll's own.
@@ -51,7 +57,18 @@ func newKeyPair(b *testing.B) keyPair {
 // startNginx serves files, by URL path, and returns its hosts for HTTP and HTTPS.
 func startNginx(b *testing.B, files map[string][]byte, pair keyPair) (plain, secure string) {
 	b.Helper()
-	nginx, plain, secure := NewClient(b, "nginx"), FreeHost(b), FreeHost(b)
+	plain, secure = FreeHost(b), FreeHost(b)
+	master := NewClient(b, "nginx").Background(nginxArgs(b, files, fmt.Sprintf(`
+		ssl_certificate %s; ssl_certificate_key %s; ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
+		server { listen %s; listen %s ssl; }`, pair.certFile, pair.keyFile, plain, secure))...)
+	b.Cleanup(func() { master.Signal(syscall.SIGTERM) }) // SIGKILL would leave the workers running
+	master.Await(b, "http://"+plain)
+	return plain, secure
+}
+
+// nginxArgs writes the files and a config with these servers, and returns the arguments that start nginx on them.
+func nginxArgs(b *testing.B, files map[string][]byte, servers string) []string {
+	nginx := NewClient(b, "nginx")
 	for path, content := range files {
 		nginx.Write(filepath.Join("www", path), content)
 	}
@@ -65,14 +82,21 @@ events {}
 http {
   access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000; open_file_cache max=16;
   client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-  ssl_certificate %s; ssl_certificate_key %s; ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
-  server { listen %s; listen %s ssl; root www; }
+  root www;
+  %s
 }
-`, me.Username, pair.certFile, pair.keyFile, plain, secure))
-	master := nginx.Background("-p", nginx.Dir, "-e", "stderr", "-c", config)
-	b.Cleanup(func() { master.Signal(syscall.SIGTERM) }) // SIGKILL would leave the workers running
-	master.Await(b, "http://"+plain)
-	return plain, secure
+`, me.Username, servers))
+	return []string{"-p", nginx.Dir, "-e", "stderr", "-c", config}
+}
+
+// startBare serves content with Atoll's headers from a handler that does nothing else, which shows what net/http itself costs.
+func startBare(b *testing.B, header http.Header, content []byte) (origin string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		maps.Copy(w.Header(), header)
+		_, _ = w.Write(content) // wrk has left
+	}))
+	b.Cleanup(server.Close)
+	return server.URL
 }
 
 // The way to a far upstream.

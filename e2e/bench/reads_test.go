@@ -74,3 +74,21 @@ func compareReads(b *testing.B, work string, image upstream.Artifact, content []
 	reportPeers(works[1], l.unit, own[1], named{"distribution", peers[0]}, named{"nginx", peers[1]})
 	reportPeers(works[2], l.unit, own[2], named{"distribution", peers[2]}, named{"nginx", peers[3]})
 }
+
+// BenchmarkNetHTTP shows how near the small reads are to the most that Go's server can answer.
+func BenchmarkNetHTTP(b *testing.B) {
+	image := upstream.Image{Layers: 4, LayerSize: 1e3}.Build()
+	up := upstream.Start(b)
+	up.Push("library/app", "1", image)
+	a := New(b, standIn(up)).Start()
+	stock := startDistribution(b, b.TempDir(), "", "")
+	push(b, "http://"+stock.Host+readRepo, "1", image)
+	for _, read := range []struct{ work, path string }{{"manifest by tag", readRepo + "manifests/1"}, {"1 kB blob", layerPath(image)[0]}} {
+		answer := a.Expect(http.StatusOK, read.path)
+		answer.Header.Del("Date")
+		bare := startBare(b, answer.Header, []byte(answer.Body))
+		l := load{32, []string{read.path}, requestsPerSecond}
+		got := medians(*rounds, l.on(b, a.URL("")), l.on(b, bare), l.on(b, "http://"+stock.Host))
+		reportNetHTTP(read.work, got[0], got[1], got[2])
+	}
+}

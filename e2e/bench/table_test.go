@@ -17,10 +17,13 @@ var rounds = flag.Int("rounds", 5, "how many times each figure is taken")
 
 // The rows of the tables that end a run.
 var peerRows, transparentRows, rulesRows, growthRows, crowdRows, baselineRows []string
+var netHTTPRows, sendfileRows []string
 
 func TestMain(m *testing.M) {
 	code := m.Run()
 	printTable(peerRows, "work", "Atoll", "peer", "Atoll is faster by", "limit")
+	printTable(netHTTPRows, "work", "Atoll", "net/http alone", "Atoll ÷ that", "that ÷ distribution")
+	printTable(sendfileRows, "way, connections", "Atoll", "distribution", "nginx", "nginx, copying")
 	printTable(transparentRows, "work", "under the upstream's name", "at Atoll's address", "ratio")
 	printTable(rulesRows, "work", "with 100 rules", "with none", "ratio")
 	printTable(growthRows, "growth", "small store", "large store", "large ÷ small")
@@ -104,6 +107,20 @@ func (n named) format(u unit) string {
 
 func reportPeers(work string, u unit, atoll float64, peer, limit named) {
 	peerRows = append(peerRows, row(work, u.format(atoll), peer.format(u), fmt.Sprintf("%.1f×", u.lead(atoll, peer.figure)), limit.format(u)))
+}
+
+func reportNetHTTP(work string, atoll, bare, stock float64) {
+	u := requestsPerSecond
+	netHTTPRows = append(netHTTPRows, row(work, u.format(atoll), u.format(bare), fmt.Sprintf("%.2f", atoll/bare), fmt.Sprintf("%.1f×", bare/stock)))
+}
+
+// reportSendfile takes three figures of each server, as [blobServer.trials] has them.
+func reportSendfile(way string, figures []float64) {
+	cells := []string{way}
+	for of := range slices.Chunk(figures, 3) {
+		cells = append(cells, fmt.Sprintf("%s (%.0f + %.0f)", bytesPerSecond.format(of[0]), of[1]*1e3, of[2]*1e3))
+	}
+	sendfileRows = append(sendfileRows, row(cells...))
 }
 
 func reportTransparent(work string, u unit, transparent, own float64) {

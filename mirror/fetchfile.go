@@ -10,7 +10,6 @@ import (
 	"net/http"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
@@ -41,7 +40,7 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 		File:   store.File{Name: req.Name, Digest: req.Pin, Size: response.Size},
 		record: &store.FileRecord{ETag: response.ETag, LastModified: response.LastModified, Source: source, Query: req.Name.QueryHash()},
 	}
-	err = s.receiveFile(ctx, req, file, earlier, bufio.NewReaderSize(req.metered(response), sniffSize))
+	err = s.receiveFile(ctx, req, file, earlier, response)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		err = ErrFileTooLarge
 	}
@@ -49,20 +48,16 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 	return file, err
 }
 
-// metered returns the body of a response, with the request's limit and progress.
-func (req FileRequest) metered(response *upstream.Response) io.Reader {
-	body := io.Reader(response.Body)
-	if req.Read {
-		body = http.MaxBytesReader(nil, response.Body, MaxReadFile)
-	}
+// counter returns what is to be told of each count of a file's bytes, or nil.
+func (req FileRequest) counter(size int64) func(int64) {
 	if req.Progress == nil {
-		return body
+		return nil
 	}
 	var done int64
-	return countingReader{body, func(n int64) {
+	return func(n int64) {
 		done += n
-		req.Progress(done, max(response.Size, 0))
-	}}
+		req.Progress(done, max(size, 0))
+	}
 }
 
 // sourceOf tells whose validators a file has. Those of one query or stand-in say nothing of another.
@@ -72,7 +67,15 @@ func (s *Session) sourceOf(name naming.File) string {
 }
 
 // receiveFile reads as much of a file as the session's mode needs.
-func (s *Session) receiveFile(ctx context.Context, req FileRequest, file, earlier *File, body *bufio.Reader) error {
+func (s *Session) receiveFile(ctx context.Context, req FileRequest, file, earlier *File, response *upstream.Response) error {
+	content := io.Reader(response.Body)
+	if req.Read {
+		content = http.MaxBytesReader(nil, response.Body, MaxReadFile)
+	}
+	if s.mode != Fetch {
+		content = Counting(content, req.counter(file.Size))
+	}
+	body := bufio.NewReaderSize(content, sniffSize)
 	start, err := peekStart(body)
 	if err != nil {
 		return err
@@ -83,15 +86,7 @@ func (s *Session) receiveFile(ctx context.Context, req FileRequest, file, earlie
 	if s.mode != Fetch {
 		return s.previewFile(req, file, earlier, body)
 	}
-	content := io.Reader(body)
-	if req.Begin != nil {
-		copyTo, err := req.Begin(file.Size)
-		if err != nil {
-			return err
-		}
-		content = io.TeeReader(body, copyTo)
-	}
-	return s.storeFile(ctx, file, content)
+	return s.storeFile(ctx, req, file, response, body)
 }
 
 // peekStart waits for more than the first bytes only if they are text, so that a client gets the others at once.
@@ -109,15 +104,36 @@ func peekStart(body *bufio.Reader) ([]byte, error) {
 	return start, err
 }
 
-func (s *Session) storeFile(ctx context.Context, file *File, content io.Reader) (err error) {
-	var size int64
-	content = countingReader{content, func(n int64) { size += n }}
-	if file.Digest == "" {
-		file.Digest, _, err = s.store.AddBlob(ctx, content, s.held.Hold)
-	} else {
-		err = s.store.PutBlob(ctx, ocispec.Descriptor{Digest: file.Digest, Size: file.Size}, content)
+var (
+	errBadKeptPart      = errors.New("what an earlier download had left does not match its digest")
+	errChangedMeanwhile = problem.New(problem.Temporary, "it changed upstream during the download")
+)
+
+// storeFile resumes only a pinned file, since nothing else could show that kept bytes are wrong.
+func (s *Session) storeFile(ctx context.Context, req FileRequest, file *File, response *upstream.Response, body io.Reader) error {
+	r := s.receiver(req.Name.Stored(), req.Pin)
+	defer r.close()
+	r.hold = s.held.Hold
+	r.follower = req.Follower
+	r.received = req.counter(file.Size)
+	throughFile, err := r.prepare(file.Size)
+	switch {
+	case err != nil:
+		return err
+	case throughFile:
+		file.Size, err = r.fill(ctx, file.Size, response, body)
+	default:
+		file.Size, err = r.stream(ctx, file.Size, body)
 	}
-	file.Size = size
+	file.Digest = r.digest
+	switch {
+	case !errors.Is(err, store.ErrMismatch):
+		return err
+	case r.resumed:
+		return errBadKeptPart
+	case req.Pin == "":
+		return errChangedMeanwhile
+	}
 	return explainMismatch(err)
 }
 

@@ -2,8 +2,8 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -23,9 +23,8 @@ type FileRequest struct {
 	Read bool
 	// Progress, if set, is told how many of its bytes have arrived. Their total is 0 if unknown.
 	Progress func(done, total int64)
-	// Begin, if set, is called once the upstream has answered with new content, whose size is negative
-	// if unknown. Its writer gets each byte as it arrives, before any is verified.
-	Begin func(size int64) (io.Writer, error)
+	// Follower, if set, gets any new content as it arrives.
+	Follower Follower
 }
 
 // File is the outcome of a [FileRequest]. A preview leaves out the digest of what it need not read.
@@ -81,6 +80,9 @@ func (s *Session) FetchFile(ctx context.Context, req FileRequest) (*File, error)
 	}
 	file, err := s.pinnedFile(ctx, req)
 	if store.Lost(err) {
+		file, err = s.downloadFile(ctx, req, earlier)
+	}
+	if errors.Is(err, errBadKeptPart) {
 		file, err = s.downloadFile(ctx, req, earlier)
 	}
 	switch {

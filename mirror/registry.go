@@ -169,11 +169,19 @@ func (r *Registry) Record(context.Context, digest.Digest) (store.Record, error) 
 
 // Blob opens a blob.
 func (r *Registry) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
-	if _, err := r.stored.Store.Blobs.Check(ctx, r.stored.Name, blob); err == nil {
+	if r.stores(ctx, blob) {
 		return r.stored.Blob(ctx, blob)
 	}
-	content, size, err := r.Remote.Blob(ctx, blob.Digest)
-	return content, size, withoutSubject(err)
+	response, err := r.Remote.Blob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size})
+	if err != nil {
+		return nil, 0, withoutSubject(err)
+	}
+	return response.Body, response.Size, nil
+}
+
+func (r *Registry) stores(ctx context.Context, blob ocispec.Descriptor) bool {
+	_, err := r.stored.Store.Blobs.Check(ctx, r.stored.Name, blob)
+	return err == nil
 }
 
 // Referrers returns the signatures, attestations and SBOMs of subject: those that the

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync/atomic"
 
@@ -174,21 +173,12 @@ func (r *Remote) Manifest(ctx context.Context, reference string) (desc ocispec.D
 }
 
 // Blob opens a blob.
-func (r *Remote) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	err = r.find(ctx, d.String(), func(from *upstream.Repository) (err error) {
-		body, size, err = from.Blob(ctx, d)
+func (r *Remote) Blob(ctx context.Context, req upstream.BlobRequest) (response *upstream.Response, err error) {
+	err = r.find(ctx, req.Digest.String(), func(from *upstream.Repository) (err error) {
+		response, err = from.OpenBlob(ctx, req)
 		return err
 	})
-	return body, size, err
-}
-
-// Stream opens a blob that is read at a client's pace.
-func (r *Remote) Stream(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	err = r.find(ctx, d.String(), func(from *upstream.Repository) (err error) {
-		body, size, err = from.Stream(ctx, d)
-		return err
-	})
-	return body, size, err
+	return response, err
 }
 
 // BlobSize returns the size of a blob.

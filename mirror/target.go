@@ -62,11 +62,23 @@ func (t *Target) PutBlob(ctx context.Context, n *graph.Node, blob ocispec.Descri
 }
 
 func (t *Target) download(ctx context.Context, n *graph.Node, blob ocispec.Descriptor) error {
-	s := t.archives.store
 	if Inlined(blob) {
-		return s.PutBytes(ctx, blob.Digest, blob.Data)
+		return t.archives.store.PutBytes(ctx, blob.Digest, blob.Data)
 	}
-	content, size, err := n.Source.Blob(ctx, blob)
+	var err error
+	if from, ok := n.Source.(*Registry); ok && !from.stores(ctx, blob) {
+		err = withoutSubject(t.archives.FetchBlob(ctx, BlobRequest{From: from.Remote, Repo: n.Repo, Blob: blob, Received: t.received}))
+	} else {
+		err = t.copyBlob(ctx, n.Source, blob)
+	}
+	if errors.Is(err, store.ErrMismatch) {
+		return problem.Of(err).Fix("if the next sync fails too, the upstream's copy is damaged and its owner must push it again")
+	}
+	return err
+}
+
+func (t *Target) copyBlob(ctx context.Context, from graph.Repository, blob ocispec.Descriptor) error {
+	content, size, err := from.Blob(ctx, blob)
 	if err != nil {
 		return err
 	}
@@ -74,11 +86,7 @@ func (t *Target) download(ctx context.Context, n *graph.Node, blob ocispec.Descr
 	if size >= 0 {
 		blob.Size = size // some builders write a wrong one, and Docker goes by the digest alone
 	}
-	err = s.PutBlob(ctx, blob, Counting(content, t.received))
-	if errors.Is(err, store.ErrMismatch) {
-		return problem.Of(err).Fix("if the next sync fails too, the upstream's copy is damaged and its owner must push it again")
-	}
-	return err
+	return t.archives.store.PutBlob(ctx, blob, Counting(content, t.received))
 }
 
 // Inlined reports whether a descriptor holds its blob's bytes itself.

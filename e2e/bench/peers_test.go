@@ -108,19 +108,6 @@ const (
 // moveAway makes each of up's answers take a round trip, and then flow at connectionRate.
 func moveAway(up *upstream.Server) {
 	up.Script("*", upstream.Always, func(next http.Handler) http.Handler {
-		return upstream.Delay(roundTrip)(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			next.ServeHTTP(&pacedWriter{ResponseWriter: w, due: time.Now()}, r)
-		}))
+		return upstream.Delay(roundTrip)(upstream.ConnectionRate(connectionRate)(next))
 	})
-}
-
-type pacedWriter struct {
-	http.ResponseWriter
-	due time.Time
-}
-
-func (w *pacedWriter) Write(p []byte) (int, error) {
-	w.due = w.due.Add(time.Duration(float64(len(p)) / connectionRate * float64(time.Second)))
-	time.Sleep(time.Until(w.due))
-	return w.ResponseWriter.Write(p)
 }

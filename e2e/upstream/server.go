@@ -141,6 +141,7 @@ func (s *Server) serve(listener net.Listener) {
 	server := &http.Server{
 		Handler:     s.observed(s.authenticated(s.scripted(http.HandlerFunc(s.route)))),
 		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnContext: withConnection,
 		ConnState:   s.observeConnection,
 	}
 	var serving sync.WaitGroup

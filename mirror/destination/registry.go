@@ -173,11 +173,13 @@ func (r *Registry) Blob(ctx context.Context, repo string, blob ocispec.Descripto
 	if err := r.CheckBlob(ctx, blob.Digest, repo); err != nil {
 		return nil, 0, err
 	}
-	content, size, err := r.at(r.holder(blob.Digest)).remote.Stream(ctx, blob.Digest)
+	response, err := r.at(r.holder(blob.Digest)).remote.OpenBlob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size, Streamed: true})
 	if errors.Is(err, upstream.ErrNotFound) {
 		return nil, 0, store.ErrNotFound
+	} else if err != nil {
+		return nil, 0, failed(err)
 	}
-	return content, size, failed(err)
+	return response.Body, response.Size, nil
 }
 
 func (r *Registry) holder(d digest.Digest) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/internal/flight"
 	"github.com/atoll/atoll/mirror/internal/relay"
 	"github.com/atoll/atoll/mirror/internal/upstream"
@@ -98,31 +99,14 @@ func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor,
 	if _, _, err := p.sizes.Peek(key); err != nil {
 		return err // it was not found a moment ago
 	}
-	room, err := p.claimBlob(blob.Size)
-	if err != nil {
-		return err
-	}
-	defer room.Release()
-	body, size, err := g.remote.Blob(ctx, blob.Digest)
+	arrival := &arrival{cache: p, relay: r}
+	defer arrival.release()
+	err := p.upstreams.FetchBlob(ctx, mirror.BlobRequest{From: g.remote, Repo: g.repo, Blob: blob, Follower: arrival})
 	if errors.Is(err, upstream.ErrNotFound) {
 		p.sizes.Put(key, 0, err)
 	}
 	if err != nil {
-		return err
-	}
-	defer body.Close()
-	if size >= 0 {
-		blob.Size = size
-	}
-	// Once bytes flow, a client can no longer be told why they stop.
-	if err := room.Cover(room.copies * blob.Size); err != nil {
-		return err
-	}
-	if err := r.Begin(p.store.Disk.TempDir(), blob.Size); err != nil {
-		return store.Explain(err)
-	}
-	if err := p.store.PutBlob(ctx, blob, io.TeeReader(body, io.MultiWriter(room, r))); err != nil {
-		if ctx.Err() == nil { // clients are only cut off, and cannot be told why
+		if arrival.relayed && ctx.Err() == nil { // clients are only cut off, and cannot be told why
 			p.log.Error("a blob was not kept", "repository", g.repo, "digest", blob.Digest, "error", err)
 		}
 		return err

@@ -40,9 +40,9 @@ func (p *Cache) fetchNewFile(ctx context.Context, req mirror.FileRequest, r *rel
 func (p *Cache) fetchFile(ctx context.Context, req mirror.FileRequest, r *relay.Blob) error {
 	s := p.fileSession(req.Name)
 	defer s.Close(ctx)
-	arrival := &arrival{cache: p, relay: r}
+	arrival := &arrival{cache: p, relay: r, plainFile: true}
 	defer arrival.release()
-	req.Begin = arrival.begin
+	req.Follower = arrival
 	file, err := s.FetchFile(ctx, req)
 	if err == nil {
 		err = p.commitFile(ctx, s, file)
@@ -73,38 +73,6 @@ func (p *Cache) commitFile(ctx context.Context, s *mirror.Session, file *mirror.
 		p.checks.Put(tagOf(stored), stored.Manifest, nil)
 	}
 	return err
-}
-
-// arrival claims the room for one file, and passes its bytes on to any clients.
-type arrival struct {
-	cache   *Cache
-	relay   *relay.Blob
-	room    blobRoom
-	relayed bool
-}
-
-func (a *arrival) begin(size int64) (_ io.Writer, err error) {
-	a.room, err = a.cache.claimBlob(size)
-	if err != nil {
-		return nil, err
-	}
-	if a.relay == nil || size >= 0 && size <= smallFile {
-		return a.room, nil
-	}
-	dir := a.cache.store.Disk.TempDir()
-	if size < 0 {
-		err = a.relay.BeginUnsized(dir, smallFile)
-	} else {
-		err = a.relay.Begin(dir, size)
-	}
-	a.relayed = err == nil
-	return io.MultiWriter(a.room, a.relay), store.Explain(err)
-}
-
-func (a *arrival) release() {
-	if a.room.Claim != nil {
-		a.room.Release()
-	}
 }
 
 // streamFile passes a file from the upstream to one client.

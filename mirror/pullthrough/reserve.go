@@ -11,6 +11,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/internal/relay"
+	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -47,14 +48,13 @@ func (p *Cache) reserve() config.Reserve {
 
 // roomFor returns what it takes to store a manifest with those of its own blobs that are missing.
 func (p *Cache) roomFor(ctx context.Context, m *store.Manifest) int64 {
-	var missing, largest int64
+	var missing int64
 	for _, blob := range m.Blobs() {
 		if _, err := p.store.Blobs.Check(ctx, store.AnyRepo, blob); err != nil && !store.Foreign(blob) {
 			missing += max(0, blob.Size)
-			largest = max(largest, blob.Size) // it is there twice while it arrives
 		}
 	}
-	return int64(len(m.Raw)) + missing + largest
+	return int64(len(m.Raw)) + missing
 }
 
 // unstoredTag returns what a tag was served as within tagTTL, if there is still no room to store that.
@@ -72,34 +72,15 @@ func (p *Cache) unstoredTag(ctx context.Context, tag reference) (digest.Digest, 
 	return found, err != nil
 }
 
-// blobRoom is the room for one download. It is an io.Writer that is told of the bytes that arrive.
-type blobRoom struct {
-	*store.Claim
-	copies int64
-}
-
-// claimBlob claims for the file that clients read, and on a disk for the stored one too.
-func (p *Cache) claimBlob(size int64) (room blobRoom, err error) {
-	room.copies = 2
-	if p.store.Bucket != nil {
-		room.copies = 1
-	}
-	room.Claim, err = p.store.Disk.Claim(p.reserve(), room.copies*max(0, size)+namingCost)
-	return room, err
-}
-
-func (r blobRoom) Write(arrived []byte) (int, error) {
-	return len(arrived), r.Use(r.copies * int64(len(arrived)))
-}
-
 // stream passes a blob from the upstream to one client.
 func (p *Cache) stream(ctx context.Context, g grant, blob ocispec.Descriptor) (io.ReadSeekCloser, error) {
-	body, size, err := g.remote.Stream(ctx, blob.Digest)
+	response, err := g.remote.Blob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size, Streamed: true})
 	if err != nil {
 		return nil, err
 	}
-	if size >= 0 {
-		blob.Size = size
+	body := response.Body
+	if response.Size >= 0 {
+		blob.Size = response.Size
 	} else if blob.Size < 0 {
 		blob.Size, err = g.remote.BlobSize(ctx, blob.Digest)
 	}

@@ -169,6 +169,9 @@ func (c *collection) sweepUploads(ctx context.Context) error {
 		c.result.Uploads += count
 		c.result.Freed += size
 	}
+	count, size := c.store.Disk.SweepPartials(c.policy.Before, c.policy.DryRun)
+	c.result.Uploads += count
+	c.result.Freed += size
 	return nil
 }
 

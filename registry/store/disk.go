@@ -23,6 +23,8 @@ type Disk struct {
 	flock   *flock.Flock
 	fullAt  atomic.Pointer[time.Time]
 	claimed atomic.Int64
+
+	partials partials
 }
 
 func newDisk(dir string) *Disk {
@@ -68,6 +70,8 @@ func CheckOwner(data string, user int) error {
 	}
 	return fmt.Errorf("it belongs to user %d, who could not change what root writes there; run this as that user, or while the daemon runs", stat.Uid)
 }
+
+func (d *Disk) local(file string) string { return filepath.Join(d.dir, file) }
 
 // TempDir returns a local folder for work in progress. Open empties it.
 func (d *Disk) TempDir() string { return filepath.Join(d.dir, tempPath) }

@@ -38,6 +38,7 @@ const (
 	formatPath  = "/atoll/format.json"
 	lockPath    = "/atoll/lock"
 	tempPath    = "/atoll/tmp"
+	partialPath = "/atoll/partial"
 	cachePath   = "/atoll/cache"
 	damagedPath = "/atoll/damaged"
 	recordsPath = "/atoll/records"

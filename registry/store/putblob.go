@@ -21,6 +21,10 @@ const maxBufferedBlob = 4 << 20
 // PutBlob verifies content against desc and stores it, in place of any damaged copy.
 // A negative size is not checked.
 func (s *Store) PutBlob(ctx context.Context, desc ocispec.Descriptor, content io.Reader) error {
+	return s.putBlob(ctx, desc, content, s.files.stage)
+}
+
+func (s *Store) putBlob(ctx context.Context, desc ocispec.Descriptor, content io.Reader, stage stager) error {
 	if err := desc.Digest.Validate(); err != nil {
 		return fmt.Errorf("digest %q: %w", desc.Digest, err)
 	}
@@ -28,7 +32,7 @@ func (s *Store) PutBlob(ctx context.Context, desc ocispec.Descriptor, content io
 	if s.Bucket != nil && desc.Size >= 0 && desc.Size <= maxBufferedBlob {
 		return s.Blobs.putBuffered(ctx, desc.Digest, write)
 	}
-	return s.files.stage(ctx, write, func(staged string) error {
+	return stage(ctx, write, func(staged string) error {
 		return s.Blobs.place(ctx, desc.Digest, func(bool) error { return s.files.driver.Move(ctx, staged, blobPath(desc.Digest)) })
 	})
 }
@@ -48,11 +52,15 @@ func (s *Store) PutBytes(ctx context.Context, d digest.Digest, content []byte) e
 // AddBlob stores content whose digest is not known beforehand. It calls hold as soon as
 // that is known, and reports whether the store lacked the blob.
 func (s *Store) AddBlob(ctx context.Context, content io.Reader, hold func(...digest.Digest)) (d digest.Digest, isNew bool, err error) {
+	return s.addBlob(ctx, content, hold, s.files.stage)
+}
+
+func (s *Store) addBlob(ctx context.Context, content io.Reader, hold func(...digest.Digest), stage stager) (d digest.Digest, isNew bool, err error) {
 	write := func(w io.Writer) (err error) {
 		d, err = digest.FromReader(io.TeeReader(content, w))
 		return err
 	}
-	err = s.files.stage(ctx, write, func(staged string) error {
+	err = stage(ctx, write, func(staged string) error {
 		hold(d)
 		return s.Blobs.place(ctx, d, func(intact bool) error {
 			if intact {
@@ -65,7 +73,9 @@ func (s *Store) AddBlob(ctx context.Context, content io.Reader, hold func(...dig
 	return d, isNew, err
 }
 
-// stage writes a file where no client can get it, and has place move it once it is durable.
+// stager writes a file where no client can get it, and has place move it once it is durable.
+type stager func(ctx context.Context, write func(io.Writer) error, place func(staged string) error) error
+
 func (f *files) stage(ctx context.Context, write func(io.Writer) error, place func(staged string) error) error {
 	staged := path.Join(tempPath, rand.Text())
 	cleaning := context.WithoutCancel(ctx)

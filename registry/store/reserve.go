@@ -28,7 +28,16 @@ func (d *Disk) Claim(reserve config.Reserve, size int64) (*Claim, error) {
 	return c, c.grow(size)
 }
 
+// grow takes the room of unfinished downloads if it must.
 func (c *Claim) grow(size int64) error {
+	err := c.growIntoFree(size)
+	if err != nil && c.disk.dropPartials(c.reserve, size) {
+		return c.growIntoFree(size)
+	}
+	return err
+}
+
+func (c *Claim) growIntoFree(size int64) error {
 	space, err := c.disk.Space(c.reserve)
 	if err != nil || space.Total == 0 {
 		space.Free = math.MaxInt64 // the file system does not say

@@ -89,6 +89,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.startAudit(ctx, cfg)
+	s.Disk.dropPartials(cfg.DiskReserve, 0)
 	return s, nil
 }
 

@@ -24,7 +24,7 @@ func (r *reader) sized(size int64) io.ReadSeekCloser {
 // ReadAt returns what has arrived, which may be less than asked for. That bends
 // io.ReaderAt's rule, but SectionReader passes short reads on.
 func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
-	readable, err := r.blob.await(r.ctx, offset)
+	readable, err := r.blob.await(r.ctx, r.file, offset)
 	if err != nil {
 		return 0, err
 	}

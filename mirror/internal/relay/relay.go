@@ -1,6 +1,6 @@
 // Package relay lets any number of clients read a blob while it is being downloaded.
 //
-// The bytes pass through a file, so each client reads at its own pace and memory stays
+// They read the file that the download writes, so each reads at its own pace and memory stays
 // flat. The last byte is held back until the blob is verified and stored: no client can
 // end up with a whole wrong blob.
 package relay
@@ -14,11 +14,12 @@ import (
 	"sync"
 )
 
-// Blob is one download. One goroutine calls Begin, Write and Finish.
+// Blob is one download. Its writer calls Begin, Advance and Finish, one at a time.
 type Blob struct {
 	mu       sync.Mutex
 	file     *os.File
-	size     int64 // -1 while unknown
+	earlier  []*os.File // of attempts that were given up
+	size     int64      // -1 while unknown
 	written  int64
 	heldBack int64 // if the size is unknown, how much must arrive before any is read; 0 for all
 	finished bool
@@ -30,26 +31,35 @@ type Blob struct {
 // New returns a download that has not begun.
 func New() *Blob { return &Blob{size: -1, users: 1, changed: make(chan struct{})} }
 
-// Begin makes room in dir for size bytes, or for an unknown number if size is negative.
-func (b *Blob) Begin(dir string, size int64) error {
-	file, err := os.CreateTemp(dir, "relay")
+// Begin opens the file that gets size bytes, or an unknown number if size is negative. The file
+// may then be moved or removed. A second call breaks off those who have read from the first.
+func (b *Blob) Begin(name string, size int64) error {
+	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
-	b.update(func() { b.file, b.size = file, size })
-	return os.Remove(file.Name()) // the room comes back with the last reader, or a crash
+	b.update(func() {
+		if b.file != nil {
+			b.earlier = append(b.earlier, b.file)
+		}
+		b.file = file
+		b.size = size
+		b.written = 0
+	})
+	return nil
 }
 
 // BeginUnsized is Begin for an unknown size. [Blob.Follow] reads it once more than wait bytes have arrived.
-func (b *Blob) BeginUnsized(dir string, wait int64) error {
+func (b *Blob) BeginUnsized(name string, wait int64) error {
 	b.update(func() { b.heldBack = wait })
-	return b.Begin(dir, -1)
+	return b.Begin(name, -1)
 }
 
-func (b *Blob) Write(p []byte) (int, error) {
-	n, err := b.file.Write(p)
-	b.update(func() { b.written += int64(n) })
-	return n, err
+// Advance says how many of the file's first bytes are there.
+func (b *Blob) Advance(written int64) {
+	if written != b.written { // only the writer changes that
+		b.update(func() { b.written = written })
+	}
 }
 
 // Finish ends the download, with nil only if the blob is verified and stored.
@@ -75,17 +85,26 @@ func (b *Blob) release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.users--; b.users == 0 && b.file != nil {
-		b.file.Close()
+		for _, file := range append(b.earlier, b.file) {
+			file.Close()
+		}
 	}
 }
 
+var errBegunAgain = errors.New("the download has begun again, since its bytes did not match the digest")
+
 // await returns how many bytes may be read, once that is more than offset or all there are.
-func (b *Blob) await(ctx context.Context, offset int64) (readable int64, err error) {
+// It fails if from is set, and is no longer the download's file.
+func (b *Blob) await(ctx context.Context, from *os.File, offset int64) (readable int64, err error) {
 	for {
 		b.mu.Lock()
 		finished, err, changed := b.finished, b.err, b.changed
 		readable = b.readable()
+		begunAgain := from != nil && from != b.file
 		b.mu.Unlock()
+		if begunAgain {
+			return 0, errBegunAgain
+		}
 		if finished || readable > offset {
 			return readable, err
 		}
@@ -111,7 +130,7 @@ func (b *Blob) readable() int64 {
 
 // Wait returns the outcome of the download.
 func (b *Blob) Wait(ctx context.Context) error {
-	_, err := b.await(ctx, math.MaxInt64)
+	_, err := b.await(ctx, nil, math.MaxInt64)
 	return err
 }
 
@@ -162,7 +181,7 @@ func (b *Blob) open(ctx context.Context) (r *reader, size int64, err error) {
 	b.users++
 	b.mu.Unlock()
 
-	_, err = b.await(ctx, 0)
+	_, err = b.await(ctx, nil, 0)
 	b.mu.Lock()
 	file, size := b.file, b.size
 	b.mu.Unlock()

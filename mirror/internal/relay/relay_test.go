@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -56,22 +57,41 @@ func (c *client) want(t *testing.T, got string, done bool, err error) {
 
 func begin(t *testing.T, size int64, content string) *Blob {
 	t.Helper()
-	b, dir := New(), t.TempDir()
-	if err := b.Begin(dir, size); err != nil {
-		t.Fatal(err)
-	}
-	if files, _ := os.ReadDir(dir); len(files) > 0 {
-		t.Errorf("a crash would leave %v behind", files)
-	}
-	write(t, b, content)
+	b := New()
+	beginWith(t, b, size, content)
 	return b
 }
 
-func write(t *testing.T, b *Blob, content string) {
+func beginWith(t *testing.T, b *Blob, size int64, content string) {
 	t.Helper()
-	if _, err := io.WriteString(b, content); err != nil {
+	name := filepath.Join(t.TempDir(), "blob")
+	if err := errors.Join(os.WriteFile(name, nil, 0o600), b.Begin(name, size)); err != nil {
 		t.Fatal(err)
 	}
+	write(t, b, content)
+}
+
+func write(t *testing.T, b *Blob, more string) {
+	t.Helper()
+	content, err := os.ReadFile(b.file.Name())
+	content = append(content, more...)
+	if err := errors.Join(err, os.WriteFile(b.file.Name(), content, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	b.Advance(int64(len(content)))
+}
+
+func TestADownloadThatBeginsAgainBreaksOffThoseWhoReadItsWrongBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := begin(t, 4, "xbcd")
+		early := follow(t.Context(), b, 0)
+		beginWith(t, b, 4, "ab")
+		early.want(t, "xbc", true, errBegunAgain)
+		late := follow(t.Context(), b, 0)
+		write(t, b, "cd")
+		b.Finish(nil)
+		late.want(t, "abcd", true, nil)
+	})
 }
 
 func TestReadersGetBytesAsTheyComeAndTheLastOnceVerified(t *testing.T) {

@@ -8,9 +8,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 // download is a body that resumes by itself. Each resumption starts at the first
@@ -37,11 +36,19 @@ type download struct {
 	offset    int64
 	delivered maphash.Hash // of the bytes before offset
 	err       error
+
+	// These are for [Response.Fill].
+	firstRange    span         // is asked for in place of the whole, unless it is empty
+	opened        *rangeAnswer // the answer to that
+	ignoresRanges bool
+	split         bool // whether ranges were asked for
+	mixesRanges   bool // whether the body is only one part among those
+	direct        atomic.Pointer[target]
 }
 
 // start makes the first request. The download holds a slot until it ends, is closed,
 // or ctx ends.
-func (d *download) start(ctx context.Context, slot *semaphore.Weighted) error {
+func (d *download) start(ctx context.Context, slot takeSlot) error {
 	end, err := d.target.calls.Begin(d.target.host)
 	if err != nil {
 		return about(d.subject, err)
@@ -51,14 +58,15 @@ func (d *download) start(ctx context.Context, slot *semaphore.Weighted) error {
 	d.pace = pace{window: d.pool.options.StallTimeout}
 	d.retrier = d.pool.retrier()
 	err = d.retrier.do(d.ctx, func() error {
-		if err := slot.Acquire(d.ctx, 1); err != nil {
+		release, err := slot(d.ctx)
+		if err != nil {
 			return err
 		}
 		if err := d.open(); err != nil {
-			slot.Release(1)
+			release()
 			return err
 		}
-		context.AfterFunc(d.ctx, func() { slot.Release(1) })
+		context.AfterFunc(d.ctx, release)
 		return nil
 	})
 	if err != nil {
@@ -68,8 +76,14 @@ func (d *download) start(ctx context.Context, slot *semaphore.Weighted) error {
 	return about(d.subject, err)
 }
 
-func (d *download) open() error {
-	a, err := d.pool.exchange(d.ctx, d.target, d.request)
+func (d *download) open() (err error) {
+	var a *answer
+	if d.firstRange.size() > 0 {
+		a, err = d.openRange()
+	}
+	if a == nil && err == nil {
+		a, err = d.pool.exchange(d.ctx, d.target, d.request)
+	}
 	if err != nil {
 		return err
 	}
@@ -148,31 +162,24 @@ func (d *download) resume() error {
 
 // rest returns the request for what is still missing.
 func (d *download) rest() request {
-	r := d.request
-	r.header = r.header.Clone()
-	r.header.Del("If-None-Match")
-	r.header.Del("If-Modified-Since")
-	switch {
-	case !d.ranged:
-	case d.first.size < 0:
+	if d.ranged && d.first.size >= 0 {
+		return d.request.of(span{d.offset, d.first.size})
+	}
+	r := d.request.unconditional()
+	if d.ranged {
 		r.header.Set("Range", fmt.Sprintf("bytes=%d-", d.offset))
-	default:
-		// Some registries refuse a range with no end.
-		r.header.Set("Range", fmt.Sprintf("bytes=%d-%d", d.offset, d.first.size-1))
 	}
 	return r
 }
 
 // seek moves a's body to the download's offset, wherever the upstream started it.
 func (d *download) seek(a *answer) error {
-	if a.status != http.StatusPartialContent && a.header.Get("Content-Range") == "" {
+	if !a.partial() {
 		return d.skipStart(a)
 	}
 	var start int64
 	_, err := fmt.Sscanf(a.header.Get("Content-Range"), "bytes %d-", &start)
-	sameFile := d.immutable || version(a.header) == version(d.first.header)
-	sameForm := a.header.Get("Content-Encoding") == d.first.header.Get("Content-Encoding")
-	if err != nil || start < 0 || start > d.offset || !d.ranged || !sameFile || !sameForm {
+	if err != nil || start < 0 || start > d.offset || !d.ranged || !d.sameContent(a) {
 		return d.wrongPart()
 	}
 	return skip(io.Discard, a.body, d.offset-start)
@@ -180,6 +187,9 @@ func (d *download) seek(a *answer) error {
 
 // skipStart takes a whole file, if it starts with the bytes that were handed out.
 func (d *download) skipStart(a *answer) error {
+	if d.mixesRanges && !d.sameContent(a) {
+		return errChanged()
+	}
 	if _, err := a.decode(d.archive); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ type Request struct {
 	ETag, LastModified string
 }
 
-// Response is a file, or word that it has not changed.
+// Response is a file or a blob, or word that it has not changed.
 type Response struct {
 	// Body is never nil. It must be closed, unless NotModified is set.
 	Body io.ReadCloser
@@ -55,9 +55,9 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 		return nil, about(subject, failf("the URL names no host"))
 	}
 	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: req.archive()}
-	slot := p.slotsOf(t).downloads
+	slot := p.slotsOf(t).transfer
 	if req.Streamed {
-		slot = p.slotsOf(t).streams
+		slot = p.slotsOf(t).stream
 	}
 	if err := file.start(ctx, slot); err != nil {
 		return nil, err

@@ -68,7 +68,7 @@ func (p *Pool) converse(ctx context.Context, t target, talk func(*GitConn) error
 	}
 	defer end()
 	return p.retrier().do(ctx, func() error {
-		release, err := acquire(ctx, p.slotsOf(t).downloads)
+		release, err := p.slotsOf(t).transfer(ctx)
 		if err != nil {
 			return err
 		}

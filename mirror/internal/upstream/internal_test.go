@@ -85,3 +85,14 @@ func FuzzQuotaHeaders(f *testing.F) {
 		}
 	})
 }
+
+func FuzzContentRange(f *testing.F) {
+	for _, seed := range []string{"bytes 0-9/10", "bytes 5-4/10", "bytes 0-9/*", "bytes */10", "bytes -1-9/10", "bytes 0-9223372036854775807/1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if s, size, ok := parseContentRange(value); ok && (s.start < 0 || s.size() <= 0 || s.end > size) {
+			t.Errorf("%q gives %v of %d", value, s, size)
+		}
+	})
+}

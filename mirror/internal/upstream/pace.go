@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// floorRate is the bytes a second below which a transfer is given up. A host's 16 downloads
-// stay above it on a link of 128 kbit/s.
+// floorRate is the bytes a second below which a transfer is given up. A host's 32 downloads
+// stay above it on a link of 256 kbit/s.
 const floorRate = 1000
 
 // pace judges a transfer by the time spent waiting for it, so that a slow reader is no slow

@@ -60,21 +60,21 @@ func (p *Pool) runPlugin(ctx context.Context, plugin helm.Plugin, t target, l *l
 	if err != nil {
 		return nil, about(subject, err)
 	}
-	slot := p.slotsOf(t).downloads
-	if err := slot.Acquire(ctx, 1); err != nil {
+	release, err := p.slotsOf(t).transfer(ctx)
+	if err != nil {
 		end()
 		return nil, about(subject, err)
 	}
 	stdout, err := run.Start(ctx)
 	if err != nil {
-		slot.Release(1)
+		release()
 		end()
 		return nil, about(subject, output.explain(err))
 	}
 	output.stdout = stdout
 	output.stop = sync.OnceFunc(func() {
 		stdout.Close()
-		slot.Release(1)
+		release()
 		end()
 	})
 	body := bufio.NewReader(output)

@@ -7,6 +7,8 @@
 // and token realm is a new target, whose credentials, TLS settings and right to a
 // private address are decided afresh (target.go).
 //
+// Large content comes in ranges (ranges.go), each of which passes the last four.
+//
 // These stand on net/http and not on go-containerregistry's transport package, which
 // tries plain HTTP unasked, refuses token realms on private addresses, renews a token
 // once for each caller, and copies response bodies into its errors.
@@ -60,6 +62,7 @@ type Options struct {
 	StallTimeout  time.Duration // how long an upstream may stay below the floor rate
 	RetryDelay    time.Duration // the first pause between attempts, which then doubles
 	PluginTimeout time.Duration // for one download by a plugin
+	RangedSize    int64         // in place of [RangedSize]
 
 	// Private reports whether an address is out of the internet's reach.
 	Private func(netip.AddrPort) bool
@@ -73,6 +76,7 @@ func (o Options) withDefaults() Options {
 	o.StallTimeout = cmp.Or(o.StallTimeout, defaultStallTimeout)
 	o.RetryDelay = cmp.Or(o.RetryDelay, defaultRetryDelay)
 	o.PluginTimeout = cmp.Or(o.PluginTimeout, defaultPluginTimeout)
+	o.RangedSize = cmp.Or(o.RangedSize, RangedSize)
 	o.Resolver = cmp.Or(o.Resolver, net.DefaultResolver)
 	if o.Traffic == nil {
 		o.Traffic = untold{}

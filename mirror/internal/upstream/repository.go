@@ -8,7 +8,6 @@ import (
 	"path"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config/naming"
 )
@@ -35,25 +34,50 @@ func (p *Pool) Repository(host, path string, via Via) *Repository {
 // by itself, and the caller verifies its digest. While a host has 16 bodies open, the
 // next call waits.
 func (r *Repository) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	return r.blob(ctx, d, func(s *slots) *semaphore.Weighted { return s.downloads })
-}
-
-// Stream is Blob for a body that is read at a client's pace, and so must hold up no download.
-func (r *Repository) Stream(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	return r.blob(ctx, d, func(s *slots) *semaphore.Weighted { return s.streams })
-}
-
-func (r *Repository) blob(ctx context.Context, d digest.Digest, slot func(*slots) *semaphore.Weighted) (io.ReadCloser, int64, error) {
-	t, err := r.byDigest(ctx, "blobs", d)
+	response, err := r.OpenBlob(ctx, BlobRequest{Digest: d, Size: -1})
 	if err != nil {
-		return nil, 0, about(r.blobName(d), err)
-	}
-	blob := &download{pool: r.pool, target: t, request: apiRequest(http.MethodGet, "*/*"), subject: r.blobName(d), immutable: true}
-	blob.request.background = r.via.Background
-	if err := blob.start(ctx, slot(r.pool.slotsOf(t))); err != nil {
 		return nil, 0, err
 	}
-	return blob, blob.first.size, nil
+	return response.Body, response.Size, nil
+}
+
+// BlobRequest asks for a blob.
+type BlobRequest struct {
+	Digest digest.Digest
+	// Size is what the caller expects, or negative. The registry's word counts.
+	Size int64
+	// Streamed means that one client reads it at its own pace, which must not hold up other downloads.
+	Streamed bool
+	// Into is set by a caller that will read the body only by [Response.Fill], into this file.
+	Into File
+}
+
+// OpenBlob is Blob for a caller that knows more.
+func (r *Repository) OpenBlob(ctx context.Context, req BlobRequest) (*Response, error) {
+	subject := r.blobName(req.Digest)
+	t, err := r.byDigest(ctx, "blobs", req.Digest)
+	if err != nil {
+		return nil, about(subject, err)
+	}
+	blob := &download{pool: r.pool, target: t, request: apiRequest(http.MethodGet, "*/*"), subject: subject, immutable: true}
+	blob.request.background = r.via.Background
+	if req.Into != nil && req.Size >= r.pool.options.RangedSize {
+		blob.firstRange = r.pool.firstRange(req.Into, req.Size)
+	}
+	if err := blob.start(ctx, req.slot(r.pool.slotsOf(t))); err != nil {
+		return nil, err
+	}
+	return &Response{Body: blob, Size: blob.first.size}, nil
+}
+
+func (req BlobRequest) slot(of *slots) takeSlot {
+	switch {
+	case req.Streamed:
+		return of.stream
+	case req.Size >= 0 && req.Size <= smallBlob:
+		return of.smallTransfer
+	}
+	return of.transfer
 }
 
 // BlobSize returns the size of a blob, by HEAD where the registry allows it.

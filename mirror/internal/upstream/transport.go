@@ -7,23 +7,12 @@ import (
 	"crypto/x509"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
 )
 
 const (
-	// These bound the connections to one host. They are apart so that a manifest never waits
-	// for a layer, nor a layer for a slow client.
-	maxDownloads = 16
-	maxLookups   = 36
-	maxStreams   = 64
-	// maxBackgroundLookups leaves some for clients, while a sync's wait for their turn.
-	maxBackgroundLookups = 32
-
 	maxHeaderSize = 1 << 20
 	idleTimeout   = 90 * time.Second
 
@@ -88,7 +77,7 @@ func (p *Pool) newTransport(r route) (*http.Transport, error) {
 		TLSHandshakeTimeout:    connectTimeout,
 		ResponseHeaderTimeout:  p.options.StallTimeout,
 		MaxResponseHeaderBytes: maxHeaderSize,
-		MaxIdleConnsPerHost:    maxDownloads + maxLookups,
+		MaxIdleConnsPerHost:    maxTransfers + maxLookups,
 		IdleConnTimeout:        idleTimeout,
 		DisableCompression:     true, // see decode
 		OnProxyConnectResponse: checkTunnel,
@@ -140,47 +129,4 @@ func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certifica
 		return nil, failf("the client certificate cannot be used (%v)", err).fix("check certFile and keyFile")
 	}
 	return &certificate, nil
-}
-
-// slots bound the calls to one host. A call holds one slot for all its requests, be
-// they for a token, a redirect or a resumption, so it never waits while it holds one.
-type slots struct {
-	once                                           sync.Once
-	downloads, lookups, backgroundLookups, streams *semaphore.Weighted
-}
-
-func (p *Pool) slotsOf(t target) *slots {
-	s := p.slots.At(address(t.url))
-	s.once.Do(func() {
-		s.downloads = semaphore.NewWeighted(maxDownloads)
-		s.lookups = semaphore.NewWeighted(maxLookups)
-		s.backgroundLookups = semaphore.NewWeighted(maxBackgroundLookups)
-		s.streams = semaphore.NewWeighted(maxStreams)
-	})
-	return s
-}
-
-func (s *slots) lookUp(ctx context.Context, background bool) (release func(), err error) {
-	if background {
-		return acquire(ctx, s.backgroundLookups, s.lookups)
-	}
-	return acquire(ctx, s.lookups)
-}
-
-// acquire takes one of each semaphore, in order.
-func acquire(ctx context.Context, all ...*semaphore.Weighted) (release func(), err error) {
-	var taken []*semaphore.Weighted
-	release = func() {
-		for _, s := range taken {
-			s.Release(1)
-		}
-	}
-	for _, s := range all {
-		if err := s.Acquire(ctx, 1); err != nil {
-			release()
-			return nil, err
-		}
-		taken = append(taken, s)
-	}
-	return release, nil
 }

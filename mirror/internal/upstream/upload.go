@@ -35,7 +35,7 @@ func (r *Repository) PutBlob(ctx context.Context, blob Content) (mounted bool, e
 	if err != nil {
 		return false, err
 	}
-	release, err := acquire(ctx, r.pool.slotsOf(t).downloads)
+	release, err := r.pool.slotsOf(t).transfer(ctx)
 	if err != nil {
 		return false, err
 	}

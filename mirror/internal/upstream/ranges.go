@@ -1,0 +1,174 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// ranges fetches what a file lacks, lowest bytes first. Each range is one attempt in a goroutine of its
+// own, and what it leaves goes back in the queue. One that fails leaves the work to the others, so an
+// upstream that allows few connections gets few, and only the failures of the last count as attempts.
+type ranges struct {
+	download *download
+	to       File
+	queue    []span
+
+	// whole is the answer for all the content, if that was asked for. It goes on for as long as it
+	// is at the head of the queue, and is kept until the upstream has sent a range.
+	whole     io.Reader
+	wholeOpen bool
+	wholeAt   int64
+	// proven means that the upstream has sent a range, and refused that it sends no more.
+	proven, refused bool
+
+	running, limit int
+	held           int  // ranges to go until the limit rises
+	ownSlotBusy    bool // the download's, as against borrowed ones
+	retrier        *retrier
+	pace           pace
+
+	answered chan struct{}
+	ended    chan attempt
+}
+
+// attempt is how one range has ended.
+type attempt struct {
+	span
+	copied           int64
+	took             time.Duration
+	err              error
+	ownSlot, ofWhole bool
+}
+
+func (d *download) fillInRanges(to File, whole io.Reader) error {
+	r := &ranges{
+		download: d, to: to, queue: missingSpans(to, d.first.size), whole: whole, wholeOpen: d.opened == nil,
+		limit: maxRanges, retrier: d.pool.retrier(), pace: pace{window: d.pace.window},
+		answered: make(chan struct{}, 1), ended: make(chan attempt),
+	}
+	d.split = true
+	d.mixesRanges = true
+	d.direct.Store(&d.first.from)
+	if d.opened != nil {
+		r.startOpened(*d.opened)
+	}
+	err := r.run()
+	if r.refused && d.ctx.Err() == nil {
+		return r.fallBack()
+	}
+	d.cancel()
+	for range r.running {
+		// The whole answer ends the ranges when it fails, and has the reason.
+		if a := <-r.ended; a.ofWhole && a.err != nil && errors.Is(err, context.Canceled) {
+			err = a.err
+		}
+	}
+	return err
+}
+
+func (r *ranges) run() error {
+	for r.startMore(); r.running > 0; r.startMore() {
+		select {
+		case <-r.answered:
+			r.proven = true
+		case a := <-r.ended:
+			if err := r.settle(a); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// startOpened reads the range that the download began with, unless the file has turned out to need another.
+func (r *ranges) startOpened(part rangeAnswer) {
+	r.proven = true
+	if len(r.queue) == 0 || r.queue[0].start != part.span.start {
+		part.body.Close()
+		return
+	}
+	r.start(attempt{span: r.next(part.span.size()), ownSlot: true}, func(s span) (int64, error) {
+		defer part.body.Close()
+		return copySpan(r.to, s, part.body)
+	})
+}
+
+func (r *ranges) startMore() {
+	d := r.download
+	size := d.pool.rangeSize(d.first.size)
+	// Until one range has come, a second would only be one more whole answer to give up.
+	for len(r.queue) > 0 && r.running < r.limit && (r.proven || r.running < 2) {
+		switch {
+		case !r.ownSlotBusy && r.wholeOpen && r.queue[0].start == r.wholeAt:
+			r.start(attempt{span: r.next(size), ownSlot: true, ofWhole: true}, func(s span) (int64, error) { return copySpan(r.to, s, r.whole) })
+		case !r.ownSlotBusy && r.wholeOpen && !r.proven && r.running > 0:
+			return
+		case !r.ownSlotBusy:
+			r.closeWhole()
+			r.start(attempt{span: r.next(size), ownSlot: true}, func(s span) (int64, error) { return r.fetch(d.ctx, s) })
+		case !r.startBorrowed(size):
+			return
+		}
+	}
+}
+
+func (r *ranges) startBorrowed(size int64) bool {
+	d := r.download
+	ctx, release, ok := d.pool.slotsOf(d.target).borrow(d.ctx)
+	if !ok {
+		return false
+	}
+	r.start(attempt{span: r.next(size)}, func(s span) (int64, error) {
+		defer release()
+		copied, err := r.fetch(ctx, s)
+		if ctx.Err() != nil { // the slot was needed, which is no failure
+			err = d.ctx.Err()
+		}
+		return copied, err
+	})
+	return true
+}
+
+func (r *ranges) closeWhole() {
+	if r.wholeOpen {
+		r.download.body.Close()
+		r.wholeOpen = false
+	}
+}
+
+// next takes at most size bytes off the head of the queue.
+func (r *ranges) next(size int64) span {
+	head := &r.queue[0]
+	taken := span{head.start, head.start + min(head.size(), size)}
+	head.start = taken.end
+	if head.size() == 0 {
+		r.queue = r.queue[1:]
+	}
+	return taken
+}
+
+func (r *ranges) start(a attempt, read func(span) (int64, error)) {
+	r.running++
+	r.ownSlotBusy = r.ownSlotBusy || a.ownSlot
+	go func() {
+		began := time.Now()
+		a.copied, a.err = read(a.span)
+		a.took = time.Since(began)
+		r.ended <- a
+	}()
+}
+
+func (r *ranges) fetch(ctx context.Context, s span) (copied int64, err error) {
+	part, err := r.download.askRange(ctx, s)
+	if err != nil {
+		return 0, err
+	}
+	defer part.body.Close()
+	select {
+	case r.answered <- struct{}{}:
+	default:
+	}
+	return copySpan(r.to, part.span, part.body)
+}

@@ -1,0 +1,137 @@
+package store
+
+import (
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	"golang.org/x/sys/unix"
+
+	"github.com/atoll/atoll/config"
+)
+
+// partials gives each kept file to one download at a time.
+type partials struct {
+	mu    sync.Mutex
+	taken map[string]bool
+}
+
+func partialName(scope string, d digest.Digest) string {
+	const scopeLength = 16
+	return fileName(d) + "-" + digest.FromString(scope).Encoded()[:scopeLength]
+}
+
+func (p *partials) take(name string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.taken[name] {
+		return false
+	}
+	if p.taken == nil {
+		p.taken = map[string]bool{}
+	}
+	p.taken[name] = true
+	return true
+}
+
+func (p *partials) release(name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.taken, name)
+}
+
+func (p *partials) busy(name string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.taken[name]
+}
+
+// leftover is a kept file with its notes, that no download has.
+type leftover struct {
+	name    string
+	size    int64 // on the disk, where its gaps take no room
+	written time.Time
+}
+
+// leftovers returns the oldest first.
+func (d *Disk) leftovers() []leftover {
+	const statBlock = 512
+	entries, _ := os.ReadDir(d.local(partialPath)) // what cannot be listed cannot be removed
+	byName := map[string]leftover{}
+	for _, entry := range entries {
+		name := strings.TrimSuffix(entry.Name(), notesSuffix)
+		var stat unix.Stat_t
+		if d.partials.busy(name) || unix.Lstat(d.local(path.Join(partialPath, entry.Name())), &stat) != nil {
+			continue
+		}
+		found := byName[name]
+		found.name = name
+		found.size += stat.Blocks * statBlock
+		if written := time.Unix(stat.Mtim.Unix()); written.After(found.written) {
+			found.written = written
+		}
+		byName[name] = found
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b leftover) int { return a.written.Compare(b.written) })
+}
+
+// removePartial is for whoever has taken the name. What it misses is left to the collector.
+func (d *Disk) removePartial(name string) {
+	local := d.local(path.Join(partialPath, name))
+	_ = os.RemoveAll(local + notesSuffix)
+	_ = os.RemoveAll(local)
+}
+
+// removeLeftover reports false if a download has taken it up meanwhile.
+func (d *Disk) removeLeftover(l leftover) bool {
+	if !d.partials.take(l.name) {
+		return false
+	}
+	defer d.partials.release(l.name)
+	d.removePartial(l.name)
+	return true
+}
+
+// dropPartials removes leftovers until size more bytes fit above the reserve, and reports whether it
+// removed any. If those would not fit even then, it only frees the reserve.
+func (d *Disk) dropPartials(reserve config.Reserve, size int64) (dropped bool) {
+	space, err := d.Space(reserve)
+	if err != nil || space.Total == 0 {
+		return false
+	}
+	spare := space.Free - space.Reserve - d.claimed.Load()
+	if spare >= size {
+		return false
+	}
+	leftovers := d.leftovers()
+	most := spare
+	for _, l := range leftovers {
+		most += l.size
+	}
+	if most < size {
+		size = 0
+	}
+	for _, l := range leftovers {
+		if spare < size && d.removeLeftover(l) {
+			spare += l.size
+			dropped = true
+		}
+	}
+	return dropped
+}
+
+// SweepPartials removes the unfinished downloads that nothing has been added to since t. A dry run only counts.
+func (d *Disk) SweepPartials(t time.Time, dryRun bool) (count int, size int64) {
+	for _, l := range d.leftovers() {
+		if l.written.Before(t) && (dryRun || d.removeLeftover(l)) {
+			count++
+			size += l.size
+		}
+	}
+	return count, size
+}

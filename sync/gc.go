@@ -57,12 +57,15 @@ func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 }
 
 func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (_ *maintain.Collected, err error) {
-	settings, now, state := m.Config().GC, time.Now(), s.State()
+	settings := m.Config().GC
+	now := time.Now()
 	policy := maintain.Policy{DryRun: dryRun, Before: now.Add(-settings.Grace), MaxSize: settings.MaxSize}
 	// A running sync may be holding a chart back until more of its images have come.
-	if state.Running && state.started.Before(policy.Before) {
-		policy.Before = state.started
-	}
+	s.update(func(state *State) {
+		if state.Running && state.started.Before(policy.Before) {
+			policy.Before = state.started
+		}
+	})
 	if settings.UnusedFor > 0 {
 		policy.UnusedSince = now.Add(-settings.UnusedFor)
 	}
@@ -70,7 +73,7 @@ func (s *Scheduler) collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 		return nil, err
 	}
 	if policy.Evicts() {
-		policy.Needs, err = needsOf(ctx, m, state.Last)
+		policy.Needs, err = needsOf(ctx, m, s.State().Last)
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,7 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 		if pin, ok := named[tagName{repo, tag}]; ok {
 			return pin, true
 		}
+		s.needLastSync()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return "", s.tags[tagName{repo, tag}]
@@ -41,7 +42,10 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 
 // Chooses reports whether the sources choose the versions of the chart in repo, as far as the
 // syncs have found. Pull-through fetches no other version of it, as for a chart in the config.
-func (s *Scheduler) Chooses(repo string) bool { return (*s.chosen.Load())[repo] }
+func (s *Scheduler) Chooses(repo string) bool {
+	s.needLastSync()
+	return (*s.chosen.Load())[repo]
+}
 
 func (s *Scheduler) choose(repos []string) {
 	chosen := map[string]bool{}

@@ -45,6 +45,8 @@ type Scheduler struct {
 	pass   func() (done func())
 	wake   chan struct{}
 	synced func()
+	// needLastSync loads its report on first use. That is as large as the store, and most commands do without.
+	needLastSync func()
 
 	syncing  *semaphore.Weighted
 	passes   passes
@@ -83,22 +85,39 @@ func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (
 	if scheduler.synced == nil {
 		scheduler.synced = func() {}
 	}
-	var last lastSync
-	lastErr := s.State.Load(ctx, lastSyncState, &last)
 	gcErr := s.State.Load(ctx, lastGCState, &scheduler.gc)
 	scrubErr := s.State.Load(ctx, lastScrubState, &scheduler.scrub)
-	synced, syncedErr := selection.LoadSynced(ctx, s)
-	if err := unavailable(lastErr, gcErr, scrubErr, syncedErr); err != nil {
+	if err := unavailable(gcErr, scrubErr); err != nil {
 		return nil, err
 	}
-	scheduler.choose(synced.Charts)
-	if lastErr == nil {
-		scheduler.remember(&last.Report)
-		scheduler.state.Succeeded = last.Succeeded
-	} else if !errors.Is(lastErr, store.ErrNotFound) {
-		scheduler.log.Warn("the last sync's report is lost", "error", lastErr)
+	if s.Bucket != nil { // which may be down by the time that the last sync is asked for
+		scheduler.needLastSync = func() {}
+		if err := scheduler.loadLastSync(ctx); err != nil {
+			return nil, err
+		}
+		return scheduler, nil
 	}
+	scheduler.needLastSync = sync.OnceFunc(func() {
+		_ = scheduler.loadLastSync(context.WithoutCancel(ctx)) // only a bucket fails it
+	})
 	return scheduler, nil
+}
+
+func (s *Scheduler) loadLastSync(ctx context.Context) error {
+	var last lastSync
+	lastErr := s.store.State.Load(ctx, lastSyncState, &last)
+	synced, syncedErr := selection.LoadSynced(ctx, s.store)
+	if err := unavailable(lastErr, syncedErr); err != nil {
+		return err
+	}
+	s.choose(synced.Charts)
+	if lastErr == nil {
+		s.remember(&last.Report)
+		s.update(func(state *State) { state.Succeeded = last.Succeeded })
+	} else if !errors.Is(lastErr, store.ErrNotFound) {
+		s.log.Warn("the last sync's report is lost", "error", lastErr)
+	}
+	return nil
 }
 
 // unavailable returns the first error of loading state that is the bucket's. State that is
@@ -114,6 +133,7 @@ func unavailable(errs ...error) error {
 
 // State returns the present state.
 func (s *Scheduler) State() State {
+	s.needLastSync()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.state
@@ -134,6 +154,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if opts.DryRun {
 		return Run(ctx, m, opts)
 	}
+	s.needLastSync()
 	lock := cmp.Or(opts.Lock, m.Config().Lock)
 	if err := s.awaitTurn(ctx, m, lock); err != nil {
 		return nil, err

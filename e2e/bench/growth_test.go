@@ -81,12 +81,16 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 		return run("sync")(s)
 	})
-	compare("start to ready", seconds, *rounds, func(s *site) float64 { return s.startToReady(b) })
+	compare("start to ready", seconds, *rounds, func(s *site) float64 {
+		defer s.Stop()
+		return s.startToReady(b)
+	})
 	for _, s := range slices.Concat(small, large) {
 		s.Synced()
 	}
 	compare("memory, after the sync at start", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
 	compare("sync with no change", seconds, *rounds, run("sync"))
+	compareFirstPages(b, small, large)
 	compare("gc", seconds, *rounds, run("gc"))
 	compareSizes("manifest by tag, over all tags", requestsPerSecond, *rounds, func(which build) []trial {
 		return []trial{small[which].readAll(b), large[which].readAll(b)}
@@ -145,7 +149,6 @@ func (s *site) readAll(b *testing.B) trial {
 
 // startToReady polls by itself, since the harness's pauses are longer than a start.
 func (s *site) startToReady(b *testing.B) float64 {
-	defer s.Stop()
 	start := time.Now()
 	for s.Daemon = s.Background("serve"); time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
 		if _, err := exchange(http.MethodGet, s.URL("/readyz"), nil, http.StatusOK); err == nil {

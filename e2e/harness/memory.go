@@ -11,14 +11,18 @@ import (
 // Linux's /proc, since a child's rusage also counts what its parent held when it forked.
 func (p *Process) PeakMemory(t testing.TB) int64 {
 	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	if err != nil {
-		t.Fatal(err)
+	peak := PeakMemoryOf(p.Pid())
+	if peak == 0 {
+		t.Fatalf("/proc does not tell the memory of process %d", p.Pid())
 	}
+	return peak
+}
+
+// PeakMemoryOf is [Process.PeakMemory] by ID. It is 0 once the process has ended.
+func PeakMemoryOf(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, figure, _ := strings.Cut(string(status), "VmHWM:")
 	var kiB int64
-	if _, err := fmt.Sscan(figure, &kiB); err != nil {
-		t.Fatal(err)
-	}
+	_, _ = fmt.Sscan(figure, &kiB)
 	return kiB << 10
 }

@@ -202,6 +202,9 @@ type Blob struct {
 // Node returns the node of a manifest, or nil.
 func (g *Graph) Node(ref store.Ref) *Node { return g.nodes[ref] }
 
+// Len counts the nodes.
+func (g *Graph) Len() int { return len(g.nodes) }
+
 // Nodes returns them all, sorted.
 func (g *Graph) Nodes() []*Node {
 	return slices.SortedFunc(maps.Values(g.nodes), func(a, b *Node) int { return a.Compare(b.Ref) })

@@ -3,11 +3,8 @@ package graph
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -121,63 +118,4 @@ func (r StoredRepository) Referrers(ctx context.Context, subject digest.Digest) 
 		found = append(found, Found{Digest: contents.Tags[tag], Tags: []store.Tag{{Name: tag}}})
 	}
 	return found, nil
-}
-
-// Tops returns an unselected root for each tag of a stored repository, and for each other
-// manifest that has a subject or is no part of another.
-func Tops(ctx context.Context, s *store.Store, repo string) ([]*Root, error) {
-	revisions, err := s.Manifests.Revisions(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	return TopsAmong(ctx, s, repo, revisions)
-}
-
-// EachTop visits the [Tops] of one repository after another.
-func EachTop(ctx context.Context, s *store.Store, visit func([]*Root) error) error {
-	repos, err := s.Catalog.Repositories(ctx)
-	if err != nil {
-		return err
-	}
-	for _, repo := range repos {
-		tops, err := Tops(ctx, s, repo)
-		if err == nil {
-			err = visit(tops)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", repo, err)
-		}
-	}
-	return nil
-}
-
-// TopsAmong is [Tops] that looks only among revisions for those with no tag.
-func TopsAmong(ctx context.Context, s *store.Store, repo string, revisions []digest.Digest) ([]*Root, error) {
-	contents, err := s.Contents(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	var all, tops []*Root
-	for _, d := range revisions {
-		all = append(all, &Root{Edge: Edge{Repo: repo, Digest: d}})
-	}
-	g, err := Walk(ctx, Stored(s), all, Only(Child, Variant))
-	if err != nil {
-		return nil, err
-	}
-	tagged := map[digest.Digest]bool{}
-	for _, tag := range slices.Sorted(maps.Keys(contents.Tags)) {
-		tagged[contents.Tags[tag]] = true
-		tops = append(tops, &Root{Edge: Edge{Repo: repo, Tag: tag}, Unselected: true})
-	}
-	parents := g.Dependents()
-	for _, root := range all {
-		n := root.To
-		// A plain file or a chart with a record, and with no tag, was replaced, or never finished.
-		gone := errors.Is(n.Err, store.ErrNotFound) || n.Record.Chart != nil || n.File != nil
-		if !tagged[n.Digest] && !gone && (n.Subject != "" || len(parents[n]) == 0) {
-			tops = append(tops, &Root{Edge: Edge{Repo: repo, Digest: n.Digest}, Unselected: true})
-		}
-	}
-	return tops, nil
 }

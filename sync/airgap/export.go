@@ -75,7 +75,7 @@ func Export(ctx context.Context, m *mirror.Mirror, opts ExportOptions) (*Exporte
 	}
 	held := m.Store().Holder()
 	defer held.Release()
-	e := &export{Collector: report.NewCollector(opts.Progress), archives: m.Archives, held: held}
+	e := &export{Collector: report.NewCollector(opts.Progress), archives: m.Archives, held: held, dryRun: opts.DryRun}
 	result := &Exported{DryRun: opts.DryRun, Files: []bundle.File{}, Contents: []Name{}, Misses: []MissResult{}}
 	var wanted []*graph.Root
 	if opts.Wanted {

@@ -28,6 +28,7 @@ type export struct {
 	*report.Collector
 	archives *mirror.Archives
 	held     *store.Holder
+	dryRun   bool
 }
 
 // exportPlan is the content that is to travel. It is the target of the export's copy.
@@ -208,27 +209,6 @@ func completePlatforms(images []graph.Part) (names []string) {
 		}
 	}
 	return names
-}
-
-// tellLeftOut warns of what was pushed or pulled through, and is not in g.
-func (e *export) tellLeftOut(ctx context.Context, g *graph.Graph) error {
-	s := e.archives.Store()
-	leftOut := map[store.Origin][]string{}
-	err := graph.EachTop(ctx, s, func(tops []*graph.Root) error {
-		walked, err := graph.Walk(ctx, graph.Stored(s), tops, graph.Only())
-		for _, n := range walked.Nodes() {
-			if g.Node(n.Ref) == nil && !n.Attachment() {
-				leftOut[n.Record.Origin] = append(leftOut[n.Record.Origin], n.Names()...)
-			}
-		}
-		return err
-	})
-	for origin, how := range map[store.Origin]string{store.Pushed: "pushed", store.PulledThrough: "pulled through"} {
-		if names := leftOut[origin]; len(names) > 0 {
-			e.Warn("bundle", problem.New("", "it leaves out what was %s and is not selected: %s", how, problem.List(names)).Fix("--all takes that too"))
-		}
-	}
-	return err
 }
 
 // nameOf returns REPO:TAG, or REPO@DIGEST if there is no tag.

@@ -22,13 +22,8 @@ const parallelItems = 8
 
 // commit serves the items of a file in the order of need, and returns the names that it has dealt with.
 func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[string]bool, err error) {
-	source.byRepo = map[string][]*importItem{}
-	target := importTarget{Target: j.archives.Target(store.Imported), source: source, items: map[store.Ref]*importItem{}}
-	for _, it := range source.items {
-		source.byRepo[it.Repo] = append(source.byRepo[it.Repo], it)
-		target.items[it.ref()] = it
-	}
 	roots := parallel.Map(parallelItems, source.items, func(it *importItem) *graph.Root { return j.rootOf(ctx, source, it) })
+	source.index()
 	filter := graph.Filter{
 		Only:       []graph.Kind{graph.Child, graph.Dependency, graph.NestedChart, graph.Image, graph.CarvelImage},
 		Repository: j.archives.Config().Names().Repository, Hold: j.sink.Hold,
@@ -37,7 +32,7 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 	if err = cmp.Or(err, g.Check(ctx, source.checkBlob), j.archives.Signatures().CheckGraph(ctx, g)); err != nil {
 		return nil, err
 	}
-	if err := graph.Copy(ctx, g, target); err != nil {
+	if err := graph.Copy(ctx, g, importTarget{j.archives.Target(store.Imported), source}); err != nil {
 		return nil, err
 	}
 	served = map[string]bool{}
@@ -119,7 +114,6 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 type importTarget struct {
 	*mirror.Target
 	source *fileSource
-	items  map[store.Ref]*importItem
 }
 
 func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
@@ -133,7 +127,7 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 	if t.source.listed[n.Ref] != nil && t.source.record.Format > 1 {
 		p.Findings = &n.Record.Findings
 	}
-	it := t.items[n.Ref]
+	it := t.source.byRef[n.Ref]
 	if it == nil {
 		_, err := t.Publish(ctx, p)
 		return err

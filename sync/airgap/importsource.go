@@ -65,6 +65,8 @@ type fileSource struct {
 	store  *store.Store
 	items  []*importItem
 	byRepo map[string][]*importItem
+	byRef  map[store.Ref]*importItem
+	byTag  map[place]*importItem // the first that has it
 	// referrers holds those of each repository, by their subjects.
 	referrers parallel.Once[string, map[digest.Digest][]graph.Found]
 	// uploads means that it is a folder of charts, which are kept as if each were pushed. Such a
@@ -142,15 +144,44 @@ func (f *fileSource) deriveEdges(ctx context.Context) {
 	}
 }
 
-// Resolve finds only what the file names. What a chart needs beyond that is for verify to tell.
-func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
-	for _, it := range f.byRepo[e.Repo] {
-		named := e.Digest == it.Digest || e.Digest == "" && slices.Contains(it.tags(), cmp.Or(e.Tag, naming.Tag(e.Version)))
-		if named || e.Version != "" && mirror.SameVersion(e.Version, it.version) {
-			return graph.Found{Repository: fileRepository{f, e.Repo}, Digest: it.Digest, Version: it.version}, it.invalid
+// index prepares for [fileSource.Resolve], once the items have all their tags.
+func (f *fileSource) index() {
+	f.byRepo = map[string][]*importItem{}
+	f.byRef = map[store.Ref]*importItem{}
+	f.byTag = map[place]*importItem{}
+	for _, it := range f.items {
+		f.byRepo[it.Repo] = append(f.byRepo[it.Repo], it)
+		f.byRef[it.ref()] = it
+		for _, tag := range it.tags() {
+			at := place{it.Repo, tag}
+			f.byTag[at] = cmp.Or(f.byTag[at], it)
 		}
 	}
-	return graph.Found{}, nil
+}
+
+// Resolve finds only what the file names. What a chart needs beyond that is for verify to tell.
+func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
+	it := f.find(e)
+	if it == nil {
+		return graph.Found{}, nil
+	}
+	return graph.Found{Repository: fileRepository{f, e.Repo}, Digest: it.Digest, Version: it.version}, it.invalid
+}
+
+func (f *fileSource) find(e *graph.Edge) *importItem {
+	named := f.byRef[store.Ref{Repo: e.Repo, Digest: e.Digest}]
+	if e.Digest == "" {
+		named = f.byTag[place{e.Repo, cmp.Or(e.Tag, naming.Tag(e.Version))}]
+	}
+	if named != nil || e.Version == "" {
+		return named
+	}
+	for _, it := range f.byRepo[e.Repo] {
+		if mirror.SameVersion(e.Version, it.version) {
+			return it
+		}
+	}
+	return nil
 }
 
 // checkBlob looks for a blob that no repository need serve yet.

@@ -16,7 +16,8 @@ const CarvelRemedy = "add the Carvel bundle to images, or pull it again once onD
 func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error) {
 	var bundles []*graph.Root
 	listed := map[store.Ref]bool{}
-	err := graph.EachTop(ctx, p.Store(), func(tops []*graph.Root) error {
+	pulledThrough := func(ref store.Ref) bool { return p.pulledThrough(ctx, ref) }
+	err := graph.EachTopBeside(ctx, p.Store(), pulledThrough, func(tops []*graph.Root) error {
 		pulled := slices.DeleteFunc(tops, func(top *graph.Root) bool { return !p.wasPulledThrough(ctx, top) })
 		g, err := graph.Walk(ctx, graph.Stored(p.Store()), pulled, p.CarvelFilter())
 		if err != nil {
@@ -43,9 +44,10 @@ func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error
 // wasPulledThrough is false for what cannot be read, of which atoll check tells.
 func (p *Planner) wasPulledThrough(ctx context.Context, top *graph.Root) bool {
 	found, err := graph.Stored(p.Store()).Resolve(ctx, &top.Edge)
-	if err != nil {
-		return false
-	}
-	record, err := found.Repository.Record(ctx, found.Digest)
+	return err == nil && p.pulledThrough(ctx, store.Ref{Repo: top.Repo, Digest: found.Digest})
+}
+
+func (p *Planner) pulledThrough(ctx context.Context, ref store.Ref) bool {
+	record, err := p.Store().Manifests.Record(ctx, ref.Repo, ref.Digest)
 	return err == nil && record.Origin == store.PulledThrough
 }

@@ -54,21 +54,31 @@ func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Servic
 	if err != nil {
 		return nil, err
 	}
-	scheduler, err := sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory, Synced: pusher.Wake})
+	service := &Service{Store: s, Pusher: pusher, log: log}
+	service.Scheduler, err = sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory, Synced: service.afterSync})
 	if err != nil {
 		return nil, err
 	}
-	misses, err := airgap.LoadMisses(ctx, s)
+	service.Misses, err = airgap.LoadMisses(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	importer, err := airgap.LoadImporter(ctx, s, log)
+	service.Importer, err = airgap.LoadImporter(ctx, s, log)
 	if err != nil {
 		return nil, err
 	}
-	importer.Imported = pusher.Wake
-	pusher.LastSync = func() *report.Report { return scheduler.State().Last }
-	return &Service{Store: s, Scheduler: scheduler, Importer: importer, Misses: misses, Pusher: pusher, log: log}, nil
+	service.Importer.Imported = pusher.Wake
+	pusher.LastSync = func() *report.Report { return service.Scheduler.State().Last }
+	return service, nil
+}
+
+// afterSync has a daemon read the tags that the sync made it forget, or the next page or index would wait for that.
+// In a bucket each would be a request that is paid for, and that nobody may need.
+func (s *Service) afterSync() {
+	s.Pusher.Wake()
+	if d := s.daemon.Load(); d != nil && s.Store.Bucket == nil {
+		_, _ = s.Store.Catalog.All(d.Online) // whoever needs them meets the error again
+	}
 }
 
 // SetDaemon tells the service of the daemon that it runs in.

@@ -21,6 +21,9 @@ import (
 // maxLinks bounds a chain of links, which may be a loop.
 const maxLinks = 8
 
+// maxListSize bounds the files in which another tool lists its images.
+const maxListSize = 32 << 20
+
 var chartYAML = regexp.MustCompile(`^[^/]+/Chart\.yaml$`)
 
 // archive is another tool's. Its lists may come last, so its blobs are stored as they pass.
@@ -147,7 +150,7 @@ func (a *archive) take(ctx context.Context, e entry) (err error) {
 		if a.lists[e.name] != nil {
 			return damagedf("it holds %s twice", e.name)
 		}
-		a.lists[e.name], err = e.bytes(maxRecordSize)
+		a.lists[e.name], err = e.bytes(maxListSize)
 	case blobDigest(e.name) != "", savedFile.MatchString(e.name), skopeoFile.MatchString(e.name):
 		err = a.store(ctx, e)
 	default:

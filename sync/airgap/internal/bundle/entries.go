@@ -10,11 +10,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 const (
 	maxEntries  = 500_000
 	maxNameSize = 1024
+
+	// maxBundleEntries is more than a record can list. No other entry of a bundle is kept.
+	maxBundleEntries = 2_000_000
 
 	// maxTrailer bounds the zeros with which tar fills its last record.
 	maxTrailer = 16 << 20
@@ -40,10 +45,12 @@ type tarEntries struct {
 	stream io.Reader
 	tar    *tar.Reader
 	count  int
+	limit  int
+	began  bool // whether a file has come that tells the form
 }
 
 func newTarEntries(stream io.Reader) *tarEntries {
-	return &tarEntries{stream: stream, tar: tar.NewReader(stream)}
+	return &tarEntries{stream: stream, tar: tar.NewReader(stream), limit: maxEntries}
 }
 
 func (t *tarEntries) next() (entry, error) {
@@ -58,17 +65,30 @@ func (t *tarEntries) next() (entry, error) {
 			return entry{}, damagedf("the header of its entry %d is not valid, or the size before it is wrong", t.count)
 		case err != nil:
 			return entry{}, cutShort(err)
-		case t.count > maxEntries:
-			return entry{}, fmt.Errorf("it has more entries than the limit of %d", maxEntries)
+		case t.count > t.limit:
+			return entry{}, fmt.Errorf("it has more entries than the limit of %d", t.limit)
 		case header.Typeflag == tar.TypeXGlobalHeader:
 			continue
 		}
 		e, err := checkHeader(header)
 		if err != nil || header.Typeflag != tar.TypeDir {
 			e.Reader = mapErrors{t.tar, cutShort}
+			t.noteForm(e)
 			return e, err
 		}
 	}
+}
+
+func (t *tarEntries) noteForm(e entry) {
+	if !t.began && e.name == recordFile {
+		t.limit = maxBundleEntries
+	}
+	t.began = t.began || !e.precedesRecord()
+}
+
+// precedesRecord reports whether e is one of those that a bundle may begin with.
+func (e entry) precedesRecord() bool {
+	return e.link == "" && (e.name == ocispec.ImageLayoutFile || e.name == partsFile)
 }
 
 // end reads what follows the last entry, and with it a compressed stream's checksum.

@@ -45,7 +45,7 @@ func UpstreamName(name string) (upstream string, mirrored bool) {
 
 // The limits of what is written, and so of what must be read.
 const (
-	maxRecordSize    = 32 << 20 // of recordFile, and of index.json
+	maxRecordSize    = 128 << 20 // of recordFile, and of index.json
 	maxSignatureSize = 4 << 10
 	maxParts         = 999       // so that the names sort
 	maxPartsSize     = 256 << 10 // of partsFile

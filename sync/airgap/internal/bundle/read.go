@@ -19,6 +19,10 @@ import (
 const (
 	maxJSONObjects = 500_000
 	maxJSONValues  = 2_000_000
+
+	// A large file may have more, if they are spread as thinly as in a true record.
+	minBytesPerObject = 40
+	minBytesPerValue  = 20
 )
 
 // ErrIncomplete matches the error for a file or a part that has not arrived in full.
@@ -83,7 +87,7 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 // read tells a bundle from the other forms by the entries that it begins with.
 func (r Reader) read(ctx context.Context, file string, next nextEntry) (*Found, error) {
 	first, err := next()
-	for err == nil && first.link == "" && (first.name == ocispec.ImageLayoutFile || first.name == partsFile) {
+	for err == nil && first.precedesRecord() {
 		first, err = next()
 	}
 	switch {
@@ -113,8 +117,10 @@ func (e entry) bytes(limit int64) ([]byte, error) {
 }
 
 func decodeJSON(name string, content []byte, v any) error {
-	if bytes.Count(content, []byte("{")) > maxJSONObjects || bytes.Count(content, []byte(",")) > maxJSONValues {
-		return fmt.Errorf("its %s is past the limits of %d objects and %d values", name, maxJSONObjects, maxJSONValues)
+	objects := max(maxJSONObjects, len(content)/minBytesPerObject)
+	values := max(maxJSONValues, len(content)/minBytesPerValue)
+	if bytes.Count(content, []byte("{")) > objects || bytes.Count(content, []byte(",")) > values {
+		return fmt.Errorf("its %s is past the limits of %d objects and %d values", name, objects, values)
 	}
 	if err := json.Unmarshal(content, v); err != nil {
 		return damagedf("its %s is not valid (%v)", name, err)

@@ -66,10 +66,10 @@ func (a *archive) sigstoreLayers(ctx context.Context, image digest.Digest) (map[
 			continue
 		}
 		total += a.blobs[name].Size
-		if total > maxRecordSize {
+		if total > maxListSize {
 			break // the others are named as left out
 		}
-		content, err := a.content(ctx, name, a.blobs[name].Blob, maxRecordSize)
+		content, err := a.content(ctx, name, a.blobs[name].Blob, maxListSize)
 		if err != nil {
 			return nil, err
 		}

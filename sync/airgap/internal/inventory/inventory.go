@@ -25,8 +25,8 @@ const (
 	// formatWithFiles is written only where a line is of a plain file, so that release 0.1.0 reads all others.
 	formatWithFiles = "2"
 
-	// maxSize bounds the file, which is room for about 800,000 blobs.
-	maxSize = 64 << 20
+	// maxSize bounds the file, which is room for about 1,600,000 blobs.
+	maxSize = 128 << 20
 
 	maxLine = 4 << 10
 )

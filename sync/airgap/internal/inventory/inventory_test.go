@@ -73,7 +73,7 @@ func TestABadInventoryIsRefusedWithItsLine(t *testing.T) {
 			t.Errorf("%.60q gave %v, want %q", file, err, want)
 		}
 	}
-	if _, err := Read(io.MultiReader(strings.NewReader(head), endlessComments{})); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
+	if _, err := Read(io.MultiReader(strings.NewReader(head), endlessComments{})); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") {
 		t.Errorf("an endless file gave %v", err)
 	}
 }

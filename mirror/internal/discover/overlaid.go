@@ -73,7 +73,7 @@ func (s *chartScan) newObjects(p pass) (objects []scan.Object, keys []documentKe
 			strongest = Referenced
 		}
 		for _, document := range scan.Documents(strings.TrimSpace(file.Text)) {
-			key := documentKey{sha256.Sum256([]byte(document)), strongest}
+			key := documentKey{scan.Sum(document), strongest}
 			if !s.overlays.JoinObjects() && (s.overlaid[key] || s.overlaid[documentKey{key.sum, Pod}]) {
 				continue
 			}

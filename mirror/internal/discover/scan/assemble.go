@@ -34,7 +34,7 @@ func (s *Scanner) imageSetting(g siblings, one setting, stem name, needsTag bool
 	if !ok || g.off && !whole {
 		return
 	}
-	at := one.at
+	at := *one.at
 	at.hint = isImage
 	at.guessed = at.guessed || ref.guessed
 	if prefixed := g.guessPrefix(ref.path, stem); prefixed != "" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // name is a key, flag or variable as lower-case words: "--sidecar-image",
@@ -12,28 +13,44 @@ import (
 type name string
 
 func parseName(key string) name {
-	var words strings.Builder
+	if isLowerCaseWord(key) {
+		return name(key)
+	}
+	words := make([]byte, 0, 64)
 	var previous rune
 	for i, r := range key {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
-			r = ' '
+			previous = ' '
+			continue
 		}
 		endsAcronym := unicode.IsUpper(previous) && i+1 < len(key) && 'a' <= key[i+1] && key[i+1] <= 'z'
-		if unicode.IsUpper(r) && (!unicode.IsUpper(previous) || endsAcronym) {
-			words.WriteByte(' ')
+		beginsWord := previous == ' ' || unicode.IsUpper(r) && (!unicode.IsUpper(previous) || endsAcronym)
+		if beginsWord && len(words) > 0 {
+			words = append(words, ' ')
 		}
-		words.WriteRune(unicode.ToLower(r))
+		words = utf8.AppendRune(words, unicode.ToLower(r))
 		previous = r
 	}
-	return name(strings.Join(strings.Fields(words.String()), " "))
+	return name(words)
+}
+
+func isLowerCaseWord(key string) bool {
+	for _, c := range []byte(key) {
+		if c < 'a' || c > 'z' {
+			return false
+		}
+	}
+	return true
 }
 
 // cut removes the first of the endings that n has as whole words.
 func (n name) cut(endings ...string) (stem name, ok bool) {
 	for _, ending := range endings {
-		if before, ok := strings.CutSuffix(" "+string(n), " "+ending); ok {
-			return name(strings.TrimSpace(before)), true
+		start := len(n) - len(ending)
+		if start < 0 || start > 0 && n[start-1] != ' ' || string(n[start:]) != ending {
+			continue
 		}
+		return n[:max(start-1, 0)], true
 	}
 	return n, false
 }
@@ -44,12 +61,17 @@ func (n name) endsIn(endings ...string) bool {
 }
 
 func (n name) has(words ...string) bool {
-	for word := range strings.FieldsSeq(string(n)) {
+	for word := range strings.SplitSeq(string(n), " ") {
 		if slices.Contains(words, word) {
 			return true
 		}
 	}
 	return false
+}
+
+// contains reports whether n has any of parts, even inside a word.
+func (n name) contains(parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(string(n), part) })
 }
 
 func (n name) plus(words string) name { return name(strings.TrimSpace(string(n) + " " + words)) }
@@ -61,17 +83,20 @@ func (n name) specific() name {
 	return name(strings.Join(words, " "))
 }
 
-// These match at the end of a word too, as in PGPASSWORD.
+// These match at the end of a word too, as in PGPASSWORD. They are slow, so their users first look for a part of each word.
 var (
 	passwordName   = regexp.MustCompile(`(password|passwd|passphrase|\bpass|\bpwd?)s?( (b64|base64|value|string|data))?$`)
 	credentialName = regexp.MustCompile(`(token|secret|credential|cred|auth|authorization|login|key|userpass|\bpat)s?( (b64|base64|value|string|data))?$`)
 )
 
-func (n name) isPassword() bool { return passwordName.MatchString(string(n)) }
+func (n name) isPassword() bool {
+	return n.contains("pass", "pw") && passwordName.MatchString(string(n))
+}
 
 // isCredential reports whether n names a secret or a login, or else a program that deals with them.
 func (n name) isCredential() bool {
-	return n.isPassword() || n.isAccount() || credentialName.MatchString(string(n)) ||
+	return n.isPassword() || n.isAccount() ||
+		n.contains("token", "secret", "cred", "auth", "login", "key", "pass", "pat") && credentialName.MatchString(string(n)) ||
 		n.has("password", "passwd", "credential", "credentials", "creds") && !n.endsIn("container", "sidecar")
 }
 
@@ -104,6 +129,9 @@ const (
 
 // hint weighs n, which stands under a parent that gave the outer hint.
 func (n name) hint(parent name, outer hint) hint {
+	if outer != notImage && outer != isImage && !n.contains("im") && !n.endsIn("container", "sidecar") {
+		return unrelated // as nearly all are
+	}
 	mentions := n.has("image", "images", "img") || strings.HasSuffix(string(n), "image")
 	switch {
 	case outer == notImage,

@@ -66,6 +66,7 @@ func (o Object) manifestConfigMaps() (names []string) {
 // isPassive reports whether nothing applies an object that stands under a key. An annotation or a
 // schema only describes, and a ConfigMap counts once an installer refers to it.
 func isPassive(fields map[string]any, key string) bool {
-	kind := scalar(fields["kind"])
-	return strings.HasSuffix(strings.ToLower(key), "annotations") || kind == "ConfigMap" || strings.HasSuffix(key, "Schema")
+	const annotations = "annotations"
+	ending := key[max(len(key)-len(annotations), 0):]
+	return strings.EqualFold(ending, annotations) || fields["kind"] == "ConfigMap" || strings.HasSuffix(key, "Schema")
 }

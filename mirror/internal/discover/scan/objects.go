@@ -1,13 +1,13 @@
 package scan
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/atoll/atoll/mirror/internal/discover/given"
+	"github.com/atoll/atoll/mirror/internal/discover/quickyaml"
 )
 
 // Object is a Kubernetes object in its JSON form, and how it came about.
@@ -29,12 +29,24 @@ func Documents(text string) []string {
 	return strings.Split(strings.TrimPrefix(text, "---"), "\n---")
 }
 
+// Sum identifies a document. It hashes it piece by piece, since a copy of megabytes takes longer than their hash.
+func Sum(document string) [sha256.Size]byte {
+	hash := sha256.New()
+	piece := make([]byte, min(len(document), 4<<10))
+	for document != "" {
+		n := copy(piece, document)
+		hash.Write(piece[:n])
+		document = document[n:]
+	}
+	return [sha256.Size]byte(hash.Sum(nil))
+}
+
 // Decode reads one document of a rendered file.
 func Decode(source, document string, strongest Kind) (Object, error) {
 	object := Object{Source: source, Strongest: strongest}
 	// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
-	err := yaml.Unmarshal([]byte(strings.TrimSpace(document)), &object.Fields)
-	if err != nil && yaml.Unmarshal([]byte(document), &object.Fields) != nil {
+	err := quickyaml.Unmarshal(strings.TrimSpace(document), &object.Fields)
+	if err != nil && quickyaml.Unmarshal(document, &object.Fields) != nil {
 		return object, fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))
 	}
 	object.hooks = strings.ToLower(scalar(lookup(object.Fields, "metadata", "annotations", "helm.sh/hook")))

@@ -17,11 +17,11 @@ var (
 type setting struct {
 	name  name
 	value string
-	at    place
+	at    *place // the words of a line share one
 }
 
 func (s setting) called(key string) setting {
-	s.at = s.at.named(key)
+	s.at = new(s.at.named(key))
 	s.name = s.at.name
 	return s
 }
@@ -66,8 +66,9 @@ func (s *Scanner) siblings(group []setting, all siblings) {
 		// A registry beside it would make a reference of any word of a Secret.
 		loneSecret := one.at.secret && !strings.Contains(one.value, "/")
 		if !ok || loneSecret || strings.ContainsAny(one.value, separators+"=") {
-			one.at.inherited = all.common
-			s.text(one.value, one.at)
+			at := *one.at
+			at.inherited = all.common
+			s.text(one.value, at)
 		} else {
 			s.imageSetting(all, one, stem, needsTag)
 		}

@@ -106,7 +106,7 @@ func (s *Scanner) Fragments(source, text string) {
 }
 
 func (s *Scanner) document(source, text string, strongest Kind, fragment bool) error {
-	sum := sha256.Sum256([]byte(text))
+	sum := Sum(text)
 	if !strongest.Outranks(s.seen[sum]) {
 		return nil
 	}

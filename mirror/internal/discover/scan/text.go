@@ -4,13 +4,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"sigs.k8s.io/yaml"
+	"github.com/atoll/atoll/mirror/internal/discover/quickyaml"
 )
 
 // separators divide free text into words. Braces and "$" are not among them, so
 // that a word with a variable in it stays invalid.
 const separators = " \t\r\n,;\"'`[]\\"
+
+func isSeparator(r rune) bool {
+	return r < utf8.RuneSelf && strings.IndexByte(separators, byte(r)) >= 0
+}
 
 // text scans a string: one reference, a YAML or JSON file, or anything else.
 func (s *Scanner) text(text string, at place) {
@@ -44,7 +49,7 @@ func structured(text string) (value any, ok bool) {
 	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "[") && strings.Contains(trimmed, "=") && !strings.HasSuffix(trimmed, "]") {
 		return nil, false
 	}
-	if yaml.Unmarshal([]byte(text), &value) != nil {
+	if quickyaml.Unmarshal(text, &value) != nil {
 		return nil, false
 	}
 	switch value := value.(type) {
@@ -74,7 +79,9 @@ func (s *Scanner) lines(text string, at place) {
 		for _, one := range pairUp(words(content, at)) {
 			if depth := len(line) - len(content); depth != indent || names[one.name] {
 				s.settings(group, at)
-				group, indent, names = nil, depth, map[name]bool{}
+				group = group[:0]
+				indent = depth
+				clear(names)
 			}
 			group, names[one.name] = append(group, one), one.name != ""
 		}
@@ -87,11 +94,11 @@ func words(line string, at place) []setting {
 		at.hint = related // a command or a sentence, under a name like "pull-images"
 	}
 	var all []setting
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+	for word := range strings.FieldsFuncSeq(line, isSeparator) {
 		if word == "#" {
 			break
 		}
-		all = append(all, setting{value: word, at: at})
+		all = append(all, setting{value: word, at: &at})
 	}
 	return all
 }

@@ -77,8 +77,11 @@ func (u *userValues) sort(value any, at place) {
 }
 
 func (u *userValues) note(text string, at place) {
-	image, isReference := parse(text)
-	credential := at.isPassword() || at.name.isCredential() && (!isReference || isCredential(text, image, at))
+	credential := at.isPassword()
+	if !credential && at.name.isCredential() {
+		image, isReference := parse(text)
+		credential = !isReference || isCredential(text, image, at)
+	}
 	switch {
 	case at.hint == isImage, at.hint == listed && !credential, at.name.isImagePart():
 		u.noteImage(text)
@@ -86,6 +89,9 @@ func (u *userValues) note(text string, at place) {
 		u.credentials = append(u.credentials, spellings(text)...)
 	default:
 		u.others[strings.ToLower(text)] = true
+		if !strings.ContainsAny(text, ":= ") { // the pattern is slow
+			return
+		}
 		for _, match := range imageInText.FindAllStringSubmatch(text, -1) {
 			u.noteImage(match[1] + match[2])
 		}

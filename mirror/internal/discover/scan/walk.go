@@ -2,7 +2,6 @@ package scan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 )
@@ -51,13 +50,20 @@ func split(fields map[string]any, at place) (group []setting, nested []string) {
 			nested = append(nested, key)
 		default:
 			child := at.child(fields, key)
-			group = append(group, setting{child.name, scalar(value), child})
+			group = append(group, setting{child.name, scalar(value), &child})
 		}
 	}
 	return group, nested
 }
 
-func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }
+func sortedKeys(fields map[string]any) []string {
+	keys := make([]string, 0, len(fields))
+	for key := range fields {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}
 
 // isInert reports whether a key holds text for people, or picks out other objects.
 func isInert(key string) bool {
@@ -85,9 +91,9 @@ func (s *Scanner) list(items []any, at place) {
 	for i, item := range items {
 		here := at.item(i, item)
 		if word, ok := item.(string); ok {
-			words = append(words, setting{value: word, at: here})
+			words = append(words, setting{value: word, at: new(here)})
 		} else if key, value, ok := variable(item); ok {
-			variables = append(variables, setting{value: value, at: here}.called(key))
+			variables = append(variables, setting{value: value, at: new(here)}.called(key))
 		} else {
 			s.walk(item, here)
 		}

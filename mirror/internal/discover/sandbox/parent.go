@@ -52,8 +52,8 @@ func execute(ctx context.Context, name string, limits Limits, input []byte, stdo
 	defer stop(nil)
 	cmd := exec.CommandContext(ctx, path)
 	cmd.Args = []string{name}
-	// One each for the work, the collector and the watchdog.
-	cmd.Env = []string{marker + "=" + name, "GOMAXPROCS=3"}
+	// One processor each for the work, the collector and the watchdog, which turns the collector on.
+	cmd.Env = []string{marker + "=" + name, "GOMAXPROCS=3", "GOGC=off"}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	// Ctrl-C then reaches only the parent, and shows as a cancellation, not a crash.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -129,7 +129,7 @@ func TestGuardStopsAProcessThatHoldsTooMuch(t *testing.T) {
 func TestChildInheritsNoEnvironment(t *testing.T) {
 	t.Setenv("REGISTRY_PASSWORD", "hunter2")
 	got, err := testJob.Run(t.Context(), roomy(), "environment")
-	if want := "ATOLL_SANDBOX=sandbox-test GOMAXPROCS=3"; got != want || err != nil {
+	if want := "ATOLL_SANDBOX=sandbox-test GOGC=off GOMAXPROCS=3"; got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

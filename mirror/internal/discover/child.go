@@ -59,6 +59,7 @@ func examine(req request, nextStep func()) (Result, error) {
 		return Result{}, err
 	}
 	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values(), Incomplete: req.Incomplete, Vars: req.Vars}
+	loader := render.NewLoader(req.Archive, req.Subcharts)
 	var rendered []*render.Chart
 	var excused *render.Chart
 	var refusal error
@@ -68,7 +69,7 @@ func examine(req request, nextStep func()) (Result, error) {
 			break
 		}
 		nextStep()
-		chart, err := render.Load(req.Archive, req.Subcharts, values, cmp.Or(req.KubeVersion, defaultKubeVersion), helm)
+		chart, err := loader.Load(values, cmp.Or(req.KubeVersion, defaultKubeVersion), helm)
 		if err != nil {
 			return Result{}, err
 		}

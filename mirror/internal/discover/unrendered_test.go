@@ -96,7 +96,7 @@ func scanned(t *testing.T, archive []byte) (*chartScan, *render.Chart, []render.
 	if err != nil {
 		t.Fatal(err)
 	}
-	chart, err := render.Load(archive, nil, render.Values{}, defaultKubeVersion, engine.Helm3)
+	chart, err := render.NewLoader(archive, nil).Load(render.Values{}, defaultKubeVersion, engine.Helm3)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,6 +52,11 @@ func (t *Templates) ne(value, other any) (bool, error) {
 var builtInEq = template.Must(template.New("eq").Parse("{{ eq .A .B }}"))
 
 func equal(a, b any) (bool, error) {
+	if a, ok := a.(string); ok {
+		if b, ok := b.(string); ok {
+			return a == b, nil
+		}
+	}
 	var answer strings.Builder
 	err := builtInEq.Execute(&answer, struct{ A, B any }{a, b})
 	for errors.Unwrap(err) != nil { // the position in builtInEq would hide the chart's

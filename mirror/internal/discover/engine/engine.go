@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"text/template/parse"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -46,6 +47,12 @@ type Templates struct {
 	input    Input
 	includes map[string]int // the present depth, by name
 	excused  bool           // the present file has gone on past an error, and left something out
+
+	effects effects
+	made    map[uintptr]bool // the addresses of the mappings that the present file has made
+	varying map[*parse.Tree]bool
+	basis   string
+	outputs map[string]string // of the files that give the same in every run with that basis
 }
 
 type source struct {
@@ -58,6 +65,9 @@ type Input struct {
 	Values       chartutil.Values // coalesced with the defaults of every chart
 	Release      map[string]any
 	Capabilities any
+	// Basis identifies the values, and the release's name and namespace. Runs with one basis
+	// may differ only in the API versions, the revision and in being lenient.
+	Basis string
 	// Lenient makes an action that fails yield nothing, so that the rest of its file renders.
 	Lenient bool
 	// Unknown, if set, is what a lenient run yields for a single value that is missing. Its file then
@@ -79,20 +89,40 @@ type File struct {
 }
 
 // Parse reads the templates of a chart whose dependencies have been processed.
-func Parse(root *chart.Chart, helm Helm) (*Templates, error) {
-	t := &Templates{root: root, helm: helm, sources: map[string]source{}, includes: map[string]int{}}
+// Earlier may be those of the same chart for an older Helm, whose parse trees then serve again.
+func Parse(root *chart.Chart, helm Helm, earlier *Templates) (*Templates, error) {
+	t := newTemplates(helm)
+	t.root = root
 	t.collect(root)
 	// The last definition of a name counts, and a parent's must replace its subchart's.
 	t.order = slices.SortedFunc(maps.Keys(t.sources), func(a, b string) int {
 		return cmp.Or(strings.Count(b, "/")-strings.Count(a, "/"), strings.Compare(b, a))
 	})
-	t.set = template.New("chart").Option(missingIsNil).Funcs(t.functions())
+	sameText := func(a, b source) bool { return a.text == b.text }
+	if earlier != nil && earlier.helm <= helm && maps.EqualFunc(t.sources, earlier.sources, sameText) {
+		set, err := earlier.set.Clone()
+		if err != nil {
+			return nil, err
+		}
+		t.set = set.Option(missingIsNil).Funcs(t.functions())
+		t.varying = earlier.varying
+		return t, nil
+	}
+	t.set.Funcs(t.functions())
 	for _, name := range t.order {
 		if _, err := t.set.New(name).Parse(t.sources[name].text); err != nil {
 			return nil, err
 		}
 	}
 	return t, nil
+}
+
+func newTemplates(helm Helm) *Templates {
+	return &Templates{
+		helm: helm, set: template.New("chart").Option(missingIsNil),
+		sources: map[string]source{}, includes: map[string]int{},
+		made: map[uintptr]bool{}, varying: map[*parse.Tree]bool{}, outputs: map[string]string{},
+	}
 }
 
 func (t *Templates) collect(c *chart.Chart) {
@@ -113,71 +143,3 @@ func IsLibrary(c *chart.Chart) bool { return strings.EqualFold(c.Metadata.Type, 
 func (t *Templates) Source(name string) string { return t.sources[name].text }
 
 func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
-
-// Run returns the output of every template that is not a partial. A lenient run has no error.
-func (t *Templates) Run(in Input) ([]File, error) {
-	t.input = in
-	scopes := map[*chart.Chart]chartutil.Values{}
-	t.addScopes(scopes, t.root, in.Values)
-	var files []File
-	for _, name := range t.order {
-		if isPartial(name) {
-			continue
-		}
-		owner := t.sources[name].owner
-		scope := scopes[owner]
-		scope["Template"] = chartutil.Values{"Name": name, "BasePath": path.Join(owner.ChartFullPath(), "templates")}
-		if in.Lenient {
-			files = append(files, t.runLeniently(name, scope))
-			continue
-		}
-		text, err := output(t.set.Lookup(name), scope)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, File{Name: name, Text: text})
-	}
-	return files, nil
-}
-
-// output returns what a template wrote, also if it then failed.
-func output(tmpl *template.Template, scope any) (string, error) {
-	var text strings.Builder
-	err := tmpl.Execute(&text, scope)
-	return withoutNils(text.String()), err
-}
-
-// withoutNils drops what text/template prints for nil.
-func withoutNils(text string) string { return strings.ReplaceAll(text, "<no value>", "") }
-
-func (t *Templates) include(name string, scope any) (string, error) {
-	if t.includes[name] > maxIncludes {
-		return "", ErrRecursion
-	}
-	t.includes[name]++
-	defer func() { t.includes[name]-- }()
-	var text strings.Builder
-	err := t.set.ExecuteTemplate(&text, name, scope)
-	return text.String(), err
-}
-
-func (t *Templates) tpl(text string, scope any) (string, error) {
-	if !strings.Contains(text, "{{") {
-		return withoutNils(text), nil
-	}
-	// What the text defines ends with the call. Copying the set for every call would take most of a render's time.
-	if strings.Contains(text, "define") || strings.Contains(text, "block") {
-		outer := t.set
-		inner, err := outer.Clone()
-		if err != nil {
-			return "", err
-		}
-		t.set = inner.Option(missingIsNil)
-		defer func() { t.set = outer }()
-	}
-	tmpl, err := t.set.New("gotpl").Parse(text)
-	if err != nil {
-		return "", err
-	}
-	return output(tmpl, scope)
-}

@@ -47,6 +47,7 @@ func (t *Templates) functions() template.FuncMap {
 	}
 	keepUnknown(all)
 	t.watchComparisons(all)
+	t.watchMutations(all)
 	reuseKeys(all)
 	return all
 }
@@ -87,12 +88,14 @@ func (t *Templates) required(message string, value any) (any, error) {
 	case value != nil && value != "":
 		return value, nil
 	case t.input.Unknown != "":
+		t.effects.varies = true
 		return t.input.Unknown, nil
 	}
 	return t.fail(message)
 }
 
 func (t *Templates) fail(message string) (string, error) {
+	t.effects.varies = true
 	if t.input.Lenient {
 		t.excused = t.excused || t.input.Unknown == ""
 		return "", nil

@@ -31,6 +31,7 @@ func (t *Templates) runLeniently(name string, scope any) File {
 		if err == nil {
 			return File{Name: name, Text: text, Incomplete: t.excused, Skipped: first}
 		}
+		t.effects.varies = true
 		pipe, isAction := t.failedPipe(err)
 		if pipe == nil || skipped[pipe] != nil || len(skipped) == maxSkipped {
 			return File{Name: name, Text: text, Incomplete: true, Err: err}

@@ -32,8 +32,7 @@ const (
 
 // ParseSnippet reads a snippet that runs with no chart.
 func ParseSnippet(text string) (*Snippet, error) {
-	t := &Templates{helm: Helm3, set: template.New(""), includes: map[string]int{}}
-	return t.parseSnippet(text)
+	return newTemplates(Helm3).parseSnippet(text)
 }
 
 // parseSnippet keeps the snippet out of t's set, so that it can redefine nothing there.

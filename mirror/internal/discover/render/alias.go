@@ -47,9 +47,9 @@ func usesOf(sub, parent *chart.Chart) []*chart.Dependency {
 func clone(original *chart.Chart) *chart.Chart {
 	copied := *original
 	copied.Metadata = new(*original.Metadata)
-	copied.Metadata.Dependencies = nil
-	for _, d := range original.Metadata.Dependencies {
-		copied.Metadata.Dependencies = append(copied.Metadata.Dependencies, new(*d))
+	copied.Metadata.Dependencies = slices.Clone(original.Metadata.Dependencies) // Helm tells an empty list from none
+	for i, d := range original.Metadata.Dependencies {
+		copied.Metadata.Dependencies[i] = new(*d)
 	}
 	copied.SetDependencies()
 	for _, sub := range original.Dependencies() {

@@ -5,14 +5,11 @@ package render
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 	"github.com/atoll/atoll/mirror/internal/discover/given"
@@ -20,8 +17,10 @@ import (
 
 // Chart is a chart with its enabled dependencies and the user's values.
 type Chart struct {
+	loader   *Loader
 	root     *chart.Chart
 	values   map[string]any
+	merged   coalescedValues
 	given    *given.Values
 	kube     kubeVersion
 	declared []string // the names of the root's dependencies, enabled or not
@@ -31,71 +30,17 @@ type Chart struct {
 	helm      engine.Helm
 	ambiguous bool
 	templates *engine.Templates
-	install   *engine.Input       // of the first render
-	texts     [][]byte            // all that may run as a template
+	install   *engine.Input // of the first render
+	texts     [][]byte      // all that may run as a template
+	upgrades  []int
 	compared  map[string][]string // by a namespace or a release's name, what the templates compared it with
-}
-
-// Load reads a chart archive. Subcharts stand in for the dependencies that it does not vendor.
-func Load(archive []byte, subcharts [][]byte, values Values, kubeVersion string, helm engine.Helm) (*Chart, error) {
-	kube, err := parseKubeVersion(kubeVersion)
-	if err != nil {
-		return nil, err
-	}
-	c := &Chart{kube: kube, helm: helm, compared: map[string][]string{}}
-	root, err := loader.LoadArchive(bytes.NewReader(archive))
-	if err != nil {
-		return nil, fmt.Errorf("not a chart archive that Helm can load: %w", err)
-	}
-	c.root = root
-	c.values, err = c.mergeValues(values)
-	if err != nil {
-		return nil, err
-	}
-	if c.IsLibrary() {
-		return c, nil
-	}
-	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.helm.Version) {
-		return nil, fmt.Errorf("the chart needs Kubernetes %s, not %s; set `kubeVersion` or --kube-version to your cluster's version", wanted, kube.helm.Version)
-	}
-	spares, err := loadSpares(subcharts)
-	if err != nil {
-		return nil, err
-	}
-	if err := spares.supply(root); err != nil {
-		return nil, err
-	}
-	var files [][]byte
-	for _, member := range withDependencies(root) {
-		c.rereadDefaults(member)
-		for _, file := range member.Raw {
-			files = append(files, []byte(file.Name), file.Data)
-		}
-	}
-	if err := c.replaceDefaults(values.Files); err != nil {
-		return nil, err
-	}
-	c.given = given.New(c.values, files, values.private()...)
-	if values.Incomplete {
-		c.unknown = &unknownValues{vars: values.Vars, hopeless: map[string]bool{}}
-	}
-	for _, dependency := range root.Metadata.Dependencies {
-		c.declared = append(c.declared, dependency.Name, dependency.Alias)
-	}
-	c.separateAliases(root)
-	if err := chartutil.ProcessDependenciesWithMerge(root, c.values); err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %s", c.given.Hide(err.Error()))
-	}
-	c.dropNullDefaults(root, c.values)
-	c.texts = c.templateTexts()
-	return c, nil
 }
 
 // templateTexts has values and files too, since tpl makes templates of them.
 func (c *Chart) templateTexts() [][]byte {
-	texts := [][]byte{fmt.Append(nil, c.values)}
+	texts := [][]byte{appendStrings(nil, c.values)}
 	for _, member := range withDependencies(c.root) {
-		texts = append(texts, fmt.Append(nil, member.Values))
+		texts = append(texts, appendStrings(nil, member.Values))
 		for _, file := range slices.Concat(member.Templates, member.Files) {
 			if !strings.HasPrefix(file.Name, "crds/") {
 				texts = append(texts, file.Data)
@@ -103,6 +48,25 @@ func (c *Chart) templateTexts() [][]byte {
 		}
 	}
 	return texts
+}
+
+// appendStrings appends each key and each string in value as a line.
+func appendStrings(text []byte, value any) []byte {
+	switch value := value.(type) {
+	case string:
+		text = append(text, value...)
+		text = append(text, '\n')
+	case []any:
+		for _, item := range value {
+			text = appendStrings(text, item)
+		}
+	case map[string]any:
+		for key, field := range value {
+			text = appendStrings(text, key)
+			text = appendStrings(text, field)
+		}
+	}
+	return text
 }
 
 // mentions reports whether a template may use any of words.
@@ -115,6 +79,9 @@ func (c *Chart) mentions(words ...string) bool {
 // matches reports whether a template may have pattern. Only lines with word are tried, since patterns are slow.
 func (c *Chart) matches(word string, pattern *regexp.Regexp) bool {
 	for _, text := range c.texts {
+		if !bytes.Contains(text, []byte(word)) {
+			continue
+		}
 		for line := range bytes.Lines(text) {
 			if bytes.Contains(line, []byte(word)) && pattern.Match(line) {
 				return true

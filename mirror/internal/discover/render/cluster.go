@@ -94,6 +94,9 @@ func (c *Chart) asked(keep func(string) bool) []string {
 	var apis []string
 	for _, member := range withDependencies(c.root) {
 		for _, template := range member.Templates {
+			if !bytes.Contains(template.Data, []byte("APIVersions")) {
+				continue
+			}
 			for line := range bytes.Lines(template.Data) {
 				if bytes.Contains(line, []byte("APIVersions")) {
 					apis = append(apis, apiLiteral.FindAllString(string(line), -1)...)

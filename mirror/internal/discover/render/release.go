@@ -41,7 +41,9 @@ func (r Release) object() map[string]any {
 var revisionOrder = regexp.MustCompile(`\b[gl][te] [^{}]*\.Revision\b|\.Revision\b[^{}]*\| *[gl][te] `)
 
 // Upgrades returns the revisions after the first that the chart may be able to tell apart.
-func (c *Chart) Upgrades() []int {
+func (c *Chart) Upgrades() []int { return c.upgrades }
+
+func (c *Chart) findUpgrades() []int {
 	const first, late = 2, 100
 	switch {
 	case c.matches(".Revision", revisionOrder):

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/atoll/atoll/mirror/internal/discover/engine"
 )
@@ -26,7 +25,12 @@ type File = engine.File
 func (c *Chart) CRDs() []File {
 	var files []File
 	for _, crd := range c.root.CRDObjects() {
-		files = append(files, File{Name: crd.Filename, Text: string(crd.File.Data)})
+		text, copied := c.loader.crds[crd.File]
+		if !copied {
+			text = string(crd.File.Data)
+			c.loader.crds[crd.File] = text
+		}
+		files = append(files, File{Name: crd.Filename, Text: text})
 	}
 	return sorted(files)
 }
@@ -37,15 +41,17 @@ func (c *Chart) CRDs() []File {
 // An upgrade goes on past errors, since it often looks for what the install has left in the cluster.
 func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]File, error) {
 	if c.templates == nil {
-		templates, err := engine.Parse(c.root, c.helm)
+		templates, err := engine.Parse(c.root, c.helm, c.loader.templates)
 		if err != nil {
 			return nil, explainSyntax(err)
 		}
 		c.templates = templates
+		c.loader.templates = templates
 	}
 	in := engine.Input{
 		Release:      release.object(),
 		Capabilities: c.capabilities(cluster, shipped),
+		Basis:        fmt.Sprintf("%q %q", release.Name, release.Namespace),
 		Lenient:      release.IsUpgrade(),
 		OnCompare:    func(function string, a, b any) { c.noteComparison(release, function, a, b) },
 	}
@@ -86,20 +92,12 @@ func (c *Chart) runOnce(in engine.Input) (files []File, err error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Basis += fmt.Sprintf("%q", c.unknown.placeholders())
 	files, err = c.templates.Run(in)
 	if err != nil {
 		return nil, c.explain(err)
 	}
 	return files, nil
-}
-
-// coalesced returns the user's values over the defaults, as a copy that templates may change.
-func (c *Chart) coalesced() (chartutil.Values, error) {
-	values, err := chartutil.CoalesceValues(c.root, c.unknown.addTo(c.values))
-	if err != nil {
-		return nil, fmt.Errorf("the values do not fit the chart: %s", c.given.Hide(err.Error()))
-	}
-	return values, nil
 }
 
 func isNotes(file File) bool { return strings.HasSuffix(file.Name, "NOTES.txt") }

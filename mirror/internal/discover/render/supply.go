@@ -15,7 +15,7 @@ import (
 type spare struct {
 	name    string
 	version *semver.Version
-	archive []byte
+	chart   *chart.Chart
 }
 
 // spares are sorted newest first.
@@ -23,10 +23,11 @@ type spares []spare
 
 func loadSpares(archives [][]byte) (all spares, err error) {
 	for i, archive := range archives {
-		s := spare{archive: archive}
+		var s spare
 		c, err := loader.LoadArchive(bytes.NewReader(archive))
 		if err == nil {
 			s.name = c.Name()
+			s.chart = c
 			s.version, err = semver.NewVersion(c.Metadata.Version)
 		}
 		if err != nil {
@@ -40,7 +41,7 @@ func loadSpares(archives [][]byte) (all spares, err error) {
 
 // supply adds what parent and its subcharts declare and do not vendor. Each use gets a
 // chart of its own, since Helm changes a subchart to suit its parent.
-func (all spares) supply(parent *chart.Chart) error {
+func (all spares) supply(parent *chart.Chart) {
 	vendored := slices.Clone(parent.Dependencies())
 	var added []*spare
 	for _, d := range parent.Metadata.Dependencies {
@@ -48,19 +49,12 @@ func (all spares) supply(parent *chart.Chart) error {
 		if s == nil || holds(vendored, d.Name) || slices.Contains(added, s) || s.encloses(parent) {
 			continue
 		}
-		sub, err := loader.LoadArchive(bytes.NewReader(s.archive))
-		if err != nil {
-			return err
-		}
-		parent.AddDependency(sub)
+		parent.AddDependency(clone(s.chart))
 		added = append(added, s)
 	}
 	for _, sub := range parent.Dependencies() {
-		if err := all.supply(sub); err != nil {
-			return err
-		}
+		all.supply(sub)
 	}
-	return nil
 }
 
 // pick returns the spare that the lock pins for d, else the newest that fits, else nil.

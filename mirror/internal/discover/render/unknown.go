@@ -84,6 +84,14 @@ func isBlank(values map[string]any, key string) bool {
 	return values[first] == nil || values[first] == ""
 }
 
+// placeholders returns the keys that have one.
+func (u *unknownValues) placeholders() []string {
+	if u == nil {
+		return nil
+	}
+	return u.keys
+}
+
 // addTo returns values with the placeholders, and does not alter them.
 func (u *unknownValues) addTo(values map[string]any) map[string]any {
 	if u == nil {

@@ -1,0 +1,86 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/atoll/atoll/mirror/internal/discover/engine"
+	"github.com/atoll/atoll/mirror/internal/discover/given"
+)
+
+// Loader loads one chart as each version of Helm does. It unpacks and parses the chart only once.
+type Loader struct {
+	root      func() (*chart.Chart, error)
+	spares    func() (spares, error)
+	crds      map[*chart.File]string
+	templates *engine.Templates // those that were parsed last
+}
+
+// NewLoader returns that of a chart archive. Subcharts stand in for the dependencies that it does not vendor.
+func NewLoader(archive []byte, subcharts [][]byte) *Loader {
+	return &Loader{
+		root:   sync.OnceValues(func() (*chart.Chart, error) { return loader.LoadArchive(bytes.NewReader(archive)) }),
+		spares: sync.OnceValues(func() (spares, error) { return loadSpares(subcharts) }),
+		crds:   map[*chart.File]string{},
+	}
+}
+
+// Load returns the chart with the user's values.
+func (l *Loader) Load(values Values, kubeVersion string, helm engine.Helm) (*Chart, error) {
+	kube, err := parseKubeVersion(kubeVersion)
+	if err != nil {
+		return nil, err
+	}
+	c := &Chart{loader: l, kube: kube, helm: helm, compared: map[string][]string{}}
+	unpacked, err := l.root()
+	if err != nil {
+		return nil, fmt.Errorf("not a chart archive that Helm can load: %w", err)
+	}
+	root := clone(unpacked)
+	c.root = root
+	c.values, err = c.mergeValues(values)
+	if err != nil {
+		return nil, err
+	}
+	if c.IsLibrary() {
+		return c, nil
+	}
+	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.helm.Version) {
+		return nil, fmt.Errorf("the chart needs Kubernetes %s, not %s; set `kubeVersion` or --kube-version to your cluster's version", wanted, kube.helm.Version)
+	}
+	spares, err := l.spares()
+	if err != nil {
+		return nil, err
+	}
+	spares.supply(root)
+	var files [][]byte
+	for _, member := range withDependencies(root) {
+		c.rereadDefaults(member)
+		for _, file := range member.Raw {
+			files = append(files, []byte(file.Name), file.Data)
+		}
+	}
+	if err := c.replaceDefaults(values.Files); err != nil {
+		return nil, err
+	}
+	c.given = given.New(c.values, files, values.private()...)
+	if values.Incomplete {
+		c.unknown = &unknownValues{vars: values.Vars, hopeless: map[string]bool{}}
+	}
+	for _, dependency := range root.Metadata.Dependencies {
+		c.declared = append(c.declared, dependency.Name, dependency.Alias)
+	}
+	c.separateAliases(root)
+	if err := chartutil.ProcessDependenciesWithMerge(root, c.values); err != nil {
+		return nil, fmt.Errorf("the values do not fit the chart's dependencies: %s", c.given.Hide(err.Error()))
+	}
+	c.dropNullDefaults(root, c.values)
+	c.texts = c.templateTexts()
+	c.upgrades = c.findUpgrades()
+	return c, nil
+}

@@ -43,6 +43,8 @@ type Rendering struct {
 	Vars map[string]string `json:"vars,omitempty"`
 	// ExtraImages are templates over .Chart and .Values, for images that pods of the install need too.
 	ExtraImages []string `json:"extraImages,omitempty"`
+	// MayHoldSecret means that a Secret's value may be among all these. It decides only how the result is cached.
+	MayHoldSecret bool `json:"-"`
 }
 
 // Unknown returns the placeholder for a value that cannot be had. It passes for a host, a name

@@ -19,6 +19,9 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 	if err != nil {
 		return found, err
 	}
+	if r.MayHoldSecret {
+		key = a.conceal(key)
+	}
 	if found, ok := a.cachedRender(key); ok {
 		return found, nil
 	}

@@ -71,6 +71,7 @@ func (e *Entry) Rendering() mirror.Rendering {
 	if e.Found != nil {
 		r.ValuesFiles = e.Found.Rendering.ValuesFiles
 		r.Overlays = e.Found.Rendering.Overlays
+		r.MayHoldSecret = e.Found.Rendering.MayHoldSecret
 		r.Incomplete, r.Vars = e.Found.Unknowns()
 	}
 	return r

@@ -107,7 +107,8 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 		r.Chart.Images = config.ImagesNone
 	}
 	r.Rendering.KubeVersion = cmp.Or(r.Rendering.KubeVersion, r.Chart.KubeVersion, s.site.cfg.KubeVersion)
-	err := r.locate(s.site.cfg, chart)
+	r.Rendering.MayHoldSecret = s.site.hasSecret
+	err := r.locate(s.site, chart)
 	if err != nil {
 		return err
 	}
@@ -127,14 +128,14 @@ func digestOf(value any) digest.Digest {
 	return digest.FromBytes(text)
 }
 
-func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
+func (r *Release) locate(site *Site, chart Chart) (err error) {
 	if chart.Archive != nil {
 		r.Archive = chart.Archive
 		r.NamedBy = cmp.Or(chart.host, r.NamedBy)
 		return nil
 	}
 	if chart.Local.Tree != nil {
-		return r.pack(chart.Local)
+		return r.pack(site, chart.Local)
 	}
 	err = cmp.Or(CheckKnown("its chart", chart.Name), CheckKnown("its chart's version", chart.Version), CheckKnown("its chart's digest", chart.Digest),
 		CheckKnown("its chart's repository", shownURL(chart.Repo)))
@@ -145,7 +146,7 @@ func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 	if err != nil {
 		return err
 	}
-	repo, r.Derived = mirror.Upstream(cfg, repo)
+	repo, r.Derived = mirror.Upstream(site.cfg, repo)
 	r.Chart, err = r.Chart.Named(repo, chart.Name)
 	if err != nil {
 		return err
@@ -157,16 +158,20 @@ func (r *Release) locate(cfg *config.Config, chart Chart) (err error) {
 	return r.chooseVersions(chart)
 }
 
-func (r *Release) pack(local tree.Path) (err error) {
+func (r *Release) pack(site *Site, local tree.Path) error {
 	local.Use()
 	if _, err := local.Stat(); err != nil {
 		return err
 	}
 	r.NamedBy = local.Tree.Host
-	r.Archive, err = mirror.PackChart(local.Tree, local.Name)
-	if err != nil {
-		return fmt.Errorf("chart %s: %w", local, err)
+	if site.packed[local] == nil {
+		archive, err := mirror.PackChart(local.Tree, local.Name)
+		if err != nil {
+			return fmt.Errorf("chart %s: %w", local, err)
+		}
+		site.packed[local] = archive
 	}
+	r.Archive = site.packed[local]
 	return nil
 }
 

@@ -100,6 +100,15 @@ func (o *Object) Data() map[string]string {
 	return data
 }
 
+func (o *Object) hasReadableData() bool {
+	for _, value := range o.Data() {
+		if value != "" && !IsWhollyUnknown(value) {
+			return true
+		}
+	}
+	return false
+}
+
 func fromBase64(key, text string) string {
 	plain, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 	if err != nil {

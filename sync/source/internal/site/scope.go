@@ -107,6 +107,9 @@ func (s *Scope) apply(applied Object) {
 	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || config.IsInstaller(o.APIVersion, o.Kind) {
 		s.site.file(o)
 	}
+	if t == Secret && !s.site.hasSecret {
+		s.site.hasSecret = o.hasReadableData()
+	}
 	if IsUnknown(o.Kind) && o.Get("spec") != nil { // one with no spec is a Secret, and whoever misses that says so
 		s.warnOfKind(o.Origin)
 	}

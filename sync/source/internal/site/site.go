@@ -49,6 +49,9 @@ type Site struct {
 	told    map[string]bool // all that is in Found
 	used    map[string]bool // the objects that a lookup has returned, by useKey
 	queue   queue
+	packed  map[tree.Path][]byte // the archives of local charts, which many releases may share
+	// hasSecret means that a Secret's value could be read. Readers copy, join and encode values, so any later release may hold it.
+	hasSecret bool
 
 	manifests mirror.Manifests
 	workloads map[mirror.Workload]workload
@@ -61,7 +64,7 @@ func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
 		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
 		tops: map[string]map[Ref]bool{}, used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
-		workloads: map[mirror.Workload]workload{},
+		workloads: map[mirror.Workload]workload{}, packed: map[tree.Path][]byte{},
 	}
 }
 

@@ -67,9 +67,10 @@ fuzz: ## Run every fuzz target for FUZZTIME
 ROWS ?= .
 ROUNDS ?= 5
 BASELINE ?=
+CHART ?=
 
 bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl, skopeo and kustomize
-	$(static) $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))'
+	$(static) $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))' -chart='$(abspath $(CHART))'
 
 # go run keeps what it links in Go's cache, and go build does not.
 install-tool := $(static) $(GO) -C e2e/tools run -exec=install

@@ -16,7 +16,7 @@ import (
 var rounds = flag.Int("rounds", 5, "how many times each figure is taken")
 
 // The rows of the tables that end a run.
-var peerRows, transparentRows, rulesRows, growthRows, scaleRows, crowdRows, baselineRows []string
+var peerRows, transparentRows, rulesRows, growthRows, scaleRows, crowdRows, renderRows, baselineRows []string
 var netHTTPRows, sendfileRows []string
 
 func TestMain(m *testing.M) {
@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 	printTable(growthRows, "growth", "small store", "large store", "large ÷ small")
 	printTable(scaleRows, "scale", "small store", "large store", "large ÷ small", "peak memory, small", "large", "large ÷ small")
 	printTable(crowdRows, "load", "all done in", "peak memory")
+	printTable(renderRows, "rendering", "Atoll", "beside", "ratio")
 	printTable(baselineRows, "work", "Atoll", "baseline", "Atoll is better by")
 	os.Exit(code)
 }

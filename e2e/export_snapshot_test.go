@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -42,6 +44,25 @@ func TestAnExportSaysWhatItLeavesOutAndAllTakesIt(t *testing.T) {
 	readExported(t, a.Read("site.tar")).expectTags(t, "selected:1")
 	Lacks(t, a.Exit(0, Args("export site.tar --all")).Output(), "warning")
 	readExported(t, a.Read("site.tar")).expectTags(t, "selected:1", "pulled:1", "team/own:1")
+}
+
+func TestASmallExportFromALargeStoreLeavesItToADryRunToNameWhatStays(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	pushSeeded(up, "selected:1")
+	a := NewInMemory(t, "images: [registry.example/selected:1]", standIns(up)).Synced()
+	pushArtifact(t, a, "team/own", "1", seeded("own"))
+	// The stock registry leaves such folders of what it has deleted.
+	for i := range 5000 {
+		folder := filepath.Join(a.Data(), "docker/registry/v2/repositories/old/_manifests/revisions/sha256", fmt.Sprintf("%064x", i))
+		if err := os.MkdirAll(folder, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	a.Exit(0, Args("export site.tar"), "it leaves out more than 5,000 stored manifests", "--dry-run names that")
+	readExported(t, a.Read("site.tar")).expectTags(t, "selected:1")
+	a.Exit(0, Args("export site.tar --dry-run"), "it leaves out what was pushed and is not selected: team/own:1")
 }
 
 func TestAChartWhoseConfigSpellsItsVersionAnotherWayCrosses(t *testing.T) {

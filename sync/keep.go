@@ -84,7 +84,7 @@ func unrendered(root *graph.Root) bool {
 func keptBy(ctx context.Context, m *mirror.Mirror, lock string) (*selection.Selection, error) {
 	sel, err := selection.Of(m.Config(), lock)
 	if err == nil {
-		sel.Synced, err = selection.LoadSynced(ctx, m.Store())
+		sel.Synced, err = selection.LoadSyncedWithKept(ctx, m.Store())
 	}
 	return sel, err
 }

@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -120,4 +121,16 @@ func TestOnlyATagWithAWholeDigestHasASubject(t *testing.T) {
 			t.Errorf("%s has the subject %q, want %q", tag, got, want)
 		}
 	}
+}
+
+func FuzzATagIsValidAsTheSpecSays(f *testing.F) {
+	pattern := regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
+	for _, seed := range []string{"", "_A.z-9", ".a", "-a", "a/b", "a\n", "é", strings.Repeat("a", 128), strings.Repeat("a", 129)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, tag string) {
+		if ValidTag(tag) != pattern.MatchString(tag) {
+			t.Errorf("the two disagree on %q", tag)
+		}
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
@@ -48,7 +49,7 @@ func newGap(b *testing.B, tags, singles int) *gap {
 	record := g.imageRecord(b)
 	inParallel(b, 4, tags, func(i int) error {
 		repo, tag := fmt.Sprint("team/app", i/tagsPerRepo), fmt.Sprint("v", i%tagsPerRepo)
-		image := up.Push(repo, tag, upstream.Image{Seed: fmt.Sprint(i), LayerSize: 64}.Build())
+		image := up.Push(repo, tag, tinyImage(i))
 		return lay(g.outside.Data(), "docker.io/"+repo, tag, image, record)
 	})
 	g.outside.Configure(standIn(up), "images:\n"+images.String(), "charts:\n"+charts.String())
@@ -64,6 +65,13 @@ func newGap(b *testing.B, tags, singles int) *gap {
 	up.ResetTraffic()
 	g.outside.Configure("offline: true", "images:\n"+images.String(), "charts:\n"+charts.String())
 	return g
+}
+
+// tinyImage has a config and a layer of its own. To pack a true layer would take longer than all else.
+func tinyImage(i int) upstream.Artifact {
+	layer := upstream.NewBlob(ocispec.MediaTypeImageLayer, fmt.Append(nil, "layer ", i))
+	config := fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","rootfs":{"type":"layers","diff_ids":[%q]}}`, layer.Digest())
+	return upstream.Manifest{Config: upstream.NewBlob(ocispec.MediaTypeImageConfig, config), Layers: []upstream.Blob{layer}}.Build()
 }
 
 // addSingle syncs a chart with its images, by a config of its own.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/distribution/distribution/v3/manifest/schema2"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -31,32 +32,42 @@ type imageConfig struct {
 	carvel   bool
 }
 
+// configRead is the outcome of [Node.readConfig].
+type configRead struct {
+	once  sync.Once
+	value imageConfig
+	err   error
+}
+
 // readConfig returns the zero value for anything but a container image. With keep, the
 // config's descriptor gets its bytes.
 func (n *Node) readConfig(ctx context.Context, keep bool) (imageConfig, error) {
 	if n.Index || n.MediaType == "" {
 		return imageConfig{}, nil
 	}
-	return n.config.Do(struct{}{}, func() (imageConfig, error) {
-		blob := n.Blobs[0]
-		if blob.Size > maxImageConfigSize || blob.MediaType != ocispec.MediaTypeImageConfig && blob.MediaType != schema2.MediaTypeImageConfig {
-			return imageConfig{}, nil
-		}
-		content, err := ReadBlob(ctx, n.Source, blob.Descriptor, maxImageConfigSize)
-		if err != nil {
-			return imageConfig{}, fmt.Errorf("its config: %w", err)
-		}
-		if keep {
-			blob.Data = content
-		}
-		var image ocispec.Image
-		_ = json.Unmarshal(content, &image) // an artifact may borrow the media type for other bytes
-		config := imageConfig{carvel: len(n.Blobs) == 2 && imgpkg.IsBundle(image)}
-		if image.OS != "" && image.Architecture != "" {
-			config.platform = new(image.Platform)
-		}
-		return config, nil
-	})
+	n.config.once.Do(func() { n.config.value, n.config.err = n.parseConfig(ctx, keep) })
+	return n.config.value, n.config.err
+}
+
+func (n *Node) parseConfig(ctx context.Context, keep bool) (imageConfig, error) {
+	blob := n.Blobs[0]
+	if blob.Size > maxImageConfigSize || blob.MediaType != ocispec.MediaTypeImageConfig && blob.MediaType != schema2.MediaTypeImageConfig {
+		return imageConfig{}, nil
+	}
+	content, err := ReadBlob(ctx, n.Source, blob.Descriptor, maxImageConfigSize)
+	if err != nil {
+		return imageConfig{}, fmt.Errorf("its config: %w", err)
+	}
+	if keep {
+		blob.Data = content
+	}
+	var image ocispec.Image
+	_ = json.Unmarshal(content, &image) // an artifact may borrow the media type for other bytes
+	config := imageConfig{carvel: len(n.Blobs) == 2 && imgpkg.IsBundle(image)}
+	if image.OS != "" && image.Architecture != "" {
+		config.platform = new(image.Platform)
+	}
+	return config, nil
 }
 
 // ReadPlatform returns the platform that an image's config gives, or nil.

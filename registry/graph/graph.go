@@ -187,8 +187,8 @@ type Node struct {
 	layers       need // optional means that they count only if all are stored
 	onlyAsStored bool // some of its platforms may be absent, but not all
 	load         sync.Once
-	config       parallel.Once[struct{}, imageConfig]
-	expanded     map[Kind]bool
+	config       configRead
+	expanded     []Kind
 }
 
 // Blob is a config or a layer. [Graph.Check] sets its true size, or why it is not there.

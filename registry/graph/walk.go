@@ -204,12 +204,9 @@ func (n *Node) describe(m *store.Manifest) {
 func (g *Graph) expands(n *Node, kind Kind) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !g.filter.follows(kind) || n.expanded[kind] {
+	if !g.filter.follows(kind) || slices.Contains(n.expanded, kind) {
 		return false
 	}
-	if n.expanded == nil {
-		n.expanded = map[Kind]bool{}
-	}
-	n.expanded[kind] = true
+	n.expanded = append(n.expanded, kind)
 	return true
 }

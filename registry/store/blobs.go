@@ -56,7 +56,7 @@ func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInf
 		return b.stat(ctx, d)
 	}
 	return b.links.Get(Ref{repo, d}, func() (blobInfo, error) {
-		if d.Validate() != nil {
+		if validate(d) != nil {
 			return blobInfo{}, ErrNotFound
 		}
 		// A link that cannot be read counts as absent, so that the next push or sync writes it anew.
@@ -69,7 +69,7 @@ func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInf
 }
 
 func (b *Blobs) stat(ctx context.Context, d digest.Digest) (blobInfo, error) {
-	if d.Validate() != nil {
+	if validate(d) != nil {
 		return blobInfo{}, ErrNotFound
 	}
 	if err := b.damage.check(ctx, d); err != nil {

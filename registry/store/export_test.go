@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -34,3 +35,14 @@ func (c *Catalog) HasRead(repo string) bool {
 	cached, _ := c.find(repo)
 	return cached.tags.wasRead()
 }
+
+func (c *Catalog) Knows(repo string) bool {
+	cached, _ := c.find(repo)
+	return cached != nil
+}
+
+func (c *Catalog) ContentsAt(ctx context.Context, repo, version string) (*Contents, error) {
+	return c.contentsAt(ctx, repo, version)
+}
+
+var Validate = validate

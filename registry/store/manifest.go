@@ -104,7 +104,7 @@ func (o *optional[T]) UnmarshalJSON(raw []byte) error {
 func (m *Manifest) identify(raw []byte, want digest.Digest) error {
 	algorithm := digest.Canonical
 	if want != "" {
-		if err := want.Validate(); err != nil {
+		if err := validate(want); err != nil {
 			return fmt.Errorf("digest %q: %w", want, err)
 		}
 		algorithm = want.Algorithm()
@@ -134,7 +134,7 @@ func (m *Manifest) checkDescriptors() error {
 		}
 	}
 	for _, d := range m.Digests() {
-		if err := d.Validate(); err != nil {
+		if err := validate(d); err != nil {
 			return fmt.Errorf("the manifest refers to %q: %w", d, err)
 		}
 	}

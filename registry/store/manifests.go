@@ -61,7 +61,7 @@ func (ms *Manifests) Unnamed(ctx context.Context, d digest.Digest) (*Manifest, e
 
 // Served returns [ErrNotServed] unless the repository names the manifest. It asks past the caches.
 func (ms *Manifests) Served(ctx context.Context, ref Ref) error {
-	if ref.Digest.Validate() != nil {
+	if validate(ref.Digest) != nil {
 		return ErrNotServed
 	}
 	_, err := ms.files.stat(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest))
@@ -82,7 +82,7 @@ func (ms *Manifests) Record(ctx context.Context, repo string, d digest.Digest) (
 	ref := Ref{repo, d}
 	return ms.records.Get(ref, func() (Record, error) {
 		record := Record{Origin: Pushed}
-		if d.Validate() != nil {
+		if validate(d) != nil {
 			return record, ErrNotFound
 		}
 		err := ms.files.readJSON(ctx, recordPath(ref), &record)

@@ -164,7 +164,11 @@ func (j *importJob) run(ctx context.Context) error {
 // read verifies the file and stores its bytes, which no repository serves yet.
 func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 	subject := filepath.Base(j.opts.File)
-	reader := bundle.Reader{Sink: j.fileSink, Progress: func(done, total int64) { j.Fetching(subject, done, total) }}
+	reader := bundle.Reader{
+		Sink:       j.fileSink,
+		Concurrent: j.fileSink == bundle.Sink(j.sink),
+		Progress:   func(done, total int64) { j.Fetching(subject, done, total) },
+	}
 	for _, keys := range [][]crypto.PublicKey{j.archives.Config().TrustedKeys.Keys(), j.opts.TrustedKeys} {
 		if len(keys) > 0 {
 			reader.Trusted = append(reader.Trusted, keys)

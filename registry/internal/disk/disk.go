@@ -33,8 +33,8 @@ type Driver struct {
 	driver.StorageDriver
 	root string
 
-	// reading bounds the threads that a slow disk can hold.
-	reading chan struct{}
+	// reading and writing bound the threads that a slow disk can hold.
+	reading, writing chan struct{}
 
 	// pruning keeps a folder from being removed between a write's making it and filling it.
 	pruning sync.RWMutex
@@ -51,6 +51,7 @@ func New(root string) *Driver {
 	return &Driver{
 		root:          filepath.Clean(root),
 		reading:       make(chan struct{}, maxThreads),
+		writing:       make(chan struct{}, maxThreads),
 		StorageDriver: filesystem.New(filesystem.DriverParameters{RootDirectory: root, MaxThreads: maxThreads}),
 		sync:          func(dir string) error { return syncFolder(filepath.Join(root, dir)) },
 		anchored:      cache.New[string](knownFolders, cache.One[struct{}]),
@@ -62,45 +63,6 @@ func (d *Driver) Writer(ctx context.Context, file string, appending bool) (drive
 	d.pruning.RLock()
 	defer d.pruning.RUnlock()
 	return d.StorageDriver.Writer(ctx, file, appending)
-}
-
-// PutContent replaces a file, whole or not at all.
-func (d *Driver) PutContent(ctx context.Context, file string, content []byte) error {
-	d.pruning.RLock()
-	defer d.pruning.RUnlock()
-	if transient(file) {
-		return d.putUnsynced(file, content)
-	}
-	if err := d.StorageDriver.PutContent(ctx, file, content); err != nil {
-		return err
-	}
-	return d.anchor(path.Dir(file))
-}
-
-// putUnsynced writes an upload's start time or hash state, which would otherwise cost
-// most of a push's syncs. The upload's bytes are synced as ever.
-func (d *Driver) putUnsynced(file string, content []byte) error {
-	name := filepath.Join(d.root, file)
-	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	if err := os.WriteFile(name+".tmp", content, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(name+".tmp", name)
-}
-
-// Move renames a file.
-func (d *Driver) Move(ctx context.Context, from, to string) error {
-	d.pruning.RLock()
-	defer d.pruning.RUnlock()
-	if err := d.StorageDriver.Move(ctx, from, to); err != nil {
-		return err
-	}
-	if err := d.sync(path.Dir(to)); err != nil {
-		return err
-	}
-	return d.anchor(path.Dir(to))
 }
 
 // Delete removes a file or a folder.
@@ -126,17 +88,6 @@ func (d *Driver) anchor(dir string) error {
 		return struct{}{}, errors.Join(d.sync(parent), d.anchor(parent))
 	})
 	return err
-}
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // a later delete took it
-	} else if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
 }
 
 // A large folder is pruned by several goroutines. Most have one entry.

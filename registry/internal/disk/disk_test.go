@@ -16,18 +16,17 @@ func TestEveryFolderThatNamesAWriteIsSynced(t *testing.T) {
 		synced = append(synced, dir)
 		return sync(dir)
 	}
-	// The stock driver syncs the folder of a PutContent itself.
 	for _, step := range []struct {
 		name string
 		do   func() error
 		want string
 	}{
-		{"a file in new folders", func() error { return d.PutContent(ctx, "/a/b/file", nil) }, "/a /"},
-		{"another beside it", func() error { return d.PutContent(ctx, "/a/b/other", nil) }, ""},
+		{"a file in new folders", func() error { return d.PutContent(ctx, "/a/b/file", nil) }, "/a/b /a /"},
+		{"another beside it", func() error { return d.PutContent(ctx, "/a/b/other", nil) }, "/a/b"},
 		{"a rename", func() error { return d.Move(ctx, "/a/b/other", "/a/c/d/data") }, "/a/c/d /a/c /a"},
 		{"an upload", func() error { return d.PutContent(ctx, "/a/_uploads/1/startedat", nil) }, ""},
 		{"a delete", func() error { return d.Delete(ctx, "/a/b") }, "/a"},
-		{"the folder made again", func() error { return d.PutContent(ctx, "/a/b/file", nil) }, "/a /"},
+		{"the folder made again", func() error { return d.PutContent(ctx, "/a/b/file", nil) }, "/a/b /a /"},
 	} {
 		synced = nil
 		if err := step.do(); err != nil || strings.Join(synced, " ") != step.want {
@@ -57,6 +56,19 @@ func TestAnUploadsNoteThatAPowerCutEmptiedIsLost(t *testing.T) {
 		}
 		if _, err := d.GetContent(ctx, file); errors.As(err, new(driver.PathNotFoundError)) != lost {
 			t.Errorf("reading %s gives %v", file, err)
+		}
+	}
+}
+
+func TestAFileIsReadWholeWhateverItsSize(t *testing.T) {
+	d, ctx := New(t.TempDir()), t.Context()
+	for _, size := range []int{0, 1, smallFile - 1, smallFile, smallFile + 1} {
+		want := strings.Repeat("a", size)
+		if err := d.PutContent(ctx, "/a/file", []byte(want)); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := d.GetContent(ctx, "/a/file"); err != nil || string(got) != want {
+			t.Errorf("of %d bytes, %d are read (%v)", size, len(got), err)
 		}
 	}
 }

@@ -60,11 +60,11 @@ func (d *Driver) Reader(ctx context.Context, file string, offset int64) (io.Read
 		return d.StorageDriver.Reader(ctx, file, offset)
 	}
 	return read(d, file, func(name string) (io.ReadCloser, error) {
-		fd, err := open(name, 0)
+		file, err := openFile(name, unix.O_RDONLY)
 		if err != nil {
 			return nil, err
 		}
-		return os.NewFile(uintptr(fd), name), nil
+		return file, nil
 	})
 }
 
@@ -84,7 +84,15 @@ func read[T any](d *Driver, file string, get func(name string) (T, error)) (valu
 }
 
 func open(name string, flags int) (int, error) {
-	return retry("open", name, func() (int, error) { return unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC|flags, 0) })
+	return retry("open", name, func() (int, error) { return unix.Open(name, flags|unix.O_CLOEXEC, 0o666) })
+}
+
+func openFile(name string, flags int) (*os.File, error) {
+	fd, err := open(name, flags)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
 }
 
 // retry repeats a system call that a signal has interrupted, as one can on a network's file system.
@@ -101,7 +109,7 @@ func retry(op, name string, call func() (int, error)) (int, error) {
 }
 
 func readFile(name string) ([]byte, error) {
-	fd, err := open(name, 0)
+	fd, err := open(name, unix.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +130,10 @@ func readFile(name string) ([]byte, error) {
 }
 
 func readNames(name string) (names []string, err error) {
-	fd, err := open(name, unix.O_DIRECTORY)
+	folder, err := openFile(name, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
-	folder := os.NewFile(uintptr(fd), name)
 	defer folder.Close()
 	return folder.Readdirnames(0)
 }

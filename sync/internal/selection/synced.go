@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,8 +16,11 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// syncedState is where the store keeps a [Synced].
-const syncedState = "sources"
+// Where the store keeps a [Synced]. Its Kept lies apart, since that is as large as the store and few need it.
+const (
+	syncedState = "sources"
+	keptState   = "sources-kept"
+)
 
 var errEmptied = problem.New("", "the file is empty, as a save that was cut short leaves it, so what it named is kept").
 	Fix("restore it, or delete it")
@@ -80,10 +84,31 @@ func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Ro
 	return roots
 }
 
-// LoadSynced returns what s has kept.
+// LoadSynced returns what s has kept, and may leave Kept out.
 func LoadSynced(ctx context.Context, s *store.Store) (synced Synced, err error) {
 	err = load(ctx, s, syncedState, &synced)
 	return synced, err
+}
+
+// LoadSyncedWithKept returns all that s has kept.
+func LoadSyncedWithKept(ctx context.Context, s *store.Store) (Synced, error) {
+	var kept []Kept
+	keptErr := load(ctx, s, keptState, &kept)
+	synced, err := LoadSynced(ctx, s)
+	synced.Kept = append(synced.Kept, kept...)
+	if keptErr != nil && !errors.Is(keptErr, store.ErrDamaged) {
+		return synced, keptErr
+	}
+	return synced, cmp.Or(err, keptErr)
+}
+
+// save writes Kept first, so that a kill leaves nothing out of it.
+func (synced Synced) save(ctx context.Context, s *store.Store) error {
+	if err := s.State.Save(ctx, keptState, synced.Kept); err != nil {
+		return err
+	}
+	synced.Kept = nil
+	return s.State.Save(ctx, syncedState, synced)
 }
 
 // emptied returns the files that had content at the last sync, and have none now.
@@ -115,7 +140,7 @@ func (sel *Selection) FoundCharts() (repos []string) {
 // Save replaces what s has kept with the outcome of a sync of sel. news has its Gaps and Remotes.
 // Unless the sync has the whole and the latest news, nothing is struck out.
 func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, result *report.Report, latest bool) (Synced, error) {
-	before, err := LoadSynced(ctx, s)
+	before, err := LoadSyncedWithKept(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return before, err
 	}
@@ -125,7 +150,7 @@ func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, res
 		if len(before.Kept) == 0 && err == nil {
 			return before, nil
 		}
-		return Synced{}, s.State.Delete(ctx, syncedState)
+		return Synced{}, cmp.Or(s.State.Delete(ctx, syncedState), s.State.Delete(ctx, keptState))
 	}
 	news.Kept = KeptOf(result)
 	news.Files = sel.emptied()
@@ -147,7 +172,7 @@ func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, res
 	}
 	slices.Sort(news.Files)
 	slices.Sort(news.Remotes)
-	return news, s.State.Save(ctx, syncedState, news)
+	return news, news.save(ctx, s)
 }
 
 func union[T comparable](first, second []T) (sum []T) {

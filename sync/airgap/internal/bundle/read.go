@@ -44,6 +44,8 @@ type Sink interface {
 // Reader reads bundles, and the archives that other tools write.
 type Reader struct {
 	Sink Sink
+	// Concurrent means that the Sink takes several blobs at once.
+	Concurrent bool
 
 	// Trusted holds sets of keys. If there are any, only a bundle that a key of each
 	// set has signed gets as far as the Sink.

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
@@ -42,7 +44,9 @@ func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*F
 	if err := record.checkIndex(e); err != nil {
 		return nil, err
 	}
-	return &Found{Record: record, Identity: identity}, record.readBlobs(ctx, r.Sink, next)
+	blobs := newBlobPutter(ctx, r)
+	err = record.readBlobs(next, blobs.put)
+	return &Found{Record: record, Identity: identity}, cmp.Or(blobs.wait(), err)
 }
 
 func parseRecord(raw []byte) (*Record, error) {
@@ -130,7 +134,7 @@ func (r *Record) checkIndex(e entry) error {
 	return err
 }
 
-func (r *Record) readBlobs(ctx context.Context, sink Sink, next nextEntry) error {
+func (r *Record) readBlobs(next nextEntry, put func(digest.Digest, entry) error) error {
 	awaited := make(map[string]Blob, len(r.Blobs))
 	for _, blob := range r.Blobs {
 		awaited[blobPath(blob.Digest)] = blob
@@ -149,7 +153,7 @@ func (r *Record) readBlobs(ctx context.Context, sink Sink, next nextEntry) error
 		case e.size != blob.Size:
 			return damagedf("its blob %s has %d bytes where its record says %d", blob.Digest, e.size, blob.Size)
 		}
-		if err := putEntry(ctx, sink, blob.Digest, e); err != nil {
+		if err := put(blob.Digest, e); err != nil {
 			return err
 		}
 		delete(awaited, e.name)

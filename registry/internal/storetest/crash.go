@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/atoll/atoll/registry/internal/disk"
 )
 
 // Crashes runs work on the data folder dir, and returns a copy of that folder for each state
@@ -15,7 +17,7 @@ import (
 func Crashes(t *testing.T, dir string, work func(context.Context)) (copies []string) {
 	t.Helper()
 	watcher := &watcher{Context: t.Context(), t: t, dir: dir}
-	work(watcher)
+	work(disk.WithWatcher(watcher, watcher.look))
 	watcher.look()
 	for _, state := range watcher.states {
 		folder := t.TempDir()
@@ -28,7 +30,7 @@ func Crashes(t *testing.T, dir string, work func(context.Context)) (copies []str
 	return copies
 }
 
-// watcher gets between any two calls of the storage driver, as each asks its context for a value.
+// watcher gets before each call of the stock driver, as that asks its context for a value.
 type watcher struct {
 	context.Context
 	t   *testing.T

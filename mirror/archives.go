@@ -30,6 +30,9 @@ import (
 // parallelArchives bounds the stored chart archives that are in memory at once.
 const parallelArchives = 4
 
+// cores is read at the start, since a command may raise GOMAXPROCS for its writes.
+var cores = runtime.GOMAXPROCS(0)
+
 // factsVersion must change whenever chartfile.Read finds other facts in an archive.
 const factsVersion = 4
 
@@ -59,7 +62,7 @@ func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives
 		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(), tidyRenders: &sync.Once{},
 		gate:      signature.NewGate(s, cfg),
 		reading:   semaphore.NewWeighted(parallelArchives),
-		rendering: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		rendering: semaphore.NewWeighted(int64(cores)),
 	}
 	a.facts, _ = lru.New[digest.Digest, facts](rememberedFacts) // the size is positive
 	a.unrewritable, _ = lru.New[store.Ref, *problem.Error](rememberedFacts)

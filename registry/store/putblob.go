@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -83,7 +85,7 @@ func (f *files) stage(ctx context.Context, write func(io.Writer) error, place fu
 	if err != nil {
 		return f.translate(err)
 	}
-	err = write(w)
+	err = inLargeWrites(w, write)
 	if err == nil {
 		err = w.Commit(ctx)
 	}
@@ -99,6 +101,20 @@ func (f *files) stage(ctx context.Context, write func(io.Writer) error, place fu
 		_ = f.remove(cleaning, staged) // the next Open clears what this misses
 	}
 	return f.translate(err)
+}
+
+// writeBuffers join what arrives in small pieces, since a file system takes large writes for less.
+var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+func inLargeWrites(w io.Writer, write func(io.Writer) error) error {
+	buffered := writeBuffers.Get().(*bufio.Writer)
+	defer writeBuffers.Put(buffered)
+	buffered.Reset(w)
+	defer buffered.Reset(nil)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
 }
 
 // putBuffered verifies a blob in memory, which spares S3 the making and moving of another object.

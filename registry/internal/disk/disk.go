@@ -7,6 +7,7 @@ package disk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/distribution/distribution/v3/registry/storage/driver"
 	"github.com/distribution/distribution/v3/registry/storage/driver/filesystem"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/parallel"
@@ -44,6 +46,10 @@ type Driver struct {
 
 	// anchored holds the folders whose own names are known to be on disk.
 	anchored *cache.Cache[string, struct{}]
+
+	// These spare writers who work side by side the syncs that another is making.
+	anchoring singleflight.Group
+	syncing   syncGroup
 }
 
 // New returns a driver for the folder root.
@@ -84,8 +90,12 @@ func (d *Driver) anchor(dir string) error {
 		return nil
 	}
 	_, err := d.anchored.Get(dir, func() (struct{}, error) {
-		parent := path.Dir(dir)
-		return struct{}{}, errors.Join(d.sync(parent), d.anchor(parent))
+		// After a delete, dir may be another folder than the one whose name is being synced.
+		_, err, _ := d.anchoring.Do(fmt.Sprint(d.anchored.Writes(), dir), func() (any, error) {
+			parent := path.Dir(dir)
+			return nil, errors.Join(d.syncing.do(parent, d.sync), d.anchor(parent))
+		})
+		return struct{}{}, err
 	})
 	return err
 }

@@ -89,6 +89,9 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 		return result, err
 	}
 	defer stop()
+	if op.creates && !op.onlyReads {
+		defer addWritingThreads()()
+	}
 	return op.perform(ctx, job{Service: service, cfg: cfg, progress: progress}, args)
 }
 

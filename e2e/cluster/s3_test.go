@@ -37,6 +37,7 @@ func TestOnS3(t *testing.T) {
 			"replicas run commands on the leader":                   commandsAtReplicas,
 			"replicas outlast a wrong or hung leader":               wrongLeaders,
 			"replicas serve only what is signed":                    signaturesAtReplicas,
+			"large layers come in ranges":                           rangesToABucket,
 			"replicas show the pages":                               pagesAtReplicas,
 		} {
 			running.Go(func() { t.Run(name, func(t *testing.T) { test(t, strings.ReplaceAll(name, " ", "-")) }) })

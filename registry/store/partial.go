@@ -172,14 +172,18 @@ func (p *Partial) add(part []byte, offset int64) error {
 
 // Close keeps what has arrived if a later download can use it.
 func (p *Partial) Close() {
+	disk := p.store.Disk
 	if p.notes == nil || p.discarded || len(p.arrived) == 0 {
 		p.drop()
-	} else {
-		p.saveNotes()
-		p.closeFiles()
-		defer p.store.Disk.dropPartials(p.reserve, 0)
+		disk.partials.release(p.name)
+		return
 	}
-	p.store.Disk.partials.release(p.name)
+	if p.unnoted > 0 {
+		p.saveNotes()
+	}
+	p.closeFiles()
+	disk.partials.release(p.name)
+	disk.dropPartials(p.reserve, 0)
 }
 
 // drop leaves the bytes to whoever has the file open.

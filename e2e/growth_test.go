@@ -26,7 +26,7 @@ func TestASyncWithNoChangeDownloadsNothingAndAsksSideBySide(t *testing.T) {
 	up.ResetTraffic()
 	gate := upstream.NewGate()
 	up.Script("/v2/library/app/*/sha256*", upstream.Always, gate.Hold())
-	again := a.Background("sync")
+	again := a.Background("sync", "--all-signatures")
 	gate.Wait(t, lookups) // for signatures, which are four to an image
 	if gate.Release(); again.Wait() != 0 {
 		t.Fatal("the sync failed")

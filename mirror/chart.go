@@ -276,6 +276,9 @@ func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 			offered = m.ChartArchive().Digest
 			c.registry = registry
 		}
+		if err == nil && m.Digest == c.manifest.Digest {
+			registry.unchanged(ctx, m.Digest)
+		}
 		c.Reached = !Temporary(err)
 	} else {
 		entry, err := s.entry(ctx, c.Ref)

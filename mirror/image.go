@@ -55,7 +55,7 @@ type Image struct {
 func (s *Session) Tags(ctx context.Context, repo naming.Image, namedBy string) ([]string, error) {
 	return s.tagLists.Do(imageKey{repo, namedBy}, func() ([]string, error) {
 		if !s.cfg.IsAddress(repo.Host) {
-			return s.Remote(repo, s.via(namedBy)).Tags(ctx)
+			return s.upstreamTags(ctx, repo, namedBy)
 		}
 		contents, err := s.store.Contents(ctx, repo.Path)
 		if err != nil {
@@ -63,6 +63,15 @@ func (s *Session) Tags(ctx context.Context, repo naming.Image, namedBy string) (
 		}
 		return contents.ListedTags, nil
 	})
+}
+
+func (s *Session) upstreamTags(ctx context.Context, repo naming.Image, namedBy string) ([]string, error) {
+	remote := s.Remote(repo, s.via(namedBy))
+	tags, err := remote.Tags(ctx)
+	if l := s.lookupsAt(repo.Host, remote); l != nil && err == nil {
+		l.host.noteTags(l.repo, tags)
+	}
+	return tags, err
 }
 
 // Image brings an image up to date for the configured platforms, with its signatures. The
@@ -192,6 +201,7 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 		}
 		s.held.Hold(image.Digest)
 		s.claims.claim(req.Ref, image.Digest)
+		s.noteLookups(imageKey{req.Ref, req.NamedBy}, root.To)
 		if root.To.Deferred() {
 			s.deferred.add(imageKey{req.Ref, req.NamedBy}, image.Digest)
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/auth"
@@ -37,15 +39,29 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 		found.Tags[0].Rule = store.IfAt
 		found.Tags[0].From, _ = src.session.store.Tags.Resolve(ctx, e.Repo, e.Tag) // none, if it is not set
 	}
-	if found.Digest != "" {
-		return found, nil
+	if found.Digest == "" {
+		m, err := src.registry.Current(ctx, e.Tag)
+		if err != nil {
+			return found, withoutSubject(err)
+		}
+		found.Digest = m.Digest
 	}
-	m, err := src.registry.Current(ctx, e.Tag)
-	if err != nil {
-		return found, withoutSubject(err)
+	if src.serves(ctx, e, found.Digest) {
+		src.registry.unchanged(ctx, found.Digest)
 	}
-	found.Digest = m.Digest
 	return found, nil
+}
+
+// serves reports whether the store serves d under the name that e asks for.
+func (src *imageSource) serves(ctx context.Context, e *graph.Edge, d digest.Digest) bool {
+	if e.Digest == "" {
+		current, _ := src.session.store.Tags.Resolve(ctx, e.Repo, e.Tag) // none, if it is not set
+		if current != d {
+			return false
+		}
+	}
+	_, err := src.registry.stored.Manifest(ctx, d)
+	return err == nil
 }
 
 // listedSource returns where an image is that a Carvel bundle lists. The copy beside the Carvel bundle

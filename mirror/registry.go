@@ -4,22 +4,17 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// cosignSuffixes end the tags under which cosign keeps what belongs to a digest.
-var cosignSuffixes = []string{".sig", ".att", ".sbom"}
 
 // Registry is a repository of an upstream registry, for one piece of work. It takes from the
 // store what that has, and asks for each other manifest once.
@@ -31,6 +26,7 @@ type Registry struct {
 	manifests parallel.Once[digest.Digest, *store.Manifest]
 	referrers parallel.Once[digest.Digest, []graph.Found]
 	tags      parallel.Once[struct{}, []string]
+	lookups   *imageLookups // may be nil
 	// needsSignature means that a signatures rule is for it.
 	needsSignature bool
 	// carvel holds the repositories of the Carvel bundles around an image, outermost first.
@@ -182,71 +178,6 @@ func (r *Registry) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCl
 func (r *Registry) stores(ctx context.Context, blob ocispec.Descriptor) bool {
 	_, err := r.stored.Store.Blobs.Check(ctx, r.stored.Name, blob)
 	return err == nil
-}
-
-// Referrers returns the signatures, attestations and SBOMs of subject: those that the
-// referrers API lists, and those under cosign's tags.
-func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]graph.Found, error) {
-	return r.referrers.Do(subject, func() ([]graph.Found, error) {
-		type answer struct {
-			found []graph.Found
-			err   error
-		}
-		answers := parallel.Map(len(cosignSuffixes)+1, append([]string{""}, cosignSuffixes...), func(suffix string) (a answer) {
-			if suffix == "" {
-				a.found, a.err = r.Listed(ctx, subject)
-			} else {
-				a.found, a.err = r.attached(ctx, naming.ReferrersTag(subject)+suffix)
-			}
-			return a
-		})
-		var all answer
-		for _, a := range answers {
-			all.found = append(all.found, a.found...)
-			if all.err == nil || Temporary(a.err) {
-				all.err = a.err
-			}
-		}
-		return all.found, all.err
-	})
-}
-
-// Listed returns what the referrers API, or else its fallback tag, lists for subject.
-func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []graph.Found, err error) {
-	referrers, err := r.Remote.Referrers(ctx, subject)
-	if errors.Is(err, upstream.ErrUnsupported) || errors.Is(err, upstream.ErrNotFound) {
-		found, err = r.attached(ctx, naming.ReferrersTag(subject))
-	}
-	for _, referrer := range referrers {
-		found = append(found, graph.Found{Repository: r, Digest: referrer.Digest})
-	}
-	return found, err
-}
-
-// attached returns what a signature's or a referrers tag points at, if it exists.
-func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, error) {
-	desc, err := r.Remote.Resolve(ctx, tag)
-	if r.needsSignature && path.Ext(tag) == ".sig" { // then none must be missed
-		if errors.Is(err, upstream.ErrNotFound) {
-			desc, _, err = r.Remote.Manifest(ctx, tag) // Nexus can answer HEAD with 404
-		}
-		if upstream.Forbidden(err) && !r.unlisted(ctx, tag) {
-			return nil, err
-		}
-	}
-	// GitLab reads the fallback tag as a digest, and answers with the subject itself.
-	if upstream.Gone(err) || upstream.Forbidden(err) || err == nil && naming.ReferrersTag(desc.Digest) == tag {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	m, err := r.resolved(ctx, tag, desc.Digest)
-	if errors.Is(err, upstream.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return []graph.Found{{Repository: r, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}}}, nil
 }
 
 // chartIn returns top, or the chart in it if it is an index: some projects publish their

@@ -200,6 +200,11 @@ func (r *Remote) Tags(ctx context.Context) ([]string, error) {
 	return tags, err
 }
 
+// cheapTags is [upstream.Repository.CheapTags] of both repositories, with any tag twice.
+func (r *Remote) cheapTags(ctx context.Context, pages int) ([]string, error) {
+	return both(r, func(from *upstream.Repository) ([]string, error) { return from.CheapTags(ctx, pages) })
+}
+
 // Referrers returns those of both repositories. It fails with [upstream.ErrUnsupported], beside
 // those of the other, if one of them lacks the API.
 func (r *Remote) Referrers(ctx context.Context, d digest.Digest) ([]ocispec.Descriptor, error) {

@@ -91,6 +91,7 @@ type Session struct {
 	working  *parallel.Limit[string]
 	claims   tagClaims
 	deferred deferredImages
+	lookups  *sessionLookups // nil unless it remembers them
 	spool    spool
 	// held keeps what the session has found or stored until it ends, so that none of it is
 	// removed before the chart that needs it is committed.
@@ -125,6 +126,7 @@ func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.O
 // session's temporary files.
 func (s *Session) Close(ctx context.Context) error {
 	defer s.held.Release()
+	s.lookups.save()
 	return errors.Join(s.claims.settle(ctx, s.store), s.spool.remove())
 }
 
@@ -133,7 +135,11 @@ func (s *Session) Copy(ctx context.Context, g *graph.Graph) error {
 	if s.mode != Fetch {
 		return nil
 	}
-	return graph.Copy(ctx, g, s.Target(s.origin))
+	if err := graph.Copy(ctx, g, s.Target(s.origin)); err != nil {
+		return err
+	}
+	s.noteChartLookups(g)
+	return nil
 }
 
 // Filter returns how far a walk of this session's charts goes.
@@ -151,6 +157,7 @@ func (s *Session) via(namedBy string) upstream.Via {
 
 func (s *Session) registry(image naming.Image, namedBy string) *Registry {
 	registry := s.Registry(image.Name(), s.Remote(image, s.via(namedBy)))
+	registry.lookups = s.lookupsAt(image.Host, registry.Remote)
 	switch {
 	case s.mode != Fetch:
 		registry.keeps = keepCounted

@@ -113,6 +113,7 @@ func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock str
 	}
 	p.catchesUp = true
 	p.session.Yields = true
+	p.session.RememberLookups(false)
 	p.session.Calls.Avoid = func(host string) bool { return s.passes.avoids(p, host) }
 	leave := s.passes.join(p)
 	return func() bool {

@@ -95,6 +95,9 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	if p.Lock != nil {
 		p.restOfLock(ctx)
 	}
+	for _, warning := range p.session.SparedLookups(ctx) {
+		p.notice(warning.Subject, warning.About(""))
+	}
 	deferred := p.otherPlatforms(ctx)
 	err := p.session.Close(ctx)
 	if p.stores && ctx.Err() == nil {

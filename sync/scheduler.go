@@ -177,6 +177,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		return nil, err
 	}
 	p.chooses = s.choose
+	p.session.RememberLookups(opts.AllSignatures)
 	defer s.passes.join(p)()
 	result, err := p.run(ctx)
 	if err == nil {

@@ -23,6 +23,9 @@ type Options struct {
 	DryRun bool
 	// Lock is a lock file to use in place of the config's.
 	Lock string
+	// AllSignatures asks for the signatures, attestations and SBOMs of every image, also where
+	// its host has never had any.
+	AllSignatures bool
 	// Progress, if set, is told of the work as it goes, one call at a time.
 	Progress func(report.Event)
 
@@ -41,6 +44,7 @@ func Run(ctx context.Context, m *mirror.Mirror, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.session.RememberLookups(opts.AllSignatures)
 	result, err := p.run(ctx)
 	result.DryRun = opts.DryRun
 	return result, err

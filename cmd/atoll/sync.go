@@ -26,6 +26,7 @@ func syncCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be fetched, and store nothing", DisableDefaultText: true},
 			&cli.StringFlag{Name: "lock", TakesFile: true, Usage: "take exactly what the lock `FILE` pins"},
+			&cli.BoolFlag{Name: "all-signatures", Usage: "ask for every image's signatures now, also at hosts that have had none", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: runSync,
@@ -40,7 +41,7 @@ func runSync(c *cli.Context) error {
 	if cfg.File == "" && c.String("lock") == "" {
 		return misuse(c, "there is no atoll.yaml here to sync; list charts and images in one, or name a config with --config")
 	}
-	var args control.SyncArgs
+	args := control.SyncArgs{AllSignatures: c.Bool("all-signatures")}
 	if lock := c.String("lock"); lock != "" {
 		if args.Lock, err = filepath.Abs(lock); err != nil {
 			return err

@@ -24,6 +24,8 @@ const (
 	maxTags  = 500_000
 	// maxTagPageSize is large because GCR ignores n, and describes every manifest too.
 	maxTagPageSize = 32 << 20
+	// cheapTagPageSize takes a page of the longest tags several times over.
+	cheapTagPageSize = 1 << 20
 
 	// maxReferrersSize bounds all the pages of one list together.
 	maxReferrersSize = 16 << 20
@@ -33,19 +35,34 @@ var nextLink = regexp.MustCompile(`(?i)<([^>]*)>[^<]*;\s*rel\s*=\s*"?(?:[^";,]*\
 
 // Tags returns all the repository's tags, each once, in the registry's order.
 func (r *Repository) Tags(ctx context.Context) ([]string, error) {
+	tags, err := r.tags(ctx, maxPages, maxTagPageSize)
+	if err != nil {
+		return nil, err
+	}
+	return tags, nil
+}
+
+// CheapTags is Tags for a caller that can do without them. It fails past a number of pages, at a large
+// page, and while the host holds lists back. What it has read by then comes with the error.
+func (r *Repository) CheapTags(ctx context.Context, pages int) ([]string, error) {
+	t, err := r.target(ctx, "tags/list")
+	if err == nil && r.limitsAt(t).tagLists.active() {
+		return nil, failure{problem: "the host holds lists of tags back", kind: ErrLimited}
+	}
+	return r.tags(ctx, min(pages, maxPages), cheapTagPageSize)
+}
+
+func (r *Repository) tags(ctx context.Context, maxPages int, pageSize int64) ([]string, error) {
 	var list tagList
 	t, err := r.target(ctx, "tags/list")
 	if err == nil {
-		pages := pager{repository: r, target: t, request: listRequest("application/json, */*"), limit: maxTagPageSize, read: list.add}
+		pages := pager{repository: r, target: t, request: listRequest("application/json, */*"), maxPages: maxPages, limit: pageSize, read: list.add}
 		err = pages.all(ctx, "n="+strconv.Itoa(tagsPerPage))
 		if failureOf(err).rejected() && len(list.tags) == 0 {
 			err = pages.all(ctx, "")
 		}
 	}
-	if err != nil {
-		return nil, about("tags of "+r.name(), err)
-	}
-	return list.tags, nil
+	return list.tags, about("tags of "+r.name(), err)
 }
 
 type tagList struct {
@@ -89,18 +106,21 @@ func (r *Repository) Referrers(ctx context.Context, d digest.Digest) ([]ocispec.
 		req := listRequest(ocispec.MediaTypeImageIndex)
 		// ghcr.io has no such API, and sends clients on to github.com, which soon answers 429.
 		req.noSeeOther = true
-		err = pager{repository: r, target: t, request: req, limit: maxReferrersSize, read: list.add}.all(ctx, "")
+		err = pager{repository: r, target: t, request: req, maxPages: maxPages, limit: maxReferrersSize, read: list.add}.all(ctx, "")
 	}
 	// The specification says 404, but an unknown route also gets 400, 401, 403, 405, 406
 	// or a web page. A real refusal shows again when the fallback tag is read.
 	if f := failureOf(err); list.size == 0 && (f.status != 0 && f.attempts == 0 || errors.Is(err, ErrUnsupported)) {
-		err = failure{problem: "the registry has no referrers API", kind: ErrUnsupported}
+		err = failure{problem: "the registry has no referrers API", kind: ErrUnsupported, status: f.status}
 	}
 	if err != nil {
 		return nil, about("referrers of "+r.manifestName(string(d)), err)
 	}
 	return list.referrers, nil
 }
+
+// Refused reports whether err comes of a 401 or a 403. An [ErrUnsupported] may then pass.
+func Refused(err error) bool { return failureOf(err).refused() }
 
 type referrerList struct {
 	referrers []ocispec.Descriptor
@@ -137,6 +157,7 @@ type pager struct {
 	repository *Repository
 	target     target
 	request    request
+	maxPages   int
 	limit      int64 // of one page
 
 	// read takes in a page. It may return the query of a page that is worth a try if
@@ -148,8 +169,8 @@ type pager struct {
 func (p pager) all(ctx context.Context, query string) error {
 	visited := map[digest.Digest]bool{}
 	for guessed := false; !visited[digest.FromString(query)]; {
-		if len(visited) == maxPages {
-			return failf("the list has more than the limit of %d pages", maxPages)
+		if len(visited) == p.maxPages {
+			return failf("the list has more than the limit of %d pages", p.maxPages)
 		}
 		visited[digest.FromString(query)] = true
 		linked, guess, err := p.page(ctx, query)

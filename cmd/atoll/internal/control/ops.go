@@ -38,6 +38,8 @@ type Op[In, Out any] struct {
 // SyncArgs are the arguments of [Sync] and [Preview].
 type SyncArgs struct {
 	Lock string `json:"lock,omitempty"` // an absolute path
+	// AllSignatures is that of [sync.Options].
+	AllSignatures bool `json:"allSignatures,omitempty"`
 }
 
 func lockFile(args *SyncArgs) *string { return &args.Lock }
@@ -61,7 +63,7 @@ type Locked struct {
 // The operations.
 var (
 	Sync = Op[SyncArgs, *sync.Report]{name: "sync", creates: true, file: lockFile, run: func(ctx context.Context, j job, args SyncArgs) (*sync.Report, error) {
-		return j.sync(ctx, sync.Options{Lock: args.Lock})
+		return j.sync(ctx, sync.Options{Lock: args.Lock, AllSignatures: args.AllSignatures})
 	}}
 	Preview = Op[SyncArgs, *sync.Report]{name: "preview", file: lockFile, run: func(ctx context.Context, j job, args SyncArgs) (*sync.Report, error) {
 		return j.sync(ctx, sync.Options{Lock: args.Lock, DryRun: true})

@@ -1,0 +1,188 @@
+package mirror
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/atoll/atoll/mirror/internal/filecache"
+	"github.com/atoll/atoll/registry/parallel"
+	"github.com/atoll/atoll/registry/store"
+)
+
+const (
+	// lookupLifetime is short of a day, so that a daily sync spares nothing.
+	lookupLifetime = 20 * time.Hour
+	// sampledImages of each host ask the referrers API in each sync, since no tag list shows what that has.
+	sampledImages = 2
+)
+
+// savedLookups is what the syncs have learnt of one host. Losing it only costs lookups.
+type savedLookups struct {
+	// Forms are those in which the host has had an attachment.
+	Forms []form `json:"forms"`
+	// Asked says when each image last had every lookup answered.
+	Asked askedTimes `json:"asked"`
+	// NextSample is where the next sync's sample begins, among those images in order.
+	NextSample int `json:"nextSample"`
+}
+
+// askedTimes holds Unix times, by repository and digest.
+type askedTimes map[string]map[digest.Digest]int64
+
+func (a askedTimes) set(repo string, top digest.Digest, at int64) {
+	if a[repo] == nil {
+		a[repo] = map[digest.Digest]int64{}
+	}
+	a[repo][top] = max(a[repo][top], at)
+}
+
+// expire also drops the times that a wrong clock has put in the future.
+func (a askedTimes) expire(now time.Time) {
+	for repo, images := range a {
+		maps.DeleteFunc(images, func(_ digest.Digest, at int64) bool {
+			age := now.Sub(time.Unix(at, 0))
+			return age < 0 || age >= lookupLifetime
+		})
+		if len(images) == 0 {
+			delete(a, repo)
+		}
+	}
+}
+
+// sample returns the images whose turn it is, from the one at first on, and where the next turn begins.
+func (a askedTimes) sample(first int) (sample []store.Ref, next int) {
+	var all []store.Ref
+	for repo, images := range a {
+		for top := range images {
+			all = append(all, store.Ref{Repo: repo, Digest: top})
+		}
+	}
+	slices.SortFunc(all, store.Ref.Compare)
+	next = max(first, 0)
+	for range min(sampledImages, len(all)) {
+		next %= len(all)
+		sample = append(sample, all[next])
+		next++
+	}
+	return sample, next
+}
+
+// hostLookups is what one session knows and learns of a host.
+type hostLookups struct {
+	cache filecache.Dir[savedLookups]
+	key   string
+	began time.Time
+
+	fresh      askedTimes // as of began
+	sample     []store.Ref
+	nextSample int
+	lists      parallel.Once[string, struct{}]
+
+	mu    sync.Mutex
+	forms []form
+	asked askedTimes // in this session
+}
+
+// loadHostLookups returns those of a session that begins now. With askAll, no image counts as fresh.
+func loadHostLookups(cache filecache.Dir[savedLookups], key string, askAll bool) *hostLookups {
+	h := &hostLookups{cache: cache, key: key, began: time.Now(), asked: askedTimes{}}
+	saved := h.read()
+	h.forms = saved.Forms
+	h.sample, h.nextSample = saved.Asked.sample(saved.NextSample)
+	if !askAll {
+		h.fresh = saved.Asked
+	}
+	return h
+}
+
+func (h *hostLookups) read() savedLookups {
+	saved, entry := h.cache.Open(h.key)
+	if entry == nil {
+		return savedLookups{Asked: askedTimes{}}
+	}
+	defer entry.Close()
+	_, err := io.Copy(io.Discard, entry) // the checksum is at its end
+	if err != nil || saved.Asked == nil {
+		return savedLookups{Asked: askedTimes{}}
+	}
+	saved.Asked.expire(time.Now())
+	return saved
+}
+
+// save adds to what is saved, since another session may have run beside this one.
+func (h *hostLookups) save() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	saved := h.read()
+	saved.Forms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(saved.Forms, h.forms))))
+	saved.NextSample = h.nextSample
+	for repo, images := range h.asked {
+		for top, at := range images {
+			saved.Asked.set(repo, top, at)
+		}
+	}
+	h.cache.Create(h.key, saved).Close(true)
+}
+
+func (h *hostLookups) isFresh(repo string, top digest.Digest) bool { return h.fresh[repo][top] != 0 }
+
+func (h *hostLookups) isSampled(repo string, top digest.Digest) bool {
+	return slices.Contains(h.sample, store.Ref{Repo: repo, Digest: top})
+}
+
+func (h *hostLookups) noteAsked(repo string, top digest.Digest) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.asked.set(repo, top, h.began.Unix())
+}
+
+func (h *hostLookups) has(f form) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Contains(h.forms, f)
+}
+
+// learn saves a new form at once, so that no attachment is stored that a later sync would not look after.
+func (h *hostLookups) learn(f form) {
+	h.mu.Lock()
+	isNew := !slices.Contains(h.forms, f)
+	if isNew {
+		h.forms = append(h.forms, f)
+	}
+	h.mu.Unlock()
+	if isNew {
+		h.save()
+	}
+}
+
+func (h *hostLookups) learnFrom(tags []string) {
+	for _, f := range formsAmong(tags) {
+		h.learn(f)
+	}
+}
+
+// noteTags takes the whole list of a repository, which was fetched for another reason.
+func (h *hostLookups) noteTags(repo string, tags []string) {
+	h.learnFrom(tags)
+	_, _ = h.lists.Do(repo, func() (struct{}, error) { return struct{}{}, nil })
+}
+
+// listTags learns from a repository's tags, once. It fails unless it has seen all that could be news.
+// It reads a page for each image at most, which is a third of the lookups that the list stands for.
+func (h *hostLookups) listTags(ctx context.Context, repo string, remote *Remote) error {
+	_, err := h.lists.Do(repo, func() (struct{}, error) {
+		if !slices.ContainsFunc(allForms, func(f form) bool { return f != byReferrers && !h.has(f) }) {
+			return struct{}{}, nil
+		}
+		tags, err := remote.cheapTags(ctx, len(h.fresh[repo]))
+		h.learnFrom(tags)
+		return struct{}{}, err
+	})
+	return err
+}

@@ -44,7 +44,15 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 			found []graph.Found
 			err   error
 		}
-		answers := parallel.Map(len(allForms), r.dueForms(ctx, subject), func(f form) (a answer) {
+		spares := r.spares(ctx, subject)
+		workers := len(allForms)
+		if spares && r.lookups.expectsNone() {
+			workers = 1
+		}
+		answers := parallel.Map(workers, allForms, func(f form) (a answer) {
+			if spares && r.lookups.spare(ctx, f, r.Remote) {
+				return a
+			}
 			if f == byReferrers {
 				a.found, a.err = r.Listed(ctx, subject)
 			} else {

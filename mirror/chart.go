@@ -135,8 +135,10 @@ func (s *Session) newChart(ref ChartRef) *Chart {
 
 // Chart returns a chart from the store, or else from its upstream.
 func (s *Session) Chart(ctx context.Context, ref ChartRef) (*Chart, error) {
-	exact, _ := config.ParseVersions(ref.Version) // with none, it takes any
-	ref.ChartName = s.located(ctx, ref.ChartName, exact)
+	if ref.Derived != Spelled {
+		exact, _ := config.ParseVersions(ref.Version) // with none, it takes any
+		ref.ChartName = s.located(ctx, ref.ChartName, exact)
+	}
 	key := ref
 	key.NamedBy = ""
 	key.Derived = Spelled
@@ -277,7 +279,7 @@ func (s *Session) compareWithUpstream(ctx context.Context, c *Chart) {
 			c.registry = registry
 		}
 		if err == nil && m.Digest == c.manifest.Digest {
-			registry.unchanged(ctx, m.Digest)
+			registry.noteUnchanged(ctx, m.Digest)
 		}
 		c.Reached = !Temporary(err)
 	} else {

@@ -202,6 +202,7 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 		s.held.Hold(image.Digest)
 		s.claims.claim(req.Ref, image.Digest)
 		s.noteLookups(imageKey{req.Ref, req.NamedBy}, root.To)
+		s.doneWith(root.To)
 		if root.To.Deferred() {
 			s.deferred.add(imageKey{req.Ref, req.NamedBy}, image.Digest)
 		}

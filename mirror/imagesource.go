@@ -47,7 +47,7 @@ func (src *imageSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found
 		found.Digest = m.Digest
 	}
 	if src.serves(ctx, e, found.Digest) {
-		src.registry.unchanged(ctx, found.Digest)
+		src.registry.noteUnchanged(ctx, found.Digest)
 	}
 	return found, nil
 }

@@ -18,50 +18,54 @@ type imageLookups struct {
 	repo string // as the host knows it
 
 	// These are set before the first lookup.
-	spares, sampled bool
+	unchanged, sampled bool
 
 	mu      sync.Mutex
 	spared  []form
 	doubted bool
 }
 
-// unchanged says that the upstream still has the image top where the store has it.
-func (r *Registry) unchanged(ctx context.Context, top digest.Digest) {
+// noteUnchanged says that the upstream still has the image top where the store has it.
+func (r *Registry) noteUnchanged(ctx context.Context, top digest.Digest) {
 	l := r.lookups
 	if l == nil || r.needsSignature || !l.host.isFresh(l.repo, top) {
 		return
 	}
 	// What the last sync could not get is asked for again, or its warning would be cleared for nothing.
 	record, err := r.stored.Record(ctx, top)
-	l.spares = err == nil && len(record.Warnings)+len(record.Absent) == 0
+	l.unchanged = err == nil && len(record.Warnings)+len(record.Absent) == 0
 	l.sampled = l.host.isSampled(l.repo, top)
 }
 
-// dueForms returns the lookups that subject is to get.
-func (r *Registry) dueForms(ctx context.Context, subject digest.Digest) []form {
-	l := r.lookups
-	if l == nil || !l.spares {
-		return allForms
+// spares reports whether subject may do without some lookups. A new attachment of an old image may not.
+func (r *Registry) spares(ctx context.Context, subject digest.Digest) bool {
+	if r.lookups == nil || !r.lookups.unchanged {
+		return false
 	}
-	if _, err := r.stored.Manifest(ctx, subject); err != nil {
-		return allForms
-	}
-	err := l.host.listTags(ctx, l.repo, r.Remote)
-	if Temporary(err) || err != nil && l.sampled {
-		return allForms
-	}
+	_, err := r.stored.Manifest(ctx, subject)
+	return err == nil
+}
 
+// expectsNone reports whether every lookup is likely to be spared.
+func (l *imageLookups) expectsNone() bool {
+	return !l.sampled && !slices.ContainsFunc(allForms, l.host.has)
+}
+
+// spare reports whether the lookup in form f is left out, and notes that.
+func (l *imageLookups) spare(ctx context.Context, f form, remote *Remote) bool {
+	if l.host.has(f) || l.sampled && f == byReferrers {
+		return false
+	}
+	err := l.host.listTags(ctx, l.repo, remote)
+	if l.host.has(f) || err != nil && (l.sampled || Temporary(err)) {
+		return false
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var due []form
-	for _, f := range allForms {
-		if l.host.has(f) || l.sampled && f == byReferrers {
-			due = append(due, f)
-		} else if !slices.Contains(l.spared, f) {
-			l.spared = append(l.spared, f)
-		}
+	if !slices.Contains(l.spared, f) {
+		l.spared = append(l.spared, f)
 	}
-	return due
+	return true
 }
 
 // answered notes the outcome of one lookup.

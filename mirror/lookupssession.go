@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -28,7 +27,7 @@ type sessionLookups struct {
 
 	mu     sync.Mutex
 	hosts  []*hostLookups
-	spared map[imageKey]sparedImage
+	spared []sparedImage
 }
 
 // sparedImage is an image or a chart that did not get the lookups in some forms.
@@ -44,7 +43,7 @@ type sparedImage struct {
 // first, and [Session.SparedLookups] last.
 func (s *Session) RememberLookups(askAll bool) {
 	if s.mode == Fetch {
-		s.lookups = &sessionLookups{askAll: askAll, spared: map[imageKey]sparedImage{}}
+		s.lookups = &sessionLookups{askAll: askAll}
 	}
 }
 
@@ -76,7 +75,7 @@ func (s *Session) noteLookups(key imageKey, n *graph.Node) {
 	if len(spared) > 0 {
 		s.lookups.mu.Lock()
 		defer s.lookups.mu.Unlock()
-		s.lookups.spared[key] = sparedImage{key: key, top: n.Digest, host: l.host, forms: spared}
+		s.lookups.spared = append(s.lookups.spared, sparedImage{key: key, top: n.Digest, host: l.host, forms: spared})
 		return
 	}
 	findings := n.Findings()
@@ -151,9 +150,11 @@ func (all *sessionLookups) takeDue() (due []sparedImage) {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	maps.DeleteFunc(all.spared, func(_ imageKey, image sparedImage) bool {
+	taken := map[imageKey]bool{} // a dependency is noted for each of its parents
+	all.spared = slices.DeleteFunc(all.spared, func(image sparedImage) bool {
 		shown := slices.ContainsFunc(image.forms, image.host.has)
-		if shown {
+		if shown && !taken[image.key] {
+			taken[image.key] = true
 			due = append(due, image)
 		}
 		return shown

@@ -139,7 +139,20 @@ func (s *Session) Copy(ctx context.Context, g *graph.Graph) error {
 		return err
 	}
 	s.noteChartLookups(g)
+	for _, root := range g.Roots {
+		s.doneWith(root.To)
+	}
 	return nil
+}
+
+// doneWith keeps a sync from filling the store's caches with what it reads only once. n may be nil.
+func (s *Session) doneWith(n *graph.Node) {
+	if n == nil || s.origin != store.Synced {
+		return
+	}
+	for _, part := range n.Parts() {
+		s.store.Manifests.Uncache(part.Ref)
+	}
 }
 
 // Filter returns how far a walk of this session's charts goes.

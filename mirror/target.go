@@ -120,7 +120,7 @@ func (t *Target) Commit(ctx context.Context, n *graph.Node) error {
 		p.Findings = new(n.Findings())
 	}
 	outcome, err := t.Publish(ctx, p)
-	if err == nil && t.origin == store.Synced {
+	if err == nil && outcome.New && t.origin == store.Synced {
 		keptIn(t.archives.store).drop(n.Ref)
 	}
 	if err == nil && outcome.Kept != nil && t.origin == store.Synced { // its images were those of other bytes

@@ -116,6 +116,10 @@ func (a *Archives) rewrite(original []byte, target string, aliases map[string]st
 
 // makeVariants makes those that a stored chart lacks for the configured addresses.
 func (a *Archives) makeVariants(ctx context.Context, repo string, d digest.Digest) error {
+	record, err := a.store.Manifests.Record(ctx, repo, d)
+	if err != nil || !record.Rewritten() {
+		return err
+	}
 	c, err := a.store.Manifests.Chart(ctx, repo, d)
 	if err != nil {
 		return err

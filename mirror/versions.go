@@ -92,10 +92,10 @@ func delisted(want config.Versions, offered, stored []string) []string {
 		gone[canonical(version)] = version
 	}
 	for _, version := range offered {
+		delete(gone, canonical(version))
 		if len(gone) == 0 {
 			return nil
 		}
-		delete(gone, canonical(version))
 	}
 	selected := want.Select(slices.AppendSeq(want.Select(offered), maps.Values(gone)))
 	return slices.DeleteFunc(selected, func(version string) bool { return gone[canonical(version)] == "" })

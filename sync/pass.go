@@ -100,12 +100,13 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	}
 	deferred := p.otherPlatforms(ctx)
 	err := p.session.Close(ctx)
+	result := p.Report()
 	if p.stores && ctx.Err() == nil {
-		if err = cmp.Or(err, p.save(ctx, gaps)); err != nil {
+		if err = cmp.Or(err, p.save(ctx, gaps, result)); err != nil {
 			p.Fail("store", err)
+			result = p.Report()
 		}
 	}
-	result := p.Report()
 	result.Deferred = deferred
 	result.Quotas = p.session.Quotas()
 	return result, context.Cause(ctx)
@@ -120,11 +121,8 @@ func (p *pass) follow(ctx context.Context) {
 	for round := range p.Follow(ctx, p.session.Config(), upstreamLookup{p}) {
 		p.chooses(slices.Concat(p.FoundCharts(), p.Synced.Charts))
 		p.listHosts(round)
-		hostOf := func(image selection.Image) string { return image.Ref.Host }
 		downloads.Go(func() { p.takeFiles(ctx, round.Files) })
-		downloads.Go(func() {
-			parallel.EachBy(parallelItems, round.Images, hostOf, func(image selection.Image) { p.selectedImage(ctx, image) })
-		})
+		downloads.Go(func() { p.selectedImages(ctx, round.Images) })
 		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}
 		// Any entry may come to wait for a slow host, which only its render tells.
 		parents := parallel.Map(len(round.Charts), round.Charts, func(e *selection.Entry) []entryVersion { return p.entry(ctx, e) })
@@ -138,7 +136,7 @@ func (p *pass) follow(ctx context.Context) {
 }
 
 // save strikes nothing out unless p has the latest and the whole news.
-func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error) error {
+func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error, result *Report) error {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	s := p.session.Store()
@@ -147,7 +145,7 @@ func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error) error {
 	if latest {
 		saveWithheld = p.withheld.Save
 	}
-	synced, err := p.Save(ctx, s, selection.Synced{Gaps: gaps, Remotes: p.remotes}, p.Report(), latest)
+	synced, err := p.Save(ctx, s, selection.Synced{Gaps: gaps, Remotes: p.remotes}, result, latest)
 	if err == nil {
 		p.chooses(synced.Charts)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
-	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
@@ -47,7 +46,8 @@ func settleGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 	return now
 }
 
-func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
+// selectedImage sends the work for each reference of an entry to the workers of its host.
+func (p *pass) selectedImage(ctx context.Context, image selection.Image, work chan<- func()) {
 	by := image.Position.String()
 	if image.Need != nil {
 		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by, file: image.Position.File})
@@ -68,7 +68,7 @@ func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 	if err != nil {
 		fail(image.Ref, err)
 	}
-	parallel.Each(parallelItems, refs, func(ref naming.Image) {
+	take := func(ref naming.Image) {
 		_, err := p.image(ctx, ref, image.NamedBy, by)
 		if err != nil {
 			fail(ref, err)
@@ -76,7 +76,10 @@ func (p *pass) selectedImage(ctx context.Context, image selection.Image) {
 		if ref != image.Ref {
 			p.noteOutcome(p.session.Config().Names().Repository(ref), ref.Tag, err)
 		}
-	})
+	}
+	for _, ref := range refs {
+		work <- func() { take(ref) }
+	}
 }
 
 // imageRefs returns the references that an entry stands for, newest first, or else an error.

@@ -9,6 +9,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/batch"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -29,6 +30,7 @@ type progress struct {
 	words progressWords
 
 	screen *mpb.Progress // nil without a terminal
+	plain  *batch.Writer // nil with one
 	bars   map[string]*mpb.Bar
 	told   map[string]time.Time
 }
@@ -38,6 +40,9 @@ func newProgress(out io.Writer, words progressWords) *progress {
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		p.screen = mpb.New(mpb.WithOutput(out))
 		p.out = p.screen // prints above the bars
+	} else {
+		p.plain = batch.NewWriter(out)
+		p.out = p.plain
 	}
 	return p
 }
@@ -96,6 +101,8 @@ func (p *progress) close() {
 	if p.screen != nil {
 		p.screen.New(0, mpb.NopStyle()).Abort(true) // mpb prints the last lines only if it has a bar to draw
 		p.screen.Wait()
+	} else {
+		p.plain.Flush()
 	}
 }
 

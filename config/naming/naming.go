@@ -72,7 +72,7 @@ func URLHost(u *url.URL) string {
 func HostSegment(host string) string {
 	u := url.URL{Host: Host(host)}
 	segment := Segment(u.Hostname())
-	if ip, err := netip.ParseAddr(u.Hostname()); err == nil && ip.Is6() {
+	if ip, isIPv6 := parseIPv6(u.Hostname()); isIPv6 {
 		// The dots mark the segment as an upstream's.
 		segment = strings.ReplaceAll(ip.WithZone("").StringExpanded(), ":", ".")
 	}
@@ -80,6 +80,14 @@ func HostSegment(host string) string {
 		segment += "_" + port
 	}
 	return segment
+}
+
+func parseIPv6(host string) (_ netip.Addr, ok bool) {
+	if !strings.Contains(host, ":") { // which spares every name the making of an error
+		return netip.Addr{}, false
+	}
+	ip, err := netip.ParseAddr(host)
+	return ip, err == nil
 }
 
 // SegmentHost reverses [HostSegment] for host names and IPv4 addresses.
@@ -90,6 +98,9 @@ func SegmentHost(segment string) string {
 // Segment maps text to one segment of a name. Letters are lower-cased, each run of
 // other characters that OCI forbids becomes "-", and punctuation at either end goes.
 func Segment(text string) string {
+	if isPlainSegment(text) {
+		return text
+	}
 	mapped := punctuation.ReplaceAllStringFunc(strings.ToLower(text), func(run string) string {
 		if separatorPattern.MatchString(run) {
 			return run
@@ -97,6 +108,20 @@ func Segment(text string) string {
 		return "-"
 	})
 	return strings.Trim(mapped, "._-")
+}
+
+// isPlainSegment reports whether text is lower-case words with one separator between them, as nearly all is.
+// The patterns would cost more than all else that is done with a name.
+func isPlainSegment(text string) bool {
+	afterWord := false
+	for _, c := range []byte(text) {
+		inWord := 'a' <= c && c <= 'z' || '0' <= c && c <= '9'
+		if !inWord && (!afterWord || c != '.' && c != '_' && c != '-') {
+			return false
+		}
+		afterWord = inWord
+	}
+	return afterWord
 }
 
 // Join appends the segments of an upstream path to name, each mapped by [Segment].

@@ -222,6 +222,9 @@ func (n *Node) Findings() store.Findings {
 // referrersFault returns why a referrer of n or of its parts could not be had from an upstream.
 // A failure that may pass comes first.
 func (n *Node) referrersFault() error {
+	if len(n.Children)+len(n.ownEdges()) == 0 {
+		return nil
+	}
 	var first error
 	for _, part := range n.reach(map[*Node]bool{}, (*Node).ownOut, func(e *Edge) bool { return e.Kind == Child || e.Kind == Referrer }) {
 		for _, e := range part.ownEdges() {

@@ -42,6 +42,9 @@ type Publication struct {
 	FileNeeds *Needs
 	// Import, if set, notes the names as imported. Only its Root is read.
 	Import *Import
+
+	// justRead means that Manifest came from this repository in the same sync, which verified its bytes then.
+	justRead bool
 }
 
 // Outcome is what a commit did.
@@ -95,6 +98,7 @@ func (s *Store) commit(ctx context.Context, p Publication, inherited Record) (Ou
 	defer s.committed.add(Ref{p.Repo, p.Manifest.Digest})
 	outcome := Outcome{Digest: p.Manifest.Digest}
 	inherited.Since = s.chartsSince(ctx, p)
+	p.justRead = p.Origin == Synced && s.Manifests.justRead(ctx, p.Repo, p.Manifest)
 	partial, err := s.putParts(ctx, p)
 	if err != nil {
 		return outcome, err
@@ -133,7 +137,14 @@ func (s *Store) putParts(ctx context.Context, p Publication) (partial bool, err 
 	if p.OwnBlobsOnly || p.Origin == "" { // one that is served already brings none
 		from = repo
 	}
-	steps := []func(context.Context) error{func(ctx context.Context) error { return s.PutBytes(ctx, m.Digest, m.Raw) }}
+	var steps []func(context.Context) error
+	workers := 1 // for what is cached
+	if !p.justRead {
+		steps = append(steps, func(ctx context.Context) error { return s.PutBytes(ctx, m.Digest, m.Raw) })
+	}
+	if !p.justRead || m.IsIndex() || s.Bucket != nil {
+		workers = parallelIO
+	}
 	for _, blob := range m.Blobs() {
 		steps = append(steps, func(ctx context.Context) error {
 			err := s.Blobs.Link(ctx, repo, from, blob.Digest)
@@ -147,7 +158,7 @@ func (s *Store) putParts(ctx context.Context, p Publication) (partial bool, err 
 		steps = append(steps, func(ctx context.Context) error { return s.Manifests.Served(ctx, Ref{repo, child.Digest}) })
 	}
 	var absent atomic.Bool
-	err = parallel.Try(ctx, parallelIO, steps, func(ctx context.Context, step func(context.Context) error) error {
+	err = parallel.Try(ctx, workers, steps, func(ctx context.Context, step func(context.Context) error) error {
 		err := step(ctx)
 		if Lost(err) {
 			absent.Store(true)
@@ -161,7 +172,12 @@ func (s *Store) putParts(ctx context.Context, p Publication) (partial bool, err 
 // putRevision writes the record, and then the link by which the manifest is served.
 func (s *Store) putRevision(ctx context.Context, p Publication, inherited Record, partial bool) (isNew bool, err error) {
 	ref := Ref{p.Repo, p.Manifest.Digest}
-	err = s.Manifests.Served(ctx, ref)
+	if p.justRead {
+		_, err = s.Manifests.Get(ctx, ref.Repo, ref.Digest) // from the cache, unless it was deleted meanwhile
+	}
+	if !p.justRead || err != nil {
+		err = s.Manifests.Served(ctx, ref)
+	}
 	if ignoreNotFound(err) != nil {
 		return false, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -89,6 +90,9 @@ func (f *files) checkNotNewer(ctx context.Context, path string) error {
 
 // sameJSON reports whether two values would be stored alike.
 func sameJSON[T any](a, b T) bool {
+	if reflect.DeepEqual(a, b) {
+		return true
+	}
 	textA, errA := json.Marshal(a)
 	textB, errB := json.Marshal(b)
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)

@@ -10,14 +10,14 @@ import (
 
 // Distribution's layout, for the paths that its API does not reach. It is described in
 // https://github.com/distribution/distribution/blob/v3.1.3/registry/storage/paths.go.
-// Every digest is validated before it gets here.
+// Every digest and tag is validated before it gets here, so the busiest paths are not cleaned.
 const (
 	blobsPath = "/docker/registry/v2/blobs"
 	reposPath = "/docker/registry/v2/repositories"
 )
 
 func blobPath(d digest.Digest) string {
-	return path.Join(blobsPath, d.Algorithm().String(), d.Encoded()[:2], d.Encoded(), "data")
+	return blobsPath + "/" + d.Algorithm().String() + "/" + d.Encoded()[:2] + "/" + d.Encoded() + "/data"
 }
 
 func layersPath(repo string) string    { return path.Join(reposPath, repo, "_layers") }
@@ -25,13 +25,13 @@ func revisionsPath(repo string) string { return path.Join(reposPath, repo, "_man
 func tagsPath(repo string) string      { return path.Join(reposPath, repo, "_manifests/tags") }
 func uploadsPath(repo string) string   { return path.Join(reposPath, repo, "_uploads") }
 
-func currentPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "current/link") }
+func currentPath(repo, tag string) string { return tagsPath(repo) + "/" + tag + "/current/link" }
 
 func tagIndexPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "index") }
 
 // linkPath is the file that names d in a folder of layers or revisions.
 func linkPath(folder string, d digest.Digest) string {
-	return path.Join(folder, d.Algorithm().String(), d.Encoded(), "link")
+	return folder + "/" + d.Algorithm().String() + "/" + d.Encoded() + "/link"
 }
 
 // Atoll's own files.
@@ -57,7 +57,7 @@ const (
 
 func recordsOf(repo string) string { return path.Join(recordsPath, repo, "_manifests") }
 
-func recordPath(ref Ref) string { return path.Join(recordsOf(ref.Repo), fileName(ref.Digest)+".json") }
+func recordPath(ref Ref) string { return recordsOf(ref.Repo) + "/" + fileName(ref.Digest) + ".json" }
 
 // historyPath is in the tag's own folder, so that it goes when the tag does.
 func historyPath(repo, tag string) string { return path.Join(tagsPath(repo), tag, "history.json") }

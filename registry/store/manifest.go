@@ -51,7 +51,7 @@ func ParseManifest(raw []byte, want digest.Digest) (*Manifest, error) {
 	}
 	m := &parsed.Manifest
 	m.ArtifactType, m.Annotations = parsed.ArtifactType.value, parsed.Annotations.value
-	if parsed.Subject.value.Digest.Validate() == nil {
+	if validate(parsed.Subject.value.Digest) == nil {
 		m.Subject = &parsed.Subject.value
 	}
 	if m.Config != nil && len(m.Children) == 0 {
@@ -149,14 +149,19 @@ func (m *Manifest) Blobs() []ocispec.Descriptor {
 	if m.IsIndex() {
 		return m.Layers
 	}
-	return append([]ocispec.Descriptor{*m.Config}, m.Layers...)
+	return slices.Concat([]ocispec.Descriptor{*m.Config}, m.Layers)
 }
 
 // Digests returns m's own digest, and that of each blob and child.
 func (m *Manifest) Digests() []digest.Digest {
-	digests := []digest.Digest{m.Digest}
-	for _, desc := range slices.Concat(m.Blobs(), m.Children) {
-		digests = append(digests, desc.Digest)
+	digests := append(make([]digest.Digest, 0, 2+len(m.Layers)+len(m.Children)), m.Digest)
+	if !m.IsIndex() {
+		digests = append(digests, m.Config.Digest)
+	}
+	for _, list := range [][]ocispec.Descriptor{m.Layers, m.Children} {
+		for _, desc := range list {
+			digests = append(digests, desc.Digest)
+		}
 	}
 	return digests
 }

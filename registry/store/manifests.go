@@ -50,6 +50,25 @@ func (ms *Manifests) Get(ctx context.Context, repo string, d digest.Digest) (*Ma
 	})
 }
 
+// justRead reports whether m is the very one that [Manifests.Get] has cached, and no read has found it damaged since.
+func (ms *Manifests) justRead(ctx context.Context, repo string, m *Manifest) bool {
+	cached, _ := ms.parsed.Peek(Ref{repo, m.Digest})
+	return cached == m && ms.blobs.damage.check(ctx, m.Digest) == nil
+}
+
+// Uncache frees the memory of a manifest, its record and its blobs' links, which a pass over the store is done with.
+// A bucket's links stay, since images share layers, and each read there is paid for.
+func (ms *Manifests) Uncache(ref Ref) {
+	m, cached := ms.parsed.Peek(ref)
+	if cached && ms.files.bucket == nil {
+		for _, d := range m.Digests() {
+			ms.blobs.links.Drop(Ref{ref.Repo, d})
+		}
+	}
+	ms.parsed.Drop(ref)
+	ms.records.Drop(ref)
+}
+
 // Unnamed returns a manifest whose bytes are stored, whether or not a repository serves it.
 func (ms *Manifests) Unnamed(ctx context.Context, d digest.Digest) (*Manifest, error) {
 	raw, err := ms.blobs.Read(ctx, AnyRepo, d, MaxManifestSize)

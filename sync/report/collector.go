@@ -185,7 +185,7 @@ func union(sorted, more []string) []string {
 }
 
 func byKey[V any](m map[string]*V) []V {
-	values := []V{}
+	values := make([]V, 0, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		values = append(values, *m[key])
 	}

@@ -4,7 +4,6 @@
 package filecache
 
 import (
-	"bufio"
 	"compress/gzip"
 	"encoding/json"
 	"io"
@@ -29,18 +28,14 @@ func (d Dir[H]) Open(key string) (header H, body io.ReadCloser) {
 	if err != nil {
 		return header, nil
 	}
-	if unzipped, err := gzip.NewReader(file); err == nil {
-		rest := bufio.NewReader(unzipped)
-		if line, err := rest.ReadBytes('\n'); err == nil && json.Unmarshal(line, &header) == nil {
-			_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // entries in use are not collected
-			return header, struct {
-				io.Reader
-				io.Closer
-			}{rest, file}
-		}
+	r := newReader(file)
+	line, err := r.header()
+	if err != nil || json.Unmarshal(line, &header) != nil {
+		r.Close()
+		return *new(H), nil
 	}
-	file.Close()
-	return *new(H), nil
+	_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // entries in use are not collected
+	return header, r
 }
 
 // Remove drops the entry for key.

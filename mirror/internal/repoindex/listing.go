@@ -79,7 +79,7 @@ func (l *listing) sort() {
 	}
 	versions := make([]*semver.Version, len(l.pieces))
 	for _, r := range l.rows {
-		versions[r.piece] = semver.MustParse(r.Version)
+		versions[r.piece] = parseVersion(r.Version)
 	}
 	slices.SortFunc(l.rows, func(a, b row) int {
 		return cmp.Or(config.CompareVersions(versions[a.piece], versions[b.piece]), cmp.Compare(a.piece, b.piece))
@@ -95,13 +95,21 @@ func (l *listing) sort() {
 	l.rows = kept
 }
 
+// parseVersion is for one that was checked. Nearly all are strict, which is ten times as fast to read.
+func parseVersion(text string) *semver.Version {
+	if version, err := semver.StrictNewVersion(text); err == nil {
+		return version
+	}
+	return semver.MustParse(text)
+}
+
 func (l *listing) find(version string) (row, bool) {
 	wanted, err := semver.NewVersion(version)
 	if err != nil {
 		return row{}, false
 	}
 	i, found := slices.BinarySearchFunc(l.rows, wanted, func(r row, wanted *semver.Version) int {
-		return config.CompareVersions(semver.MustParse(r.Version), wanted)
+		return config.CompareVersions(parseVersion(r.Version), wanted)
 	})
 	if !found {
 		return row{}, false

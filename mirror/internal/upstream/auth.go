@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"regexp"
+	"path"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,10 +19,22 @@ const (
 
 	// pingLifetime is how long the answer to a ping is kept.
 	pingLifetime = time.Hour
+
+	uploadsEndpoint = "/blobs/uploads/"
 )
 
-// apiPath finds the API's root and the repository's name in a registry's URL.
-var apiPath = regexp.MustCompile(`^(.*?/v2/)(.+)/(?:(?:manifests|blobs|referrers|tags)/[^/]+|blobs/uploads/[^/]*)$`)
+// splitAPIPath returns the API's root and the repository's name in a registry's URL, or "" for both.
+func splitAPIPath(urlPath string) (root, repository string) {
+	before, rest, _ := strings.Cut(urlPath, apiRoot+"/")
+	folder, reference := path.Split(rest)
+	for _, endpoint := range []string{"/manifests/", "/blobs/", "/referrers/", "/tags/", uploadsEndpoint} {
+		name, found := strings.CutSuffix(folder, endpoint)
+		if found && name != "" && (reference != "" || endpoint == uploadsEndpoint) {
+			return urlPath[:len(before)+len(apiRoot)+1], name
+		}
+	}
+	return "", ""
+}
 
 // realm is how a registry wants its clients to authenticate. It is learned from the
 // first refusal, which costs what a ping would, and nothing if the registry is open.
@@ -41,10 +53,8 @@ type grantKey struct {
 
 // repository returns the name of the repository as t knows it, or "".
 func (t target) repository() string {
-	if match := apiPath.FindStringSubmatch(t.url.Path); match != nil {
-		return match[2]
-	}
-	return t.push.repository // an upload's address may have any form
+	_, name := splitAPIPath(t.url.Path)
+	return cmp.Or(name, t.push.repository) // an upload's address may have any form
 }
 
 // presigned reports whether a request goes out bare at first. An object store rejects
@@ -233,12 +243,12 @@ func (p *Pool) ping(ctx context.Context, t target) challenge {
 
 // askRoot returns the failure, if any, with which the root of t's API answers g.
 func (p *Pool) askRoot(ctx context.Context, t target, g grant) error {
-	match := apiPath.FindStringSubmatch(t.url.Path)
-	if match == nil {
+	rootPath, _ := splitAPIPath(t.url.Path)
+	if rootPath == "" {
 		return nil
 	}
 	root := *t.url
-	root.Path = match[1]
+	root.Path = rootPath
 	root.RawPath = ""
 	root.RawQuery = ""
 	t.url = &root

@@ -88,6 +88,13 @@ func (c *Cache[K, V]) Forget(key K) {
 	c.values.Remove(key)
 }
 
+// Drop frees the room of a value that has not changed. Unlike Forget, it spoils no load that is under way.
+func (c *Cache[K, V]) Drop(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.values.Remove(key)
+}
+
 // Clear drops everything.
 func (c *Cache[K, V]) Clear() {
 	c.mu.Lock()

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/batch"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
@@ -150,13 +151,9 @@ func (op Op[In, Out]) handle(mux *http.ServeMux, s *Service) {
 // stream answers a call with the progress and the outcome of work.
 func (op Op[In, Out]) stream(mux *http.ServeMux, work func(http.ResponseWriter, *http.Request, func(report.Event)) (Out, error)) {
 	mux.HandleFunc("POST /"+op.name, func(w http.ResponseWriter, r *http.Request) {
-		response := http.NewResponseController(w)
-		send := func(m message[Out]) {
-			// A write that fails cancels the request's context, and so ends the work.
-			_ = response.SetWriteDeadline(time.Now().Add(stallTime))
-			_ = json.NewEncoder(w).Encode(m)
-			_ = response.Flush()
-		}
+		batched := batch.NewWriter(flushingWriter{w})
+		defer batched.Flush()
+		send := func(m message[Out]) { _ = json.NewEncoder(batched).Encode(m) }
 		result, err := work(w, r, func(e report.Event) { send(message[Out]{Event: &e}) })
 		if err != nil {
 			send(message[Out]{Failure: failureOf(err)})
@@ -164,6 +161,16 @@ func (op Op[In, Out]) stream(mux *http.ServeMux, work func(http.ResponseWriter, 
 		}
 		send(message[Out]{Result: &result})
 	})
+}
+
+// flushingWriter sends each write at once. One that fails cancels the request's context, and so ends the work.
+type flushingWriter struct{ w http.ResponseWriter }
+
+func (f flushingWriter) Write(p []byte) (int, error) {
+	response := http.NewResponseController(f.w)
+	_ = response.SetWriteDeadline(time.Now().Add(stallTime))
+	n, err := f.w.Write(p)
+	return n, cmp.Or(err, response.Flush())
 }
 
 func (op Op[In, Out]) serve(r *http.Request, s *Service, progress func(report.Event)) (result Out, err error) {

@@ -176,7 +176,7 @@ func (s *Session) findChart(ctx context.Context, ref ChartRef) (*Chart, error) {
 
 // OwnChart returns a chart that is in no repository, and that the host namedBy has written.
 func (s *Session) OwnChart(ctx context.Context, archive []byte, namedBy string) (*Chart, error) {
-	artifact, err := s.Wrap(archive, nil)
+	artifact, err := s.ownCharts.Do(digest.FromBytes(archive), func() (*Artifact, error) { return s.Wrap(archive, nil) })
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
@@ -82,6 +84,7 @@ type Session struct {
 	tagLists  parallel.Once[imageKey, []string]
 	places    parallel.Once[naming.Chart, naming.Chart]
 	charts    parallel.Once[ChartRef, *Chart]
+	ownCharts parallel.Once[digest.Digest, *Artifact]
 	fallbacks parallel.Once[string, *Chart]
 	images    parallel.Once[imageKey, *Image]
 	commits   parallel.Once[GitRef, fs.FS]

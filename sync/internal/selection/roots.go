@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
@@ -27,11 +29,13 @@ type Planner struct {
 	*mirror.Archives
 	Renderer Renderer
 	source   graph.Source
+	// ownCharts holds the local charts, which many releases may share.
+	ownCharts *parallel.Once[digest.Digest, *mirror.Artifact]
 }
 
 // NewPlanner returns the planner of one pass.
 func NewPlanner(a *mirror.Archives) *Planner {
-	return &Planner{Archives: a, Renderer: a.Render, source: a.Stored()}
+	return &Planner{Archives: a, Renderer: a.Render, source: a.Stored(), ownCharts: &parallel.Once[digest.Digest, *mirror.Artifact]{}}
 }
 
 // Configured returns what the config selects, with its lock and what its last sync withheld.
@@ -151,7 +155,7 @@ func (p *Planner) entryVersions(ctx context.Context, sel *Selection, e *Entry) (
 
 func (p *Planner) ownRoot(e *Entry) *graph.Root {
 	root := &graph.Root{By: e.By, Subject: e.By}
-	own, err := p.Wrap(e.Own, nil)
+	own, err := p.ownCharts.Do(digest.FromBytes(e.Own), func() (*mirror.Artifact, error) { return p.Wrap(e.Own, nil) })
 	if err != nil {
 		root.Err = err
 		return root

@@ -30,6 +30,9 @@ const (
 // maxIncludes is how deeply Helm lets a template include itself.
 const maxIncludes = 1000
 
+// setName is Helm's name for the set of templates, and for the text of tpl. A copy of the set loses any template of that name.
+const setName = "gotpl"
+
 // missingIsNil lets a template ask for a value that is not there.
 const missingIsNil = "missingkey=zero"
 
@@ -119,7 +122,7 @@ func Parse(root *chart.Chart, helm Helm, earlier *Templates) (*Templates, error)
 
 func newTemplates(helm Helm) *Templates {
 	return &Templates{
-		helm: helm, set: template.New("chart").Option(missingIsNil),
+		helm: helm, set: template.New(setName).Option(missingIsNil),
 		sources: map[string]source{}, includes: map[string]int{},
 		made: map[uintptr]bool{}, varying: map[*parse.Tree]bool{}, outputs: map[string]string{},
 	}

@@ -92,7 +92,7 @@ func (t *Templates) tpl(text string, scope any) (string, error) {
 		t.effects.varies = true // what is known of the templates holds only for the outer set
 		defer func() { t.set = outer }()
 	}
-	tmpl, err := t.set.New("gotpl").Parse(text)
+	tmpl, err := t.set.New(setName).Parse(text)
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,12 +17,16 @@ import (
 
 var scaleTags = flag.Int("scale", 10_000, "the tags of the smaller store in the Scale rows; the larger has ten times as many")
 
+// inodesPerTag counts the files and folders of an imported image, with its share of the charts.
+const inodesPerTag = 24
+
 // cost is what one run of a command took.
 type cost struct{ seconds, peak float64 }
 
 // BenchmarkScale has no baseline: an older release cannot read the records that fill its stores.
 func BenchmarkScale(b *testing.B) {
 	inMemory(b)
+	needInodes(b, 11**scaleTags*inodesPerTag)
 	gaps := []*gap{newGap(b, *scaleTags, 2**rounds), newGap(b, 10**scaleTags, 2**rounds)}
 	// The small store is cheap to measure, and its figures vary the most.
 	slow := func(work string, measure func(*gap) cost) {
@@ -63,6 +68,17 @@ func BenchmarkScale(b *testing.B) {
 	})
 	quick("`import` of one chart", importOne)
 	withDaemons(func(g *gap) *Atoll { return g.inside }, "the same, by a daemon", importOne)
+}
+
+// needInodes fails early, since a tmpfs runs out of those long before it does of memory.
+func needInodes(b *testing.B, count int) {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(os.TempDir(), &stat); err != nil {
+		b.Fatal(err)
+	}
+	if stat.Files > 0 && stat.Ffree < uint64(count) {
+		b.Fatalf("%s has room for %d files, and these stores need %d; empty it, or raise its nr_inodes", os.TempDir(), stat.Ffree, count)
+	}
 }
 
 func (g *gap) exportOne(b *testing.B) cost {

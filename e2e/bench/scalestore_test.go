@@ -1,15 +1,15 @@
 package bench
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	. "github.com/atoll/atoll/e2e/harness"
 	"github.com/atoll/atoll/e2e/upstream"
@@ -27,51 +27,79 @@ type gap struct {
 	singles, exported []string
 }
 
-// newGap fills the outside with so many tags of images, and a tenth as many versions of charts.
+// newGap fills the outside with so many tags of images, and a tenth as many versions of charts. To sync them all would take
+// too long. So the images are laid, and a sync fetches the charts and finds one repository of images unchanged.
 func newGap(b *testing.B, tags, singles int) *gap {
 	up := upstream.Start(b)
 	g := &gap{outside: New(b), inside: New(b, "offline: true")}
 	for i := range singles {
 		g.addSingle(up, fmt.Sprint("single", i))
 	}
-	var images, charts strings.Builder
+	images := []string{"images:"}
 	for i := range (tags + tagsPerRepo - 1) / tagsPerRepo {
-		fmt.Fprintf(&images, "  - {repo: docker.io/team/app%d, tags: ^v}\n", i)
+		images = append(images, fmt.Sprintf("  - {repo: docker.io/team/app%d, tags: ^v}", i))
 	}
-	for i := range chartNames {
-		fmt.Fprintf(&charts, "  - {repo: https://charts.example, name: chart%d, versions: '*', images: none}\n", i)
-	}
-	for i := range tags / tagsPerChartVersion {
-		up.AddChart("", upstream.Chart{Name: fmt.Sprint("chart", i%chartNames), Version: fmt.Sprintf("1.%d.0", i/chartNames)}.Archive())
-	}
-	up.SetFile("/index.yaml", download(b, up.URL()+"/index.yaml")) // or it is rendered for each request
+	charts := addCharts(b, up, tags/tagsPerChartVersion)
 
 	record := g.imageRecord(b)
+	reported := make([]reportedImage, tags)
 	inParallel(b, 4, tags, func(i int) error {
 		repo, tag := fmt.Sprint("team/app", i/tagsPerRepo), fmt.Sprint("v", i%tagsPerRepo)
-		image := up.Push(repo, tag, tinyImage(i))
+		image := tinyImage(i)
+		if i < tagsPerRepo {
+			up.Push(repo, tag, image)
+		}
+		reported[i] = reportedImage{Image: "docker.io/" + repo + ":" + tag, Digest: image.Digest()}
 		return lay(g.outside.Data(), "docker.io/"+repo, tag, image, record)
 	})
-	g.outside.Configure(standIn(up), "images:\n"+images.String(), "charts:\n"+charts.String())
-	report := Decode[Report](b, g.outside.Run("sync", "--json"))
-	for _, image := range report.Images {
-		if image.New {
-			b.Fatalf("the sync fetched %s, so it is not laid as a sync stores it", image.Image)
-		}
-	}
-	if len(report.Images) != tags {
-		b.Fatalf("the sync found %d images, want %d", len(report.Images), tags)
-	}
-	up.ResetTraffic()
-	g.outside.Configure("offline: true", "images:\n"+images.String(), "charts:\n"+charts.String())
+	g.outside.Configure(standIn(up), images[0], images[1], charts)
+	g.outside.Run("sync")
+	g.extendLastSync(b, reported)
+	g.outside.Configure("offline: true", strings.Join(images, "\n"), charts)
 	return g
 }
 
-// tinyImage has a config and a layer of its own. To pack a true layer would take longer than all else.
-func tinyImage(i int) upstream.Artifact {
-	layer := upstream.NewBlob(ocispec.MediaTypeImageLayer, fmt.Append(nil, "layer ", i))
-	config := fmt.Appendf(nil, `{"architecture":"amd64","os":"linux","rootfs":{"type":"layers","diff_ids":[%q]}}`, layer.Digest())
-	return upstream.Manifest{Config: upstream.NewBlob(ocispec.MediaTypeImageConfig, config), Layers: []upstream.Blob{layer}}.Build()
+// addCharts returns the part of a config that selects them.
+func addCharts(b *testing.B, up *upstream.Server, versions int) string {
+	for i := range versions {
+		up.AddChart("", upstream.Chart{Name: fmt.Sprint("chart", i%chartNames), Version: fmt.Sprintf("1.%d.0", i/chartNames)}.Archive())
+	}
+	up.SetFile("/index.yaml", download(b, up.URL()+"/index.yaml")) // or it is rendered for each request
+	config := "charts:\n"
+	for i := range chartNames {
+		config += fmt.Sprintf("  - {repo: https://charts.example, name: chart%d, versions: '*', images: none}\n", i)
+	}
+	return config
+}
+
+// reportedImage is an image in the report of a sync.
+type reportedImage struct {
+	Image    string        `json:"image"`
+	Digest   digest.Digest `json:"digest"`
+	New      bool          `json:"new"`
+	Size     int64         `json:"size"`
+	Fetched  int64         `json:"fetched"`
+	NeededBy []string      `json:"neededBy"`
+}
+
+// extendLastSync makes the saved report list all the images, since some commands read that.
+func (g *gap) extendLastSync(b *testing.B, images []reportedImage) {
+	const file = "atoll-data/atoll/state/sync.json"
+	saved := Decode[struct {
+		Format  int                        `json:"format"`
+		Content map[string]json.RawMessage `json:"content"`
+	}](b, string(g.outside.Read(file)))
+	synced := Decode[[]reportedImage](b, string(saved.Content["images"]))
+	if len(synced) == 0 || slices.ContainsFunc(synced, func(image reportedImage) bool { return image.New }) {
+		b.Fatalf("the images are not laid as a sync stores them: %+v", synced)
+	}
+	for i := range images {
+		images[i].Size = synced[0].Size
+		images[i].NeededBy = synced[0].NeededBy
+	}
+	saved.Content["images"], _ = json.Marshal(images) // these types cannot fail
+	text, _ := json.Marshal(saved)
+	g.outside.Write(file, text)
 }
 
 // addSingle syncs a chart with its images, by a config of its own.
@@ -100,29 +128,4 @@ func (g *gap) imageRecord(b *testing.B) []byte {
 		b.Fatal(err)
 	}
 	return record
-}
-
-// lay writes the files that a sync would for an image, but for its line in the audit log, in a tenth of the time.
-func lay(data, repo, tag string, image upstream.Artifact, record []byte) (err error) {
-	write := func(content []byte, path ...string) {
-		name := filepath.Join(data, filepath.Join(path...))
-		err = cmp.Or(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, content, 0o644))
-	}
-	const blobs, repos = "docker/registry/v2/blobs/sha256", "docker/registry/v2/repositories"
-	link := func(folder string, d digest.Digest) {
-		write([]byte(d), repos, repo, folder, "sha256", d.Encoded(), "link")
-	}
-	store := func(folder string, d digest.Digest, content []byte) {
-		write(content, blobs, d.Encoded()[:2], d.Encoded(), "data")
-		link(folder, d)
-	}
-	for _, blob := range image.Blobs() {
-		store("_layers", blob.Digest(), blob.Bytes())
-	}
-	d := image.Digest()
-	store("_manifests/revisions", d, image.Bytes())
-	write(record, "atoll/records", repo, "_manifests", "sha256-"+d.Encoded()+".json")
-	write([]byte(d), repos, repo, "_manifests/tags", tag, "current/link")
-	link("_manifests/tags/"+tag+"/index", d)
-	return err
 }

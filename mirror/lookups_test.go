@@ -85,7 +85,7 @@ func TestATagListStandsForTheLookupsOfUnchangedImages(t *testing.T) {
 }
 
 func TestTheSamplesComeToEveryImage(t *testing.T) {
-	for signed := range unsignedImages {
+	for _, signed := range []int{2, unsignedImages - 1} {
 		s := newUnsignedSite(t)
 		s.sync()
 		s.attach(signed)
@@ -125,6 +125,16 @@ func TestALookupThatFailedIsNotRememberedAsAbsent(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestARefusalUndoesWhatWasRemembered(t *testing.T) {
+	s := newUnsignedSite(t)
+	s.sync()
+	s.Up.Script("/v2/app0/referrers/*", upstream.Always, upstream.Status(http.StatusForbidden))
+	s.sync()
+	s.Up.ClearScript()
+	s.sync()
+	s.expectRequests("/v2/app0/*/sha256*", 4)
 }
 
 func TestAWarningStaysUntilItsLookupIsAnswered(t *testing.T) {

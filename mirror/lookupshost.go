@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,64 +13,6 @@ import (
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
 )
-
-const (
-	// lookupLifetime is short of a day, so that a daily sync spares nothing.
-	lookupLifetime = 20 * time.Hour
-	// sampledImages of each host ask the referrers API in each sync, since no tag list shows what that has.
-	sampledImages = 2
-)
-
-// savedLookups is what the syncs have learnt of one host. Losing it only costs lookups.
-type savedLookups struct {
-	// Forms are those in which the host has had an attachment.
-	Forms []form `json:"forms"`
-	// Asked says when each image last had every lookup answered.
-	Asked askedTimes `json:"asked"`
-	// NextSample is where the next sync's sample begins, among those images in order.
-	NextSample int `json:"nextSample"`
-}
-
-// askedTimes holds Unix times, by repository and digest.
-type askedTimes map[string]map[digest.Digest]int64
-
-func (a askedTimes) set(repo string, top digest.Digest, at int64) {
-	if a[repo] == nil {
-		a[repo] = map[digest.Digest]int64{}
-	}
-	a[repo][top] = max(a[repo][top], at)
-}
-
-// expire also drops the times that a wrong clock has put in the future.
-func (a askedTimes) expire(now time.Time) {
-	for repo, images := range a {
-		maps.DeleteFunc(images, func(_ digest.Digest, at int64) bool {
-			age := now.Sub(time.Unix(at, 0))
-			return age < 0 || age >= lookupLifetime
-		})
-		if len(images) == 0 {
-			delete(a, repo)
-		}
-	}
-}
-
-// sample returns the images whose turn it is, from the one at first on, and where the next turn begins.
-func (a askedTimes) sample(first int) (sample []store.Ref, next int) {
-	var all []store.Ref
-	for repo, images := range a {
-		for top := range images {
-			all = append(all, store.Ref{Repo: repo, Digest: top})
-		}
-	}
-	slices.SortFunc(all, store.Ref.Compare)
-	next = max(first, 0)
-	for range min(sampledImages, len(all)) {
-		next %= len(all)
-		sample = append(sample, all[next])
-		next++
-	}
-	return sample, next
-}
 
 // hostLookups is what one session knows and learns of a host.
 type hostLookups struct {
@@ -86,7 +27,9 @@ type hostLookups struct {
 
 	mu    sync.Mutex
 	forms []form
-	asked askedTimes // in this session
+	// These are of this session.
+	asked  askedTimes
+	failed []store.Ref
 }
 
 // loadHostLookups returns those of a session that begins now. With askAll, no image counts as fresh.
@@ -127,6 +70,9 @@ func (h *hostLookups) save() {
 			saved.Asked.set(repo, top, at)
 		}
 	}
+	for _, image := range h.failed {
+		delete(saved.Asked[image.Repo], image.Digest)
+	}
 	h.cache.Create(h.key, saved).Close(true)
 }
 
@@ -140,6 +86,13 @@ func (h *hostLookups) noteAsked(repo string, top digest.Digest) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.asked.set(repo, top, h.began.Unix())
+}
+
+// noteFailed has the next sync make every lookup of an image.
+func (h *hostLookups) noteFailed(repo string, top digest.Digest) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failed = append(h.failed, store.Ref{Repo: repo, Digest: top})
 }
 
 func (h *hostLookups) has(f form) bool {

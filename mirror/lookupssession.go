@@ -72,15 +72,17 @@ func (s *Session) noteLookups(key imageKey, n *graph.Node) {
 		return
 	}
 	spared, doubted := l.outcome()
+	findings := n.Findings()
+	switch {
+	case doubted || len(findings.Warnings)+len(findings.Absent) > 0:
+		l.host.noteFailed(l.repo, n.Digest)
+	case len(spared) == 0:
+		l.host.noteAsked(l.repo, n.Digest)
+	}
 	if len(spared) > 0 {
 		s.lookups.mu.Lock()
 		defer s.lookups.mu.Unlock()
 		s.lookups.spared = append(s.lookups.spared, sparedImage{key: key, top: n.Digest, host: l.host, forms: spared})
-		return
-	}
-	findings := n.Findings()
-	if !doubted && len(findings.Warnings)+len(findings.Absent) == 0 {
-		l.host.noteAsked(l.repo, n.Digest)
 	}
 }
 

@@ -2,8 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"syscall"
 	"testing"
 	"time"
@@ -60,21 +58,9 @@ func BenchmarkPullThrough(b *testing.B) {
 // firstByte returns the time from asking for a manifest to the first byte of its layer.
 func firstByte(b *testing.B, repo string, layer upstream.Blob) float64 {
 	time.Sleep(10 * roundTrip) // for what the last pull has left running
-	start := time.Now()
-	if _, err := exchange(http.MethodGet, repo+"/manifests/1", nil, http.StatusOK); err != nil {
-		b.Fatal(err)
-	}
-	response, err := send(client, http.MethodGet, repo+"/blobs/"+layer.Digest().String(), nil, http.StatusOK)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer response.Body.Close()
-	_, err = io.CopyN(io.Discard, response.Body, 1)
-	took := time.Since(start)
-	if rest, restErr := io.Copy(io.Discard, response.Body); err != nil || rest+1 != layer.Descriptor().Size {
-		b.Fatalf("the layer broke off: %v, %v", err, restErr)
-	}
-	return took.Seconds()
+	var pull layerPull
+	pull.run(b, repo, layer)
+	return pull.toFirstByte()
 }
 
 func BenchmarkSync(b *testing.B) {

@@ -114,12 +114,12 @@ func eachRangeOfTheLayer() (all []string) {
 
 func sorted(all []string) []string { return slices.Sorted(slices.Values(all)) }
 
-// together holds each answer after its first byte, until n have begun.
-func together(n int, next http.HandlerFunc) http.HandlerFunc {
+// eightAtOnce holds each answer after its headers, until eight have begun.
+func eightAtOnce(next http.HandlerFunc) http.HandlerFunc {
 	var begun atomic.Int64
 	all := make(chan struct{})
 	return func(w http.ResponseWriter, r *http.Request) {
-		if begun.Add(1) == int64(n) {
+		if begun.Add(1) == 8 {
 			close(all)
 		}
 		next(&heldWriter{ResponseWriter: w, request: r, until: all}, r)
@@ -142,7 +142,7 @@ func (w *heldWriter) Write(p []byte) (int, error) {
 }
 
 func TestALargeBlobComesOnceOverEightConnectionsEvenIfHTTP2IsOffered(t *testing.T) {
-	s := unstarted(t, together(8, ranges(largeLayer)))
+	s := unstarted(t, eightAtOnce(ranges(largeLayer)))
 	s.EnableHTTP2 = true
 	s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	s.StartTLS()
@@ -154,7 +154,7 @@ func TestALargeBlobComesOnceOverEightConnectionsEvenIfHTTP2IsOffered(t *testing.
 }
 
 func TestABlobOfUnknownSizeGoesOnInRanges(t *testing.T) {
-	wantsLayer(t, rangingRepository(t, serve(t, together(8, ranges(largeLayer)))), -1)
+	wantsLayer(t, rangingRepository(t, serve(t, eightAtOnce(ranges(largeLayer)))), -1)
 }
 
 func TestOnlyWhatAFileLacksIsAskedFor(t *testing.T) {
@@ -329,7 +329,7 @@ func fillFile(t *testing.T, s *server) (string, error) {
 func TestAFileComesInRangesOnlyIfItsVersionTellsContentApart(t *testing.T) {
 	date := func(age time.Duration) string { return time.Now().Add(-age).UTC().Format(http.TimeFormat) }
 	for _, headers := range [][]string{{"ETag", `"1"`}, {"Last-Modified", date(time.Hour)}} {
-		wants(t, largeLayer)(fillFile(t, serve(t, together(8, ranges(largeLayer, headers...)))))
+		wants(t, largeLayer)(fillFile(t, serve(t, eightAtOnce(ranges(largeLayer, headers...)))))
 	}
 	for _, headers := range [][]string{nil, {"ETag", `W/"1"`}, {"Last-Modified", date(0)}} {
 		s := serve(t, ranges(largeLayer, headers...))

@@ -9,7 +9,7 @@ import (
 )
 
 // compareFirstPages times the first page that a running daemon serves after a sync. Each figure needs a sync of
-// its own, so there are few rounds.
+// its own, so there is one round.
 func compareFirstPages(b *testing.B, small, large []*site) {
 	for _, page := range []struct{ work, path string }{{"overview", "/"}, {"list of images", "/ui/images"}} {
 		for _, adds := range []bool{false, true} {
@@ -17,7 +17,7 @@ func compareFirstPages(b *testing.B, small, large []*site) {
 			if adds {
 				work = "first page after a sync that adds a tag: " + page.work
 			}
-			compareSizes(work, seconds, min(*rounds, 3), func(which build) []trial {
+			compareSizes(work, seconds, 1, func(which build) []trial {
 				return []trial{small[which].firstPage(b, page.path, adds), large[which].firstPage(b, page.path, adds)}
 			})
 		}

@@ -25,6 +25,8 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 	if found, ok := a.cachedRender(key); ok {
 		return found, nil
 	}
+	done := discover.Expect(n.Archive.Digest)
+	defer done()
 	if err := a.rendering.Acquire(ctx, 1); err != nil {
 		return found, err
 	}

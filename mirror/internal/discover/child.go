@@ -52,6 +52,9 @@ func recovering(work sandbox.Func[request, Result]) sandbox.Func[request, Result
 	}
 }
 
+// loader is all that a child keeps from one release to the next.
+var loader *render.Loader
+
 // examine is all that the child does.
 func examine(req request, nextStep func()) (Result, error) {
 	s, err := newChartScan(req.Inputs, nextStep)
@@ -59,7 +62,7 @@ func examine(req request, nextStep func()) (Result, error) {
 		return Result{}, err
 	}
 	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values(), Incomplete: req.Incomplete, Vars: req.Vars}
-	loader := render.NewLoader(req.Archive, req.Subcharts)
+	loader = loader.For(req.Archive, req.Subcharts)
 	var rendered []*render.Chart
 	var excused *render.Chart
 	var refusal error

@@ -122,6 +122,10 @@ func Key(archive digest.Digest, in Inputs) digest.Digest {
 	return key.Digest()
 }
 
+// Expect says that a chart is about to be rendered, and done that it has been. Renders of one chart that wait
+// at the same time take turns in a child, which starts, unpacks and parses only once.
+func Expect(archive digest.Digest) (done func()) { return job.Expect(archive.String()) }
+
 // Images renders a chart archive in a child process and returns what it needs.
 // Its errors do not name the chart, which the caller knows better.
 func Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
@@ -134,7 +138,7 @@ func images(ctx context.Context, req request, limits sandbox.Limits) (Result, er
 	if req.size() > maxInput {
 		return Result{}, fmt.Errorf("the chart, its dependencies and its values pass the input limit of %s; %s", humanize.IBytes(maxInput), req.listByHand())
 	}
-	result, err := job.Run(ctx, limits, req)
+	result, err := job.Run(ctx, digest.FromBytes(req.Archive).String(), limits, req)
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
 		return Result{}, fmt.Errorf("rendering %w; look for a template that never ends, or %s", limit, req.listByHand())
 	}

@@ -1,6 +1,11 @@
 package discover
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/opencontainers/go-digest"
+)
 
 // Files run in the reverse order of their names, so z.yaml is before a.yaml.
 func TestAFileRunsAgainIfAnUpgradeOrAClusterMayChangeIt(t *testing.T) {
@@ -45,5 +50,35 @@ func TestAFileThatCannotTellRunsApartRunsOnce(t *testing.T) {
 	}), Inputs{})
 	if err != nil || len(result.Images) != 1 {
 		t.Errorf("got %v, %v; want the image of one run", result.Images, err)
+	}
+}
+
+func TestReleasesThatShareAChildSeeNothingOfOneAnother(t *testing.T) {
+	archive := pack(t, files{
+		"Chart.yaml":  metadata("app", "keywords: [z, a]\ndependencies: [{name: db, version: 1.x, condition: db.enabled}]"),
+		"values.yaml": "{tag: own, text: plain, blank: null, db: {enabled: false}}",
+		"templates/a.yaml": pod(`a/{{ first .Chart.Keywords }}-{{ tpl .Values.text . }}:{{ .Values.tag }}`) +
+			`{{ $_ := sortAlpha .Chart.Keywords }}`,
+		"charts/db/Chart.yaml":       metadata("db", ""),
+		"charts/db/templates/a.yaml": pod("a/db:1"),
+	})
+	first := values(`{tag: first, text: "{{ .Release.Name }}"}`)
+	first.ExtraImages = []string{`{{ $_ := set .Defaults "tag" "changed" }}a/extra:1`}
+	releases := []Inputs{first, {}, values("db: {enabled: true}"), {}}
+	renderAll := func() (results []Result) {
+		for _, in := range releases {
+			result, err := Images(t.Context(), archive, in)
+			if err != nil {
+				t.Fatal(err)
+			}
+			results = append(results, result)
+		}
+		return results
+	}
+	alone := renderAll()
+	done := Expect(digest.FromBytes(archive))
+	defer done()
+	if diff := cmp.Diff(alone, renderAll()); diff != "" {
+		t.Errorf("(-alone +in one child):\n%s", diff)
 	}
 }

@@ -92,7 +92,7 @@ type File struct {
 }
 
 // Parse reads the templates of a chart whose dependencies have been processed.
-// Earlier may be those of the same chart for an older Helm, whose parse trees then serve again.
+// Earlier may be those of the same chart from another run, whose parse trees then serve again.
 func Parse(root *chart.Chart, helm Helm, earlier *Templates) (*Templates, error) {
 	t := newTemplates(helm)
 	t.root = root

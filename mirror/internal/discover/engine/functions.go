@@ -47,7 +47,9 @@ func (t *Templates) functions() template.FuncMap {
 	}
 	keepUnknown(all)
 	t.watchComparisons(all)
-	t.watchMutations(all)
+	if t.root != nil { // a snippet with no chart may run in many goroutines
+		t.watchMutations(all)
+	}
 	reuseKeys(all)
 	return all
 }
@@ -95,8 +97,8 @@ func (t *Templates) required(message string, value any) (any, error) {
 }
 
 func (t *Templates) fail(message string) (string, error) {
-	t.effects.varies = true
 	if t.input.Lenient {
+		t.effects.varies = true
 		t.excused = t.excused || t.input.Unknown == ""
 		return "", nil
 	}

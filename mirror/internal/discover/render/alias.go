@@ -1,6 +1,7 @@
 package render
 
 import (
+	"maps"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -43,17 +44,35 @@ func usesOf(sub, parent *chart.Chart) []*chart.Dependency {
 	})
 }
 
-// clone copies the parts of a chart that Helm changes when it processes dependencies.
+// clone copies the parts of a chart that Helm changes when it processes dependencies, or that a template can.
 func clone(original *chart.Chart) *chart.Chart {
 	copied := *original
-	copied.Metadata = new(*original.Metadata)
-	copied.Metadata.Dependencies = slices.Clone(original.Metadata.Dependencies) // Helm tells an empty list from none
-	for i, d := range original.Metadata.Dependencies {
-		copied.Metadata.Dependencies[i] = new(*d)
-	}
+	copied.Metadata = cloneMetadata(*original.Metadata)
+	copied.Values = copies{}.ofMapping(original.Values)
 	copied.SetDependencies()
 	for _, sub := range original.Dependencies() {
 		copied.AddDependency(clone(sub))
 	}
 	return &copied
+}
+
+func cloneMetadata(m chart.Metadata) *chart.Metadata {
+	m.Annotations = maps.Clone(m.Annotations)
+	m.Keywords = slices.Clone(m.Keywords)
+	m.Sources = slices.Clone(m.Sources)
+	m.Maintainers = cloneEach(m.Maintainers)
+	m.Dependencies = cloneEach(m.Dependencies)
+	for _, d := range m.Dependencies {
+		d.Tags = slices.Clone(d.Tags)
+	}
+	return &m
+}
+
+// cloneEach keeps a nil list nil, since Helm tells an empty list of dependencies from none.
+func cloneEach[T any](originals []*T) []*T {
+	all := slices.Clone(originals)
+	for i, original := range originals {
+		all[i] = new(*original)
+	}
+	return all
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -13,21 +14,31 @@ import (
 	"github.com/atoll/atoll/mirror/internal/discover/given"
 )
 
-// Loader loads one chart as each version of Helm does. It unpacks and parses the chart only once.
+// Loader loads one chart for any values and version of Helm. It unpacks and parses the chart only once.
 type Loader struct {
+	archives  [][]byte
 	root      func() (*chart.Chart, error)
 	spares    func() (spares, error)
 	crds      map[*chart.File]string
-	templates *engine.Templates // those that were parsed last
+	templates *engine.Templates // the latest for Helm 3, which serve for Helm 4 too
 }
 
 // NewLoader returns that of a chart archive. Subcharts stand in for the dependencies that it does not vendor.
 func NewLoader(archive []byte, subcharts [][]byte) *Loader {
 	return &Loader{
-		root:   sync.OnceValues(func() (*chart.Chart, error) { return loader.LoadArchive(bytes.NewReader(archive)) }),
-		spares: sync.OnceValues(func() (spares, error) { return loadSpares(subcharts) }),
-		crds:   map[*chart.File]string{},
+		archives: append([][]byte{archive}, subcharts...),
+		root:     sync.OnceValues(func() (*chart.Chart, error) { return loader.LoadArchive(bytes.NewReader(archive)) }),
+		spares:   sync.OnceValues(func() (spares, error) { return loadSpares(subcharts) }),
+		crds:     map[*chart.File]string{},
 	}
+}
+
+// For returns l if it is the loader of these archives, and else a new one. l may be nil.
+func (l *Loader) For(archive []byte, subcharts [][]byte) *Loader {
+	if l != nil && bytes.Equal(l.archives[0], archive) && slices.EqualFunc(l.archives[1:], subcharts, bytes.Equal) {
+		return l
+	}
+	return NewLoader(archive, subcharts)
 }
 
 // Load returns the chart with the user's values.

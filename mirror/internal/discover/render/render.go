@@ -46,7 +46,9 @@ func (c *Chart) Render(cluster Cluster, release Release, shipped []string) ([]Fi
 			return nil, explainSyntax(err)
 		}
 		c.templates = templates
-		c.loader.templates = templates
+		if c.helm == engine.Helm3 {
+			c.loader.templates = templates
+		}
 	}
 	in := engine.Input{
 		Release:      release.object(),

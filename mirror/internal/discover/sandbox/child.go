@@ -31,34 +31,53 @@ const (
 )
 
 // Serve returns at once, unless this process is a child that [Job.Run] started.
-// Then it does the work and exits.
+// Then it does the work, and never returns.
 func (j *Job[In, Out]) Serve() {
 	if os.Getenv(marker) != j.name {
 		return
 	}
-	if err := j.serve(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(exitBroken)
-	}
-	syscall.Exit(0) // os.Exit sleeps for a second under the race detector
+	fmt.Fprintln(os.Stderr, j.serve())
+	syscall.Exit(exitBroken) // os.Exit sleeps for a second under the race detector
 }
 
+// serve answers requests, all under the limits of the first, until one cannot be read or answered.
 func (j *Job[In, Out]) serve() error {
+	input := json.NewDecoder(os.Stdin)
 	var req request[In]
-	if err := json.NewDecoder(os.Stdin).Decode(&req); err != nil {
+	if err := input.Decode(&req); err != nil {
 		return err
 	}
 	var stepStart atomic.Int64
+	nextStep := func() { stepStart.Store(cpuTime()) }
 	go watch(req.Limits, &stepStart)
+	later := make(chan request[In])
+	go receive(input, later)
 	if err := confine(req.Limits); err != nil {
 		return err
 	}
-	out, err := j.work(req.In, func() { stepStart.Store(cpuTime()) })
-	reply := answer[Out]{Out: out}
-	if err != nil {
-		reply.Error = err.Error()
+	for {
+		out, err := j.work(req.In, nextStep)
+		reply := answer[Out]{Out: out}
+		if err != nil {
+			reply.Error = err.Error()
+		}
+		if err := json.NewEncoder(os.Stdout).Encode(reply); err != nil {
+			return err
+		}
+		req = <-later
+		nextStep()
 	}
-	return json.NewEncoder(os.Stdout).Encode(reply)
+}
+
+// receive ends the process with its parent, even in the middle of the work.
+func receive[In any](input *json.Decoder, requests chan<- request[In]) {
+	for {
+		var req request[In]
+		if input.Decode(&req) != nil {
+			syscall.Exit(exitOrphan)
+		}
+		requests <- req
+	}
 }
 
 func confine(limits Limits) error {
@@ -66,10 +85,6 @@ func confine(limits Limits) error {
 	debug.SetMaxStack(int(limits.Stack))
 	debug.SetMemoryLimit(int64(limits.Memory / 4 * 3)) // so that garbage is not held against the work
 	protectHost()
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		syscall.Exit(exitOrphan)
-	}()
 	// With no new descriptors there are no sockets and no files. The runtime's poller
 	// needs its own, and the first timer makes it open them.
 	time.Sleep(time.Nanosecond)

@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,54 +25,89 @@ const residentSlack = 512 << 20
 
 var errResident = errors.New("too much resident memory")
 
-func spawn(ctx context.Context, name string, limits Limits, input []byte) ([]byte, error) {
-	timed, cancel := context.WithTimeout(ctx, limits.Wall)
-	defer cancel()
-	stdout, stderr := &head{max: limits.Output}, &head{max: maxStderr}
-	err := execute(timed, name, limits, input, stdout, stderr)
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case stdout.cut:
-		return nil, &LimitError{"output", humanize.IBytes(limits.Output)}
-	case err == nil:
-		return stdout.kept.Bytes(), nil
-	case errors.Is(err, errResident):
-		return nil, &LimitError{"memory", humanize.IBytes(limits.Memory)}
-	case timed.Err() != nil:
-		return nil, &LimitError{"time", limits.Wall.String()}
-	}
-	return nil, explain(name, limits, err, stderr.kept.String())
+// child is a process that answers one call after another.
+type child struct {
+	job, series string
+	limits      Limits
+
+	cmd    *exec.Cmd
+	stdin  io.Writer
+	stdout io.Reader
+	stderr *head
+	kill   context.CancelCauseFunc
+	// whyKilled returns the first cause that kill was given.
+	whyKilled func() error
 }
 
-func execute(ctx context.Context, name string, limits Limits, input []byte, stdout, stderr io.Writer) error {
+func start(job, series string, limits Limits) (*child, error) {
+	life, kill := context.WithCancelCause(context.Background())
+	c := &child{job: job, series: series, limits: limits, stderr: &head{max: maxStderr}, kill: kill}
+	c.whyKilled = func() error { return context.Cause(life) }
+	if err := c.execute(life); err != nil {
+		kill(nil)
+		return nil, fmt.Errorf("the %s process did not start: %w", job, err)
+	}
+	go guard(life, c.cmd.Process.Pid, limits.Memory+residentSlack, kill)
+	return c, nil
+}
+
+func (c *child) execute(life context.Context) error {
 	path, err := executable()
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	cmd := exec.CommandContext(ctx, path)
-	cmd.Args = []string{name}
+	c.cmd = exec.CommandContext(life, path)
+	c.cmd.Args = []string{c.job}
 	// One processor each for the work, the collector and the watchdog, which turns the collector on.
-	cmd.Env = []string{marker + "=" + name, "GOMAXPROCS=3", "GOGC=off"}
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	c.cmd.Env = []string{marker + "=" + c.job, "GOMAXPROCS=3", "GOGC=off"}
+	c.cmd.Stderr = c.stderr
 	// Ctrl-C then reaches only the parent, and shows as a cancellation, not a crash.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// The pipe stays open until Wait returns: the child takes its end for the parent's.
-	stdin, err := cmd.StdinPipe()
+	c.stdin, err = c.cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	c.stdout, err = c.cmd.StdoutPipe()
+	if err != nil {
 		return err
 	}
-	go guard(ctx, cmd.Process.Pid, limits.Memory+residentSlack, stop)
-	_, _ = stdin.Write(input) // fails only if the child has ended, and Wait says why
-	if err = cmd.Wait(); errors.Is(context.Cause(ctx), errResident) {
-		return errResident
+	return c.cmd.Start()
+}
+
+// call returns the line that the child answers with. After an error the child has ended.
+func (c *child) call(ctx context.Context, input []byte) ([]byte, error) {
+	timed, cancel := context.WithTimeout(ctx, c.limits.Wall)
+	defer cancel()
+	spare := context.AfterFunc(timed, func() { c.kill(nil) })
+	_, _ = c.stdin.Write(input) // fails only if the child has ended, and Wait says why
+	output, err := bufio.NewReader(io.LimitReader(c.stdout, int64(c.limits.Output))).ReadBytes('\n')
+	if err == nil && spare() {
+		return output, nil
 	}
-	return err
+	cut := err != nil && uint64(len(output)) == c.limits.Output
+	if cut {
+		c.kill(nil)
+	}
+	err = c.cmd.Wait()
+	c.kill(nil) // for the guard
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case cut:
+		return nil, &LimitError{"output", humanize.IBytes(c.limits.Output)}
+	case errors.Is(c.whyKilled(), errResident):
+		return nil, &LimitError{"memory", humanize.IBytes(c.limits.Memory)}
+	case timed.Err() != nil:
+		return nil, &LimitError{"time", c.limits.Wall.String()}
+	}
+	return nil, explain(c.job, c.limits, err, c.stderr.kept.String())
+}
+
+// end stops a child that has answered.
+func (c *child) end() {
+	c.kill(nil)
+	_ = c.cmd.Wait() // it was killed
 }
 
 // guard backs up the child's own watchdog, which stands still whenever the collector
@@ -92,7 +129,7 @@ func guard(ctx context.Context, pid int, limit uint64, stop context.CancelCauseF
 func explain(name string, limits Limits, err error, stderr string) error {
 	var exit *exec.ExitError
 	if !errors.As(err, &exit) {
-		return fmt.Errorf("the %s process did not start: %w", name, err)
+		return fmt.Errorf("the %s process gave no answer: %w", name, cmp.Or(err, io.ErrUnexpectedEOF))
 	}
 	switch code := exit.ExitCode(); {
 	case code == exitCPU:
@@ -113,12 +150,10 @@ func explain(name string, limits Limits, err error, stderr string) error {
 type head struct {
 	max  uint64
 	kept bytes.Buffer
-	cut  bool
 }
 
 func (h *head) Write(p []byte) (int, error) {
 	n := min(len(p), int(h.max)-h.kept.Len())
 	h.kept.Write(p[:n])
-	h.cut = h.cut || n < len(p)
 	return len(p), nil
 }

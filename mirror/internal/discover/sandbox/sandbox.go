@@ -45,6 +45,7 @@ type Job[In, Out any] struct {
 	name  string
 	work  Func[In, Out]
 	turns *semaphore.Weighted
+	idle  *idleChildren
 }
 
 type request[In any] struct {
@@ -60,29 +61,51 @@ type answer[Out any] struct {
 // New defines a job, whose name is unique in the binary. The caller must call
 // [Job.Serve] from an init function.
 func New[In, Out any](name string, work Func[In, Out]) *Job[In, Out] {
-	return &Job[In, Out]{name: name, work: work, turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
+	return &Job[In, Out]{
+		name: name, work: work, turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		idle: &idleChildren{expected: map[string]int{}},
+	}
 }
 
-// Run waits for a turn, and calls the job's function in a new child.
-func (j *Job[In, Out]) Run(ctx context.Context, limits Limits, in In) (Out, error) {
-	var got answer[Out]
+// Run waits for a turn, and calls the job's function in a new child, or in one of the same series: see [Job.Expect].
+func (j *Job[In, Out]) Run(ctx context.Context, series string, limits Limits, in In) (out Out, err error) {
 	if err := j.turns.Acquire(ctx, 1); err != nil {
-		return got.Out, err
+		return out, err
 	}
 	defer j.turns.Release(1)
 	input, err := json.Marshal(request[In]{limits, in})
 	if err != nil {
-		return got.Out, err
+		return out, err
 	}
-	output, err := spawn(ctx, j.name, limits, input)
+	c, output, err := j.call(ctx, series, limits, input)
 	if err != nil {
-		return got.Out, err
+		return out, err
 	}
-	if err := json.Unmarshal(output, &got); err != nil {
-		return got.Out, fmt.Errorf("the answer of the %s process is unreadable: %w", j.name, err)
+	var got answer[Out]
+	if err = json.Unmarshal(output, &got); err != nil {
+		err = fmt.Errorf("the answer of the %s process is unreadable: %w", j.name, err)
+	} else if got.Error != "" {
+		err = errors.New(got.Error)
 	}
-	if got.Error != "" {
-		return got.Out, errors.New(got.Error)
+	if err != nil || !j.idle.keep(c) { // work that failed may have left anything behind
+		c.end()
 	}
-	return got.Out, nil
+	return got.Out, err
+}
+
+// call tries a new child if a used one ends for a reason that its earlier calls may have a part in.
+func (j *Job[In, Out]) call(ctx context.Context, series string, limits Limits, input []byte) (*child, []byte, error) {
+	if used := j.idle.take(series, limits); used != nil {
+		output, err := used.call(ctx, input)
+		limit, isLimit := errors.AsType[*LimitError](err)
+		if err == nil || ctx.Err() != nil || isLimit && limit.Limit != "memory" {
+			return used, output, err
+		}
+	}
+	c, err := start(j.name, series, limits)
+	if err != nil {
+		return nil, nil, err
+	}
+	output, err := c.call(ctx, input)
+	return c, output, err
 }

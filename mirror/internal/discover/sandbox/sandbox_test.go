@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -17,6 +19,8 @@ import (
 var testJob = New("sandbox-test", perform)
 
 func init() { testJob.Serve() }
+
+var calls int
 
 func perform(task string, nextStep func()) (string, error) {
 	switch verb, argument, _ := strings.Cut(task, " "); verb {
@@ -52,6 +56,11 @@ func perform(task string, nextStep func()) (string, error) {
 		return strings.Repeat("x", 4<<30), nil
 	case "recurse":
 		return fmt.Sprint(recurse(0)), nil
+	case "count":
+		calls++
+		return fmt.Sprint(calls), nil
+	case "pid":
+		return fmt.Sprint(os.Getpid()), nil
 	case "flood":
 		return strings.Repeat("x", 1<<20), nil
 	}
@@ -76,7 +85,7 @@ func roomy() Limits {
 }
 
 func TestRunReturnsTheChildsAnswer(t *testing.T) {
-	if got, err := testJob.Run(t.Context(), roomy(), "hello"); got != "hello" || err != nil {
+	if got, err := testJob.Run(t.Context(), "", roomy(), "hello"); got != "hello" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -101,7 +110,7 @@ func TestRunSaysWhyTheChildFailed(t *testing.T) {
 		t.Run(tt.task, func(t *testing.T) {
 			limits := roomy()
 			limits.CPU, limits.Wall = tt.cpu, tt.wall
-			if _, err := testJob.Run(t.Context(), limits, tt.task); err == nil || err.Error() != tt.want {
+			if _, err := testJob.Run(t.Context(), "", limits, tt.task); err == nil || err.Error() != tt.want {
 				t.Errorf("got %v, want %s", err, tt.want)
 			}
 		})
@@ -111,7 +120,7 @@ func TestRunSaysWhyTheChildFailed(t *testing.T) {
 func TestEachStepHasItsOwnProcessorTime(t *testing.T) {
 	limits := roomy()
 	limits.CPU = 250 * time.Millisecond
-	if _, err := testJob.Run(t.Context(), limits, "steps"); err != nil {
+	if _, err := testJob.Run(t.Context(), "", limits, "steps"); err != nil {
 		t.Error(err)
 	}
 }
@@ -128,7 +137,7 @@ func TestGuardStopsAProcessThatHoldsTooMuch(t *testing.T) {
 
 func TestChildInheritsNoEnvironment(t *testing.T) {
 	t.Setenv("REGISTRY_PASSWORD", "hunter2")
-	got, err := testJob.Run(t.Context(), roomy(), "environment")
+	got, err := testJob.Run(t.Context(), "", roomy(), "environment")
 	if want := "ATOLL_SANDBOX=sandbox-test GOGC=off GOMAXPROCS=3"; got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
@@ -141,7 +150,7 @@ func TestChildOpensNoSocketOrFile(t *testing.T) {
 	}
 	defer listener.Close()
 	for _, task := range []string{"dial " + listener.Addr().String(), "open " + t.TempDir()} {
-		if _, err := testJob.Run(t.Context(), roomy(), task); err == nil || !strings.Contains(err.Error(), "too many open files") {
+		if _, err := testJob.Run(t.Context(), "", roomy(), task); err == nil || !strings.Contains(err.Error(), "too many open files") {
 			t.Errorf("%s: got %v, want a refusal", task, err)
 		}
 	}
@@ -163,7 +172,7 @@ func TestChildEndsWhenItsParentsPipeCloses(t *testing.T) {
 func TestCancellingEndsTheChild(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := testJob.Run(ctx, roomy(), "wait"); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := testJob.Run(ctx, "", roomy(), "wait"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }
@@ -175,13 +184,49 @@ func TestRunWaitsWhileGOMAXPROCSChildrenRun(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if _, err := job.Run(ctx, roomy(), "hello"); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := job.Run(ctx, "", roomy(), "hello"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with no turn free: got %v, want the context's error", err)
 	}
 	job.turns.Release(1)
 	for range 2 {
-		if _, err := job.Run(t.Context(), roomy(), "hello"); err != nil {
+		if _, err := job.Run(t.Context(), "", roomy(), "hello"); err != nil {
 			t.Errorf("with a turn free: %v", err)
 		}
+	}
+}
+
+func TestOnlyTheCallsOfAnExpectedSeriesShareAChild(t *testing.T) {
+	job := New(testJob.name, perform)
+	run := func(series, task string) string {
+		got, err := job.Run(t.Context(), series, roomy(), task)
+		if err != nil {
+			return "error"
+		}
+		return got
+	}
+	done := job.Expect("a")
+	var got []string
+	for _, call := range []string{"a count", "a count", "b count", "b count", "a count", "a refuse it", "a count", "a flood", "a count"} {
+		series, task, _ := strings.Cut(call, " ")
+		got = append(got, run(series, task))
+	}
+	if want := "1 2 1 1 1 error 1 error 1"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+
+	pid := func() int {
+		number, err := strconv.Atoi(run("a", "pid"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return number
+	}
+	if err := syscall.Kill(pid(), syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	last := pid() // of a new child
+	done()
+	if err := syscall.Kill(last, 0); !errors.Is(err, syscall.ESRCH) {
+		t.Errorf("after the series, a signal to its child gave %v", err)
 	}
 }

@@ -218,7 +218,7 @@ func CheckPin(stored, pin digest.Digest) error {
 // StoredChart returns a chart whose parts are all in the store.
 func (s *Session) StoredChart(ctx context.Context, ref ChartRef) (*Chart, error) {
 	c := s.newChart(ref)
-	contents, err := s.store.Contents(ctx, c.stored.Name)
+	contents, err := s.store.ContentsAt(ctx, c.stored.Name, ref.Version)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (a *Archives) withheldInPlaceOf(ctx context.Context, n *graph.Node, m *stor
 	if n.Version == "" || len(n.Tags) == 0 || !a.gate.Applies(n.Repo) {
 		return "", nil
 	}
-	contents, err := a.store.Contents(ctx, n.Repo)
+	contents, err := a.store.ContentsAt(ctx, n.Repo, n.Version)
 	if err != nil {
 		return "", err
 	}

@@ -10,7 +10,7 @@ import (
 // commitVersion decides between p and the stored chart of its version.
 func (s *Store) commitVersion(ctx context.Context, p Publication) (Outcome, error) {
 	defer s.versioning.lock(p.Repo)()
-	contents, err := s.Catalog.contentsAt(ctx, p.Repo, p.Version)
+	contents, err := s.ContentsAt(ctx, p.Repo, p.Version)
 	if err != nil {
 		return Outcome{}, err
 	}

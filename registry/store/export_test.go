@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -39,10 +38,6 @@ func (c *Catalog) HasRead(repo string) bool {
 func (c *Catalog) Knows(repo string) bool {
 	cached, _ := c.find(repo)
 	return cached != nil
-}
-
-func (c *Catalog) ContentsAt(ctx context.Context, repo, version string) (*Contents, error) {
-	return c.contentsAt(ctx, repo, version)
 }
 
 var Validate = validate

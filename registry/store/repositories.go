@@ -127,9 +127,10 @@ func (c *Catalog) contents(ctx context.Context, repo string) (*Contents, error) 
 	return contents, nil
 }
 
-// contentsAt has no more than [Contents.Chart] needs for a version. A run of commits would pay for all the contents with each.
-func (c *Catalog) contentsAt(ctx context.Context, repo, version string) (*Contents, error) {
-	contents, err := askTags(ctx, c, repo, func(v *tagView) *Contents { return v.table.contentsAt(version) })
+// ContentsAt is [Store.Contents] with no more than it takes to find a version, by [Contents.Chart] or by its tag.
+// In a run of commits, all the contents would have to be sorted anew for each.
+func (s *Store) ContentsAt(ctx context.Context, repo, version string) (*Contents, error) {
+	contents, err := askTags(ctx, s.Catalog, repo, func(v *tagView) *Contents { return v.table.contentsAt(version) })
 	if contents == nil {
 		return &Contents{}, err
 	}

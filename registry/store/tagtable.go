@@ -124,7 +124,7 @@ func (t *tagTable) contents() *Contents {
 	return contents
 }
 
-// contentsAt returns just those manifests that [Contents.Chart] chooses among for a version, with all their tags.
+// contentsAt returns just those manifests that [Contents.Chart] chooses among for a version, and that of its tag, with all their tags.
 func (t *tagTable) contentsAt(version string) *Contents {
 	parsed, err := semver.NewVersion(version)
 	if err != nil {
@@ -132,7 +132,7 @@ func (t *tagTable) contentsAt(version string) *Contents {
 	}
 	tags := map[string]digest.Digest{}
 	charts := map[string]*Chart{}
-	for _, versionTag := range t.versionTags[parsed.String()] {
+	for _, versionTag := range append([]string{naming.Tag(version)}, t.versionTags[parsed.String()]...) {
 		for _, tag := range t.targets[t.tags[versionTag]].tags {
 			tags[tag] = t.tags[tag]
 			charts[tag] = t.charts[tag]

@@ -67,11 +67,13 @@ func TestACommitSeesTheChartOfAVersionThatAReaderDoes(t *testing.T) {
 			must(t, s.Tag(ctx, "app", tag, manifests[random.IntN(len(manifests))]))
 		}
 		for _, version := range versions {
-			part, err := s.Catalog.ContentsAt(ctx, "app", version)
+			part, err := s.ContentsAt(ctx, "app", version)
 			must(t, err)
 			if got, want := part.Chart(version), s.ContentsOf("app").Chart(version); got != want {
 				t.Fatalf("step %d: a commit of %s sees %+v, and a reader %+v", step, version, got, want)
 			}
+			tag := strings.ReplaceAll(version, "+", "_")
+			expectEqual(t, "the target of "+tag, part.Tags[tag], s.ContentsOf("app").Tags[tag])
 		}
 	}
 }

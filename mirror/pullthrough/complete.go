@@ -92,8 +92,8 @@ func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 	}
 	p.inBackground(ctx, storedTag{part: key}, func(ctx context.Context) {
 		pauses := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Second, Multiplier: 4, MaxInterval: time.Minute}
-		_, err := backoff.Retry(ctx, func() (struct{}, error) {
-			_, err := p.store.Manifests.Get(ctx, g.repo, manifest)
+		m, err := backoff.Retry(ctx, func() (*store.Manifest, error) {
+			m, err := p.store.Manifests.Get(ctx, g.repo, manifest)
 			if err == nil {
 				err = p.fill(ctx, g, manifest, nil)
 			}
@@ -103,10 +103,11 @@ func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 			if err != nil && !upstream.Temporary(err) {
 				err = backoff.Permanent(err)
 			}
-			return struct{}{}, err
+			return m, err
 		}, backoff.WithMaxTries(completionAttempts), backoff.WithBackOff(pauses))
 		if err == nil {
 			p.completions.done.Add(key, losses)
+			p.interest.forgetBlobs(g.repo, m)
 		} else if ctx.Err() == nil && !errors.Is(err, store.ErrNotFound) { // it may have been collected
 			p.log.Warn("an image is not complete yet; the next pull tries again", "repository", g.repo, "digest", manifest, "error", err)
 		}

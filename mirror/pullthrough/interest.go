@@ -63,13 +63,16 @@ func (p *Cache) noteManifest(ctx context.Context, repo string, served digest.Dig
 	}
 	key := part{repo, served}
 	index, inIndex := p.interest.indexOf.Get(key)
-	if !m.IsIndex() && !inIndex && p.knownComplete(key) {
-		return // none of its blobs will be fetched
+	fetchesNothing := !m.IsIndex() && p.knownComplete(key)
+	if fetchesNothing && !inIndex {
+		return
 	}
 	if record, _ := p.store.Manifests.Record(ctx, repo, served); !record.Origin.Mirrored() {
 		return
 	}
-	p.interest.learn(repo, m)
+	if !fetchesNothing {
+		p.interest.learn(repo, m)
+	}
 	if m.IsIndex() || !inIndex {
 		p.complete(ctx, g, served)
 	} else {
@@ -87,6 +90,13 @@ func (i *interest) learn(repo string, m *store.Manifest) {
 			known.layerOf = m.Digest
 		}
 		i.blobs.Add(key, known)
+	}
+}
+
+// forgetBlobs frees the memory of what was learnt of a manifest that is now complete.
+func (i *interest) forgetBlobs(repo string, m *store.Manifest) {
+	for _, blob := range m.Blobs() {
+		i.blobs.Remove(part{repo, blob.Digest})
 	}
 }
 

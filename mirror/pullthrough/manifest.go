@@ -164,8 +164,11 @@ func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (dig
 
 // refreshed returns what a stored tag is to be served as, after checking it upstream if that is due.
 func (p *Cache) refreshed(ctx context.Context, t storedTag) digest.Digest {
+	if _, held := p.held(t.repo, t.tag); held {
+		return t.digest
+	}
 	record, err := p.store.Manifests.Record(ctx, t.repo, t.digest)
-	if _, held := p.held(t.repo, t.tag); held || err != nil || !record.Origin.Mirrored() {
+	if err != nil || !record.Origin.Mirrored() {
 		return t.digest
 	}
 	check := p.checkTag

@@ -3,10 +3,8 @@ package registry
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -16,12 +14,8 @@ import (
 )
 
 func parseDigest(text string) (digest.Digest, error) {
-	// For the usual kind, the library's pattern would take a fifth of the time of a cached read's handler.
-	if hex, ok := strings.CutPrefix(text, "sha256:"); ok && len(hex) == 2*sha256.Size && strings.TrimLeft(hex, "0123456789abcdef") == "" {
-		return digest.Digest(text), nil
-	}
-	d, err := digest.Parse(text)
-	if err != nil {
+	d := digest.Digest(text)
+	if err := store.ValidateDigest(d); err != nil {
 		return "", refuse(http.StatusBadRequest, codeDigestInvalid, "%q is not a digest: %v", text, err)
 	}
 	return d, nil

@@ -46,9 +46,13 @@ func newBlobs(f *files, l *leases, damage *Damage, changed func(feed.Change)) *B
 	ofCharts, _ := lru.New[digest.Digest, struct{}](cachedNames) // the size is positive
 	return &Blobs{
 		files: f, leases: l, damage: damage, changed: changed, ofCharts: ofCharts,
-		links: cache.New[Ref](cachedNames, cache.One[blobInfo]),
+		links: newLinkCache(cachedFolderLinks),
 		small: cache.New[digest.Digest](cachedBlobBytes, func(content []byte) int { return 256 + cap(content) }),
 	}
+}
+
+func newLinkCache(size int) *cache.Cache[Ref, blobInfo] {
+	return cache.New[Ref](size, cache.One[blobInfo])
 }
 
 func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInfo, error) {
@@ -56,7 +60,7 @@ func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInf
 		return b.stat(ctx, d)
 	}
 	return b.links.Get(Ref{repo, d}, func() (blobInfo, error) {
-		if validate(d) != nil {
+		if ValidateDigest(d) != nil {
 			return blobInfo{}, ErrNotFound
 		}
 		// A link that cannot be read counts as absent, so that the next push or sync writes it anew.
@@ -69,7 +73,7 @@ func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInf
 }
 
 func (b *Blobs) stat(ctx context.Context, d digest.Digest) (blobInfo, error) {
-	if validate(d) != nil {
+	if ValidateDigest(d) != nil {
 		return blobInfo{}, ErrNotFound
 	}
 	if err := b.damage.check(ctx, d); err != nil {

@@ -74,7 +74,7 @@ func (f *files) list(ctx context.Context, folder string) ([]string, error) {
 // readLink returns the digest in a link file, or "" if that holds anything else.
 func (f *files) readLink(ctx context.Context, file string) (digest.Digest, error) {
 	content, err := f.read(ctx, file)
-	if d := digest.Digest(content); validate(d) == nil {
+	if d := digest.Digest(content); ValidateDigest(d) == nil {
 		return d, nil
 	}
 	return "", err
@@ -101,7 +101,7 @@ func (f *files) digestsIn(ctx context.Context, folder string, algorithm digest.A
 	names, err := f.list(ctx, folder)
 	var digests []digest.Digest
 	for _, name := range names {
-		if d := digest.NewDigestFromEncoded(algorithm, name); validate(d) == nil {
+		if d := digest.NewDigestFromEncoded(algorithm, name); ValidateDigest(d) == nil {
 			digests = append(digests, d)
 		}
 	}

@@ -73,14 +73,14 @@ func damageRecordPath(d digest.Digest) string {
 // digestOfFile returns the digest that a record's file is named for, or "".
 func digestOfFile(name string) digest.Digest {
 	d := digest.Digest(strings.Replace(strings.TrimSuffix(name, ".json"), "-", ":", 1))
-	if validate(d) != nil {
+	if ValidateDigest(d) != nil {
 		return ""
 	}
 	return d
 }
 
-// validate is [digest.Digest.Validate], which takes a regular expression to a digest that any read checks several times.
-func validate(d digest.Digest) error {
+// ValidateDigest is [digest.Digest.Validate], which takes a regular expression to a digest that any read checks several times.
+func ValidateDigest(d digest.Digest) error {
 	encoded, isSHA256 := strings.CutPrefix(string(d), "sha256:")
 	if isSHA256 && len(encoded) == 2*sha256.Size && strings.TrimLeft(encoded, "0123456789abcdef") == "" {
 		return nil

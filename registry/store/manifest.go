@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"unique"
 
 	"github.com/distribution/distribution/v3/manifest/manifestlist"
 	"github.com/distribution/distribution/v3/manifest/schema2"
@@ -49,10 +50,10 @@ func ParseManifest(raw []byte, want digest.Digest) (*Manifest, error) {
 	if err := json.Unmarshal(raw, &parsed); err != nil {
 		return nil, fmt.Errorf("the manifest is not valid JSON: %w", err)
 	}
-	m := &parsed.Manifest
+	m := new(parsed.Manifest) // a copy, or a cache would keep all of parsed
 	m.ArtifactType, m.Annotations = parsed.ArtifactType.value, parsed.Annotations.value
-	if validate(parsed.Subject.value.Digest) == nil {
-		m.Subject = &parsed.Subject.value
+	if ValidateDigest(parsed.Subject.value.Digest) == nil {
+		m.Subject = new(parsed.Subject.value)
 	}
 	if m.Config != nil && len(m.Children) == 0 {
 		m.Children = nil // an empty list leaves no doubt what this is
@@ -71,7 +72,22 @@ func ParseManifest(raw []byte, want digest.Digest) (*Manifest, error) {
 	if m.IsIndex() {
 		m.partChildren()
 	}
+	m.shareMediaTypes()
 	return m, m.checkDescriptors()
+}
+
+// shareMediaTypes saves a cache a copy of each for every layer.
+func (m *Manifest) shareMediaTypes() {
+	share := func(mediaType *string) { *mediaType = unique.Make(*mediaType).Value() }
+	share(&m.MediaType)
+	if m.Config != nil {
+		share(&m.Config.MediaType)
+	}
+	for _, list := range [][]ocispec.Descriptor{m.Layers, m.Children} {
+		for i := range list {
+			share(&list[i].MediaType)
+		}
+	}
 }
 
 var blobMediaType = regexp.MustCompile(`\.(layer|rootfs|cacheconfig)\.`)
@@ -104,14 +120,16 @@ func (o *optional[T]) UnmarshalJSON(raw []byte) error {
 func (m *Manifest) identify(raw []byte, want digest.Digest) error {
 	algorithm := digest.Canonical
 	if want != "" {
-		if err := validate(want); err != nil {
+		if err := ValidateDigest(want); err != nil {
 			return fmt.Errorf("digest %q: %w", want, err)
 		}
 		algorithm = want.Algorithm()
 	}
-	m.Raw, m.Digest = raw, algorithm.FromBytes(raw)
-	if want != "" && m.Digest != want {
-		return fmt.Errorf("%w: expected %s, got %s", ErrMismatch, want, m.Digest)
+	got := algorithm.FromBytes(raw)
+	m.Raw = raw
+	m.Digest = cmp.Or(want, got) // the caller keeps want anyway
+	if m.Digest != got {
+		return fmt.Errorf("%w: expected %s, got %s", ErrMismatch, want, got)
 	}
 	// Only OCI lets the media type be left out, and distribution's layout does not keep it.
 	oci, docker := ocispec.MediaTypeImageManifest, schema2.MediaTypeManifest
@@ -134,7 +152,7 @@ func (m *Manifest) checkDescriptors() error {
 		}
 	}
 	for _, d := range m.Digests() {
-		if err := validate(d); err != nil {
+		if err := ValidateDigest(d); err != nil {
 			return fmt.Errorf("the manifest refers to %q: %w", d, err)
 		}
 	}

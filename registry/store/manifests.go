@@ -80,7 +80,7 @@ func (ms *Manifests) Unnamed(ctx context.Context, d digest.Digest) (*Manifest, e
 
 // Served returns [ErrNotServed] unless the repository names the manifest. It asks past the caches.
 func (ms *Manifests) Served(ctx context.Context, ref Ref) error {
-	if validate(ref.Digest) != nil {
+	if ValidateDigest(ref.Digest) != nil {
 		return ErrNotServed
 	}
 	_, err := ms.files.stat(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest))
@@ -101,7 +101,7 @@ func (ms *Manifests) Record(ctx context.Context, repo string, d digest.Digest) (
 	ref := Ref{repo, d}
 	return ms.records.Get(ref, func() (Record, error) {
 		record := Record{Origin: Pushed}
-		if validate(d) != nil {
+		if ValidateDigest(d) != nil {
 			return record, ErrNotFound
 		}
 		err := ms.files.readJSON(ctx, recordPath(ref), &record)

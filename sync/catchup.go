@@ -118,7 +118,7 @@ func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock str
 	leave := s.passes.join(p)
 	return func() bool {
 		defer leave()
-		defer s.beginPass()()
+		defer s.store.EmptyCaches()
 		s.log.Info("a sync is waiting for an upstream; syncing the others beside it")
 		result, err := p.run(ctx)
 		if err != nil {

@@ -42,7 +42,7 @@ func (s *Scheduler) updateGC(ctx context.Context, change func(*GCState)) {
 
 // Collect runs the garbage collector by the config's gc key, beside any sync.
 func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) (*maintain.Collected, error) {
-	defer s.beginPass()()
+	defer s.store.EmptyCaches()
 	result, err := s.collect(ctx, m, dryRun)
 	if !dryRun && ctx.Err() == nil {
 		s.updateGC(ctx, func(state *GCState) {

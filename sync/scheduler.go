@@ -29,9 +29,6 @@ type lastSync struct {
 type SchedulerOptions struct {
 	Log *slog.Logger
 
-	// Pass is called before each sync and collection, when the heap is about to be at its
-	// largest, and done after it.
-	Pass func() (done func())
 	// Synced is called after each sync that has run to its end, with failures or none.
 	Synced func()
 }
@@ -42,7 +39,6 @@ type SchedulerOptions struct {
 type Scheduler struct {
 	store  *store.Store
 	log    *slog.Logger
-	pass   func() (done func())
 	wake   chan struct{}
 	synced func()
 	// needLastSync loads its report on first use. That is as large as the store, and most commands do without.
@@ -79,7 +75,7 @@ type State struct {
 // LoadScheduler returns a Scheduler that goes on from what the last one of s saved.
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
-		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), pass: opts.Pass, synced: opts.Synced,
+		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), synced: opts.Synced,
 		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), slowSync: slowSync,
 	}
 	if scheduler.synced == nil {
@@ -170,8 +166,8 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		}
 	}
 
-	s.store.Reread() // so that the sync brings back any file that was lost
-	defer s.beginPass()()
+	s.store.Reread()            // so that the sync brings back any file that was lost
+	defer s.store.EmptyCaches() // a pass fills them with much that no client asks for
 	p, err := newPass(m, mirror.Fetch, lock, opts.Progress)
 	if err != nil {
 		return nil, err
@@ -188,18 +184,6 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		*opts.looked = p.LocalFiles()
 	}
 	return result, err
-}
-
-// beginPass returns what ends a pass over the whole store, which fills the caches with much that no client asks for.
-func (s *Scheduler) beginPass() (end func()) {
-	done := func() {}
-	if s.pass != nil {
-		done = s.pass()
-	}
-	return func() {
-		s.store.EmptyCaches()
-		done()
-	}
 }
 
 func (s *Scheduler) save(ctx context.Context, report *Report) {

@@ -108,6 +108,7 @@ func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 		if err == nil {
 			p.completions.done.Add(key, losses)
 			p.interest.forgetBlobs(g.repo, m)
+			p.store.Manifests.Uncache(store.Ref{Repo: g.repo, Digest: manifest}) // a pull needs less of it than this did
 		} else if ctx.Err() == nil && !errors.Is(err, store.ErrNotFound) { // it may have been collected
 			p.log.Warn("an image is not complete yet; the next pull tries again", "repository", g.repo, "digest", manifest, "error", err)
 		}

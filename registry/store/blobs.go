@@ -46,13 +46,9 @@ func newBlobs(f *files, l *leases, damage *Damage, changed func(feed.Change)) *B
 	ofCharts, _ := lru.New[digest.Digest, struct{}](cachedNames) // the size is positive
 	return &Blobs{
 		files: f, leases: l, damage: damage, changed: changed, ofCharts: ofCharts,
-		links: newLinkCache(cachedFolderLinks),
+		links: cache.New[Ref](cachedNames, cache.One[blobInfo]),
 		small: cache.New[digest.Digest](cachedBlobBytes, func(content []byte) int { return 256 + cap(content) }),
 	}
-}
-
-func newLinkCache(size int) *cache.Cache[Ref, blobInfo] {
-	return cache.New[Ref](size, cache.One[blobInfo])
 }
 
 func (b *Blobs) info(ctx context.Context, repo string, d digest.Digest) (blobInfo, error) {

@@ -37,7 +37,6 @@ func (s *Store) openBucket(ctx context.Context, cfg *config.Config) error {
 	if err := s.files.translate(s.Disk.lock()); err != nil {
 		return fmt.Errorf("data folder %s: %w", cfg.Data, err)
 	}
-	s.Blobs.links = newLinkCache(cachedNames)
 	join := s.lead
 	if cfg.IsReplica() {
 		join = s.follow

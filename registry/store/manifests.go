@@ -56,7 +56,7 @@ func (ms *Manifests) justRead(ctx context.Context, repo string, m *Manifest) boo
 	return cached == m && ms.blobs.damage.check(ctx, m.Digest) == nil
 }
 
-// Uncache frees the memory of a manifest, its record and its blobs' links, which a pass over the store is done with.
+// Uncache frees the memory of a manifest, its record and its blobs' links, which a walk is done with.
 // A bucket's links stay, since images share layers, and each read there is paid for.
 func (ms *Manifests) Uncache(ref Ref) {
 	m, cached := ms.parsed.Peek(ref)

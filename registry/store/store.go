@@ -25,7 +25,6 @@ import (
 // Bounds of the read caches.
 const (
 	cachedNames         = 50_000
-	cachedFolderLinks   = 8192 // a disk gives one in microseconds
 	cachedManifestBytes = 32 << 20
 	cachedBlobBytes     = 16 << 20
 )

@@ -55,7 +55,7 @@ func LoadService(ctx context.Context, s *store.Store, log *slog.Logger) (*Servic
 		return nil, err
 	}
 	service := &Service{Store: s, Pusher: pusher, log: log}
-	service.Scheduler, err = sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Pass: saveMemory, Synced: service.afterSync})
+	service.Scheduler, err = sync.LoadScheduler(ctx, s, sync.SchedulerOptions{Log: log, Synced: service.afterSync})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/heap"
 	"github.com/atoll/atoll/cmd/atoll/internal/listen"
 	"github.com/atoll/atoll/cmd/atoll/internal/metrics"
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
@@ -105,6 +106,7 @@ func serve(ctx context.Context, s *store.Store, cfg *config.Config, log *slog.Lo
 	}
 	d.activate(first)
 	d.background.Go(func() { d.role.keep(work) })
+	d.background.Go(func() { heap.ReleaseWhenIdle(work) })
 	stopSocket, err := d.service.Listen(work, cfg.Data)
 	if err != nil {
 		return err

@@ -27,9 +27,7 @@ func Tune() {
 
 // adjust sets GOGC for the heap as the last collection left it, and runs again after the next.
 func adjust() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+	debug.SetGCPercent(percentFor(read(liveBytes)))
 
 	garbage := new(*byte) // with a pointer, or Go might keep it in one block with something live
 	runtime.AddCleanup(garbage, func(struct{}) { adjust() }, struct{}{})
@@ -37,4 +35,16 @@ func adjust() {
 
 func percentFor(live uint64) int {
 	return int(max(growthPercent, 100*minGrowth/max(live, smallestHeap))) //nolint:gosec // at most 600
+}
+
+// Metrics of the runtime.
+const (
+	liveBytes      = "/gc/heap/live:bytes"
+	allocatedBytes = "/gc/heap/allocs:bytes"
+)
+
+func read(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

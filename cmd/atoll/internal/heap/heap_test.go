@@ -2,16 +2,12 @@ package heap
 
 import (
 	"runtime"
-	"runtime/metrics"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
-func gcPercent() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
-}
+func gcPercent() uint64 { return read("/gc/gogc:percent") }
 
 func awaitPercent(t *testing.T, want uint64) {
 	t.Helper()
@@ -37,4 +33,25 @@ func TestGOGCFollowsTheHeapUnlessTheUserHasSetIt(t *testing.T) {
 	awaitPercent(t, 40)
 	runtime.KeepAlive(large)
 	awaitPercent(t, 600)
+}
+
+var garbage []byte
+
+func TestMemoryIsGivenBackOnceAfterWorkAndNotDuringIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const forced = "/gc/cycles/forced:gc-cycles"
+		before := read(forced)
+		go ReleaseWhenIdle(t.Context())
+		for range 100 {
+			garbage = make([]byte, 1<<20)
+			time.Sleep(idleTime / 2)
+		}
+		if got := read(forced) - before; got != 0 {
+			t.Errorf("%d collections were forced during the work", got)
+		}
+		time.Sleep(time.Minute)
+		if got := read(forced) - before; got != 2 {
+			t.Errorf("%d collections were forced after it, want the two of one release", got)
+		}
+	})
 }

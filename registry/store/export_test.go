@@ -39,5 +39,3 @@ func (c *Catalog) Knows(repo string) bool {
 	cached, _ := c.find(repo)
 	return cached != nil
 }
-
-var Validate = validate

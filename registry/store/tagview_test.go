@@ -113,7 +113,7 @@ func FuzzADigestIsValidAsTheLibrarySays(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if d := digest.Digest(text); (store.Validate(d) == nil) != (d.Validate() == nil) {
+		if d := digest.Digest(text); (store.ValidateDigest(d) == nil) != (d.Validate() == nil) {
 			t.Errorf("the two disagree on %q", text)
 		}
 	})

@@ -28,6 +28,8 @@ func (r *ranges) settle(a attempt) error {
 	progressed := a.copied > 0 && r.pace.left() > 0 // a trickle earns no new attempts
 	if progressed {
 		r.retrier.reset()
+	} else if a.err == nil && a.copied > 0 && a.copied < a.size() {
+		a.err = notTheRange() // each short answer is whole, so no body sees that together they trickle
 	}
 
 	if a.err == nil {

@@ -207,6 +207,26 @@ func TestABlobComesAsOneStreamWhereRangesFail(t *testing.T) {
 	}
 }
 
+func TestRangesThatAreCutToATrickleGiveWayToOneStream(t *testing.T) {
+	const tooMany = 100
+	oneByte := func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(50 * time.Millisecond)
+		start, _, _ := strings.Cut(strings.TrimPrefix(r.Header.Get("Range"), "bytes="), "-")
+		r = r.Clone(r.Context())
+		r.Header.Set("Range", "bytes="+start+"-"+start)
+		ranges(largeLayer)(w, r)
+	}
+	steps := append(slices.Repeat([]http.HandlerFunc{oneByte}, tooMany), ranges(largeLayer))
+	s := serve(t, forRanges(script(steps...), ranges(largeLayer)))
+	options := standingIn(s, config.Credentials{})
+	options.RangedSize = rangedSize
+	options.StallTimeout = 500 * time.Millisecond
+	wantsLayer(t, newPool(t, options).Repository(host, "app", anonymous), len(largeLayer))
+	if asked := len(s.requests()); asked >= tooMany {
+		t.Errorf("it made %d requests", asked)
+	}
+}
+
 func TestABlobWithNoLengthComesAsOneStream(t *testing.T) {
 	s := serve(t, ok(largeLayer))
 	wantsLayer(t, rangingRepository(t, s), -1)

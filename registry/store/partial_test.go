@@ -168,3 +168,16 @@ func TestLeftoversGoByAgeAndForTheReserveUnlessInUse(t *testing.T) {
 		t.Errorf("a claim that could never fit gives %v, or has cost a leftover", err)
 	}
 }
+
+func TestADownloadThatMayUseTheReserveGetsTheRoomOfLeftoversEvenIfThatIsNotAllItNeeds(t *testing.T) {
+	s := storetest.Open(t)
+	idle := newDownload(0, 100)
+	idle.leave(t, s, [2]int{0, 10})
+	large := newDownload(1, 100).open(s)
+	defer large.Close()
+	_, err := large.Begin(math.MaxInt64, true)
+	storetest.Must(t, err)
+	if kept := keptBytes(idle.open(s)); kept != 0 {
+		t.Errorf("a leftover of %d bytes stays", kept)
+	}
+}

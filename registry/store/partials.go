@@ -97,32 +97,37 @@ func (d *Disk) removeLeftover(l leftover) bool {
 	return true
 }
 
-// dropPartials removes leftovers until size more bytes fit above the reserve, and reports whether it
-// removed any. If those would not fit even then, it only frees the reserve.
-func (d *Disk) dropPartials(reserve config.Reserve, size int64) (dropped bool) {
+// spare returns the room above the reserve and the claims, if the file system says.
+func (d *Disk) spare(reserve config.Reserve) (size int64, known bool) {
 	space, err := d.Space(reserve)
-	if err != nil || space.Total == 0 {
+	return space.Free - space.Reserve - d.claimed.Load(), err == nil && space.Total > 0
+}
+
+// dropPartials removes leftovers until size more bytes fit above the reserve, and reports whether it removed any.
+func (d *Disk) dropPartials(reserve config.Reserve, size int64) (dropped bool) {
+	spare, known := d.spare(reserve)
+	if !known || spare >= size {
 		return false
 	}
-	spare := space.Free - space.Reserve - d.claimed.Load()
-	if spare >= size {
-		return false
-	}
-	leftovers := d.leftovers()
-	most := spare
-	for _, l := range leftovers {
-		most += l.size
-	}
-	if most < size {
-		size = 0
-	}
-	for _, l := range leftovers {
+	for _, l := range d.leftovers() {
 		if spare < size && d.removeLeftover(l) {
 			spare += l.size
 			dropped = true
 		}
 	}
 	return dropped
+}
+
+// dropPartialsForClaim only frees the reserve if the claim would be refused even with no leftovers.
+func (d *Disk) dropPartialsForClaim(reserve config.Reserve, size int64) (dropped bool) {
+	most, _ := d.spare(reserve)
+	for _, l := range d.leftovers() {
+		most += l.size
+	}
+	if most < size {
+		size = 0
+	}
+	return d.dropPartials(reserve, size)
 }
 
 // SweepPartials removes the unfinished downloads that nothing has been added to since t. A dry run only counts.

@@ -31,7 +31,7 @@ func (d *Disk) Claim(reserve config.Reserve, size int64) (*Claim, error) {
 // grow takes the room of unfinished downloads if it must.
 func (c *Claim) grow(size int64) error {
 	err := c.growIntoFree(size)
-	if err != nil && c.disk.dropPartials(c.reserve, size) {
+	if err != nil && c.disk.dropPartialsForClaim(c.reserve, size) {
 		return c.growIntoFree(size)
 	}
 	return err

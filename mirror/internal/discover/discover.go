@@ -28,7 +28,7 @@ const defaultKubeVersion = "1.34"
 
 // RulesVersion is part of every [Key]. Raise it with any change, here or in Helm,
 // that can alter a result.
-const RulesVersion = 12
+const RulesVersion = 13
 
 const (
 	maxInput  = 64 << 20         // the archive, subcharts, values and overlays together

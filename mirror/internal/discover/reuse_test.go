@@ -43,6 +43,42 @@ func TestAFileRunsAgainIfAnUpgradeOrAClusterMayChangeIt(t *testing.T) {
 	}
 }
 
+func TestAFileRunsAgainIfItReachesTheReleaseWithoutNamingIt(t *testing.T) {
+	const keys = "{object: Release, field: IsUpgrade, path: Release.IsUpgrade}"
+	const root = `(omit . "Chart" "Files" "Values")`
+	for name, condition := range map[string]string{
+		"toYaml":    `regexFind "Upgrade: true" (toYaml ` + root + `)`,
+		"toJson":    `regexFind "Upgrade.:true" (toJson $)`,
+		"deepCopy":  `regexFind "Upgrade.:true" (deepCopy . | mustToRawJson)`,
+		"printf":    `regexFind "Upgrade:true" (printf "%v" ` + root + `)`,
+		"an action": `regexFind "Upgrade:true" (include "print" ` + root + `)`,
+		"YAML":      `regexFind "Upgrade: true" .YAML`,
+		"PathValue": `.PathValue .Values.path`,
+		"Subcharts": `regexFind "Upgrade.:true" (toJson .Subcharts)`,
+		"get":       `get (get . .Values.object) .Values.field`,
+		"index":     `index . .Values.object .Values.field`,
+		"piped key": `.Values.field | index (.Values.object | index .)`,
+		"dig":       `dig .Values.object .Values.field false .AsMap`,
+		"pluck":     `pluck .Values.object . | first | pluck .Values.field | first`,
+		"pick":      `pick (pick . .Values.object | values | first) .Values.field | values | first`,
+		"range":     `include "search" .`,
+		"an API":    `regexFind "a.example/v1" (toJson ` + root + `)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			expectImages(t, files{
+				"values.yaml": keys,
+				"templates/_h.tpl": `# APIVersions a.example/v1
+{{ define "print" }}{{ . }}{{ end }}
+{{ define "search" }}{{ range . }}{{ if kindIs "map" . }}{{ range $key, $value := . }}
+{{- if and (eq $key $.Values.field) $value }}yes{{ end }}{{ end }}{{ end }}{{ end }}{{ end }}`,
+				"templates/a.yaml":     pod("a/app:{{ if " + condition + " }}2{{ else }}1{{ end }}"),
+				"charts/db/Chart.yaml": metadata("db", ""),
+			}, Inputs{}, "pod a/app:1, pod a/app:2", "")
+		})
+	}
+}
+
 func TestAFileThatCannotTellRunsApartRunsOnce(t *testing.T) {
 	result, err := Images(t.Context(), pack(t, files{
 		"templates/a.yaml": `{{ $_ := merge (dict) .Values }}` + pod("a/{{ .Release.Name }}:{{ randNumeric 12 }}"),

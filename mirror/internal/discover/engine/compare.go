@@ -15,15 +15,18 @@ func (t *Templates) watchComparisons(functions template.FuncMap) {
 	functions["eq"] = t.eq
 	functions["ne"] = t.ne
 	for _, name := range comparing {
-		function := reflect.ValueOf(functions[name])
-		functions[name] = reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		intercept(functions, name, func(call caller, arguments []reflect.Value) []reflect.Value {
 			t.noteComparison(name, arguments[0].Interface(), arguments[1].Interface())
-			return function.Call(arguments)
-		}).Interface()
+			return call(arguments)
+		})
 	}
 }
 
 func (t *Templates) noteComparison(function string, a, b any) {
+	if t.hasChart() {
+		t.noteOperand(a)
+		t.noteOperand(b)
+	}
 	if t.input.OnCompare != nil {
 		t.input.OnCompare(function, a, b)
 	}

@@ -47,8 +47,9 @@ func (t *Templates) functions() template.FuncMap {
 	}
 	keepUnknown(all)
 	t.watchComparisons(all)
-	if t.root != nil { // a snippet with no chart may run in many goroutines
+	if t.hasChart() {
 		t.watchMutations(all)
+		t.watchIndirectReads(all)
 	}
 	reuseKeys(all)
 	return all

@@ -12,17 +12,16 @@ var slowAndRandom = []string{"bcrypt", "genCA", "genPrivateKey", "genSelfSignedC
 // reuseKeys makes those functions answer the same arguments only once, however often a chart is run.
 func reuseKeys(functions template.FuncMap) {
 	for _, name := range slowAndRandom {
-		function := reflect.ValueOf(functions[name])
 		answers := map[string][]reflect.Value{}
-		functions[name] = reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		intercept(functions, name, func(call caller, arguments []reflect.Value) []reflect.Value {
 			question := ""
 			for _, argument := range arguments {
 				question += fmt.Sprintf("%#v\n", argument)
 			}
 			if answers[question] == nil {
-				answers[question] = function.Call(arguments)
+				answers[question] = call(arguments)
 			}
 			return answers[question]
-		}).Interface()
+		})
 	}
 }

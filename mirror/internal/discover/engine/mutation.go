@@ -16,15 +16,10 @@ func (t *Templates) watchMutations(functions template.FuncMap) {
 		return made
 	}
 	watch := func(name string, isHarmless func(arguments []reflect.Value) bool) {
-		function := reflect.ValueOf(functions[name])
-		call := function.Call
-		if function.Type().IsVariadic() {
-			call = function.CallSlice
-		}
-		functions[name] = reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		intercept(functions, name, func(call caller, arguments []reflect.Value) []reflect.Value {
 			t.effects.mutates = t.effects.mutates || !isHarmless(arguments)
 			return call(arguments)
-		}).Interface()
+		})
 	}
 	watch("sortAlpha", func([]reflect.Value) bool { return false })
 	for _, name := range []string{"set", "unset"} {

@@ -36,6 +36,7 @@ func (t *Templates) Run(in Input) ([]File, error) {
 			return nil, err
 		}
 		files = append(files, file)
+		t.noteText(file.Text)
 		diverged = diverged || t.effects.varies && t.effects.mutates
 		if !diverged && !t.effects.varies && !t.effects.mutates {
 			t.outputs[name] = file.Text

@@ -84,6 +84,22 @@ func TestATagListStandsForTheLookupsOfUnchangedImages(t *testing.T) {
 	s.expectRequests("/v2/*.sig", 0)
 }
 
+func TestATagListShowsTheFirstFallbackTagOfAHostThatHasAllOfCosigns(t *testing.T) {
+	s := newUnsignedSite(t)
+	s.Up.Script("*/referrers/*", upstream.Always, upstream.Status(http.StatusNotFound))
+	for _, suffix := range []string{".sig", ".att", ".sbom"} {
+		s.Up.Push("app0", s.images[0].ReferrersTag()+suffix, imageOf(suffix))
+	}
+	s.sync()
+	const unsampled = unsignedImages - 1
+	referrer := upstream.Referrer(s.images[unsampled], "application/example.signature", "signed")
+	s.Up.Push(fmt.Sprint("app", unsampled), s.images[unsampled].ReferrersTag(), upstream.Index(referrer))
+	s.sync()
+	if !s.hasReferrer(unsampled) {
+		t.Error("the referrer under the fallback tag was not found")
+	}
+}
+
 func TestTheSamplesComeToEveryImage(t *testing.T) {
 	for _, signed := range []int{2, unsignedImages - 1} {
 		s := newUnsignedSite(t)

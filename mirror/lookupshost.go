@@ -126,13 +126,10 @@ func (h *hostLookups) noteTags(repo string, tags []string) {
 	_, _ = h.lists.Do(repo, func() (struct{}, error) { return struct{}{}, nil })
 }
 
-// listTags learns from a repository's tags, once. It fails unless it has seen all that could be news.
+// listTags learns from a repository's tags, once. It fails unless it has seen them all.
 // It reads a page for each image at most, which is a third of the lookups that the list stands for.
 func (h *hostLookups) listTags(ctx context.Context, repo string, remote *Remote) error {
 	_, err := h.lists.Do(repo, func() (struct{}, error) {
-		if !slices.ContainsFunc(allForms, func(f form) bool { return f != byReferrers && !h.has(f) }) {
-			return struct{}{}, nil
-		}
 		tags, err := remote.cheapTags(ctx, len(h.fresh[repo]))
 		h.learnFrom(tags)
 		return struct{}{}, err

@@ -69,7 +69,7 @@ ROUNDS ?= 5
 BASELINE ?=
 CHART ?=
 
-bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, wrk, nginx, openssl, curl, skopeo and kustomize
+bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, and the programs that docs/performance.md lists
 	$(static) $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))' -chart='$(abspath $(CHART))'
 
 # go run keeps what it links in Go's cache, and go build does not.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -75,7 +74,10 @@ func BenchmarkGrowth(b *testing.B) {
 			})
 		}
 	}
-	compare("first sync", seconds, min(*rounds, 3), func(s *site) float64 {
+	memory := func(work, field string) {
+		compare(work, residentBytes, 1, func(s *site) float64 { return s.memory(b, field) })
+	}
+	compare("first sync", seconds, 1, func(s *site) float64 {
 		if err := os.RemoveAll(s.Data()); err != nil {
 			b.Fatal(err)
 		}
@@ -88,15 +90,18 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, s := range slices.Concat(small, large) {
 		s.Synced()
 	}
-	compare("memory, after the sync at start", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
+	memory("memory, after the sync at start", "VmRSS")
 	compare("sync with no change", seconds, *rounds, run("sync"))
 	compareFirstPages(b, small, large)
 	compare("gc", seconds, *rounds, run("gc"))
 	compareSizes("manifest by tag, over all tags", requestsPerSecond, *rounds, func(which build) []trial {
 		return []trial{small[which].readAll(b), large[which].readAll(b)}
 	})
+	memory("memory, after those reads", "VmRSS")
 	compare("push of a chart, and `/index.yaml` with it", seconds, pushesPerRound**rounds, func(s *site) float64 { return s.addChart(b) })
-	compare("memory, after all that", residentBytes, 1, func(s *site) float64 { return s.resident(b) })
+	memory("memory, after all that", "VmRSS")
+	memory("the same, less the binary's pages", "RssAnon")
+	memory("peak memory so far", "VmHWM")
 
 	work := fmt.Sprint(crowdSize, " clients pull from the large store during a sync")
 	images := imageSet(transferredImages)
@@ -170,16 +175,12 @@ func (s *site) addChart(b *testing.B) float64 {
 	})
 }
 
-func (s *site) resident(b *testing.B) float64 {
+// memory returns a field of the daemon's status, after a second's rest.
+func (s *site) memory(b *testing.B, field string) float64 {
 	time.Sleep(time.Second)
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Daemon.Pid()))
-	if err != nil {
-		b.Fatal(err)
+	size := MemoryOf(s.Daemon.Pid(), field)
+	if size == 0 {
+		b.Fatalf("/proc does not tell the daemon's %s", field)
 	}
-	_, figure, _ := strings.Cut(string(status), "VmRSS:")
-	var kiB float64
-	if _, err := fmt.Sscan(figure, &kiB); err != nil {
-		b.Fatal(err)
-	}
-	return kiB * 1024
+	return float64(size)
 }

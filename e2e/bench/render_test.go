@@ -61,7 +61,7 @@ func processorTime(b *testing.B, c *Client, args ...string) float64 {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%.4000s", cmd, err, output)
 	}
-	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	return spent(cmd).Seconds()
 }
 
 func reportRender(work string, figure float64, beside named) {

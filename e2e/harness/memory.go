@@ -19,9 +19,12 @@ func (p *Process) PeakMemory(t testing.TB) int64 {
 }
 
 // PeakMemoryOf is [Process.PeakMemory] by ID. It is 0 once the process has ended.
-func PeakMemoryOf(pid int) int64 {
+func PeakMemoryOf(pid int) int64 { return MemoryOf(pid, "VmHWM") }
+
+// MemoryOf returns the bytes of one field of a process's status, such as VmRSS.
+func MemoryOf(pid int, field string) int64 {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, figure, _ := strings.Cut(string(status), "VmHWM:")
+	_, figure, _ := strings.Cut(string(status), field+":")
 	var kiB int64
 	_, _ = fmt.Sscan(figure, &kiB)
 	return kiB << 10

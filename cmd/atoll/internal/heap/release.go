@@ -13,8 +13,14 @@ const (
 	idleBytes = 256 << 10
 )
 
+// A release costs as much as the live heap is large, so it waits for this much garbage.
+const (
+	minRelease     = 4 << 20
+	releasePercent = 5
+)
+
 // ReleaseWhenIdle gives the garbage of a sync or of a rush of clients back to the system once that is
-// over, until ctx ends. Go would take minutes. It waits for as much garbage as a collection does.
+// over, until ctx ends. Go would take minutes.
 func ReleaseWhenIdle(ctx context.Context) {
 	ticker := time.NewTicker(idleTime)
 	defer ticker.Stop()
@@ -28,7 +34,7 @@ func ReleaseWhenIdle(ctx context.Context) {
 		allocated := read(allocatedBytes)
 		idle := allocated-atLastTick < idleBytes
 		atLastTick = allocated
-		if idle && allocated-atRelease >= max(minGrowth, read(liveBytes)*growthPercent/100) {
+		if idle && allocated-atRelease >= read(liveBytes)*releasePercent/100+minRelease {
 			runtime.GC() // a sync.Pool keeps its buffers through one collection
 			debug.FreeOSMemory()
 			atRelease = allocated

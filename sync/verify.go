@@ -25,7 +25,11 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	g, gaps, err := planner.Prove(ctx, roots, m.ImageFilter())
+	prove := planner.Prove
+	if target.isAll() {
+		prove = planner.ProveAll
+	}
+	g, gaps, err := prove(ctx, roots, m.ImageFilter())
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +48,7 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 		}
 		warnOfOtherDamage(notes, open, g)
 	}
-	if len(roots) == 0 && len(sel.Found().Unresolved)+len(sel.Found().Excused) == 0 {
+	if len(g.Roots) == 0 && len(sel.Found().Unresolved)+len(sel.Found().Excused) == 0 {
 		notes.Warn("config", problem.New(problem.Misuse, "it selects nothing and nothing was imported, so nothing was verified").Fix("check that this is the right config"))
 	}
 	return notes.Report(), nil
@@ -57,11 +61,7 @@ func rootsOf(ctx context.Context, planner *selection.Planner, target Target) (*s
 			return nil, nil, err
 		}
 		roots, err := planner.All(ctx, sel)
-		if err != nil {
-			return nil, nil, err
-		}
-		bundles, err := planner.PulledCarvelBundles(ctx)
-		return sel, append(roots, bundles...), err
+		return sel, roots, err
 	}
 	sel, err := target.selection(ctx, planner)
 	if err != nil {

@@ -58,6 +58,7 @@ func (n *Node) parseConfig(ctx context.Context, keep bool) (imageConfig, error) 
 	if err != nil {
 		return imageConfig{}, fmt.Errorf("its config: %w", err)
 	}
+	blob.read = int64(len(content)) == blob.Size
 	if keep {
 		blob.Data = content
 	}

@@ -197,7 +197,11 @@ type Blob struct {
 	Err error
 
 	held bool // whether a source has it, though it may be foreign
+	read bool // whether the walk has read and verified all its bytes, as many as Size says
 }
+
+// WasRead reports whether the walk has had all of the blob from its source, and verified that.
+func (b *Blob) WasRead() bool { return b.read }
 
 // Node returns the node of a manifest, or nil.
 func (g *Graph) Node(ref store.Ref) *Node { return g.nodes[ref] }

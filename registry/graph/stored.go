@@ -33,7 +33,7 @@ func (s *stored) Resolve(ctx context.Context, e *Edge) (Found, error) {
 		return found, nil
 	}
 	tagged, err := s.tags.Do([2]string{e.Repo, e.Tag}, func() (digest.Digest, error) {
-		return s.store.Tags.Resolve(ctx, e.Repo, e.Tag)
+		return s.store.Catalog.Tag(ctx, e.Repo, e.Tag)
 	})
 	switch {
 	case e.Digest != "" && tagged != e.Digest: // a runtime that is given a digest never asks for the tag

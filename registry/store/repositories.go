@@ -137,6 +137,17 @@ func (s *Store) ContentsAt(ctx context.Context, repo, version string) (*Contents
 	return contents, nil
 }
 
+// Tag is [Tags.Resolve] for a walk, which may come to more tags than that can cache. It reads none that the catalog has.
+func (c *Catalog) Tag(ctx context.Context, repo, tag string) (digest.Digest, error) {
+	if cached, _ := c.find(repo); cached != nil && cached.tags.wasRead() {
+		d, _ := askTags(ctx, c, repo, func(v *tagView) digest.Digest { return v.table.tags[tag] })
+		if d != "" {
+			return d, nil
+		}
+	}
+	return c.tags.Resolve(ctx, repo, tag) // which says why there is none
+}
+
 func (c *Catalog) tagsOf(ctx context.Context, ref Ref) ([]string, error) {
 	return askTags(ctx, c, ref.Repo, func(v *tagView) []string { return v.table.tagsOf(ref.Digest) })
 }

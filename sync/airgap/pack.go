@@ -177,7 +177,11 @@ func (it item) descriptor(name string) ocispec.Descriptor {
 
 // open returns the bytes of one of the record's blobs.
 func (out *packed) open(ctx context.Context, blob bundle.Blob) (io.ReadCloser, error) {
-	content, err := out.store.Blobs.Open(ctx, out.files[blob.Digest].repo, blob.Digest)
+	repo := out.files[blob.Digest].repo
+	if blob.Digest.Algorithm() == digest.SHA256 { // the proof has read its link, and only another kind is filed under a different digest
+		repo = store.AnyRepo
+	}
+	content, err := out.store.Blobs.Open(ctx, repo, blob.Digest)
 	if err != nil {
 		return nil, problem.New("", "%s: %w", blob.Digest, err).Fix("it was there when the export began, so run that again")
 	}

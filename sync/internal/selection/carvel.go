@@ -11,12 +11,17 @@ import (
 // CarvelRemedy is for a Carvel bundle that nothing selects, and that lacks an image.
 const CarvelRemedy = "add the Carvel bundle to images, or pull it again once onDemand covers its images"
 
-// PulledCarvelBundles returns an unselected root for each Carvel bundle that was pulled through,
+// addPulledCarvelBundles adds to proof an unselected root for each Carvel bundle that was pulled through,
 // and that no other lists.
-func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error) {
+func (p *Planner) addPulledCarvelBundles(ctx context.Context, proof *graph.Graph) error {
 	var bundles []*graph.Root
 	listed := map[store.Ref]bool{}
-	pulledThrough := func(ref store.Ref) bool { return p.pulledThrough(ctx, ref) }
+	pulledThrough := func(ref store.Ref) bool {
+		if n := proof.Node(ref); n != nil { // so that no record is read twice
+			return n.Record.Origin == store.PulledThrough
+		}
+		return p.pulledThrough(ctx, ref)
+	}
 	err := graph.EachTopBeside(ctx, p.Store(), pulledThrough, func(tops []*graph.Root) error {
 		pulled := slices.DeleteFunc(tops, func(top *graph.Root) bool { return !p.wasPulledThrough(ctx, top) })
 		g, err := graph.Walk(ctx, graph.Stored(p.Store()), pulled, p.CarvelFilter())
@@ -29,6 +34,9 @@ func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error
 		bundles = append(bundles, slices.DeleteFunc(pulled, func(top *graph.Root) bool { return !top.To.ListsImages() })...)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
 	var roots []*graph.Root
 	names := p.Config().Names()
 	for _, top := range bundles {
@@ -38,7 +46,7 @@ func (p *Planner) PulledCarvelBundles(ctx context.Context) ([]*graph.Root, error
 			roots = append(roots, root)
 		}
 	}
-	return roots, err
+	return proof.Add(ctx, roots...)
 }
 
 // wasPulledThrough is false for what cannot be read, of which atoll check tells.

@@ -17,8 +17,20 @@ import (
 // Prove walks roots in the store and checks their blobs. It is the proof that verify, export
 // and the pages share.
 func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.Filter) (*graph.Graph, []graph.Gap, error) {
+	return p.prove(ctx, roots, filter, func(context.Context, *graph.Graph) error { return nil })
+}
+
+// ProveAll is Prove with the Carvel bundles that were pulled through.
+func (p *Planner) ProveAll(ctx context.Context, roots []*graph.Root, filter graph.Filter) (*graph.Graph, []graph.Gap, error) {
+	return p.prove(ctx, roots, filter, p.addPulledCarvelBundles)
+}
+
+func (p *Planner) prove(ctx context.Context, roots []*graph.Root, filter graph.Filter, add func(context.Context, *graph.Graph) error) (*graph.Graph, []graph.Gap, error) {
 	began := time.Now()
 	g, err := graph.Walk(ctx, p.source, roots, filter)
+	if err == nil {
+		err = add(ctx, g)
+	}
 	if err == nil {
 		err = p.checkSignatures(ctx, g)
 	}
@@ -33,8 +45,16 @@ func (p *Planner) Prove(ctx context.Context, roots []*graph.Root, filter graph.F
 			root.Warnings = append(root.Warnings, p.DependencyWarnings(ctx, n)...)
 		}
 	}
-	gaps, err := g.Missing(ctx, p.CheckBlob)
+	gaps, err := g.Missing(ctx, p.checkUnread)
 	return g, gaps, cmp.Or(err, p.Store().UnavailableSince(began))
+}
+
+// checkUnread need not look again for a blob that the walk has just read from the store.
+func (p *Planner) checkUnread(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
+	if blob.WasRead() {
+		return blob.Size, nil
+	}
+	return p.CheckBlob(ctx, n, blob)
 }
 
 // checkSignatures also adds a root for each index whose signature covers an image that is wanted

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/daemon"
+	"github.com/atoll/atoll/cmd/atoll/internal/heap"
 )
 
 func serveCommand() *cli.Command {
@@ -19,6 +20,7 @@ well-known public registries on first pull. It sees edits of the config while it
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from `LEVEL` up: debug (each request), info, warn or error"},
 		},
 		Action: func(c *cli.Context) error {
+			heap.Tighten()
 			log, err := newLogger(c)
 			if err != nil {
 				return err

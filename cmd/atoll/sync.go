@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/cmd/atoll/internal/heap"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -34,6 +35,7 @@ func syncCommand() *cli.Command {
 }
 
 func runSync(c *cli.Context) error {
+	heap.Tighten()
 	cfg, err := configFor(c, 0, 0)
 	if err != nil {
 		return err

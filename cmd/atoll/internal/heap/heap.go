@@ -7,13 +7,17 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
-// A heap may grow by the larger of these before the next collection.
+// A heap may grow by minGrowth or by a share of itself before the next collection, whichever is more.
 const (
-	minGrowth     = 24 << 20
-	growthPercent = 40
+	minGrowth    = 24 << 20
+	usualPercent = 100
+	tightPercent = 40
 )
+
+var tight atomic.Bool
 
 // smallestHeap is what Go itself takes a smaller heap for: https://go.dev/doc/gc-guide#GOGC.
 const smallestHeap = 4 << 20
@@ -25,6 +29,9 @@ func Tune() {
 	}
 }
 
+// Tighten spends time to save memory, from the next collection on. It is for a process that runs for long.
+func Tighten() { tight.Store(true) }
+
 // adjust sets GOGC for the heap as the last collection left it, and runs again after the next.
 func adjust() {
 	debug.SetGCPercent(percentFor(read(liveBytes)))
@@ -34,7 +41,11 @@ func adjust() {
 }
 
 func percentFor(live uint64) int {
-	return int(max(growthPercent, 100*minGrowth/max(live, smallestHeap))) //nolint:gosec // at most 600
+	least := usualPercent
+	if tight.Load() {
+		least = tightPercent
+	}
+	return max(least, int(100*minGrowth/max(live, smallestHeap))) //nolint:gosec // at most 600
 }
 
 // Metrics of the runtime.

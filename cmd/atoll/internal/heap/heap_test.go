@@ -30,6 +30,8 @@ func TestGOGCFollowsTheHeapUnlessTheUserHasSetIt(t *testing.T) {
 	Tune()
 	awaitPercent(t, 600)
 	large := make([]byte, 100<<20)
+	awaitPercent(t, 100)
+	Tighten()
 	awaitPercent(t, 40)
 	runtime.KeepAlive(large)
 	awaitPercent(t, 600)

@@ -66,6 +66,10 @@ func TestADryRunOfAnImportTellsAllAndWritesNothing(t *testing.T) {
 	far.Write("export.pub", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key}))
 	far.Configure("offline: true", "trustedKeys: [export.pub]")
 	far.Start()
+	Eventually(t, "the daemon's own write at its start", func() bool {
+		_, err := os.Stat(filepath.Join(far.Data(), "atoll", "state", "targets.json"))
+		return err == nil
+	})
 	review("whole.tar", fmt.Sprintf("export.pub (%s)", digest.FromBytes(key)), fmt.Sprintf("at %s, not %s", second.Digest(), first.Digest()), "--force")
 	expectImported(t, far, "registry.example/app", "1", second)
 	signedExport(near, "stranger")

@@ -1,5 +1,5 @@
-// Package heap sets how often Go collects garbage. Go's default lets any heap double, so it
-// collects a small one many times a second, and leaves a large one twice its size.
+// Package heap sets how often Go collects garbage, and when a daemon gives freed memory back.
+// Go's default lets any heap double, so it collects a small one many times a second.
 package heap
 
 import (

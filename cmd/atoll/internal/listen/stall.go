@@ -83,7 +83,8 @@ func (c *watchedConn) ReadFrom(r io.Reader) (int64, error) {
 // send calls writeRest until all is sent, for as long as the client takes some of it.
 // The socket's deadline is moved on only once it has passed, which spares most writes a timer.
 func (c *watchedConn) send(writeRest func() (int64, error)) (sent int64, err error) {
-	idleChecks := -1 // not a time, which would also pass while this process is suspended
+	// A count, since a time would also pass while this process is suspended.
+	idleChecks := -1 // the first deadline may be left from an earlier write
 	for {
 		n, err := writeRest()
 		sent += n

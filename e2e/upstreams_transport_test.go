@@ -147,10 +147,11 @@ func TestASyncRidesOutBusyAndBrokenAnswers(t *testing.T) {
 
 func TestASyncKeepsToItsBoundOnDownloadsFromOneHost(t *testing.T) {
 	t.Parallel()
-	const bound = 16
+	const bound, blobsOfAnImage = 32, 8
 	up, gate := upstream.Start(t), upstream.NewGate()
-	for _, tag := range []string{"1.0.0", "2.0.0", "3.0.0"} {
-		up.Push("app", tag, upstream.Image{Seed: tag, Layers: 8}.Build())
+	for major := range 2 * bound / blobsOfAnImage {
+		tag := fmt.Sprintf("%d.0.0", major)
+		up.Push("app", tag, upstream.Image{Seed: tag, Layers: blobsOfAnImage - 1}.Build())
 	}
 	var open atomic.Int32
 	up.Script("GET /v2/app/blobs/*", upstream.Always, func(next http.Handler) http.Handler {

@@ -58,8 +58,13 @@ func (h *hostLookups) read() savedLookups {
 	return saved
 }
 
+// savingLookups has sessions save in turn. No other process has the data folder open.
+var savingLookups sync.Mutex
+
 // save adds to what is saved, since another session may have run beside this one.
 func (h *hostLookups) save() {
+	savingLookups.Lock()
+	defer savingLookups.Unlock()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	saved := h.read()

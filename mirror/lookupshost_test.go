@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/mirror/internal/filecache"
+	"github.com/atoll/atoll/registry/parallel"
 )
 
 func TestAnImageIsSparedLookupsForLessThanADay(t *testing.T) {
@@ -31,6 +33,17 @@ func TestAnImageIsSparedLookupsForLessThanADay(t *testing.T) {
 			t.Errorf("these are still fresh: %v", last.fresh)
 		}
 	})
+}
+
+func TestSessionsThatLearnAtTheSameTimeLoseNoForm(t *testing.T) {
+	cache := filecache.Dir[savedLookups](t.TempDir())
+	for round := range 20 {
+		host := fmt.Sprint("host", round)
+		parallel.Each(len(allForms), allForms, func(f form) { loadHostLookups(cache, host, false).learn(f) })
+		if next := loadHostLookups(cache, host, false); len(next.forms) != len(allForms) {
+			t.Fatalf("the host has had %q, want %q", next.forms, allForms)
+		}
+	}
 }
 
 func TestASessionKeepsTheFormsThatAnotherHasLearntBesideIt(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/distribution/distribution/v3/manifest/schema2"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -32,21 +31,13 @@ type imageConfig struct {
 	carvel   bool
 }
 
-// configRead is the outcome of [Node.readConfig].
-type configRead struct {
-	once  sync.Once
-	value imageConfig
-	err   error
-}
-
 // readConfig returns the zero value for anything but a container image. With keep, the
 // config's descriptor gets its bytes.
 func (n *Node) readConfig(ctx context.Context, keep bool) (imageConfig, error) {
 	if n.Index || n.MediaType == "" {
 		return imageConfig{}, nil
 	}
-	n.config.once.Do(func() { n.config.value, n.config.err = n.parseConfig(ctx, keep) })
-	return n.config.value, n.config.err
+	return n.config.Do(func() (imageConfig, error) { return n.parseConfig(ctx, keep) })
 }
 
 func (n *Node) parseConfig(ctx context.Context, keep bool) (imageConfig, error) {

@@ -187,7 +187,7 @@ type Node struct {
 	layers       need // optional means that they count only if all are stored
 	onlyAsStored bool // some of its platforms may be absent, but not all
 	load         sync.Once
-	config       configRead
+	config       parallel.Result[imageConfig]
 	expanded     []Kind
 }
 

@@ -53,33 +53,3 @@ func Try[T any](ctx context.Context, limit int, items []T, do func(context.Conte
 	}
 	return nil
 }
-
-// Once does the work for each key one time, and gives every caller that result.
-// The zero value is ready to use.
-type Once[K comparable, V any] struct {
-	mu      sync.Mutex
-	results map[K]*outcome[V]
-}
-
-// outcome is smaller than a [sync.OnceValues], and a walk keeps one for each tag.
-type outcome[V any] struct {
-	once  sync.Once
-	value V
-	err   error
-}
-
-// Do returns the result for key, from work if it is the first to ask.
-func (o *Once[K, V]) Do(key K, work func() (V, error)) (V, error) {
-	o.mu.Lock()
-	result, ok := o.results[key]
-	if !ok {
-		if o.results == nil {
-			o.results = map[K]*outcome[V]{}
-		}
-		result = &outcome[V]{}
-		o.results[key] = result
-	}
-	o.mu.Unlock()
-	result.once.Do(func() { result.value, result.err = work() })
-	return result.value, result.err
-}

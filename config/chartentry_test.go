@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/opencontainers/go-digest"
 )
 
 func TestALocalChartIsListedApart(t *testing.T) {
@@ -74,6 +76,22 @@ func TestAnEntryWithTheChartsNameOutranksAGlob(t *testing.T) {
 	} {
 		if got := cfg.RewriteOf(c.repo, ChartVersion{Version: c.version}, StyleNone); got != c.want {
 			t.Errorf("%s %s has the style %s, want %s", c.repo, c.version, got, c.want)
+		}
+	}
+}
+
+func TestAnEntrysStyleHoldsForAChartWithNoneRecorded(t *testing.T) {
+	pin := digest.FromString("archive")
+	for keys, want := range map[string]Style{
+		`name: a`:                          StyleOCI,
+		`name: a, rewrite: classic`:        StyleClassic,
+		`name: "*", rewrite: classic`:      StyleClassic,
+		`name: b, rewrite: classic`:        StyleOCI,
+		`name: a, digest: ` + pin.String(): StyleNone,
+	} {
+		cfg := loadText(t, `charts: [{repo: "https://x.io", `+keys+`}]`)
+		if got := cfg.RewriteOf("x.io/a", ChartVersion{Version: "1.0.0", Archive: pin}, ""); got != want {
+			t.Errorf("with %s the style is %s, want %s", keys, got, want)
 		}
 	}
 }

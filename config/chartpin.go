@@ -73,8 +73,8 @@ func DecidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
 	unpinned := func(c Chart) bool { return c.Digest == "" && c.Allows(v.Version) }
 	for _, decides := range []func(Chart) bool{
 		func(c Chart) bool { return c.Pins(v) },
-		func(c Chart) bool { return unpinned(c) && c.Names(v.Version) && c.Rewrite != "" },
-		func(c Chart) bool { return unpinned(c) && c.Rewrite != "" },
+		func(c Chart) bool { return c.Rewrite != "" && c.Names(v.Version) && unpinned(c) },
+		func(c Chart) bool { return c.Rewrite != "" && unpinned(c) },
 		unpinned,
 	} {
 		if i := slices.IndexFunc(entries, decides); i >= 0 {
@@ -87,10 +87,18 @@ func DecidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
 // RewriteOf returns the style of a chart in the repository repo of the store. recorded is what
 // an entry last said of it, which may have been on the other side of an air gap.
 func (c *Config) RewriteOf(repo string, v ChartVersion, recorded Style) Style {
+	if recorded == "" && !c.hasOwnStyles() {
+		return c.Rewrite // an index asks for each of its versions, and finding the entry parses that
+	}
 	if entry, ok := c.EntryFor(repo, v); ok {
 		return cmp.Or(entry.OwnStyle(), c.Rewrite)
 	}
 	return cmp.Or(recorded, c.Rewrite)
+}
+
+func (c *Config) hasOwnStyles() bool {
+	has := func(entry Chart) bool { return entry.OwnStyle() != "" }
+	return slices.ContainsFunc(c.Charts, has) || slices.ContainsFunc(c.ChartGlobs, has)
 }
 
 // parseChartDigest also takes the bare form that an index.yaml has.

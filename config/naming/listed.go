@@ -16,7 +16,7 @@ var unaskable = regexp.MustCompile(`^ | $|[/%?#\pC]|\$\$`)
 // it and it leads back to base, the last segment of its repository. Else it is base, so no chart
 // can be listed under another's name.
 func Listed(name, base string) string {
-	if Segment(name) != base || len(name) > maxListedName || unaskable.MatchString(name) {
+	if name == base || Segment(name) != base || len(name) > maxListedName || unaskable.MatchString(name) {
 		return base
 	}
 	return name

@@ -35,6 +35,7 @@ type slot struct {
 	offer     offer // kept while the upstream is down, since it is likely to return unchanged
 	byAddress map[string]*Index
 	entries   map[string]encodings // those of each address's last index, which outlast it
+	lastSize  int64
 }
 
 // NewCache returns an empty cache.
@@ -58,6 +59,7 @@ func (c *Cache) Get(path, address string, source Source, served Served) (*Index,
 		return index, nil
 	}
 	r := renderer{root: path == "", served: served, earlier: s.entries[address], encoded: make(encodings, len(s.charts))}
+	r.likelySize = s.lastSize + s.lastSize/16
 	if s.offering {
 		r.offer = s.offer
 	}
@@ -65,7 +67,9 @@ func (c *Cache) Get(path, address string, source Source, served Served) (*Index,
 	if err != nil {
 		return nil, err
 	}
-	s.byAddress[address], s.entries[address] = index, r.encoded
+	s.byAddress[address] = index
+	s.entries[address] = r.encoded
+	s.lastSize = index.size
 	c.charge(key, s)
 	return index, nil
 }

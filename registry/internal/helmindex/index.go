@@ -23,10 +23,15 @@ type Index struct {
 	plain   []byte // nil past maxPlainSize
 }
 
-func newIndex(write func(io.Writer) error) (*Index, error) {
+// newIndex makes room for likelySize bytes, since growing to megabytes by appends would allocate five times that.
+func newIndex(likelySize int64, write func(io.Writer) error) (*Index, error) {
 	var gzipped bytes.Buffer
 	zipper, _ := gzip.NewWriterLevel(&gzipped, gzip.BestSpeed) // fails only for an unknown level
-	digester, index := digest.Canonical.Digester(), &Index{}
+	digester := digest.Canonical.Digester()
+	index := &Index{}
+	if likelySize <= maxPlainSize {
+		index.plain = make([]byte, 0, likelySize)
+	}
 	if err := write(io.MultiWriter(zipper, digester.Hash(), plainWriter{index})); err != nil {
 		return nil, err
 	}

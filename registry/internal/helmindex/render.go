@@ -52,6 +52,8 @@ type renderer struct {
 	offer  offer
 	served Served
 
+	likelySize int64
+
 	// What earlier has is not encoded again. encoded gets each entry of this index.
 	earlier, encoded encodings
 }
@@ -75,7 +77,7 @@ func (r renderer) render(charts []*store.Chart) (*Index, error) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(stored)), maps.Keys(r.offer.charts))
 	slices.Sort(names)
 
-	return newIndex(func(w io.Writer) error {
+	return newIndex(r.likelySize, func(w io.Writer) error {
 		fmt.Fprintf(w, "apiVersion: v1\ngenerated: %q\nentries:", generated.Format(time.RFC3339Nano))
 		empty := true
 		for _, name := range slices.Compact(names) {

@@ -32,6 +32,7 @@ func TestGOGCFollowsTheHeapUnlessTheUserHasSetIt(t *testing.T) {
 	large := make([]byte, 100<<20)
 	awaitPercent(t, 100)
 	Tighten()
+	t.Cleanup(func() { tight.Store(false) })
 	awaitPercent(t, 40)
 	runtime.KeepAlive(large)
 	awaitPercent(t, 600)

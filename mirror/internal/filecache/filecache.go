@@ -50,34 +50,8 @@ func (d Dir[H]) Create(key string, header H) *Writer {
 	if w.file, w.err = os.CreateTemp(string(d), "new"); w.err != nil {
 		return w
 	}
-	w.zipper, _ = gzip.NewWriterLevel(w.file, gzip.BestSpeed) // fails only for an unknown level
+	w.zipper = zippers.Get().(*gzip.Writer)
+	w.zipper.Reset(w.file)
 	w.err = json.NewEncoder(w.zipper).Encode(header)
 	return w
-}
-
-// Writer is an entry being written. Its writes never fail.
-type Writer struct {
-	final  string
-	file   *os.File
-	zipper *gzip.Writer
-	err    error
-}
-
-func (w *Writer) Write(p []byte) (int, error) {
-	if w.err == nil {
-		_, w.err = w.zipper.Write(p)
-	}
-	return len(p), nil
-}
-
-// Close ends the entry. It takes the place of the old one only if keep is set and all
-// was written.
-func (w *Writer) Close(keep bool) {
-	if w.file == nil {
-		return
-	}
-	whole := w.err == nil && w.zipper.Close() == nil
-	if w.file.Close() != nil || !whole || !keep || os.Rename(w.file.Name(), w.final) != nil {
-		_ = os.Remove(w.file.Name())
-	}
 }

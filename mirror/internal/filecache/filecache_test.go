@@ -82,3 +82,32 @@ func TestAFolderThatCannotBeMadeCostsOnlyTheEntry(t *testing.T) {
 		t.Errorf("got %q, want no entry", got)
 	}
 }
+
+func TestAClosedWriterDoesNotTouchTheEntriesAfterIt(t *testing.T) {
+	dir := Dir[string](t.TempDir())
+	closed := dir.Create("closed", "")
+	closed.Close(false)
+	closed.Close(false)
+
+	keys := []string{"one", "two"}
+	var writers []*Writer
+	for _, key := range keys {
+		writers = append(writers, dir.Create(key, key))
+	}
+	_, _ = closed.Write([]byte("late"))
+	for i, w := range writers {
+		_, _ = w.Write([]byte(keys[i]))
+		w.Close(true)
+	}
+	for _, key := range keys {
+		header, entry := dir.Open(key)
+		if entry == nil {
+			t.Fatalf("there is no entry %s", key)
+		}
+		body, err := io.ReadAll(entry)
+		entry.Close()
+		if err != nil || header != key || string(body) != key {
+			t.Errorf("entry %s has the header %q and the body %q: %v", key, header, body, err)
+		}
+	}
+}

@@ -68,6 +68,9 @@ func reportRender(work string, figure float64, beside named) {
 	renderRows = append(renderRows, row(work, seconds.format(figure), beside.format(seconds), fmt.Sprintf("%.2f", figure/beside.figure)))
 }
 
+// imagesPerRound is that many since a run is short, and the ratio of five varies by a fifth.
+const imagesPerRound = 5
+
 func BenchmarkRenderImages(b *testing.B) {
 	chart := chosenChart(b)
 	helm := NewClient(b, "helm4")
@@ -77,7 +80,7 @@ func BenchmarkRenderImages(b *testing.B) {
 		return []trial{func() float64 { return processorTime(b, a.Client, "images", file) }}
 	}
 	works := []string{fmt.Sprintf("`atoll images` of %s, processor time", chart)}
-	own, peers := contest(*rounds, seconds, works, atolls, func() float64 {
+	own, peers := contest(imagesPerRound**rounds, seconds, works, atolls, func() float64 {
 		return processorTime(b, helm, "template", file, "--kube-version", "1.34.0")
 	})
 	reportRender(works[0], own[0], named{"`helm template`", peers[0]})

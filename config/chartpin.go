@@ -87,7 +87,7 @@ func DecidingEntry(entries []Chart, v ChartVersion) (Chart, bool) {
 // RewriteOf returns the style of a chart in the repository repo of the store. recorded is what
 // an entry last said of it, which may have been on the other side of an air gap.
 func (c *Config) RewriteOf(repo string, v ChartVersion, recorded Style) Style {
-	if recorded == "" && !c.hasOwnStyles() {
+	if recorded == "" && !c.hasOwnStyle(repo) {
 		return c.Rewrite // an index asks for each of its versions, and finding the entry parses that
 	}
 	if entry, ok := c.EntryFor(repo, v); ok {
@@ -96,9 +96,17 @@ func (c *Config) RewriteOf(repo string, v ChartVersion, recorded Style) Style {
 	return cmp.Or(recorded, c.Rewrite)
 }
 
-func (c *Config) hasOwnStyles() bool {
-	has := func(entry Chart) bool { return entry.OwnStyle() != "" }
-	return slices.ContainsFunc(c.Charts, has) || slices.ContainsFunc(c.ChartGlobs, has)
+// hasOwnStyle reports whether an entry gives some version in repo a style of its own.
+func (c *Config) hasOwnStyle(repo string) bool {
+	byName := func(entry Chart) bool { return entry.stored == repo && entry.OwnStyle() != "" }
+	byGlob := func(glob Chart) bool {
+		if glob.OwnStyle() == "" {
+			return false
+		}
+		_, matches := glob.MatchesStored(repo)
+		return matches
+	}
+	return slices.ContainsFunc(c.Charts, byName) || slices.ContainsFunc(c.ChartGlobs, byGlob)
 }
 
 // parseChartDigest also takes the bare form that an index.yaml has.

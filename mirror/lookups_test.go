@@ -101,7 +101,7 @@ func TestATagListShowsTheFirstFallbackTagOfAHostThatHasAllOfCosigns(t *testing.T
 }
 
 func TestTheSamplesComeToEveryImage(t *testing.T) {
-	for _, signed := range []int{2, unsignedImages - 1} {
+	for signed := range unsignedImages {
 		s := newUnsignedSite(t)
 		s.sync()
 		s.attach(signed)

@@ -27,7 +27,7 @@ type hostLookups struct {
 
 	mu    sync.Mutex
 	forms []form
-	// These are of this session.
+	// These hold only what this [Session] has done, which save adds to the file.
 	asked  askedTimes
 	failed []store.Ref
 }

@@ -75,7 +75,7 @@ func (f flux) awaitCondition(object, condition string, want ...string) {
 	defer watch.Signal(syscall.SIGKILL)
 	Eventually(f.t, object+" to be "+condition+" "+strings.Join(want, ", "), func() bool {
 		return slices.ContainsFunc(strings.Split(watch.Log(), "\n\n"), func(state string) bool {
-			return !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(state, text) })
+			return !slices.ContainsFunc(want, func(text string) bool { return !Holds(state, text) })
 		})
 	})
 }

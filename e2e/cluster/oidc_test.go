@@ -67,7 +67,7 @@ auth:
 	k.kubectl.Run(Args(`run with-token --overrides {"spec":{"imagePullSecrets":[{"name":"atoll"}]}} --image ` + host + image)...)
 	k.await("wait --for condition=Ready --timeout 5s pod/with-token")
 	Eventually(t, "the pull with no token to fail", func() bool {
-		return strings.Contains(k.kubectl.Run(Args("get pod/anonymous --output jsonpath={.status.containerStatuses}")...), "401")
+		return Holds(k.kubectl.Run(Args("get pod/anonymous --output jsonpath={.status.containerStatuses}")...), "401")
 	})
 	Lacks(t, a.Daemon.Log(), "eyJ")
 }

@@ -188,7 +188,7 @@ func (c argoCDBed) expect(trials map[string]trial) {
 	for _, app := range Decode[struct{ Items []argoCDApplication }](c.t, c.try("get applications --output json")).Items {
 		want := trials[app.Metadata.Name].error
 		got := fmt.Sprint(app.Status.Conditions)
-		if rendered := len(app.Status.Resources) > 0; rendered != (want == "") || !strings.Contains(got, want) {
+		if rendered := len(app.Status.Resources) > 0; rendered != (want == "") || !Holds(got, want) {
 			c.t.Errorf("%s has %v and %s, want the error %q", app.Metadata.Name, app.Status.Resources, got, want)
 		}
 	}

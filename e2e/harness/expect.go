@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +21,22 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
+var number = regexp.MustCompile(`^[0-9]+$`)
+
+// Holds reports whether part is in text. A number, such as a status, counts only as a word of its own:
+// by chance its digits are also in ports, digests and the names of temporary folders.
+func Holds(text, part string) bool {
+	if number.MatchString(part) {
+		return regexp.MustCompile(`\b` + part + `\b`).MatchString(text)
+	}
+	return strings.Contains(text, part)
+}
+
 // Contains checks that text holds each of want.
 func Contains(t testing.TB, text string, want ...string) {
 	t.Helper()
 	for _, w := range want {
-		if !strings.Contains(text, w) {
+		if !Holds(text, w) {
 			t.Errorf("%q is missing from:\n%s", w, text)
 		}
 	}
@@ -34,7 +46,7 @@ func Contains(t testing.TB, text string, want ...string) {
 func Lacks(t testing.TB, text string, unwanted ...string) {
 	t.Helper()
 	for _, u := range unwanted {
-		if strings.Contains(text, u) {
+		if Holds(text, u) {
 			t.Errorf("%q should not be in:\n%s", u, text)
 		}
 	}

@@ -59,10 +59,15 @@ type Archives struct {
 
 func newArchives(s *store.Store, cfg *config.Config, log *slog.Logger) *Archives {
 	a := &Archives{
-		store: s, cfg: cfg, log: log, rewriting: parallel.NewLimit[digest.Digest](1), downloading: newDownloadTurns(), tidyRenders: &sync.Once{},
-		gate:      signature.NewGate(s, cfg),
-		reading:   semaphore.NewWeighted(parallelArchives),
-		rendering: semaphore.NewWeighted(int64(cores)),
+		store:       s,
+		cfg:         cfg,
+		log:         log,
+		rewriting:   parallel.NewLimit[digest.Digest](1),
+		downloading: newDownloadTurns(),
+		tidyRenders: &sync.Once{},
+		gate:        signature.NewGate(s, cfg),
+		reading:     semaphore.NewWeighted(parallelArchives),
+		rendering:   semaphore.NewWeighted(int64(cores)),
 	}
 	a.facts, _ = lru.New[digest.Digest, facts](rememberedFacts) // the size is positive
 	a.unrewritable, _ = lru.New[store.Ref, *problem.Error](rememberedFacts)
@@ -173,7 +178,8 @@ func (a *Archives) Validate(ctx context.Context, from graph.Repository, m *store
 	f, err := a.factsOf(ctx, from, m.ChartArchive())
 	if errors.Is(err, store.ErrNotChart) {
 		return "", fmt.Errorf("%w: %w", store.ErrNotChart, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("its archive: %w", err)
 	}
 	return cmp.Or(claim.Metadata.Version, f.Version), nil

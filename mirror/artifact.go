@@ -114,7 +114,9 @@ func (w *Artifact) Blob(_ context.Context, blob ocispec.Descriptor) (io.ReadClos
 }
 
 // Referrers finds none.
-func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) { return nil, nil }
+func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) {
+	return nil, nil
+}
 
 // Provenance returns the chart's .prov file or nil, and the digest of the archive that it should list.
 func (w *Artifact) Provenance() (content []byte, archive digest.Digest) {

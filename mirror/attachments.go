@@ -113,7 +113,8 @@ func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, err
 	if errors.Is(err, upstream.ErrNotFound) {
 		r.lookups.doubt()
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return []graph.Found{{Repository: r, Digest: m.Digest, Tags: []store.Tag{{Name: tag}}}}, nil

@@ -180,7 +180,8 @@ func (s *Session) OwnChart(ctx context.Context, archive []byte, namedBy string) 
 	if err != nil {
 		return nil, err
 	}
-	c := s.newChart(ChartRef{ChartName: ChartName{Chart: naming.Chart{Name: artifact.Metadata.Name}}, Version: artifact.Metadata.Version})
+	name := ChartName{Chart: naming.Chart{Name: artifact.Metadata.Name}}
+	c := s.newChart(ChartRef{ChartName: name, Version: artifact.Metadata.Version})
 	if err := c.take(artifact); err != nil {
 		return nil, err
 	}
@@ -248,7 +249,15 @@ func (s *Session) StoredChart(ctx context.Context, ref ChartRef) (*Chart, error)
 	}
 	c.findings = record.Findings
 	if r := record.Chart; r != nil {
-		c.record = store.ChartRecord{Created: r.Created, URL: r.URL, Query: r.Query, VendoredIn: r.VendoredIn, AwaitsProvenance: r.AwaitsProvenance, Aliases: r.Aliases, Rewrite: r.Rewrite}
+		c.record = store.ChartRecord{
+			Created:          r.Created,
+			URL:              r.URL,
+			Query:            r.Query,
+			VendoredIn:       r.VendoredIn,
+			AwaitsProvenance: r.AwaitsProvenance,
+			Aliases:          r.Aliases,
+			Rewrite:          r.Rewrite,
+		}
 	}
 	return c, s.findNeeds(ctx, c)
 }

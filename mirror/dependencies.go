@@ -11,7 +11,9 @@ import (
 )
 
 // Skipped reports whether e is a dependency that its source has let the chart do without.
-func Skipped(e *graph.Edge) bool { return e.Kind == graph.Dependency && e.To == nil && e.Err == nil }
+func Skipped(e *graph.Edge) bool {
+	return e.Kind == graph.Dependency && e.To == nil && e.Err == nil
+}
 
 // CheckInstallable returns an error if n lacks a dependency that Helm must fetch to install it.
 // Such a chart is stored only for a parent that vendors it.

@@ -110,7 +110,12 @@ func (s *Session) fetchFile(ctx context.Context, c fileCopy, namedBy string) ([]
 	if known.StandIn != standIn {
 		known = fileVersion{}
 	}
-	response, err := s.pool.Get(ctx, upstream.Request{URL: c.url, Via: s.viaURL(c.url, namedBy), ETag: known.ETag, LastModified: known.LastModified})
+	response, err := s.pool.Get(ctx, upstream.Request{
+		URL:          c.url,
+		Via:          s.viaURL(c.url, namedBy),
+		ETag:         known.ETag,
+		LastModified: known.LastModified,
+	})
 	if err != nil {
 		return earlier, err
 	}

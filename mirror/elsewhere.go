@@ -18,7 +18,9 @@ import (
 // ErrNotFetched is what [Archives] answers for content that no sync has fetched.
 var ErrNotFetched error = problem.New(problem.NotStored, "has not been fetched yet").Fix("run atoll sync")
 
-func notFetched(subject string) error { return problem.New("", "%s %w", subject, ErrNotFetched) }
+func notFetched(subject string) error {
+	return problem.New("", "%s %w", subject, ErrNotFetched)
+}
 
 // about puts subject in front of err, which may be nil.
 func about(subject string, err error) error {

@@ -188,7 +188,8 @@ func (s *Session) fetchLink(ctx context.Context, c *Chart, entry repoindex.Entry
 	if err != nil {
 		return err
 	}
-	listed, actual := digest.NewDigestFromEncoded(digest.SHA256, entry.Digest), digest.FromBytes(got.archive)
+	listed := digest.NewDigestFromEncoded(digest.SHA256, entry.Digest)
+	actual := digest.FromBytes(got.archive)
 	if entry.Digest != "" && listed != actual && listed != got.manifest {
 		// A page or a cut-off file is better named as such than by its digest.
 		_, unreadable := chartfile.Read(got.archive)
@@ -210,7 +211,8 @@ func archiveURL(u *url.URL) (withoutQuery, queryHash string) {
 
 func (s *Session) downloadFiles(ctx context.Context, c *Chart, u *url.URL, namedBy string) (got download, err error) {
 	request := upstream.Request{URL: u, Repo: c.Ref.Repo.URL(), Via: s.via(namedBy)}
-	if got.archive, err = s.get(ctx, request, chartfile.MaxSize); err != nil {
+	got.archive, err = s.get(ctx, request, chartfile.MaxSize)
+	if err != nil {
 		return got, err
 	}
 	got.provenance = s.provenanceBeside(ctx, c, request)
@@ -230,7 +232,8 @@ func (s *Session) get(ctx context.Context, request upstream.Request, limit int64
 	content, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	if err != nil {
 		return nil, err
-	} else if int64(len(content)) > limit {
+	}
+	if int64(len(content)) > limit {
 		return nil, tooLarge
 	}
 	return content, nil
@@ -248,7 +251,8 @@ func (s *Session) downloadArtifact(ctx context.Context, c *Chart, u *url.URL, na
 		return got, err
 	}
 	got.manifest = m.Digest
-	if got.archive, err = graph.ReadBlob(ctx, registry, m.ChartArchive(), chartfile.MaxSize); err != nil || m.ChartProvenance().Digest == "" {
+	got.archive, err = graph.ReadBlob(ctx, registry, m.ChartArchive(), chartfile.MaxSize)
+	if err != nil || m.ChartProvenance().Digest == "" {
 		return got, err
 	}
 	got.provenance, err = graph.ReadBlob(ctx, registry, m.ChartProvenance(), store.MaxProvenanceSize)

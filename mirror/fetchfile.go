@@ -37,8 +37,13 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 		return nil, ErrFileTooLarge
 	}
 	file := &File{
-		File:   store.File{Name: req.Name, Digest: req.Pin, Size: response.Size},
-		record: &store.FileRecord{ETag: response.ETag, LastModified: response.LastModified, Source: source, Query: req.Name.QueryHash()},
+		File: store.File{Name: req.Name, Digest: req.Pin, Size: response.Size},
+		record: &store.FileRecord{
+			ETag:         response.ETag,
+			LastModified: response.LastModified,
+			Source:       source,
+			Query:        req.Name.QueryHash(),
+		},
 	}
 	err = s.receiveFile(ctx, req, file, earlier, response)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -144,7 +144,13 @@ func (s *Session) CommitFile(ctx context.Context, file *File) error {
 	if err := s.store.PutBytes(ctx, empty.Digest, empty.Data); err != nil {
 		return err
 	}
-	p := store.Publication{Repo: file.Name.Stored(), Manifest: m, Origin: s.origin, Tags: []store.Tag{{Name: file.Name.Tag()}}, File: file.record}
+	p := store.Publication{
+		Repo:     file.Name.Stored(),
+		Manifest: m,
+		Origin:   s.origin,
+		Tags:     []store.Tag{{Name: file.Name.Tag()}},
+		File:     file.record,
+	}
 	_, err = s.store.Commit(ctx, p)
 	return err
 }

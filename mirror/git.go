@@ -35,14 +35,22 @@ type gitCopy struct {
 	file    string
 }
 
-func (c gitCopy) String() string { return fmt.Sprintf("Git repository %s at %s", c.address, c.ref) }
+func (c gitCopy) String() string {
+	return fmt.Sprintf("Git repository %s at %s", c.address, c.ref)
+}
 
 func (a *Archives) gitCopy(ref GitRef) (gitCopy, error) {
 	address, err := gitrepo.ParseAddress(ref.URL)
 	if err != nil {
 		return gitCopy{}, err
 	}
-	c := gitCopy{address: address, ref: gitrepo.Ref{Commit: ref.Commit, Name: ref.Name, Semver: ref.Semver, Tag: ref.Tag, Branch: ref.Branch}}
+	c := gitCopy{address: address, ref: gitrepo.Ref{
+		Commit: ref.Commit,
+		Name:   ref.Name,
+		Semver: ref.Semver,
+		Tag:    ref.Tag,
+		Branch: ref.Branch,
+	}}
 	key := digest.FromString(address.String() + "\n" + c.ref.String())
 	c.file = filepath.Join(a.cacheFolder("git"), key.Encoded()+".zip")
 	return c, nil
@@ -58,7 +66,8 @@ func (a *Archives) Git(_ context.Context, ref GitRef) (fs.FS, error) {
 	snapshot, err := gitrepo.Open(c.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, notFetched(c.String())
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, problem.New(problem.Damaged, "the copy of %s cannot be read (%v)", c, err).Fix("run atoll sync")
 	}
 	return snapshot.Files(), nil
@@ -120,4 +129,6 @@ func SameGitRepository(a, b string) bool {
 
 // GitRemotes returns the absolute path of the checkout that holds dir, or "" if there is none, and
 // the URLs of its remotes: as written and as insteadOf rewrites them, with no logins.
-func GitRemotes(dir string) (root string, urls []string, err error) { return gitrepo.Remotes(dir) }
+func GitRemotes(dir string) (root string, urls []string, err error) {
+	return gitrepo.Remotes(dir)
+}

@@ -164,7 +164,9 @@ func (s *Session) storedImage(ctx context.Context, req ImageRequest) (*Image, er
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(g.Check(ctx, graph.Served(s.store)), s.gate.CheckGraph(ctx, g), root.Failure()); err != nil {
+	blobsErr := g.Check(ctx, graph.Served(s.store))
+	signaturesErr := s.gate.CheckGraph(ctx, g)
+	if err := cmp.Or(blobsErr, signaturesErr, root.Failure()); err != nil {
 		return nil, err
 	}
 	image := s.measure(ctx, req.Ref, root.To)
@@ -185,7 +187,8 @@ func (s *Session) fetchImage(ctx context.Context, req ImageRequest, root *graph.
 	held := s.store.Holder()
 	defer held.Release()
 	g, err := s.walkImage(ctx, s.mode, req, root, held)
-	if err = cmp.Or(err, root.Failure()); err != nil {
+	err = cmp.Or(err, root.Failure())
+	if err != nil {
 		return nil, err
 	}
 	if s.mode == Pin {

@@ -70,7 +70,11 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 		defer cached.Close()
 	}
 	response, err := s.pool.Get(ctx, upstream.Request{
-		URL: repo.IndexURL(), Repo: repo.URL(), Via: s.via(namedBy), ETag: known.ETag, LastModified: known.LastModified,
+		URL:          repo.IndexURL(),
+		Repo:         repo.URL(),
+		Via:          s.via(namedBy),
+		ETag:         known.ETag,
+		LastModified: known.LastModified,
 	})
 	if err != nil {
 		return nil, err

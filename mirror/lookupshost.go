@@ -81,7 +81,9 @@ func (h *hostLookups) save() {
 	h.cache.Create(h.key, saved).Close(true)
 }
 
-func (h *hostLookups) isFresh(repo string, top digest.Digest) bool { return h.fresh[repo][top] != 0 }
+func (h *hostLookups) isFresh(repo string, top digest.Digest) bool {
+	return h.fresh[repo][top] != 0
+}
 
 func (h *hostLookups) isSampled(repo string, top digest.Digest) bool {
 	return slices.Contains(h.sample, store.Ref{Repo: repo, Digest: top})

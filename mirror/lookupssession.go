@@ -139,7 +139,8 @@ func (s *Session) lookAgain(ctx context.Context, image sparedImage) []*problem.E
 	if err == nil {
 		err = graph.Copy(ctx, g, s.Target(s.origin))
 	}
-	if err = cmp.Or(err, root.Failure()); err != nil {
+	err = cmp.Or(err, root.Failure())
+	if err != nil {
 		return []*problem.Error{problem.New("", "some of its signatures or attestations may be missing: %w", err).About(root.Subject)}
 	}
 	s.noteLookups(image.key, root.To)

@@ -12,7 +12,8 @@ var errOutsideOnDemand = noSource("it was pulled through and is now outside onDe
 
 // PlanMending returns the work of getting again what is on record as damaged.
 func (m *Mirror) PlanMending(ctx context.Context) ([]maintain.Mending, error) {
-	return maintain.PlanMending(ctx, m.store, mender{restorer{Archives: m.Archives, notAsked: errNotAskedOffline}, m.upstreams})
+	offline := restorer{Archives: m.Archives, notAsked: errNotAskedOffline}
+	return maintain.PlanMending(ctx, m.store, mender{restorer: offline, upstreams: m.upstreams})
 }
 
 // mender is a restorer that any client's pull can set off. So it uses the user's logins only for

@@ -34,7 +34,12 @@ type Need struct {
 
 // Declared returns the record of the need, before a version has been found for it.
 func (n Need) Declared() store.Dependency {
-	return store.Dependency{Repository: n.Repo.String(), Name: n.Name, Version: cmp.Or(n.Version, n.Constraint), Stored: n.Stored()}
+	return store.Dependency{
+		Repository: n.Repo.String(),
+		Name:       n.Name,
+		Version:    cmp.Or(n.Version, n.Constraint),
+		Stored:     n.Stored(),
+	}
 }
 
 // Wanted returns the versions that would do, of which the first selected is taken.
@@ -90,8 +95,11 @@ func (r *needResolver) resolve(declared []chartfile.Need, namedBy string) ([]Nee
 		case err == nil:
 			name.NamedBy = namedBy
 			needs = append(needs, Need{
-				ChartName: name,
-				Version:   d.Version, Constraint: d.Constraint, Vendored: d.Vendored, Optional: d.Optional,
+				ChartName:  name,
+				Version:    d.Version,
+				Constraint: d.Constraint,
+				Vendored:   d.Vendored,
+				Optional:   d.Optional,
 			})
 		case d.Vendored || d.Optional:
 			r.warnings = append(r.warnings, fmt.Errorf("dependency %s is not mirrored, so only its vendored copy works: %w", d.Name, err))
@@ -146,7 +154,8 @@ func (r *needResolver) alias(name, locked string) (naming.ChartRepo, error) {
 	var added map[string]string
 	if r.askHelm {
 		var err error
-		if added, err = upstream.HelmRepositories(); err != nil {
+		added, err = upstream.HelmRepositories()
+		if err != nil {
 			return naming.ChartRepo{}, err
 		}
 	}

@@ -22,8 +22,11 @@ type ObjectImages struct {
 func ImagesIn(object map[string]any, hosts []string) ObjectImages {
 	result := discover.InObject(object, hosts)
 	return ObjectImages{
-		Images: foundImages(result.Images), Invalid: result.Invalid, Installers: result.Installers,
-		Unseen: result.Unseen, OperatorCharts: result.OperatorCharts,
+		Images:         foundImages(result.Images),
+		Invalid:        result.Invalid,
+		Installers:     result.Installers,
+		Unseen:         result.Unseen,
+		OperatorCharts: result.OperatorCharts,
 	}
 }
 

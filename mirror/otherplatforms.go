@@ -91,10 +91,9 @@ func (s *Session) otherPlatformsOf(ctx context.Context, key imageKey, top digest
 	if err != nil {
 		return root, err
 	}
-	if err := cmp.Or(g.CheckForeign(ctx, s.foreignLayer), graph.Copy(ctx, g, s.Target(s.origin))); err != nil {
-		return root, err
-	}
-	return root, root.Failure()
+	foreignErr := g.CheckForeign(ctx, s.foreignLayer)
+	copyErr := graph.Copy(ctx, g, s.Target(s.origin))
+	return root, cmp.Or(foreignErr, copyErr, root.Failure())
 }
 
 // recorded is a registry with the store's records, so that a copy that looks for no signatures

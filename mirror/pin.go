@@ -60,7 +60,9 @@ func (s *Session) listedPin(ctx context.Context, name ChartName, entry config.Ch
 		offered = append(offered, listed.Version)
 	}
 	// An index need not give digests, so the download has the last word.
-	allowed := slices.DeleteFunc(withoutTwins(slices.Clone(offered)), func(version string) bool { return !entry.Allows(version) })
+	allowed := slices.DeleteFunc(withoutTwins(slices.Clone(offered)), func(version string) bool {
+		return !entry.Allows(version)
+	})
 	switch len(allowed) {
 	case 0:
 		return "", warnings, nothingMatches(name, entry.Versions, offered)

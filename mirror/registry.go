@@ -116,7 +116,8 @@ func (r *Registry) current(ctx context.Context, tag string) (*store.Manifest, er
 	counted, known := r.Remote.likely().Quota(ctx)
 	if store.Lost(err) && known && !counted {
 		return r.Fetch(ctx, tag)
-	} else if err != nil && !store.Lost(err) {
+	}
+	if err != nil && !store.Lost(err) {
 		return nil, err
 	}
 	m, err := r.headed(ctx, tag)
@@ -152,7 +153,8 @@ func (r *Registry) resolved(ctx context.Context, tag string, d digest.Digest) (*
 		// Proxies can name a digest that they do not serve. registry.k8s.io sends a signature's
 		// tag to the one region that has it, and a digest to the nearest.
 		return r.Fetch(ctx, tag)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return r.manifests.Do(m.Digest, func() (*store.Manifest, error) { return m, nil })

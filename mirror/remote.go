@@ -124,7 +124,9 @@ func (r *Remote) explain(from *upstream.Repository, err error) error {
 // neither returns the error for what both lack. A 401 for a missing repository does not outweigh a 404.
 func (r *Remote) neither(own, source error) error {
 	var p problem.Error
-	switch notOwn, notAtSource := errors.Is(own, upstream.ErrNotFound), errors.Is(source, upstream.ErrNotFound); {
+	notOwn := errors.Is(own, upstream.ErrNotFound)
+	notAtSource := errors.Is(source, upstream.ErrNotFound)
+	switch {
 	case notOwn && notAtSource:
 		p = *problem.Of(own)
 		p.Text += ", and its source " + r.sourceName + " lacks it too"
@@ -232,4 +234,6 @@ func both[T any](r *Remote, list func(*upstream.Repository) ([]T, error)) ([]T, 
 
 // Scarce reports whether the pull of a manifest would be counted or held back. If nothing is
 // known of the registry yet, a HEAD asks it.
-func (r *Remote) Scarce(ctx context.Context, d digest.Digest) bool { return r.likely().Scarce(ctx, d) }
+func (r *Remote) Scarce(ctx context.Context, d digest.Digest) bool {
+	return r.likely().Scarce(ctx, d)
+}

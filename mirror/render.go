@@ -22,7 +22,9 @@ const (
 )
 
 // Outranks reports whether k is the stronger. Any kind outranks "".
-func (k Kind) Outranks(other Kind) bool { return discover.Kind(k).Outranks(discover.Kind(other)) }
+func (k Kind) Outranks(other Kind) bool {
+	return discover.Kind(k).Outranks(discover.Kind(other))
+}
 
 // Rendering is what decides a chart's images, besides the chart.
 type Rendering struct {
@@ -64,8 +66,14 @@ type ValuesFile struct {
 
 func (r Rendering) inputs() discover.Inputs {
 	inputs := discover.Inputs{
-		Values: r.Values, Overlays: r.Overlays, KubeVersion: r.KubeVersion, Namespace: r.Namespace, Release: r.Release,
-		Incomplete: r.Incomplete, Vars: r.Vars, ExtraImages: r.ExtraImages,
+		Values:      r.Values,
+		Overlays:    r.Overlays,
+		KubeVersion: r.KubeVersion,
+		Namespace:   r.Namespace,
+		Release:     r.Release,
+		Incomplete:  r.Incomplete,
+		Vars:        r.Vars,
+		ExtraImages: r.ExtraImages,
 	}
 	for _, file := range r.ValuesFiles {
 		inputs.ValuesFiles = append(inputs.ValuesFiles, discover.ValuesFile(file))
@@ -151,7 +159,14 @@ func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (
 func foundImages(images []discover.Image) []FoundImage {
 	found := []FoundImage{}
 	for _, image := range images {
-		found = append(found, FoundImage{Image: image.Image, Kind: Kind(image.Kind), From: image.From, Guessed: image.Guessed, Test: image.Test, OnlyOn: image.OnlyOn})
+		found = append(found, FoundImage{
+			Image:   image.Image,
+			Kind:    Kind(image.Kind),
+			From:    image.From,
+			Guessed: image.Guessed,
+			Test:    image.Test,
+			OnlyOn:  image.OnlyOn,
+		})
 	}
 	return found
 }

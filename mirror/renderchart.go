@@ -67,7 +67,9 @@ func (a *Archives) RenderInputs(ctx context.Context, n *graph.Node, r Rendering)
 		}
 		f, failure := a.factsOf(ctx, e.From.Source, e.From.Archive.Descriptor)
 		err = cmp.Or(err, failure)
-		return slices.ContainsFunc(f.Needs, func(need chartfile.Need) bool { return need.Name == e.Dependency.Name && !need.Vendored })
+		return slices.ContainsFunc(f.Needs, func(need chartfile.Need) bool {
+			return need.Name == e.Dependency.Name && !need.Vendored
+		})
 	})
 	key = discover.Key(n.Archive.Digest, a.inputs(r, nil)).String()
 	for _, subchart := range charts[1:] {

@@ -34,8 +34,10 @@ func (a *Archives) hashKey() string {
 	if key, _ := os.ReadFile(file); len(key) >= len(processKey()) { // any other is made anew
 		return string(key)
 	}
-	if a.saves && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
-		_ = renameio.WriteFile(file, []byte(processKey()), 0o600, renameio.WithTempDir(filepath.Dir(file))) // it only saves work
+	if a.saves {
+		// A failure only costs the next process some renders.
+		_ = os.MkdirAll(filepath.Dir(file), 0o700)
+		_ = renameio.WriteFile(file, []byte(processKey()), 0o600, renameio.WithTempDir(filepath.Dir(file)))
 	}
 	return processKey()
 }

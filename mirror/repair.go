@@ -73,7 +73,8 @@ func (r restorer) restoreByDigest(ctx context.Context, loss maintain.Loss) error
 	}
 	registry := r.session.registry(image, "")
 	if !loss.Manifest {
-		return r.Target(store.Synced).PutBlob(ctx, &graph.Node{Ref: loss.Ref, Source: registry}, ocispec.Descriptor{Digest: loss.Digest, Size: -1})
+		n := &graph.Node{Ref: loss.Ref, Source: registry}
+		return r.Target(store.Synced).PutBlob(ctx, n, ocispec.Descriptor{Digest: loss.Digest, Size: -1})
 	}
 	m, err := registry.Fetch(ctx, loss.Digest.String())
 	if err != nil {
@@ -92,7 +93,8 @@ func (r restorer) restoreChart(ctx context.Context, loss maintain.Loss) error {
 	if m.Digest == loss.Digest {
 		return r.store.PutBytes(ctx, m.Digest, m.Raw)
 	}
-	if i := slices.IndexFunc(m.Blobs(), func(blob ocispec.Descriptor) bool { return blob.Digest == loss.Digest }); i >= 0 {
+	isLost := func(blob ocispec.Descriptor) bool { return blob.Digest == loss.Digest }
+	if i := slices.IndexFunc(m.Blobs(), isLost); i >= 0 {
 		return r.Target(store.Synced).PutBlob(ctx, &graph.Node{Ref: loss.Ref, Source: from}, m.Blobs()[i])
 	}
 	archive, err := graph.ReadBlob(ctx, from, m.ChartArchive(), chartfile.MaxSize)
@@ -104,7 +106,8 @@ func (r restorer) restoreChart(ctx context.Context, loss maintain.Loss) error {
 		variant, err := r.rewrite(archive, target, record.Aliases)
 		if err != nil {
 			return err
-		} else if variant == nil {
+		}
+		if variant == nil {
 			continue
 		}
 		if content, ok := maps.Collect(variant.Parts())[loss.Digest]; ok {

@@ -30,7 +30,12 @@ type Upstreams struct {
 
 func newUpstreams(a *Archives, opts Options) *Upstreams {
 	u := &Upstreams{Archives: a, downloads: newChartDownloads(), listed: &sync.Map{}}
-	u.pool = upstream.New(upstream.Options{Upstreams: a.cfg.Upstreams, Listed: u.lists, UserAgent: opts.UserAgent, Traffic: opts.Traffic})
+	u.pool = upstream.New(upstream.Options{
+		Upstreams: a.cfg.Upstreams,
+		Listed:    u.lists,
+		UserAgent: opts.UserAgent,
+		Traffic:   opts.Traffic,
+	})
 	return u
 }
 
@@ -47,7 +52,11 @@ func (u *Upstreams) Quotas() []Quota { return u.pool.Quotas() }
 
 // Registry returns remote, which fills the repository repo of the store.
 func (u *Upstreams) Registry(repo string, remote *Remote) *Registry {
-	return &Registry{Remote: remote, stored: graph.StoredRepository{Store: u.store, Name: repo}, needsSignature: u.gate.Applies(repo)}
+	return &Registry{
+		Remote:         remote,
+		stored:         graph.StoredRepository{Store: u.store, Name: repo},
+		needsSignature: u.gate.Applies(repo),
+	}
 }
 
 // Mode says how far a [Session] goes.
@@ -119,9 +128,16 @@ func (u *Upstreams) ClientSession(access upstream.Access, allows func(repo strin
 
 func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.Origin, allows func(string) bool) *Session {
 	return &Session{
-		Upstreams: u, Calls: &upstream.Calls{}, mode: mode, access: access, origin: origin, allows: allows,
+		Upstreams:  u,
+		Calls:      &upstream.Calls{},
+		mode:       mode,
+		access:     access,
+		origin:     origin,
+		allows:     allows,
 		Background: origin == store.Synced,
-		working:    parallel.NewLimit[string](parallelImages), spool: spool{parent: u.store.Disk.TempDir()}, held: u.store.Holder(),
+		working:    parallel.NewLimit[string](parallelImages),
+		spool:      spool{parent: u.store.Disk.TempDir()},
+		held:       u.store.Holder(),
 	}
 }
 

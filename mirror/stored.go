@@ -27,7 +27,8 @@ func (a *Archives) Stored() graph.Source { return storedSource{graph.Stored(a.st
 
 func (s storedSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
 	found, err := s.Source.Resolve(ctx, e)
-	if e.Kind == graph.Dependency && e.Dependency.Missing && (errors.Is(err, store.ErrNotFound) || err == nil && s.archives.gate.Withholds(ctx, e.Repo, found.Digest)) {
+	optional := e.Kind == graph.Dependency && e.Dependency.Missing
+	if optional && (errors.Is(err, store.ErrNotFound) || err == nil && s.archives.gate.Withholds(ctx, e.Repo, found.Digest)) {
 		return graph.Found{}, nil // DependencyWarnings tells of it
 	}
 	if err == nil {
@@ -115,7 +116,11 @@ func (r deriving) dependency(declared chartfile.Need) store.Dependency {
 	resolver := needResolver{cfg: r.archives.cfg, askHelm: true}
 	needs, _ := resolver.resolve([]chartfile.Need{declared}, "")
 	if len(needs) == 0 {
-		return store.Dependency{Name: declared.Name, Version: cmp.Or(declared.Version, declared.Constraint), Stored: naming.Segment(declared.Name)}
+		return store.Dependency{
+			Name:    declared.Name,
+			Version: cmp.Or(declared.Version, declared.Constraint),
+			Stored:  naming.Segment(declared.Name),
+		}
 	}
 	return needs[0].Declared()
 }

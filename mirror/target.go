@@ -21,7 +21,9 @@ type Target struct {
 }
 
 // Target returns one that commits content with an origin.
-func (a *Archives) Target(origin store.Origin) *Target { return &Target{archives: a, origin: origin} }
+func (a *Archives) Target(origin store.Origin) *Target {
+	return &Target{archives: a, origin: origin}
+}
 
 // ReusableFrom returns where a stored blob may be that spares repo a download. With auth.rules that is only repo
 // itself, or whoever has a say in one upstream could read any blob by naming its digest.
@@ -67,7 +69,12 @@ func (t *Target) download(ctx context.Context, n *graph.Node, blob ocispec.Descr
 	}
 	var err error
 	if from, ok := n.Source.(*Registry); ok && !from.stores(ctx, blob) {
-		err = withoutSubject(t.archives.FetchBlob(ctx, BlobRequest{From: from.Remote, Repo: n.Repo, Blob: blob, Received: t.received}))
+		err = withoutSubject(t.archives.FetchBlob(ctx, BlobRequest{
+			From:     from.Remote,
+			Repo:     n.Repo,
+			Blob:     blob,
+			Received: t.received,
+		}))
 	} else {
 		err = t.copyBlob(ctx, n.Source, blob)
 	}
@@ -95,7 +102,9 @@ func Inlined(blob ocispec.Descriptor) bool {
 }
 
 // Counting returns content, which tells count of each number of bytes that is read. count may be nil.
-func Counting(content io.Reader, count func(int64)) io.Reader { return countingReader{content, count} }
+func Counting(content io.Reader, count func(int64)) io.Reader {
+	return countingReader{content, count}
+}
 
 type countingReader struct {
 	io.Reader

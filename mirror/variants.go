@@ -153,7 +153,8 @@ func (a *Archives) MakeVariants(ctx context.Context) error {
 	const state = "targets"
 	var before []string
 	targets := a.allTargets()
-	if a.store.State.Load(ctx, state, &before) == nil && slices.Equal(before, targets) {
+	err := a.store.State.Load(ctx, state, &before)
+	if err == nil && slices.Equal(before, targets) {
 		return nil // spares an ordinary start the reading of the whole store
 	}
 	charts, err := a.store.Catalog.Charts(ctx)

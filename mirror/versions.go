@@ -49,7 +49,8 @@ func (s *Session) Versions(ctx context.Context, name ChartName, want config.Vers
 	if len(dropped) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the upstream no longer lists %s; what is stored stays served", strings.Join(dropped, ", ")))
 	}
-	if versions = want.Select(offered); len(versions) == 0 {
+	versions = want.Select(offered)
+	if len(versions) == 0 {
 		versions = dropped
 	}
 	if len(versions) == 0 {
@@ -158,7 +159,8 @@ func (s *Session) taggedVersions(ctx context.Context, name ChartName, want confi
 	tags, err := s.Tags(ctx, name.Image(), name.NamedBy)
 	if upstream.Gone(err) && path.Base(name.Repo.Path()) == name.Name {
 		return nil, problem.Of(err).Fix("leave the chart's name off the end of its repository's URL")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var full, partial []string

@@ -73,7 +73,8 @@ func (t *target) chartTags(n *graph.Node, chart *store.Chart) []store.Tag {
 			continue
 		}
 		tag.Name = tagged.StrictTag()
-		if !t.tags[n.Repo+":"+tag.Name] && !slices.ContainsFunc(tags, func(known store.Tag) bool { return known.Name == tag.Name }) {
+		sameName := func(known store.Tag) bool { return known.Name == tag.Name }
+		if !t.tags[n.Repo+":"+tag.Name] && !slices.ContainsFunc(tags, sameName) {
 			tags = append(tags, tag)
 		}
 	}
@@ -126,7 +127,8 @@ func (t *target) rewrite(ctx context.Context, n *graph.Node) (*mirror.Artifact, 
 		name, _ := t.nameOf(folder)
 		return "oci://" + path.Join(t.to.Host, name)
 	}
-	return mirror.RewriteFor(archive, n.Record.Chart, urlOf, map[string]string{originalAnnotation: n.Digest.String(), rewrittenForAnnotation: t.to.String()})
+	annotations := map[string]string{originalAnnotation: n.Digest.String(), rewrittenForAnnotation: t.to.String()}
+	return mirror.RewriteFor(archive, n.Record.Chart, urlOf, annotations)
 }
 
 func warnOfCapitals(n *graph.Node, out *Outcome) {

@@ -75,7 +75,10 @@ func (r repository) cosignList(ctx context.Context, model *store.Manifest, layer
 		return nil, err
 	}
 	return encode(ocispec.Manifest{
-		Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: model.MediaType,
-		Config: config, Layers: layers, Annotations: model.Annotations,
+		Versioned:   specs.Versioned{SchemaVersion: 2},
+		MediaType:   model.MediaType,
+		Config:      config,
+		Layers:      layers,
+		Annotations: model.Annotations,
 	})
 }

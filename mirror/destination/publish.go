@@ -65,7 +65,8 @@ func (t *target) prepare(ctx context.Context, repo repository, n *graph.Node, ou
 			return nil, err
 		}
 	}
-	if slices.ContainsFunc(m.Children, func(child ocispec.Descriptor) bool { return children[child.Digest].Digest != child.Digest }) {
+	isAbsent := func(child ocispec.Descriptor) bool { return children[child.Digest].Digest != child.Digest }
+	if slices.ContainsFunc(m.Children, isAbsent) {
 		return repo.prepareSparse(ctx, m, n.Tags, children, out)
 	}
 	return m, nil

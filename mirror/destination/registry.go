@@ -62,7 +62,11 @@ type Registry struct {
 // upstreams, or else the user's. offline does not apply, since the site's own registry is no upstream.
 func Open(ctx context.Context, cfg *config.Config, to config.Destination, opts Options) (*Registry, error) {
 	r := &Registry{to: to, cfg: cfg, opts: opts, uploading: parallel.NewLimit[digest.Digest](1)}
-	r.pool = upstream.New(upstream.Options{Upstreams: cfg.Reaching(to, opts.PlainHTTP, opts.CAFile), Listed: cfg.ListsHost, UserAgent: opts.UserAgent})
+	r.pool = upstream.New(upstream.Options{
+		Upstreams: cfg.Reaching(to, opts.PlainHTTP, opts.CAFile),
+		Listed:    cfg.ListsHost,
+		UserAgent: opts.UserAgent,
+	})
 	if err := r.ping(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -173,10 +177,12 @@ func (r *Registry) Blob(ctx context.Context, repo string, blob ocispec.Descripto
 	if err := r.CheckBlob(ctx, blob.Digest, repo); err != nil {
 		return nil, 0, err
 	}
-	response, err := r.at(r.holder(blob.Digest)).remote.OpenBlob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size, Streamed: true})
+	holder := r.at(r.holder(blob.Digest))
+	response, err := holder.remote.OpenBlob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size, Streamed: true})
 	if errors.Is(err, upstream.ErrNotFound) {
 		return nil, 0, store.ErrNotFound
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, 0, failed(err)
 	}
 	return response.Body, response.Size, nil

@@ -30,7 +30,9 @@ func (r *Registry) at(name string) repository {
 }
 
 // reference returns what a client pulls a tag by.
-func (r repository) reference(tag string) string { return r.to.Host + "/" + r.name + ":" + tag }
+func (r repository) reference(tag string) string {
+	return r.to.Host + "/" + r.name + ":" + tag
+}
 
 // hidden stands for the digest of a manifest that is there and that a policy withholds, as Harbor's does with a 412.
 const hidden digest.Digest = "unknown"

@@ -46,8 +46,14 @@ type target struct {
 // Copy is [graph.Copy] to the registry, for a graph whose blobs have been checked.
 func (r *Registry) Copy(ctx context.Context, g *graph.Graph) (map[*graph.Node]*Outcome, error) {
 	t := &target{
-		Registry: r, outcomes: map[*graph.Node]*Outcome{}, complete: map[*graph.Node]bool{}, attached: map[*graph.Node]bool{},
-		named: map[*graph.Node]bool{}, tags: map[string]bool{}, merging: parallel.NewLimit[string](1), rewriting: semaphore.NewWeighted(parallelRewrites),
+		Registry:  r,
+		outcomes:  map[*graph.Node]*Outcome{},
+		complete:  map[*graph.Node]bool{},
+		attached:  map[*graph.Node]bool{},
+		named:     map[*graph.Node]bool{},
+		tags:      map[string]bool{},
+		merging:   parallel.NewLimit[string](1),
+		rewriting: semaphore.NewWeighted(parallelRewrites),
 	}
 	nodes := g.Nodes()
 	for _, n := range nodes {
@@ -148,7 +154,8 @@ func (t *target) Commit(ctx context.Context, n *graph.Node) error {
 	m, err := t.publish(ctx, repo, n, n.Tags, out)
 	if err != nil && t.named[n] {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil //nolint:nilerr // its index meets it again, and tells it once for all platforms
 	}
 	if m.Digest != n.Digest {

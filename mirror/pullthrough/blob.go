@@ -55,13 +55,17 @@ func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (
 	if known := p.noteBlob(ctx, g, want); known.Size >= 0 {
 		return known.Size, nil
 	}
-	size, err := p.sizes.Get(ctx, part{repo, want}, flight.Forever, func(ctx context.Context) (int64, error) { return g.remote.BlobSize(ctx, want) })
+	size, err := p.sizes.Get(ctx, part{repo, want}, flight.Forever, func(ctx context.Context) (int64, error) {
+		return g.remote.BlobSize(ctx, want)
+	})
 	return size, forClient(err)
 }
 
 // relay returns the download of a blob, and starts it if none is under way.
 func (p *Cache) relay(ctx context.Context, g grant, blob ocispec.Descriptor) *relay.Blob {
-	return p.share(ctx, part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error { return p.fetchBlob(ctx, g, blob, r) })
+	return p.share(ctx, part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error {
+		return p.fetchBlob(ctx, g, blob, r)
+	})
 }
 
 // share returns the download under key, and starts fetch if none is under way.

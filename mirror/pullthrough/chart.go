@@ -84,7 +84,8 @@ func (p *Cache) fetchPrefixed(ctx context.Context, g grant, tag string) (digest.
 	desc, err := g.remote.Resolve(ctx, tag)
 	if err != nil {
 		return "", err
-	} else if desc.MediaType != ocispec.MediaTypeImageManifest {
+	}
+	if desc.MediaType != ocispec.MediaTypeImageManifest {
 		return "", upstream.ErrNotFound
 	}
 	found, err := p.takeFromRegistry(ctx, g, naming.Version(tag), desc.Digest)
@@ -144,7 +145,8 @@ func (p *Cache) takeFromRegistry(ctx context.Context, g grant, version string, m
 	}
 	s := p.session(g.via.Access)
 	defer s.Close(ctx)
-	return p.takeChart(ctx, s, mirror.ChartRef{ChartName: mirror.ChartName{Chart: naming.Chart{Repo: folder, Name: path.Base(g.repo)}}, Version: version, Manifest: manifest})
+	name := mirror.ChartName{Chart: naming.Chart{Repo: folder, Name: path.Base(g.repo)}}
+	return p.takeChart(ctx, s, mirror.ChartRef{ChartName: name, Version: version, Manifest: manifest})
 }
 
 func (p *Cache) takeChart(ctx context.Context, s *mirror.Session, ref mirror.ChartRef) (digest.Digest, error) {
@@ -168,7 +170,8 @@ func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Diges
 	err = p.copy(ctx, c.Ref.Stored(), found)
 	if errors.Is(err, store.ErrReserve) && !p.upstreams.Signatures().Applies(c.Ref.Stored()) {
 		return p.serveUnstored(ctx, c)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return p.store.Catalog.Resolve(ctx, c.Ref.Stored(), found.Tags[0].Name) // a sync may have stored it first

@@ -86,7 +86,8 @@ func (p *Cache) knownComplete(manifest part) bool {
 // complete fetches the rest of a stored manifest: an image's blobs, an index's
 // manifests and configs, or a Carvel bundle's images.
 func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
-	key, losses := part{g.repo, manifest}, p.store.Losses()
+	key := part{g.repo, manifest}
+	losses := p.store.Losses()
 	if p.knownComplete(key) {
 		return
 	}
@@ -126,7 +127,9 @@ func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms 
 	if err != nil {
 		return err
 	}
-	return cmp.Or(parts.CheckForeign(ctx, c.foreignLayer), graph.Copy(ctx, parts, c), root.Failure())
+	foreignErr := parts.CheckForeign(ctx, c.foreignLayer)
+	copyErr := graph.Copy(ctx, parts, c)
+	return cmp.Or(foreignErr, copyErr, root.Failure())
 }
 
 // completion is both ends of the copy that completes an image. It gets each part as a client

@@ -89,7 +89,8 @@ func (p *Cache) refreshFile(ctx context.Context, file *store.StoredFile) {
 		err := p.fetchFile(ctx, mirror.FileRequest{Name: file.Name}, nil)
 		if errors.Is(err, upstream.ErrNotFound) {
 			return file.Manifest, nil // what was once served stays served
-		} else if err != nil && ctx.Err() == nil {
+		}
+		if err != nil && ctx.Err() == nil {
 			p.log.Warn("serving a stored file unchecked", "file", file.Name, "error", err)
 		}
 		return file.Manifest, err

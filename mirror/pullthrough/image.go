@@ -21,7 +21,8 @@ func (p *Cache) Image(ctx context.Context, req mirror.ImageRequest) (*mirror.Ima
 		found, err := p.Manifest(ctx, g.repo, ref.Reference())
 		if errors.Is(err, store.ErrNotFound) {
 			return nil, upstream.ErrNotFound
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		req.Ref = naming.Image{Host: ref.Host, Path: ref.Path, Digest: found}
@@ -31,7 +32,8 @@ func (p *Cache) Image(ctx context.Context, req mirror.ImageRequest) (*mirror.Ima
 	image, err := s.Image(ctx, req)
 	if errors.Is(err, store.ErrNotFound) { // the image itself, or one that a Carvel bundle lists
 		return nil, problem.New(problem.Denied, "%w, and outside onDemand", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	image.Ref = ref

@@ -13,7 +13,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/internal/repoindex"
 	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
@@ -50,7 +49,10 @@ func (p *Cache) classicIndex(ctx context.Context, from classicRepo, timeout time
 // chart returns the chart that g is for, if the index lists it.
 func (x classicIndex) chart(g grant) (c offeredChart, listed bool) {
 	name, listed := x.names[g.repo]
-	return offeredChart{mirror.ChartName{Chart: naming.Chart{Repo: g.classic.repo, Name: name}, NamedBy: g.via.NamedBy}, x.Index}, listed
+	c.Chart = naming.Chart{Repo: g.classic.repo, Name: name}
+	c.NamedBy = g.via.NamedBy
+	c.index = x.Index
+	return c, listed
 }
 
 // listing is the charts that clients may fetch in one folder.
@@ -68,7 +70,8 @@ func (p *Cache) Charts(ctx context.Context, folder string) (registry.Listing, er
 		return nil, err
 	}
 	l := &listing{versions: map[string][]string{}}
-	indexErr, tagsErr := p.offerIndexed(ctx, l, folder, declared), p.offerTagged(ctx, l, declared)
+	indexErr := p.offerIndexed(ctx, l, folder, declared)
+	tagsErr := p.offerTagged(ctx, l, declared)
 	switch {
 	case indexErr == nil, len(l.versions) > 0:
 		return l, nil
@@ -84,7 +87,8 @@ func (p *Cache) offerIndexed(ctx context.Context, l *listing, folder string, dec
 	from := p.classicByPattern(folder)
 	wanted := map[string]bool{}
 	for _, by := range declared {
-		if wanted[by.Stored()] = true; from == nil && !by.Repo.OCI() {
+		wanted[by.Stored()] = true
+		if from == nil && !by.Repo.OCI() {
 			from = &classicRepo{by.Repo, by.via()}
 		}
 	}
@@ -95,7 +99,8 @@ func (p *Cache) offerIndexed(ctx context.Context, l *listing, folder string, dec
 	if err != nil {
 		return err
 	}
-	if l.index, err = p.classicIndex(ctx, *from, timeoutFor(len(stored) > 0)); err != nil {
+	l.index, err = p.classicIndex(ctx, *from, timeoutFor(len(stored) > 0))
+	if err != nil {
 		return err
 	}
 	for stored, name := range l.index.names {

@@ -85,8 +85,11 @@ func (i *interest) learn(repo string, m *store.Manifest) {
 		i.indexOf.Add(part{repo, child.Digest}, m.Digest)
 	}
 	for _, blob := range m.Blobs() {
-		key, known := part{repo, blob.Digest}, knownBlob{size: blob.Size}
-		if other, shared := i.blobs.Peek(key); !m.IsIndex() && blob.Digest != m.Config.Digest && (!shared || other.layerOf == m.Digest) {
+		key := part{repo, blob.Digest}
+		known := knownBlob{size: blob.Size}
+		other, shared := i.blobs.Peek(key)
+		isLayer := !m.IsIndex() && blob.Digest != m.Config.Digest
+		if isLayer && (!shared || other.layerOf == m.Digest) {
 			known.layerOf = m.Digest
 		}
 		i.blobs.Add(key, known)
@@ -114,7 +117,8 @@ func (p *Cache) noteBlob(ctx context.Context, g grant, blob digest.Digest) ocisp
 }
 
 func (p *Cache) noteRead(ctx context.Context, g grant, index, child digest.Digest) {
-	i, key := &p.interest, part{g.repo, index}
+	i := &p.interest
+	key := part{g.repo, index}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	read, watched := i.reads[key]
@@ -123,14 +127,21 @@ func (p *Cache) noteRead(ctx context.Context, g grant, index, child digest.Diges
 			p.complete(ctx, g, wanted)
 		}
 	}
-	if !slices.Contains(read, child) && (watched || p.tasks.Go(ctx, watch) == nil) {
-		i.reads[key] = append(read, child)
+	if slices.Contains(read, child) {
+		return
 	}
+	if !watched {
+		if err := p.tasks.Go(ctx, watch); err != nil {
+			return // the next pull tries again
+		}
+	}
+	i.reads[key] = append(read, child)
 }
 
 // awaitReads returns the children of index that were read, once no more are.
 func (i *interest) awaitReads(ctx context.Context, index part) []digest.Digest {
-	for seen := 1; ; {
+	seen := 1
+	for {
 		select {
 		case <-time.After(readingPause):
 		case <-ctx.Done():

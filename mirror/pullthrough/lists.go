@@ -106,7 +106,8 @@ func (p *Cache) Referrers(ctx context.Context, repo string, subject digest.Diges
 	if err != nil {
 		return err
 	}
-	key, stored := part{repo, subject}, p.hasManifest(ctx, repo, subject)
+	key := part{repo, subject}
+	stored := p.hasManifest(ctx, repo, subject)
 	copied, _, _ := p.referrers.Peek(key)
 	if slices.ContainsFunc(copied, func(referrer digest.Digest) bool { return !p.hasManifest(ctx, repo, referrer) }) {
 		p.referrers.Forget(key)

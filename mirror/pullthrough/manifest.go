@@ -29,7 +29,9 @@ func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.D
 		return "", store.ErrNotFound // no registry has a say in what a file holds
 	}
 	if naming.IsDigest(name) {
-		found, err = p.byDigest(ctx, repo, digest.Digest(name), p.interest.indexOf.Contains(part{repo, digest.Digest(name)}))
+		want := digest.Digest(name)
+		inIndex := p.interest.indexOf.Contains(part{repo, want})
+		found, err = p.byDigest(ctx, repo, want, inIndex)
 	} else {
 		found, err = p.byTag(ctx, repo, name)
 	}
@@ -71,7 +73,8 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 	stored, near, err := p.lookUp(ctx, repo, tag)
 	if err != nil {
 		return "", err
-	} else if stored != "" {
+	}
+	if stored != "" {
 		return p.refreshed(ctx, storedTag{part{repo, stored}, tag}), nil
 	}
 	g, err := p.permit(ctx, repo)
@@ -104,7 +107,8 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 // lookUp returns what the store has for a tag. Failing that, near is a chart that would
 // do, such as 1.2.3 for "1.2", though the upstream may have a newer one.
 func (p *Cache) lookUp(ctx context.Context, repo, tag string) (stored, near digest.Digest, err error) {
-	if stored, err = p.store.Tags.Resolve(ctx, repo, tag); !errors.Is(err, store.ErrNotFound) {
+	stored, err = p.store.Tags.Resolve(ctx, repo, tag)
+	if !errors.Is(err, store.ErrNotFound) {
 		return stored, "", err
 	}
 	contents, err := p.store.Contents(ctx, repo)
@@ -123,7 +127,8 @@ func (p *Cache) lookUp(ctx context.Context, repo, tag string) (stored, near dige
 func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest.Digest, err error) {
 	if !naming.AnyVersion(tag) && g.dependency != nil {
 		return "", upstream.ErrNotFound
-	} else if !naming.AnyVersion(tag) {
+	}
+	if !naming.AnyVersion(tag) {
 		return p.fetchFromRegistry(ctx, g, tag)
 	}
 	found, err = fromEither(ctx, p, g,
@@ -182,7 +187,8 @@ func (p *Cache) refreshed(ctx context.Context, t storedTag) digest.Digest {
 		current, err := check(ctx, t)
 		if errors.Is(err, upstream.ErrNotFound) || errors.Is(err, store.ErrNotFound) {
 			return t.digest, nil // what was once served stays served
-		} else if err != nil && ctx.Err() == nil {
+		}
+		if err != nil && ctx.Err() == nil {
 			p.log.Warn("serving a stored tag unchecked", "repository", t.repo, "tag", t.tag, "error", err)
 		}
 		return current, err

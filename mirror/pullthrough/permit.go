@@ -40,7 +40,8 @@ func (p *Cache) permit(ctx context.Context, repo string) (grant, error) {
 	declared, err := p.declarations(ctx, func(stored string) bool { return stored == repo })
 	if err != nil {
 		return grant{}, err
-	} else if len(declared) == 0 {
+	}
+	if len(declared) == 0 {
 		return grant{}, registry.ErrNotAllowed
 	}
 	name := declared[0].ChartName
@@ -135,6 +136,7 @@ func declared(c *store.Chart, dependency store.Dependency) (by declaration, ok b
 	repo, err := naming.ParseChartRepo(dependency.Repository)
 	from, fromErr := naming.ParseChartRepo(c.Record.Chart.Repository)
 	by.ChartName = mirror.ChartName{Chart: naming.Chart{Repo: repo, Name: dependency.Name}, NamedBy: from.Host()}
-	by.parent = mirror.ChartRef{ChartName: mirror.ChartName{Chart: naming.Chart{Repo: from, Name: path.Base(c.Repo)}}, Version: c.Metadata.Version}
+	by.parent.Chart = naming.Chart{Repo: from, Name: path.Base(c.Repo)}
+	by.parent.Version = c.Metadata.Version
 	return by, err == nil && fromErr == nil && by.Stored() == dependency.Stored
 }

@@ -171,7 +171,9 @@ func (p *Cache) session(access upstream.Access) *mirror.Session {
 	return p.upstreams.ClientSession(access, p.open, p.reserve())
 }
 
-func (p *Cache) registry(g grant) *mirror.Registry { return p.upstreams.Registry(g.repo, g.remote) }
+func (p *Cache) registry(g grant) *mirror.Registry {
+	return p.upstreams.Registry(g.repo, g.remote)
+}
 
 // copy stores what a source has found in repo, as far as the kinds of edge lead. It returns
 // [store.ErrReserve] if there is no room for that.
@@ -193,7 +195,8 @@ func (p *Cache) copy(ctx context.Context, repo string, found graph.Found, kinds 
 		return err
 	}
 	defer release()
-	return cmp.Or(graph.Copy(ctx, g, p.upstreams.Target(store.PulledThrough)), root.Failure())
+	err = graph.Copy(ctx, g, p.upstreams.Target(store.PulledThrough))
+	return cmp.Or(err, root.Failure())
 }
 
 func walk(ctx context.Context, repo string, found graph.Found, filter graph.Filter) (*graph.Graph, *graph.Root, error) {

@@ -36,7 +36,8 @@ func readArchive(archive []byte, used *usage, keep func(name string) bool) ([]*f
 		return nil, err
 	}
 	var files []*file
-	for entries := tar.NewReader(s); ; {
+	entries := tar.NewReader(s)
+	for {
 		start := blockEnd(s.offset)
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -51,7 +52,8 @@ func readArchive(archive []byte, used *usage, keep func(name string) bool) ([]*f
 		}
 		f := &file{name: name, start: start}
 		if name != "" && keep(name) {
-			f.header, f.data = header, make([]byte, header.Size)
+			f.header = header
+			f.data = make([]byte, header.Size)
 			_, err = io.ReadFull(entries, f.data)
 		} else {
 			_, err = io.Copy(io.Discard, entries)
@@ -60,7 +62,8 @@ func readArchive(archive []byte, used *usage, keep func(name string) bool) ([]*f
 			return nil, damaged(err)
 		}
 		s.settle()
-		if f.end = blockEnd(s.offset); name != "" {
+		f.end = blockEnd(s.offset)
+		if name != "" {
 			files = append(files, f)
 		}
 	}
@@ -107,7 +110,8 @@ func replaceFiles(archive []byte, changes []change) ([]byte, error) {
 
 // writeEntry writes one regular file to a tar stream, and no end marker.
 func writeEntry(w io.Writer, header tar.Header, data []byte) error {
-	header.Typeflag, header.Size = tar.TypeReg, int64(len(data))
+	header.Typeflag = tar.TypeReg
+	header.Size = int64(len(data))
 	if header.Format != tar.FormatGNU {
 		// This gives plain USTAR where that is enough, and rounds no times.
 		header.Format = tar.FormatPAX

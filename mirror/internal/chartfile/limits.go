@@ -53,14 +53,16 @@ func (u *usage) addBytes(n int64) error {
 }
 
 func (u *usage) addFile() error {
-	if u.files++; u.files > maxFiles {
+	u.files++
+	if u.files > maxFiles {
 		return errTooManyFiles
 	}
 	return nil
 }
 
 func (u *usage) addDependencies(n int) error {
-	if u.dependencies += n; u.dependencies > maxDependencies {
+	u.dependencies += n
+	if u.dependencies > maxDependencies {
 		return errTooManyDependencies
 	}
 	return nil

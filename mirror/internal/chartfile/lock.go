@@ -61,7 +61,8 @@ func resolveAliases(declared, locked []*chart.Dependency) []*chart.Dependency {
 // which Helm would download and install. A lock that Helm accepts is not stale,
 // and one without a digest was not written by Helm.
 func isStale(metadata *chart.Metadata, lock *chart.Lock) bool {
-	declared, locked := metadata.Dependencies, lock.Dependencies
+	declared := metadata.Dependencies
+	locked := lock.Dependencies
 	switch {
 	case lock.Digest == "":
 		return true

@@ -16,7 +16,9 @@ import (
 // Pack makes an archive of the files that Helm would load from a chart folder, with the
 // dependencies in other folders that it does not vendor. The result depends only on their
 // names and content, and [Read] accepts it.
-func Pack(dir string) ([]byte, error) { return packFolder(localFiles{}, filepath.ToSlash(dir)) }
+func Pack(dir string) ([]byte, error) {
+	return packFolder(localFiles{}, filepath.ToSlash(dir))
+}
 
 // Open returns the archive at name, which [Read] accepts, or packs the folder there as [Pack] does.
 func Open(fsys fs.FS, name string) ([]byte, error) {

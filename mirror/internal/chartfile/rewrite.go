@@ -35,7 +35,8 @@ func (t *tree) rewriteManifests(to Rule) ([]change, error) {
 	edited := slices.Clone(t.manifests)
 	for i, m := range edited {
 		var err error
-		if edited[i].data, err = m.withRepositories(to); err != nil {
+		edited[i].data, err = m.withRepositories(to)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", m.path, err)
 		}
 	}
@@ -50,7 +51,8 @@ func (t *tree) rewriteManifests(to Rule) ([]change, error) {
 		if !isLock(m.name) {
 			continue
 		}
-		if edited[i].data, err = m.withDigest(t.metadata, after); err != nil {
+		edited[i].data, err = m.withDigest(t.metadata, after)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", m.path, err)
 		}
 	}

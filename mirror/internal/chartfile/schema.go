@@ -102,7 +102,8 @@ func resolve(base *url.URL, reference string) *url.URL {
 
 func withFragment(address *url.URL, fragment string) string {
 	changed := *address
-	changed.Fragment, changed.RawFragment = fragment, ""
+	changed.Fragment = fragment
+	changed.RawFragment = ""
 	return changed.Redacted()
 }
 
@@ -121,7 +122,8 @@ func (s *schemaSearch) index(value any, base *url.URL) *schemaNode {
 	node := &schemaNode{base: base}
 	switch value := value.(type) {
 	case map[string]any:
-		node.keywords, members = value, value
+		node.keywords = value
+		members = value
 		s.register(node)
 	case []any:
 		for i, item := range value {
@@ -185,7 +187,8 @@ func (n *schemaNode) applied() []*schemaNode {
 func (n *schemaNode) at(pointer string) *schemaNode {
 	for token := range strings.SplitSeq(pointer[1:], "/") {
 		key := strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")
-		if n = n.children[key]; n == nil {
+		n = n.children[key]
+		if n == nil {
 			return nil
 		}
 	}

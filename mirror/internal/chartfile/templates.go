@@ -15,13 +15,16 @@ const valuesYAML = "values.yaml"
 // which is null if it has none. The values are held to the limit of a Chart.yaml.
 func Templates(archive []byte) (templates []*chart.File, values json.RawMessage, err error) {
 	used := new(usage)
-	files, err := readArchive(archive, used, func(name string) bool { return name == valuesYAML || strings.HasPrefix(name, "templates/") })
+	files, err := readArchive(archive, used, func(name string) bool {
+		return name == valuesYAML || strings.HasPrefix(name, "templates/")
+	})
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, f := range files {
 		if f.name == valuesYAML {
-			if values, err = asJSON(f.data, used); err != nil {
+			values, err = asJSON(f.data, used)
+			if err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", valuesYAML, err)
 			}
 		} else if f.data != nil {

@@ -70,7 +70,8 @@ func (t *tree) loadManifests(used *usage) (err error) {
 			return fmt.Errorf("%s: %w", m.path, err)
 		}
 	}
-	if t.metadata, err = loadMetadata(t.manifests); err != nil {
+	t.metadata, err = loadMetadata(t.manifests)
+	if err != nil {
 		return t.blame(err)
 	}
 	count := len(t.metadata.Dependencies)
@@ -78,7 +79,8 @@ func (t *tree) loadManifests(used *usage) (err error) {
 		if !isLock(m.name) {
 			continue
 		}
-		if t.lock, err = parseLock(m.data); err != nil {
+		t.lock, err = parseLock(m.data)
+		if err != nil {
 			return fmt.Errorf("%s: %w", m.path, err)
 		}
 		count += len(lockEntries(t.lock))
@@ -93,13 +95,15 @@ func (t *tree) loadSubchart(entry string, files []*file, used *usage) error {
 	case sub.depth > maxDepth:
 		return sub.blame(errTooDeep)
 	case !isArchive(entry):
-		sub.archive, sub.prefix = t.archive, t.prefix+entry+"/"
+		sub.archive = t.archive
+		sub.prefix = t.prefix + entry + "/"
 		files = slices.DeleteFunc(files, func(f *file) bool { return !strings.HasPrefix(f.name, sub.prefix) })
 		return sub.loadFiles(files, used)
 	case files[0].name != t.prefix+entry:
 		return fmt.Errorf("%s%s is a folder, which Helm takes for an archive; rename it", t.path, entry)
 	default:
-		sub.archive, sub.packed = files[0].data, files[0]
+		sub.archive = files[0].data
+		sub.packed = files[0]
 		return sub.loadArchive(used)
 	}
 }

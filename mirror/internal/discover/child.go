@@ -61,7 +61,13 @@ func examine(req request, nextStep func()) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	values := render.Values{Documents: req.Values, Files: req.ValuesFiles, Patched: s.overlays.Values(), Incomplete: req.Incomplete, Vars: req.Vars}
+	values := render.Values{
+		Documents:  req.Values,
+		Files:      req.ValuesFiles,
+		Patched:    s.overlays.Values(),
+		Incomplete: req.Incomplete,
+		Vars:       req.Vars,
+	}
 	loader = loader.For(req.Archive, req.Subcharts)
 	var rendered []*render.Chart
 	var excused *render.Chart
@@ -80,7 +86,8 @@ func examine(req request, nextStep func()) (Result, error) {
 			return Result{Images: []Image{}}, nil
 		}
 		s.afterHelm3 = len(rendered) > 0
-		switch err := s.scanManifests(chart); {
+		err = s.scanManifests(chart)
+		switch {
 		case errors.Is(err, render.ErrLimit):
 			return Result{}, fmt.Errorf("%w; look for a template that never ends, or %s", err, req.listByHand())
 		case err != nil:
@@ -128,8 +135,10 @@ func (s *chartScan) result(rendered []*render.Chart, extraImages []string) (Resu
 		}
 	}
 	return Result{
-		Images: s.images(), Warnings: append(s.warnings, s.scanner.Warnings()...), Installs: s.scanner.Installs.All(),
-		Unseen: s.unseen.String(),
+		Images:   s.images(),
+		Warnings: append(s.warnings, s.scanner.Warnings()...),
+		Installs: s.scanner.Installs.All(),
+		Unseen:   s.unseen.String(),
 	}, nil
 }
 
@@ -160,8 +169,13 @@ func newChartScan(in Inputs, nextStep func()) (*chartScan, error) {
 	scanner.Installs = &scan.Installs{Namespace: cmp.Or(in.Namespace, render.DefaultNamespace)}
 	scanner.OnNested = scanner.Installs.Note
 	s := &chartScan{
-		scanner: scanner, nextStep: nextStep, namespace: in.Namespace, release: in.Release,
-		overlays: overlays, overlaid: map[documentKey]bool{}, giveNamespace: in.giveNamespace(),
+		scanner:       scanner,
+		nextStep:      nextStep,
+		namespace:     in.Namespace,
+		release:       in.Release,
+		overlays:      overlays,
+		overlaid:      map[documentKey]bool{},
+		giveNamespace: in.giveNamespace(),
 	}
 	scanner.OnObject = s.noteObject
 	return s, nil

@@ -130,7 +130,11 @@ func Expect(archive digest.Digest) (done func()) { return job.Expect(archive.Str
 // Its errors do not name the chart, which the caller knows better.
 func Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
 	return images(ctx, request{archive, in}, sandbox.Limits{
-		CPU: maxCPU, Wall: maxWall, Memory: maxMemory, Stack: maxStack, Output: maxResult,
+		CPU:    maxCPU,
+		Wall:   maxWall,
+		Memory: maxMemory,
+		Stack:  maxStack,
+		Output: maxResult,
 	})
 }
 

@@ -104,7 +104,8 @@ func (s *chartScan) scanClusters(chart *render.Chart, release render.Release, st
 			// These often need a subscription, and must not withhold the chart from everyone else.
 			strongest = Referenced
 		}
-		switch err := s.scanRevisions(chart, cluster, release, strongest); {
+		err := s.scanRevisions(chart, cluster, release, strongest)
+		switch {
 		case err == nil:
 			rendered = true
 		case errors.Is(err, render.ErrLimit):

@@ -81,7 +81,8 @@ func (s *chartScan) newObjects(p pass) (objects []scan.Object, keys []documentKe
 			if err != nil && (p.upgrade || file.Incomplete) {
 				s.scanner.Fragments(file.Name, document)
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, nil, err
 			}
 			object.Fragment = file.Incomplete

@@ -55,7 +55,10 @@ func whose(part render.Part) string {
 func identify(part render.Part) operators.Chart {
 	metadata := part.Metadata()
 	return operators.Chart{
-		Name: metadata.Name, Version: metadata.Version, Links: append([]string{metadata.Home}, metadata.Sources...), Mentions: part.Mentions,
+		Name:     metadata.Name,
+		Version:  metadata.Version,
+		Links:    append([]string{metadata.Home}, metadata.Sources...),
+		Mentions: part.Mentions,
 	}
 }
 
@@ -72,7 +75,10 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 	version := part.Metadata().Version
 	from := "Atoll's data on " + operator.Name + " for " + part.Path
 	for _, image := range operator.Images {
-		if image.Versions.Admits(version) && s.scanSnippet(chart, part, image.Template, Referenced, from) != nil {
+		if !image.Versions.Admits(version) {
+			continue
+		}
+		if err := s.scanSnippet(chart, part, image.Template, Referenced, from); err != nil {
 			s.unseen.suspect("those that Atoll's data on " + operator.Name + " cannot work out for this version and these values" + whose(part))
 		}
 	}
@@ -86,7 +92,8 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 		if !unseen.Versions.Admits(version) {
 			continue
 		}
-		switch holds, err := chart.RunSnippet(part, unseen.Condition()); {
+		holds, err := chart.RunSnippet(part, unseen.Condition())
+		switch {
 		case err != nil:
 			s.unseen.suspect(unseen.What + whose(part))
 		case holds != "":

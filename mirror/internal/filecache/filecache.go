@@ -44,10 +44,12 @@ func (d Dir[H]) Remove(key string) { _ = os.Remove(d.path(key)) }
 // Create begins an entry for key. The caller writes the body, and must call Close.
 func (d Dir[H]) Create(key string, header H) *Writer {
 	w := &Writer{final: d.path(key)}
-	if w.err = os.MkdirAll(string(d), 0o700); w.err != nil {
+	w.err = os.MkdirAll(string(d), 0o700)
+	if w.err != nil {
 		return w
 	}
-	if w.file, w.err = os.CreateTemp(string(d), "new"); w.err != nil {
+	w.file, w.err = os.CreateTemp(string(d), "new")
+	if w.err != nil {
 		return w
 	}
 	w.zipper = zippers.Get().(*gzip.Writer)

@@ -34,7 +34,9 @@ func (w *Writer) Close(keep bool) {
 		return
 	}
 	complete := w.err == nil && w.zipper.Close() == nil
-	if w.file.Close() != nil || !complete || !keep || os.Rename(w.file.Name(), w.final) != nil {
+	closed := w.file.Close() == nil
+	renamed := complete && closed && keep && os.Rename(w.file.Name(), w.final) == nil
+	if !renamed {
 		_ = os.Remove(w.file.Name())
 	}
 	zippers.Put(w.zipper)

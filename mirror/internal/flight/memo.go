@@ -103,7 +103,8 @@ func (m *Memo[K, V]) join(ctx context.Context, key K, ask func(context.Context) 
 }
 
 func (m *Memo[K, V]) finish(c *call[V], value V, err error) {
-	c.earlier, c.answer = nil, &answer[V]{value: value, err: err, expires: time.Now().Add(m.lifetime(err))}
+	c.earlier = nil
+	c.answer = &answer[V]{value: value, err: err, expires: time.Now().Add(m.lifetime(err))}
 	close(c.done)
 }
 

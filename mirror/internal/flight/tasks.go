@@ -37,7 +37,8 @@ func (t *Tasks) Go(caller context.Context, task func(context.Context)) error {
 	if t.running == maxTasks {
 		return errBusy
 	}
-	if t.running++; t.running == 1 {
+	t.running++
+	if t.running == 1 {
 		t.idle = make(chan struct{})
 	}
 	go func() {
@@ -50,7 +51,8 @@ func (t *Tasks) Go(caller context.Context, task func(context.Context)) error {
 func (t *Tasks) done() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.running--; t.running == 0 {
+	t.running--
+	if t.running == 0 {
 		close(t.idle)
 	}
 }

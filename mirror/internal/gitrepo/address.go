@@ -79,7 +79,9 @@ func parseSCPLike(text string) (*url.URL, error) {
 	if parts == nil {
 		return nil, errLocal
 	}
-	user, host, path := parts[1], parts[2], parts[3]
+	user := parts[1]
+	host := parts[2]
+	path := parts[3]
 	u, err := url.Parse("ssh://" + host)
 	// In user:password@host/path, the password would pass for a part of the path.
 	if err != nil || u.Host != host || strings.Contains(path, "@") {

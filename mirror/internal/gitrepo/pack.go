@@ -33,7 +33,9 @@ func newPack(content *io.SectionReader, index *idxfile.MemoryIndex) *pack {
 	return &pack{content: content, index: index, objects: objects}
 }
 
-func fromStart(r *io.SectionReader) *io.SectionReader { return io.NewSectionReader(r, 0, r.Size()) }
+func fromStart(r *io.SectionReader) *io.SectionReader {
+	return io.NewSectionReader(r, 0, r.Size())
+}
 
 // indexPack checks a pack that has just arrived, and finds the hash of each object in it.
 func indexPack(ctx context.Context, content *io.SectionReader) (*pack, error) {
@@ -71,7 +73,8 @@ func (p *pack) find(prefix string) (hash plumbing.Hash, found bool, err error) {
 		entry, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return hash, found, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return hash, false, err
 		}
 		if !strings.HasPrefix(entry.Hash.String(), prefix) || !p.isRevision(entry.Hash) {

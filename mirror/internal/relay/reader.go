@@ -30,7 +30,8 @@ func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	if readable <= offset && r.unsized {
 		return 0, io.EOF
-	} else if readable <= offset {
+	}
+	if readable <= offset {
 		return 0, io.ErrUnexpectedEOF
 	}
 	return r.file.ReadAt(p[:min(int64(len(p)), readable-offset)], offset)

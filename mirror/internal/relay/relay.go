@@ -65,7 +65,8 @@ func (b *Blob) Advance(written int64) {
 // Finish ends the download, with nil only if the blob is verified and stored.
 func (b *Blob) Finish(err error) {
 	b.update(func() {
-		b.finished, b.err = true, err
+		b.finished = true
+		b.err = err
 		if err == nil {
 			b.size = b.written
 		}
@@ -84,7 +85,8 @@ func (b *Blob) update(change func()) {
 func (b *Blob) release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.users--; b.users == 0 && b.file != nil {
+	b.users--
+	if b.users == 0 && b.file != nil {
 		for _, file := range append(b.earlier, b.file) {
 			file.Close()
 		}
@@ -98,7 +100,9 @@ var errBegunAgain = errors.New("the download has begun again, since its bytes di
 func (b *Blob) await(ctx context.Context, from *os.File, offset int64) (readable int64, err error) {
 	for {
 		b.mu.Lock()
-		finished, err, changed := b.finished, b.err, b.changed
+		finished := b.finished
+		err := b.err
+		changed := b.changed
 		readable = b.readable()
 		begunAgain := from != nil && from != b.file
 		b.mu.Unlock()
@@ -183,7 +187,8 @@ func (b *Blob) open(ctx context.Context) (r *reader, size int64, err error) {
 
 	_, err = b.await(ctx, nil, 0)
 	b.mu.Lock()
-	file, size := b.file, b.size
+	file := b.file
+	size = b.size
 	b.mu.Unlock()
 	if err != nil || file == nil {
 		b.release()

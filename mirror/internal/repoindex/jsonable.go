@@ -35,7 +35,8 @@ func makeJSONable(node *yaml.Node) {
 func jsonablePairs(content []*yaml.Node) []*yaml.Node {
 	kept := content[:0]
 	for pair := range slices.Chunk(content, 2) {
-		key, value := follow(pair[0]), pair[1]
+		key := follow(pair[0])
+		value := pair[1]
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			continue

@@ -25,7 +25,8 @@ func ResolveURL(repo *url.URL, entryURL string) (*url.URL, error) {
 		return ref, nil
 	}
 	base := *repo
-	base.Path, base.RawPath = strings.TrimSuffix(repo.Path, "/")+"/", strings.TrimSuffix(repo.EscapedPath(), "/")+"/"
+	base.Path = strings.TrimSuffix(repo.Path, "/") + "/"
+	base.RawPath = strings.TrimSuffix(repo.EscapedPath(), "/") + "/"
 	resolved := base.ResolveReference(ref)
 	if ref.Host == "" && repo.RawQuery != "" {
 		resolved.RawQuery = repo.RawQuery

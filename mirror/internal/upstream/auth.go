@@ -79,7 +79,8 @@ func (p *Pool) sendWithBasic(ctx context.Context, t target, r request) (*answer,
 		if !failureOf(refusal).refused() || renewals == 2 {
 			return a, refusal
 		}
-		if l, err = p.changedLogin(ctx, t, false, l); l == nil {
+		l, err = p.changedLogin(ctx, t, false, l)
+		if l == nil {
 			return nil, cmp.Or(err, refusal)
 		}
 	}
@@ -102,7 +103,8 @@ func (p *Pool) grantFor(t target) *cached.Value[grant] {
 // A 403 is handled as a 401 is, since that is ECR's answer to an expired password.
 func (p *Pool) sendToRegistry(ctx context.Context, t target, r request) (*answer, error) {
 	held := p.grantFor(t)
-	g, err := &grant{}, error(nil)
+	g := &grant{}
+	var err error
 	if !t.presigned() {
 		g, err = held.Get(ctx, nil, func(previous *grant) (grant, time.Duration, error) { return p.anticipate(ctx, t, previous) })
 	}
@@ -151,7 +153,8 @@ func (p *Pool) sendWithoutLogin(ctx context.Context, t target, r request, refuse
 	}
 	if Temporary(err) {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, refusal
 	}
 	// If this fails, the next request only takes the long way again.

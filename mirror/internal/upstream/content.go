@@ -44,7 +44,8 @@ func (a *answer) decode(archive bool) (bool, error) {
 	if err != nil {
 		return false, damaged(err)
 	}
-	a.body, a.size = readCloser{gunzipped{content}, a.body}, -1
+	a.body = readCloser{gunzipped{content}, a.body}
+	a.size = -1
 	return true, nil
 }
 

@@ -33,9 +33,12 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	f.why = why
 	switch {
 	case status == http.StatusNotFound, status == http.StatusGone:
-		f.problem, f.kind = "not found upstream: "+f.problem, ErrNotFound
+		f.problem = "not found upstream: " + f.problem
+		f.kind = ErrNotFound
 	case f.refused():
-		f.kind, f.challenge, f.remedy = ErrDenied, parseChallenge(resp.Header), g.remedy(t)
+		f.kind = ErrDenied
+		f.challenge = parseChallenge(resp.Header)
+		f.remedy = g.remedy(t)
 		f.gone = resp.StatusCode == http.StatusForbidden && !g.identified() && !t.signed() && t.tls.certFile == ""
 		f.loginRefused = status == http.StatusUnauthorized && g.identified() && !f.challenge.insufficient
 		if status == http.StatusUnauthorized && g.isToken() && !f.loginRefused {
@@ -49,7 +52,8 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 		// Harbor, for an image that is unsigned, unscanned or vulnerable.
 		f.remedy = fmt.Sprintf("a policy of %s withholds it: use another version, or ask the registry's admin", t.host)
 	case busy(status):
-		f.attempts, f.retryAfter = attemptsBusy, retryAfter(resp.Header)
+		f.attempts = attemptsBusy
+		f.retryAfter = retryAfter(resp.Header)
 		if status != resp.StatusCode {
 			f.remedy = "it is turning requests away for now: try again later"
 		} else if status == http.StatusTooManyRequests && !g.identified() {

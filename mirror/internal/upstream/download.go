@@ -92,7 +92,8 @@ func (d *download) open() (err error) {
 		a.body.Close()
 		return err
 	}
-	d.first, d.body = a, a.body
+	d.first = a
+	d.body = a.body
 	// A range counts compressed bytes, which need not be the same twice, and is safe
 	// only if something shows that it is of the same file.
 	d.ranged = !decoded && (d.immutable || version(a.header) != "")
@@ -116,7 +117,8 @@ func (d *download) Read(b []byte) (int, error) {
 			return 0, nil
 		}
 		d.body.Close()
-		if d.err = d.recoverFrom(err); d.err != nil {
+		d.err = d.recoverFrom(err)
+		if d.err != nil {
 			d.cancel()
 		}
 	}
@@ -216,7 +218,9 @@ func (d *download) wrongPart() error {
 	return failf("the upstream sent another part than was asked for").tried(attemptsBusy)
 }
 
-func errChanged() error { return failf("it changed upstream during the download").tried(attemptsLater) }
+func errChanged() error {
+	return failf("it changed upstream during the download").tried(attemptsLater)
+}
 
 func skip(to io.Writer, body io.Reader, n int64) error {
 	_, err := io.CopyN(to, body, n)

@@ -156,8 +156,10 @@ func asFault(err error) error {
 	if !ok {
 		return err
 	}
-	if f.gone = false; !f.refused() {
-		f.kind, f.status = nil, 0
+	f.gone = false
+	if !f.refused() {
+		f.kind = nil
+		f.status = 0
 	}
 	return f
 }

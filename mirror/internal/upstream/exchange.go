@@ -118,7 +118,14 @@ func (p *Pool) roundTrip(ctx context.Context, t target, r request, g grant) (*ht
 		return nil, cmp.Or(sent.readError(), broke(err))
 	}
 	p.options.Traffic.Answered(t.host, resp.StatusCode)
-	resp.Body = &watchedBody{body: resp.Body, cancel: cancel, pace: pace{window: p.options.StallTimeout}, target: t, traffic: p.options.Traffic, broke: broke}
+	resp.Body = &watchedBody{
+		body:    resp.Body,
+		cancel:  cancel,
+		pace:    pace{window: p.options.StallTimeout},
+		target:  t,
+		traffic: p.options.Traffic,
+		broke:   broke,
+	}
 	return resp, nil
 }
 
@@ -133,7 +140,8 @@ func (r request) answerOf(t target, g grant, resp *http.Response) (*answer, erro
 func (p *Pool) newRequest(ctx context.Context, t target, r request, g grant) (*http.Request, error) {
 	u := *t.url
 	// Indexes and Location headers hold spaces, which net/url leaves in a query.
-	u.User, u.RawQuery = nil, strings.ReplaceAll(u.RawQuery, " ", "%20")
+	u.User = nil
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	req, err := http.NewRequestWithContext(ctx, r.method, u.String(), strings.NewReader(cmp.Or(r.body, r.form.Encode())))
 	if err != nil {
 		return nil, err

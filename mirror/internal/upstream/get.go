@@ -62,10 +62,16 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	if err := file.start(ctx, slot); err != nil {
 		return nil, err
 	}
-	etag, lastModified := file.first.header.Get("ETag"), file.first.header.Get("Last-Modified")
+	etag := file.first.header.Get("ETag")
+	lastModified := file.first.header.Get("Last-Modified")
 	if file.first.status == http.StatusNotModified {
 		file.Close()
-		return &Response{Body: http.NoBody, ETag: cmp.Or(etag, req.ETag), LastModified: cmp.Or(lastModified, req.LastModified), NotModified: true}, nil
+		return &Response{
+			Body:         http.NoBody,
+			ETag:         cmp.Or(etag, req.ETag),
+			LastModified: cmp.Or(lastModified, req.LastModified),
+			NotModified:  true,
+		}, nil
 	}
 	return &Response{Body: file, Size: file.first.size, ETag: etag, LastModified: lastModified}, nil
 }
@@ -104,7 +110,8 @@ func (p *Pool) fileTarget(ctx context.Context, req Request) target {
 	repo := p.locate(req.Repo, req.Via.Access, false).withHelmEntry(req.Repo)
 	switch {
 	case naming.URLHost(req.URL) == repo.host:
-		t.tls, t.helmRepo = repo.tls, repo.helmRepo
+		t.tls = repo.tls
+		t.helmRepo = repo.helmRepo
 		if repo.url.Scheme != "http" && t.unencrypted() {
 			return t.limitedTo(Anonymous)
 		}
@@ -129,7 +136,8 @@ func (t target) withHelmEntry(repo *url.URL) target {
 	t.tls.caFile = cmp.Or(t.tls.caFile, entry.CAFile)
 	t.tls.insecure = t.tls.insecure || entry.InsecureSkipVerify
 	if t.tls.certFile == "" {
-		t.tls.certFile, t.tls.keyFile = entry.CertFile, entry.KeyFile
+		t.tls.certFile = entry.CertFile
+		t.tls.keyFile = entry.KeyFile
 	}
 	return t
 }

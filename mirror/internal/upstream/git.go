@@ -99,7 +99,8 @@ func (p *Pool) dialGit(ctx context.Context, first target) (*GitConn, error) {
 		return nil, err
 	}
 	conn.secrets, err = p.secretsOf(ctx, conn.target)
-	if err = cmp.Or(err, decodeRefs(conn.target, refs)); err != nil {
+	err = cmp.Or(err, decodeRefs(conn.target, refs))
+	if err != nil {
 		refs.body.Close()
 		return nil, err
 	}

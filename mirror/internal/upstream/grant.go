@@ -94,7 +94,8 @@ func parseChallenge(header http.Header) challenge {
 	offered := map[string]map[string]string{}
 	params := map[string]string{}
 	for _, part := range challengePart.FindAllStringSubmatch(strings.Join(header.Values("WWW-Authenticate"), ","), -1) {
-		name, isParam := strings.ToLower(part[1]), part[2] != ""
+		name := strings.ToLower(part[1])
+		isParam := part[2] != ""
 		if isParam {
 			params[name] = quotedPair.ReplaceAllString(part[3], "$1") + part[4]
 		} else {
@@ -103,7 +104,13 @@ func parseChallenge(header http.Header) challenge {
 		}
 	}
 	if p := offered[bearer]; p["realm"] != "" {
-		return challenge{scheme: bearer, realm: p["realm"], service: p["service"], scope: p["scope"], insufficient: p["error"] == "insufficient_scope"}
+		return challenge{
+			scheme:       bearer,
+			realm:        p["realm"],
+			service:      p["service"],
+			scope:        p["scope"],
+			insufficient: p["error"] == "insufficient_scope",
+		}
 	}
 	if offered[basic] != nil {
 		return challenge{scheme: basic}

@@ -145,7 +145,8 @@ func (p *Pool) resolve(ctx context.Context, t target) resolution {
 		ips, _ := p.options.Resolver.LookupNetIP(ctx, "ip", t.url.Hostname())
 		for _, ip := range ips {
 			private := p.options.Private(netip.AddrPortFrom(ip.Unmap(), uint16(port)))
-			r.private, r.public = r.private || private, r.public || !private
+			r.private = r.private || private
+			r.public = r.public || !private
 		}
 		return r, lookupLifetime, nil
 	})

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,7 +57,14 @@ func (r *Repository) tags(ctx context.Context, maxPages int, pageSize int64) ([]
 	var list tagList
 	t, err := r.target(ctx, "tags/list")
 	if err == nil {
-		pages := pager{repository: r, target: t, request: listRequest("application/json, */*"), maxPages: maxPages, limit: pageSize, read: list.add}
+		pages := pager{
+			repository: r,
+			target:     t,
+			request:    listRequest("application/json, */*"),
+			maxPages:   maxPages,
+			limit:      pageSize,
+			read:       list.add,
+		}
 		err = pages.all(ctx, "n="+strconv.Itoa(tagsPerPage))
 		if failureOf(err).rejected() && len(list.tags) == 0 {
 			err = pages.all(ctx, "")
@@ -84,7 +92,8 @@ func (l *tagList) add(content []byte) (next string, err error) {
 	}
 	for _, tag := range tags {
 		if naming.ValidTag(tag) && !l.seen[tag] {
-			l.seen[tag], l.tags = true, append(l.tags, tag)
+			l.seen[tag] = true
+			l.tags = append(l.tags, tag)
 		}
 		if len(l.tags) > maxTags {
 			return "", failf("there are more than the limit of %d", maxTags).fix("name the tags that you need")
@@ -106,7 +115,8 @@ func (r *Repository) Referrers(ctx context.Context, d digest.Digest) ([]ocispec.
 		req := listRequest(ocispec.MediaTypeImageIndex)
 		// ghcr.io has no such API, and sends clients on to github.com, which soon answers 429.
 		req.noSeeOther = true
-		err = pager{repository: r, target: t, request: req, maxPages: maxPages, limit: maxReferrersSize, read: list.add}.all(ctx, "")
+		pages := pager{repository: r, target: t, request: req, maxPages: maxPages, limit: maxReferrersSize, read: list.add}
+		err = pages.all(ctx, "")
 	}
 	// The specification says 404, but an unknown route also gets 400, 401, 403, 405, 406
 	// or a web page. A real refusal shows again when the fallback tag is read.
@@ -135,12 +145,14 @@ func (l *referrerList) add(content []byte) (next string, err error) {
 		f.kind = ErrUnsupported
 		return "", f
 	}
-	if l.size += len(content); l.size > maxReferrersSize {
+	l.size += len(content)
+	if l.size > maxReferrersSize {
 		return "", failf("the list is larger than the limit of %d MiB", maxReferrersSize>>20)
 	}
 	for _, desc := range page.Manifests {
 		if desc.Digest.Validate() == nil && !l.seen[desc.Digest] {
-			l.seen[desc.Digest], l.referrers = true, append(l.referrers, desc)
+			l.seen[desc.Digest] = true
+			l.referrers = append(l.referrers, desc)
 		}
 	}
 	return "", nil
@@ -182,9 +194,8 @@ func (p pager) all(ctx context.Context, query string) error {
 		case err != nil || linked+guess == "":
 			return err
 		}
-		if query, guessed = linked, linked == ""; guessed {
-			query = guess
-		}
+		guessed = linked == ""
+		query = cmp.Or(linked, guess)
 	}
 	return nil
 }
@@ -192,20 +203,24 @@ func (p pager) all(ctx context.Context, query string) error {
 // page returns the query of the next page, as the registry and as read have it. Only
 // a link's query is used: behind a proxy, its host and path are often internal ones.
 func (p pager) page(ctx context.Context, query string) (linked, guess string, err error) {
-	t, u := p.target, *p.target.url
-	u.RawQuery, t.url = strings.Trim(u.RawQuery+"&"+query, "&"), &u
+	u := *p.target.url
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
+	t := p.target
+	t.url = &u
 	a, content, err := p.repository.lookUp(ctx, t, p.request, p.limit)
 	if err != nil {
 		return "", "", err
 	}
-	if guess, err = p.read(content); err != nil {
+	guess, err = p.read(content)
+	if err != nil {
 		return "", "", err
 	}
 	link := nextLink.FindStringSubmatch(strings.Join(a.header.Values("Link"), ","))
 	if link == nil {
 		return "", guess, nil
 	}
-	if _, linked, _ = strings.Cut(link[1], "?"); linked == "" {
+	_, linked, _ = strings.Cut(link[1], "?")
+	if linked == "" {
 		return "", "", failf("the link to the next page does not say where that starts")
 	}
 	return linked, guess, nil

@@ -83,13 +83,13 @@ func TestResolveFallsBackToGETOnlyIfHEADIsOfNoUse(t *testing.T) {
 		head     http.HandlerFunc
 		requests int
 	}{
-		"complete":        {serveManifest, 1},
-		"not allowed":     {reply(405, ""), 2},
-		"not implemented": {reply(501, ""), 2},
-		"no digest":       {ok(manifest, "Content-Type", ocispec.MediaTypeImageManifest), 2},
-		"a bad digest":    {ok(manifest, "Content-Type", ocispec.MediaTypeImageManifest, "Docker-Content-Digest", "md5:1"), 2},
-		"no size":         {ok("", "Content-Type", ocispec.MediaTypeImageManifest, "Docker-Content-Digest", d), 2},
-		"a wrong type":    {ok(manifest, "Content-Type", "application/json", "Docker-Content-Digest", d), 2},
+		"complete":     {serveManifest, 1},
+		"status 405":   {reply(405, ""), 2},
+		"status 501":   {reply(501, ""), 2},
+		"no digest":    {ok(manifest, "Content-Type", ocispec.MediaTypeImageManifest), 2},
+		"a bad digest": {ok(manifest, "Content-Type", ocispec.MediaTypeImageManifest, "Docker-Content-Digest", "md5:1"), 2},
+		"no size":      {ok("", "Content-Type", ocispec.MediaTypeImageManifest, "Docker-Content-Digest", d), 2},
+		"a wrong type": {ok(manifest, "Content-Type", "application/json", "Docker-Content-Digest", d), 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, script(tt.head, serveManifest))

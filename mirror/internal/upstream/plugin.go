@@ -52,9 +52,24 @@ func (p *Pool) pluginFor(ctx context.Context, t target) (helm.Plugin, error) {
 
 // runPlugin waits for the first byte, since most failures come before it.
 func (p *Pool) runPlugin(ctx context.Context, plugin helm.Plugin, t target, l *login, subject string) (io.ReadCloser, error) {
-	repo := helm.Repository{Username: l.Username, Password: l.Password, CAFile: t.tls.caFile, CertFile: t.tls.certFile, KeyFile: t.tls.keyFile}
-	run := command.Command{Args: plugin.Args(t.url.String(), repo), Env: plugin.Env(repo), Timeout: p.options.PluginTimeout, MaxOutput: maxPluginOutput}
-	output := &pluginOutput{name: plugin.Name, subject: subject, secrets: slices.Concat(l.Secrets(), redact.InURL(t.url), redact.InEnvironment(run.Env))}
+	repo := helm.Repository{
+		Username: l.Username,
+		Password: l.Password,
+		CAFile:   t.tls.caFile,
+		CertFile: t.tls.certFile,
+		KeyFile:  t.tls.keyFile,
+	}
+	run := command.Command{
+		Args:      plugin.Args(t.url.String(), repo),
+		Env:       plugin.Env(repo),
+		Timeout:   p.options.PluginTimeout,
+		MaxOutput: maxPluginOutput,
+	}
+	output := &pluginOutput{
+		name:    plugin.Name,
+		subject: subject,
+		secrets: slices.Concat(l.Secrets(), redact.InURL(t.url), redact.InEnvironment(run.Env)),
+	}
 
 	end, err := t.calls.Begin(t.host)
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 
 // limitsAt returns those that the repository's pulls count against.
 func (r *Repository) limitsAt(t target) *limits {
-	return r.pool.limitsOf(party{t.identity(), r.pool.loggedIn.At(asker{t.identity(), t.access}).Load()})
+	loggedIn := r.pool.loggedIn.At(asker{t.identity(), t.access}).Load()
+	return r.pool.limitsOf(party{t.identity(), loggedIn})
 }
 
 // learnLimits is limitsAt after a HEAD of a manifest, if the registry has not answered for any yet.

@@ -122,7 +122,8 @@ func (d *download) askRangeAt(ctx context.Context, t target, s span) (rangeAnswe
 	a, err := d.pool.exchange(ctx, t, r)
 	if failureOf(err).rejected() {
 		return rangeAnswer{}, notTheRange()
-	} else if err != nil {
+	}
+	if err != nil {
 		return rangeAnswer{}, err
 	}
 	part, ok := a.asRange(s)

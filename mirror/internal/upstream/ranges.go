@@ -44,9 +44,16 @@ type attempt struct {
 
 func (d *download) fillInRanges(to File, whole io.Reader) error {
 	r := &ranges{
-		download: d, to: to, queue: missingSpans(to, d.first.size), whole: whole, wholeOpen: d.opened == nil,
-		limit: maxRanges, retrier: d.pool.retrier(), pace: pace{window: d.pace.window},
-		answered: make(chan struct{}, 1), ended: make(chan attempt),
+		download:  d,
+		to:        to,
+		queue:     missingSpans(to, d.first.size),
+		whole:     whole,
+		wholeOpen: d.opened == nil,
+		limit:     maxRanges,
+		retrier:   d.pool.retrier(),
+		pace:      pace{window: d.pace.window},
+		answered:  make(chan struct{}, 1),
+		ended:     make(chan attempt),
 	}
 	d.split = true
 	d.mixesRanges = true
@@ -61,7 +68,8 @@ func (d *download) fillInRanges(to File, whole io.Reader) error {
 	d.cancel()
 	for range r.running {
 		// The whole answer ends the ranges when it fails, and has the reason.
-		if a := <-r.ended; a.ofWhole && a.err != nil && errors.Is(err, context.Canceled) {
+		a := <-r.ended
+		if a.ofWhole && a.err != nil && errors.Is(err, context.Canceled) {
 			err = a.err
 		}
 	}
@@ -69,7 +77,8 @@ func (d *download) fillInRanges(to File, whole io.Reader) error {
 }
 
 func (r *ranges) run() error {
-	for r.startMore(); r.running > 0; r.startMore() {
+	r.startMore()
+	for r.running > 0 {
 		select {
 		case <-r.answered:
 			r.proven = true
@@ -78,6 +87,7 @@ func (r *ranges) run() error {
 				return err
 			}
 		}
+		r.startMore()
 	}
 	return nil
 }
@@ -102,7 +112,13 @@ func (r *ranges) startMore() {
 	for len(r.queue) > 0 && r.running < r.limit && (r.proven || r.running < 2) {
 		switch {
 		case !r.ownSlotBusy && r.wholeOpen && r.queue[0].start == r.wholeAt:
-			r.start(attempt{span: r.next(size), ownSlot: true, ofWhole: true}, func(s span) (int64, error) { return copySpan(r.to, s, r.whole) })
+			r.start(attempt{
+				span:    r.next(size),
+				ownSlot: true,
+				ofWhole: true,
+			}, func(s span) (int64, error) {
+				return copySpan(r.to, s, r.whole)
+			})
 		case !r.ownSlotBusy && r.wholeOpen && !r.proven && r.running > 0:
 			return
 		case !r.ownSlotBusy:

@@ -108,7 +108,9 @@ func (r *Repository) BlobSize(ctx context.Context, d digest.Digest) (int64, erro
 
 func (r *Repository) name() string { return r.host + "/" + r.path }
 
-func (r *Repository) blobName(d digest.Digest) string { return "blob " + r.name() + "@" + string(d) }
+func (r *Repository) blobName(d digest.Digest) string {
+	return "blob " + r.name() + "@" + string(d)
+}
 
 func (r *Repository) byDigest(ctx context.Context, endpoint string, d digest.Digest) (target, error) {
 	if err := d.Validate(); err != nil {
@@ -157,7 +159,8 @@ func (r *Repository) lookUp(ctx context.Context, t target, req request, limit in
 			return err
 		}
 		defer release()
-		if a, err = r.pool.exchange(ctx, t, req); err != nil {
+		a, err = r.pool.exchange(ctx, t, req)
+		if err != nil {
 			return err
 		}
 		if req.method == http.MethodHead {

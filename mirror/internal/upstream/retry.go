@@ -53,7 +53,8 @@ func (r *retrier) pause(ctx context.Context, err error) error {
 		f.problem += fmt.Sprintf(" and asks for a wait of %s, which is over the limit of %s", f.retryAfter, maxRetryAfter)
 		return f
 	}
-	if r.failures++; r.failures >= f.attempts {
+	r.failures++
+	if r.failures >= f.attempts {
 		return err
 	}
 	delay := f.retryAfter

@@ -95,7 +95,9 @@ func (p *Pool) dialSSH(ctx context.Context, t target) (*GitConn, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	context.AfterFunc(ctx, func() { tcp.Close() })
-	slow := time.AfterFunc(p.options.StallTimeout, func() { cancel(failf("%s did not answer in time", t).tried(attemptsStalled)) })
+	slow := time.AfterFunc(p.options.StallTimeout, func() {
+		cancel(failf("%s did not answer in time", t).tried(attemptsStalled))
+	})
 	defer slow.Stop()
 
 	command, err := startUploadPack(tcp, t, login.config)
@@ -104,7 +106,14 @@ func (p *Pool) dialSSH(ctx context.Context, t target) (*GitConn, error) {
 		return nil, context.Cause(ctx)
 	}
 	broke := func(err error) error { return cmp.Or(context.Cause(ctx), error(connectionFailure(t, grant{}, err))) }
-	body := &watchedBody{body: command, cancel: cancel, pace: pace{window: p.options.StallTimeout}, target: t, traffic: p.options.Traffic, broke: broke}
+	body := &watchedBody{
+		body:    command,
+		cancel:  cancel,
+		pace:    pace{window: p.options.StallTimeout},
+		target:  t,
+		traffic: p.options.Traffic,
+		broke:   broke,
+	}
 	ask := func(request string) (io.ReadCloser, error) {
 		command.asked = true
 		// A write that fails shows in the next read, with the server's reason.

@@ -52,7 +52,8 @@ func (t target) String() string {
 // CloudFront and Azure do.
 func (t target) signed() bool {
 	for key := range t.url.Query() {
-		if key = strings.ToLower(key); key == "sig" || strings.HasSuffix(key, "signature") {
+		key = strings.ToLower(key)
+		if key == "sig" || strings.HasSuffix(key, "signature") {
 			return true
 		}
 	}
@@ -75,7 +76,8 @@ func (p *Pool) locate(u *url.URL, access Access, registry bool) target {
 func (p *Pool) start(ctx context.Context, u *url.URL, via Via, registry bool) target {
 	t := p.locate(u, via.Access, registry)
 	t.calls = via.Calls
-	if t.confined = via.Access == Configured; t.confined && via.NamedBy != "" && via.NamedBy != t.host {
+	t.confined = via.Access == Configured
+	if t.confined && via.NamedBy != "" && via.NamedBy != t.host {
 		t = t.limitedTo(Anonymous)
 	}
 	if !t.mayBePrivate && via.NamedBy != "" {
@@ -92,7 +94,8 @@ func (p *Pool) next(ctx context.Context, from target, u *url.URL, registry bool)
 	}
 	t := p.locate(u, from.access, registry).trusting(from)
 	if t.host == from.host {
-		t.tls, t.helmRepo = from.tls, from.helmRepo
+		t.tls = from.tls
+		t.helmRepo = from.helmRepo
 	} else {
 		t = t.limitedTo(Configured)
 	}
@@ -107,7 +110,8 @@ func (p *Pool) next(ctx context.Context, from target, u *url.URL, registry bool)
 // be able to point at another's private content and have Atoll log in for it.
 func (p *Pool) redirect(ctx context.Context, from target, u *url.URL, registry bool) target {
 	t := p.next(ctx, from, u, registry)
-	if t.confined = from.confined; t.confined && t.host != from.host {
+	t.confined = from.confined
+	if t.confined && t.host != from.host {
 		return t.limitedTo(Anonymous)
 	}
 	return t
@@ -117,8 +121,10 @@ func (p *Pool) redirect(ctx context.Context, from target, u *url.URL, registry b
 func (t target) unencrypted() bool { return t.url.Scheme == "http" && t.settings.URL == nil }
 
 func (t target) limitedTo(access Access) target {
-	if t.access = min(t.access, access); t.access == Anonymous {
-		t.tls.certFile, t.tls.keyFile = "", ""
+	t.access = min(t.access, access)
+	if t.access == Anonymous {
+		t.tls.certFile = ""
+		t.tls.keyFile = ""
 	}
 	return t
 }
@@ -127,7 +133,8 @@ func (t target) limitedTo(access Access) target {
 // it is, since a company's object store and token service share its registry's CA.
 func (t target) trusting(namer target) target {
 	if t.tls == (tlsFiles{}) && !t.hasLogin() {
-		t.tls.caFile, t.tls.insecure = namer.tls.caFile, namer.tls.insecure
+		t.tls.caFile = namer.tls.caFile
+		t.tls.insecure = namer.tls.insecure
 	}
 	return t
 }
@@ -135,7 +142,8 @@ func (t target) trusting(namer target) target {
 // standIn returns u as it is found under base. For a registry, base's path goes in
 // front of the repository's name, unless it holds the API's root itself.
 func standIn(base, u *url.URL, registry bool) *url.URL {
-	prefix, rest := strings.TrimSuffix(base.EscapedPath(), "/"), u.EscapedPath()
+	prefix := strings.TrimSuffix(base.EscapedPath(), "/")
+	rest := u.EscapedPath()
 	if registry && strings.HasPrefix(rest, apiRoot+"/") {
 		rest = strings.TrimPrefix(rest, apiRoot)
 		if !strings.Contains(prefix+"/", apiRoot+"/") {
@@ -161,4 +169,6 @@ func address(u *url.URL) string {
 
 func origin(u *url.URL) string { return u.Scheme + "://" + address(u) }
 
-func web(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" }
+func web(u *url.URL) bool {
+	return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != ""
+}

@@ -60,7 +60,9 @@ func newThrottle(unit time.Duration) *throttle {
 	return &throttle{unit: unit, head: semaphore.NewWeighted(1), background: semaphore.NewWeighted(1)}
 }
 
-func (th *throttle) units(n float64) time.Duration { return time.Duration(n * float64(th.unit)) }
+func (th *throttle) units(n float64) time.Duration {
+	return time.Duration(n * float64(th.unit))
+}
 
 // active reports whether requests are held back.
 func (th *throttle) active() bool {

@@ -41,7 +41,8 @@ func (p *Pool) obtainToken(ctx context.Context, t target, c challenge, l *login)
 		return s.without(ctx, l, fmt.Sprintf("its token service is on plain HTTP, so the login was not sent: to allow that, set url: http://%s for %s under upstreams", u.Host, s.realm.host))
 	}
 	if s.realm.tls.certFile == "" {
-		s.realm.tls.certFile, s.realm.tls.keyFile = t.tls.certFile, t.tls.keyFile
+		s.realm.tls.certFile = t.tls.certFile
+		s.realm.tls.keyFile = t.tls.keyFile
 	}
 	return s.with(ctx, l)
 }
@@ -70,10 +71,12 @@ func (s tokenService) with(ctx context.Context, l *login) (grant, time.Duration,
 func (s tokenService) without(ctx context.Context, l *login, reason string) (grant, time.Duration, error) {
 	g, lifetime, err := s.fetch(ctx, &login{})
 	if f := failureOf(err); f.refused() {
-		f.remedy, f.gone = reason, false
+		f.remedy = reason
+		f.gone = false
 		return grant{}, 0, f
 	}
-	g.login, g.withheld = l, reason
+	g.login = l
+	g.withheld = reason
 	return g, lifetime, err
 }
 
@@ -95,7 +98,12 @@ func (s tokenService) fetch(ctx context.Context, l *login) (grant, time.Duration
 		return grant{}, 0, notJSON(body, "a token from "+s.realm.String())
 	}
 	header := "Bearer " + cmp.Or(token.AccessToken, token.Token)
-	return grant{header: header, challenge: s.challenge, login: l, forbidsMissing: &atomic.Bool{}}, tokenLifetime(token.ExpiresIn), nil
+	return grant{
+		header:         header,
+		challenge:      s.challenge,
+		login:          l,
+		forbidsMissing: &atomic.Bool{},
+	}, tokenLifetime(token.ExpiresIn), nil
 }
 
 // askUnlessWrong asks for the repository's token, with a login that is not known to be wrong.
@@ -132,10 +140,12 @@ func (s tokenService) ask(ctx context.Context, l *login, scopes []string) ([]byt
 			return body, err
 		}
 	}
-	realm, u := s.realm, *s.realm.url
+	u := *s.realm.url
 	query := u.Query()
 	maps.Copy(query, params)
-	u.RawQuery, realm.url = query.Encode(), &u
+	u.RawQuery = query.Encode()
+	realm := s.realm
+	realm.url = &u
 	return s.call(ctx, realm, request{method: http.MethodGet}, grant{header: l.Basic(), login: l})
 }
 

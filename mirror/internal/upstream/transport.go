@@ -111,7 +111,8 @@ func (f tlsFiles) load() (*tls.Config, error) {
 		return nil, failf("%v", err).fix("check caFile")
 	}
 	// The system's CAs stay, since a private registry may redirect to a public store.
-	if c.RootCAs, err = x509.SystemCertPool(); err != nil {
+	c.RootCAs, err = x509.SystemCertPool()
+	if err != nil {
 		c.RootCAs = x509.NewCertPool()
 	}
 	if !c.RootCAs.AppendCertsFromPEM(pem) {
@@ -125,7 +126,8 @@ func (f tlsFiles) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certifica
 	chain, chainErr := config.ReadPEM(f.certFile)
 	key, keyErr := config.ReadPEM(cmp.Or(f.keyFile, f.certFile))
 	certificate, err := tls.X509KeyPair(chain, key)
-	if err = cmp.Or(chainErr, keyErr, err); err != nil {
+	err = cmp.Or(chainErr, keyErr, err)
+	if err != nil {
 		return nil, failf("the client certificate cannot be used (%v)", err).fix("check certFile and keyFile")
 	}
 	return &certificate, nil

@@ -122,9 +122,13 @@ func Parse(root *chart.Chart, helm Helm, earlier *Templates) (*Templates, error)
 
 func newTemplates(helm Helm) *Templates {
 	return &Templates{
-		helm: helm, set: template.New(setName).Option(missingIsNil),
-		sources: map[string]source{}, includes: map[string]int{},
-		made: map[uintptr]bool{}, varying: map[*parse.Tree]bool{}, outputs: map[string]string{},
+		helm:     helm,
+		set:      template.New(setName).Option(missingIsNil),
+		sources:  map[string]source{},
+		includes: map[string]int{},
+		made:     map[uintptr]bool{},
+		varying:  map[*parse.Tree]bool{},
+		outputs:  map[string]string{},
 	}
 }
 

@@ -14,8 +14,12 @@ import (
 
 // printers are built into text/template, and stand here so that they can be watched.
 var printers = template.FuncMap{
-	"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
-	"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+	"print":    fmt.Sprint,
+	"printf":   fmt.Sprintf,
+	"println":  fmt.Sprintln,
+	"html":     template.HTMLEscaper,
+	"js":       template.JSEscaper,
+	"urlquery": template.URLQueryEscaper,
 }
 
 // watchIndirectReads notes the keys of the functions that take some, besides those in [comparing],

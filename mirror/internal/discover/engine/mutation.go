@@ -30,7 +30,9 @@ func (t *Templates) watchMutations(functions template.FuncMap) {
 	}
 }
 
-func (t *Templates) changesOwn(arguments []reflect.Value) bool { return t.made[arguments[0].Pointer()] }
+func (t *Templates) changesOwn(arguments []reflect.Value) bool {
+	return t.made[arguments[0].Pointer()]
+}
 
 // mergesIntoOwn allows for a quirk: the target takes over a source's inner mappings, and the next source then changes those.
 func (t *Templates) mergesIntoOwn(arguments []reflect.Value) bool {

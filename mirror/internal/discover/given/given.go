@@ -45,7 +45,13 @@ func New(tree map[string]any, files [][]byte, patched ...any) *Values {
 	if len(tree) == 0 && len(patched) == 0 {
 		return nil
 	}
-	return &Values{Tree: tree, Patched: patched, texts: stringsIn([]any{tree, patched}), files: files, inFiles: map[string]bool{}}
+	return &Values{
+		Tree:    tree,
+		Patched: patched,
+		texts:   stringsIn([]any{tree, patched}),
+		files:   files,
+		inFiles: map[string]bool{},
+	}
 }
 
 func stringsIn(value any) (texts []string) {

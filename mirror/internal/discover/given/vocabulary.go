@@ -53,7 +53,9 @@ func inVocabulary(word string) bool {
 }
 
 // isSmallNumber reports whether word is as short as an index or a count, which is too short for a secret.
-func isSmallNumber(word string) bool { return len(word) <= 3 && strings.Trim(word, "0123456789") == "" }
+func isSmallNumber(word string) bool {
+	return len(word) <= 3 && strings.Trim(word, "0123456789") == ""
+}
 
 var (
 	yamlLine = regexp.MustCompile(`^[a-zA-Z :]*?yaml: (line \d+: )`)

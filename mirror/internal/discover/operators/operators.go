@@ -32,7 +32,9 @@ var all = sync.OnceValue(func() (operators []Operator) {
 	for _, operator := range operators {
 		for i, resource := range operator.Resources {
 			operator.Resources[i].Charts = operator.Charts
-			operator.Resources[i].parse = sync.OnceValues(func() (*engine.Snippet, error) { return engine.ParseSnippet(resource.Template) })
+			operator.Resources[i].parse = sync.OnceValues(func() (*engine.Snippet, error) {
+				return engine.ParseSnippet(resource.Template)
+			})
 		}
 	}
 	return operators

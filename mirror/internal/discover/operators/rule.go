@@ -58,8 +58,12 @@ type judge struct {
 
 func newJudge(in *Install, units []Unit) *judge {
 	j := &judge{
-		Install: in, units: map[string]bool{}, staying: map[string][]*workload{}, byAccount: map[string][]*workload{},
-		granted: map[*workload][]rule{}, loose: map[string][]rule{},
+		Install:   in,
+		units:     map[string]bool{},
+		staying:   map[string][]*workload{},
+		byAccount: map[string][]*workload{},
+		granted:   map[*workload][]rule{},
+		loose:     map[string][]rule{},
 	}
 	for _, unit := range units {
 		j.units[unit.Path] = true
@@ -96,7 +100,9 @@ func (j *judge) bindAll() {
 
 func (j *judge) bind(b binding, rules []rule) {
 	for _, account := range b.accounts() {
-		users := slices.DeleteFunc(slices.Clone(j.byAccount[account.Name]), func(w *workload) bool { return !w.account.mayShareNamespace(account) })
+		users := slices.DeleteFunc(slices.Clone(j.byAccount[account.Name]), func(w *workload) bool {
+			return !w.account.mayShareNamespace(account)
+		})
 		for _, w := range users {
 			j.granted[w] = append(j.granted[w], rules...)
 		}
@@ -123,7 +129,9 @@ func (j *judge) hasCustomResources(unit string, rules []rule) bool {
 	for _, c := range j.crds {
 		owner := j.unitOf(c.source)
 		near := path.Dir(owner) == path.Dir(unit) || strings.HasPrefix(unit, owner+"/")
-		reaches := slices.ContainsFunc(rules, func(r rule) bool { return slices.Contains(r.APIGroups, c.group) || near && allows(r.APIGroups) })
+		reaches := slices.ContainsFunc(rules, func(r rule) bool {
+			return slices.Contains(r.APIGroups, c.group) || near && allows(r.APIGroups)
+		})
 		if owner == unit || (reaches || strings.HasPrefix(owner, unit+"/")) && len(j.staying[owner]) == 0 {
 			return true
 		}

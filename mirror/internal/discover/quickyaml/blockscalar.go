@@ -38,7 +38,9 @@ func (p *parser) blockScalar(outer int) string {
 	return text.String()
 }
 
-func beginsWithWord(line string) bool { return line != "" && line[0] != ' ' && line[0] != '\t' }
+func beginsWithWord(line string) bool {
+	return line != "" && line[0] != ' ' && line[0] != '\t'
+}
 
 // blockHeader reads the rest of the line of | or >, and returns its + or -, if any.
 func (p *parser) blockHeader() (chomping byte) {

@@ -71,7 +71,8 @@ func (p *parser) mapping(column int, key string) map[string]any {
 }
 
 func (p *parser) field(column int) any {
-	switch newLine := p.skipToToken(); {
+	newLine := p.skipToToken()
+	switch {
 	case !newLine:
 		return p.value(column)
 	case p.column() > column:
@@ -118,7 +119,8 @@ func (p *parser) value(indent int) (value any) {
 	default:
 		value = p.resolve(p.plain(indent))
 	}
-	if newLine := p.skipToToken(); !newLine {
+	newLine := p.skipToToken()
+	if !newLine {
 		p.giveUp()
 	}
 	return value

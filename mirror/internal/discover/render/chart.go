@@ -109,7 +109,9 @@ func withDependencies(c *chart.Chart) []*chart.Chart {
 
 // byName orders subcharts, which Helm loads in the order of a map.
 func byName(charts []*chart.Chart) []*chart.Chart {
-	return slices.SortedStableFunc(slices.Values(charts), func(a, b *chart.Chart) int { return strings.Compare(a.Name(), b.Name()) })
+	return slices.SortedStableFunc(slices.Values(charts), func(a, b *chart.Chart) int {
+		return strings.Compare(a.Name(), b.Name())
+	})
 }
 
 // IsLibrary reports whether the chart only lends templates to others.

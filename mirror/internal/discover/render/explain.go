@@ -108,7 +108,11 @@ func (c *Chart) needs(values []string, where, reason string) *missingError {
 		what += " for " + c.given.Hide(strings.Join(values, " or "))
 	}
 	fault := where + ": " + c.given.Hide(reason)
-	return &missingError{fault: fault, keys: values, message: fmt.Sprintf("the chart needs %s (%s); give it %s", what, fault, c.whereValuesGo())}
+	return &missingError{
+		fault:   fault,
+		keys:    values,
+		message: fmt.Sprintf("the chart needs %s (%s); give it %s", what, fault, c.whereValuesGo()),
+	}
 }
 
 // owner returns the chart that holds a template, or nil.

@@ -83,7 +83,8 @@ func mergeDocuments(file []byte) (map[string]any, error) {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			return merged, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		var values map[string]any

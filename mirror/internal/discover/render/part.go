@@ -31,7 +31,9 @@ func (c *Chart) Parts() ([]Part, error) {
 		return nil, err
 	}
 	all := parts(c.root, c.root.Name(), values)
-	all[0].Disabled = slices.DeleteFunc(slices.Clone(c.declared), func(name string) bool { return holds(c.root.Dependencies(), name) })
+	all[0].Disabled = slices.DeleteFunc(slices.Clone(c.declared), func(name string) bool {
+		return holds(c.root.Dependencies(), name)
+	})
 	return all, nil
 }
 

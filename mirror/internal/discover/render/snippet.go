@@ -14,7 +14,11 @@ func (c *Chart) RunSnippet(part Part, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	printed, err := c.templates.RunSnippet(text, part.chart, engine.Input{Values: values, Release: c.install.Release, Capabilities: c.install.Capabilities})
+	printed, err := c.templates.RunSnippet(text, part.chart, engine.Input{
+		Values:       values,
+		Release:      c.install.Release,
+		Capabilities: c.install.Capabilities,
+	})
 	if err != nil {
 		return "", c.explainSnippet(text, err)
 	}

@@ -64,7 +64,8 @@ func (all spares) pick(d *chart.Dependency, lock *chart.Lock) (newest *spare) {
 		if s.name != d.Name || d.Version != "" && !chartutil.IsCompatibleRange(d.Version, version) {
 			continue
 		}
-		if lock != nil && slices.ContainsFunc(lock.Dependencies, func(l *chart.Dependency) bool { return l != nil && l.Name == s.name && l.Version == version }) {
+		pins := func(l *chart.Dependency) bool { return l != nil && l.Name == s.name && l.Version == version }
+		if lock != nil && slices.ContainsFunc(lock.Dependencies, pins) {
 			return &all[i]
 		}
 		if newest == nil {

@@ -113,7 +113,8 @@ func (c *child) end() {
 // guard backs up the child's own watchdog, which stands still whenever the collector
 // waits for a long copy that it cannot interrupt.
 func guard(ctx context.Context, pid int, limit uint64, stop context.CancelCauseFunc) {
-	for tick := time.Tick(guardInterval); ; {
+	tick := time.Tick(guardInterval)
+	for {
 		select {
 		case <-ctx.Done():
 			return

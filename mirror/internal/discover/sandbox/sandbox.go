@@ -34,7 +34,9 @@ type LimitError struct {
 	Value string // "512 MiB"
 }
 
-func (e *LimitError) Error() string { return fmt.Sprintf("met the %s limit of %s", e.Limit, e.Value) }
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("met the %s limit of %s", e.Limit, e.Value)
+}
 
 // Func is the work of a [Job]. In and Out travel as JSON, and an error as its text.
 // Work in several steps calls nextStep before each, to renew its processor time.
@@ -62,8 +64,10 @@ type answer[Out any] struct {
 // [Job.Serve] from an init function.
 func New[In, Out any](name string, work Func[In, Out]) *Job[In, Out] {
 	return &Job[In, Out]{
-		name: name, work: work, turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-		idle: &idleChildren{expected: map[string]int{}},
+		name:  name,
+		work:  work,
+		turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		idle:  &idleChildren{expected: map[string]int{}},
 	}
 }
 
@@ -82,7 +86,8 @@ func (j *Job[In, Out]) Run(ctx context.Context, series string, limits Limits, in
 		return out, err
 	}
 	var got answer[Out]
-	if err = json.Unmarshal(output, &got); err != nil {
+	err = json.Unmarshal(output, &got)
+	if err != nil {
 		err = fmt.Errorf("the answer of the %s process is unreadable: %w", j.name, err)
 	} else if got.Error != "" {
 		err = errors.New(got.Error)

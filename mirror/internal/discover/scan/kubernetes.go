@@ -49,7 +49,8 @@ func (s *Scanner) podField(spec map[string]any, key string, at place) bool {
 			image, present = source["reference"]
 		}
 		// Custom resources also have containers with no image, or with one in parts.
-		if _, inParts := image.(map[string]any); present && !inParts && s.podImage(scalar(image), fields, here.field("image")) {
+		_, inParts := image.(map[string]any)
+		if present && !inParts && s.podImage(scalar(image), fields, here.field("image")) {
 			delete(fields, "image")
 			here.container, _ = parse(scalar(image))
 		}

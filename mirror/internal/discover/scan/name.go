@@ -74,7 +74,9 @@ func (n name) contains(parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(string(n), part) })
 }
 
-func (n name) plus(words string) name { return name(strings.TrimSpace(string(n) + " " + words)) }
+func (n name) plus(words string) name {
+	return name(strings.TrimSpace(string(n) + " " + words))
+}
 
 // specific returns n without the words that any setting for images may have.
 func (n name) specific() name {

@@ -70,14 +70,18 @@ func (o Object) Items() (objects []Object) {
 func (o Object) Kind() string { return scalar(o.Fields["kind"]) }
 
 // Title returns the object's kind and name.
-func (o Object) Title() string { return strings.TrimSpace(o.Kind() + " " + o.metadata("name")) }
+func (o Object) Title() string {
+	return strings.TrimSpace(o.Kind() + " " + o.metadata("name"))
+}
 
 // Group returns the object's API group, which is "" for the core.
 func (o Object) Group() string { return path.Dir("/" + o.apiVersion())[1:] }
 
 func (o Object) apiVersion() string { return scalar(o.Fields["apiVersion"]) }
 
-func (o Object) metadata(key string) string { return scalar(lookup(o.Fields, "metadata", key)) }
+func (o Object) metadata(key string) string {
+	return scalar(lookup(o.Fields, "metadata", key))
+}
 
 // IsHook reports whether Helm creates the object apart from the release.
 func (o Object) IsHook() bool { return o.hooks != "" }

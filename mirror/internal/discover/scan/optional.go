@@ -82,7 +82,8 @@ func (s *Scanner) isDraftOfRendered(draft naming.Image) bool {
 		if found.Kind == Optional || !strings.HasSuffix("/"+image.Path, path) {
 			continue
 		}
-		tag, draftTag := strings.TrimPrefix(image.Tag, "v"), strings.TrimPrefix(draft.Tag, "v")
+		tag := strings.TrimPrefix(image.Tag, "v")
+		draftTag := strings.TrimPrefix(draft.Tag, "v")
 		if draft.Digest != "" && draft.Digest == image.Digest || draft.Tag != "" && strings.HasPrefix(tag+"-", draftTag+"-") {
 			return true
 		}

@@ -148,7 +148,8 @@ func (g siblings) isOwnerOfName(repository string, stem name) bool {
 func (g siblings) version(stem name) (tag, digest string) {
 	tag = g.part(stem, "tag", "version", "default tag", "default version", "default image version")
 	if m := hexDigest.FindStringSubmatch(tag); m != nil && m[1] != "" {
-		tag, digest = "", "sha256:"+m[2]
+		tag = ""
+		digest = "sha256:" + m[2]
 	}
 	if m := hexDigest.FindStringSubmatch(g.part(stem, "digest", "sha", "sha256")); m != nil {
 		digest = "sha256:" + m[2]

@@ -130,8 +130,13 @@ func (s *Scanner) Object(object Object) {
 			s.OnObject(item)
 		}
 		at := place{
-			source: item.Source, object: item.Title(), kind: Referenced, podKind: item.Strongest, test: item.isTest(), fragment: item.Fragment,
-			holder: &item,
+			source:   item.Source,
+			object:   item.Title(),
+			kind:     Referenced,
+			podKind:  item.Strongest,
+			test:     item.isTest(),
+			fragment: item.Fragment,
+			holder:   &item,
 		}
 		if item.isInstaller() {
 			s.installer(item, at)

@@ -57,7 +57,8 @@ func (s *Scanner) consider(ref string, at place) {
 }
 
 func plausible(ref string, image naming.Image, at place) bool {
-	hasPath, inRegistry := strings.Contains(ref, "/"), registryHost.MatchString(host(ref))
+	hasPath := strings.Contains(ref, "/")
+	inRegistry := registryHost.MatchString(host(ref))
 	switch {
 	case image.Digest != "":
 		return hasPath || image.Tag != "" || !isPinnedTag(ref, at)

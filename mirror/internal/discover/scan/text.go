@@ -23,7 +23,8 @@ func (s *Scanner) text(text string, at place) {
 		s.consider(word, at)
 		return
 	}
-	if at.nesting++; at.nesting > maxNesting || !strings.ContainsAny(text, ":=-") {
+	at.nesting++
+	if at.nesting > maxNesting || !strings.ContainsAny(text, ":=-") {
 		return
 	}
 	if at.podKind == Pod {
@@ -70,7 +71,8 @@ func (s *Scanner) lines(text string, at place) {
 	}
 	at.wary = true
 	var group []setting
-	indent, names := 0, map[name]bool{}
+	indent := 0
+	names := map[name]bool{}
 	for line := range strings.Lines(text) {
 		content := strings.TrimLeft(line, " \t")
 		if strings.HasPrefix(content, "#") || strings.HasPrefix(content, "//") {
@@ -83,7 +85,8 @@ func (s *Scanner) lines(text string, at place) {
 				indent = depth
 				clear(names)
 			}
-			group, names[one.name] = append(group, one), one.name != ""
+			group = append(group, one)
+			names[one.name] = one.name != ""
 		}
 	}
 	s.settings(group, at)
@@ -117,7 +120,8 @@ func pairUp(words []setting) []setting {
 			}
 			continue
 		case assigns && !strings.ContainsAny(key, separators+"{"):
-			pending, word.value = key, value
+			pending = key
+			word.value = value
 			if value == "" {
 				continue
 			}
@@ -129,7 +133,8 @@ func pairUp(words []setting) []setting {
 			word = word.called(pending)
 			word.at.wary = word.at.wary && !strings.HasPrefix(pending, "--")
 		}
-		paired, pending = append(paired, word), ""
+		paired = append(paired, word)
+		pending = ""
 	}
 	return paired
 }

@@ -39,7 +39,8 @@ func (r Reader) Stored(ctx context.Context, hosts []string, refused Login) (Logi
 	var fallback Login
 	var problem error
 	for _, path := range []string{dockerConfig(), helm.RegistryConfig()} {
-		switch login, err := r.stored(ctx, path, hosts); {
+		login, err := r.stored(ctx, path, hosts)
+		switch {
 		case err != nil:
 			problem = err
 		case login.Anonymous():
@@ -106,7 +107,12 @@ func (r Reader) lookUp(ctx context.Context, s store, host string) (Login, error)
 	if entry, ok := s.Auths[key]; ok && json.Unmarshal(entry, &auth) != nil {
 		return Login{}, fmt.Errorf("the stored login for %s is damaged; log in again", host)
 	}
-	return Login{Username: auth.Username, Password: auth.Password, IdentityToken: auth.IdentityToken, RegistryToken: auth.RegistryToken}, nil
+	return Login{
+		Username:      auth.Username,
+		Password:      auth.Password,
+		IdentityToken: auth.IdentityToken,
+		RegistryToken: auth.RegistryToken,
+	}, nil
 }
 
 // keyOf returns the key under which entries holds host, or the one that Docker would
@@ -131,7 +137,8 @@ func keyOf[V any](entries map[string]V, host string) string {
 // askHelper follows https://docs.docker.com/reference/cli/docker/login/#credential-helper-protocol.
 func (r Reader) askHelper(ctx context.Context, helper, server string) (Login, error) {
 	program := "docker-credential-" + helper
-	output, err := command.Command{Args: []string{program, "get"}, Stdin: server, Timeout: r.Timeout, MaxOutput: maxOutput}.Output(ctx)
+	get := command.Command{Args: []string{program, "get"}, Stdin: server, Timeout: r.Timeout, MaxOutput: maxOutput}
+	output, err := get.Output(ctx)
 	if err != nil && bytes.Contains(output, []byte(helperNotFound)) {
 		return Login{}, nil
 	}

@@ -1,19 +1,21 @@
 package mirror
 
 import (
-	"bytes"
 	"context"
-	"io"
+	"encoding/json"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/chart"
+
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
+	"github.com/atoll/atoll/mirror/internal/sniff"
 	"github.com/atoll/atoll/registry/store"
 )
 
-// maxReadme is how much of a README is told.
+// maxReadme is how much of a README is shown.
 const maxReadme = 256 << 10
 
 // About is what only a chart's archive tells of it.
@@ -37,7 +39,7 @@ func (a *Archives) About(ctx context.Context, c *store.Chart, address config.Add
 
 func (a *Archives) about(archive []byte, record store.Record, target string) (about About, err error) {
 	readme, err := chartfile.Readme(archive)
-	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(readme[:min(len(readme), maxReadme)]))) // it reads from memory
+	text := sniff.Text(readme[:min(len(readme), maxReadme)])
 	about.Readme = strings.ToValidUTF8(string(text), "\uFFFD")
 	about.ReadmeCut = len(readme) > maxReadme
 	if err != nil || target == "" || !record.Rewritten() {
@@ -64,4 +66,41 @@ func withoutSecrets(repository string) string {
 		return repo.String()
 	}
 	return repository
+}
+
+// maxShownSize bounds the files of a chart that stay in memory while a client reads them.
+const maxShownSize = 8 << 20
+
+// Values returns a stored chart's values.yaml, or nil if it has none.
+func (a *Archives) Values(ctx context.Context, c *store.Chart) (values []byte, err error) {
+	err = a.withStored(ctx, c.Repo, c.Archive, func(archive []byte) (err error) {
+		values, err = chartfile.Values(archive)
+		return checkShown(len(values), err)
+	})
+	return values, err
+}
+
+// Templates returns a stored chart's own templates, and its values as JSON.
+func (a *Archives) Templates(ctx context.Context, c *store.Chart) (templates []*chart.File, values json.RawMessage, err error) {
+	err = a.withStored(ctx, c.Repo, c.Archive, func(archive []byte) (err error) {
+		templates, values, err = chartfile.Templates(archive)
+		size := 0
+		for _, file := range templates {
+			size += len(file.Name) + len(file.Data)
+		}
+		return checkShown(size, err)
+	})
+	return templates, values, err
+}
+
+func checkShown(size int, err error) error {
+	const remedy = "download the chart's archive instead"
+	switch {
+	case err != nil:
+		return problem.New(problem.InvalidChart, "%w", err).Fix(remedy)
+	case size > maxShownSize:
+		return problem.New(problem.InvalidChart, "these files are larger than the limit of %d MiB", maxShownSize>>20).Fix(remedy)
+	default:
+		return nil
+	}
 }

@@ -103,7 +103,7 @@ func (w *Artifact) Manifest(context.Context, digest.Digest) (*store.Manifest, er
 	return w.manifest, nil
 }
 
-// Record knows nothing.
+// Record returns an empty record.
 func (w *Artifact) Record(context.Context, digest.Digest) (store.Record, error) {
 	return store.Record{}, nil
 }
@@ -113,7 +113,7 @@ func (w *Artifact) Blob(_ context.Context, blob ocispec.Descriptor) (io.ReadClos
 	return io.NopCloser(bytes.NewReader(w.blobs[blob.Digest])), blob.Size, nil
 }
 
-// Referrers finds none.
+// Referrers returns none.
 func (w *Artifact) Referrers(context.Context, digest.Digest) ([]graph.Found, error) {
 	return nil, nil
 }

@@ -15,25 +15,25 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// A form is one way in which a registry ties a signature, an attestation or an SBOM to its
+// An attachmentScheme is one way in which a registry ties a signature, an attestation or an SBOM to its
 // subject, and takes one lookup. It is spelled as the suffix of its tag.
-type form string
+type attachmentScheme string
 
 // byReferrers is the referrers API, whose fallback tag has no suffix.
-const byReferrers form = ""
+const byReferrers attachmentScheme = ""
 
-// allForms has cosign's after that.
-var allForms = []form{byReferrers, ".sig", ".att", ".sbom"}
+// allSchemes are the referrers API and cosign's three tags.
+var allSchemes = []attachmentScheme{byReferrers, ".sig", ".att", ".sbom"}
 
-// formsAmong returns those that any of tags is in.
-func formsAmong(tags []string) (forms []form) {
+// schemesAmong returns the schemes that a repository's tags show to be in use.
+func schemesAmong(tags []string) (schemes []attachmentScheme) {
 	for _, tag := range tags {
-		f := form(path.Ext(tag))
-		if slices.Contains(allForms, f) && !slices.Contains(forms, f) && naming.AttachmentTag(tag) {
-			forms = append(forms, f)
+		scheme := attachmentScheme(path.Ext(tag))
+		if slices.Contains(allSchemes, scheme) && !slices.Contains(schemes, scheme) && naming.AttachmentTag(tag) {
+			schemes = append(schemes, scheme)
 		}
 	}
-	return forms
+	return schemes
 }
 
 // Referrers returns the signatures, attestations and SBOMs of subject: those that the
@@ -44,21 +44,21 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 			found []graph.Found
 			err   error
 		}
-		spares := r.spares(ctx, subject)
-		workers := len(allForms)
-		if spares && r.lookups.expectsNone() {
+		maySkip := r.maySkip(ctx, subject)
+		workers := len(allSchemes)
+		if maySkip && r.lookups.expectsNone() {
 			workers = 1
 		}
-		answers := parallel.Map(workers, allForms, func(f form) (a answer) {
-			if spares && r.lookups.spare(ctx, f, r.Remote) {
+		answers := parallel.Map(workers, allSchemes, func(scheme attachmentScheme) (a answer) {
+			if maySkip && r.lookups.skip(ctx, scheme, r.Remote) {
 				return a
 			}
-			if f == byReferrers {
+			if scheme == byReferrers {
 				a.found, a.err = r.Listed(ctx, subject)
 			} else {
-				a.found, a.err = r.attached(ctx, naming.ReferrersTag(subject)+string(f))
+				a.found, a.err = r.attachmentAt(ctx, naming.ReferrersTag(subject)+string(scheme))
 			}
-			r.lookups.answered(f, len(a.found) > 0, a.err)
+			r.lookups.answered(scheme, len(a.found) > 0, a.err)
 			return a
 		})
 		var all answer
@@ -76,10 +76,10 @@ func (r *Registry) Referrers(ctx context.Context, subject digest.Digest) ([]grap
 func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []graph.Found, err error) {
 	referrers, err := r.Remote.Referrers(ctx, subject)
 	if upstream.Refused(err) {
-		r.lookups.doubt()
+		r.lookups.noteInconclusive()
 	}
 	if errors.Is(err, upstream.ErrUnsupported) || errors.Is(err, upstream.ErrNotFound) {
-		found, err = r.attached(ctx, naming.ReferrersTag(subject))
+		found, err = r.attachmentAt(ctx, naming.ReferrersTag(subject))
 	}
 	for _, referrer := range referrers {
 		found = append(found, graph.Found{Repository: r, Digest: referrer.Digest})
@@ -87,8 +87,8 @@ func (r *Registry) Listed(ctx context.Context, subject digest.Digest) (found []g
 	return found, err
 }
 
-// attached returns what a signature's or a referrers tag points at, if it exists.
-func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, error) {
+// attachmentAt returns what a signature's or a referrers tag points at, if it exists.
+func (r *Registry) attachmentAt(ctx context.Context, tag string) ([]graph.Found, error) {
 	desc, err := r.Remote.Resolve(ctx, tag)
 	if r.needsSignature && path.Ext(tag) == ".sig" { // then none must be missed
 		if errors.Is(err, upstream.ErrNotFound) {
@@ -102,16 +102,16 @@ func (r *Registry) attached(ctx context.Context, tag string) ([]graph.Found, err
 	case errors.Is(err, upstream.ErrNotFound):
 		return nil, nil
 	case upstream.Gone(err), upstream.Forbidden(err):
-		r.lookups.doubt()
+		r.lookups.noteInconclusive()
 		return nil, nil
 	case err != nil:
 		return nil, err
 	case naming.ReferrersTag(desc.Digest) == tag: // GitLab reads the fallback tag as a digest, and answers with the subject itself
 		return nil, nil
 	}
-	m, err := r.resolved(ctx, tag, desc.Digest)
+	m, err := r.manifestOfTag(ctx, tag, desc.Digest)
 	if errors.Is(err, upstream.ErrNotFound) {
-		r.lookups.doubt()
+		r.lookups.noteInconclusive()
 		return nil, nil
 	}
 	if err != nil {

@@ -22,7 +22,7 @@ func (a *Archives) CheckInstallable(ctx context.Context, n *graph.Node) error {
 		if !Skipped(e) {
 			continue
 		}
-		needs := deriving{Repository: n.Source, archives: a}.declared(ctx, n.Digest)
+		needs := withDeclared{Repository: n.Source, archives: a}.declared(ctx, n.Digest)
 		if slices.ContainsFunc(needs, func(need chartfile.Need) bool { return need.Name == e.Dependency.Name && !need.Optional }) {
 			return problem.New(problem.NotStored, "%s is not stored", e).Fix("run atoll sync, which says why")
 		}
@@ -52,7 +52,7 @@ func (a *Archives) newerDependencies(ctx context.Context, n *graph.Node) (warnin
 	if !n.Record.Rewritten() {
 		return nil
 	}
-	ranged := deriving{Repository: n.Source, archives: a}.withRanges(ctx, n.Digest, n.Record)
+	ranged := withDeclared{Repository: n.Source, archives: a}.withRanges(ctx, n.Digest, n.Record)
 	for i, d := range ranged.Chart.Dependencies {
 		proved := n.Record.Chart.Dependencies[i].Version
 		if d.Version == proved {

@@ -24,7 +24,7 @@ type BlobRequest struct {
 
 // FetchBlob downloads a blob into the store, and does not link it. A large one comes in ranges,
 // and only as far as an earlier download has not brought it. If the result does not match, the
-// kept bytes are suspected first and then the ranges, so one stream has the last word.
+// kept bytes are suspected first and then the ranges, so it fails only once a single stream has not matched.
 func (a *Archives) FetchBlob(ctx context.Context, req BlobRequest) error {
 	var keptSuspected, rangesSuspected bool
 	for {

@@ -33,7 +33,7 @@ func (s *Session) downloadFile(ctx context.Context, req FileRequest, earlier *Fi
 	if response.NotModified || ask.ETag != "" && response.ETag == ask.ETag && response.Size == earlier.Size {
 		return earlier, nil // some servers send an ETag, and take no notice of If-None-Match
 	}
-	if req.Read && response.Size > MaxReadFile {
+	if req.Read && response.Size > maxReadFile {
 		return nil, ErrFileTooLarge
 	}
 	file := &File{
@@ -71,11 +71,11 @@ func (s *Session) sourceOf(name naming.File) string {
 	return digest.FromString(fmt.Sprint(name.URL(), s.cfg.Upstreams[name.Host()].URL)).Encoded()[:length]
 }
 
-// receiveFile reads as much of a file as the session's mode needs.
+// receiveFile reads as much of a file as the [Session]'s mode needs.
 func (s *Session) receiveFile(ctx context.Context, req FileRequest, file, earlier *File, response *upstream.Response) error {
 	content := io.Reader(response.Body)
 	if req.Read {
-		content = http.MaxBytesReader(nil, response.Body, MaxReadFile)
+		content = http.MaxBytesReader(nil, response.Body, maxReadFile)
 	}
 	if s.mode != Fetch {
 		content = Counting(content, req.counter(file.Size))
@@ -158,7 +158,7 @@ func (s *Session) previewFile(req FileRequest, file, earlier *File, body *bufio.
 	content := io.TeeReader(body, digester.Hash())
 	kept := int64(sniffSize)
 	if readable {
-		kept = MaxReadFile
+		kept = maxReadFile
 	}
 	file.start, err = io.ReadAll(io.LimitReader(content, kept))
 	if err != nil {

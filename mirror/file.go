@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -19,7 +21,7 @@ type FileRequest struct {
 	Pin digest.Digest
 	// NamedBy is the host of the stranger who names the file, or "" if the user does.
 	NamedBy string
-	// Read means that all of it is to be read, which [MaxReadFile] bounds.
+	// Read means that all of it is to be read, so that a large one fails with [ErrFileTooLarge].
 	Read bool
 	// Progress, if set, is told how many of its bytes have arrived. Their total is 0 if unknown.
 	Progress func(done, total int64)
@@ -38,7 +40,7 @@ type File struct {
 	record *store.FileRecord // nil leaves the stored one
 	// replaces is the content that was served when the fetch began, or "".
 	replaces digest.Digest
-	start    []byte // set if only the session has the content
+	start    []byte // set if only the [Session] has the content
 }
 
 // StoredFile returns the file that is served at name's path, or an error that is [store.Lost].
@@ -126,7 +128,7 @@ func withQueryOf(name naming.File, record *store.FileRecord) *store.FileRecord {
 	return &store.FileRecord{Query: name.QueryHash()}
 }
 
-// CommitFile serves a file that the session has fetched, in place of the one at its path.
+// CommitFile serves a file that the [Session] has fetched, in place of the one at its path.
 // Content that is not new never undoes what something else has stored meanwhile.
 func (s *Session) CommitFile(ctx context.Context, file *File) error {
 	if s.mode != Fetch {
@@ -158,4 +160,13 @@ func (s *Session) CommitFile(ctx context.Context, file *File) error {
 func (s *Session) movedSince(ctx context.Context, file *File) bool {
 	now, err := s.StoredFile(ctx, file.Name)
 	return err == nil && now.Digest != file.replaces && now.Digest != file.Digest
+}
+
+// StreamFile opens a file at its upstream for one client, and stores nothing. Its size is negative if unknown.
+func (s *Session) StreamFile(ctx context.Context, name naming.File) (body io.ReadCloser, size int64, err error) {
+	response, err := s.pool.Get(ctx, upstream.Request{URL: name.URL(), Via: s.via(""), Exact: true, Streamed: true})
+	if err != nil {
+		return nil, 0, err
+	}
+	return response.Body, response.Size, nil
 }

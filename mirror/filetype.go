@@ -1,18 +1,16 @@
 package mirror
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/mirror/internal/sniff"
 )
 
 const (
@@ -36,13 +34,8 @@ var (
 
 func extension(name naming.File) string { return strings.ToLower(path.Ext(name.Path())) }
 
-func asText(start []byte) []byte {
-	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(start))) // it reads from memory
-	return text
-}
-
 func isYAML(name naming.File, start []byte) bool {
-	return slices.Contains(yamlExtensions, extension(name)) || manifestStart.Match(asText(start))
+	return slices.Contains(yamlExtensions, extension(name)) || manifestStart.Match(sniff.Text(start))
 }
 
 // IsYAML reports whether a file's name or its start says that it may hold Kubernetes objects.
@@ -51,14 +44,10 @@ func (a *Archives) IsYAML(ctx context.Context, file *File) (bool, error) {
 	return isYAML(file.Name, start), err
 }
 
-func isPage(start []byte) bool {
-	return strings.HasPrefix(http.DetectContentType(asText(start)), "text/html")
-}
-
 // isPageInstead reports whether an answer is HTML, although the file's name or its earlier content says otherwise.
 func (s *Session) isPageInstead(ctx context.Context, name naming.File, start []byte, earlier *File) bool {
 	switch {
-	case !isPage(start):
+	case !sniff.IsHTML(start):
 		return false
 	case slices.Contains(notPageExtensions, extension(name)):
 		return true

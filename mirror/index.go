@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
@@ -24,7 +23,7 @@ type validators struct {
 
 var errCacheDamaged = errors.New("the cached index is damaged")
 
-// UseIndex gives the session an index that was fetched before.
+// UseIndex gives the [Session] an index that was fetched before.
 func (s *Session) UseIndex(repo naming.ChartRepo, index *repoindex.Index) {
 	_, _ = s.indexes.Do(repo, func() (*repoindex.Index, error) { return index, nil })
 }
@@ -64,7 +63,7 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 	// What a login may read is not for a client of an anonymous fetch to see.
 	// Nor do one server's validators say anything of the server that takes its place.
 	key := fmt.Sprint(repo.URL(), s.access, s.cfg.Upstreams[repo.Host()].URL)
-	cache := filecache.Dir[validators](filepath.Join(s.store.Disk.CacheDir(), "indexes"))
+	cache := cacheIn[validators](s.store, indexesFolder)
 	known, cached := cache.Open(key)
 	if cached != nil {
 		defer cached.Close()
@@ -98,7 +97,7 @@ func (s *Session) fetchIndex(ctx context.Context, repo naming.ChartRepo, namedBy
 
 // cacheWhileReading parses an index, and keeps it if all of it has room on the disk.
 func (s *Session) cacheWhileReading(body io.Reader, create func() *filecache.Writer) (*repoindex.Index, error) {
-	room := &claimedRoom{}
+	room := &claimedWriter{}
 	if claim := s.spool.claim; claim != nil {
 		room.claim, room.err = claim(0)
 		defer room.claim.Release()
@@ -112,14 +111,14 @@ func (s *Session) cacheWhileReading(body io.Reader, create func() *filecache.Wri
 	return index, err
 }
 
-// claimedRoom writes to a cache's entry until any claim runs out. Its writes never fail.
-type claimedRoom struct {
+// claimedWriter writes to a cache's entry until any claim runs out. Its writes never fail.
+type claimedWriter struct {
 	entry *filecache.Writer
 	claim *store.Claim
 	err   error
 }
 
-func (r *claimedRoom) Write(p []byte) (int, error) {
+func (r *claimedWriter) Write(p []byte) (int, error) {
 	if r.claim != nil && r.err == nil {
 		r.err = r.claim.Use(int64(len(p)))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/config/problem"
 )
 
 // located returns name with the repository that really has the chart.
@@ -76,9 +75,4 @@ func ExplainAddress(cfg *config.Config, host, path string, err error) error {
 		return err
 	}
 	return alsoFix(err, "if "+host+" is an Atoll that atoll rewrite has pointed this at, add it to addresses in the config")
-}
-
-func alsoFix(err error, remedy string) error {
-	p := problem.Of(err)
-	return p.Fix("%s", strings.TrimPrefix(p.Remedy+"; "+remedy, "; "))
 }

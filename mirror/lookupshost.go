@@ -25,8 +25,8 @@ type hostLookups struct {
 	nextSample int
 	lists      parallel.Once[string, struct{}]
 
-	mu    sync.Mutex
-	forms []form
+	mu      sync.Mutex
+	schemes []attachmentScheme
 	// These hold only what this [Session] has done, which save adds to the file.
 	asked  askedTimes
 	failed []store.Ref
@@ -36,7 +36,7 @@ type hostLookups struct {
 func loadHostLookups(cache filecache.Dir[savedLookups], key string, askAll bool) *hostLookups {
 	h := &hostLookups{cache: cache, key: key, began: time.Now(), asked: askedTimes{}}
 	saved := h.read()
-	h.forms = saved.Forms
+	h.schemes = saved.Schemes
 	h.sample, h.nextSample = saved.Asked.sample(saved.NextSample)
 	if !askAll {
 		h.fresh = saved.Asked
@@ -68,7 +68,7 @@ func (h *hostLookups) save() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	saved := h.read()
-	saved.Forms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(saved.Forms, h.forms))))
+	saved.Schemes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(saved.Schemes, h.schemes))))
 	saved.NextSample = h.nextSample
 	for repo, images := range h.asked {
 		for top, at := range images {
@@ -102,18 +102,18 @@ func (h *hostLookups) noteFailed(repo string, top digest.Digest) {
 	h.failed = append(h.failed, store.Ref{Repo: repo, Digest: top})
 }
 
-func (h *hostLookups) has(f form) bool {
+func (h *hostLookups) has(scheme attachmentScheme) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.Contains(h.forms, f)
+	return slices.Contains(h.schemes, scheme)
 }
 
-// learn saves a new form at once, so that no attachment is stored that a later sync would not look after.
-func (h *hostLookups) learn(f form) {
+// learn saves a new scheme at once, so that no attachment is stored that a later sync would not look after.
+func (h *hostLookups) learn(scheme attachmentScheme) {
 	h.mu.Lock()
-	isNew := !slices.Contains(h.forms, f)
+	isNew := !slices.Contains(h.schemes, scheme)
 	if isNew {
-		h.forms = append(h.forms, f)
+		h.schemes = append(h.schemes, scheme)
 	}
 	h.mu.Unlock()
 	if isNew {
@@ -122,8 +122,8 @@ func (h *hostLookups) learn(f form) {
 }
 
 func (h *hostLookups) learnFrom(tags []string) {
-	for _, f := range formsAmong(tags) {
-		h.learn(f)
+	for _, scheme := range schemesAmong(tags) {
+		h.learn(scheme)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/atoll/atoll/registry/parallel"
 )
 
-func TestAnImageIsSparedLookupsForLessThanADay(t *testing.T) {
+func TestAnImageSkipsLookupsForLessThanADay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cache := filecache.Dir[savedLookups](t.TempDir())
 		image, ahead := digest.FromString("image"), digest.FromString("under a wrong clock")
@@ -35,23 +35,23 @@ func TestAnImageIsSparedLookupsForLessThanADay(t *testing.T) {
 	})
 }
 
-func TestSessionsThatLearnAtTheSameTimeLoseNoForm(t *testing.T) {
+func TestSessionsThatLearnAtTheSameTimeLoseNoScheme(t *testing.T) {
 	cache := filecache.Dir[savedLookups](t.TempDir())
 	for round := range 20 {
 		host := fmt.Sprint("host", round)
-		parallel.Each(len(allForms), allForms, func(f form) { loadHostLookups(cache, host, false).learn(f) })
-		if next := loadHostLookups(cache, host, false); len(next.forms) != len(allForms) {
-			t.Fatalf("the host has had %q, want %q", next.forms, allForms)
+		parallel.Each(len(allSchemes), allSchemes, func(f attachmentScheme) { loadHostLookups(cache, host, false).learn(f) })
+		if next := loadHostLookups(cache, host, false); len(next.schemes) != len(allSchemes) {
+			t.Fatalf("the host has had %q, want %q", next.schemes, allSchemes)
 		}
 	}
 }
 
-func TestASessionKeepsTheFormsThatAnotherHasLearntBesideIt(t *testing.T) {
+func TestASessionKeepsTheSchemesThatAnotherHasLearntBesideIt(t *testing.T) {
 	cache := filecache.Dir[savedLookups](t.TempDir())
 	slow := loadHostLookups(cache, "host", false)
 	loadHostLookups(cache, "host", false).learn(".sig")
 	slow.save()
 	if next := loadHostLookups(cache, "host", false); !next.has(".sig") || next.has(".att") {
-		t.Errorf("the host has had %q", next.forms)
+		t.Errorf("the host has had %q", next.schemes)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// lookupLifetime is short of a day, so that a daily sync spares nothing.
+	// lookupLifetime is short of a day, so that a daily sync skips nothing.
 	lookupLifetime = 20 * time.Hour
 	// sampledImages of each host ask the referrers API in each sync, since no tag list shows what that has.
 	sampledImages = 2
@@ -19,8 +19,8 @@ const (
 
 // savedLookups is what the syncs have learnt of one host. Losing it only costs lookups.
 type savedLookups struct {
-	// Forms are those in which the host has had an attachment.
-	Forms []form `json:"forms"`
+	// Schemes are those in which the host has had an attachment.
+	Schemes []attachmentScheme `json:"forms"`
 	// Asked says when each image last had every lookup answered.
 	Asked askedTimes `json:"asked"`
 	// NextSample is where the next sync's sample begins, among those images in order.

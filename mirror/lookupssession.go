@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/mirror/internal/filecache"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 )
@@ -25,17 +23,17 @@ type sessionLookups struct {
 	askAll bool
 	loaded parallel.Once[string, *hostLookups]
 
-	mu     sync.Mutex
-	hosts  []*hostLookups
-	spared []sparedImage
+	mu      sync.Mutex
+	hosts   []*hostLookups
+	skipped []skippedImage
 }
 
-// sparedImage is an image or a chart that did not get the lookups in some forms.
-type sparedImage struct {
-	key   imageKey
-	top   digest.Digest
-	host  *hostLookups
-	forms []form
+// skippedImage is an image or a chart that did not get the lookups in some schemes.
+type skippedImage struct {
+	key     imageKey
+	top     digest.Digest
+	host    *hostLookups
+	schemes []attachmentScheme
 }
 
 // RememberLookups has a session that fetches keep what it learns of signatures, attestations and
@@ -56,7 +54,7 @@ func (s *Session) lookupsAt(host string, remote *Remote) *imageLookups {
 	h, _ := all.loaded.Do(host, func() (*hostLookups, error) {
 		// Other platforms are other subjects, and one server says nothing of the one that takes its place.
 		key := fmt.Sprintln(lookupsVersion, host, s.cfg.Upstreams[host].URL, s.cfg.Platforms)
-		h := loadHostLookups(filecache.Dir[savedLookups](filepath.Join(s.store.Disk.CacheDir(), "lookups")), key, all.askAll)
+		h := loadHostLookups(cacheIn[savedLookups](s.store, lookupsFolder), key, all.askAll)
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		all.hosts = append(all.hosts, h)
@@ -71,18 +69,18 @@ func (s *Session) noteLookups(key imageKey, n *graph.Node) {
 	if l == nil {
 		return
 	}
-	spared, doubted := l.outcome()
+	skipped, inconclusive := l.outcome()
 	findings := n.Findings()
 	switch {
-	case doubted || len(findings.Warnings)+len(findings.Absent) > 0:
+	case inconclusive || len(findings.Warnings)+len(findings.Absent) > 0:
 		l.host.noteFailed(l.repo, n.Digest)
-	case len(spared) == 0:
+	case len(skipped) == 0:
 		l.host.noteAsked(l.repo, n.Digest)
 	}
-	if len(spared) > 0 {
+	if len(skipped) > 0 {
 		s.lookups.mu.Lock()
 		defer s.lookups.mu.Unlock()
-		s.lookups.spared = append(s.lookups.spared, sparedImage{key: key, top: n.Digest, host: l.host, forms: spared})
+		s.lookups.skipped = append(s.lookups.skipped, skippedImage{key: key, top: n.Digest, host: l.host, schemes: skipped})
 	}
 }
 
@@ -110,15 +108,15 @@ func (s *Session) noteChartLookups(g *graph.Graph) {
 	}
 }
 
-// SparedLookups makes those that the session has spared in a form which the host has shown since.
-// It returns what went wrong, none of which makes an image incomplete.
+// SparedLookups makes the lookups that were skipped, if their host has since turned out to use that
+// scheme. It returns what went wrong, none of which makes an image incomplete.
 func (s *Session) SparedLookups(ctx context.Context) (warnings []*problem.Error) {
 	var mu sync.Mutex
-	hostOf := func(image sparedImage) string { return image.key.ref.Host }
-	// These lookups may show yet another form.
+	hostOf := func(image skippedImage) string { return image.key.ref.Host }
+	// These lookups may show yet another scheme.
 	for due := s.lookups.takeDue(); len(due) > 0 && ctx.Err() == nil; due = s.lookups.takeDue() {
-		parallel.EachBy(parallelImages, due, hostOf, func(image sparedImage) {
-			more := s.lookAgain(ctx, image)
+		parallel.EachBy(parallelImages, due, hostOf, func(image skippedImage) {
+			more := s.repeatLookups(ctx, image)
 			mu.Lock()
 			defer mu.Unlock()
 			warnings = append(warnings, more...)
@@ -127,8 +125,8 @@ func (s *Session) SparedLookups(ctx context.Context) (warnings []*problem.Error)
 	return warnings
 }
 
-// lookAgain goes by the digest alone, since a later session may have moved the tag.
-func (s *Session) lookAgain(ctx context.Context, image sparedImage) []*problem.Error {
+// repeatLookups goes by the digest alone, since a later session may have moved the tag.
+func (s *Session) repeatLookups(ctx context.Context, image skippedImage) []*problem.Error {
 	held := s.store.Holder()
 	defer held.Release()
 	req := ImageRequest{Ref: image.key.ref, NamedBy: image.key.namedBy}
@@ -147,15 +145,15 @@ func (s *Session) lookAgain(ctx context.Context, image sparedImage) []*problem.E
 	return warningsOf(root)
 }
 
-func (all *sessionLookups) takeDue() (due []sparedImage) {
+func (all *sessionLookups) takeDue() (due []skippedImage) {
 	if all == nil {
 		return nil
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	taken := map[imageKey]bool{} // a dependency is noted for each of its parents
-	all.spared = slices.DeleteFunc(all.spared, func(image sparedImage) bool {
-		shown := slices.ContainsFunc(image.forms, image.host.has)
+	all.skipped = slices.DeleteFunc(all.skipped, func(image skippedImage) bool {
+		shown := slices.ContainsFunc(image.schemes, image.host.has)
 		if shown && !taken[image.key] {
 			taken[image.key] = true
 			due = append(due, image)

@@ -29,7 +29,7 @@ func (m mender) Restore(ctx context.Context, loss maintain.Loss) error {
 	switch {
 	case m.upstreams == nil:
 	case allowed:
-		r.session = m.upstreams.newSession(Fetch, access, loss.Origin, func(string) bool { return true })
+		r.session = m.upstreams.newSession(Fetch, access, loss.Origin, anyRepository)
 		defer r.session.Close(ctx)
 	default:
 		r.notAsked = errOutsideOnDemand

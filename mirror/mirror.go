@@ -1,25 +1,13 @@
-// Package mirror brings charts and images from their upstreams into a store.
-//
-// Data flows one way. A [Session] makes the upstreams a source for the graph, graph.Copy
-// moves what that leads to, and a [Target] commits it. [Archives] does all that needs a look
-// inside a chart, and needs no upstream.
 package mirror
 
 import (
 	"cmp"
-	"errors"
 	"log/slog"
-	"time"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/upstream"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// ErrOffline means that the work needs an upstream, and the config forbids that.
-var ErrOffline error = problem.New(problem.Offline, "the config says offline: true, so no upstream is asked").
-	Fix("remove that key, or use atoll verify to check what is stored")
 
 // Options are the parts of a Mirror that can be left out.
 type Options struct {
@@ -79,17 +67,3 @@ func (m *Mirror) Close() {
 		m.upstreams.pool.Close()
 	}
 }
-
-// Temporary reports whether an error of this package may pass without a person's help.
-func Temporary(err error) bool {
-	return upstream.Temporary(err) || problem.KindOf(err) == problem.Temporary || errors.Is(err, store.ErrUnavailable)
-}
-
-// UnknownHost reports whether an error of this package is a host name that does not resolve.
-func UnknownHost(err error) bool { return upstream.Gone(err) && upstream.Temporary(err) }
-
-// PrivateAddress reports whether an error of this package is its refusal of a private host that the user has not named.
-func PrivateAddress(err error) bool { return upstream.PrivateAddress(err) }
-
-// Reopens returns when the upstream that an error of this package comes from takes requests again, or the zero time.
-func Reopens(err error) time.Time { return upstream.Reopens(err) }

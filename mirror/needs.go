@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
@@ -45,25 +44,6 @@ func (n Need) Declared() store.Dependency {
 // Wanted returns the versions that would do, of which the first selected is taken.
 func (n Need) Wanted() (config.Versions, error) {
 	return config.ParseVersions(cmp.Or(n.Version, n.Constraint, "*"))
-}
-
-// NeedsOf returns the dependencies that a chart's archive declares in other repositories.
-func NeedsOf(cfg *config.Config, archive []byte) ([]Need, error) {
-	file, err := chartfile.Read(archive)
-	if err != nil {
-		return nil, err
-	}
-	resolver := needResolver{cfg: cfg, askHelm: true}
-	return resolver.resolve(file.Needs, "")
-}
-
-// NameOf returns the name of the chart in an archive, or "" if that is no chart.
-func NameOf(archive []byte) string {
-	file, err := chartfile.Read(archive)
-	if err != nil {
-		return ""
-	}
-	return file.Metadata.Name
 }
 
 // helm2Aliases are the repositories that Helm 2 knew without being told.
@@ -163,34 +143,4 @@ func (r *needResolver) alias(name, locked string) (naming.ChartRepo, error) {
 		return naming.ParseChartRepo(known)
 	}
 	return naming.ChartRepo{}, problem.New("", "nothing says what the repository @%s is", name).Fix("add %s with its URL to aliases in the config", name)
-}
-
-// AsConfigured returns the config's spelling of a repository, which may hold a token.
-func AsConfigured(cfg *config.Config, repo naming.ChartRepo) naming.ChartRepo {
-	for _, other := range configuredRepos(cfg, repo.Name()) {
-		if other.OCI() == repo.OCI() {
-			return other
-		}
-	}
-	return repo
-}
-
-// IsConfigured reports whether the config names repo as a chart repository.
-func IsConfigured(cfg *config.Config, repo naming.ChartRepo) bool {
-	return len(configuredRepos(cfg, repo.Name())) > 0
-}
-
-// configuredRepos returns those of the config's repositories that Atoll serves under name.
-func configuredRepos(cfg *config.Config, name string) []naming.ChartRepo {
-	return slices.DeleteFunc(allConfiguredRepos(cfg), func(repo naming.ChartRepo) bool { return repo.Name() != name })
-}
-
-func allConfiguredRepos(cfg *config.Config) (repos []naming.ChartRepo) {
-	for _, chart := range cfg.RepoCharts() {
-		repos = append(repos, chart.Repo)
-	}
-	for _, alias := range slices.Sorted(maps.Keys(cfg.Aliases)) {
-		repos = append(repos, cfg.Aliases[alias])
-	}
-	return repos
 }

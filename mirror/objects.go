@@ -1,9 +1,6 @@
 package mirror
 
-import (
-	"github.com/atoll/atoll/mirror/internal/chartfile"
-	"github.com/atoll/atoll/mirror/internal/discover"
-)
+import "github.com/atoll/atoll/mirror/internal/discover"
 
 // ObjectImages is what one Kubernetes object needs.
 type ObjectImages struct {
@@ -35,9 +32,6 @@ func ImagesIn(object map[string]any, hosts []string) ObjectImages {
 func ImagesInValues(values [][]byte, hosts []string) []FoundImage {
 	return foundImages(discover.InValues(values, hosts))
 }
-
-// DefaultValues returns the values.yaml in a chart's archive, or nil.
-func DefaultValues(archive []byte) ([]byte, error) { return chartfile.Values(archive) }
 
 // NoReference is in a render's warning for a pod's image that cannot be parsed.
 const NoReference = discover.NoReference

@@ -46,14 +46,14 @@ func (r *Registry) deferIfScarce(ctx context.Context, d digest.Digest) error {
 
 // deferIfLimited gets it unless the host's limits refuse that.
 func (r *Registry) deferIfLimited(ctx context.Context, d digest.Digest) error {
-	_, err := r.manifestFrom(ctx, r.Remote.with((*upstream.Repository).Sparing), d)
+	_, err := r.manifestFrom(ctx, r.Remote.with((*upstream.Repository).Prefetching), d)
 	if errors.Is(err, upstream.ErrLimited) {
 		return graph.ErrDeferred
 	}
 	return err
 }
 
-// OtherPlatforms gets the manifests that the session has deferred, image by image, while more
+// OtherPlatforms gets the manifests that the [Session] has deferred, image by image, while more
 // than half of a host's quota is left. Call it once all else is done. It returns the images that
 // still lack some, and what else went wrong, none of which makes an image incomplete.
 func (s *Session) OtherPlatforms(ctx context.Context) (lacking []naming.Image, warnings []*problem.Error) {
@@ -86,7 +86,7 @@ func (s *Session) otherPlatformsOf(ctx context.Context, key imageKey, top digest
 	filter.OtherPlatform = registry.deferIfLimited
 
 	root := s.rootOf(ImageRequest{Ref: key.ref})
-	root.Found = &graph.Found{Repository: recorded{registry}, Digest: top}
+	root.Found = &graph.Found{Repository: withRecords{registry}, Digest: top}
 	g, err := graph.Walk(ctx, nil, []*graph.Root{root}, filter)
 	if err != nil {
 		return root, err
@@ -96,11 +96,11 @@ func (s *Session) otherPlatformsOf(ctx context.Context, key imageKey, top digest
 	return root, cmp.Or(foreignErr, copyErr, root.Failure())
 }
 
-// recorded is a registry with the store's records, so that a copy that looks for no signatures
+// withRecords is a registry with the store's records, so that a copy that looks for no signatures
 // keeps what is known of them.
-type recorded struct{ *Registry }
+type withRecords struct{ *Registry }
 
-func (r recorded) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
+func (r withRecords) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
 	record, err := r.stored.Record(ctx, d)
 	return store.Record{Findings: store.Findings{Warnings: record.Warnings}}, err
 }

@@ -59,7 +59,7 @@ func (s *Session) listedPin(ctx context.Context, name ChartName, entry config.Ch
 		}
 		offered = append(offered, listed.Version)
 	}
-	// An index need not give digests, so the download has the last word.
+	// An index need not give digests, so the download is checked against the pin.
 	allowed := slices.DeleteFunc(withoutTwins(slices.Clone(offered)), func(version string) bool {
 		return !entry.Allows(version)
 	})

@@ -15,7 +15,7 @@ import (
 // charts have none, and servers have many ways to say so, so no failure keeps the chart back.
 func (s *Session) provenanceBeside(ctx context.Context, c *Chart, request upstream.Request) []byte {
 	request.URL = withSuffix(*request.URL, ".prov")
-	provenance, err := s.get(ctx, request, store.MaxProvenanceSize)
+	provenance, err := s.getContent(ctx, request, store.MaxProvenanceSize)
 	c.record.AwaitsProvenance = upstream.Temporary(err)
 	if c.record.AwaitsProvenance {
 		c.Notices = append(c.Notices, problem.New(problem.Temporary, "it is stored without a provenance file for now: %w", err))

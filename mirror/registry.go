@@ -33,14 +33,6 @@ type Registry struct {
 	carvel []*Remote
 }
 
-// withoutSubject drops the name that an upstream's error begins with. The graph knows a better one.
-func withoutSubject(err error) error {
-	if err == nil {
-		return nil
-	}
-	return problem.Of(err).About("")
-}
-
 // Manifest returns the manifest with digest d.
 func (r *Registry) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
 	return r.manifestFrom(ctx, r.Remote, d)
@@ -96,8 +88,8 @@ func (r *Registry) download(ctx context.Context, remote *Remote, reference strin
 
 // Tagged gets a tag for a waiting client: with one request, unless the registry counts pulls.
 func (r *Registry) Tagged(ctx context.Context, tag string) (*store.Manifest, error) {
-	if counted, _ := r.Remote.likely().Quota(ctx); counted {
-		return r.headed(ctx, tag)
+	if counted, _ := r.Remote.likelyHolder().Quota(ctx); counted {
+		return r.manifestByHead(ctx, tag)
 	}
 	return r.Fetch(ctx, tag)
 }
@@ -113,14 +105,14 @@ func (r *Registry) Current(ctx context.Context, tag string) (*store.Manifest, er
 
 func (r *Registry) current(ctx context.Context, tag string) (*store.Manifest, error) {
 	_, err := r.stored.Store.Tags.Resolve(ctx, r.stored.Name, tag)
-	counted, known := r.Remote.likely().Quota(ctx)
+	counted, known := r.Remote.likelyHolder().Quota(ctx)
 	if store.Lost(err) && known && !counted {
 		return r.Fetch(ctx, tag)
 	}
 	if err != nil && !store.Lost(err) {
 		return nil, err
 	}
-	m, err := r.headed(ctx, tag)
+	m, err := r.manifestByHead(ctx, tag)
 	if errors.Is(err, upstream.ErrNotFound) {
 		return r.Fetch(ctx, tag) // Nexus can answer HEAD with 404
 	}
@@ -134,17 +126,17 @@ func (r *Registry) unlisted(ctx context.Context, tag string) bool {
 	return err == nil && !slices.Contains(tags, tag)
 }
 
-// headed returns the manifest that a HEAD of tag names. Docker Hub counts a GET as a pull.
-func (r *Registry) headed(ctx context.Context, tag string) (*store.Manifest, error) {
+// manifestByHead returns the manifest that a HEAD of tag names. Docker Hub counts a GET as a pull.
+func (r *Registry) manifestByHead(ctx context.Context, tag string) (*store.Manifest, error) {
 	desc, err := r.Remote.Resolve(ctx, tag)
 	if err != nil {
 		return nil, err
 	}
-	return r.resolved(ctx, tag, desc.Digest)
+	return r.manifestOfTag(ctx, tag, desc.Digest)
 }
 
-// resolved returns the manifest d, which the upstream has named for tag.
-func (r *Registry) resolved(ctx context.Context, tag string, d digest.Digest) (*store.Manifest, error) {
+// manifestOfTag returns the manifest d, which the upstream has named for tag.
+func (r *Registry) manifestOfTag(ctx context.Context, tag string, d digest.Digest) (*store.Manifest, error) {
 	m, err := r.local(ctx, d)
 	if store.Lost(err) {
 		m, err = r.download(ctx, r.Remote, d.String())
@@ -160,7 +152,7 @@ func (r *Registry) resolved(ctx context.Context, tag string, d digest.Digest) (*
 	return r.manifests.Do(m.Digest, func() (*store.Manifest, error) { return m, nil })
 }
 
-// Record knows nothing, since an upstream keeps none.
+// Record returns an empty record, since an upstream keeps none.
 func (r *Registry) Record(context.Context, digest.Digest) (store.Record, error) {
 	return store.Record{}, nil
 }
@@ -180,38 +172,6 @@ func (r *Registry) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCl
 func (r *Registry) stores(ctx context.Context, blob ocispec.Descriptor) bool {
 	_, err := r.stored.Store.Blobs.Check(ctx, r.stored.Name, blob)
 	return err == nil
-}
-
-// chartIn returns top, or the chart in it if it is an index: some projects publish their
-// chart and their images under one tag.
-func (r *Registry) chartIn(ctx context.Context, top *store.Manifest) (*store.Manifest, error) {
-	root := &graph.Root{Found: &graph.Found{Repository: r, Digest: top.Digest}}
-	if _, err := graph.Walk(ctx, nil, []*graph.Root{root}, graph.Only(graph.Child)); err != nil {
-		return nil, err
-	}
-	for _, part := range root.To.Parts() {
-		if part.Archive != nil {
-			return r.Manifest(ctx, part.Digest)
-		}
-	}
-	if err := root.To.Fault(); Temporary(err) {
-		return nil, err
-	}
-	return nil, problem.New("", "it is %w", store.ErrNotChart).Fix("list an image or another artifact under images")
-}
-
-// foreignLayer is the check of whether the store or the upstream holds a foreign layer itself.
-func (s *Session) foreignLayer(ctx context.Context, n *graph.Node, blob *graph.Blob) (int64, error) {
-	size, err := s.store.Blobs.Check(ctx, n.Repo, blob.Descriptor)
-	source, fetches := n.Source.(interface{ remote() *Remote })
-	switch {
-	case err == nil:
-		return size, nil
-	case !fetches:
-		return 0, upstream.ErrNotFound
-	}
-	size, err = source.remote().BlobSize(ctx, blob.Digest)
-	return size, withoutSubject(err)
 }
 
 func (r *Registry) remote() *Remote { return r.Remote }

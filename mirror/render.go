@@ -2,12 +2,9 @@ package mirror
 
 import (
 	"context"
-	"io"
-	"os"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/discover"
 )
 
@@ -123,37 +120,20 @@ type RenderedObject struct {
 	JSON     []byte
 }
 
-// ReadChart returns the archive of a local chart, which may be a folder.
-func ReadChart(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return chartfile.Pack(path)
-	}
-	archive, err := io.ReadAll(io.LimitReader(file, chartfile.MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	_, err = chartfile.Read(archive)
-	return archive, err
-}
-
 // Discover renders a chart's archive, and returns the images that it needs. The render runs in
 // a child process, which is this same program: importing the package is enough to make it serve as one.
 func Discover(ctx context.Context, archive []byte, r Rendering) (Discovery, error) {
-	return discoverWith(ctx, archive, r.inputs())
+	result, err := discover.Images(ctx, archive, r.inputs())
+	return discoveryOf(result), err
 }
 
-func discoverWith(ctx context.Context, archive []byte, inputs discover.Inputs) (Discovery, error) {
-	result, err := discover.Images(ctx, archive, inputs)
+// discoveryOf converts to this package's own types, whose names and fields are promised to programs.
+func discoveryOf(result discover.Result) Discovery {
 	found := Discovery{Images: foundImages(result.Images), Warnings: result.Warnings, Unseen: result.Unseen}
 	for _, object := range result.Installs {
 		found.Installs = append(found.Installs, RenderedObject{Template: object.Template, JSON: object.JSON})
 	}
-	return found, err
+	return found
 }
 
 func foundImages(images []discover.Image) []FoundImage {

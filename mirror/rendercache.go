@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/atoll/atoll/mirror/internal/discover"
 	"github.com/atoll/atoll/mirror/internal/filecache"
@@ -22,7 +21,7 @@ type savedRender struct {
 }
 
 func (a *Archives) savedRenders() filecache.Dir[savedRender] {
-	return filecache.Dir[savedRender](filepath.Join(a.store.Disk.CacheDir(), "images"))
+	return cacheIn[savedRender](a.store, rendersFolder)
 }
 
 func (a *Archives) cachedRender(key string) (Discovery, bool) {

@@ -6,26 +6,26 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/internal/chartfile"
 	"github.com/atoll/atoll/mirror/internal/discover"
 	"github.com/atoll/atoll/registry/graph"
 )
 
-// Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor.
-// Results are cached by all that decides them, and may be shared, so the caller must not alter them.
+// Render is [Discover] for a chart of a graph, with the dependencies that it does not vendor. Results are
+// cached by all that decides them, and may be shared, so the caller must not alter them. A render that
+// fails is not cached, and one that installs other charts only in memory.
 func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (found Discovery, err error) {
 	charts, key, err := a.RenderInputs(ctx, n, r)
 	if err != nil {
 		return found, err
 	}
 	if r.MayHoldSecret {
-		key = a.conceal(key)
+		key = a.keyedHash(key)
 	}
 	if found, ok := a.cachedRender(key); ok {
 		return found, nil
 	}
-	done := discover.Expect(n.Archive.Digest)
+	series, done := discover.Expect(n.Archive.Digest)
 	defer done()
 	if err := a.rendering.Acquire(ctx, 1); err != nil {
 		return found, err
@@ -44,7 +44,8 @@ func (a *Archives) Render(ctx context.Context, n *graph.Node, r Rendering) (foun
 		}
 		archives = append(archives, archive)
 	}
-	found, err = discoverWith(ctx, archives[0], a.inputs(r, archives[1:]))
+	result, err := series.Images(ctx, archives[0], a.inputs(r, archives[1:]))
+	found = discoveryOf(result)
 	if err == nil {
 		a.cacheRender(key, found)
 	}
@@ -76,27 +77,4 @@ func (a *Archives) RenderInputs(ctx context.Context, n *graph.Node, r Rendering)
 		key += " " + subchart.Archive.Digest.String()
 	}
 	return charts, key, err
-}
-
-// Warnings returns what the archives of a chart and of its dependencies tell of trouble offline.
-func (a *Archives) Warnings(ctx context.Context, n *graph.Node) (warnings []*problem.Error) {
-	for _, c := range n.Charts() {
-		f, err := a.factsOf(ctx, c.Source, c.Archive.Descriptor)
-		if err != nil {
-			continue // it fails its check
-		}
-		subject := "chart " + f.Name + " " + cmp.Or(c.Version, f.Version)
-		for _, schema := range f.RemoteSchemas {
-			warnings = append(warnings, problem.New("", "Helm fetches a schema from the internet when it installs this chart (%s)", schema).
-				Fix("offline, install it with --skip-schema-validation").About(subject))
-		}
-		if c.Record.FromUpstream() {
-			resolver := needResolver{cfg: a.cfg, aliases: c.Record.Chart.Aliases}
-			_, _ = resolver.resolve(f.Needs, "") // an error has failed its sync
-			for _, warning := range resolver.warnings {
-				warnings = append(warnings, problem.New("", "%w", warning).About(subject))
-			}
-		}
-	}
-	return warnings
 }

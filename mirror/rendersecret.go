@@ -18,8 +18,8 @@ import (
 // processKey becomes the key if there is none yet. Where it cannot be saved, the next process renders those charts again.
 var processKey = sync.OnceValue(rand.Text)
 
-// conceal returns a render's key in a form that the data folder tells nothing about.
-func (a *Archives) conceal(key string) string {
+// keyedHash returns a render's key in a form that the data folder tells nothing about.
+func (a *Archives) keyedHash(key string) string {
 	mac := hmac.New(sha256.New, []byte(a.hashKey()))
 	mac.Write([]byte(key))
 	return hex.EncodeToString(mac.Sum(nil))

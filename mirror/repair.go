@@ -29,6 +29,7 @@ func (m *Mirror) Repair(ctx context.Context, progress func(done, total int64)) (
 	return maintain.Repair(ctx, m.store, r, progress)
 }
 
+// restorer gets damaged content again, for [maintain.Repair].
 type restorer struct {
 	*Archives
 	// session is nil if no upstream may be asked, and notAsked then says why.

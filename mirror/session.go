@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"sync"
+	"net/url"
 
 	"github.com/opencontainers/go-digest"
 
@@ -19,45 +19,6 @@ import (
 
 // parallelImages bounds the images of one host that a session works on at once.
 const parallelImages = 32
-
-// Upstreams is the part of a [Mirror] that asks them.
-type Upstreams struct {
-	*Archives
-	pool      *upstream.Pool
-	downloads chartDownloads
-	listed    *sync.Map // the hosts of ListHost
-}
-
-func newUpstreams(a *Archives, opts Options) *Upstreams {
-	u := &Upstreams{Archives: a, downloads: newChartDownloads(), listed: &sync.Map{}}
-	u.pool = upstream.New(upstream.Options{
-		Upstreams: a.cfg.Upstreams,
-		Listed:    u.lists,
-		UserAgent: opts.UserAgent,
-		Traffic:   opts.Traffic,
-	})
-	return u
-}
-
-// ListHost says that the user's own files name host. Like one in the config, it may then be on a private address.
-func (u *Upstreams) ListHost(host string) { u.listed.Store(host, true) }
-
-func (u *Upstreams) lists(host string) bool {
-	_, listed := u.listed.Load(host)
-	return listed || u.cfg.ListsHost(host)
-}
-
-// Quotas returns those that they have reported, sorted by host.
-func (u *Upstreams) Quotas() []Quota { return u.pool.Quotas() }
-
-// Registry returns remote, which fills the repository repo of the store.
-func (u *Upstreams) Registry(repo string, remote *Remote) *Registry {
-	return &Registry{
-		Remote:         remote,
-		stored:         graph.StoredRepository{Store: u.store, Name: repo},
-		needsSignature: u.gate.Applies(repo),
-	}
-}
 
 // Mode says how far a [Session] goes.
 type Mode int
@@ -76,9 +37,10 @@ const (
 // for concurrent use.
 type Session struct {
 	*Upstreams
-	// Calls tells which hosts the session is waiting for.
+	// Calls tells which hosts it is waiting for.
 	Calls *upstream.Calls
-	// Yields leaves an image's tag alone if something else moves it during the download, which then has later news.
+	// Yields leaves an image's tag alone if something else moves it during the download, since that
+	// has asked the upstream later.
 	Yields bool
 	// Background means that no client is waiting, so that those who are go first.
 	Background bool
@@ -105,18 +67,20 @@ type Session struct {
 	deferred deferredImages
 	lookups  *sessionLookups // nil unless it remembers them
 	spool    spool
-	// held keeps what the session has found or stored until it ends, so that none of it is
+	// held keeps what it has found or stored until it ends, so that none of it is
 	// removed before the chart that needs it is committed.
 	held *store.Holder
 }
 
-// Session begins a pass with the user's logins. The caller must close it.
+// Session begins one that uses the user's logins. The caller must close it.
 func (u *Upstreams) Session(mode Mode) *Session {
 	if mode == Fetch {
 		u = &Upstreams{Archives: u.Saving(), pool: u.pool, downloads: u.downloads, listed: u.listed}
 	}
-	return u.newSession(mode, upstream.WithLogins, store.Synced, func(string) bool { return true })
+	return u.newSession(mode, upstream.WithLogins, store.Synced, anyRepository)
 }
+
+func anyRepository(string) bool { return true }
 
 // ClientSession begins a fetch on a client's behalf, of the images that allows lets it fetch.
 // Its own files keep out of the disk's reserve.
@@ -141,15 +105,14 @@ func (u *Upstreams) newSession(mode Mode, access upstream.Access, origin store.O
 	}
 }
 
-// Close settles the tags that only references with a digest asked for, and removes the
-// session's temporary files.
+// Close settles the tags that only references with a digest asked for, and removes the temporary files.
 func (s *Session) Close(ctx context.Context) error {
 	defer s.held.Release()
 	s.lookups.save()
 	return errors.Join(s.claims.settle(ctx, s.store), s.spool.remove())
 }
 
-// Copy stores what a graph of this session leads to, if the session fetches.
+// Copy stores what g leads to, if the mode is [Fetch]. g must have been walked with [Session.Filter].
 func (s *Session) Copy(ctx context.Context, g *graph.Graph) error {
 	if s.mode != Fetch {
 		return nil
@@ -159,13 +122,13 @@ func (s *Session) Copy(ctx context.Context, g *graph.Graph) error {
 	}
 	s.noteChartLookups(g)
 	for _, root := range g.Roots {
-		s.doneWith(root.To)
+		s.uncache(root.To)
 	}
 	return nil
 }
 
-// doneWith keeps a sync from filling the store's caches with what it reads only once. n may be nil.
-func (s *Session) doneWith(n *graph.Node) {
+// uncache keeps a sync from filling the store's caches with what it reads only once. n may be nil.
+func (s *Session) uncache(n *graph.Node) {
 	if n == nil || s.origin != store.Synced {
 		return
 	}
@@ -174,7 +137,7 @@ func (s *Session) doneWith(n *graph.Node) {
 	}
 }
 
-// Filter returns how far a walk of this session's charts goes.
+// Filter returns how far a walk of charts goes in s's mode.
 func (s *Session) Filter() graph.Filter {
 	filter := graph.Filter{Only: []graph.Kind{graph.Dependency}, Hold: s.held.Hold}
 	if s.mode == Fetch {
@@ -197,4 +160,24 @@ func (s *Session) registry(image naming.Image, namedBy string) *Registry {
 		registry.keeps = keepAll
 	}
 	return registry
+}
+
+// viaURL keeps a stranger from having a host's login sent in the clear, by naming it with http://.
+// A host that the user names is listed.
+func (s *Session) viaURL(u *url.URL, namedBy string) upstream.Via {
+	via := s.via(namedBy)
+	if namedBy == "" && s.origin == store.PulledThrough {
+		return via // a client names it, and not the user
+	}
+	host := naming.URLHost(u)
+	if namedBy == "" {
+		s.ListHost(host)
+	}
+	if namedBy == "" && u.Scheme == "ssh" { // its settings go by its name alone
+		s.ListHost(naming.Host(u.Hostname()))
+	}
+	if u.Scheme == "http" && namedBy != "" && namedBy != host && s.cfg.Upstreams[host].URL == nil {
+		via.Access = upstream.Anonymous
+	}
+	return via
 }

@@ -32,24 +32,25 @@ func (s storedSource) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, 
 		return graph.Found{}, nil // DependencyWarnings tells of it
 	}
 	if err == nil {
-		found.Repository = deriving{Repository: found.Repository, archives: s.archives}
+		found.Repository = withDeclared{Repository: found.Repository, archives: s.archives}
 	}
 	return found, err
 }
 
 // Own returns the user's own chart as a repository, with the dependencies that it declares.
 func (a *Archives) Own(chart *Artifact) graph.Repository {
-	return deriving{Repository: chart, archives: a, rebuilt: true}
+	return withDeclared{Repository: chart, archives: a, rebuilt: true}
 }
 
-type deriving struct {
+// withDeclared is a repository whose charts' records get the dependencies that their archives declare.
+type withDeclared struct {
 	graph.Repository
 	archives *Archives
 	// rebuilt means that helm dependency build fetches even what is vendored.
 	rebuilt bool
 }
 
-func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
+func (r withDeclared) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
 	record, err := r.Repository.Record(ctx, d)
 	if err == nil && record.Rewritten() && record.Origin.Mirrored() && r.archives.cfg.Lock == "" {
 		return r.withRanges(ctx, d, record), nil
@@ -72,7 +73,7 @@ func (r deriving) Record(ctx context.Context, d digest.Digest) (store.Record, er
 }
 
 // declared returns the dependencies in the archive of the chart d, and none if it is no chart.
-func (r deriving) declared(ctx context.Context, d digest.Digest) []chartfile.Need {
+func (r withDeclared) declared(ctx context.Context, d digest.Digest) []chartfile.Need {
 	m, err := r.Manifest(ctx, d)
 	if err != nil || !m.IsChart() {
 		return nil // the walk meets that error itself
@@ -89,7 +90,7 @@ func (a *Archives) Declared(ctx context.Context, n *graph.Node) (dependencies []
 	if n.Archive == nil {
 		return nil
 	}
-	r := deriving{Repository: n.Source, archives: a}
+	r := withDeclared{Repository: n.Source, archives: a}
 	for _, declared := range r.declared(ctx, n.Digest) {
 		dependencies = append(dependencies, r.dependency(declared))
 	}
@@ -98,7 +99,7 @@ func (a *Archives) Declared(ctx context.Context, n *graph.Node) (dependencies []
 
 // withRanges puts back the range of each dependency that a chart does not pin. Helm takes the
 // newest that is served, which may have come since the chart's sync and may need other images.
-func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {
+func (r withDeclared) withRanges(ctx context.Context, d digest.Digest, record store.Record) store.Record {
 	needs := r.declared(ctx, d)
 	record.Chart = new(*record.Chart)
 	record.Chart.Dependencies = slices.Clone(record.Chart.Dependencies)
@@ -112,7 +113,7 @@ func (r deriving) withRanges(ctx context.Context, d digest.Digest, record store.
 }
 
 // dependency returns the record of a need. One whose repository makes no sense is stored nowhere.
-func (r deriving) dependency(declared chartfile.Need) store.Dependency {
+func (r withDeclared) dependency(declared chartfile.Need) store.Dependency {
 	resolver := needResolver{cfg: r.archives.cfg, askHelm: true}
 	needs, _ := resolver.resolve([]chartfile.Need{declared}, "")
 	if len(needs) == 0 {

@@ -15,9 +15,9 @@ import (
 // tagClaims decides where a tag points when references disagree, as nginx:1.27 and
 // nginx:1.27@sha256:… can. One without a digest wins, since its clients rely on the tag.
 type tagClaims struct {
-	mu     sync.Mutex
-	firm   map[naming.Image]bool
-	pinned map[naming.Image][]digest.Digest
+	mu       sync.Mutex
+	unpinned map[naming.Image]bool
+	pinned   map[naming.Image][]digest.Digest
 }
 
 // reserve keeps a tag that is wanted with no digest from being settled, even if its
@@ -25,12 +25,12 @@ type tagClaims struct {
 func (c *tagClaims) reserve(ref naming.Image) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.firm == nil {
-		c.firm = map[naming.Image]bool{}
+	if c.unpinned == nil {
+		c.unpinned = map[naming.Image]bool{}
 		c.pinned = map[naming.Image][]digest.Digest{}
 	}
 	if ref.Digest == "" {
-		c.firm[ref] = true
+		c.unpinned[ref] = true
 	}
 }
 
@@ -48,8 +48,8 @@ func (c *tagClaims) claim(ref naming.Image, d digest.Digest) {
 func (c *tagClaims) settle(ctx context.Context, s *store.Store) error {
 	var errs []error
 	for ref, pinned := range c.pinned {
-		// A pass that was cut short may not have reached the reference that would win.
-		if c.firm[ref] || ctx.Err() != nil {
+		// A [Session] that was cut short may not have reached the reference that would win.
+		if c.unpinned[ref] || ctx.Err() != nil {
 			continue
 		}
 		if current, _ := s.Tags.Resolve(ctx, ref.Name(), ref.Tag); !slices.Contains(pinned, current) {

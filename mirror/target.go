@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"io"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -99,24 +98,6 @@ func (t *Target) copyBlob(ctx context.Context, from graph.Repository, blob ocisp
 // Inlined reports whether a descriptor holds its blob's bytes itself.
 func Inlined(blob ocispec.Descriptor) bool {
 	return blob.Data != nil && blob.Digest.Algorithm().FromBytes(blob.Data) == blob.Digest
-}
-
-// Counting returns content, which tells count of each number of bytes that is read. count may be nil.
-func Counting(content io.Reader, count func(int64)) io.Reader {
-	return countingReader{content, count}
-}
-
-type countingReader struct {
-	io.Reader
-	count func(int64)
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if r.count != nil {
-		r.count(int64(n))
-	}
-	return n, err
 }
 
 // Commit serves what an upstream gave.

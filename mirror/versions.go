@@ -181,3 +181,10 @@ func (s *Session) taggedVersions(ctx context.Context, name ChartName, want confi
 	}
 	return full, nil
 }
+
+// SameVersion compares as Helm does, so a leading "v" and build metadata do not count.
+func SameVersion(a, b string) bool {
+	va, errA := semver.NewVersion(a)
+	vb, errB := semver.NewVersion(b)
+	return errA == nil && errB == nil && va.Equal(vb)
+}

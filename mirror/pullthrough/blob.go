@@ -18,8 +18,8 @@ import (
 
 // relays are the downloads under way.
 type relays struct {
-	mu     sync.Mutex
-	byPart map[part]*relay.Blob
+	mu    sync.Mutex
+	byRef map[store.Ref]*relay.Blob
 }
 
 // Blob opens a blob as it arrives. All who ask for it meanwhile share the one download, if the
@@ -55,31 +55,32 @@ func (p *Cache) BlobSize(ctx context.Context, repo string, want digest.Digest) (
 	if known := p.noteBlob(ctx, g, want); known.Size >= 0 {
 		return known.Size, nil
 	}
-	size, err := p.sizes.Get(ctx, part{repo, want}, flight.Forever, func(ctx context.Context) (int64, error) {
+	key := store.Ref{Repo: repo, Digest: want}
+	size, err := p.sizes.Get(ctx, key, flight.Forever, func(ctx context.Context) (int64, error) {
 		return g.remote.BlobSize(ctx, want)
 	})
 	return size, forClient(err)
 }
 
 // relay returns the download of a blob, and starts it if none is under way.
-func (p *Cache) relay(ctx context.Context, g grant, blob ocispec.Descriptor) *relay.Blob {
-	return p.share(ctx, part{g.repo, blob.Digest}, func(ctx context.Context, r *relay.Blob) error {
+func (p *Cache) relay(ctx context.Context, g permission, blob ocispec.Descriptor) *relay.Blob {
+	return p.share(ctx, store.Ref{Repo: g.repo, Digest: blob.Digest}, func(ctx context.Context, r *relay.Blob) error {
 		return p.fetchBlob(ctx, g, blob, r)
 	})
 }
 
 // share returns the download under key, and starts fetch if none is under way.
-func (p *Cache) share(ctx context.Context, key part, fetch func(context.Context, *relay.Blob) error) *relay.Blob {
+func (p *Cache) share(ctx context.Context, key store.Ref, fetch func(context.Context, *relay.Blob) error) *relay.Blob {
 	p.relays.mu.Lock()
 	defer p.relays.mu.Unlock()
-	if running, ok := p.relays.byPart[key]; ok {
+	if running, ok := p.relays.byRef[key]; ok {
 		return running
 	}
 	r := relay.New()
 	err := p.tasks.Go(ctx, func(ctx context.Context) {
 		err := fetch(ctx, r)
 		p.relays.mu.Lock()
-		delete(p.relays.byPart, key)
+		delete(p.relays.byRef, key)
 		p.relays.mu.Unlock()
 		r.Finish(err)
 	})
@@ -87,30 +88,30 @@ func (p *Cache) share(ctx context.Context, key part, fetch func(context.Context,
 		r.Finish(err)
 		return r
 	}
-	if p.relays.byPart == nil {
-		p.relays.byPart = map[part]*relay.Blob{}
+	if p.relays.byRef == nil {
+		p.relays.byRef = map[store.Ref]*relay.Blob{}
 	}
-	p.relays.byPart[key] = r
+	p.relays.byRef[key] = r
 	return r
 }
 
-func (p *Cache) fetchBlob(ctx context.Context, g grant, blob ocispec.Descriptor, r *relay.Blob) error {
+func (p *Cache) fetchBlob(ctx context.Context, g permission, blob ocispec.Descriptor, r *relay.Blob) error {
 	defer p.store.Hold(blob.Digest)()
 	if err := p.reuseBlob(ctx, g.repo, blob.Digest); !store.Lost(err) {
 		return err
 	}
-	key := part{g.repo, blob.Digest}
+	key := store.Ref{Repo: g.repo, Digest: blob.Digest}
 	if _, _, err := p.sizes.Peek(key); err != nil {
 		return err // it was not found a moment ago
 	}
-	arrival := &arrival{cache: p, relay: r}
-	defer arrival.release()
-	err := p.upstreams.FetchBlob(ctx, mirror.BlobRequest{From: g.remote, Repo: g.repo, Blob: blob, Follower: arrival})
+	follower := &follower{cache: p, relay: r}
+	defer follower.release()
+	err := p.upstreams.FetchBlob(ctx, mirror.BlobRequest{From: g.remote, Repo: g.repo, Blob: blob, Follower: follower})
 	if errors.Is(err, upstream.ErrNotFound) {
 		p.sizes.Put(key, 0, err)
 	}
 	if err != nil {
-		if arrival.relayed && ctx.Err() == nil { // clients are only cut off, and cannot be told why
+		if follower.relayed && ctx.Err() == nil { // clients are only cut off, and cannot be told why
 			p.log.Error("a blob was not kept", "repository", g.repo, "digest", blob.Digest, "error", err)
 		}
 		return err

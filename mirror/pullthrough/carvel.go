@@ -24,8 +24,8 @@ import (
 const parallelCarvelBundles = 2
 
 // fillListed stores the images that a stored manifest lists, if it is a Carvel bundle.
-func (p *Cache) fillListed(ctx context.Context, g grant, manifest digest.Digest) error {
-	bundle := part{g.repo, manifest}
+func (p *Cache) fillListed(ctx context.Context, g permission, manifest digest.Digest) error {
+	bundle := store.Ref{Repo: g.repo, Digest: manifest}
 	lacks, err := p.lacksListed(ctx, bundle)
 	if err != nil || !lacks {
 		return err
@@ -37,8 +37,8 @@ func (p *Cache) fillListed(ctx context.Context, g grant, manifest digest.Digest)
 }
 
 // lacksListed reports whether a stored manifest is a Carvel bundle with an image that is not complete.
-func (p *Cache) lacksListed(ctx context.Context, bundle part) (bool, error) {
-	root := &graph.Root{Edge: graph.Edge{Repo: bundle.repo, Digest: bundle.digest}, Unselected: true}
+func (p *Cache) lacksListed(ctx context.Context, bundle store.Ref) (bool, error) {
+	root := &graph.Root{Edge: graph.Edge{Repo: bundle.Repo, Digest: bundle.Digest}, Unselected: true}
 	g, err := graph.Walk(ctx, graph.Stored(p.store), []*graph.Root{root}, p.upstreams.CarvelFilter())
 	if err != nil || !root.To.ListsImages() {
 		return false, err
@@ -47,7 +47,7 @@ func (p *Cache) lacksListed(ctx context.Context, bundle part) (bool, error) {
 	return listedFailure(root) != nil, err
 }
 
-func (p *Cache) copyListed(ctx context.Context, g grant, manifest digest.Digest) error {
+func (p *Cache) copyListed(ctx context.Context, g permission, manifest digest.Digest) error {
 	release, err := p.completions.bundles.Acquire(ctx, naming.First(g.repo))
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (t listedTarget) Commit(ctx context.Context, n *graph.Node) error {
 }
 
 // keepsListed returns an error if a tag would lose images by moving to next, and may not later.
-func (p *Cache) keepsListed(ctx context.Context, g grant, old part, next digest.Digest) error {
+func (p *Cache) keepsListed(ctx context.Context, g permission, old store.Ref, next digest.Digest) error {
 	failure := p.fillListed(ctx, g, next)
 	if !mayPass(failure) {
 		return nil

@@ -28,7 +28,7 @@ type offeredChart struct {
 
 // fromEither answers a question about a chart from the kind of upstream that has it. A
 // host is asked as a registry first, unless its index is at hand.
-func fromEither[T any](ctx context.Context, p *Cache, g grant, fromRegistry func() (T, error), fromIndex func(offeredChart) (T, error)) (none T, err error) {
+func fromEither[T any](ctx context.Context, p *Cache, g permission, fromRegistry func() (T, error), fromIndex func(offeredChart) (T, error)) (none T, err error) {
 	if g.classic == nil {
 		return fromRegistry()
 	}
@@ -61,7 +61,7 @@ func fromEither[T any](ctx context.Context, p *Cache, g grant, fromRegistry func
 }
 
 // fetchVersion gets the chart that Helm would choose for a version, which may be partial.
-func (p *Cache) fetchVersion(ctx context.Context, g grant, c offeredChart, tag string) (digest.Digest, error) {
+func (p *Cache) fetchVersion(ctx context.Context, g permission, c offeredChart, tag string) (digest.Digest, error) {
 	want, err := config.ParseVersions(naming.Version(tag))
 	if err != nil {
 		return "", upstream.ErrNotFound
@@ -79,7 +79,7 @@ func (p *Cache) fetchVersion(ctx context.Context, g grant, c offeredChart, tag s
 }
 
 // fetchPrefixed gets the chart under a tag v1.2.3, for which Helm asks as 1.2.3.
-func (p *Cache) fetchPrefixed(ctx context.Context, g grant, tag string) (digest.Digest, error) {
+func (p *Cache) fetchPrefixed(ctx context.Context, g permission, tag string) (digest.Digest, error) {
 	// By HEAD first, since Docker Hub counts each GET as a pull.
 	desc, err := g.remote.Resolve(ctx, tag)
 	if err != nil {
@@ -97,7 +97,7 @@ func (p *Cache) fetchPrefixed(ctx context.Context, g grant, tag string) (digest.
 
 // takeTaggedChart stores the chart m. Under a tag such as "latest" it is also taken by its
 // version, which would otherwise be served without being rewritten.
-func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Registry, tag string, m *store.Manifest) (digest.Digest, error) {
+func (p *Cache) takeTaggedChart(ctx context.Context, g permission, from *mirror.Registry, tag string, m *store.Manifest) (digest.Digest, error) {
 	if naming.FullVersion(tag) {
 		return p.takeFromRegistry(ctx, g, naming.Version(tag), m.Digest)
 	}
@@ -123,7 +123,7 @@ func (p *Cache) takeTaggedChart(ctx context.Context, g grant, from *mirror.Regis
 }
 
 // takeByVersion stores a chart by the version in its config, or failing that by a tag such as 2.8.
-func (p *Cache) takeByVersion(ctx context.Context, g grant, tag string, chart *store.Chart) (err error) {
+func (p *Cache) takeByVersion(ctx context.Context, g permission, tag string, chart *store.Chart) (err error) {
 	switch own := chart.Metadata.Version; {
 	case own != "":
 		_, err = p.takeFromRegistry(ctx, g, own, "")
@@ -137,7 +137,7 @@ func (p *Cache) takeByVersion(ctx context.Context, g grant, tag string, chart *s
 }
 
 // takeFromRegistry stores a version from the manifest that is given, or else from its own tag.
-func (p *Cache) takeFromRegistry(ctx context.Context, g grant, version string, manifest digest.Digest) (digest.Digest, error) {
+func (p *Cache) takeFromRegistry(ctx context.Context, g permission, version string, manifest digest.Digest) (digest.Digest, error) {
 	host, _ := p.cfg.Names().Upstream(g.repo)
 	folder, err := naming.ParseChartRepo("oci://" + host + strings.TrimPrefix(path.Dir(g.repo), naming.First(g.repo)))
 	if err != nil {
@@ -179,7 +179,7 @@ func (p *Cache) publishAlone(ctx context.Context, c *mirror.Chart) (digest.Diges
 
 // takeFallback serves a stored parent's vendored copy of a dependency that its upstream
 // did not give. If there is none it returns cause.
-func (p *Cache) takeFallback(ctx context.Context, g grant, version string, cause error) (digest.Digest, error) {
+func (p *Cache) takeFallback(ctx context.Context, g permission, version string, cause error) (digest.Digest, error) {
 	declared, err := p.declarations(ctx, func(stored string) bool { return stored == g.repo })
 	if err != nil {
 		return "", err

@@ -39,7 +39,7 @@ type completions struct {
 
 	// done spares each pull of a complete image a look at all its blobs. An entry holds only
 	// while the store's count of losses is the same.
-	done *lru.Cache[part, uint64]
+	done *lru.Cache[store.Ref, uint64]
 
 	mu      sync.Mutex
 	running map[storedTag]bool // with a tag if the work is to move it
@@ -49,7 +49,7 @@ func (c *completions) init() {
 	c.working = parallel.NewLimit[string](parallelCompletions * parallelCompletionBlobs)
 	c.bundles = parallel.NewLimit[string](parallelCarvelBundles)
 	c.running = map[storedTag]bool{}
-	c.done, _ = lru.New[part, uint64](rememberedParts) // fails only for a size below 1
+	c.done, _ = lru.New[store.Ref, uint64](rememberedDigests) // fails only for a size below 1
 }
 
 func (c *completions) has(key storedTag) bool {
@@ -58,7 +58,7 @@ func (c *completions) has(key storedTag) bool {
 	return c.running[key]
 }
 
-// inBackground starts work unless it is under way. If the semaphore is full it is left to the next pull.
+// inBackground starts work unless it is under way. If too much is, it is left to the next pull.
 func (p *Cache) inBackground(ctx context.Context, key storedTag, work func(context.Context)) {
 	c := &p.completions
 	c.mu.Lock()
@@ -78,20 +78,20 @@ func (p *Cache) inBackground(ctx context.Context, key storedTag, work func(conte
 }
 
 // knownComplete reports whether a manifest was found complete, with nothing lost since.
-func (p *Cache) knownComplete(manifest part) bool {
+func (p *Cache) knownComplete(manifest store.Ref) bool {
 	losses, ok := p.completions.done.Get(manifest)
 	return ok && losses == p.store.Losses()
 }
 
 // complete fetches the rest of a stored manifest: an image's blobs, an index's
 // manifests and configs, or a Carvel bundle's images.
-func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
-	key := part{g.repo, manifest}
+func (p *Cache) complete(ctx context.Context, g permission, manifest digest.Digest) {
+	key := store.Ref{Repo: g.repo, Digest: manifest}
 	losses := p.store.Losses()
 	if p.knownComplete(key) {
 		return
 	}
-	p.inBackground(ctx, storedTag{part: key}, func(ctx context.Context) {
+	p.inBackground(ctx, storedTag{Ref: key}, func(ctx context.Context) {
 		pauses := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Second, Multiplier: 4, MaxInterval: time.Minute}
 		m, err := backoff.Retry(ctx, func() (*store.Manifest, error) {
 			m, err := p.store.Manifests.Get(ctx, g.repo, manifest)
@@ -108,8 +108,8 @@ func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 		}, backoff.WithMaxTries(completionAttempts), backoff.WithBackOff(pauses))
 		if err == nil {
 			p.completions.done.Add(key, losses)
-			p.interest.forgetBlobs(g.repo, m)
-			p.store.Manifests.Uncache(store.Ref{Repo: g.repo, Digest: manifest}) // a pull needs less of it than this did
+			p.history.forgetBlobs(g.repo, m)
+			p.store.Manifests.Uncache(key) // a pull needs less of it than this did
 		} else if ctx.Err() == nil && !errors.Is(err, store.ErrNotFound) { // it may have been collected
 			p.log.Warn("an image is not complete yet; the next pull tries again", "repository", g.repo, "digest", manifest, "error", err)
 		}
@@ -117,7 +117,7 @@ func (p *Cache) complete(ctx context.Context, g grant, manifest digest.Digest) {
 }
 
 // fill stores all of a manifest, but of an index only the layers that these platforms run.
-func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms []ocispec.Platform) error {
+func (p *Cache) fill(ctx context.Context, g permission, top digest.Digest, platforms []ocispec.Platform) error {
 	held := p.store.Holder()
 	defer held.Release()
 	c := p.completion(g, semaphore.NewWeighted(parallelCompletionBlobs))
@@ -136,13 +136,18 @@ func (p *Cache) fill(ctx context.Context, g grant, top digest.Digest, platforms 
 // would, so that the two share one download.
 type completion struct {
 	graph.StoredRepository
-	cache *Cache
-	grant grant
-	blobs *semaphore.Weighted
+	cache      *Cache
+	permission permission
+	blobs      *semaphore.Weighted
 }
 
-func (p *Cache) completion(g grant, blobs *semaphore.Weighted) completion {
-	return completion{StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo}, cache: p, grant: g, blobs: blobs}
+func (p *Cache) completion(g permission, blobs *semaphore.Weighted) completion {
+	return completion{
+		StoredRepository: graph.StoredRepository{Store: p.store, Name: g.repo},
+		cache:            p,
+		permission:       g,
+		blobs:            blobs,
+	}
 }
 
 func (c completion) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
@@ -154,7 +159,7 @@ func (c completion) Manifest(ctx context.Context, d digest.Digest) (*store.Manif
 
 // deferIfScarce spends nothing that is scarce on a platform that no client has asked for.
 func (c completion) deferIfScarce(ctx context.Context, d digest.Digest) error {
-	if !c.cache.stores(ctx, c.Name, d) && (c.cache.countsManifests(c.Name) || c.grant.remote.Scarce(ctx, d)) {
+	if !c.cache.stores(ctx, c.Name, d) && (c.cache.countsManifests(c.Name) || c.permission.remote.Scarce(ctx, d)) {
 		return graph.ErrDeferred
 	}
 	return nil
@@ -170,10 +175,10 @@ func (c completion) foreignLayer(ctx context.Context, _ *graph.Node, blob *graph
 	if size, err := c.Store.Blobs.Size(ctx, c.Name, blob.Digest); err == nil {
 		return size, nil
 	}
-	return c.grant.remote.BlobSize(ctx, blob.Digest)
+	return c.permission.remote.BlobSize(ctx, blob.Digest)
 }
 
-// Record excuses no part.
+// Record returns an empty record, so that every absent part is asked for again.
 func (completion) Record(context.Context, digest.Digest) (store.Record, error) {
 	return store.Record{}, nil
 }
@@ -191,7 +196,7 @@ func (c completion) PutBlob(ctx context.Context, _ *graph.Node, blob ocispec.Des
 		return err
 	}
 	defer release()
-	return c.cache.relay(ctx, c.grant, blob).Wait(ctx)
+	return c.cache.relay(ctx, c.permission, blob).Wait(ctx)
 }
 
 // Commit has nothing to do, since each manifest was served as it came.

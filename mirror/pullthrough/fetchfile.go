@@ -40,14 +40,14 @@ func (p *Cache) fetchNewFile(ctx context.Context, req mirror.FileRequest, r *rel
 func (p *Cache) fetchFile(ctx context.Context, req mirror.FileRequest, r *relay.Blob) error {
 	s := p.fileSession(req.Name)
 	defer s.Close(ctx)
-	arrival := &arrival{cache: p, relay: r, plainFile: true}
-	defer arrival.release()
-	req.Follower = arrival
+	follower := &follower{cache: p, relay: r, plainFile: true}
+	defer follower.release()
+	req.Follower = follower
 	file, err := s.FetchFile(ctx, req)
 	if err == nil {
 		err = p.commitFile(ctx, s, file)
 	}
-	if err == nil || !arrival.relayed || ctx.Err() != nil {
+	if err == nil || !follower.relayed || ctx.Err() != nil {
 		return err
 	}
 	if noRoom(err) { // its size was not known, and its clients' next try must not end the same way

@@ -98,7 +98,7 @@ func (p *Cache) refreshFile(ctx context.Context, file *store.StoredFile) {
 }
 
 func tagOf(file *store.StoredFile) storedTag {
-	return storedTag{part{file.Name.Stored(), file.Manifest}, file.Name.Tag()}
+	return tagAt(file.Name.Stored(), file.Name.Tag(), file.Manifest)
 }
 
 // openFile returns nil if the file was stored before any of it was passed on.
@@ -110,7 +110,8 @@ func (p *Cache) openFile(ctx context.Context, req mirror.FileRequest) (io.ReadCl
 	if _, outgrewRoom, _ := p.unstoredTags.Peek(asked); outgrewRoom && req.Pin == "" {
 		return p.streamFile(ctx, req.Name)
 	}
-	download := p.share(ctx, part{"/" + req.Name.Key(), req.Pin}, func(ctx context.Context, r *relay.Blob) error {
+	key := store.Ref{Repo: "/" + req.Name.Key(), Digest: req.Pin} // no repository begins with a slash
+	download := p.share(ctx, key, func(ctx context.Context, r *relay.Blob) error {
 		return p.fetchNewFile(ctx, req, r)
 	})
 	content, err := download.Follow(ctx)

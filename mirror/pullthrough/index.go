@@ -47,7 +47,7 @@ func (p *Cache) classicIndex(ctx context.Context, from classicRepo, timeout time
 }
 
 // chart returns the chart that g is for, if the index lists it.
-func (x classicIndex) chart(g grant) (c offeredChart, listed bool) {
+func (x classicIndex) chart(g permission) (c offeredChart, listed bool) {
 	name, listed := x.names[g.repo]
 	c.Chart = naming.Chart{Repo: g.classic.repo, Name: name}
 	c.NamedBy = g.via.NamedBy

@@ -18,8 +18,12 @@ type reference struct{ repo, name string }
 // storedTag is a tag with the manifest that the store has for it. What the upstream says
 // of it is so forgotten when anything else moves the tag.
 type storedTag struct {
-	part
+	store.Ref
 	tag string
+}
+
+func tagAt(repo, tag string, manifest digest.Digest) storedTag {
+	return storedTag{store.Ref{Repo: repo, Digest: manifest}, tag}
 }
 
 // Manifest returns the digest to serve for a tag or a digest. It stores the manifest
@@ -30,7 +34,7 @@ func (p *Cache) Manifest(ctx context.Context, repo, name string) (found digest.D
 	}
 	if naming.IsDigest(name) {
 		want := digest.Digest(name)
-		inIndex := p.interest.indexOf.Contains(part{repo, want})
+		inIndex := p.history.indexOf.Contains(store.Ref{Repo: repo, Digest: want})
 		found, err = p.byDigest(ctx, repo, want, inIndex)
 	} else {
 		found, err = p.byTag(ctx, repo, name)
@@ -75,7 +79,7 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 		return "", err
 	}
 	if stored != "" {
-		return p.refreshed(ctx, storedTag{part{repo, stored}, tag}), nil
+		return p.refreshed(ctx, tagAt(repo, tag, stored)), nil
 	}
 	g, err := p.permit(ctx, repo)
 	if err != nil {
@@ -92,7 +96,7 @@ func (p *Cache) byTag(ctx context.Context, repo, tag string) (digest.Digest, err
 		if err != nil {
 			return "", err
 		}
-		p.checks.Put(storedTag{part{repo, found}, tag}, found, nil)
+		p.checks.Put(tagAt(repo, tag, found), found, nil)
 		if !p.stores(ctx, repo, found) {
 			p.unstoredTags.Put(reference{repo, tag}, found, nil)
 		}
@@ -124,7 +128,7 @@ func (p *Cache) lookUp(ctx context.Context, repo, tag string) (stored, near dige
 }
 
 // fetchTag gets a tag for the first time, be it an image's or a chart's.
-func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest.Digest, err error) {
+func (p *Cache) fetchTag(ctx context.Context, g permission, tag string) (found digest.Digest, err error) {
 	if !naming.AnyVersion(tag) && g.dependency != nil {
 		return "", upstream.ErrNotFound
 	}
@@ -143,7 +147,7 @@ func (p *Cache) fetchTag(ctx context.Context, g grant, tag string) (found digest
 	return found, nil
 }
 
-func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (digest.Digest, error) {
+func (p *Cache) fetchFromRegistry(ctx context.Context, g permission, tag string) (digest.Digest, error) {
 	if g.dependency != nil {
 		return p.fetchVersion(ctx, g, offeredChart{ChartName: *g.dependency}, tag)
 	}
@@ -165,72 +169,4 @@ func (p *Cache) fetchFromRegistry(ctx context.Context, g grant, tag string) (dig
 		return p.takeTaggedChart(ctx, g, from, tag, m)
 	}
 	return m.Digest, p.take(ctx, tag, from, store.Publication{Repo: g.repo, Manifest: m, Tags: []store.Tag{{Name: tag}}})
-}
-
-// refreshed returns what a stored tag is to be served as, after checking it upstream if that is due.
-func (p *Cache) refreshed(ctx context.Context, t storedTag) digest.Digest {
-	if _, held := p.held(t.repo, t.tag); held {
-		return t.digest
-	}
-	record, err := p.store.Manifests.Record(ctx, t.repo, t.digest)
-	if err != nil || !record.Origin.Mirrored() {
-		return t.digest
-	}
-	check := p.checkTag
-	switch {
-	case record.Provisional():
-		check = p.checkProvisional
-	case !p.open(t.repo), p.cfg.IsImmutable(t.repo, t.tag), record.FromUpstream() && naming.FullVersion(t.tag): // a chart's version never changes
-		return t.digest
-	}
-	current, err := p.checks.Get(ctx, t, tagTimeout, func(ctx context.Context) (digest.Digest, error) {
-		current, err := check(ctx, t)
-		if errors.Is(err, upstream.ErrNotFound) || errors.Is(err, store.ErrNotFound) {
-			return t.digest, nil // what was once served stays served
-		}
-		if err != nil && ctx.Err() == nil {
-			p.log.Warn("serving a stored tag unchecked", "repository", t.repo, "tag", t.tag, "error", err)
-		}
-		return current, err
-	})
-	if err != nil || current != t.digest && !p.hasManifest(ctx, t.repo, current) {
-		return t.digest
-	}
-	return current
-}
-
-// checkTag asks where a tag points now. If it has moved, clients get the new image at
-// once, but the store's tag follows only when that is as complete as the old one: an
-// upstream that fails in between must not leave a broken tag in place of a good one.
-func (p *Cache) checkTag(ctx context.Context, t storedTag) (digest.Digest, error) {
-	g, err := p.permitByPattern(t.repo)
-	if err != nil {
-		return "", err
-	}
-	from := p.registry(g)
-	m, err := from.Current(ctx, t.tag)
-	switch {
-	case err != nil:
-		return "", err
-	case m.Digest == t.digest:
-		return t.digest, nil
-	case m.IsChart():
-		return p.takeTaggedChart(ctx, g, from, t.tag, m)
-	}
-	if err := p.take(ctx, t.tag, from, store.Publication{Repo: t.repo, Manifest: m}); err != nil {
-		return "", err
-	}
-	if p.stores(ctx, t.repo, m.Digest) {
-		p.follow(ctx, g, t, m)
-	}
-	return m.Digest, nil
-}
-
-// checkProvisional asks whether the upstream has a dropped chart again, or its provenance.
-func (p *Cache) checkProvisional(ctx context.Context, t storedTag) (digest.Digest, error) {
-	g, err := p.permit(ctx, t.repo)
-	if err != nil {
-		return "", err
-	}
-	return p.fetchTag(ctx, g, t.tag)
 }

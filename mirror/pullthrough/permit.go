@@ -13,9 +13,9 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// grant is the permission to fetch one name. A name does not say what kind of host it
-// is on, so a grant may be for a registry, for a classic repository, or for both.
-type grant struct {
+// permission allows the fetch of one name. A name does not say what kind of host it is on, so it may be
+// for a registry, for a classic repository, or for both.
+type permission struct {
 	repo   string
 	remote *mirror.Remote // nil if no registry may be asked
 	via    upstream.Via
@@ -33,19 +33,19 @@ type classicRepo struct {
 }
 
 // permit returns the permission to fetch repo, or [registry.ErrNotAllowed].
-func (p *Cache) permit(ctx context.Context, repo string) (grant, error) {
+func (p *Cache) permit(ctx context.Context, repo string) (permission, error) {
 	if g, err := p.permitByPattern(repo); err == nil {
 		return g, nil
 	}
 	declared, err := p.declarations(ctx, func(stored string) bool { return stored == repo })
 	if err != nil {
-		return grant{}, err
+		return permission{}, err
 	}
 	if len(declared) == 0 {
-		return grant{}, registry.ErrNotAllowed
+		return permission{}, registry.ErrNotAllowed
 	}
 	name := declared[0].ChartName
-	g := grant{repo: repo, via: declared[0].via(), dependency: &name}
+	g := permission{repo: repo, via: declared[0].via(), dependency: &name}
 	if name.Repo.OCI() {
 		g.remote = p.upstreams.Remote(name.Image(), g.via)
 	} else {
@@ -55,26 +55,26 @@ func (p *Cache) permit(ctx context.Context, repo string) (grant, error) {
 }
 
 // permitByPattern is permit for all but a whole chart, which is all that a declaration opens.
-func (p *Cache) permitByPattern(repo string) (grant, error) {
-	g, known := p.grants.Get(repo)
+func (p *Cache) permitByPattern(repo string) (permission, error) {
+	g, known := p.permissions.Get(repo)
 	if !known {
 		repo = strings.Clone(repo) // or it would keep a whole request line in memory
 		g = p.matchPatterns(repo)
-		p.grants.Add(repo, g)
+		p.permissions.Add(repo, g)
 	}
 	if g.remote == nil || p.Chosen(repo) {
-		return grant{}, registry.ErrNotAllowed
+		return permission{}, registry.ErrNotAllowed
 	}
 	return g, nil
 }
 
-// matchPatterns returns the zero grant if the config does not open repo.
-func (p *Cache) matchPatterns(repo string) grant {
+// matchPatterns returns the zero permission if the config does not open repo.
+func (p *Cache) matchPatterns(repo string) permission {
 	_, rest, ok := strings.Cut(repo, "/")
 	if !ok || !p.cfg.OnDemand.Allows(repo) || p.cfg.ConfiguresChart(repo) {
-		return grant{}
+		return permission{}
 	}
-	g := grant{repo: repo, via: upstream.Via{Access: upstream.Anonymous}, classic: p.classicByPattern(path.Dir(repo))}
+	g := permission{repo: repo, via: upstream.Via{Access: upstream.Anonymous}, classic: p.classicByPattern(path.Dir(repo))}
 	if p.cfg.OnDemand.Explicit() {
 		g.via.Access = upstream.Configured
 	}
@@ -102,7 +102,7 @@ func (p *Cache) classicByPattern(folder string) *classicRepo {
 	return &classicRepo{mirror.AsConfigured(p.cfg, repo), upstream.Via{Access: upstream.Configured}}
 }
 
-// declaration is a stored chart's word that it depends on another.
+// declaration is a dependency that a stored chart declares.
 type declaration struct {
 	mirror.ChartName
 	parent mirror.ChartRef

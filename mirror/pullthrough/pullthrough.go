@@ -1,8 +1,6 @@
-// Package pullthrough fetches for a waiting client, and completes in the background what it began.
 package pullthrough
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -31,13 +29,13 @@ const (
 	listTimeout = time.Second
 
 	rememberedAnswers  = 20_000
-	rememberedGrants   = 8192
+	rememberedRepos    = 8192
 	rememberedTagLists = 256
 	rememberedIndexes  = 32
 )
 
-// Held says whether the config has a tag in its charge, so that it is never refreshed
-// for a client, and what digest a lock pins it to, if any. For a plain file that is its content's.
+// Held says whether only a sync may move a tag, so that it is never refreshed for a client, and what
+// digest a lock pins it to, if any. For a plain file that is its content's.
 type Held func(repo, tag string) (pin digest.Digest, held bool)
 
 // Cache fetches what clients ask for, within the config's onDemand.
@@ -57,33 +55,27 @@ type Cache struct {
 	held      Held
 	tasks     *flight.Tasks
 
-	// grants spares each pull the matching of patterns, whose outcome only the config decides.
-	grants *lru.Cache[string, grant]
+	// permissions spares each pull the matching of patterns, whose outcome only the config decides.
+	permissions *lru.Cache[string, permission]
 	// chartRepos says of upstream repositories whether they hold charts.
 	chartRepos *lru.Cache[string, bool]
 
 	fetches   *flight.Memo[reference, digest.Digest]
 	checks    *flight.Memo[storedTag, digest.Digest]
-	sizes     *flight.Memo[part, int64]
-	referrers *flight.Memo[part, []digest.Digest]
+	sizes     *flight.Memo[store.Ref, int64]
+	referrers *flight.Memo[store.Ref, []digest.Digest]
 	tagLists  *flight.Memo[string, []string]
 	indexes   *flight.Memo[classicRepo, classicIndex]
-	listed    *flight.Memo[part, struct{}] // Carvel bundles whose images are on their way, or cannot be had
+	listed    *flight.Memo[store.Ref, struct{}] // Carvel bundles whose images are on their way, or cannot be had
 
 	admissions *flight.Memo[storedTag, digest.Digest] // stored manifests whose signatures have been asked for
 
 	unstoredTags   *flight.Memo[reference, digest.Digest]
-	unstoredCharts *lru.Cache[part, *store.Chart]
+	unstoredCharts *lru.Cache[store.Ref, *store.Chart]
 
 	relays      relays
 	completions completions
-	interest    interest
-}
-
-// part is a blob or a manifest of one repository.
-type part struct {
-	repo   string
-	digest digest.Digest
+	history     pullHistory
 }
 
 var _ registry.Upstream = (*Cache)(nil)
@@ -108,18 +100,18 @@ func New(ctx context.Context, u *mirror.Upstreams, held Held) *Cache {
 		fetches:      flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
 		unstoredTags: flight.NewMemo[reference, digest.Digest](tasks, rememberedAnswers, answers),
 		checks:       flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, answers),
-		sizes:        flight.NewMemo[part, int64](tasks, rememberedAnswers, answers),
-		referrers:    flight.NewMemo[part, []digest.Digest](tasks, rememberedAnswers, answers),
+		sizes:        flight.NewMemo[store.Ref, int64](tasks, rememberedAnswers, answers),
+		referrers:    flight.NewMemo[store.Ref, []digest.Digest](tasks, rememberedAnswers, answers),
 		tagLists:     flight.NewMemo[string, []string](tasks, rememberedTagLists, answers),
 		indexes:      flight.NewMemo[classicRepo, classicIndex](tasks, rememberedIndexes, answers),
 		admissions:   flight.NewMemo[storedTag, digest.Digest](tasks, rememberedAnswers, lifetime(cfg, 0)),
-		listed:       flight.NewMemo[part, struct{}](tasks, rememberedAnswers, lastingFailure(cfg.TagTTL)),
+		listed:       flight.NewMemo[store.Ref, struct{}](tasks, rememberedAnswers, lastingFailure(cfg.TagTTL)),
 	}
-	p.grants, _ = lru.New[string, grant](rememberedGrants) // fails only for a size below 1
-	p.chartRepos, _ = lru.New[string, bool](rememberedGrants)
-	p.unstoredCharts, _ = lru.New[part, *store.Chart](unstoredCharts)
+	p.permissions, _ = lru.New[string, permission](rememberedRepos) // fails only for a size below 1
+	p.chartRepos, _ = lru.New[string, bool](rememberedRepos)
+	p.unstoredCharts, _ = lru.New[store.Ref, *store.Chart](unstoredCharts)
 	p.completions.init()
-	p.interest.init()
+	p.history.init()
 	return p
 }
 
@@ -171,67 +163,6 @@ func (p *Cache) session(access upstream.Access) *mirror.Session {
 	return p.upstreams.ClientSession(access, p.open, p.reserve())
 }
 
-func (p *Cache) registry(g grant) *mirror.Registry {
+func (p *Cache) registry(g permission) *mirror.Registry {
 	return p.upstreams.Registry(g.repo, g.remote)
-}
-
-// copy stores what a source has found in repo, as far as the kinds of edge lead. It returns
-// [store.ErrReserve] if there is no room for that.
-func (p *Cache) copy(ctx context.Context, repo string, found graph.Found, kinds ...graph.Kind) error {
-	held := p.store.Holder()
-	defer held.Release()
-	filter := graph.Only(kinds...)
-	filter.Hold = held.Hold
-	g, root, err := walk(ctx, repo, found, filter)
-	if err != nil {
-		return err
-	}
-	size := root.To.TotalSize()
-	if root.To.Archive != nil {
-		size *= int64(1 + len(p.cfg.Targets())) // its variants
-	}
-	release, err := p.claim(size)
-	if err != nil {
-		return err
-	}
-	defer release()
-	err = graph.Copy(ctx, g, p.upstreams.Target(store.PulledThrough))
-	return cmp.Or(err, root.Failure())
-}
-
-func walk(ctx context.Context, repo string, found graph.Found, filter graph.Filter) (*graph.Graph, *graph.Root, error) {
-	root := &graph.Root{Edge: graph.Edge{Repo: repo}, Found: &found}
-	g, err := graph.Walk(ctx, nil, []*graph.Root{root}, filter)
-	return g, root, err
-}
-
-// commit serves a manifest alone, and leaves the rest of its image to the client and to the
-// background. With no room it is served from memory. A tag needs room for its manifest's own
-// blobs too, though an index does not say which platforms will be pulled.
-func (p *Cache) commit(ctx context.Context, publication store.Publication) error {
-	m := publication.Manifest
-	tags := publication.Tags
-	size := int64(len(m.Raw))
-	if len(tags) > 0 && tags[0].Rule != store.IfAt { // a tag is moved only after its layers have come
-		size = p.roomFor(ctx, m)
-	}
-	release, err := p.claim(size)
-	if errors.Is(err, store.ErrReserve) {
-		p.store.Unstored.PutManifest(publication.Repo, m)
-		return nil
-	}
-	defer release()
-	publication.Origin = store.PulledThrough
-	_, err = p.upstreams.Target(store.PulledThrough).Publish(ctx, publication)
-	return err
-}
-
-func (p *Cache) stores(ctx context.Context, repo string, manifest digest.Digest) bool {
-	_, err := p.store.Manifests.Get(ctx, repo, manifest)
-	return err == nil
-}
-
-func (p *Cache) hasManifest(ctx context.Context, repo string, manifest digest.Digest) bool {
-	_, err := p.store.ServedManifest(ctx, repo, manifest)
-	return err == nil
 }

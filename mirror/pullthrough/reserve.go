@@ -12,7 +12,6 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/mirror/internal/relay"
 	"github.com/atoll/atoll/mirror/internal/upstream"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -20,8 +19,8 @@ import (
 // claims its room above the reserve. What has none is served without being stored, and nothing
 // is deleted for it: a site may rely on what it once pulled.
 
-// namingCost is more than the folders, links and record of one manifest take on a disk.
-const namingCost = 128 << 10
+// metadataSize is more than the folders, links and record of one manifest take on a disk.
+const metadataSize = 128 << 10
 
 // unstoredCharts bounds those whose dependencies clients may still fetch.
 const unstoredCharts = 256
@@ -31,7 +30,7 @@ func (p *Cache) claim(size int64) (release func(), err error) {
 	if p.IgnoreReserve || p.store.Bucket != nil {
 		return func() {}, nil
 	}
-	claim, err := p.store.Disk.Claim(p.cfg.DiskReserve, size+namingCost)
+	claim, err := p.store.Disk.Claim(p.cfg.DiskReserve, size+metadataSize)
 	return claim.Release, err
 }
 
@@ -73,7 +72,7 @@ func (p *Cache) unstoredTag(ctx context.Context, tag reference) (digest.Digest, 
 }
 
 // stream passes a blob from the upstream to one client.
-func (p *Cache) stream(ctx context.Context, g grant, blob ocispec.Descriptor) (io.ReadSeekCloser, error) {
+func (p *Cache) stream(ctx context.Context, g permission, blob ocispec.Descriptor) (io.ReadSeekCloser, error) {
 	response, err := g.remote.Blob(ctx, upstream.BlobRequest{Digest: blob.Digest, Size: blob.Size, Streamed: true})
 	if err != nil {
 		return nil, err
@@ -99,19 +98,6 @@ func (p *Cache) serveUnstored(ctx context.Context, c *mirror.Chart) (digest.Dige
 	if err != nil {
 		return "", err
 	}
-	p.unstoredCharts.Add(part{chart.Repo, chart.Manifest}, chart)
+	p.unstoredCharts.Add(store.Ref{Repo: chart.Repo, Digest: chart.Manifest}, chart)
 	return chart.Manifest, nil
-}
-
-// serveUnstoredReferrer returns what is to be listed for a referrer, or for the index under a fallback tag.
-func (p *Cache) serveUnstoredReferrer(ctx context.Context, g grant, found graph.Found) ([]ocispec.Descriptor, error) {
-	m, err := found.Repository.Manifest(ctx, found.Digest)
-	if err != nil {
-		return nil, err
-	}
-	p.store.Unstored.PutManifest(g.repo, m)
-	if m.Subject == nil {
-		return m.Children, nil
-	}
-	return []ocispec.Descriptor{m.Descriptor()}, nil
 }

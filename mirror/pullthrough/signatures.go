@@ -56,7 +56,8 @@ func (p *Cache) admitStored(ctx context.Context, name reference, d digest.Digest
 	if !ask {
 		return d, nil
 	}
-	admitted, err := p.admissions.Get(ctx, storedTag{part{name.repo, d}, name.name}, flight.Forever, func(ctx context.Context) (digest.Digest, error) {
+	key := tagAt(name.repo, name.name, d)
+	admitted, err := p.admissions.Get(ctx, key, flight.Forever, func(ctx context.Context) (digest.Digest, error) {
 		if m.IsChart() && naming.AnyVersion(name.name) {
 			return p.fetchTag(ctx, g, name.name) // its .prov file would be in another manifest
 		}
@@ -75,17 +76,17 @@ func (p *Cache) admitStored(ctx context.Context, name reference, d digest.Digest
 }
 
 // lacksSignature reports whether a stored manifest is withheld, and has an upstream that may be asked.
-func (p *Cache) lacksSignature(ctx context.Context, name reference, d digest.Digest) (*store.Manifest, grant, bool) {
+func (p *Cache) lacksSignature(ctx context.Context, name reference, d digest.Digest) (*store.Manifest, permission, bool) {
 	gate := p.upstreams.Signatures()
 	if !gate.Applies(name.repo) {
-		return nil, grant{}, false
+		return nil, permission{}, false
 	}
 	m, err := p.store.Manifests.Get(ctx, name.repo, d)
 	if err == nil {
 		_, err = gate.CheckName(ctx, name.repo, name.name, m)
 	}
 	if !errors.Is(err, graph.ErrUnverified) {
-		return nil, grant{}, false // the registry meets any other error itself
+		return nil, permission{}, false // the registry meets any other error itself
 	}
 	record, _ := p.store.Manifests.Record(ctx, name.repo, d)
 	g, err := p.permit(ctx, name.repo)

@@ -78,7 +78,7 @@ func (b *builder) dependency(declared *chart.Dependency, dir, location string) (
 		return nil, nil, err
 	}
 	found := sub.metadata
-	if found.Name != declared.Name || !fitter(declared.Version)(found.Version) {
+	if found.Name != declared.Name || !versionMatcher(declared.Version)(found.Version) {
 		return nil, nil, fmt.Errorf("%s holds %s %s, and not %s %s; correct the dependency in Chart.yaml",
 			location, found.Name, found.Version, declared.Name, declared.Version)
 	}

@@ -1,8 +1,3 @@
-// Package chartfile reads and rewrites Helm chart archives and folders.
-//
-// It sees a chart as Helm's loader does, but edits the bytes in place, because
-// Helm's own writer stamps the time and drops comments. It knows nothing of
-// networks, stores or names: the caller says what each repository becomes.
 package chartfile
 
 import (

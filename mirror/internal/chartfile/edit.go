@@ -10,7 +10,7 @@ import (
 	"github.com/atoll/atoll/config/yamledit"
 )
 
-var errEntangled = errors.New("a repository or digest cannot be changed without changing something else; write it out as a plain value of its own, with no anchor or tag")
+var errNotEditable = errors.New("a repository or digest cannot be changed without changing something else; write it out as a plain value of its own, with no anchor or tag")
 
 // field finds a value in a document. It returns a scalar, an alias, or nil.
 type field func(root *yaml.Node) *yaml.Node
@@ -53,7 +53,7 @@ func edit[T any](data []byte, mutate func(*T) []assignment) ([]byte, error) {
 	for _, a := range assignments {
 		node := a.field(doc.Root)
 		if node == nil {
-			return nil, errEntangled
+			return nil, errNotEditable
 		}
 		values[node] = a.value
 	}
@@ -62,7 +62,7 @@ func edit[T any](data []byte, mutate func(*T) []assignment) ([]byte, error) {
 		return decode(out, &got) == nil && reflect.DeepEqual(got, want)
 	})
 	if !ok {
-		return nil, errEntangled
+		return nil, errNotEditable
 	}
 	return out, nil
 }

@@ -128,5 +128,5 @@ func TestRewriteWritesAnyValueSoThatHelmReadsIt(t *testing.T) {
 func TestRewriteRefusesToChangeAMappingThatAnotherFieldShares(t *testing.T) {
 	text := plainChart + "annotations: &a {repository: " + upstream + "}\ndependencies: [{name: db, <<: *a}]\n"
 	_, _, err := Rewrite(files{"Chart.yaml": plainChart, "charts/a/Chart.yaml": text}.archive(), toMirror)
-	wantError(t, err, "charts/a/Chart.yaml: "+errEntangled.Error())
+	wantError(t, err, "charts/a/Chart.yaml: "+errNotEditable.Error())
 }

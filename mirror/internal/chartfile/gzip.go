@@ -22,7 +22,7 @@ type stream struct {
 	member  *gzip.Reader
 	used    *usage
 	offset  int64 // of the next byte in the tar stream
-	prepaid int64 // the offset up to which used has been charged
+	charged int64 // the offset up to which used has been charged
 }
 
 func openStream(archive []byte, used *usage) (*stream, error) {
@@ -66,13 +66,13 @@ func (s *stream) reserve(n int64) error {
 	if n > MaxSize {
 		return errTooLarge
 	}
-	due := max(0, s.offset+n-s.prepaid)
-	s.prepaid += due
+	due := max(0, s.offset+n-s.charged)
+	s.charged += due
 	return s.used.addBytes(due)
 }
 
 // settle ends a reservation, so that what was not used of it pays for nothing else.
-func (s *stream) settle() { s.prepaid = s.offset }
+func (s *stream) settle() { s.charged = s.offset }
 
 func notGzip(data []byte) error {
 	kind, _, _ := strings.Cut(http.DetectContentType(data), ";")

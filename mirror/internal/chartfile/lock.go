@@ -75,9 +75,9 @@ func isStale(metadata *chart.Metadata, lock *chart.Lock) bool {
 	}
 }
 
-// fitter returns a test of whether a locked or vendored version satisfies a
+// versionMatcher returns a test of whether a locked or vendored version satisfies a
 // constraint. A lock may repeat the constraint instead of naming a version.
-func fitter(constraint string) func(version string) bool {
+func versionMatcher(constraint string) func(version string) bool {
 	parsed, invalid := semver.NewConstraint(constraint)
 	return func(version string) bool {
 		if constraint == "" || version == constraint {
@@ -107,7 +107,7 @@ func matchLock(declared, locked []*chart.Dependency) []*chart.Dependency {
 // candidates lists the entries that fit a declaration, the likeliest first.
 func candidates(position int, declared *chart.Dependency, locked []*chart.Dependency) []int {
 	var found []int
-	fits := fitter(declared.Version)
+	fits := versionMatcher(declared.Version)
 	for i, entry := range locked {
 		if entry != nil && entry.Name == declared.Name && fits(entry.Version) {
 			found = append(found, i)

@@ -103,7 +103,7 @@ func pins(version, constraint string) bool {
 
 func (t *tree) newestSubchart(declared *chart.Dependency) string {
 	var newest *semver.Version
-	fits := fitter(declared.Version)
+	fits := versionMatcher(declared.Version)
 	for _, sub := range t.subcharts {
 		if sub.metadata.Name != declared.Name || !fits(sub.metadata.Version) {
 			continue

@@ -22,7 +22,7 @@ func (t *tree) rewrite(to Rule) ([]change, error) {
 		if sub.packed != nil && len(inner) > 0 {
 			archive, err := replaceFiles(sub.archive, inner)
 			if err != nil {
-				return nil, sub.blame(err)
+				return nil, sub.inSubchart(err)
 			}
 			inner = []change{{sub.packed, archive}}
 		}
@@ -45,7 +45,7 @@ func (t *tree) rewriteManifests(to Rule) ([]change, error) {
 	}
 	after, err := loadMetadata(edited)
 	if err != nil {
-		return nil, t.blame(err)
+		return nil, t.inSubchart(err)
 	}
 	for i, m := range edited {
 		if !isLock(m.name) {

@@ -33,7 +33,7 @@ func load(archive []byte) (*tree, error) {
 func (t *tree) loadArchive(used *usage) error {
 	files, err := readArchive(t.archive, used, describesChart)
 	if err != nil {
-		return t.blame(err)
+		return t.inSubchart(err)
 	}
 	return t.loadFiles(files, used)
 }
@@ -63,7 +63,7 @@ func (t *tree) loadFiles(files []*file, used *usage) error {
 
 func (t *tree) loadManifests(used *usage) (err error) {
 	if len(t.manifests) > maxManifests {
-		return t.blame(errTooManyManifests)
+		return t.inSubchart(errTooManyManifests)
 	}
 	for _, m := range t.manifests {
 		if err := m.check(used); err != nil {
@@ -72,7 +72,7 @@ func (t *tree) loadManifests(used *usage) (err error) {
 	}
 	t.metadata, err = loadMetadata(t.manifests)
 	if err != nil {
-		return t.blame(err)
+		return t.inSubchart(err)
 	}
 	count := len(t.metadata.Dependencies)
 	for _, m := range t.manifests {
@@ -93,7 +93,7 @@ func (t *tree) loadSubchart(entry string, files []*file, used *usage) error {
 	t.subcharts = append(t.subcharts, sub)
 	switch {
 	case sub.depth > maxDepth:
-		return sub.blame(errTooDeep)
+		return sub.inSubchart(errTooDeep)
 	case !isArchive(entry):
 		sub.archive = t.archive
 		sub.prefix = t.prefix + entry + "/"
@@ -108,8 +108,8 @@ func (t *tree) loadSubchart(entry string, files []*file, used *usage) error {
 	}
 }
 
-// blame names the subchart in an error. Only the caller can name the top chart.
-func (t *tree) blame(err error) error {
+// inSubchart names the subchart in an error. Only the caller can name the top chart.
+func (t *tree) inSubchart(err error) error {
 	if t.path == "" {
 		return err
 	}

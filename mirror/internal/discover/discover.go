@@ -1,8 +1,3 @@
-// Package discover finds the container images that a Helm chart needs.
-//
-// A chart is a program from a stranger, so it is loaded, rendered and scanned in a
-// child process with limits. The child is this same binary: any program that
-// imports the package can act as one, with no wiring.
 package discover
 
 import (
@@ -122,14 +117,24 @@ func Key(archive digest.Digest, in Inputs) digest.Digest {
 	return key.Digest()
 }
 
-// Expect says that a chart is about to be rendered, and done that it has been. Renders of one chart that wait
-// at the same time take turns in a child, which starts, unpacks and parses only once.
-func Expect(archive digest.Digest) (done func()) { return job.Expect(archive.String()) }
-
-// Images renders a chart archive in a child process and returns what it needs.
+// Images renders a chart archive in a child process of its own, and returns what it needs.
 // Its errors do not name the chart, which the caller knows better.
 func Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
-	return images(ctx, request{archive, in}, sandbox.Limits{
+	return Series{}.Images(ctx, archive, in)
+}
+
+// Series is the renders of one chart. Those that wait at the same time take turns in one child
+// process, which starts, unpacks and parses only once. The zero Series shares no child.
+type Series struct{ archive digest.Digest }
+
+// Expect says that the chart with this digest is about to be rendered. Call done once it has been.
+func Expect(archive digest.Digest) (series Series, done func()) {
+	return Series{archive}, job.Expect(archive.String())
+}
+
+// Images is [Images] in a child that an earlier render of the series may have left.
+func (s Series) Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
+	return s.run(ctx, request{archive, in}, sandbox.Limits{
 		CPU:    maxCPU,
 		Wall:   maxWall,
 		Memory: maxMemory,
@@ -138,11 +143,11 @@ func Images(ctx context.Context, archive []byte, in Inputs) (Result, error) {
 	})
 }
 
-func images(ctx context.Context, req request, limits sandbox.Limits) (Result, error) {
+func (s Series) run(ctx context.Context, req request, limits sandbox.Limits) (Result, error) {
 	if req.size() > maxInput {
 		return Result{}, fmt.Errorf("the chart, its dependencies and its values pass the input limit of %s; %s", humanize.IBytes(maxInput), req.listByHand())
 	}
-	result, err := job.Run(ctx, digest.FromBytes(req.Archive).String(), limits, req)
+	result, err := job.Run(ctx, s.archive.String(), limits, req)
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
 		return Result{}, fmt.Errorf("rendering %w; look for a template that never ends, or %s", limit, req.listByHand())
 	}

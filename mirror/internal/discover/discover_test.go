@@ -254,7 +254,7 @@ func TestRunawayTemplatesNameTheLimitThatTheyMet(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			t.Parallel()
 			limits := sandbox.Limits{CPU: tt.cpu, Wall: maxWall, Memory: tt.memory, Stack: tt.stack, Output: maxResult}
-			_, err := images(t.Context(), request{Archive: pack(t, template(tt.text))}, limits)
+			_, err := Series{}.run(t.Context(), request{Archive: pack(t, template(tt.text))}, limits)
 			if err == nil || !strings.HasPrefix(err.Error(), "rendering met "+tt.want) || !strings.HasSuffix(err.Error(), (Inputs{}).listByHand()) {
 				t.Errorf("got %v, want it to have met %s", err, tt.want)
 			}

@@ -64,7 +64,7 @@ func TestAMissingValueGetsAPlaceholder(t *testing.T) {
 	}
 }
 
-func TestWhatAPlaceholderCannotMendStillFails(t *testing.T) {
+func TestWhatAPlaceholderCannotFixStillFails(t *testing.T) {
 	const loop = "{{ range $s.data.a }}{{ end }}"
 	for name, text := range map[string]string{
 		"a loop in a pod":           lookUp + pod("a/web:1") + loop,

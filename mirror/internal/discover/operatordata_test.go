@@ -158,7 +158,7 @@ func TestAKnownOperatorsImagesFollowItsVersionAndValues(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result, err := examine(request{pack(t, tt.chart), values(tt.values)}, func() {})
+			result, err := renderAndScan(request{pack(t, tt.chart), values(tt.values)}, func() {})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -99,7 +99,7 @@ func TestOnlyAChartThatCanDifferIsRenderedAgain(t *testing.T) {
 		`helm: {{ .Capabilities.HelmVersion.Version}}`: 3, // one step loads it for Helm 4
 	} {
 		steps := -1 // the first loads the chart
-		_, err := examine(request{Archive: pack(t, template(text))}, func() { steps++ })
+		_, err := renderAndScan(request{Archive: pack(t, template(text))}, func() { steps++ })
 		if err != nil || steps != want {
 			t.Errorf("%s took %d steps, want %d (%v)", text, steps, want, err)
 		}

@@ -101,9 +101,9 @@ func TestReleasesThatShareAChildSeeNothingOfOneAnother(t *testing.T) {
 	first := values(`{tag: first, text: "{{ .Release.Name }}"}`)
 	first.ExtraImages = []string{`{{ $_ := set .Defaults "tag" "changed" }}a/extra:1`}
 	releases := []Inputs{first, {}, values("db: {enabled: true}"), {}}
-	renderAll := func() (results []Result) {
+	renderAll := func(series Series) (results []Result) {
 		for _, in := range releases {
-			result, err := Images(t.Context(), archive, in)
+			result, err := series.Images(t.Context(), archive, in)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -111,10 +111,10 @@ func TestReleasesThatShareAChildSeeNothingOfOneAnother(t *testing.T) {
 		}
 		return results
 	}
-	alone := renderAll()
-	done := Expect(digest.FromBytes(archive))
+	alone := renderAll(Series{})
+	series, done := Expect(digest.FromBytes(archive))
 	defer done()
-	if diff := cmp.Diff(alone, renderAll()); diff != "" {
+	if diff := cmp.Diff(alone, renderAll(series)); diff != "" {
 		t.Errorf("(-alone +in one child):\n%s", diff)
 	}
 }

@@ -30,7 +30,7 @@ func (s *chartScan) scanUnrendered(chart *render.Chart, extraImages []string) er
 		if operator, known := operators.OfChart(identify(part)); known {
 			s.scanOperator(chart, part, operator)
 		} else if slices.ContainsFunc(unknown, func(c operators.Controller) bool { return c.Unit == part.Path }) {
-			s.unseen.suspect("what its controller creates for custom resources" + whose(part))
+			s.unseen.suspect("what its controller creates for custom resources" + subchartSuffix(part))
 		}
 	}
 	return nil
@@ -44,8 +44,8 @@ func (s *chartScan) scanSnippet(chart *render.Chart, part render.Part, template 
 	return s.scanner.Named(template, printed, kind, from)
 }
 
-// whose ends a phrase about a part.
-func whose(part render.Part) string {
+// subchartSuffix ends a phrase about a part.
+func subchartSuffix(part render.Part) string {
 	if !strings.Contains(part.Path, "/") {
 		return ""
 	}
@@ -79,7 +79,7 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 			continue
 		}
 		if err := s.scanSnippet(chart, part, image.Template, Referenced, from); err != nil {
-			s.unseen.suspect("those that Atoll's data on " + operator.Name + " cannot work out for this version and these values" + whose(part))
+			s.unseen.suspect("those that Atoll's data on " + operator.Name + " cannot work out for this version and these values" + subchartSuffix(part))
 		}
 	}
 	for _, name := range operator.NotImages {
@@ -95,9 +95,9 @@ func (s *chartScan) scanOperator(chart *render.Chart, part render.Part, operator
 		holds, err := chart.RunSnippet(part, unseen.Condition())
 		switch {
 		case err != nil:
-			s.unseen.suspect(unseen.What + whose(part))
+			s.unseen.suspect(unseen.What + subchartSuffix(part))
 		case holds != "":
-			s.unseen.add(unseen.What + whose(part))
+			s.unseen.add(unseen.What + subchartSuffix(part))
 		}
 	}
 }

@@ -52,8 +52,8 @@ func (d Dir[H]) Create(key string, header H) *Writer {
 	if w.err != nil {
 		return w
 	}
-	w.zipper = zippers.Get().(*gzip.Writer)
-	w.zipper.Reset(w.file)
-	w.err = json.NewEncoder(w.zipper).Encode(header)
+	w.compressor = compressors.Get().(*gzip.Writer)
+	w.compressor.Reset(w.file)
+	w.err = json.NewEncoder(w.compressor).Encode(header)
 	return w
 }

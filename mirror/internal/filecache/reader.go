@@ -9,8 +9,8 @@ import (
 
 // buffers are used again, since they are far larger than most entries, and a sync opens one for each chart.
 type buffers struct {
-	zipped, plain bufio.Reader
-	unzipper      gzip.Reader
+	compressed, plain bufio.Reader
+	decompressor      gzip.Reader
 }
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{} }}
@@ -28,11 +28,11 @@ func newReader(file *os.File) *reader {
 // header must be called first.
 func (r *reader) header() ([]byte, error) {
 	b := r.buffers
-	b.zipped.Reset(r.file)
-	if err := b.unzipper.Reset(&b.zipped); err != nil {
+	b.compressed.Reset(r.file)
+	if err := b.decompressor.Reset(&b.compressed); err != nil {
 		return nil, err
 	}
-	b.plain.Reset(&b.unzipper)
+	b.plain.Reset(&b.decompressor)
 	return b.plain.ReadBytes('\n')
 }
 

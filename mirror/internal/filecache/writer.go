@@ -6,23 +6,23 @@ import (
 	"sync"
 )
 
-// zippers are used again, since each has over a megabyte of tables, and a sync writes an entry for each manifest.
-var zippers = sync.Pool{New: func() any {
-	zipper, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
-	return zipper
+// compressors are used again, since each has over a megabyte of tables, and a sync writes an entry for each manifest.
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
+	return compressor
 }}
 
 // Writer is an entry being written. Its writes never fail.
 type Writer struct {
-	final  string
-	file   *os.File
-	zipper *gzip.Writer
-	err    error
+	final      string
+	file       *os.File
+	compressor *gzip.Writer
+	err        error
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	if w.err == nil {
-		_, w.err = w.zipper.Write(p)
+		_, w.err = w.compressor.Write(p)
 	}
 	return len(p), nil
 }
@@ -33,12 +33,12 @@ func (w *Writer) Close(keep bool) {
 	if w.file == nil {
 		return
 	}
-	complete := w.err == nil && w.zipper.Close() == nil
+	complete := w.err == nil && w.compressor.Close() == nil
 	closed := w.file.Close() == nil
 	renamed := complete && closed && keep && os.Rename(w.file.Name(), w.final) == nil
 	if !renamed {
 		_ = os.Remove(w.file.Name())
 	}
-	zippers.Put(w.zipper)
+	compressors.Put(w.compressor)
 	*w = Writer{err: os.ErrClosed}
 }

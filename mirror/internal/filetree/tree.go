@@ -12,14 +12,14 @@ import (
 
 // Limits on a tree.
 const (
-	MaxEntries = 200_000 // files, folders and links
+	maxEntries = 200_000 // files, folders and links
 	MaxPath    = 4096    // bytes of a name with its folders, and of a link's target
 
 	maxLinks = 40 // followed for one name, as in Linux
 )
 
 var (
-	errTooMany = fmt.Errorf("it has more files than the limit of %d", MaxEntries)
+	errTooMany = fmt.Errorf("it has more files than the limit of %d", maxEntries)
 	errOutside = errors.New("a symbolic link leads out of the repository")
 )
 
@@ -78,7 +78,7 @@ func (t *Tree) add(name string, n *node) error {
 		n = old
 	}
 	t.put(dir, n)
-	if t.entries > MaxEntries {
+	if t.entries > maxEntries {
 		return errTooMany
 	}
 	return nil

@@ -40,7 +40,7 @@ func TestLinksResolveInsideTheTreeAndNeverOutside(t *testing.T) {
 func TestATreeRefusesTooManyFiles(t *testing.T) {
 	tree := New()
 	var err error
-	for i := 0; err == nil && i <= MaxEntries; i++ {
+	for i := 0; err == nil && i <= maxEntries; i++ {
 		err = tree.AddLink(fmt.Sprint(i), "a")
 	}
 	if !errors.Is(err, errTooMany) {

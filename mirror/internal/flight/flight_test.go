@@ -83,7 +83,7 @@ func TestACallerThatLeavesCancelsNothing(t *testing.T) {
 	})
 }
 
-func TestAHangingQuestionCostsOnePatienceInAll(t *testing.T) {
+func TestAHangingQuestionCostsOneTimeoutInAll(t *testing.T) {
 	withOracle(t, func(o *oracle) {
 		hang := o.after(time.Minute, errDown)
 		o.want(time.Second, hang, outcome{err: ErrTimeout, took: time.Second})

@@ -1,7 +1,3 @@
-// Package gitrepo fetches one commit of a Git repository, and reads its files straight from the pack.
-//
-// It uses go-git's formats and not its Repository, which finds its transport in a global table,
-// bounds nothing that it receives, and changes many files on the disk for one fetch.
 package gitrepo
 
 import (

@@ -1,10 +1,3 @@
-// Package repoindex reads an upstream chart repository's index.yaml, as leniently
-// as it can: a bad entry costs only itself.
-//
-// A YAML tree takes ten times the memory of its text, and indexes reach 100 MB.
-// So [Parse] only cuts the text into pieces, one for each entry, and keeps them
-// compressed. A chart's pieces are decoded when it is first asked for. The cutting
-// is done here because the YAML libraries read no less than a whole document.
 package repoindex
 
 import (
@@ -28,7 +21,7 @@ type Entry struct {
 // Index is a parsed index.yaml. It is safe for concurrent use.
 type Index struct {
 	charts   map[string]*listing
-	texts    archive
+	texts    textStore
 	parts    int // counts towards maxParts
 	expanded int // what YAML aliases have added, which counts towards maxSize
 }

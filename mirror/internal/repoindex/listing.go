@@ -31,7 +31,7 @@ type row struct {
 	piece int // its place in the listing
 }
 
-func (l *listing) decode(texts *archiveReader) {
+func (l *listing) decode(texts *textReader) {
 	l.rows = make([]row, 0, len(l.pieces))
 	for i, p := range l.pieces {
 		written, err := texts.record(p)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/klauspost/compress/s2"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -25,7 +24,7 @@ var (
 
 // piece is an entry that can be decoded by itself.
 type piece struct {
-	text    span
+	text    textLocation
 	line    int32 // where it starts, if it is an item of a YAML list; 0 for JSON
 	problem error // why it is skipped, if that is known already
 }
@@ -72,54 +71,8 @@ func (x *Index) storeNode(node *yaml.Node, aliased bool) piece {
 	return x.store(text, 0)
 }
 
-// archive holds texts in compressed blocks. One version's entry is much like the
-// next, so an index shrinks several times over.
-type archive struct {
-	blocks [][]byte
-	tail   []byte // the block being filled
-}
-
-// span is where a text lies in an archive.
-type span struct{ block, start, end int32 }
-
-func (a *archive) add(text []byte) span {
-	at := span{int32(len(a.blocks)), int32(len(a.tail)), int32(len(a.tail) + len(text))}
-	a.tail = append(a.tail, text...)
-	if len(a.tail) >= blockSize {
-		// Encode's result has room for the worst case, which the copy gives back.
-		a.blocks = append(a.blocks, append([]byte(nil), s2.Encode(nil, a.tail)...))
-		a.tail = a.tail[:0]
-	}
-	return at
-}
-
-// archiveReader keeps the last block unpacked, since pieces are mostly read in order.
-type archiveReader struct {
-	archive  *archive
-	block    int32
-	unpacked []byte
-}
-
-func (a *archive) reader() *archiveReader { return &archiveReader{archive: a} }
-
-// read returns bytes that are valid until the next call.
-func (r *archiveReader) read(at span) ([]byte, error) {
-	if int(at.block) == len(r.archive.blocks) {
-		return r.archive.tail[at.start:at.end], nil
-	}
-	if r.unpacked == nil || r.block != at.block {
-		unpacked, err := s2.Decode(r.unpacked, r.archive.blocks[at.block])
-		if err != nil {
-			return nil, err
-		}
-		r.block = at.block
-		r.unpacked = unpacked
-	}
-	return r.unpacked[at.start:at.end], nil
-}
-
 // record decodes the entry in a piece.
-func (r *archiveReader) record(p piece) (*record, error) {
+func (r *textReader) record(p piece) (*record, error) {
 	if p.problem != nil {
 		return nil, p.problem
 	}

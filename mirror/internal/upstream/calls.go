@@ -32,7 +32,7 @@ func (c *Calls) Begin(host string) (end func(), err error) {
 		return func() {}, nil
 	}
 	if c.Avoid != nil && c.Avoid(host) {
-		return nil, failf("an earlier sync is still waiting for %s", host).tried(attemptsLater)
+		return nil, failf("an earlier sync is still waiting for %s", host).withAttempts(attemptsLater)
 	}
 	c.add(host, 1)
 	return func() { c.add(host, -1) }, nil

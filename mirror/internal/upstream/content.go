@@ -6,12 +6,11 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/atoll/atoll/config/bom"
+	"github.com/atoll/atoll/mirror/internal/sniff"
 )
 
 const (
@@ -86,10 +85,10 @@ func damaged(err error) failure {
 	}
 	f := failf("the compressed answer is damaged (%v)", err)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return f.tried(attemptsBusy)
+		return f.withAttempts(attemptsBusy)
 	}
 	// What was read cannot be trusted, so it is not resumed.
-	return f.tried(attemptsLater)
+	return f.withAttempts(attemptsLater)
 }
 
 // readAll reads and closes a body of at most limit bytes.
@@ -111,8 +110,7 @@ func (a *answer) readAll(limit int64) ([]byte, error) {
 
 // notJSON explains content that is not what was wanted, without quoting it.
 func notJSON(content []byte, wanted string) failure {
-	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(content))) // reading memory cannot fail
-	if strings.HasPrefix(http.DetectContentType(text), "text/html") {
+	if sniff.IsHTML(content) {
 		return failf("the answer is an HTML page, not %s", wanted).
 			fix("a login page, a proxy or a website may be in the way: check the host name, and its url and credentials under upstreams")
 	}

@@ -51,7 +51,7 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	case status == http.StatusPreconditionFailed:
 		// Harbor, for an image that is unsigned, unscanned or vulnerable.
 		f.remedy = fmt.Sprintf("a policy of %s withholds it: use another version, or ask the registry's admin", t.host)
-	case busy(status):
+	case isRetryable(status):
 		f.attempts = attemptsBusy
 		f.retryAfter = retryAfter(resp.Header)
 		if status != resp.StatusCode {
@@ -63,7 +63,7 @@ func statusFailure(t target, g grant, resp *http.Response) failure {
 	return f
 }
 
-func busy(status int) bool {
+func isRetryable(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 }
@@ -79,7 +79,7 @@ func connectionFailure(t target, g grant, err error) failure {
 	case errors.Is(err, errPrivate):
 		return privateFailure(t)
 	case op != nil && op.Op == "proxyconnect":
-		return failf("the proxy cannot be reached (%s)", cause).fix("check HTTPS_PROXY and HTTP_PROXY").tried(dialAttempts(op))
+		return failf("the proxy cannot be reached (%s)", cause).fix("check HTTPS_PROXY and HTTP_PROXY").withAttempts(dialAttempts(op))
 	case op != nil && op.Op == "dial":
 		return dialFailure(t, op)
 	case op != nil && op.Op == "remote error":
@@ -94,19 +94,19 @@ func connectionFailure(t target, g grant, err error) failure {
 		return certificateFailure(t, unverified.Err)
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return failf("%s did not answer in time (%s)", t, cause).tried(attemptsStalled)
+		return failf("%s did not answer in time (%s)", t, cause).withAttempts(attemptsStalled)
 	}
-	return failf("the connection to %s broke (%s)", t, cause).tried(attemptsBusy)
+	return failf("the connection to %s broke (%s)", t, cause).withAttempts(attemptsBusy)
 }
 
 func dialFailure(t target, op *net.OpError) failure {
 	if dns, ok := errors.AsType[*net.DNSError](op); ok && dns.IsNotFound {
-		f := failf("the host name %s does not exist", t.url.Hostname()).fix("check its spelling, %s", noNetwork).tried(attemptsLater)
+		f := failf("the host name %s does not exist", t.url.Hostname()).fix("check its spelling, %s", noNetwork).withAttempts(attemptsLater)
 		// A stand-in that is missing says nothing about the upstream's content.
 		f.gone = t.settings.URL == nil
 		return f
 	}
-	return failf("%s cannot be reached (%s)", t, redact.Text(op.Err.Error())).fix(noNetwork).tried(dialAttempts(op))
+	return failf("%s cannot be reached (%s)", t, redact.Text(op.Err.Error())).fix(noNetwork).withAttempts(dialAttempts(op))
 }
 
 func dialAttempts(op *net.OpError) int {
@@ -134,7 +134,7 @@ func tunnelFailure(address string, status int) failure {
 	switch {
 	case status == http.StatusProxyAuthRequired:
 		return f.fix("put its username and password in HTTPS_PROXY")
-	case busy(status):
+	case isRetryable(status):
 		f.attempts = attemptsUnreachable
 	}
 	return f.fix("have the proxy allow this host, or add it to NO_PROXY")

@@ -2,12 +2,8 @@ package upstream
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"hash/maphash"
 	"io"
-	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -24,10 +20,10 @@ type download struct {
 	// immutable is set when the URL names the content by its digest.
 	immutable bool
 
-	ctx     context.Context
-	cancel  context.CancelFunc
-	retrier *retrier
-	pace    pace // over all attempts
+	ctx        context.Context
+	cancel     context.CancelFunc
+	retrier    *retrier
+	stallClock stallClock // over all attempts
 
 	first  *answer // what later answers must agree with
 	body   io.ReadCloser
@@ -38,7 +34,7 @@ type download struct {
 	err       error
 
 	// These are for [Response.Fill].
-	firstRange    span         // is asked for in place of the whole, unless it is empty
+	firstRange    byteRange    // is asked for in place of the whole, unless it is empty
 	opened        *rangeAnswer // the answer to that
 	ignoresRanges bool
 	split         bool // whether ranges were asked for
@@ -55,7 +51,7 @@ func (d *download) start(ctx context.Context, slot takeSlot) error {
 	}
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	context.AfterFunc(d.ctx, end)
-	d.pace = pace{window: d.pool.options.StallTimeout}
+	d.stallClock = stallClock{window: d.pool.options.StallTimeout}
 	d.retrier = d.pool.retrier()
 	err = d.retrier.do(d.ctx, func() error {
 		release, err := slot(d.ctx)
@@ -96,7 +92,7 @@ func (d *download) open() (err error) {
 	d.body = a.body
 	// A range counts compressed bytes, which need not be the same twice, and is safe
 	// only if something shows that it is of the same file.
-	d.ranged = !decoded && (d.immutable || version(a.header) != "")
+	d.ranged = !decoded && (d.immutable || validator(a.header) != "")
 	return nil
 }
 
@@ -107,8 +103,8 @@ func (d *download) Read(b []byte) (int, error) {
 		d.offset += int64(n)
 		if n > 0 {
 			d.delivered.Write(b[:n])
-			d.pace.add(n, time.Since(began))
-			if d.pace.left() > 0 { // a trickle earns no new attempts
+			d.stallClock.add(n, time.Since(began))
+			if d.stallClock.left() > 0 { // a trickle earns no new attempts
 				d.retrier.reset()
 			}
 			return n, nil // the body repeats its error on the next Read
@@ -129,111 +125,4 @@ func (d *download) Read(b []byte) (int, error) {
 func (d *download) Close() error {
 	d.cancel()
 	return nil
-}
-
-// recoverFrom returns nil if there is more to read after a body has ended with err.
-func (d *download) recoverFrom(err error) error {
-	if d.offset == d.first.size || errors.Is(err, io.EOF) && d.first.size < 0 {
-		return io.EOF
-	}
-	if errors.Is(err, io.EOF) {
-		err = failf("the answer ended after %d of %d bytes", d.offset, d.first.size).tried(attemptsBusy)
-	}
-	if err := d.retrier.pause(d.ctx, err); err != nil {
-		return about(d.subject, err)
-	}
-	return about(d.subject, d.retrier.do(d.ctx, d.resume))
-}
-
-func (d *download) resume() error {
-	a, err := d.pool.exchange(d.ctx, d.target, d.rest())
-	if d.ranged && failureOf(err).rejected() {
-		d.ranged = false
-		return d.resume()
-	}
-	if err != nil {
-		return asFault(err)
-	}
-	if err := d.seek(a); err != nil {
-		a.body.Close()
-		return err
-	}
-	d.body = a.body
-	return nil
-}
-
-// rest returns the request for what is still missing.
-func (d *download) rest() request {
-	if d.ranged && d.first.size >= 0 {
-		return d.request.of(span{d.offset, d.first.size})
-	}
-	r := d.request.unconditional()
-	if d.ranged {
-		r.header.Set("Range", fmt.Sprintf("bytes=%d-", d.offset))
-	}
-	return r
-}
-
-// seek moves a's body to the download's offset, wherever the upstream started it.
-func (d *download) seek(a *answer) error {
-	if !a.partial() {
-		return d.skipStart(a)
-	}
-	var start int64
-	_, err := fmt.Sscanf(a.header.Get("Content-Range"), "bytes %d-", &start)
-	if err != nil || start < 0 || start > d.offset || !d.ranged || !d.sameContent(a) {
-		return d.wrongPart()
-	}
-	return skip(io.Discard, a.body, d.offset-start)
-}
-
-// skipStart takes a whole file, if it starts with the bytes that were handed out.
-func (d *download) skipStart(a *answer) error {
-	if d.mixesRanges && !d.sameContent(a) {
-		return errChanged()
-	}
-	if _, err := a.decode(d.archive); err != nil {
-		return err
-	}
-	if a.size >= 0 && d.first.size >= 0 && a.size != d.first.size {
-		return d.wrongPart()
-	}
-	var start maphash.Hash
-	start.SetSeed(d.delivered.Seed())
-	if err := skip(&start, a.body, d.offset); err != nil {
-		return err
-	}
-	if start.Sum64() != d.delivered.Sum64() {
-		return errChanged()
-	}
-	return nil
-}
-
-// wrongPart gives up on ranges, and then on the download.
-func (d *download) wrongPart() error {
-	if !d.ranged {
-		return errChanged()
-	}
-	d.ranged = false
-	return failf("the upstream sent another part than was asked for").tried(attemptsBusy)
-}
-
-func errChanged() error {
-	return failf("it changed upstream during the download").tried(attemptsLater)
-}
-
-func skip(to io.Writer, body io.Reader, n int64) error {
-	_, err := io.CopyN(to, body, n)
-	if errors.Is(err, io.EOF) {
-		return errChanged()
-	}
-	return err
-}
-
-// version returns what tells one state of a file from another, or "".
-func version(header http.Header) string {
-	if etag := header.Get("ETag"); etag != "" && !strings.HasPrefix(etag, "W/") {
-		return etag
-	}
-	return header.Get("Last-Modified")
 }

@@ -159,7 +159,7 @@ func TestATrickleEarnsNoAttemptsByBreakingOff(t *testing.T) {
 
 func TestASlowReaderIsNoSlowUpstream(t *testing.T) {
 	layer := noise(3000)
-	body, _, err := impatient(t, serve(t, ranges(layer))).Blob(t.Context(), digest.FromString(layer))
+	body, _, err := openBlob(t.Context(), impatient(t, serve(t, ranges(layer))), digest.FromString(layer))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -183,7 +183,7 @@ func TestOpenBlobsAreBoundedAndBlockNeitherManifestsNorTokens(t *testing.T) {
 	repo := impatient(t, registry.server)
 	var bodies []io.ReadCloser
 	for range 16 {
-		body, _, err := repo.Blob(t.Context(), digest.FromString(layer))
+		body, _, err := openBlob(t.Context(), repo, digest.FromString(layer))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -195,7 +195,7 @@ func TestOpenBlobsAreBoundedAndBlockNeitherManifestsNorTokens(t *testing.T) {
 	before := len(registry.requests())
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	if _, _, err := repo.Blob(ctx, digest.FromString(layer)); !errors.Is(err, context.DeadlineExceeded) {
+	if _, _, err := openBlob(ctx, repo, digest.FromString(layer)); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("the 17th blob got %v, want it to wait", err)
 	}
 	count(t, "requests while waiting", len(registry.requests())-before, 0)
@@ -217,7 +217,7 @@ func TestClosingABlobFreesItsSlotAndConnection(t *testing.T) {
 		ended <- struct{}{}
 	})))
 	for range 20 {
-		body, size, err := repo.Blob(t.Context(), digest.FromString("layer"))
+		body, size, err := openBlob(t.Context(), repo, digest.FromString("layer"))
 		if err != nil || size != 5 {
 			t.Fatalf("got size %d, %v", size, err)
 		}

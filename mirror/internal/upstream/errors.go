@@ -123,10 +123,13 @@ func (f failure) refused() bool {
 	return f.status == http.StatusUnauthorized || f.status == http.StatusForbidden
 }
 
+// permanent reports whether the upstream has answered, and would answer the same again.
+func (f failure) permanent() bool { return f.status != 0 && f.attempts == 0 }
+
 // rejected reports whether the upstream objects to the form of the request, so that
 // asking in another way may work.
 func (f failure) rejected() bool {
-	return f.status != 0 && f.attempts == 0 && f.status != http.StatusUnauthorized && !errors.Is(f.kind, ErrNotFound)
+	return f.permanent() && f.status != http.StatusUnauthorized && !errors.Is(f.kind, ErrNotFound)
 }
 
 // failureOf returns the failure in err, or the zero failure.
@@ -144,14 +147,14 @@ func (f failure) fix(format string, args ...any) failure {
 	return f
 }
 
-func (f failure) tried(attempts int) failure {
+func (f failure) withAttempts(attempts int) failure {
 	f.attempts = attempts
 	return f
 }
 
-// asFault is for a step on the way to the thing asked for, such as a token or a
+// asStepFailure is for a step on the way to the thing asked for, such as a token or a
 // later page: that the step is missing does not mean that the thing is.
-func asFault(err error) error {
+func asStepFailure(err error) error {
 	f, ok := errors.AsType[failure](err)
 	if !ok {
 		return err
@@ -178,3 +181,6 @@ func about(subject string, err error) error {
 	f.remedy = redact.Line(f.remedy)
 	return f
 }
+
+// Refused reports whether err comes of a 401 or a 403. An [ErrUnsupported] may then pass.
+func Refused(err error) bool { return failureOf(err).refused() }

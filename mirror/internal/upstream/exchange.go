@@ -28,8 +28,8 @@ type request struct {
 	noSeeOther bool
 	// likelyMissing is set for a signature's tag.
 	likelyMissing bool
-	// background means that no client waits for it, and spare that nobody asked for it.
-	background, spare bool
+	// background means that no client waits for it, and prefetch that nobody asked for it.
+	background, prefetch bool
 }
 
 // answer is a response that is the content, a redirect, or a 304. Its body fails
@@ -63,16 +63,14 @@ func (p *Pool) follow(ctx context.Context, t target, r request, send sender) (*a
 			f.gone = false
 			return nil, f
 		}
-		if err != nil || !redirect(a.status) {
+		if err != nil || !isRedirect(a.status) {
 			return a, err
 		}
 		a.discard()
-		location := a.header.Get("Location")
-		u, err := t.url.Parse(location)
-		if err != nil || location == "" || !web(u) {
+		u, ok := a.location()
+		if !ok {
 			return nil, failf("%s redirects to something that is not an http or https URL", t)
 		}
-		u.User = nil
 		t = p.redirect(ctx, t, u, r.registry)
 		t.redirected = true
 	}
@@ -80,7 +78,18 @@ func (p *Pool) follow(ctx context.Context, t target, r request, send sender) (*a
 		fix("if that leads to a login page, set credentials for %s under upstreams", t.host)
 }
 
-func redirect(status int) bool {
+// location returns the http or https URL that an answer points at, without any login in it.
+func (a *answer) location() (u *url.URL, ok bool) {
+	written := a.header.Get("Location")
+	u, err := a.from.url.Parse(written)
+	if err != nil || written == "" || !isWebURL(u) {
+		return nil, false
+	}
+	u.User = nil
+	return u, true
+}
+
+func isRedirect(status int) bool {
 	switch status {
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return true
@@ -119,12 +128,12 @@ func (p *Pool) roundTrip(ctx context.Context, t target, r request, g grant) (*ht
 	}
 	p.options.Traffic.Answered(t.host, resp.StatusCode)
 	resp.Body = &watchedBody{
-		body:    resp.Body,
-		cancel:  cancel,
-		pace:    pace{window: p.options.StallTimeout},
-		target:  t,
-		traffic: p.options.Traffic,
-		broke:   broke,
+		body:       resp.Body,
+		cancel:     cancel,
+		stallClock: stallClock{window: p.options.StallTimeout},
+		target:     t,
+		traffic:    p.options.Traffic,
+		broke:      broke,
 	}
 	return resp, nil
 }
@@ -170,7 +179,7 @@ func (r request) expects(status int) bool {
 	case http.StatusNotModified:
 		return r.header.Get("If-None-Match") != "" || r.header.Get("If-Modified-Since") != ""
 	}
-	return redirect(status)
+	return isRedirect(status)
 }
 
 // discard reads a short body to its end, so that the connection can be used again.

@@ -47,11 +47,11 @@ func (p *Pool) rangeSize(size int64) int64 {
 	return max((size-1)/(maxRanges*rounds)+1, smallest)
 }
 
-// missingSpans returns what a file lacks of content of a size.
-func missingSpans(f File, size int64) (missing []span) {
+// missingRanges returns what a file lacks of content of a size.
+func missingRanges(f File, size int64) (missing []byteRange) {
 	for start, end := range f.Missing() {
 		if start < size {
-			missing = append(missing, span{start, min(end, size)})
+			missing = append(missing, byteRange{start, min(end, size)})
 		}
 	}
 	return missing
@@ -59,11 +59,11 @@ func missingSpans(f File, size int64) (missing []span) {
 
 // firstRange returns what to ask for first. A file that lacks nothing still needs the upstream to
 // say that it has the content, and that the caller may read it.
-func (p *Pool) firstRange(f File, size int64) span {
-	missing := missingSpans(f, size)
+func (p *Pool) firstRange(f File, size int64) byteRange {
+	missing := missingRanges(f, size)
 	if len(missing) == 0 {
-		return span{size - 1, size}
+		return byteRange{size - 1, size}
 	}
 	first := missing[0]
-	return span{first.start, first.start + min(first.size(), p.rangeSize(size))}
+	return byteRange{first.start, first.start + min(first.size(), p.rangeSize(size))}
 }

@@ -32,7 +32,7 @@ type Request struct {
 	ETag, LastModified string
 }
 
-// Response is a file or a blob, or word that it has not changed.
+// Response is a file or a blob, or says that it has not changed.
 type Response struct {
 	// Body is never nil. It must be closed, unless NotModified is set.
 	Body io.ReadCloser
@@ -51,7 +51,7 @@ func (p *Pool) Get(ctx context.Context, req Request) (*Response, error) {
 	switch {
 	case t.url.Scheme != "http" && t.url.Scheme != "https":
 		return p.getByPlugin(ctx, t, subject)
-	case !web(t.url):
+	case !isWebURL(t.url):
 		return nil, about(subject, failf("the URL names no host"))
 	}
 	file := &download{pool: p, target: t, request: req.forWeb(), subject: subject, archive: req.archive()}

@@ -58,10 +58,10 @@ func (c *GitConn) Explain(err error) error {
 // again with a new one if that breaks.
 func (p *Pool) Git(ctx context.Context, u *url.URL, via Via, talk func(*GitConn) error) error {
 	t := p.start(ctx, u, via, false)
-	return p.converse(ctx, t, talk, func() (*GitConn, error) { return p.dialGit(ctx, t) })
+	return p.runGitExchange(ctx, t, talk, func() (*GitConn, error) { return p.dialGit(ctx, t) })
 }
 
-func (p *Pool) converse(ctx context.Context, t target, talk func(*GitConn) error, dial func() (*GitConn, error)) error {
+func (p *Pool) runGitExchange(ctx context.Context, t target, talk func(*GitConn) error, dial func() (*GitConn, error)) error {
 	end, err := t.calls.Begin(t.host)
 	if err != nil {
 		return err

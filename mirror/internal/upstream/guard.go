@@ -112,7 +112,7 @@ func (p *Pool) private(ctx context.Context, t target) bool {
 	case known.dialledPrivate.Load():
 		return true
 	}
-	return (t.mayBePrivate || literal(t)) && p.resolve(ctx, t) == resolution{private: true}
+	return (t.mayBePrivate || isIPAddress(t)) && p.resolve(ctx, t) == resolution{private: true}
 }
 
 // checkIndirect guards a connection that a proxy or a plugin makes. The address that
@@ -123,14 +123,14 @@ func (p *Pool) checkIndirect(ctx context.Context, t target) error {
 	}
 	name := strings.ToLower(t.url.Hostname())
 	// For a plugin, a name without a dot is a bucket's.
-	local := localName.MatchString(name) || web(t.url) && !strings.Contains(strings.TrimSuffix(name, "."), ".")
-	if local && !literal(t) || p.resolve(ctx, t).private {
+	local := localName.MatchString(name) || isWebURL(t.url) && !strings.Contains(strings.TrimSuffix(name, "."), ".")
+	if local && !isIPAddress(t) || p.resolve(ctx, t).private {
 		return privateFailure(t)
 	}
 	return ctx.Err()
 }
 
-func literal(t target) bool {
+func isIPAddress(t target) bool {
 	_, err := netip.ParseAddr(t.url.Hostname())
 	return err == nil
 }

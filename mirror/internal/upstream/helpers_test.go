@@ -243,8 +243,17 @@ func get(t *testing.T, pool *upstream.Pool, rawURL string, via upstream.Via) (st
 	return fetch(t, pool, upstream.Request{URL: parse(rawURL), Via: via})
 }
 
+// openBlob opens a blob whose size is not known beforehand.
+func openBlob(ctx context.Context, repo *upstream.Repository, d digest.Digest) (body io.ReadCloser, size int64, err error) {
+	response, err := repo.OpenBlob(ctx, upstream.BlobRequest{Digest: d, Size: -1})
+	if err != nil {
+		return nil, 0, err
+	}
+	return response.Body, response.Size, nil
+}
+
 func readBlob(t *testing.T, repo *upstream.Repository, content string) (string, error) {
-	body, _, err := repo.Blob(t.Context(), digest.FromString(content))
+	body, _, err := openBlob(t.Context(), repo, digest.FromString(content))
 	if err != nil {
 		return "", err
 	}

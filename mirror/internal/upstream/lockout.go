@@ -22,8 +22,9 @@ const (
 	maxVerdicts = 16
 )
 
-// lockoutGuard keeps a wrong login from being sent once for every request. Nexus locks an
-// account at its fourth failed login, and GitLab bans an address, from Git too, after 30.
+// lockoutGuard keeps a wrong login from being sent once for every request. Nexus locks an account at its
+// fourth failed login, and GitLab bans an address, from Git too, after 30. With it a wrong password costs
+// two failed logins a minute, however many images need it. Classic chart repositories have no such guard.
 // The zero lockoutGuard is ready for use.
 type lockoutGuard struct {
 	once     sync.Once
@@ -68,7 +69,7 @@ func (g *lockoutGuard) send(ctx context.Context, key verdictKey, use, check func
 		v = held.Load()
 		if !v.current() {
 			defer g.turn.Release(1)
-			return judge(held, use, check)
+			return tryLogin(held, use, check)
 		}
 		g.turn.Release(1)
 	}
@@ -84,9 +85,9 @@ func (g *lockoutGuard) send(ctx context.Context, key verdictKey, use, check func
 	return err
 }
 
-// judge returns the error of use, and stores the verdict. Only a check's 401 counts against
+// tryLogin returns the error of use, and stores the verdict. Only a check's 401 counts against
 // the login, so that an outage does not make requests wait for each other.
-func judge(held *atomic.Pointer[verdict], use, check func() error) error {
+func tryLogin(held *atomic.Pointer[verdict], use, check func() error) error {
 	err := use()
 	var refusal error
 	if unauthorized(err) {

@@ -36,9 +36,9 @@ type login struct {
 	problem string
 }
 
-// dispensable reports whether to go on without l once it is refused. A forgotten
+// optional reports whether to go on without l once it is refused. A forgotten
 // "docker login" that has expired must not stand in the way of public content.
-func (l *login) dispensable() bool { return l.source == fromRegistryLogins && !l.Anonymous() }
+func (l *login) optional() bool { return l.source == fromRegistryLogins && !l.Anonymous() }
 
 type loginKey struct {
 	host     string
@@ -112,9 +112,9 @@ func credentialsFailure(t target, err error) failure {
 	f := failf("credentials for %s: %v", t.host, err)
 	switch {
 	case errors.Is(err, config.ErrEmptyFile):
-		return f.tried(attemptsUnreachable)
+		return f.withAttempts(attemptsUnreachable)
 	case errors.Is(err, command.ErrTimeout):
-		return f.tried(attemptsLater)
+		return f.withAttempts(attemptsLater)
 	}
 	return f
 }

@@ -105,7 +105,7 @@ func describe(a *answer, content []byte, reference string) (ocispec.Descriptor, 
 	return desc, nil
 }
 
-// manifestType believes the manifest's own word, then a Content-Type that fits its
+// manifestType believes the manifest's own mediaType, then a Content-Type that fits its
 // shape, then its shape.
 func manifestType(content []byte, contentType string) (string, error) {
 	var m struct {

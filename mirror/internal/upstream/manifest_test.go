@@ -114,7 +114,7 @@ func TestNamesCannotLeaveTheirEndpoint(t *testing.T) {
 		_, err := pool.Repository(host, tt[0], anonymous).Resolve(t.Context(), tt[1])
 		fails(t, "")("", err)
 	}
-	_, _, err := pool.Repository(host, "app", anonymous).Blob(t.Context(), "sha256:../x")
+	_, _, err := openBlob(t.Context(), pool.Repository(host, "app", anonymous), "sha256:../x")
 	fails(t, "")("", err)
 	equal(t, s.requests())
 }

@@ -85,5 +85,7 @@ func (b *sentBody) readError() error {
 
 // uploadStall returns what breaks off an upload to t.
 func uploadStall(t target, window time.Duration, cancel context.CancelCauseFunc) func() {
-	return func() { cancel(failf("%s stalled: it took no more bytes for %s", t, window).tried(attemptsStalled)) }
+	return func() {
+		cancel(failf("%s stalled: it took no more bytes for %s", t, window).withAttempts(attemptsStalled))
+	}
 }

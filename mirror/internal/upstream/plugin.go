@@ -135,7 +135,7 @@ func (o *pluginOutput) explain(err error) error {
 		f.problem += ": " + redact.Text(failed.Stderr, o.secrets...)
 	}
 	if errors.Is(err, command.ErrTimeout) {
-		return f.tried(attemptsLater)
+		return f.withAttempts(attemptsLater)
 	}
 	return f
 }

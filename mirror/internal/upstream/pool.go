@@ -1,19 +1,3 @@
-// Package upstream is how Atoll talks to every upstream: OCI registries, classic
-// chart repositories, Git servers and Helm's downloader plugins. It moves bytes, and knows
-// nothing of what they mean.
-//
-// A call passes through five layers: retries (retry.go), redirects (exchange.go), authentication
-// (auth.go), the host's quota and pace (limits.go) and one guarded connection (transport.go). Each redirect
-// and token realm is a new target, whose credentials, TLS settings and right to a
-// private address are decided afresh (target.go).
-//
-// Large content comes in ranges (ranges.go), each of which passes the last four.
-//
-// These stand on net/http and not on go-containerregistry's transport package, which
-// tries plain HTTP unasked, refuses token realms on private addresses, renews a token
-// once for each caller, and copies response bodies into its errors.
-//
-// Every error is one line that holds no secret, and ends with the remedy if there is one.
 package upstream
 
 import (
@@ -59,6 +43,8 @@ type Options struct {
 	UserAgent string
 	Traffic   Traffic
 
+	// The config sets none of the rest. Tests shorten the times, and stand in for the network.
+
 	StallTimeout  time.Duration // how long an upstream may stay below the floor rate
 	RetryDelay    time.Duration // the first pause between attempts, which then doubles
 	PluginTimeout time.Duration // for one download by a plugin
@@ -79,7 +65,7 @@ func (o Options) withDefaults() Options {
 	o.RangedSize = cmp.Or(o.RangedSize, RangedSize)
 	o.Resolver = cmp.Or(o.Resolver, net.DefaultResolver)
 	if o.Traffic == nil {
-		o.Traffic = untold{}
+		o.Traffic = ignoredTraffic{}
 	}
 	if o.Listed == nil {
 		o.Listed = func(string) bool { return false }
@@ -103,7 +89,7 @@ const (
 	WithLogins
 )
 
-// Via says on whose word a host is contacted.
+// Via says who has named a host, and so which credentials and addresses a call to it may use.
 type Via struct {
 	Access Access
 
@@ -125,10 +111,10 @@ type Pool struct {
 
 	transports cached.Table[route, cached.Value[*http.Transport]]
 	slots      cached.Table[string, slots] // by address
-	limits     cached.Table[party, limits]
-	loggedIn   cached.Table[asker, atomic.Bool]
+	limits     cached.Table[account, limits]
+	loggedIn   cached.Table[accessKey, atomic.Bool]
 	locations  cached.Table[string, location] // by address
-	registries cached.Table[identity, realm]
+	registries cached.Table[identity, registryAuth]
 	logins     cached.Table[loginKey, cached.Value[login]]
 	grants     cached.Table[grantKey, cached.Value[grant]]
 }
@@ -141,10 +127,10 @@ func New(options Options) *Pool {
 		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
 		transports: cached.NewTable[route, cached.Value[*http.Transport]](maxHosts),
 		slots:      cached.NewTable[string, slots](maxHosts),
-		limits:     cached.NewTable[party, limits](maxHosts),
-		loggedIn:   cached.NewTable[asker, atomic.Bool](maxHosts),
+		limits:     cached.NewTable[account, limits](maxHosts),
+		loggedIn:   cached.NewTable[accessKey, atomic.Bool](maxHosts),
 		locations:  cached.NewTable[string, location](maxHosts),
-		registries: cached.NewTable[identity, realm](maxHosts),
+		registries: cached.NewTable[identity, registryAuth](maxHosts),
 		logins:     cached.NewTable[loginKey, cached.Value[login]](maxHosts),
 		grants:     cached.NewTable[grantKey, cached.Value[grant]](maxGrants),
 	}
@@ -164,24 +150,3 @@ func (p *Pool) Close() {
 		}
 	}
 }
-
-// Traffic is told of each request to an upstream, from many goroutines. The host is the
-// canonical one, also where a stand-in is asked in its place.
-type Traffic interface {
-	Asked(host string)
-	Answered(host string, status int)
-	// Reported is told of a quota each time that a registry gives it.
-	Reported(Quota)
-	Received(host string, bytes int)
-
-	// Broke is for a request that got no answer or a part of one, and that nobody had called off.
-	Broke(host string)
-}
-
-type untold struct{}
-
-func (untold) Asked(string)         {}
-func (untold) Answered(string, int) {}
-func (untold) Reported(Quota)       {}
-func (untold) Received(string, int) {}
-func (untold) Broke(string)         {}

@@ -9,8 +9,8 @@ import (
 
 // limitsAt returns those that the repository's pulls count against.
 func (r *Repository) limitsAt(t target) *limits {
-	loggedIn := r.pool.loggedIn.At(asker{t.identity(), t.access}).Load()
-	return r.pool.limitsOf(party{t.identity(), loggedIn})
+	loggedIn := r.pool.loggedIn.At(accessKey{t.identity(), t.access}).Load()
+	return r.pool.limitsOf(account{t.identity(), loggedIn})
 }
 
 // learnLimits is limitsAt after a HEAD of a manifest, if the registry has not answered for any yet.
@@ -43,10 +43,10 @@ func (r *Repository) Scarce(ctx context.Context, manifest digest.Digest) bool {
 	return counted || l.pulls.active() || l.others.active()
 }
 
-// Sparing returns the repository for manifests that nobody asked for. A pull fails with
-// [ErrLimited] unless more than half of the quota is left.
-func (r *Repository) Sparing() *Repository {
-	sparing := *r
-	sparing.spare = true
-	return &sparing
+// Prefetching returns the repository for manifests that nobody asked for. A pull fails with [ErrLimited]
+// unless more than half of the quota is left.
+func (r *Repository) Prefetching() *Repository {
+	prefetching := *r
+	prefetching.prefetch = true
+	return &prefetching
 }

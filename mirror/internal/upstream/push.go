@@ -61,7 +61,7 @@ func (r *Repository) HasBlob(ctx context.Context, d digest.Digest) (bool, error)
 		return false, err
 	}
 	_, _, err = r.lookUp(ctx, t, apiRequest(http.MethodHead, "*/*"), 0)
-	if f := failureOf(err); f.status != 0 && f.attempts == 0 {
+	if failureOf(err).permanent() {
 		return false, nil
 	}
 	return err == nil, err

@@ -2,9 +2,9 @@ package upstream
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -50,70 +50,18 @@ func (q Quota) size() string {
 	case q.Window == 0:
 		return fmt.Sprintf("%d pulls", q.Limit)
 	}
-	return fmt.Sprintf("%d pulls in %s", q.Limit, brief(time.Duration(q.Window)*time.Second))
+	return fmt.Sprintf("%d pulls in %s", q.Limit, shortDuration(time.Duration(q.Window)*time.Second))
 }
 
-// brief writes 6h for 6h0m0s.
-func brief(d time.Duration) string {
+// shortDuration writes 6h for 6h0m0s.
+func shortDuration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
-// quotaIn reads Docker Hub's "RateLimit-Remaining: 76;w=21600", and the same with no window.
-// See https://docs.docker.com/docker-hub/usage/pulls/.
-func quotaIn(header http.Header) (q Quota, ok bool) {
-	q.Remaining, q.Window, ok = counted(header.Get("RateLimit-Remaining"))
-	if !ok {
-		return Quota{}, false
-	}
-	limit, window, _ := counted(header.Get("RateLimit-Limit"))
-	q.Limit = limit
-	q.Window = max(q.Window, window)
-	q.Seen = time.Now().UTC()
-
-	wait := retryAfter(header)
-	if wait == 0 {
-		wait = resetIn(header)
-	}
-	if wait == 0 {
-		wait = time.Duration(q.Window) * time.Second
-	}
-	if q.Remaining == 0 && wait > 0 {
-		q.Reopens = q.Seen.Add(min(wait, longestClosure))
-	}
-	return q, true
-}
-
-// counted reads "76" and "76;w=21600". Of a list, it reads the first.
-func counted(value string) (count, window int, ok bool) {
-	value, _, _ = strings.Cut(value, ",")
-	number, parameters, _ := strings.Cut(value, ";")
-	parsed, err := strconv.ParseInt(strings.TrimSpace(number), 10, 32)
-	for parameter := range strings.SplitSeq(parameters, ";") {
-		if seconds, found := strings.CutPrefix(strings.TrimSpace(parameter), "w="); found {
-			length, _ := strconv.ParseUint(seconds, 10, 31)
-			window = int(length)
-		}
-	}
-	return int(max(parsed, 0)), window, err == nil
-}
-
-// resetIn reads RateLimit-Reset, which the IETF's draft gives in seconds and GitLab as a Unix time.
-func resetIn(header http.Header) time.Duration {
-	const unixTimes = 1_000_000_000
-	value, err := strconv.ParseUint(header.Get("RateLimit-Reset"), 10, 33)
-	switch {
-	case err != nil:
-		return 0
-	case value < unixTimes:
-		return time.Duration(value) * time.Second
-	}
-	return max(0, time.Unix(int64(value), 0).Sub(upstreamsClock(header)))
-}
-
-// quota keeps track of one registry's [Quota] for one party.
+// quota keeps track of one registry's [Quota] for one account.
 type quota struct {
-	// sparing is held by the one request at a time that spends a pull on what nobody asked for.
-	sparing *semaphore.Weighted
+	// prefetching is held by the one request at a time that spends a pull on what nobody asked for.
+	prefetching *semaphore.Weighted
 
 	mu       sync.Mutex
 	answered bool // whether a request for a manifest was, with a quota or without
@@ -125,7 +73,7 @@ type quota struct {
 }
 
 func newQuota() *quota {
-	return &quota{sparing: semaphore.NewWeighted(1), closedUntil: map[string]time.Time{}}
+	return &quota{prefetching: semaphore.NewWeighted(1), closedUntil: map[string]time.Time{}}
 }
 
 // lock takes mu, and forgets a quota of which nothing was heard for a whole window.
@@ -157,8 +105,8 @@ func (q *quota) spent() bool {
 	return reported && last.Remaining == 0
 }
 
-// plenty reports whether more than half is left, or there is no quota.
-func (q *quota) plenty() bool {
+// overHalfLeft reports whether more than half is left, or there is no quota.
+func (q *quota) overHalfLeft() bool {
 	q.lock()
 	defer q.mu.Unlock()
 	return !q.reported || 2*q.last.Remaining > max(q.last.Limit, q.highest)
@@ -171,7 +119,7 @@ func (q *quota) closed(method string) bool {
 }
 
 // note takes in the answer to a request for a manifest. It returns the quota, if the answer has one.
-func (q *quota) note(of party, method string, sent time.Time, resp *http.Response) (_ Quota, reported bool) {
+func (q *quota) note(of account, method string, sent time.Time, resp *http.Response) (_ Quota, reported bool) {
 	news, reported := quotaIn(resp.Header)
 	news.Host = of.host
 	news.Login = of.login
@@ -197,7 +145,7 @@ func (q *quota) note(of party, method string, sent time.Time, resp *http.Respons
 		}
 	}
 
-	// Answers overtake each other, so more pulls count only from a request that went after the last news.
+	// Answers overtake each other, so more pulls count only from a request that went after the last report.
 	if !q.reported || news.Remaining <= q.last.Remaining || sent.After(q.last.Seen) {
 		q.last = news
 	}
@@ -212,7 +160,7 @@ func (q *quota) note(of party, method string, sent time.Time, resp *http.Respons
 // spentFailure says when the quota reopens, and how to get a larger one.
 func (q *quota) spentFailure() failure {
 	last, _ := q.current()
-	f := failf("the quota of %s at %s is spent", last.size(), last.Host).tried(attemptsLater)
+	f := failf("the quota of %s at %s is spent", last.size(), last.Host).withAttempts(attemptsLater)
 	f.status = http.StatusTooManyRequests
 	f.kind = ErrLimited
 	f.reopens = last.Reopens
@@ -235,4 +183,21 @@ func (q *quota) spentFailure() failure {
 // clockTime writes a time as no earlier than it is.
 func clockTime(t time.Time) string {
 	return t.Add(time.Minute - 1).Local().Format("2006-01-02 15:04 MST")
+}
+
+// prefetch waits until the caller is the only one to spend a pull that nobody asked for, and
+// fails unless the quota can afford that.
+func (q *quota) prefetch(ctx context.Context) (release func(), err error) {
+	if _, reported := q.current(); !reported {
+		return func() {}, nil
+	}
+	release, err = acquire(ctx, q.prefetching)
+	if err != nil {
+		return nil, err
+	}
+	if !q.overHalfLeft() {
+		release()
+		return nil, failure{problem: "half of the quota is spent", kind: ErrLimited}.withAttempts(attemptsLater)
+	}
+	return release, nil
 }

@@ -13,7 +13,7 @@ import (
 type ranges struct {
 	download *download
 	to       File
-	queue    []span
+	queue    []byteRange
 
 	// whole is the answer for all the content, if that was asked for. It goes on for as long as it
 	// is at the head of the queue, and is kept until the upstream has sent a range.
@@ -27,7 +27,7 @@ type ranges struct {
 	held           int  // ranges to go until the limit rises
 	ownSlotBusy    bool // the download's, as against borrowed ones
 	retrier        *retrier
-	pace           pace
+	stallClock     stallClock
 
 	answered chan struct{}
 	ended    chan attempt
@@ -35,7 +35,7 @@ type ranges struct {
 
 // attempt is how one range has ended.
 type attempt struct {
-	span
+	byteRange
 	copied           int64
 	took             time.Duration
 	err              error
@@ -44,16 +44,16 @@ type attempt struct {
 
 func (d *download) fillInRanges(to File, whole io.Reader) error {
 	r := &ranges{
-		download:  d,
-		to:        to,
-		queue:     missingSpans(to, d.first.size),
-		whole:     whole,
-		wholeOpen: d.opened == nil,
-		limit:     maxRanges,
-		retrier:   d.pool.retrier(),
-		pace:      pace{window: d.pace.window},
-		answered:  make(chan struct{}, 1),
-		ended:     make(chan attempt),
+		download:   d,
+		to:         to,
+		queue:      missingRanges(to, d.first.size),
+		whole:      whole,
+		wholeOpen:  d.opened == nil,
+		limit:      maxRanges,
+		retrier:    d.pool.retrier(),
+		stallClock: stallClock{window: d.stallClock.window},
+		answered:   make(chan struct{}, 1),
+		ended:      make(chan attempt),
 	}
 	d.split = true
 	d.mixesRanges = true
@@ -95,13 +95,13 @@ func (r *ranges) run() error {
 // startOpened reads the range that the download began with, unless the file has turned out to need another.
 func (r *ranges) startOpened(part rangeAnswer) {
 	r.proven = true
-	if len(r.queue) == 0 || r.queue[0].start != part.span.start {
+	if len(r.queue) == 0 || r.queue[0].start != part.byteRange.start {
 		part.body.Close()
 		return
 	}
-	r.start(attempt{span: r.next(part.span.size()), ownSlot: true}, func(s span) (int64, error) {
+	r.start(attempt{byteRange: r.next(part.byteRange.size()), ownSlot: true}, func(s byteRange) (int64, error) {
 		defer part.body.Close()
-		return copySpan(r.to, s, part.body)
+		return copyRange(r.to, s, part.body)
 	})
 }
 
@@ -113,17 +113,17 @@ func (r *ranges) startMore() {
 		switch {
 		case !r.ownSlotBusy && r.wholeOpen && r.queue[0].start == r.wholeAt:
 			r.start(attempt{
-				span:    r.next(size),
-				ownSlot: true,
-				ofWhole: true,
-			}, func(s span) (int64, error) {
-				return copySpan(r.to, s, r.whole)
+				byteRange: r.next(size),
+				ownSlot:   true,
+				ofWhole:   true,
+			}, func(s byteRange) (int64, error) {
+				return copyRange(r.to, s, r.whole)
 			})
 		case !r.ownSlotBusy && r.wholeOpen && !r.proven && r.running > 0:
 			return
 		case !r.ownSlotBusy:
 			r.closeWhole()
-			r.start(attempt{span: r.next(size), ownSlot: true}, func(s span) (int64, error) { return r.fetch(d.ctx, s) })
+			r.start(attempt{byteRange: r.next(size), ownSlot: true}, func(s byteRange) (int64, error) { return r.fetch(d.ctx, s) })
 		case !r.startBorrowed(size):
 			return
 		}
@@ -136,7 +136,7 @@ func (r *ranges) startBorrowed(size int64) bool {
 	if !ok {
 		return false
 	}
-	r.start(attempt{span: r.next(size)}, func(s span) (int64, error) {
+	r.start(attempt{byteRange: r.next(size)}, func(s byteRange) (int64, error) {
 		defer release()
 		copied, err := r.fetch(ctx, s)
 		if ctx.Err() != nil { // the slot was needed, which is no failure
@@ -155,9 +155,9 @@ func (r *ranges) closeWhole() {
 }
 
 // next takes at most size bytes off the head of the queue.
-func (r *ranges) next(size int64) span {
+func (r *ranges) next(size int64) byteRange {
 	head := &r.queue[0]
-	taken := span{head.start, head.start + min(head.size(), size)}
+	taken := byteRange{head.start, head.start + min(head.size(), size)}
 	head.start = taken.end
 	if head.size() == 0 {
 		r.queue = r.queue[1:]
@@ -165,18 +165,18 @@ func (r *ranges) next(size int64) span {
 	return taken
 }
 
-func (r *ranges) start(a attempt, read func(span) (int64, error)) {
+func (r *ranges) start(a attempt, read func(byteRange) (int64, error)) {
 	r.running++
 	r.ownSlotBusy = r.ownSlotBusy || a.ownSlot
 	go func() {
 		began := time.Now()
-		a.copied, a.err = read(a.span)
+		a.copied, a.err = read(a.byteRange)
 		a.took = time.Since(began)
 		r.ended <- a
 	}()
 }
 
-func (r *ranges) fetch(ctx context.Context, s span) (copied int64, err error) {
+func (r *ranges) fetch(ctx context.Context, s byteRange) (copied int64, err error) {
 	part, err := r.download.askRange(ctx, s)
 	if err != nil {
 		return 0, err
@@ -186,5 +186,5 @@ func (r *ranges) fetch(ctx context.Context, s span) (copied int64, err error) {
 	case r.answered <- struct{}{}:
 	default:
 	}
-	return copySpan(r.to, part.span, part.body)
+	return copyRange(r.to, part.byteRange, part.body)
 }

@@ -20,7 +20,7 @@ type Repository struct {
 	pool       *Pool
 	host, path string
 	via        Via
-	spare      bool  // see Sparing
+	prefetch   bool  // see Sparing
 	pushes     bool  // see Pushing
 	turn       *Turn // may be nil
 }
@@ -30,21 +30,10 @@ func (p *Pool) Repository(host, path string, via Via) *Repository {
 	return &Repository{pool: p, host: naming.Host(host), path: path, via: via}
 }
 
-// Blob opens a blob, whose size is -1 if the registry does not say. The body resumes
-// by itself, and the caller verifies its digest. While a host has 16 bodies open, the
-// next call waits.
-func (r *Repository) Blob(ctx context.Context, d digest.Digest) (body io.ReadCloser, size int64, err error) {
-	response, err := r.OpenBlob(ctx, BlobRequest{Digest: d, Size: -1})
-	if err != nil {
-		return nil, 0, err
-	}
-	return response.Body, response.Size, nil
-}
-
 // BlobRequest asks for a blob.
 type BlobRequest struct {
 	Digest digest.Digest
-	// Size is what the caller expects, or negative. The registry's word counts.
+	// Size is what the caller expects, or negative. The size that the registry gives counts.
 	Size int64
 	// Streamed means that one client reads it at its own pace, which must not hold up other downloads.
 	Streamed bool
@@ -52,7 +41,8 @@ type BlobRequest struct {
 	Into File
 }
 
-// OpenBlob is Blob for a caller that knows more.
+// OpenBlob opens a blob, whose size is -1 if the registry does not say. The body resumes by itself, and
+// the caller verifies its digest. While the host has no free slot, the call waits.
 func (r *Repository) OpenBlob(ctx context.Context, req BlobRequest) (*Response, error) {
 	subject := r.blobName(req.Digest)
 	t, err := r.byDigest(ctx, "blobs", req.Digest)
@@ -95,15 +85,15 @@ func (r *Repository) BlobSize(ctx context.Context, d digest.Digest) (int64, erro
 	if err == nil && a.size > 0 {
 		return a.size, nil
 	}
-	body, size, err := r.Blob(ctx, d)
+	response, err := r.OpenBlob(ctx, BlobRequest{Digest: d, Size: -1})
 	if err != nil {
 		return 0, err
 	}
-	defer body.Close()
-	if size < 0 {
-		return io.Copy(io.Discard, body)
+	defer response.Body.Close()
+	if response.Size < 0 {
+		return io.Copy(io.Discard, response.Body)
 	}
-	return size, nil
+	return response.Size, nil
 }
 
 func (r *Repository) name() string { return r.host + "/" + r.path }
@@ -122,7 +112,7 @@ func (r *Repository) byDigest(ctx context.Context, endpoint string, d digest.Dig
 // target is the way into every call to a registry.
 func (r *Repository) target(ctx context.Context, endpoint string) (target, error) {
 	u := &url.URL{Scheme: "https", Host: r.host, Path: apiRoot + "/" + r.path + "/" + endpoint}
-	if path.Clean(u.Path) != u.Path || !web(u) {
+	if path.Clean(u.Path) != u.Path || !isWebURL(u) {
 		return target{}, failf("not a repository name")
 	}
 	if r.host == naming.DockerHub {
@@ -147,7 +137,7 @@ func (r *Repository) lookUp(ctx context.Context, t target, req request, limit in
 	}
 	defer end()
 	req.background = r.via.Background
-	req.spare = r.spare
+	req.prefetch = r.prefetch
 	if req.pull(t) {
 		if err := r.awaitTurn(ctx, t); err != nil {
 			return nil, nil, err

@@ -19,7 +19,7 @@ const (
 	// maxBackgroundLookups leaves some for clients, while a sync's wait for their turn.
 	maxBackgroundLookups = 32
 
-	// smallBlob is the size of the largest.
+	// smallBlob is the size up to which a blob does not count as a large transfer.
 	smallBlob = 4 << 20
 )
 

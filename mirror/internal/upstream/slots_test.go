@@ -10,7 +10,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream/cached"
 )
 
-func TestAHostGetsAsManyCallsAtOnceAsTheManualSays(t *testing.T) {
+func TestTheCallsToOneHostAreBoundedByKind(t *testing.T) {
 	lookUp := func(background bool) func(*slots) takeSlot {
 		return func(s *slots) takeSlot {
 			return func(ctx context.Context) (func(), error) { return s.lookUp(ctx, background) }

@@ -32,7 +32,7 @@ func (p *Pool) GitOverSSH(ctx context.Context, u, web *url.URL, via Via, talk fu
 		return withSSHRemedy(t, p.Git(ctx, web, via, talk))
 	}
 	connected := false
-	err := p.converse(ctx, t, talk, func() (*GitConn, error) {
+	err := p.runGitExchange(ctx, t, talk, func() (*GitConn, error) {
 		conn, err := p.dialSSH(ctx, t)
 		connected = connected || err == nil
 		return conn, err
@@ -96,7 +96,7 @@ func (p *Pool) dialSSH(ctx context.Context, t target) (*GitConn, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	context.AfterFunc(ctx, func() { tcp.Close() })
 	slow := time.AfterFunc(p.options.StallTimeout, func() {
-		cancel(failf("%s did not answer in time", t).tried(attemptsStalled))
+		cancel(failf("%s did not answer in time", t).withAttempts(attemptsStalled))
 	})
 	defer slow.Stop()
 
@@ -107,12 +107,12 @@ func (p *Pool) dialSSH(ctx context.Context, t target) (*GitConn, error) {
 	}
 	broke := func(err error) error { return cmp.Or(context.Cause(ctx), error(connectionFailure(t, grant{}, err))) }
 	body := &watchedBody{
-		body:    command,
-		cancel:  cancel,
-		pace:    pace{window: p.options.StallTimeout},
-		target:  t,
-		traffic: p.options.Traffic,
-		broke:   broke,
+		body:       command,
+		cancel:     cancel,
+		stallClock: stallClock{window: p.options.StallTimeout},
+		target:     t,
+		traffic:    p.options.Traffic,
+		broke:      broke,
 	}
 	ask := func(request string) (io.ReadCloser, error) {
 		command.asked = true

@@ -12,9 +12,6 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// apiRoot is the path under which a registry's API lies.
-const apiRoot = "/v2"
-
 // target is where one request goes, and what it may take along.
 type target struct {
 	url      *url.URL // as sent: on the stand-in, if there is one
@@ -60,7 +57,7 @@ func (t target) signed() bool {
 	return false
 }
 
-// locate returns the target for u on nobody's word.
+// locate returns the target for u as the config alone decides it.
 func (p *Pool) locate(u *url.URL, access Access, registry bool) target {
 	host := naming.URLHost(u)
 	settings, configured := p.options.Upstreams[host]
@@ -169,6 +166,6 @@ func address(u *url.URL) string {
 
 func origin(u *url.URL) string { return u.Scheme + "://" + address(u) }
 
-func web(u *url.URL) bool {
+func isWebURL(u *url.URL) bool {
 	return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != ""
 }

@@ -108,7 +108,7 @@ func (th *throttle) take(givenUp int) (round int, delay time.Duration, err error
 	defer th.mu.Unlock()
 	closedFor := time.Until(th.closedUntil)
 	if closedFor > maxRetryAfter || th.givenUp != givenUp {
-		return 0, 0, th.refusal.tried(attemptsLater)
+		return 0, 0, th.refusal.withAttempts(attemptsLater)
 	}
 	delay = max(closedFor, time.Until(th.last.Add(th.gap)))
 	if delay <= 0 {
@@ -180,8 +180,8 @@ func (th *throttle) refused(round int, f failure) failure {
 	return f
 }
 
-// crowded notes a 429 for another kind of request, which may count against the same limit.
-func (th *throttle) crowded() {
+// noteSharedRefusal notes a 429 for another kind of request, which may count against the same limit.
+func (th *throttle) noteSharedRefusal() {
 	th.mu.Lock()
 	defer th.mu.Unlock()
 	if th.gap > 0 {

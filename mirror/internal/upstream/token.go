@@ -33,7 +33,7 @@ type tokenService struct {
 // obtainToken exchanges a login for a bearer token.
 func (p *Pool) obtainToken(ctx context.Context, t target, c challenge, l *login) (grant, time.Duration, error) {
 	u, err := t.url.Parse(c.realm)
-	if err != nil || c.realm == "" || !web(u) {
+	if err != nil || c.realm == "" || !isWebURL(u) {
 		return grant{}, 0, failf("%s names a token service that is not an http or https URL", t)
 	}
 	s := tokenService{pool: p, registry: t, realm: p.next(ctx, t, u, false), challenge: c}
@@ -61,7 +61,7 @@ func (s tokenService) with(ctx context.Context, l *login) (grant, time.Duration,
 		l = changed
 		g, lifetime, refusal = s.fetch(ctx, l)
 	}
-	if f := failureOf(refusal); f.refused() && l.dispensable() {
+	if f := failureOf(refusal); f.refused() && l.optional() {
 		return s.without(ctx, l, f.remedy)
 	}
 	return g, lifetime, refusal
@@ -87,7 +87,7 @@ func (s tokenService) fetch(ctx context.Context, l *login) (grant, time.Duration
 		return grant{}, 0, about("no token", f)
 	}
 	if err != nil {
-		return grant{}, 0, about("no token", asFault(err))
+		return grant{}, 0, about("no token", asStepFailure(err))
 	}
 	var token struct {
 		Token       string          `json:"token"`
@@ -171,4 +171,17 @@ func tokenLifetime(expiresIn json.RawMessage) time.Duration {
 		lifetime = time.Duration(min(seconds, maxTokenLifetime.Seconds()) * float64(time.Second))
 	}
 	return lifetime - lifetime/10
+}
+
+// scopes returns what to ask a token for. The challenge's own scopes come first,
+// since some services read only one, and they may be missing or incomplete.
+func scopes(t target, c challenge) []string {
+	all := strings.Fields(c.scope)
+	if t.push.repository != "" {
+		return t.push.scopes(all)
+	}
+	if own := "repository:" + t.repository() + ":pull"; t.repository() != "" && !strings.Contains(c.scope, own) {
+		all = append(all, own)
+	}
+	return all
 }

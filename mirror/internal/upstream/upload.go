@@ -14,7 +14,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 )
 
-// ErrMismatch is a registry's word that the bytes of an upload are not those of its digest.
+// ErrMismatch means that a registry found the bytes of an upload not to be those of its digest.
 var ErrMismatch error = problem.New(problem.Mismatch, "the registry got other bytes than the digest names")
 
 // Content is a blob to be uploaded.
@@ -61,7 +61,7 @@ type upload struct {
 
 func (u *upload) attempt(ctx context.Context) error {
 	if u.session == nil {
-		return u.anew(ctx)
+		return u.restart(ctx)
 	}
 	arrived, err := u.arrived(ctx)
 	switch {
@@ -73,22 +73,22 @@ func (u *upload) attempt(ctx context.Context) error {
 		if has, err := u.HasBlob(ctx, u.blob.Digest); has || err != nil {
 			return err
 		}
-		return u.anew(ctx)
+		return u.restart(ctx)
 	case arrived > u.furthest:
 		u.furthest = arrived
 		u.retrier.reset()
 	}
 	err = u.resume(ctx, arrived)
 	if f := failureOf(err); f.rejected() && !f.refused() { // not every registry takes a blob in pieces
-		return u.anew(ctx)
+		return u.restart(ctx)
 	}
 	return err
 }
 
-// anew opens a session and sends all of the blob, unless that can be mounted.
-func (u *upload) anew(ctx context.Context) error {
+// restart opens a session and sends all of the blob, unless that can be mounted.
+func (u *upload) restart(ctx context.Context) error {
 	err := u.begin(ctx)
-	if f := failureOf(err); u.blob.MountFrom != "" && f.status != 0 && f.attempts == 0 {
+	if u.blob.MountFrom != "" && failureOf(err).permanent() {
 		u.blob.MountFrom = "" // the login may not read there
 		err = u.begin(ctx)
 	}
@@ -120,7 +120,7 @@ func (u *upload) begin(ctx context.Context) error {
 	if u.mounted {
 		return nil
 	}
-	return u.moveOn(ctx, a)
+	return u.followLocation(ctx, a)
 }
 
 // arrived asks how many bytes the session has. It takes the range 0-0 for none, which registries also mean by it.
@@ -137,7 +137,7 @@ func (u *upload) arrived(ctx context.Context) (int64, error) {
 	if a.header.Get("Location") == "" {
 		return last + 1, nil
 	}
-	return last + 1, u.moveOn(ctx, a)
+	return last + 1, u.followLocation(ctx, a)
 }
 
 func (u *upload) resume(ctx context.Context, offset int64) error {
@@ -151,7 +151,7 @@ func (u *upload) resume(ctx context.Context, offset int64) error {
 	if err != nil {
 		return err
 	}
-	if err := u.moveOn(ctx, a); err != nil {
+	if err := u.followLocation(ctx, a); err != nil {
 		return err
 	}
 	return u.finish(ctx, nil)

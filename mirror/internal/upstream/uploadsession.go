@@ -6,14 +6,12 @@ import (
 	"strings"
 )
 
-// moveOn takes the session's next address from an answer. On another host, that gets none of the registry's credentials.
-func (u *upload) moveOn(ctx context.Context, a *answer) error {
-	location := a.header.Get("Location")
-	address, err := a.from.url.Parse(location)
-	if err != nil || location == "" || !web(address) {
+// followLocation takes the session's next address from an answer. On another host, that gets none of the registry's credentials.
+func (u *upload) followLocation(ctx context.Context, a *answer) error {
+	address, ok := a.location()
+	if !ok {
 		return failf("%s names no address for an upload", a.from).fix("check that it is a registry")
 	}
-	address.User = nil
 	next := u.pool.redirect(ctx, a.from, address, true)
 	if a.from.url.Scheme == "https" && next.unencrypted() {
 		return failf("%s wants the upload over plain HTTP", a.from).fix("have the proxy before it send X-Forwarded-Proto: https")

@@ -47,9 +47,9 @@ type Templates struct {
 	order   []string
 	set     *template.Template
 
-	input    Input
-	includes map[string]int // the present depth, by name
-	excused  bool           // the present file has gone on past an error, and left something out
+	input      Input
+	includes   map[string]int // the present depth, by name
+	incomplete bool           // the present file has gone on past an error, and left something out
 
 	effects effects
 	made    map[uintptr]bool // the addresses of the mappings that the present file has made

@@ -100,7 +100,7 @@ func (t *Templates) required(message string, value any) (any, error) {
 func (t *Templates) fail(message string) (string, error) {
 	if t.input.Lenient {
 		t.effects.varies = true
-		t.excused = t.excused || t.input.Unknown == ""
+		t.incomplete = t.incomplete || t.input.Unknown == ""
 		return "", nil
 	}
 	return "", Refusal(message)

@@ -24,12 +24,12 @@ func (t *Templates) runLeniently(name string, scope any) File {
 			pipe.Cmds = commands
 		}
 	}()
-	t.excused = false
+	t.incomplete = false
 	var first error
 	for {
 		text, err := output(t.set.Lookup(name), scope)
 		if err == nil {
-			return File{Name: name, Text: text, Incomplete: t.excused, Skipped: first}
+			return File{Name: name, Text: text, Incomplete: t.incomplete, Skipped: first}
 		}
 		t.effects.varies = true
 		pipe, isAction := t.failedPipe(err)
@@ -42,7 +42,7 @@ func (t *Templates) runLeniently(name string, scope any) File {
 			continue
 		}
 		pipe.Cmds = nothing
-		t.excused = true
+		t.incomplete = true
 		first = cmp.Or(first, err)
 	}
 }

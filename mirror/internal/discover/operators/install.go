@@ -20,8 +20,8 @@ type crd struct{ source, group string }
 type workload struct {
 	scan.Object
 	account reference
-	// passing means that it ends with the install or the test that runs it.
-	passing bool
+	// transient means that it ends with the install or the test that runs it.
+	transient bool
 }
 
 // Note keeps what the rule needs of an object.
@@ -42,7 +42,7 @@ func (in *Install) Note(object scan.Object) {
 	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob":
 		in.workloads = append(in.workloads, workload{Object: object, account: accountOf(object)})
 	case "Pod", "Job":
-		in.workloads = append(in.workloads, workload{Object: object, account: accountOf(object), passing: object.IsHook()})
+		in.workloads = append(in.workloads, workload{Object: object, account: accountOf(object), transient: object.IsHook()})
 	}
 }
 

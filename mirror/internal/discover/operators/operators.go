@@ -1,5 +1,3 @@
-// Package operators knows what common operators start that no render of their charts shows.
-// The facts are in operators.yaml, whose head gives their format.
 package operators
 
 import (

@@ -1,4 +1,4 @@
-# What common operators start that no render of their charts shows. See docs/operators.md.
+# What common operators start that no render of their charts shows. doc.go says how it is used.
 # Entries are sorted by name. `go test ./mirror/internal/discover/operators` checks them.
 #
 # - name: NAME               what people call the operator

@@ -24,18 +24,18 @@ type Controller struct {
 
 // Controllers applies the general rule: an operator runs a pod, has custom resources, and may create workloads.
 func (in *Install) Controllers(units []Unit) (controllers []Controller) {
-	j := newJudge(in, units)
+	j := newRBACIndex(in, units)
 	for _, unit := range units {
-		rules := j.loose[unit.Path]
+		rules := j.unbound[unit.Path]
 		var creators []Controller
-		for _, w := range j.staying[unit.Path] {
+		for _, w := range j.longRunning[unit.Path] {
 			rules = slices.Concat(rules, j.granted[w])
 			if slices.ContainsFunc(j.granted[w], rule.createsWorkloads) {
 				creators = append(creators, Controller{w.Object, unit.Path})
 			}
 		}
-		if len(creators) == 0 && len(j.staying[unit.Path]) > 0 && slices.ContainsFunc(rules, rule.createsWorkloads) {
-			creators = []Controller{{j.staying[unit.Path][0].Object, unit.Path}}
+		if len(creators) == 0 && len(j.longRunning[unit.Path]) > 0 && slices.ContainsFunc(rules, rule.createsWorkloads) {
+			creators = []Controller{{j.longRunning[unit.Path][0].Object, unit.Path}}
 		}
 		if len(creators) > 0 && (unit.HasCRDs || j.hasCustomResources(unit.Path, rules)) {
 			controllers = append(controllers, creators...)
@@ -44,26 +44,26 @@ func (in *Install) Controllers(units []Unit) (controllers []Controller) {
 	return controllers
 }
 
-// judge has an install sorted by unit.
-type judge struct {
+// rbacIndex has an install sorted by unit.
+type rbacIndex struct {
 	*Install
-	units     map[string]bool
-	staying   map[string][]*workload // by unit
-	byAccount map[string][]*workload // by its name
-	granted   map[*workload][]rule
-	// loose holds, by unit, the rules that no rendered pod has. They may be aggregated,
+	units       map[string]bool
+	longRunning map[string][]*workload // by unit
+	byAccount   map[string][]*workload // by its name
+	granted     map[*workload][]rule
+	// unbound holds, by unit, the rules that no rendered pod has. They may be aggregated,
 	// bound by the operator itself, or for a pod that it starts.
-	loose map[string][]rule
+	unbound map[string][]rule
 }
 
-func newJudge(in *Install, units []Unit) *judge {
-	j := &judge{
-		Install:   in,
-		units:     map[string]bool{},
-		staying:   map[string][]*workload{},
-		byAccount: map[string][]*workload{},
-		granted:   map[*workload][]rule{},
-		loose:     map[string][]rule{},
+func newRBACIndex(in *Install, units []Unit) *rbacIndex {
+	j := &rbacIndex{
+		Install:     in,
+		units:       map[string]bool{},
+		longRunning: map[string][]*workload{},
+		byAccount:   map[string][]*workload{},
+		granted:     map[*workload][]rule{},
+		unbound:     map[string][]rule{},
 	}
 	for _, unit := range units {
 		j.units[unit.Path] = true
@@ -71,15 +71,15 @@ func newJudge(in *Install, units []Unit) *judge {
 	for i := range in.workloads {
 		w := &in.workloads[i]
 		j.byAccount[w.account.Name] = append(j.byAccount[w.account.Name], w)
-		if unit := j.unitOf(w.Source); !w.passing {
-			j.staying[unit] = append(j.staying[unit], w)
+		if unit := j.unitOf(w.Source); !w.transient {
+			j.longRunning[unit] = append(j.longRunning[unit], w)
 		}
 	}
 	j.bindAll()
 	return j
 }
 
-func (j *judge) bindAll() {
+func (j *rbacIndex) bindAll() {
 	byRole := map[string][]binding{}
 	for _, b := range j.bindings {
 		byRole[b.RoleRef.Name] = append(byRole[b.RoleRef.Name], b)
@@ -93,12 +93,12 @@ func (j *judge) bindAll() {
 			j.bind(b, r.Rules)
 		}
 		if len(bindings) == 0 && !r.isForUsers() {
-			j.addLoose(r.source, r.Rules)
+			j.addUnbound(r.source, r.Rules)
 		}
 	}
 }
 
-func (j *judge) bind(b binding, rules []rule) {
+func (j *rbacIndex) bind(b binding, rules []rule) {
 	for _, account := range b.accounts() {
 		users := slices.DeleteFunc(slices.Clone(j.byAccount[account.Name]), func(w *workload) bool {
 			return !w.account.mayShareNamespace(account)
@@ -107,17 +107,17 @@ func (j *judge) bind(b binding, rules []rule) {
 			j.granted[w] = append(j.granted[w], rules...)
 		}
 		if len(users) == 0 {
-			j.addLoose(b.source, rules)
+			j.addUnbound(b.source, rules)
 		}
 	}
 }
 
-func (j *judge) addLoose(source string, rules []rule) {
+func (j *rbacIndex) addUnbound(source string, rules []rule) {
 	unit := j.unitOf(source)
-	j.loose[unit] = append(j.loose[unit], rules...)
+	j.unbound[unit] = append(j.unbound[unit], rules...)
 }
 
-func (j *judge) unitOf(source string) string {
+func (j *rbacIndex) unitOf(source string) string {
 	for !j.units[source] && source != path.Dir(source) {
 		source = path.Dir(source)
 	}
@@ -125,14 +125,14 @@ func (j *judge) unitOf(source string) string {
 }
 
 // hasCustomResources counts another unit's CRDs only if that has no controller for them.
-func (j *judge) hasCustomResources(unit string, rules []rule) bool {
+func (j *rbacIndex) hasCustomResources(unit string, rules []rule) bool {
 	for _, c := range j.crds {
 		owner := j.unitOf(c.source)
 		near := path.Dir(owner) == path.Dir(unit) || strings.HasPrefix(unit, owner+"/")
 		reaches := slices.ContainsFunc(rules, func(r rule) bool {
 			return slices.Contains(r.APIGroups, c.group) || near && allows(r.APIGroups)
 		})
-		if owner == unit || (reaches || strings.HasPrefix(owner, unit+"/")) && len(j.staying[owner]) == 0 {
+		if owner == unit || (reaches || strings.HasPrefix(owner, unit+"/")) && len(j.longRunning[owner]) == 0 {
 			return true
 		}
 	}

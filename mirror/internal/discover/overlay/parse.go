@@ -1,5 +1,3 @@
-// Package overlay changes rendered objects with kustomize, as a post-renderer of Flux does,
-// or a kustomization above a chart.
 package overlay
 
 import (

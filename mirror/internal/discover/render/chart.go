@@ -1,6 +1,3 @@
-// Package render turns a chart archive into manifests as `helm template`
-// does. It uses no cluster, no DNS and no values schema. It does not
-// bound time or memory: call it in a sandbox.
 package render
 
 import (

@@ -16,20 +16,20 @@ import (
 
 // Loader loads one chart for any values and version of Helm. It unpacks and parses the chart only once.
 type Loader struct {
-	archives  [][]byte
-	root      func() (*chart.Chart, error)
-	spares    func() (spares, error)
-	crds      map[*chart.File]string
-	templates *engine.Templates // the latest for Helm 3, which serve for Helm 4 too
+	archives       [][]byte
+	root           func() (*chart.Chart, error)
+	suppliedCharts func() (suppliedCharts, error)
+	crds           map[*chart.File]string
+	templates      *engine.Templates // the latest for Helm 3, which serve for Helm 4 too
 }
 
 // NewLoader returns that of a chart archive. Subcharts stand in for the dependencies that it does not vendor.
 func NewLoader(archive []byte, subcharts [][]byte) *Loader {
 	return &Loader{
-		archives: append([][]byte{archive}, subcharts...),
-		root:     sync.OnceValues(func() (*chart.Chart, error) { return loader.LoadArchive(bytes.NewReader(archive)) }),
-		spares:   sync.OnceValues(func() (spares, error) { return loadSpares(subcharts) }),
-		crds:     map[*chart.File]string{},
+		archives:       append([][]byte{archive}, subcharts...),
+		root:           sync.OnceValues(func() (*chart.Chart, error) { return loader.LoadArchive(bytes.NewReader(archive)) }),
+		suppliedCharts: sync.OnceValues(func() (suppliedCharts, error) { return loadSupplied(subcharts) }),
+		crds:           map[*chart.File]string{},
 	}
 }
 
@@ -64,11 +64,11 @@ func (l *Loader) Load(values Values, kubeVersion string, helm engine.Helm) (*Cha
 	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kube.helm.Version) {
 		return nil, fmt.Errorf("the chart needs Kubernetes %s, not %s; set `kubeVersion` or --kube-version to your cluster's version", wanted, kube.helm.Version)
 	}
-	spares, err := l.spares()
+	suppliedCharts, err := l.suppliedCharts()
 	if err != nil {
 		return nil, err
 	}
-	spares.supply(root)
+	suppliedCharts.supply(root)
 	var files [][]byte
 	for _, member := range withDependencies(root) {
 		c.rereadDefaults(member)
@@ -81,7 +81,7 @@ func (l *Loader) Load(values Values, kubeVersion string, helm engine.Helm) (*Cha
 	}
 	c.given = given.New(c.values, files, values.private()...)
 	if values.Incomplete {
-		c.unknown = &unknownValues{vars: values.Vars, hopeless: map[string]bool{}}
+		c.unknown = &unknownValues{vars: values.Vars, unfixable: map[string]bool{}}
 	}
 	for _, dependency := range root.Metadata.Dependencies {
 		c.declared = append(c.declared, dependency.Name, dependency.Alias)

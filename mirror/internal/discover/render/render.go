@@ -83,7 +83,7 @@ func (c *Chart) run(in engine.Input) ([]File, error) {
 	switch {
 	case c.unknown == nil || in.Lenient:
 		return c.runOnce(in)
-	case c.unknown.excused != nil:
+	case c.unknown.ignored != nil:
 		return c.runPastFailures(in)
 	}
 	return c.runWithPlaceholders(in)

@@ -15,12 +15,12 @@ const maxRetries = 24
 
 // unknownValues stand in for those that only the cluster has.
 type unknownValues struct {
-	vars     map[string]string
-	keys     []string // that have a placeholder
-	retries  int
-	hopeless map[string]bool // the errors that no placeholder has mended
-	latest   *missingError   // that a placeholder has mended
-	excused  *missingError   // set once the chart is rendered past its failures
+	vars      map[string]string
+	keys      []string // that have a placeholder
+	retries   int
+	unfixable map[string]bool // the errors that no placeholder has fixed
+	latest    *missingError   // that a placeholder has fixed
+	ignored   *missingError   // set once the chart is rendered past its failures
 }
 
 // runWithPlaceholders gives each value that the templates miss a placeholder, as far as its key can be told.
@@ -28,15 +28,15 @@ func (c *Chart) runWithPlaceholders(in engine.Input) ([]File, error) {
 	files, err := c.runOnce(in)
 	for {
 		missing, ok := errors.AsType[*missingError](err)
-		if !ok || c.unknown.hopeless[missing.message] {
+		if !ok || c.unknown.unfixable[missing.message] {
 			return files, err
 		}
-		files, err = c.mend(in, missing)
+		files, err = c.tryPlaceholders(in, missing)
 	}
 }
 
-// mend keeps the first choice of placeholders that gets a run past a failure, and returns that run.
-func (c *Chart) mend(in engine.Input, missing *missingError) ([]File, error) {
+// tryPlaceholders keeps the first choice of placeholders that gets a run past a failure, and returns that run.
+func (c *Chart) tryPlaceholders(in engine.Input, missing *missingError) ([]File, error) {
 	u := c.unknown
 	before := u.keys
 	for _, keys := range choices(c.blank(missing.keys)) {
@@ -52,7 +52,7 @@ func (c *Chart) mend(in engine.Input, missing *missingError) ([]File, error) {
 		}
 		u.keys = before
 	}
-	u.hopeless[missing.message] = true
+	u.unfixable[missing.message] = true
 	return nil, missing
 }
 
@@ -137,8 +137,8 @@ func (c *Chart) Assumed() string {
 		}
 	}
 	slices.Sort(missed)
-	if c.unknown.excused != nil {
-		missed = append(missed, "what it misses at "+c.unknown.excused.fault)
+	if c.unknown.ignored != nil {
+		missed = append(missed, "what it misses at "+c.unknown.ignored.fault)
 	}
 	if len(missed) == 0 {
 		return ""

@@ -33,7 +33,7 @@ type child struct {
 	cmd    *exec.Cmd
 	stdin  io.Writer
 	stdout io.Reader
-	stderr *head
+	stderr *firstBytes
 	kill   context.CancelCauseFunc
 	// whyKilled returns the first cause that kill was given.
 	whyKilled func() error
@@ -41,7 +41,7 @@ type child struct {
 
 func start(job, series string, limits Limits) (*child, error) {
 	life, kill := context.WithCancelCause(context.Background())
-	c := &child{job: job, series: series, limits: limits, stderr: &head{max: maxStderr}, kill: kill}
+	c := &child{job: job, series: series, limits: limits, stderr: &firstBytes{max: maxStderr}, kill: kill}
 	c.whyKilled = func() error { return context.Cause(life) }
 	if err := c.execute(life); err != nil {
 		kill(nil)
@@ -79,10 +79,10 @@ func (c *child) execute(life context.Context) error {
 func (c *child) call(ctx context.Context, input []byte) ([]byte, error) {
 	timed, cancel := context.WithTimeout(ctx, c.limits.Wall)
 	defer cancel()
-	spare := context.AfterFunc(timed, func() { c.kill(nil) })
+	stopTimeout := context.AfterFunc(timed, func() { c.kill(nil) })
 	_, _ = c.stdin.Write(input) // fails only if the child has ended, and Wait says why
 	output, err := bufio.NewReader(io.LimitReader(c.stdout, int64(c.limits.Output))).ReadBytes('\n')
-	if err == nil && spare() {
+	if err == nil && stopTimeout() {
 		return output, nil
 	}
 	cut := err != nil && uint64(len(output)) == c.limits.Output
@@ -147,13 +147,13 @@ func explain(name string, limits Limits, err error, stderr string) error {
 	return fmt.Errorf("the %s process crashed (%w): %s", name, err, first)
 }
 
-// head keeps the first max bytes that are written to it.
-type head struct {
+// firstBytes keeps the first max bytes that are written to it.
+type firstBytes struct {
 	max  uint64
 	kept bytes.Buffer
 }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *firstBytes) Write(p []byte) (int, error) {
 	n := min(len(p), int(h.max)-h.kept.Len())
 	h.kept.Write(p[:n])
 	return len(p), nil

@@ -1,8 +1,3 @@
-// Package sandbox runs a function in a child process of the same binary, so that
-// input which makes it loop, recurse or allocate without end costs only that call.
-//
-// The child inherits no environment, can open no socket or file, and ends when its
-// parent does.
 package sandbox
 
 import (

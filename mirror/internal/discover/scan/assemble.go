@@ -89,7 +89,7 @@ func (g siblings) assemble(one setting, stem name, needsTag bool) (ref reference
 		return ref, true
 	}
 	// There a lone word is more often a fragment than an image of Docker Hub's library.
-	fragment := (one.at.draft || one.at.wary) && !strings.Contains(own, "/")
+	fragment := (one.at.inValues || one.at.noBareNames) && !strings.Contains(own, "/")
 	needsTag = needsTag || fragment || own != one.value || g.hasTagSetting(stem)
 	ref.tag = g.defaultTag(own, stem, needsTag)
 	ref.guessed = ref.guessed || ref.tag != ""

@@ -16,7 +16,7 @@ var (
 
 // isDoubtful reports whether a rendered name may lack a part, which only the chart's other images can tell.
 func isDoubtful(image naming.Image, at place) bool {
-	return !at.draft && !at.runs && (image.Reference() == "" || at.otherOwner != "")
+	return !at.inValues && !at.runs && (image.Reference() == "" || at.otherOwner != "")
 }
 
 // settleDoubtful adds the doubtful names that nothing speaks against, once all that is rendered is known.

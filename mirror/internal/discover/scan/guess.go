@@ -19,8 +19,8 @@ var (
 	dottedTag   = regexp.MustCompile(`^[\w-]*[0-9]\.[0-9][\w.-]*(@sha256:[0-9a-f]{64})?$`)
 )
 
-// clues are the parts that a setting may share with images that it does not stand beside.
-type clues struct {
+// sharedParts are the parts that a setting may share with images that it does not stand beside.
+type sharedParts struct {
 	prefix  string // a registry, or a path in one
 	tag     string
 	version string // as a rule that of a product, so it serves only a name that means nothing without it
@@ -28,8 +28,8 @@ type clues struct {
 	owner string
 }
 
-// over returns c, and what it lacks from the clues of an enclosing mapping.
-func (c clues) over(outer clues) clues {
+// over returns c, and what it lacks from those of an enclosing mapping.
+func (c sharedParts) over(outer sharedParts) sharedParts {
 	c.prefix = cmp.Or(c.prefix, outer.prefix)
 	if c.tag == "" && c.version == "" {
 		outer.prefix = c.prefix
@@ -38,8 +38,8 @@ func (c clues) over(outer clues) clues {
 	return c
 }
 
-// noteClue files a setting under the stem of the images that it may be a part of.
-func (g siblings) noteClue(one setting) {
+// noteSharedPart files a setting under the stem of the images that it may be a part of.
+func (g siblings) noteSharedPart(one setting) {
 	if !one.name.isImagePart() && !one.name.endsIn("base", "prefix", "url", "org", "organization") || one.at.hint == notImage {
 		return
 	}
@@ -48,7 +48,7 @@ func (g siblings) noteClue(one setting) {
 	stem, isPrefix := g.prefixStem(one, stem)
 	stem, _ = stem.cut("image")
 	key := stem.specific()
-	found := g.clues[key]
+	found := g.sharedParts[key]
 	switch {
 	case isPrefix:
 		found.prefix = cmp.Or(found.prefix, one.value)
@@ -61,7 +61,7 @@ func (g siblings) noteClue(one setting) {
 		found.version = one.value
 		found.owner = g.directory(stem)
 	}
-	g.clues[key] = found
+	g.sharedParts[key] = found
 }
 
 // prefixStem reports whether a setting is the front of some images' names, and if so returns their stem.
@@ -102,13 +102,13 @@ func (g siblings) guessPrefix(ref string, stem name) string {
 		return ""
 	}
 	stem = stem.specific()
-	if own := g.clues[stem].prefix; own != "" && stem != "" {
-		return behind(own, ref)
+	if own := g.sharedParts[stem].prefix; own != "" && stem != "" {
+		return withPrefix(own, ref)
 	}
 	prefix := g.common.prefix
 	words := strings.Fields(string(stem))
 	for i := range min(len(words), maxStemWords) {
-		prefix = cmp.Or(g.clues[name(strings.Join(words[:i+1], " "))].prefix, prefix)
+		prefix = cmp.Or(g.sharedParts[name(strings.Join(words[:i+1], " "))].prefix, prefix)
 	}
 	word, _, _ := strings.Cut(strings.Replace(ref, "@", ":", 1), ":")
 	hasOwner := strings.Contains(ref, "/")
@@ -116,10 +116,10 @@ func (g siblings) guessPrefix(ref string, stem name) string {
 	if prefix == "" || isOfficial(word) || hasOwner && prefixHasOwner {
 		return ""
 	}
-	return behind(prefix, ref)
+	return withPrefix(prefix, ref)
 }
 
-func behind(prefix, ref string) string {
+func withPrefix(prefix, ref string) string {
 	if strings.HasSuffix(prefix, "-") {
 		return prefix + ref
 	}
@@ -135,7 +135,7 @@ func (g siblings) guessTag(ref string, stem name, needsTag bool) string {
 		stems = append(stems, name(strings.Join(words[len(words)-1-i:], " ")))
 	}
 	for _, other := range slices.Backward(stems) {
-		if found := g.clues[other]; other != "" && found.owner == "" && cmp.Or(found.tag, found.version) != "" {
+		if found := g.sharedParts[other]; other != "" && found.owner == "" && cmp.Or(found.tag, found.version) != "" {
 			return cmp.Or(found.tag, found.version)
 		}
 	}

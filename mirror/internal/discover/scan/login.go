@@ -75,7 +75,7 @@ func (s *Scanner) mayBeLogin(ref string, image naming.Image, at place) bool {
 	switch {
 	case len(words) == 0, isRelease(image):
 		return false
-	case at.draft && s.inSecrets[image]: // the values are where that Secret has it from
+	case at.inValues && s.inSecrets[image]: // the values are where that Secret has it from
 		return true
 	case at.hint == isImage, at.hint == listed, s.values.choose(words):
 		return false

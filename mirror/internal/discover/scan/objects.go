@@ -44,7 +44,7 @@ func Sum(document string) [sha256.Size]byte {
 // Decode reads one document of a rendered file.
 func Decode(source, document string, strongest Kind) (Object, error) {
 	object := Object{Source: source, Strongest: strongest}
-	// Helm trims what it renders, which mends a stray indent, and leaves crds/ as it is.
+	// Helm trims what it renders, which corrects a stray indent, and leaves crds/ as it is.
 	err := quickyaml.Unmarshal(strings.TrimSpace(document), &object.Fields)
 	if err != nil && quickyaml.Unmarshal(document, &object.Fields) != nil {
 		return object, fmt.Errorf("%s is not a valid manifest, so Helm would refuse it too (%s); check the chart's values", source, given.Cause(err.Error()))

@@ -29,7 +29,7 @@ func (s *Scanner) Annotations(source string, annotations map[string]string) {
 // A blank tag stands for appVersion, except under the keys that belong to other charts.
 func (s *Scanner) Values(source string, values map[string]any, appVersion string, foreign []string) {
 	s.settle()
-	at := place{source: source, kind: Optional, podKind: Optional, draft: true}
+	at := place{source: source, kind: Optional, podKind: Optional, inValues: true}
 	at.shared = at.shared.within(values)
 	own := maps.Clone(values)
 	for _, key := range foreign {
@@ -44,7 +44,7 @@ func (s *Scanner) Values(source string, values map[string]any, appVersion string
 func (s *Scanner) ValuesAlone(values map[string]any) {
 	s.NoteLogins(values)
 	s.UseValues(given.New(values, nil))
-	s.walk(values, place{object: "values", kind: Optional, podKind: Optional, draft: true, literal: true})
+	s.walk(values, place{object: "values", kind: Optional, podKind: Optional, inValues: true, literal: true})
 }
 
 // asTag puts a "v" before appVersion if the chart's templates are seen to.
@@ -68,23 +68,23 @@ func (s *Scanner) wasReplaced(image naming.Image, at place) bool {
 		return false
 	}
 	_, rendered := s.originals.found[image]
-	return rendered || at.draft && s.originals.isDraftOfRendered(image)
+	return rendered || at.inValues && s.originals.isBaseOfRendered(image)
 }
 
-// isDraftOfRendered reports whether the templates made a rendered image of this one,
+// isBaseOfRendered reports whether the templates made a rendered image of this one,
 // by adding a registry, a digest, or a prefix or suffix to the tag.
-func (s *Scanner) isDraftOfRendered(draft naming.Image) bool {
-	path := "/" + strings.TrimPrefix(draft.Path, "library/")
-	if draft.Tag == "latest" { // too common to show that two paths are one image
-		path = "/" + draft.Path
+func (s *Scanner) isBaseOfRendered(base naming.Image) bool {
+	path := "/" + strings.TrimPrefix(base.Path, "library/")
+	if base.Tag == "latest" { // too common to show that two paths are one image
+		path = "/" + base.Path
 	}
 	for image, found := range s.found {
 		if found.Kind == Optional || !strings.HasSuffix("/"+image.Path, path) {
 			continue
 		}
 		tag := strings.TrimPrefix(image.Tag, "v")
-		draftTag := strings.TrimPrefix(draft.Tag, "v")
-		if draft.Digest != "" && draft.Digest == image.Digest || draft.Tag != "" && strings.HasPrefix(tag+"-", draftTag+"-") {
+		baseTag := strings.TrimPrefix(base.Tag, "v")
+		if base.Digest != "" && base.Digest == image.Digest || base.Tag != "" && strings.HasPrefix(tag+"-", baseTag+"-") {
 			return true
 		}
 	}

@@ -28,15 +28,15 @@ func (s setting) called(key string) setting {
 
 // siblings are settings that stand side by side, and may each hold a part of a reference.
 type siblings struct {
-	values map[name]string
-	outer  place          // of what holds them
-	clues  map[name]clues // by the specific words of a stem
-	common clues          // those for any image here or below
-	off    bool           // they are a section of a resource that is switched off
+	values      map[name]string
+	outer       place                // of what holds them
+	sharedParts map[name]sharedParts // by the specific words of a stem
+	common      sharedParts          // those for any image here or below
+	off         bool                 // they are a section of a resource that is switched off
 }
 
 func newSiblings(group []setting, outer place) siblings {
-	g := siblings{values: map[name]string{}, outer: outer, clues: map[name]clues{}}
+	g := siblings{values: map[name]string{}, outer: outer, sharedParts: map[name]sharedParts{}}
 	for _, one := range group {
 		g.values[one.name] = one.value
 	}
@@ -44,9 +44,9 @@ func newSiblings(group []setting, outer place) siblings {
 		return g
 	}
 	for _, one := range group {
-		g.noteClue(one)
+		g.noteSharedPart(one)
 	}
-	g.common = g.clues[""].over(outer.inherited)
+	g.common = g.sharedParts[""].over(outer.inherited)
 	return g
 }
 
@@ -109,7 +109,7 @@ func (g siblings) role(one setting) (stem name, needsTag, ok bool) {
 // namesImage reports whether a setting that is called only a name is an image's.
 func (g siblings) namesImage(value string, stem name) bool {
 	if stem != "" {
-		return g.clues[stem.specific()].prefix != "" && g.part(stem, "tag", "version") != ""
+		return g.sharedParts[stem.specific()].prefix != "" && g.part(stem, "tag", "version") != ""
 	}
 	hasTag := g.part("", "tag", "digest") != ""
 	return g.outer.hint == isImage || hasTag && (g.outer.hint == listed || registryName.MatchString(host(value)))

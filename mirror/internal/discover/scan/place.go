@@ -12,18 +12,18 @@ import (
 type place struct {
 	source, object, path string
 
-	kind    Kind     // of an image found here
-	podKind Kind     // of an image found in a pod spec here
-	hint    hint     // what the nearest name says
-	name    name     // the nearest name
-	shared  defaults // the parts of a reference that enclosing settings supply
-	nesting int      // how many strings deep this is
-	wary    bool     // a lone word is no image: in free text, or in a section that is switched off
-	test    bool     // in an object that only helm test creates
-	draft   bool     // in values, which templates may yet alter
-	secret  bool     // in a Secret, whose keys are not told either
+	kind        Kind     // of an image found here
+	podKind     Kind     // of an image found in a pod spec here
+	hint        hint     // what the nearest name says
+	name        name     // the nearest name
+	shared      defaults // the parts of a reference that enclosing settings supply
+	nesting     int      // how many strings deep this is
+	noBareNames bool     // a lone word is no image: in free text, or in a section that is switched off
+	test        bool     // in an object that only helm test creates
+	inValues    bool     // in values, which templates may yet alter
+	secret      bool     // in a Secret, whose keys are not told either
 
-	inherited  clues        // from the mappings around this place
+	inherited  sharedParts  // from the mappings around this place
 	otherOwner string       // where the image found here is instead, if a guessed prefix holds
 	container  naming.Image // the image of the container that this place is in
 

@@ -1,9 +1,3 @@
-// Package scan finds image references in manifests, values and chart annotations.
-//
-// Outside a pod spec nothing marks a string as an image, so two kinds of evidence
-// are weighed: what its setting is called (name.go) and what it looks like
-// (shape.go). The less the name says, the more the shape must. What may be a secret
-// is held to more (login.go, secret.go).
 package scan
 
 import (
@@ -13,38 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 )
-
-// Kind says how surely a chart needs an image.
-type Kind string
-
-// The kinds, strongest first.
-const (
-	Pod        Kind = "pod"
-	Referenced Kind = "referenced"
-	Optional   Kind = "optional"
-)
-
-// Outranks reports whether k is the stronger. Any kind outranks "".
-func (k Kind) Outranks(other Kind) bool {
-	order := []Kind{Optional, Referenced, Pod}
-	return slices.Index(order, k) > slices.Index(order, other)
-}
-
-// Image is an image that a chart needs.
-type Image struct {
-	Image string `json:"image"`
-	Kind  Kind   `json:"kind"`
-	From  string `json:"from"`
-	// Guessed means that a part of its name was guessed, so there may be no such image.
-	Guessed bool `json:"guessed,omitempty"`
-	// Test means that the only pods that name it are those of helm test.
-	Test bool `json:"test,omitempty"`
-	// OnlyOn is set if the pods that name it, other than those of helm test, run only on some platforms.
-	OnlyOn config.NodePlatforms `json:"onlyOn,omitempty"`
-}
 
 // Scanner collects images. Of two finds of one image it keeps the stronger, then the earlier.
 type Scanner struct {
@@ -195,7 +159,7 @@ func (s *Scanner) add(image naming.Image, kind Kind, at place) {
 		}
 		image.Tag = "latest"
 	}
-	if at.draft && s.isDraftOfRendered(image) || kind == Optional && s.wasReplaced(image, at) {
+	if at.inValues && s.isBaseOfRendered(image) || kind == Optional && s.wasReplaced(image, at) {
 		return
 	}
 	found := Image{Image: image.String(), Kind: kind, Test: at.test && kind == Pod}

@@ -35,7 +35,7 @@ func mentionsSecret(text string) bool {
 func (p place) inSecret() place {
 	p.secret = true
 	p.shared = defaults{}
-	p.inherited = clues{}
+	p.inherited = sharedParts{}
 	if p.podKind == Pod {
 		p.podKind = Referenced
 	}

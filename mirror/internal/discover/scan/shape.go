@@ -71,7 +71,7 @@ func plausible(ref string, image naming.Image, at place) bool {
 	case image.Tag == "" && hasPath:
 		return at.hint == isImage && (inRegistry || !apiVersion.MatchString(ref))
 	case image.Tag == "":
-		return at.hint == isImage && !at.wary && !isPlaceholder(ref) && !bareWord.MatchString(ref)
+		return at.hint == isImage && !at.noBareNames && !isPlaceholder(ref) && !bareWord.MatchString(ref)
 	case at.hint == isImage:
 		return true
 	case at.hint == related, at.hint == listed:

@@ -69,7 +69,7 @@ func (s *Scanner) lines(text string, at place) {
 	if mentionsSecret(text) {
 		at = at.inSecret()
 	}
-	at.wary = true
+	at.noBareNames = true
 	var group []setting
 	indent := 0
 	names := map[name]bool{}
@@ -131,7 +131,7 @@ func pairUp(words []setting) []setting {
 		}
 		if pending != "" {
 			word = word.called(pending)
-			word.at.wary = word.at.wary && !strings.HasPrefix(pending, "--")
+			word.at.noBareNames = word.at.noBareNames && !strings.HasPrefix(pending, "--")
 		}
 		paired = append(paired, word)
 		pending = ""

@@ -25,7 +25,7 @@ func (s *Scanner) object(fields map[string]any, at place) {
 		return
 	}
 	at.shared = at.shared.within(fields)
-	at.wary = at.wary || fields["enabled"] == false
+	at.noBareNames = at.noBareNames || fields["enabled"] == false
 	group, nested := split(fields, at)
 	all := newSiblings(group, at)
 	all.off = fields["enabled"] == false && at.holder != nil && at.nesting == 0

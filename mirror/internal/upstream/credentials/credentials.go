@@ -3,18 +3,16 @@
 package credentials
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/bom"
 	"github.com/atoll/atoll/config/command"
+	"github.com/atoll/atoll/mirror/internal/sniff"
 )
 
 const (
@@ -107,8 +105,7 @@ func (r Reader) fromCommand(ctx context.Context, args []string) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf("the command %s %w; run the exec command by hand to see why", args[0], err)
 	}
-	text, _ := io.ReadAll(bom.Strip(bytes.NewReader(output))) // reading memory cannot fail
-	password := strings.TrimSpace(string(text))
+	password := strings.TrimSpace(string(sniff.Text(output)))
 	if password == "" {
 		return "", fmt.Errorf("the command %s printed nothing; exec must print the password on stdout", args[0])
 	}

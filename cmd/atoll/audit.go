@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -71,11 +72,10 @@ func runAudit(c *cli.Context) error {
 	if len(result.Damaged) > 0 {
 		line(c.App.ErrWriter, "warning: some lines are lost to damage in %s, under atoll/audit", problem.List(result.Damaged))
 	}
-	return out.end(result, func(count int) { printExtent(c, count, result.Extent) })
+	return out.end(result, func(count int) { printExtent(c.App.Writer, count, result.Extent) })
 }
 
-func printExtent(c *cli.Context, count int, extent audit.Extent) {
-	w := c.App.Writer
+func printExtent(w io.Writer, count int, extent audit.Extent) {
 	if extent.Started.IsZero() {
 		line(w, "%s; the log does not say when it began", plural(count, "change"))
 		return

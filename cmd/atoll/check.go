@@ -16,7 +16,7 @@ func checkCommand() *cli.Command {
 		Name:  "check",
 		Usage: "rehash every blob, and cross-check tags, manifests and indexes",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "repair", Usage: "set bad blobs aside, and fetch them again where an upstream has them", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "repair", Usage: "set bad blobs aside, and fetch them again where an upstream has them"},
 			jsonFlag(),
 		},
 		Action: runCheck,

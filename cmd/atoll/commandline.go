@@ -25,9 +25,11 @@ type commandLine struct {
 func parseLine(app *cli.App, words []string) commandLine {
 	l := commandLine{command: &cli.Command{Flags: app.Flags, Subcommands: app.Commands}}
 	for _, word := range words {
-		switch isFlag := !l.literal && len(word) > 1 && word[0] == '-'; {
+		isFlag := !l.literal && len(word) > 1 && word[0] == '-'
+		switch {
 		case l.awaiting != nil:
-			l.flags, l.awaiting = append(l.flags, word), nil
+			l.flags = append(l.flags, word)
+			l.awaiting = nil
 		case isFlag && word == "--":
 			l.literal = true
 		case isFlag && slices.Contains(cli.HelpFlag.Names(), strings.TrimLeft(word, "-")),
@@ -42,7 +44,8 @@ func parseLine(app *cli.App, words []string) commandLine {
 				l.awaiting = flag
 			}
 		case len(l.operands) == 0 && l.command.Command(word) != nil:
-			l.path, l.command = append(l.path, word), l.command.Command(word)
+			l.path = append(l.path, word)
+			l.command = l.command.Command(word)
 		default:
 			l.operands = append(l.operands, word)
 		}

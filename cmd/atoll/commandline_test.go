@@ -11,7 +11,8 @@ func run(t *testing.T, words string) string {
 	t.Helper()
 	var out strings.Builder
 	app := newApp()
-	app.Writer, app.ErrWriter = &out, &out
+	app.Writer = &out
+	app.ErrWriter = &out
 	defer func(args []string) { os.Args = args }(os.Args)
 	os.Args = strings.Fields("atoll " + words)
 	if err := app.RunContext(t.Context(), parseLine(app, os.Args[1:]).inOrder()); err != nil {

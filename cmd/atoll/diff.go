@@ -24,7 +24,7 @@ func diffCommand() *cli.Command {
 			"atoll diff cert-manager 1.16.2 1.17.1",
 			"atoll diff https://charts.jetstack.io/cert-manager 1.16.x 1.17.x -f prod.yaml"),
 		Flags: append(rendering, kubeVersionFlag(),
-			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start"},
 			jsonFlag()),
 		Action: runDiff,
 	}

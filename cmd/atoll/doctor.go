@@ -44,12 +44,14 @@ func runDoctor(c *cli.Context) error {
 		return err
 	}
 	opts := doctor.Options{CA: given.ca, CAFile: c.String("ca-file"), Username: given.username, Password: given.password}
-	if opts.Certificates, err = readClientCertificate(c); err != nil {
+	opts.Certificates, err = readClientCertificate(c)
+	if err != nil {
 		return err
 	}
 	cfg, configErr := loadConfig(c)
 	var d diagnosis
-	switch target, err := doctor.ParseTarget(c.Args().First()); {
+	target, err := doctor.ParseTarget(c.Args().First())
+	switch {
 	case c.NArg() == 0 && configErr != nil:
 		return cmp.Or(printResult(c, diagnosis{[]doctor.Section{doctor.BadConfig(configErr)}}, printDiagnosis), configErr)
 	case c.NArg() == 0:

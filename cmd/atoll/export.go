@@ -27,14 +27,14 @@ func exportCommand() *cli.Command {
 			"atoll export site.tar --sbom site.cdx.json",
 			"atoll export site.tar --for site.txt --wanted --sign export.key"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "all", Usage: "take the whole store beside what the config selects", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "all", Usage: "take the whole store beside what the config selects"},
 			&cli.StringFlag{Name: "for", TakesFile: true, Usage: "leave out what the receiver's `INVENTORY` lists"},
-			&cli.BoolFlag{Name: "wanted", Usage: "first fetch what the receiver's clients have missed, within onDemand", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "strict", Usage: "with --wanted, exit 1 if the bundle lacks any of that", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "wanted", Usage: "first fetch what the receiver's clients have missed, within onDemand"},
+			&cli.BoolFlag{Name: "strict", Usage: "with --wanted, exit 1 if the bundle lacks any of that"},
 			&cli.StringFlag{Name: "part-size", Usage: "write FILE.001, FILE.002 and so on, each within `SIZE`, such as 4GB"},
 			&cli.StringFlag{Name: "sign", TakesFile: true, Usage: "sign the bundle with the private `KEY`, a PEM file"},
 			&cli.StringFlag{Name: "sbom", TakesFile: true, Usage: "also write a CycloneDX list of the bundle to `FILE`, or - for stdout"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "show the contents and the size, fetch nothing, and write nothing but the SBOM", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show the contents and the size, fetch nothing, and write nothing but the SBOM"},
 			jsonFlag(),
 		},
 		Action: runExport,
@@ -96,7 +96,15 @@ func unmetMisses(e *airgap.Exported) (n int) {
 }
 
 func exportOptions(c *cli.Context, cfg *config.Config) (opts airgap.ExportOptions, err error) {
-	opts = airgap.ExportOptions{File: c.Args().First(), All: c.Bool("all"), For: c.String("for"), SignKey: c.String("sign"), Wanted: c.Bool("wanted"), SBOM: c.IsSet("sbom"), DryRun: c.Bool("dry-run")}
+	opts = airgap.ExportOptions{
+		File:    c.Args().First(),
+		All:     c.Bool("all"),
+		For:     c.String("for"),
+		SignKey: c.String("sign"),
+		Wanted:  c.Bool("wanted"),
+		SBOM:    c.IsSet("sbom"),
+		DryRun:  c.Bool("dry-run"),
+	}
 	switch {
 	case opts.File == "" || opts.File == "-" || strings.HasSuffix(opts.File, "/"):
 		return opts, misuse(c, "name a file for the bundle, such as site.tar")
@@ -123,7 +131,8 @@ func exportOptions(c *cli.Context, cfg *config.Config) (opts airgap.ExportOption
 		if *path == "" {
 			continue
 		}
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return opts, err
 		}
 	}
@@ -142,16 +151,15 @@ func printExport(w io.Writer, e *airgap.Exported) {
 			line(w, "%s %s\t%s", kind, content.Name, size(content.Size))
 		}
 	}
-	if printProblems(w, &sync.Report{Failures: e.Failures, Warnings: e.Warnings}); len(e.Files) == 0 {
+	printProblems(w, &sync.Report{Failures: e.Failures, Warnings: e.Warnings})
+	if len(e.Files) == 0 {
 		return
 	}
-	verb, files, assumed := "wrote", e.Files[0].Name, ""
-	if e.DryRun {
-		verb = "would write"
-	}
+	files := e.Files[0].Name
 	if n := len(e.Files); n > 1 {
 		files += " to " + filepath.Ext(e.Files[n-1].Name)
 	}
+	var assumed string
 	if e.Assumed > 0 {
 		assumed = fmt.Sprintf("; the receiver has %d more", e.Assumed)
 	}
@@ -162,7 +170,7 @@ func printExport(w io.Writer, e *airgap.Exported) {
 	if n := count["attachment"]; n > 0 {
 		contents += ", with " + plural(n, "attachment")
 	}
-	line(w, "%s %s (%s): %s%s", verb, files, size(e.Size), contents, assumed)
+	line(w, "%s %s (%s): %s%s", tense(e.DryRun, "wrote", "would write"), files, size(e.Size), contents, assumed)
 }
 
 func kindInBundle(content airgap.Name) string {

@@ -17,7 +17,7 @@ func gcCommand() *cli.Command {
 		Description: `Old versions go only with gc.keep, gc.unusedFor or gc.maxSize in the config. Of those, only
 gc.keep takes what was pushed or imported.`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed and why, and remove nothing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed and why, and remove nothing"},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -42,10 +42,8 @@ gc.keep takes what was pushed or imported.`,
 }
 
 func printCollected(w io.Writer, collected *maintain.Collected) {
-	evicted, removed := "evicted", "removed"
-	if collected.DryRun {
-		evicted, removed = "would evict", "would remove"
-	}
+	evicted := tense(collected.DryRun, "evicted", "would evict")
+	removed := tense(collected.DryRun, "removed", "would remove")
 	for _, e := range collected.Evicted {
 		line(w, "%s %s (%s)", evicted, strings.Join(e.Names, ", "), e.Reason)
 	}

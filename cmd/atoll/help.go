@@ -2,8 +2,8 @@ package main
 
 import "strings"
 
-const appHelp = `List charts and images in atoll.yaml, run atoll serve, and put Atoll's address in front of
-the upstream's: nginx:1.27 is localhost:5000/docker.io/library/nginx:1.27.
+const appHelp = `In atoll.yaml, list the repository that describes your site under sources, and run atoll serve. Then put
+Atoll's address in front of the upstream's: nginx:1.27 is localhost:5000/docker.io/library/nginx:1.27.
 
 Each command has a --help. The exit code is 1 if the work failed, and 2 for wrong usage or config.`
 

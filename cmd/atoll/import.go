@@ -24,9 +24,9 @@ func importCommand() *cli.Command {
 			"atoll import image.tar --name team/app:1.0"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "name", Usage: "serve a folder of charts, or images that the file does not name, under `REPOSITORY[:TAG]`"},
-			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "dry-run", Usage: "show the signer, the contents, what would change and what would still be missing, and write nothing", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "abandon", Usage: "take no FILE, and give up the imports that verify calls unfinished", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "force", Usage: "move tags even if the file may be older than what they point at"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show the signer, the contents, what would change and what would still be missing, and write nothing"},
+			&cli.BoolFlag{Name: "abandon", Usage: "take no FILE, and give up the imports that verify calls unfinished"},
 			jsonFlag(),
 		},
 		Action: runImport,
@@ -70,9 +70,10 @@ func runImport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	newStore := astray(cfg)
+	newStore := inWrongFolder(cfg)
 	opts := airgap.ImportOptions{Name: c.String("name"), Force: c.Bool("force")}
-	if opts.File, err = filepath.Abs(c.Args().First()); err != nil {
+	opts.File, err = filepath.Abs(c.Args().First())
+	if err != nil {
 		return err
 	}
 	if c.Bool("dry-run") {
@@ -99,29 +100,4 @@ func printImport(w io.Writer, result *airgap.Imported) {
 	}
 	printProblems(w, &result.Report)
 	line(w, "%s, %s stored", countsOf(&result.Report), size(result.Stored))
-}
-
-// printInbox lists the files that need attention, and as many of the others as fit.
-func printInbox(w io.Writer, files []airgap.InboxFile) {
-	if len(files) > 0 {
-		line(w, "")
-		line(w, "Inbox:")
-	}
-	var unshown int
-	for i, file := range files {
-		if i >= shownRepositories && len(file.Problems)+len(file.Warnings) == 0 {
-			unshown++
-			continue
-		}
-		line(w, "  %s\t%s %s", file.Name, file.State, moment(file.Since))
-		for _, problem := range file.Problems {
-			line(w, "  \t%s", problem)
-		}
-		for _, warning := range file.Warnings {
-			line(w, "  \twarning: %s", warning)
-		}
-	}
-	if unshown > 0 {
-		line(w, "  and %d more; --json lists them all", unshown)
-	}
 }

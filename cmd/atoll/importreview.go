@@ -20,7 +20,7 @@ func runReview(c *cli.Context, cfg *config.Config, opts airgap.ImportOptions) er
 	if err != nil {
 		return orNoFile(c, err, opts.File)
 	}
-	if astray(cfg) {
+	if inWrongFolder(cfg) {
 		line(c.App.ErrWriter, "warning: there is no atoll.yaml here, so the import would make a new store, %s; for another, name its config with --config", cfg.Data)
 	}
 	if err := printResult(c, review, printReview); err != nil {

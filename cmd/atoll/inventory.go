@@ -1,10 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
@@ -51,18 +49,4 @@ func runInventory(c *cli.Context) error {
 	return printResult(c, inventory, func(w io.Writer, i airgap.Inventory) {
 		line(w, "%s lists %s and %s that are stored, and %s wanted", file, plural(i.Names, "name"), plural(i.Blobs, "blob"), plural(i.Wanted, "name"))
 	})
-}
-
-func printWanted(w io.Writer, misses []airgap.Miss) {
-	if len(misses) == 0 {
-		return
-	}
-	fmt.Fprintln(w)
-	line(w, "Misses (atoll inventory passes these on):")
-	for _, miss := range misses[:min(len(misses), shownRepositories)] {
-		line(w, "  %s\t%s", miss.Miss, humanize.Time(miss.Asked))
-	}
-	if len(misses) > shownRepositories {
-		line(w, "  and %d more; --json lists them all", len(misses)-shownRepositories)
-	}
 }

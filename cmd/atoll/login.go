@@ -24,25 +24,28 @@ func loginFlags(caUsage, usernameUsage string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "ca-file", TakesFile: true, Usage: caUsage},
 		&cli.StringFlag{Name: "username", Aliases: []string{"u"}, Usage: usernameUsage},
-		&cli.BoolFlag{Name: "password-stdin", Usage: "read that user's password from stdin", DisableDefaultText: true},
+		&cli.BoolFlag{Name: "password-stdin", Usage: "read that user's password from stdin"},
 	}
 }
 
 func readLogin(c *cli.Context) (l login, err error) {
 	if file := c.String("ca-file"); c.IsSet("ca-file") {
-		if l.ca, err = config.ReadPEM(file); err != nil {
+		l.ca, err = config.ReadPEM(file)
+		if err != nil {
 			return l, misuse(c, "--ca-file: %v", err)
 		}
 		if !x509.NewCertPool().AppendCertsFromPEM(l.ca) {
 			return l, misuse(c, "%s holds no certificate in PEM, which begins with -----BEGIN CERTIFICATE-----", file)
 		}
 	}
-	if l.username = c.String("username"); (l.username != "") != c.Bool("password-stdin") {
+	l.username = c.String("username")
+	if (l.username != "") != c.Bool("password-stdin") {
 		return l, misuse(c, "--username and --password-stdin go together")
 	}
 	if l.username != "" {
 		password, err := io.ReadAll(bom.Strip(io.LimitReader(c.App.Reader, maxPasswordSize)))
-		if l.password = strings.TrimRight(string(password), "\r\n"); err != nil || l.password == "" {
+		l.password = strings.TrimRight(string(password), "\r\n")
+		if err != nil || l.password == "" {
 			return l, cmp.Or(err, misuse(c, "stdin holds no password"))
 		}
 	}

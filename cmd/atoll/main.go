@@ -52,9 +52,29 @@ func newApp() *cli.App {
 		Version:     version.String(),
 		Flags:       []cli.Flag{configFlag()},
 		Commands: []*cli.Command{
-			serveCommand(), syncCommand(), statusCommand(), scanCommand(), imagesCommand(), diffCommand(), verifyCommand(), recordCommand(), lockCommand(), rewriteCommand(),
-			inventoryCommand(), exportCommand(), importCommand(), pushCommand(), removeCommand(), gcCommand(), checkCommand(), auditCommand(),
-			setupCommand(), doctorCommand(), healthCommand(), completionCommand(), versionCommand(),
+			serveCommand(),
+			syncCommand(),
+			statusCommand(),
+			scanCommand(),
+			imagesCommand(),
+			diffCommand(),
+			verifyCommand(),
+			recordCommand(),
+			lockCommand(),
+			rewriteCommand(),
+			inventoryCommand(),
+			exportCommand(),
+			importCommand(),
+			pushCommand(),
+			removeCommand(),
+			gcCommand(),
+			checkCommand(),
+			auditCommand(),
+			setupCommand(),
+			doctorCommand(),
+			healthCommand(),
+			completionCommand(),
+			versionCommand(),
 		},
 		Action:                    noCommand,
 		OnUsageError:              badFlag,
@@ -62,7 +82,7 @@ func newApp() *cli.App {
 		DisableSliceFlagSeparator: true,
 		HideHelpCommand:           true,
 	}
-	equip(app.Commands)
+	addSharedSettings(app.Commands)
 	app.Setup()
 	return app
 }
@@ -84,11 +104,17 @@ func versionCommand() *cli.Command {
 	}
 }
 
-// equip gives commands, at every depth, what they all share.
-func equip(commands []*cli.Command) {
+// addSharedSettings gives commands, at every depth, what they all have.
+func addSharedSettings(commands []*cli.Command) {
 	for _, command := range commands {
 		command.Flags = append(command.Flags, configFlag())
-		command.OnUsageError, command.HideHelpCommand = badFlag, true
-		equip(command.Subcommands)
+		command.OnUsageError = badFlag
+		command.HideHelpCommand = true
+		for _, flag := range command.Flags {
+			if flag, ok := flag.(*cli.BoolFlag); ok {
+				flag.DisableDefaultText = true // "(default: false)"
+			}
+		}
+		addSharedSettings(command.Subcommands)
 	}
 }

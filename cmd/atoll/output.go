@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
@@ -48,6 +49,16 @@ func printable(s string) string {
 }
 
 func plural(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// tense returns the words for what was done, or for what a dry run would do.
+func tense(dryRun bool, done, would string) string {
+	if dryRun {
+		return would
+	}
+	return done
+}
+
+func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
 // excusedCount returns the end of a summary, which is "" for none.
 func excusedCount(n int) string {

@@ -29,8 +29,8 @@ func pushCommand() *cli.Command {
 			"atoll push oci://localhost:5001/mirror --plain-http --from site.tar"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "from", TakesFile: true, Usage: "push what `BUNDLE` holds, with no store"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be pushed, and write nothing", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "force", Usage: "move tags even if the bundle may be older than what they point at", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be pushed, and write nothing"},
+			&cli.BoolFlag{Name: "force", Usage: "move tags even if the bundle may be older than what they point at"},
 			plainHTTPFlag("talk to the registry with no TLS"),
 			&cli.StringFlag{Name: "ca-file", TakesFile: true, Usage: "also trust the CA in `FILE` for the registry"},
 			jsonFlag(),
@@ -40,7 +40,7 @@ func pushCommand() *cli.Command {
 }
 
 func plainHTTPFlag(usage string) cli.Flag {
-	return &cli.BoolFlag{Name: "plain-http", Usage: usage, DisableDefaultText: true}
+	return &cli.BoolFlag{Name: "plain-http", Usage: usage}
 }
 
 func runPush(c *cli.Context) error {
@@ -114,9 +114,9 @@ func pushBundle(c *cli.Context, opts push.Options) (*push.Result, error) {
 }
 
 func printPush(w io.Writer, result *push.Result) {
-	moved, sent := "moved", "sent"
+	moved := tense(result.DryRun, "moved", "would move")
+	sent := tense(result.DryRun, "sent", "to send")
 	if result.DryRun {
-		moved, sent = "would move", "to send"
 		printWouldPush(w, &result.Report)
 	}
 	for _, tag := range result.Moved {
@@ -162,20 +162,4 @@ func thenPush(c *cli.Context, cfg *config.Config, own error) error {
 	}
 	own = cmp.Or(own, errors.New("the "+c.Command.Name+" is done"))
 	return fmt.Errorf("%w; the push for pushTo has failed: %v", own, err) //nolint:errorlint // the exit code is the command's own
-}
-
-// printPushes is a part of the status.
-func printPushes(w io.Writer, states []push.State) {
-	for _, s := range states {
-		text := "none yet"
-		if !s.Finished.IsZero() {
-			text = fmt.Sprintf("%s: %s, %s, %s", moment(s.Finished), plural(s.Charts, "chart"), plural(s.Images, "image"), plural(s.Failed, "failure"))
-		}
-		if s.Running {
-			text += "; running now"
-		} else if s.Failed > 0 && !s.Next.IsZero() {
-			text += "; next " + moment(s.Next)
-		}
-		line(w, "Last push:\t%s, %s", s.To, text)
-	}
 }

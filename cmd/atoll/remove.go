@@ -21,8 +21,8 @@ What the config selects, or another chart needs, is refused. atoll gc then frees
 			"atoll remove kube-prometheus-stack:88.5.3 --recursive --dry-run",
 			"atoll remove docker.io/library/nginx:1.26"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "recursive", Aliases: []string{"r"}, Usage: "also remove the dependencies and images that no other chart needs", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed, and remove nothing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "recursive", Aliases: []string{"r"}, Usage: "also remove the dependencies and images that no other chart needs"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be removed, and remove nothing"},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -41,10 +41,9 @@ What the config selects, or another chart needs, is refused. atoll gc then frees
 }
 
 func printRemoved(w io.Writer, removed *maintain.Removed) {
-	took, kept, left := "removed", "kept", "left"
-	if removed.DryRun {
-		took, kept, left = "would remove", "would keep", "would leave"
-	}
+	took := tense(removed.DryRun, "removed", "would remove")
+	kept := tense(removed.DryRun, "kept", "would keep")
+	left := tense(removed.DryRun, "left", "would leave")
 	for _, name := range removed.Names {
 		line(w, "%s %s", took, name)
 	}

@@ -27,7 +27,7 @@ func rewriteCommand() *cli.Command {
 			"atoll rewrite . --to oci://atoll:5000 && helm dependency build --plain-http"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "write Atoll's address as `URL`: oci://HOST, or http(s)://HOST to give dependencies classic URLs (default: the first of addresses that is not loopback)"},
-			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if anything would change", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if anything would change"},
 			jsonFlag(),
 		},
 		Action: runRewrite,
@@ -52,7 +52,8 @@ func runRewrite(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	dir, check := c.Args().First(), c.Bool("check")
+	dir := c.Args().First()
+	check := c.Bool("check")
 	plan, err := planRewrite(c, cfg, dir, target)
 	if err != nil {
 		return err
@@ -113,7 +114,8 @@ func rewriteTarget(c *cli.Context, cfg *config.Config) (*config.Config, string, 
 	}
 	style := config.StyleClassic
 	if u, err := url.Parse(to); err == nil && u.Scheme == "oci" {
-		style, u.Scheme = config.StyleOCI, "https"
+		style = config.StyleOCI
+		u.Scheme = "https"
 		to = u.String()
 	}
 	address, err := config.ParseAddress(to)
@@ -132,10 +134,7 @@ func (r *rewritten) warn(format string, args ...any) {
 }
 
 func (r rewritten) print(w io.Writer, target string, check bool) {
-	verb := "rewrote"
-	if check {
-		verb = "would rewrite"
-	}
+	verb := tense(check, "rewrote", "would rewrite")
 	for _, file := range r.Files {
 		line(w, "%s %s", verb, file)
 	}

@@ -34,7 +34,8 @@ func (e chartEntry) String() string {
 	if e.Latest > 0 {
 		text += fmt.Sprintf(", latest: %d", e.Latest)
 	}
-	if text += "}"; e.Guessed {
+	text += "}"
+	if e.Guessed {
 		text += " # or oci://, if the upstream is a registry"
 	}
 	return text
@@ -54,7 +55,7 @@ func (r *rewritten) noteMissing(ctx context.Context, cfg *config.Config, needs [
 		r.warn("whether Atoll holds the dependencies is not known: %v", err)
 	}
 	// With neither a config nor a store here, Atoll runs elsewhere, as it does for a sidecar.
-	elsewhere := astray(cfg)
+	elsewhere := inWrongFolder(cfg)
 	if elsewhere {
 		r.warn("there is no config or data folder here, so whether Atoll holds the dependencies is not known")
 	}
@@ -94,7 +95,7 @@ func (r *rewritten) noteMissingFiles(ctx context.Context, cfg *config.Config, fi
 	switch {
 	case err != nil:
 		r.warn("whether Atoll holds the files is not known: %v", err)
-	case astray(cfg):
+	case inWrongFolder(cfg):
 		r.warn("there is no config or data folder here, so whether Atoll holds the files is not known")
 	default:
 		for _, url := range lacking {

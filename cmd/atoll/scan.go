@@ -22,7 +22,7 @@ func scanCommand() *cli.Command {
 			"atoll scan . --var DOMAIN=corp.example --skip '**/lab/**'",
 			"kubectl get pods -A -o yaml | atoll scan -"),
 		Flags: append(pathFlags(), kubeVersionFlag(),
-			&cli.BoolFlag{Name: "strict", Usage: "fail if anything is unresolved", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "strict", Usage: "fail if anything is unresolved"},
 			jsonFlag()),
 		Action: runScan,
 	}

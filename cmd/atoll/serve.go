@@ -39,7 +39,8 @@ func newLogger(c *cli.Context) (*slog.Logger, error) {
 	if err := level.UnmarshalText([]byte(c.String("log-level"))); err != nil {
 		return nil, misuse(c, "there is no log level %q; use debug, info, warn or error", c.String("log-level"))
 	}
-	switch options := (&slog.HandlerOptions{Level: level}); c.String("log-format") {
+	options := &slog.HandlerOptions{Level: level}
+	switch c.String("log-format") {
 	case "text":
 		return slog.New(slog.NewTextHandler(c.App.ErrWriter, options)), nil
 	case "json":

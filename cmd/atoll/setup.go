@@ -16,7 +16,7 @@ func setupCommand() *cli.Command {
 	command := &cli.Command{
 		Name:  "setup",
 		Usage: "configure a client to use Atoll",
-		Description: "Each target has a --help." + examples(
+		Description: "Name a target, and for most of them the URL of a running Atoll if its config is not here. Each has a --help." + examples(
 			"atoll setup kind",
 			"atoll setup containerd https://atoll.corp:5000 --ca-file ca.crt --dir /etc/containerd/certs.d",
 			"atoll setup flux | kubectl apply -f -",
@@ -96,7 +96,9 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 	if c.IsSet("dir") {
 		if c.String("dir") == "" {
 			return misuse(c, "--dir is empty")
-		} else if opts.Dir, err = filepath.Abs(c.String("dir")); err != nil {
+		}
+		opts.Dir, err = filepath.Abs(c.String("dir"))
+		if err != nil {
 			return err
 		}
 	}
@@ -108,11 +110,13 @@ func runSetup(c *cli.Context, target setup.Target) (err error) {
 		render = renderForRegistry
 	}
 	var outcome setupOutcome
-	if outcome.Result, err = render(c, target, opts); err != nil {
+	outcome.Result, err = render(c, target, opts)
+	if err != nil {
 		return err
 	}
 	if opts.Dir != "" {
-		if outcome.Changes, err = outcome.Write(); err != nil {
+		outcome.Changes, err = outcome.Write()
+		if err != nil {
 			return err
 		}
 	}

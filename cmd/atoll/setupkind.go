@@ -24,8 +24,8 @@ Run it again after a change; the container keeps the port, image and config that
 			&cli.IntFlag{Name: "port", Usage: "publish Atoll on `PORT` of localhost", DefaultText: "5000"},
 			&cli.StringFlag{Name: "image", Usage: "run `IMAGE` (default: one made from this binary)"},
 			&cli.StringFlag{Name: "container", Usage: "use or make the container `NAME` (default: the one that runs Atoll, else atoll)"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "say what would change, and change nothing", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "remove", Usage: "take away what this command made, but for the data", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "say what would change, and change nothing"},
+			&cli.BoolFlag{Name: "remove", Usage: "take away what this command made, but for the data"},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -81,10 +81,7 @@ func kindOptions(c *cli.Context) (opts kind.Options, err error) {
 
 func printKind(w io.Writer, result kind.Result, dryRun, succeeded bool) {
 	fmt.Fprint(w, result.ClusterConfig)
-	label := "done:"
-	if dryRun {
-		label = "would"
-	}
+	label := tense(dryRun, "done:", "would")
 	for _, change := range result.Changes {
 		line(w, "%s %s", label, change)
 	}

@@ -16,7 +16,7 @@ func registryFlags() []cli.Flag {
 		&cli.StringFlag{Name: "registry", Usage: "lead the client to `oci://HOST/PATH`, which atoll push fills, and not to Atoll"},
 		&cli.StringFlag{Name: "from", TakesFile: true, Usage: "with --registry: go by what `BUNDLE` holds, with no store"},
 		plainHTTPFlag("with --registry: it has no TLS"),
-		&cli.BoolFlag{Name: "login", Usage: "with --registry: a pull needs a login", DisableDefaultText: true},
+		&cli.BoolFlag{Name: "login", Usage: "with --registry: a pull needs a login"},
 	}
 }
 
@@ -62,8 +62,8 @@ func readHoldings(c *cli.Context, cfg *config.Config) (setup.Holdings, error) {
 		held := setup.Holdings{Charts: contents.Charts, Images: contents.Images, Versions: contents.Versions, OCICharts: contents.OCICharts}
 		return held, orNoFile(c, err, c.String("from"))
 	}
-	if astray(cfg) {
-		return setup.Holdings{}, misuse(c, "%s, or a bundle with --from", astrayText)
+	if inWrongFolder(cfg) {
+		return setup.Holdings{}, misuse(c, "%s, or a bundle with --from", noStoreText)
 	}
 	status, err := control.GetStatus.Call(c.Context, cfg, struct{}{}, nil)
 	if err != nil {

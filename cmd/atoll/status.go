@@ -15,12 +15,7 @@ import (
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
-)
-
-// The text shows this many repositories of each kind, and versions of each. JSON has them all.
-const (
-	shownRepositories = 40
-	shownVersions     = 6
+	"github.com/atoll/atoll/sync/airgap/push"
 )
 
 func statusCommand() *cli.Command {
@@ -37,8 +32,8 @@ func statusCommand() *cli.Command {
 				printDaemonsView(c)
 				return err
 			}
-			if astray(cfg) {
-				line(c.App.ErrWriter, "warning: %s", astrayText)
+			if inWrongFolder(cfg) {
+				line(c.App.ErrWriter, "warning: %s", noStoreText)
 			}
 			status, err := control.GetStatus.Call(c.Context, cfg, struct{}{}, nil)
 			if err != nil {
@@ -89,7 +84,7 @@ func printStatus(w io.Writer, s *control.Status) {
 	printRepositories(w, "Images", s.Images, func(i control.StoredImage) (string, []string) { return i.Name, i.Tags })
 	printStoredFiles(w, s.Files)
 	printSigners(w, s.Signatures)
-	printWanted(w, s.Wanted)
+	printMisses(w, s.Wanted)
 	printInbox(w, s.Inbox)
 
 	var problems bytes.Buffer
@@ -152,40 +147,17 @@ func moment(t time.Time) string {
 	return fmt.Sprintf("%s (%s)", t.Local().Format("2006-01-02 15:04:05 MST"), humanize.Time(t))
 }
 
-func printRepositories[T any](w io.Writer, heading string, repos []T, describe func(T) (name string, versions []string)) {
-	fmt.Fprintln(w)
-	if len(repos) == 0 {
-		line(w, "%s: none", heading)
-		return
-	}
-	line(w, "%s:", heading)
-	for _, repo := range repos[:min(len(repos), shownRepositories)] {
-		name, versions := describe(repo)
-		shown := strings.Join(versions[:min(len(versions), shownVersions)], ", ")
-		if len(versions) > shownVersions {
-			shown += fmt.Sprintf(" and %d more", len(versions)-shownVersions)
+func printPushes(w io.Writer, states []push.State) {
+	for _, s := range states {
+		text := "none yet"
+		if !s.Finished.IsZero() {
+			text = fmt.Sprintf("%s: %s, %s, %s", moment(s.Finished), plural(s.Charts, "chart"), plural(s.Images, "image"), plural(s.Failed, "failure"))
 		}
-		line(w, "  %s\t%s", name, cmp.Or(shown, "no tags"))
-	}
-	if len(repos) > shownRepositories {
-		line(w, "  and %d more; --json lists them all", len(repos)-shownRepositories)
-	}
-}
-
-func printStoredFiles(w io.Writer, files []control.StoredFile) {
-	if len(files) == 0 {
-		return
-	}
-	var total int64
-	for _, file := range files {
-		total += file.Size
-	}
-	fmt.Fprintln(w)
-	line(w, "Files: %d (%s)", len(files), size(total))
-	for _, file := range files[:min(len(files), shownRepositories)] {
-		line(w, "  %s\t%s", file.URL, size(file.Size))
-	}
-	if len(files) > shownRepositories {
-		line(w, "  and %d more; --json lists them all", len(files)-shownRepositories)
+		if s.Running {
+			text += "; running now"
+		} else if s.Failed > 0 && !s.Next.IsZero() {
+			text += "; next " + moment(s.Next)
+		}
+		line(w, "Last push:\t%s, %s", s.To, text)
 	}
 }

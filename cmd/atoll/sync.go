@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
@@ -18,16 +17,13 @@ func syncCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "sync",
 		Usage: "store what the config selects, once",
-		Description: `The least that atoll.yaml needs:
-
-  charts:
-    - {repo: https://charts.jetstack.io, name: cert-manager}
-  images:
-    - registry.k8s.io/pause:3.10`,
+		Description: "One failure does not stop the rest. A sync only adds: what the config no longer selects stays until gc takes it." + examples(
+			"echo 'sources: [./gitops]' > atoll.yaml && atoll sync",
+			"atoll sync --dry-run"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be fetched, and store nothing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what would be fetched, and store nothing"},
 			&cli.StringFlag{Name: "lock", TakesFile: true, Usage: "take exactly what the lock `FILE` pins"},
-			&cli.BoolFlag{Name: "all-signatures", Usage: "ask for every image's signatures now, also at hosts that have had none", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "all-signatures", Usage: "ask for every image's signatures now, also at hosts that have had none"},
 			jsonFlag(),
 		},
 		Action: runSync,
@@ -41,17 +37,20 @@ func runSync(c *cli.Context) error {
 		return err
 	}
 	if cfg.File == "" && c.String("lock") == "" {
-		return misuse(c, "there is no atoll.yaml here to sync; list charts and images in one, or name a config with --config")
+		return misuse(c, "there is no atoll.yaml here to sync; list your sources, or charts and images, in one, or name a config with --config")
 	}
 	args := control.SyncArgs{AllSignatures: c.Bool("all-signatures")}
 	if lock := c.String("lock"); lock != "" {
-		if args.Lock, err = filepath.Abs(lock); err != nil {
+		args.Lock, err = filepath.Abs(lock)
+		if err != nil {
 			return err
 		}
 	}
-	op, words := control.Sync, progressWords{working: "fetching", new: "stored", unchanged: "up to date"}
+	op := control.Sync
+	words := progressWords{working: "fetching", new: "stored", unchanged: "up to date"}
 	if c.Bool("dry-run") {
-		op, words = control.Preview, progressWords{}
+		op = control.Preview
+		words = progressWords{}
 	}
 	progress := newProgress(c.App.ErrWriter, words)
 	report, err := op.Call(c.Context, cfg, args, progress.show)
@@ -92,11 +91,7 @@ func printSync(w io.Writer, synced *sync.Report) {
 	if len(synced.Deferred) > 0 {
 		line(w, "note: to save pulls, a later sync gets the other platforms' manifests of %s; only ctr pull needs them", plural(len(synced.Deferred), "image"))
 	}
-	verb := "fetched"
-	if synced.DryRun {
-		verb = "to fetch"
-	}
-	line(w, "%s, %s %s", countsOf(synced), size(fetched), verb)
+	line(w, "%s, %s %s", countsOf(synced), size(fetched), tense(synced.DryRun, "fetched", "to fetch"))
 }
 
 // countsOf says how much a sync or an import has taken, and how much of that is new.
@@ -125,5 +120,3 @@ func tally(charts, images, files int) string {
 	}
 	return plural(charts, "chart") + ", " + plural(images, "image") + " and " + plural(files, "file")
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

@@ -121,7 +121,8 @@ func readChart(c *cli.Context) (target sync.Target, err error) {
 	if err := checkChartPath(c, target.Chart); err != nil {
 		return target, err
 	}
-	if target.Archive, err = mirror.ReadChart(target.Chart); err != nil {
+	target.Archive, err = mirror.ReadChart(target.Chart)
+	if err != nil {
 		return target, fmt.Errorf("%s: %w", target.Chart, err)
 	}
 	return target, nil

@@ -11,7 +11,6 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
 )
 
@@ -47,14 +46,16 @@ func dashed(flag string) string {
 func guess(word string, choices []string) string {
 	word = strings.ToLower(word)
 	bare := len(strings.TrimLeft(word, "-"))
-	best, least := "", min(bare/2, 2)+1
+	var best string
+	least := min(bare/2, 2) + 1
 	for _, choice := range choices {
 		distance := levenshtein.ComputeDistance(word, choice)
 		if bare > 1 && strings.HasPrefix(choice, word) {
 			distance = 1
 		}
 		if distance < least {
-			best, least = choice, distance
+			best = choice
+			least = distance
 		}
 	}
 	if best == "" {
@@ -81,7 +82,8 @@ func noCommand(c *cli.Context) error {
 // needsOne is the action of a command whose subcommands, each of which is a noun, do the work.
 func needsOne(noun string) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		word, names := c.Args().First(), commandNames(c.Command.Subcommands)
+		word := c.Args().First()
+		names := commandNames(c.Command.Subcommands)
 		if c.NArg() == 0 {
 			return misuse(c, "%s needs one of %s", c.Command.Name, strings.Join(names, ", "))
 		}
@@ -103,58 +105,8 @@ func expectArgs(c *cli.Context, least, most int) error {
 	}
 }
 
-func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, TakesFile: true, Usage: "read the config from `FILE` (default: $ATOLL_CONFIG, else ./atoll.yaml)"}
-}
-
 func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
-}
-
-// configFile returns the config that the command names, else atoll.yaml, else "" for the defaults.
-func configFile(c *cli.Context) string {
-	if path := cmp.Or(c.String("config"), os.Getenv("ATOLL_CONFIG")); path != "" {
-		return path
-	}
-	if _, err := os.Lstat("atoll.yaml"); !errors.Is(err, fs.ErrNotExist) {
-		return "atoll.yaml"
-	}
-	return ""
-}
-
-func loadConfig(c *cli.Context) (*config.Config, error) {
-	path := configFile(c)
-	for _, misnamed := range []string{"atoll.yml", "atoll.yaml.txt"} { // Notepad adds .txt, and Windows hides it
-		if _, err := os.Lstat(misnamed); err == nil && path == "" {
-			return nil, &config.Error{Position: config.Position{File: misnamed}, Problem: "Atoll reads atoll.yaml; rename the file, or name it with --config"}
-		}
-	}
-	return config.Load(path)
-}
-
-// configFor checks the number of a command's arguments, and loads its config.
-func configFor(c *cli.Context, least, most int) (*config.Config, error) {
-	if err := expectArgs(c, least, most); err != nil {
-		return nil, err
-	}
-	return loadConfig(c)
-}
-
-// storeFor is configFor for a command that has nothing to do without a store.
-func storeFor(c *cli.Context, least, most int) (*config.Config, error) {
-	cfg, err := configFor(c, least, most)
-	if err == nil && astray(cfg) {
-		err = misuse(c, "%s", astrayText)
-	}
-	return cfg, err
-}
-
-const astrayText = "there is no atoll.yaml and no data folder here; go to the folder where Atoll runs, or name its config with --config"
-
-// astray reports whether the command was most likely run in the wrong folder.
-func astray(cfg *config.Config) bool {
-	_, err := os.Stat(cfg.Data)
-	return cfg.File == "" && errors.Is(err, fs.ErrNotExist)
+	return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"}
 }
 
 // orNoFile returns err, unless the cause is that one of the files on the command line is not there.

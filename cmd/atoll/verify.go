@@ -22,7 +22,7 @@ func verifyCommand() *cli.Command {
 		ArgsUsage:   "[CHART|PATH]",
 		Description: chartHelp + "\n" + pathHelp + examples("atoll verify", "atoll verify ./gitops/clusters/prod", "atoll verify kube-prometheus-stack -f prod.yaml"),
 		Flags: append(targetFlags(),
-			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "strict", Usage: "fail on warnings too, such as a missing image that only an operator would start"},
 			jsonFlag()),
 		Action: runVerify,
 	}
@@ -62,7 +62,8 @@ func runVerify(c *cli.Context) error {
 		line(w, "%s are complete; %s, %s%s", tally(len(report.Charts), len(report.Images), len(report.Files)),
 			plural(len(report.Failures), "failure"), plural(len(report.Warnings), "warning"), excusedCount(len(report.Excused)))
 	})
-	if err = cmp.Or(err, failureOf(report, "the store is not ready: %s; atoll sync or atoll import brings what is missing, after atoll check --repair if files were lost")); err == nil && c.Bool("strict") && len(report.Warnings) > 0 {
+	err = cmp.Or(err, failureOf(report, "the store is not ready: %s; atoll sync or atoll import brings what is missing, after atoll check --repair if files were lost"))
+	if err == nil && c.Bool("strict") && len(report.Warnings) > 0 {
 		return fmt.Errorf("the store is not ready: %s, and --strict allows none", plural(len(report.Warnings), "warning"))
 	}
 	return err

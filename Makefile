@@ -7,7 +7,7 @@ VERSION := $(shell sed -n 's/^var release = "\(.*\)".*/\1/p' cmd/atoll/internal/
 # e2e/harness does the same.
 static := CGO_ENABLED=0 GOFLAGS='$(shell $(GO) env GOFLAGS) -trimpath'
 
-.PHONY: build run help version test test-cluster test-crash test-model fuzz bench demo lint clean
+.PHONY: build run help version test test-cluster test-crash test-model fuzz bench demo reference lint clean
 
 build: ## Build bin/atoll
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/atoll ./cmd/atoll
@@ -69,7 +69,7 @@ ROUNDS ?= 5
 BASELINE ?=
 CHART ?=
 
-bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, and the programs that docs/performance.md lists
+bench: ## Measure Atoll beside its peers, in the rows that match ROWS; needs Linux, and the programs that e2e/bench/doc.go lists
 	$(static) $(GO) test -C e2e/bench -timeout=2h -benchtime=1x -bench '$(ROWS)' -rounds=$(ROUNDS) -baseline='$(abspath $(BASELINE))' -chart='$(abspath $(CHART))'
 
 # go run keeps what it links in Go's cache, and go build does not.
@@ -81,6 +81,9 @@ demo: build ## Sync, stop the upstream, and rebuild a chart's dependencies, all 
 	$(install-tool) github.com/google/go-containerregistry/cmd/crane ../../bin/test/crane
 	$(install-tool) github.com/distribution/distribution/v3/cmd/registry ../../bin/test/registry
 	PATH="$(CURDIR)/bin:$(CURDIR)/bin/test:$$PATH" e2e/demo/demo.sh
+
+reference: ## Write the manual's lists of keys and commands anew, from the code
+	$(static) $(GO) test -vet=off -count=1 ./config ./cmd/atoll -run TheReference -update
 
 lint: ## Check the code, the scripts and the workflow; needs golangci-lint, shellcheck and actionlint
 	$(static) $(GO) vet -tags cluster ./...

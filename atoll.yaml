@@ -1,5 +1,8 @@
 # A starter config for `atoll serve` in this folder. Every key is described in docs/configuration.md.
 
+# Point Atoll at the repository that describes your site:
+# sources: [./gitops/clusters/prod]
+
 platforms: [linux/amd64, linux/arm64]
 
 charts:

@@ -1,15 +1,20 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -22,22 +27,34 @@ func readDoc(t *testing.T, name string) string {
 	return string(text)
 }
 
+// The reference is made from the schema, which the tests beside this one hold to the loader.
 func TestTheReferenceHasEveryKey(t *testing.T) {
-	_, table, _ := strings.Cut(readDoc(t, "docs/configuration.md"), "## Keys")
-	for key := range newLoader().keys() {
-		if !regexp.MustCompile(`(?m)^\|[^|]*` + "`" + key + "`").MatchString(table) {
-			t.Errorf("docs/configuration.md has no row for %s", key)
+	objects := objectsOf(compileSchema(t))
+	var page strings.Builder
+	for _, path := range slices.Sorted(maps.Keys(objects)) {
+		var rows [][]string
+		for _, key := range slices.Sorted(maps.Keys(objects[path])) {
+			rows = append(rows, keyRow(key, objects[path][key]))
 		}
+		fmt.Fprintf(&page, "\n## %s\n", cmp.Or(strings.ReplaceAll(path, "*", "HOST"), "Top-level keys"))
+		page.WriteString(manual.Table([]string{"key", "meaning"}, rows))
 	}
+	manual.ExpectGenerated(t, "docs/configuration.md", page.String())
 }
 
-func TestTheStoragePageHasEveryKeyOfS3(t *testing.T) {
-	page := readDoc(t, "docs/storage.md")
-	for key := range newLoader().s3Keys(&S3{}) {
-		if !strings.Contains(page, "`"+key+"`") {
-			t.Errorf("docs/storage.md lacks %s", key)
+func keyRow(key string, property *jsonschema.Schema) []string {
+	meaning := manual.Text(property.Description)
+	if property.Enum != nil && len(property.Enum.Values) > 1 {
+		var choices []string
+		for _, choice := range property.Enum.Values {
+			choices = append(choices, fmt.Sprintf("`%v`", choice))
 		}
+		meaning += " One of " + strings.Join(choices, ", ") + "."
 	}
+	if property.Default != nil {
+		meaning += fmt.Sprintf(" Default: `%v`.", *property.Default)
+	}
+	return []string{"`" + key + "`", meaning}
 }
 
 // shippedConfigs returns the starter, the configs under deploy and those in the manual, by source.

@@ -49,6 +49,8 @@ func writeLargeIndex(to io.Writer, size int) {
 	fmt.Fprint(w, "  - {name: web, version: 2.0.0, urls: [web-2.0.0.tgz]}\n")
 }
 
+// BenchmarkSyncMemory reads the peak resident size of atoll sync on an empty store. All entries of its index belong
+// to the chart that is synced, which costs the most, since those of other charts stay compressed. It needs 5 GB of disk.
 func BenchmarkSyncMemory(b *testing.B) {
 	b.Run("100MB index", func(b *testing.B) {
 		const size = 100e6

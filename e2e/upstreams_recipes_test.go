@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,20 +11,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// upstreamRecipe returns the config under a heading of docs/private-upstreams.md, with
+// upstreamRecipe returns the config under a heading of docs/upstreams.md, with
 // each of its upstreams led to up.
 func upstreamRecipe(t *testing.T, heading string, up *upstream.Server) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(Root(), "docs", "private-upstreams.md"))
-	block := regexp.MustCompile("(?s)### " + heading + "\n\n```yaml\n(.*?)```").FindSubmatch(page)
-	if block == nil {
-		t.Fatalf("the page has no recipe for %s (%v)", heading, err)
-	}
 	var config map[string]any
-	if err := yaml.Unmarshal(block[1], &config); err != nil {
+	if err := yaml.Unmarshal([]byte(manual.Example(t, "upstreams.md#"+heading, "yaml")), &config); err != nil {
 		t.Fatal(err)
 	}
 	upstreams, _ := config["upstreams"].(map[string]any)

@@ -11,7 +11,7 @@ import (
 	. "github.com/atoll/atoll/e2e/harness"
 )
 
-// checkServiceAccountLogins follows the recipes in docs/oidc.md. The cluster must be able to start a pod.
+// checkServiceAccountLogins follows the recipes in docs/teams.md. The cluster must be able to start a pod.
 func checkServiceAccountLogins(t *testing.T, k *kubernetes) {
 	t.Helper()
 	token := func(account, flags string) string {

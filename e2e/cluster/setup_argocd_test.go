@@ -28,7 +28,7 @@ const (
 // documentedPlugin returns the manual's, for argoAtoll and with the flags that a source gives it in FLAGS.
 func documentedPlugin(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(Root(), "docs/argocd.md"))
+	page, err := os.ReadFile(filepath.Join(Root(), "docs/gitops.md"))
 	plugin := regexp.MustCompile("apiVersion: \\S+\nkind: ConfigManagementPlugin[^`]+").Find(page)
 	if plugin == nil {
 		t.Fatalf("the manual has no plugin: %v", err)

@@ -2,11 +2,15 @@ package harness
 
 import (
 	"encoding/json"
+	"flag"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 )
+
+// Update has tests write the files that they would compare with.
+var Update = flag.Bool("update", false, "add what is new to the lists in e2e/promised, and write the manual's reference")
 
 // waitTimeout is generous, since it only matters when a test is about to fail.
 const waitTimeout = 90 * time.Second

@@ -33,6 +33,7 @@ type Page struct {
 // Excerpt is a piece of a page.
 type Excerpt struct {
 	Place    string // FILE:LINE
+	Heading  string // that a block stands under
 	Language string // of a block
 	Text     string
 }
@@ -46,11 +47,7 @@ func Pages(t testing.TB) (pages []Page) {
 			t.Fatalf("there is no %s", pattern)
 		}
 		for _, file := range files {
-			source, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			pages = append(pages, parse(filepath.Join(filepath.Dir(pattern), filepath.Base(file)), source))
+			pages = append(pages, read(t, filepath.Join(filepath.Dir(pattern), filepath.Base(file))))
 		}
 	}
 	return pages
@@ -65,8 +62,31 @@ func Blocks(t testing.TB) (blocks []Excerpt) {
 	return blocks
 }
 
+// Example returns the first block in a language under a heading of a page in docs, as in "kind.md#Older nodes".
+func Example(t testing.TB, section, language string) string {
+	t.Helper()
+	name, heading, _ := strings.Cut(section, "#")
+	for _, block := range read(t, filepath.Join("docs", name)).Blocks {
+		if block.Heading == heading && block.Language == language {
+			return block.Text
+		}
+	}
+	t.Fatalf("%s has no %s example", section, language)
+	return ""
+}
+
+func read(t testing.TB, name string) Page {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(harness.Root(), name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parse(name, source)
+}
+
 func parse(name string, source []byte) Page {
 	page := Page{Name: name}
+	var heading string
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // it returns no error
 		if !entering {
@@ -75,9 +95,15 @@ func parse(name string, source []byte) Page {
 		place := fmt.Sprintf("%s:%d", name, 1+bytes.Count(source[:max(0, node.Pos())], []byte("\n")))
 		switch node := node.(type) {
 		case *ast.Heading:
-			page.Anchors = append(page.Anchors, anchor(plain(node, source)))
+			heading = plain(node, source)
+			page.Anchors = append(page.Anchors, anchor(heading))
 		case *ast.FencedCodeBlock:
-			page.Blocks = append(page.Blocks, Excerpt{place, string(node.Language(source)), string(node.Lines().Value(source))})
+			page.Blocks = append(page.Blocks, Excerpt{
+				Place:    place,
+				Heading:  heading,
+				Language: string(node.Language(source)),
+				Text:     string(node.Lines().Value(source)),
+			})
 		case *ast.CodeSpan:
 			page.Spans = append(page.Spans, Excerpt{Place: place, Text: plain(node, source)})
 		case *ast.Link:

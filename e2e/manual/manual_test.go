@@ -148,3 +148,36 @@ func TestNoPageHoldsAMergeConflict(t *testing.T) {
 		harness.Lacks(t, readFile(t, page.Name), "\n<<<<<<< ", "\n>>>>>>> ")
 	}
 }
+
+func TestAStepShowsOnlyTheOutputThatFitsIt(t *testing.T) {
+	for _, c := range []struct {
+		shown, output string
+		want          bool
+	}{
+		{"a\nb (…)", "b (1 kB)\na\n", true},
+		{"a\n…", "b\na\nc\n", true},
+		{"", "", true},
+		{"a", "a\nb\n", false},
+		{"a\na\n…", "a\nb\n", false},
+		{"1 image", "11 images\n", false},
+		{"", "a\n", false},
+	} {
+		if got := (Step{Output: linesOf(c.shown)}).Shows(c.output); got != c.want {
+			t.Errorf("%q shows %q: got %t", c.shown, c.output, got)
+		}
+	}
+}
+
+// A manual that only grows becomes a specification. To add to it, move a detail to the code.
+func TestTheManualStaysShort(t *testing.T) {
+	const maxWords = 33_000
+	var words int
+	for _, page := range Pages(t) {
+		if page.Name == "README.md" || path.Dir(page.Name) == "docs" {
+			words += len(strings.Fields(readFile(t, page.Name)))
+		}
+	}
+	if words > maxWords {
+		t.Errorf("the manual and the README have %d words, and may have %d", words, maxWords)
+	}
+}

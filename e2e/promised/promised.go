@@ -6,7 +6,6 @@ package promised
 
 import (
 	"errors"
-	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,12 +16,10 @@ import (
 	"github.com/atoll/atoll/e2e/harness"
 )
 
-var update = flag.Bool("update", false, "add what is new to the lists in e2e/promised")
-
 // Expect checks that offered is what the list of this name holds.
 func Expect(t *testing.T, list string, offered []string) {
 	t.Helper()
-	if err := compare(filepath.Join(harness.Root(), "e2e", "promised", list), offered, *update); err != nil {
+	if err := compare(filepath.Join(harness.Root(), "e2e", "promised", list), offered, *harness.Update); err != nil {
 		t.Errorf("e2e/promised/%s: %v", list, err)
 	}
 }

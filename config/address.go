@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"net/url"
@@ -12,45 +11,9 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// Listener is a port that Atoll opens.
-type Listener struct {
-	Scheme string // "http" or "https"; "" answers both
-	Addr   string // host:port, as net.Listen takes it
-}
-
-// String returns the listener as the config spells it.
-func (l Listener) String() string {
-	if l.Scheme == "" {
-		return l.Addr
-	}
-	return l.Scheme + "://" + l.Addr
-}
-
-func (l *loader) listener(s string) (Listener, error) {
-	listener := Listener{Addr: strings.TrimSuffix(s, "/")}
-	for _, scheme := range []string{"http", "https"} {
-		if addr, ok := strings.CutPrefix(strings.ToLower(listener.Addr), scheme+"://"); ok {
-			listener = Listener{Scheme: scheme, Addr: addr}
-		}
-	}
-	if _, port, err := net.SplitHostPort(listener.Addr); err != nil || !validPort(port) {
-		return Listener{}, fmt.Errorf(`%q is not a host with a port from 1 to 65535; write it like "127.0.0.1:5000", ":5000" or "https://:443"`, s)
-	}
-	if slices.ContainsFunc(l.cfg.Listen, func(other Listener) bool { return other.Addr == listener.Addr }) {
-		return Listener{}, fmt.Errorf("%s is listed twice; list it once with no scheme, and it answers both HTTP and HTTPS", listener.Addr)
-	}
-	return listener, nil
-}
-
 func validPort(port string) bool {
 	n, err := strconv.ParseUint(port, 10, 16)
 	return err == nil && n > 0
-}
-
-func (l Listener) localAddress() Address {
-	_, port, _ := net.SplitHostPort(l.Addr)
-	u := &url.URL{Scheme: cmp.Or(l.Scheme, "http"), Host: "localhost:" + port}
-	return Address{Scheme: u.Scheme, Host: naming.URLHost(u)}
 }
 
 // Address is a way by which clients reach Atoll.
@@ -99,4 +62,23 @@ func parseWebURL(s string) (*url.URL, bool) {
 func validHost(u *url.URL) bool {
 	name := strings.ToLower(u.Hostname())
 	return (u.Port() == "" || validPort(u.Port())) && name != "" && (naming.Segment(name) == name || net.ParseIP(name) != nil)
+}
+
+// AddressFor returns the address of a client that sent this Host header. The scheme
+// only decides between addresses that share a host.
+func (c *Config) AddressFor(scheme, host string) Address {
+	want := Address{Scheme: scheme, Host: naming.URLHost(&url.URL{Scheme: scheme, Host: host})}
+	if slices.Contains(c.Addresses, want) {
+		return want
+	}
+	i := slices.IndexFunc(c.Addresses, func(a Address) bool { return a.Host == want.Host })
+	return c.Addresses[max(i, 0)]
+}
+
+// IsAddress reports whether host is one by which clients reach Atoll.
+func (c *Config) IsAddress(host string) bool {
+	host = naming.Host(host)
+	return slices.ContainsFunc(c.Addresses, func(a Address) bool {
+		return a.Host == host || a.Scheme == "http" && a.Host+":80" == host
+	})
 }

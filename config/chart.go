@@ -1,10 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -104,14 +104,6 @@ func (l *loader) listURL(host, rawURL string) {
 	l.keepLogin(host, u.User)
 }
 
-// keepLogin takes the login of a URL, if it has one, for its host.
-func (l *loader) keepLogin(host string, login *url.Userinfo) {
-	if login != nil {
-		password, _ := login.Password()
-		l.logins[host] = Credentials{Username: login.Username(), Password: Secret{Value: password}}
-	}
-}
-
 func (l *loader) alias(e entry) error {
 	var repo naming.ChartRepo
 	err := scalar(&repo, l.chartRepo)(e.value)
@@ -129,16 +121,6 @@ func parseChartName(s string) (string, error) {
 	return s, nil
 }
 
-var kubeVersionPattern = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][0-9A-Za-z.+-]+)?)?$`)
-
-// ParseKubeVersion checks a Kubernetes version, such as 1.34.
-func ParseKubeVersion(s string) (string, error) {
-	if s = strings.TrimSpace(s); !kubeVersionPattern.MatchString(s) {
-		return "", fmt.Errorf(`%q is not a Kubernetes version; write it like "1.34"`, s)
-	}
-	return s, nil
-}
-
 // parseImageGlob spells a pattern's host as references are spelled when they are matched.
 func parseImageGlob(s string) (string, error) {
 	if host, rest, ok := strings.Cut(s, "/"); ok {
@@ -147,23 +129,13 @@ func parseImageGlob(s string) (string, error) {
 	return s, checkGlob(s)
 }
 
-var braces = regexp.MustCompile(`\{.*\}`)
-
-// hasLooseComma reports whether pattern has a comma outside braces.
-func hasLooseComma(pattern string) bool {
-	return strings.Contains(braces.ReplaceAllString(pattern, ""), ",")
-}
-
-var errOpenPattern = errors.New("the pattern has a bracket or brace that is never closed; close or remove it")
-
-func checkGlob(pattern string) error {
-	switch {
-	case pattern == "":
-		return errNoText
-	case !doublestar.ValidatePattern(pattern):
-		return errOpenPattern
-	case strings.Contains(pattern, " ") || hasLooseComma(pattern):
-		return fmt.Errorf("%q has a space or a comma, which no name has; write several patterns as a list, like [a, b]", pattern)
+// Under returns an entry of a recording with what its source says of all charts: see [Source.Template].
+func (c Chart) Under(template Chart) Chart {
+	c.KubeVersion = cmp.Or(c.KubeVersion, template.KubeVersion)
+	c.skipImages = slices.Concat(c.skipImages, template.skipImages)
+	c.ExtraImagesByName = template.ExtraImagesByName
+	if c.Images == ImagesNeeded {
+		c.Images = template.Images
 	}
-	return nil
+	return c
 }

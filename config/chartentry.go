@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -104,13 +102,8 @@ func (l *loader) addChart(v value, chart Chart, latest int) error {
 	return l.claim(v, chart.stored, identity, chart.Repo.String()+"/"+chart.Name)
 }
 
-// chartPath does not repeat a URL, which may hold a password.
 func (l *loader) chartPath(s string) (string, error) {
-	if looksLikeURL(s) {
-		return "", errors.New("expected a chart's folder or .tgz, not a URL; use repo and name for a repository, or sources for Git")
-	}
-	abs, err := l.path(s)
-	return filepath.Clean(abs), err
+	return l.pathNotURL(s, "expected a chart's folder or .tgz, not a URL; use repo and name for a repository, or sources for Git")
 }
 
 // owner is the upstream that has a name at Atoll.

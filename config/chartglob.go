@@ -43,8 +43,6 @@ func (c *Config) globsFor(repo string) []Chart {
 	return entries
 }
 
-func isGlob(name string) bool { return strings.ContainsAny(name, "*?[{") }
-
 func parseNameOrGlob(s string) (string, error) {
 	if !isGlob(s) {
 		return parseChartName(s)

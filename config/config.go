@@ -9,7 +9,6 @@
 package config
 
 import (
-	"net/url"
 	"slices"
 	"time"
 
@@ -84,62 +83,6 @@ type TLS struct {
 	KeyFile  string
 }
 
-// Style is the form in which a chart's dependencies point at Atoll.
-type Style string
-
-// The values of the rewrite key.
-const (
-	StyleOCI     Style = "oci"
-	StyleClassic Style = "classic"
-	StyleNone    Style = "none"
-)
-
-// Target returns what rewritten dependency URLs begin with for clients of address,
-// or "" if they are left alone.
-func (s Style) Target(address Address) string {
-	switch s {
-	case StyleOCI:
-		return "oci://" + address.Host
-	case StyleClassic:
-		return address.String()
-	default:
-		return ""
-	}
-}
-
-// Targets returns [Config.TargetsOf] the top-level style.
-func (c *Config) Targets() []string { return c.TargetsOf(c.Rewrite) }
-
-// TargetsOf returns the [Style.Target] of every address, each once.
-func (c *Config) TargetsOf(style Style) []string {
-	var targets []string
-	for _, address := range c.Addresses {
-		if target := style.Target(address); target != "" && !slices.Contains(targets, target) {
-			targets = append(targets, target)
-		}
-	}
-	return targets
-}
-
-// AddressFor returns the address of a client that sent this Host header. The scheme
-// only decides between addresses that share a host.
-func (c *Config) AddressFor(scheme, host string) Address {
-	want := Address{Scheme: scheme, Host: naming.URLHost(&url.URL{Scheme: scheme, Host: host})}
-	if slices.Contains(c.Addresses, want) {
-		return want
-	}
-	i := slices.IndexFunc(c.Addresses, func(a Address) bool { return a.Host == want.Host })
-	return c.Addresses[max(i, 0)]
-}
-
-// IsAddress reports whether host is one by which clients reach Atoll.
-func (c *Config) IsAddress(host string) bool {
-	host = naming.Host(host)
-	return slices.ContainsFunc(c.Addresses, func(a Address) bool {
-		return a.Host == host || a.Scheme == "http" && a.Host+":80" == host
-	})
-}
-
 // ListsHost reports whether the configuration names host as an upstream.
 func (c *Config) ListsHost(host string) bool {
 	return slices.Contains(c.hosts, host) || c.OnDemand.listsHost(host)
@@ -157,7 +100,8 @@ func (c *Config) Equal(other *Config) bool { return c.revision == other.revision
 // argument does.
 func (c *Config) WithHost(host string) *Config {
 	wider := *c
-	wider.hosts, wider.revision = append(slices.Clone(c.hosts), host), digest.FromString(c.revision.String()+host)
+	wider.hosts = append(slices.Clone(c.hosts), host)
+	wider.revision = digest.FromString(c.revision.String() + host)
 	return &wider
 }
 

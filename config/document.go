@@ -51,19 +51,19 @@ func onlyDocument(file string, documents []*yaml.Node, err error) (value, error)
 	if err != nil {
 		return value{}, err
 	}
-	if node := findUndecoded(root.node); node != nil {
+	if node := findInvalidUTF8(root.node); node != nil {
 		return value{}, root.child("", node).errorf(notUTF8)
 	}
 	return root, nil
 }
 
-// findUndecoded returns the first node in a tree whose text was not UTF-8, or nil.
-func findUndecoded(node *yaml.Node) *yaml.Node {
-	if undecoded(node.Value) {
+// findInvalidUTF8 returns the first node in a tree whose text was not UTF-8, or nil.
+func findInvalidUTF8(node *yaml.Node) *yaml.Node {
+	if hasInvalidUTF8(node.Value) {
 		return node
 	}
 	for _, child := range node.Content {
-		if found := findUndecoded(child); found != nil {
+		if found := findInvalidUTF8(child); found != nil {
 			return found
 		}
 	}

@@ -39,7 +39,8 @@ func (l *loader) image(v value) error {
 		"latest":   scalar(&latest, count),
 		"list":     keep(&listFile),
 	}.decode(v)
-	image.Versions.latest, image.Versions.pattern = latest, pattern
+	image.Versions.latest = latest
+	image.Versions.pattern = pattern
 	switch {
 	case err != nil:
 		return err
@@ -62,7 +63,8 @@ func (l *loader) imageList(path string, text []byte) error {
 	}
 	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		at := Position{File: path, Line: i + 1}

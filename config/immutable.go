@@ -21,9 +21,11 @@ var globTag = regexp.MustCompile(`^[A-Za-z0-9_.*?{},-]+$`)
 
 // parseImmutable reads PATTERN or PATTERN:TAGS.
 func parseImmutable(s string) (immutableRule, error) {
-	rule, repos := immutableRule{tags: "*"}, s
+	rule := immutableRule{tags: "*"}
+	repos := s
 	if colon := strings.LastIndexByte(s, ':'); colon > strings.LastIndexByte(s, '/') && !hostWithPort.MatchString(s) {
-		repos, rule.tags = s[:colon], naming.Tag(s[colon+1:])
+		repos = s[:colon]
+		rule.tags = naming.Tag(s[colon+1:])
 	}
 	if !doublestar.ValidatePattern(rule.tags) || !globTag.MatchString(characterClass.ReplaceAllString(rule.tags, "?")) {
 		return rule, fmt.Errorf(`no tag can match %q; write a tag with * for any part of it, like "team-a/**:v*"`, s)

@@ -58,5 +58,5 @@ func (c *Config) checkKeep() error {
 	for _, rule := range c.GC.Keep {
 		patterns = append(patterns, rule.match)
 	}
-	return c.checkHidden("keep", patterns)
+	return c.checkShadowed("keep", patterns)
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// IsReplica reports whether leader names another instance, which does all the writing.
+// IsReplica reports whether leader names another instance, which does all the writing. There is no
+// election: all instances can share one config, and each works out whether leader names itself.
 func (c *Config) IsReplica() bool { return c.replica }
 
 func (l *loader) leader(v value) error {
@@ -26,8 +27,8 @@ func (l *loader) leader(v value) error {
 	})(v)
 }
 
-// settleRole works out whether this is the writer, once listen is known.
-func (l *loader) settleRole() error {
+// resolveRole works out whether this is the writer, once listen is known.
+func (l *loader) resolveRole() error {
 	c := l.cfg
 	if c.Leader == (Address{}) {
 		return nil
@@ -69,6 +70,7 @@ func (m machine) isCalled(host string) bool {
 		})
 	}
 	// Either may be the longer form of the other.
-	host, name := host+".", strings.ToLower(m.name)+"."
+	host += "."
+	name := strings.ToLower(m.name) + "."
 	return strings.HasPrefix(host, name) || strings.HasPrefix(name, host)
 }

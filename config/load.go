@@ -81,7 +81,7 @@ func (l *loader) load(path string) (*Config, error) {
 		return nil, err
 	}
 	l.fillDefaults()
-	if err := cmp.Or(l.settleRole(), l.settleTransparent(), l.checkPushTo(), l.cfg.checkRules(), l.cfg.checkKeep(), l.cfg.checkImmutable()); err != nil {
+	if err := cmp.Or(l.resolveRole(), l.resolveTransparent(), l.checkPushTo(), l.cfg.checkRules(), l.cfg.checkKeep(), l.cfg.checkImmutable()); err != nil {
 		return nil, err
 	}
 	return l.cfg, nil
@@ -191,7 +191,8 @@ func DataOf(file string) (string, error) {
 	l.dir = filepath.Dir(file)
 	text, readErr := l.read(file)
 	root, err := parseDocument(file, dataLine.Find(text))
-	if err = cmp.Or(readErr, err); err == nil {
+	err = cmp.Or(readErr, err)
+	if err == nil {
 		err = cmp.Or(l.decode(root), l.environment())
 	}
 	l.fillDefaults()

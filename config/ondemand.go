@@ -107,11 +107,6 @@ func (p pattern) matches(name string) bool {
 	return doublestar.MatchUnvalidated(p.host, host) && covers(p.path, rest)
 }
 
-// covers reports whether glob matches path or a folder above it.
-func covers(glob, path string) bool {
-	return glob == "" || doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
-}
-
 func (l *loader) onDemand(v value) error {
 	if v.null() {
 		return v.errorf("it has no value; write [] to fetch nothing on demand, or remove the key for the default")
@@ -152,7 +147,8 @@ func parsePattern(s string) (pattern, error) {
 	}
 	p := pattern{host: naming.Host(host), spelled: unescapedSegments(rest), written: segments[:literal]}
 	mapped := naming.Join("", strings.Join(p.written, "/")) + "/" + strings.ToLower(strings.Join(segments[literal:], "/"))
-	if p.path = strings.Trim(mapped, "/"); p.path == "" && rest != "" {
+	p.path = strings.Trim(mapped, "/")
+	if p.path == "" && rest != "" {
 		return pattern{}, fmt.Errorf("%q has a path with no letter or digit; write the host alone to allow all of it", s)
 	}
 	return p, nil

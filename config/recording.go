@@ -16,7 +16,10 @@ import (
 const RecordingFormat = 1
 
 // Recording is a source that lists what clients pulled in a rehearsal. Its entries are spelled
-// as the config's. docs/recording.md describes it.
+// as the config's.
+//
+// The file is YAML, with the version of its format under recording, and the lists charts, images,
+// files and rehearsed. It holds no login, no local chart and no glob.
 type Recording struct {
 	// Format is 0 if the file does not say, as one that a person wrote.
 	Format    int
@@ -100,7 +103,8 @@ func parseRecordingFormat(s string) (int, error) {
 // recorded refuses what an entry may say only in the config.
 func (l *loader) recorded(decode decoder) decoder {
 	return func(v value) error {
-		switch err := decode(v); {
+		err := decode(v)
+		switch {
 		case err != nil:
 			return err
 		case len(l.logins) > 0:
@@ -141,20 +145,4 @@ func (l *loader) rehearsed(dst *Rehearsed) decoder {
 		}
 		return err
 	}
-}
-
-// Under returns an entry of a recording with what its source says of all charts: see [Source.Template].
-func (c Chart) Under(template Chart) Chart {
-	c.KubeVersion = cmp.Or(c.KubeVersion, template.KubeVersion)
-	c.skipImages = slices.Concat(c.skipImages, template.skipImages)
-	c.ExtraImagesByName = template.ExtraImagesByName
-	if c.Images == ImagesNeeded {
-		c.Images = template.Images
-	}
-	return c
-}
-
-// Keeps reports whether v selects a version whatever others there are.
-func (v Versions) Keeps(version string) bool {
-	return v.limit() == 0 && len(v.Select([]string{version})) > 0
 }

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -19,6 +21,17 @@ func ParseNamespace(s string) (string, error) {
 func ParseRelease(s string) (string, error) {
 	if chartutil.ValidateReleaseName(s) != nil {
 		return "", fmt.Errorf("%q is not a release's name; write up to 53 small letters, digits, dashes and dots, like my-app", s)
+	}
+	return s, nil
+}
+
+var kubeVersionPattern = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][0-9A-Za-z.+-]+)?)?$`)
+
+// ParseKubeVersion checks a Kubernetes version, such as 1.34.
+func ParseKubeVersion(s string) (string, error) {
+	s = strings.TrimSpace(s)
+	if !kubeVersionPattern.MatchString(s) {
+		return "", fmt.Errorf(`%q is not a Kubernetes version; write it like "1.34"`, s)
 	}
 	return s, nil
 }

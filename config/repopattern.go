@@ -18,7 +18,7 @@ type repoPattern struct {
 	position Position
 }
 
-// decode reads the pattern, and keeps its place for [Config.checkHidden].
+// decode reads the pattern, and keeps its place for [Config.checkShadowed].
 func (p *repoPattern) decode(v value) error {
 	err := scalar(p, parseRepoPattern)(v)
 	p.position = v.position()
@@ -97,7 +97,8 @@ func (p pattern) covers(repo spellings) bool { return p.anyName(repo, covers) }
 
 // anyName reports whether matches holds for p and one of a repository's names.
 func (p pattern) anyName(repo spellings, matches func(glob, name string) bool) bool {
-	glob, atAtoll := p.glob(), repo.cfg.IsAddress(p.host)
+	glob := p.glob()
+	atAtoll := repo.cfg.IsAddress(p.host)
 	return slices.ContainsFunc(repo.names, func(name string) bool { return matches(glob, name) || atAtoll && matches(p.path, name) })
 }
 

@@ -71,5 +71,5 @@ func (c *Config) checkRules() error {
 		c.Auth.Rules[i].MatchesAll = c.coversAllUnder(rule.match, "")
 		patterns = append(patterns, rule.match)
 	}
-	return c.checkHidden("rules", patterns)
+	return c.checkShadowed("rules", patterns)
 }

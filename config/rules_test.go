@@ -184,10 +184,10 @@ func FuzzRepoPattern(f *testing.F) {
 			return
 		}
 		cfg := &Config{}
-		if _, hidden := cfg.hider(rule.repos, nil); hidden {
+		if _, hidden := cfg.shadower(rule.repos, nil); hidden {
 			t.Errorf("%q is hidden by nothing", text)
 		}
-		if _, hidden := cfg.hider(rule.repos, []repoPattern{rule.repos}); !hidden && examplesOf(rule.repos.glob()) != nil {
+		if _, hidden := cfg.shadower(rule.repos, []repoPattern{rule.repos}); !hidden && examplesOf(rule.repos.glob()) != nil {
 			t.Errorf("%q does not hide itself", text)
 		}
 	})

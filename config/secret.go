@@ -48,11 +48,12 @@ func readSecret(path string) (string, error) {
 		return "", err
 	}
 	value := bytes.TrimSpace(text)
-	secret, at := string(value), positionOf(path, text, bytes.Index(text, value))
+	secret := string(value)
+	at := positionOf(path, text, bytes.Index(text, value))
 	switch {
 	case secret == "":
 		return "", fmt.Errorf("%s %w", path, ErrEmptyFile)
-	case undecoded(secret):
+	case hasInvalidUTF8(secret):
 		return "", at.errorf(notUTF8)
 	case json.Valid(value): // Google's registries take a service account's key for a password
 		return secret, nil

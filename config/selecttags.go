@@ -12,7 +12,10 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// selectTags passes over a tag only because of one that it has selected. So it selects the same
+// selectTags goes by the tags' names alone, with digits compared as numbers. Under a limit, a floating
+// tag such as 1.11 beside 1.11.0 is neither counted nor taken, and two spellings of a version count as one.
+//
+// It passes over a tag only because of one that it has selected. So it selects the same
 // among the upstream's tags and among those in the store, whatever else clients have pulled.
 func (v Versions) selectTags(available []string) (selected []string) {
 	matches := v.matchingTags(available)

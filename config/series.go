@@ -10,6 +10,10 @@ import (
 )
 
 // VersionTag is a tag as gc.keep counts it.
+//
+// Each form of tag is a series of its own, so that a floating tag pushes out no release, and a
+// prerelease no stable version. 1.10.0 and v1.9.0 share one, but 1.10, 1, 2026.01.15, build-17,
+// 1.2-alpine, 2.0.0-rc.1 and sha-3f9c2ab are each in another.
 type VersionTag struct {
 	// Series is the same for the tags that take each other's place, such as 1.2.3-alpine and 1.3.0-alpine.
 	Series string

@@ -119,5 +119,5 @@ func parseIdentity(s string) (string, error) {
 	case strings.HasPrefix(s, "^") || strings.HasSuffix(s, "$") || strings.Contains(s, `\.`):
 		return "", fmt.Errorf("%q looks like a regular expression; write the whole name, with * for any text", s)
 	}
-	return strings.ReplaceAll(regexp.QuoteMeta(s), `\*`, ".*"), checkVisible(s)
+	return starsToRegexp(s, ".*"), checkVisible(s)
 }

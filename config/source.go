@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -60,12 +59,4 @@ func ParseSkip(s string) (string, error) {
 		return "", errors.New(`a leading "!" does not turn a pattern around; list only what is left out`)
 	}
 	return pattern, nil
-}
-
-// Patterns are valid globs, in which ** crosses "/".
-type Patterns []string
-
-// Match reports whether any of the patterns matches name.
-func (p Patterns) Match(name string) bool {
-	return slices.ContainsFunc(p, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
 }

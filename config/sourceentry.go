@@ -89,13 +89,8 @@ var scpLike = regexp.MustCompile(`^[\w.-]+@([\w.-]+):[^@]+$`)
 
 func looksLikeURL(s string) bool { return strings.Contains(s, "://") || scpLike.MatchString(s) }
 
-// sourcePath does not repeat a URL, which may hold a password.
 func (l *loader) sourcePath(s string) (string, error) {
-	if looksLikeURL(s) {
-		return "", errors.New("expected a folder or a file, not a URL; write a Git repository like {git: URL, path: clusters/prod}")
-	}
-	abs, err := l.path(s)
-	return filepath.Clean(abs), err
+	return l.pathNotURL(s, "expected a folder or a file, not a URL; write a Git repository like {git: URL, path: clusters/prod}")
 }
 
 // gitURL returns a repository's URL without its login, which it keeps for the host.

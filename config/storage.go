@@ -75,11 +75,13 @@ func (l *loader) storage(v value) error {
 
 func (l *loader) s3(v value) error {
 	s := &l.cfg.Storage.S3
+	// AWS takes 10,000 parts, so the default chunk size allows a layer of 97 GiB. Each upload holds one chunk in memory.
 	*s = S3{
 		Secure: true, V4Auth: true, StorageClass: "STANDARD", ObjectACL: "private",
 		ChunkSize: 10 << 20, MultipartCopyChunkSize: 32 << 20, MultipartCopyThresholdSize: 32 << 20, MultipartCopyMaxConcurrency: 100,
 	}
-	switch err := l.s3Keys(s).decode(v); {
+	err := l.s3Keys(s).decode(v)
+	switch {
 	case err != nil:
 		return err
 	case s.Bucket == "":

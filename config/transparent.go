@@ -44,8 +44,8 @@ func (l *loader) transparentHost(s string) (string, error) {
 	}
 }
 
-// settleTransparent needs onDemand and addresses to be final.
-func (l *loader) settleTransparent() error {
+// resolveTransparent needs onDemand and addresses to be final.
+func (l *loader) resolveTransparent() error {
 	c := l.cfg
 	t := &c.Transparent
 	if i := slices.IndexFunc(t.Hosts, c.IsAddress); i >= 0 {

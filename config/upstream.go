@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 
@@ -15,7 +14,7 @@ import (
 
 // Upstream holds the settings of one host. Its zero value is a public HTTPS host.
 type Upstream struct {
-	// URL stands in for the host, or is nil.
+	// URL is asked in place of the host, or is nil. The name at Atoll stays the host's.
 	URL *url.URL
 
 	CAFile             string
@@ -33,28 +32,6 @@ type Upstream struct {
 	Credentials Credentials
 }
 
-// Credentials say where the login for an upstream comes from. At most one of
-// Password, Exec and Docker is set.
-type Credentials struct {
-	Username string
-	Password Secret
-
-	// Exec is a command that prints the password, which is then used for TTL.
-	Exec []string
-	TTL  time.Duration
-
-	// Docker takes the login that Docker holds for the host.
-	Docker bool
-}
-
-// HasLogin reports whether the configuration gives one for host.
-func (c *Config) HasLogin(host string) bool { return c.Upstreams[host].Credentials.sources() > 0 }
-
-// sources counts the places that the password is said to come from.
-func (c Credentials) sources() int {
-	return c.Password.sources() + countTrue(len(c.Exec) > 0, c.Docker)
-}
-
 func (l *loader) upstream(e entry) error {
 	var host string
 	if err := scalar(&host, l.host)(e.key); err != nil {
@@ -65,7 +42,7 @@ func (l *loader) upstream(e entry) error {
 	}
 	var u Upstream
 	err := fields{
-		"url":                scalar(&u.URL, parseStandIn),
+		"url":                scalar(&u.URL, parseUpstreamURL),
 		"caFile":             scalar(&u.CAFile, l.file),
 		"certFile":           scalar(&u.CertFile, l.file),
 		"keyFile":            scalar(&u.KeyFile, l.file),
@@ -98,36 +75,6 @@ func (l *loader) checkDefaultPorts() error {
 	return nil
 }
 
-func (l *loader) credentials(c *Credentials, v value) error {
-	const defaultTTL = 5 * time.Minute
-	c.TTL = -1
-	err := fields{
-		"username":     scalar(&c.Username, word),
-		"password":     secretValue(&c.Password.Value),
-		"passwordEnv":  scalar(&c.Password.Env, parseVariable),
-		"passwordFile": scalar(&c.Password.File, l.path),
-		"exec":         l.command(&c.Exec, "[aws, ecr, get-login-password]"),
-		"ttl":          scalar(&c.TTL, ParseDuration),
-		"docker":       scalar(&c.Docker, boolean),
-	}.decode(v)
-	switch {
-	case err != nil:
-		return err
-	case c.sources() != 1:
-		return v.errorf("set exactly one of password, passwordEnv, passwordFile, exec and docker")
-	case c.Docker && c.Username != "":
-		return v.errorf("docker takes the user name from Docker's login; remove username")
-	case !c.Docker && c.Username == "":
-		return v.errorf("the password needs a username beside it; add one")
-	case c.TTL >= 0 && c.Exec == nil:
-		return v.errorf("ttl belongs to exec, and other passwords are read again when refused; remove it")
-	case c.TTL < 0 && c.Exec != nil:
-		c.TTL = defaultTTL
-	}
-	c.TTL = max(c.TTL, 0)
-	return nil
-}
-
 func (l *loader) command(dst *[]string, example string) decoder {
 	return func(v value) error {
 		if v.node.Kind != yaml.SequenceNode || len(v.node.Content) == 0 {
@@ -145,7 +92,8 @@ func (l *loader) arguments(dst *[]string, v value) (err error) {
 		}
 	}
 	if program := &(*dst)[0]; strings.ContainsAny(*program, `/\`) {
-		if *program, err = l.path(*program); err != nil {
+		*program, err = l.path(*program)
+		if err != nil {
 			return v.errorf("%v", err)
 		}
 	}
@@ -172,7 +120,7 @@ func (l *loader) listHost(host string) {
 	}
 }
 
-func parseStandIn(s string) (*url.URL, error) {
+func parseUpstreamURL(s string) (*url.URL, error) {
 	u, ok := parseWebURL(strings.TrimSuffix(strings.TrimRight(s, "/"), "/index.yaml"))
 	if !ok {
 		return nil, errors.New("expected a URL that begins with http:// or https://, like https://proxy.corp/helm")

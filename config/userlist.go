@@ -47,7 +47,7 @@ func (l *UserList) add(name string) error {
 	case workload:
 		anything = ".*"
 	}
-	l.globs = append(l.globs, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, anything)+"$"))
+	l.globs = append(l.globs, regexp.MustCompile("^"+starsToRegexp(name, anything)+"$"))
 	return nil
 }
 

@@ -121,3 +121,8 @@ func (v Versions) String() string {
 		return v.text
 	}
 }
+
+// Keeps reports whether v selects a version whatever others there are.
+func (v Versions) Keeps(version string) bool {
+	return v.limit() == 0 && len(v.Select([]string{version})) > 0
+}

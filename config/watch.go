@@ -36,7 +36,8 @@ func (w *watcher) reload() bool {
 	cfg, err := l.load(w.file)
 	if info, statErr := os.Stat(w.file); statErr == nil && info.Size() == 0 && w.last != l.cfg.revision.String() {
 		// A save that was cut short must not turn the running settings into the defaults.
-		cfg, err = nil, Position{File: w.file}.errorf("the file is empty; restore it, or restart Atoll to use the defaults")
+		cfg = nil
+		err = Position{File: w.file}.errorf("the file is empty; restore it, or restart Atoll to use the defaults")
 	}
 	again := !slices.Equal(w.files, l.files)
 	w.files = l.files

@@ -102,7 +102,8 @@ func (p *process) Read(b []byte) (int, error) {
 		return 0, p.err
 	}
 	n, err := p.stdout.Read(b)
-	if p.read += int64(n); p.read > p.limit {
+	p.read += int64(n)
+	if p.read > p.limit {
 		p.Close()
 		p.err = &Error{Cause: fmt.Errorf("printed more than the limit of %s", humanize.IBytes(uint64(p.limit)))}
 		return 0, p.err

@@ -78,7 +78,8 @@ func (r ChartRepo) ChartName(chart string) string { return Join(r.Name(), chart)
 func (r ChartRepo) URL() *url.URL {
 	u := &url.URL{Scheme: r.scheme, Host: r.host, RawQuery: r.query}
 	if r.path != "" {
-		u.Path, u.RawPath = "/"+r.Path(), "/"+r.path
+		u.Path = "/" + r.Path()
+		u.RawPath = "/" + r.path
 	}
 	return u
 }

@@ -98,7 +98,8 @@ func EncodingOf(data []byte) encoding.Encoding {
 func (d *Document) with(values map[*yaml.Node]string, style quoting) ([]byte, bool) {
 	var out strings.Builder
 	at := cursor{text: d.masked, offset: len(d.text) - len(strings.TrimLeft(d.text, utf8BOM)), line: 1, column: 1}
-	copied, ok := 0, true
+	copied := 0
+	ok := true
 	Walk(d.Root, func(node *yaml.Node) {
 		value, style, replace := replacement(node, values, style)
 		if !replace || !ok {
@@ -108,7 +109,8 @@ func (d *Document) with(values map[*yaml.Node]string, style quoting) ([]byte, bo
 		old, found := scan(d.masked[start:], node)
 		ok = found && start >= copied
 		for _, c := range old.changesTo(value, style) {
-			from, to := start+c.from, start+c.to
+			from := start + c.from
+			to := start + c.to
 			ok = ok && d.text[from:to] == d.masked[from:to]
 			if ok {
 				out.WriteString(d.text[copied:from] + c.text)
@@ -152,7 +154,8 @@ func (c *cursor) seek(line, column int) int {
 		c.offset += size
 		c.column++
 		if strings.ContainsRune(lineBreaks, r) {
-			c.line, c.column = c.line+1, 1
+			c.line++
+			c.column = 1
 		}
 	}
 	return c.offset

@@ -33,14 +33,17 @@ type Pair struct {
 // Check [ExpandedSize] first.
 func Pairs(node *yaml.Node) []Pair {
 	var all []Pair
-	switch node = Follow(node); node.Kind {
+	node = Follow(node)
+	switch node.Kind {
 	case yaml.SequenceNode:
 		for _, merged := range slices.Backward(node.Content) {
 			all = append(all, Pairs(merged)...)
 		}
 	case yaml.MappingNode:
 		for entry := range slices.Chunk(node.Content, 2) {
-			if key, value := entry[0], entry[1]; key.Tag == "!!merge" {
+			key := entry[0]
+			value := entry[1]
+			if key.Tag == "!!merge" {
 				all = append(all, Pairs(value)...)
 			} else {
 				all = append(all, Pair{Follow(key).Value, value})

@@ -56,7 +56,9 @@ func scan(text string, node *yaml.Node) (s scalar, ok bool) {
 		s.body = singleQuoted.FindString(text)
 	case node.Style&blockStyles != 0:
 		if header := blockHeader.FindStringSubmatch(text); header != nil {
-			s.indicators, s.comment, s.indent = header[1], header[2], header[3]
+			s.indicators = header[1]
+			s.comment = header[2]
+			s.indent = header[3]
 			s.body = prefixSpelling(text[len(header[0]):], node.Value)
 		}
 	default:
@@ -71,7 +73,8 @@ func prefixSpelling(text, value string) string {
 	rest := text
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(whitespace, r) }) {
 		var found bool
-		if rest, found = strings.CutPrefix(strings.TrimLeft(rest, whitespace), word); !found {
+		rest, found = strings.CutPrefix(strings.TrimLeft(rest, whitespace), word)
+		if !found {
 			return ""
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // CompareVersions orders a chart's versions, newest first. It follows Helm, since a client must
 // find what it would pick upstream. Where Helm sees no difference, the higher build comes first,
-// and then 1.2.0 before v1.2.0 and 1.2.
+// and then 1.2.0 before v1.2.0 and 1.2. To Helm, rc9 is newer than rc10, unlike rc.9 and rc.10.
 func CompareVersions(a, b *semver.Version) int {
 	if order := b.Compare(a); order != 0 {
 		return order

@@ -108,7 +108,7 @@ func (l *loader) fileURL(s string) (naming.File, error) {
 		return naming.File{}, errors.New("the URL has a space; write one URL alone, with %20 for a space in it")
 	case strings.Contains(s, "#sha256="):
 		return naming.File{}, errors.New("a sum behind # would not be checked; write the entry as {url: URL, sha256: SUM}")
-	case undecoded(s):
+	case hasInvalidUTF8(s):
 		return naming.File{}, errors.New(notUTF8)
 	}
 	if err := checkVisible(s); err != nil {

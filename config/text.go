@@ -2,18 +2,12 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/bom"
 )
@@ -85,7 +79,7 @@ func positionOf(path string, text []byte, offset int) Position {
 
 const notUTF8 = "this line has a character that is not in UTF-8; save the file as UTF-8"
 
-func undecoded(s string) bool { return strings.ContainsRune(s, unicode.ReplacementChar) }
+func hasInvalidUTF8(s string) bool { return strings.ContainsRune(s, unicode.ReplacementChar) }
 
 // checkVisible refuses the characters that come along unseen with text from a web page.
 // It does not repeat s, which may be a password.
@@ -96,83 +90,4 @@ func checkVisible(s string) error {
 		}
 	}
 	return nil
-}
-
-var errMissing = errors.New("does not exist; create it or correct the path")
-
-// unreadable is the error for a file that no other file names.
-func unreadable(path string, err error) error {
-	if errors.Is(err, errMissing) {
-		err = fmt.Errorf("the file %w", errMissing)
-	}
-	return Position{File: path}.errorf("%v", err)
-}
-
-// read returns a file's content, and notes the file as part of the configuration.
-func (l *loader) read(path string) ([]byte, error) { return l.readWith(decodeFile, path) }
-
-func (l *loader) readWith(readFile func(path string) ([]byte, error), path string) ([]byte, error) {
-	if l.confined != nil {
-		return l.confined(path)
-	}
-	l.files = append(l.files, path)
-	text, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %w", path, errMissing)
-	}
-	fmt.Fprintln(l.contents.Hash(), path, digest.FromBytes(text))
-	return text, err
-}
-
-// notPlainPath matches what would be taken for the name of a folder, with data made under it.
-var notPlainPath = regexp.MustCompile(`^~|\$[{A-Za-z]|%\w+%|^[A-Za-z]:/|\\`)
-
-func (l *loader) path(s string) (string, error) {
-	switch {
-	case s == "":
-		return "", errNoText
-	case filepath.IsAbs(s):
-		return s, nil
-	case notPlainPath.MatchString(s):
-		return "", fmt.Errorf(`%q has a "~", a variable, a drive or a backslash; write the whole path, with "/"`, s)
-	}
-	return filepath.Join(l.dir, s), nil
-}
-
-// file is path for a file that must be readable now.
-func (l *loader) file(s string) (string, error) {
-	path, err := l.path(s)
-	if err != nil {
-		return "", err
-	}
-	_, err = l.read(path)
-	return path, err
-}
-
-// optionalFile is path for a file that may be written later.
-func (l *loader) optionalFile(s string) (string, error) {
-	path, err := l.path(s)
-	if err == nil {
-		_, _ = l.read(path) // whoever uses the file reports on it
-	}
-	return path, err
-}
-
-// content reads the file that a value names, and hands it to parse, whose errors name that file.
-func (l *loader) content(parse func(path string, text []byte) error) decoder {
-	return l.contentWith(decodeFile, parse)
-}
-
-func (l *loader) contentWith(readFile func(path string) ([]byte, error), parse func(path string, content []byte) error) decoder {
-	return func(v value) error {
-		var path string
-		if err := scalar(&path, l.path)(v); err != nil {
-			return err
-		}
-		text, err := l.readWith(readFile, path)
-		if err != nil {
-			return v.errorf("%v", err)
-		}
-		return parse(path, text)
-	}
 }

@@ -7,23 +7,23 @@ import (
 	"strings"
 )
 
-// checkHidden refuses a pattern of a list whose first match decides, if it can never be the first.
+// checkShadowed refuses a pattern of a list whose first match decides, if it can never be the first.
 // It needs the addresses, so it comes after the defaults.
-func (c *Config) checkHidden(key string, patterns []repoPattern) error {
+func (c *Config) checkShadowed(key string, patterns []repoPattern) error {
 	for i, p := range patterns {
 		if err := c.checkAtAtoll(p); err != nil {
 			return err
 		}
-		if hider, hidden := c.hider(p, patterns[:i]); hidden {
+		if shadower, shadowed := c.shadower(p, patterns[:i]); shadowed {
 			return p.position.errorf("%s: the rule for %s never applies, since the first match decides and %s on line %d comes before it; move it above that one, or remove it",
-				key, p.text, hider.text, hider.position.Line)
+				key, p.text, shadower.text, shadower.position.Line)
 		}
 	}
 	return nil
 }
 
-// hider returns one of earlier, if together they cover all that p does.
-func (c *Config) hider(p repoPattern, earlier []repoPattern) (hider repoPattern, hidden bool) {
+// shadower returns one of earlier, if together they cover all that p does.
+func (c *Config) shadower(p repoPattern, earlier []repoPattern) (shadower repoPattern, shadowed bool) {
 	glob := p.glob()
 	if c.IsAddress(p.host) {
 		glob = strings.TrimPrefix(p.path+"/**", "/")
@@ -40,12 +40,13 @@ func (c *Config) hider(p repoPattern, earlier []repoPattern) (hider repoPattern,
 		if i < 0 {
 			return repoPattern{}, false
 		}
-		hider, hidden = earlier[i], true
+		shadower = earlier[i]
+		shadowed = true
 	}
-	return hider, hidden
+	return shadower, shadowed
 }
 
-// maxExamples bounds the work for one pattern. One with more is taken as not hidden.
+// maxExamples bounds the work for one pattern. One with more is taken as not shadowed.
 const maxExamples = 1024
 
 var (
@@ -66,7 +67,8 @@ func examplesOf(glob string) (examples []string) {
 				pending = append(pending, glob[:at[0]]+choice+glob[at[1]:])
 			}
 		} else if at := anySegments.FindStringIndex(glob); at != nil {
-			front, back := glob[:at[1]-len("**/")], glob[at[1]:]
+			front := glob[:at[1]-len("**/")]
+			back := glob[at[1]:]
 			pending = append(pending, front+back, front+"*/"+back, front+strings.Repeat("*/", 8)+back)
 		} else if folder, ok := strings.CutSuffix(glob, "/**"); ok {
 			pending = append(pending, folder)

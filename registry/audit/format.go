@@ -9,7 +9,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 )
 
-// format is the version of the log's files. docs/audit.md describes it.
+// format is the version of the log's files. The package comment describes it.
 const format = 1
 
 // header is the first line of each file. In a segment it has only the format.

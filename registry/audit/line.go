@@ -1,7 +1,3 @@
-// Package audit keeps the log of who changed which name in a store. A line is durable before
-// its change begins, and stays only if the change happened.
-//
-// Who acts, and why, travels in the context: see [Cause].
 package audit
 
 import (

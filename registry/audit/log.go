@@ -51,10 +51,10 @@ type Log struct {
 // batch is the lines that one write makes durable.
 type batch struct {
 	entries []*entry
-	// forestalls means that a change with no line of its own waits for it.
-	forestalls bool
-	written    chan struct{}
-	err        error
+	// settles means that a change with no line of its own waits for it.
+	settles bool
+	written chan struct{}
+	err     error
 }
 
 // New returns the log in folder, and reads nothing yet.
@@ -97,13 +97,13 @@ func (l *Log) Record(ctx context.Context, line Line, change func() error) error 
 	return err
 }
 
-// Forestall comes before a manifest is added or removed with no line of its own. Else a pending
+// SettlePending comes before a manifest is added or removed with no line of its own. Else a pending
 // line of that digest could be judged by this change.
-func (l *Log) Forestall(ctx context.Context, repo string, d digest.Digest) error {
+func (l *Log) SettlePending(ctx context.Context, repo string, d digest.Digest) error {
 	if !l.hasPending(func(e *entry) bool { return e.Repo == repo && e.Tag == "" && (e.New == d || e.Old == d) }) {
 		return nil
 	}
-	return l.write(ctx, func(b *batch) { b.forestalls = true })
+	return l.write(ctx, func(b *batch) { b.settles = true })
 }
 
 // hasPending reports whether the stored head may have a pending line that matters.

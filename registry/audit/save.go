@@ -45,7 +45,7 @@ func (l *Log) save(ctx context.Context, b *batch) (err error) {
 
 // makesRoom reports whether the write may be needed for something to be removed.
 func (b *batch) makesRoom() bool {
-	return b.forestalls || slices.ContainsFunc(b.entries, func(e *entry) bool { return e.New == "" })
+	return b.settles || slices.ContainsFunc(b.entries, func(e *entry) bool { return e.New == "" })
 }
 
 // saveFiles writes in the order that a kill can interrupt anywhere: a line is in its segment before

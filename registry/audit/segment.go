@@ -90,11 +90,11 @@ func (s segments) excess(limit int) []segment {
 		left[class] = all
 		count += len(all)
 	}
-	var doomed []segment
+	var oldest []segment
 	for ; count > limit; count-- {
 		largest := slices.MaxFunc(classes, func(a, b Class) int { return cmp.Compare(len(left[a]), len(left[b])) })
-		doomed = append(doomed, left[largest][0])
+		oldest = append(oldest, left[largest][0])
 		left[largest] = left[largest][1:]
 	}
-	return doomed
+	return oldest
 }

@@ -50,7 +50,7 @@ func (c *collection) retain(ctx context.Context) (err error) {
 		err = c.evict(ctx)
 	}
 	if !c.policy.DryRun {
-		c.store.Pulls.Forget(ctx, c.gone)
+		c.store.Pulls.Forget(ctx, c.removed)
 	}
 	return err
 }
@@ -90,8 +90,8 @@ func (c *collection) evict(ctx context.Context) error {
 			break
 		}
 		freed, removed, err := c.takeUnit(u.nodes, spared, func() error {
-			for _, doomed := range doom(u.nodes) {
-				if err := c.turn.Evict(audit.WithRetention(ctx, evicted.Retention), doomed); err != nil {
+			for _, deletion := range deletionsOf(u.nodes) {
+				if err := c.turn.Evict(audit.WithRetention(ctx, evicted.Retention), deletion); err != nil {
 					return err
 				}
 			}
@@ -140,7 +140,7 @@ func (c *collection) takeUnit(nodes []*graph.Node, spared map[*graph.Node]bool, 
 		nodes[0].Reach(spared, nil)
 		return 0, false, err
 	}
-	c.gone = append(c.gone, refsOf(nodes)...)
+	c.removed = append(c.removed, refsOf(nodes)...)
 	return c.release(nodes, c.users), true, nil
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// keeping applies the keep rules. A rule judges only what stands alone, having been wanted for its
+// keepRun applies the keep rules. A rule judges only what stands alone, having been wanted for its
 // own sake. All else stays for as long as something that stays leads to it.
-type keeping struct {
+type keepRun struct {
 	*collection
 	rules      map[string]*config.KeepRule // by repository
 	notes      map[store.Ref][]store.Import
@@ -33,7 +33,7 @@ type keeping struct {
 	timesSince time.Time
 
 	// leftovers are what the interrupted collection was to take along.
-	interrupted taking
+	interrupted pendingRemoval
 	leftovers   map[*graph.Node]bool
 
 	// expired holds what its rule gives up, and kept what stays all the same.
@@ -51,7 +51,7 @@ func (c *collection) applyKeepRules(ctx context.Context) error {
 		c.warn("gc.keep took nothing, since the config's sources cannot be read in full and may name anything; mend what atoll verify reports")
 		return nil
 	}
-	k := &keeping{collection: c, expired: map[*graph.Node]verdict{}, kept: map[*graph.Node]bool{}, spared: map[*graph.Node]bool{}}
+	k := &keepRun{collection: c, expired: map[*graph.Node]verdict{}, kept: map[*graph.Node]bool{}, spared: map[*graph.Node]bool{}}
 	began := time.Now()
 	for _, read := range []func(context.Context) error{k.readRules, k.readImports, k.readNeeds, k.readTimes, k.readLeftovers} {
 		if err := read(ctx); err != nil {
@@ -65,7 +65,7 @@ func (c *collection) applyKeepRules(ctx context.Context) error {
 	k.expireUntagged()
 	k.keepTheRest()
 	k.warnOfOpenTags()
-	k.holdBack()
+	k.postponeUncertain()
 	err := k.takeAll(ctx)
 	c.nodes = slices.DeleteFunc(c.nodes, func(n *graph.Node) bool { return !c.served[n.Ref] })
 	return err
@@ -75,7 +75,7 @@ func (c *collection) warn(format string, args ...any) {
 	c.result.Warnings = append(c.result.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (k *keeping) readRules(context.Context) error {
+func (k *keepRun) readRules(context.Context) error {
 	k.rules = map[string]*config.KeepRule{}
 	for repo := range k.Repos {
 		k.rules[repo] = k.policy.Keep(repo)
@@ -94,7 +94,7 @@ func (k *keeping) readRules(context.Context) error {
 	return nil
 }
 
-func (k *keeping) readImports(ctx context.Context) (err error) {
+func (k *keepRun) readImports(ctx context.Context) (err error) {
 	k.notes, err = k.importNotes(ctx)
 	if err != nil {
 		return err
@@ -108,14 +108,14 @@ func (k *keeping) readImports(ctx context.Context) (err error) {
 }
 
 // inLastBundle reports whether n was a root of the last bundle that had any in its repository.
-func (k *keeping) inLastBundle(n *graph.Node) bool {
+func (k *keepRun) inLastBundle(n *graph.Node) bool {
 	bundled, ok := k.bundled[n.Repo][n.Digest]
 	return ok && k.wanted[n] && bundled.Equal(k.lastBundle[n.Repo])
 }
 
 // standsAlone reports whether n is there for its own sake, and not only for what leads to it.
-func (k *keeping) standsAlone(n *graph.Node) bool {
-	asked := ownRight(n) || n.Record.Origin == store.PulledThrough
+func (k *keepRun) standsAlone(n *graph.Node) bool {
+	asked := recordedAsWanted(n) || n.Record.Origin == store.PulledThrough
 	switch {
 	case k.protected[n], k.wanted[n] && !n.Attachment():
 		return true
@@ -136,19 +136,19 @@ func holds(e *graph.Edge) bool {
 }
 
 // keep lets n stay, with all that it needs.
-func (k *keeping) keep(n *graph.Node) { k.markNeeded(k.kept, n) }
+func (k *keepRun) keep(n *graph.Node) { k.markNeeded(k.kept, n) }
 
 // markNeeded marks n, and all that it needs or may need.
-func (k *keeping) markNeeded(marked map[*graph.Node]bool, n *graph.Node) {
+func (k *keepRun) markNeeded(marked map[*graph.Node]bool, n *graph.Node) {
 	for _, needed := range n.Reach(marked, nil) {
-		for _, other := range k.mayNeed(needed) {
+		for _, other := range k.possibleNeeds(needed) {
 			k.markNeeded(marked, other)
 		}
 	}
 }
 
 // keepTheRest keeps all but what has expired, and what came only for that.
-func (k *keeping) keepTheRest() {
+func (k *keepRun) keepTheRest() {
 	reached := map[*graph.Node]bool{}
 	for _, n := range k.heads() {
 		n.Reach(reached, nil)
@@ -162,19 +162,19 @@ func (k *keeping) keepTheRest() {
 }
 
 // heads returns what goes by itself unless it is kept.
-func (k *keeping) heads() []*graph.Node {
+func (k *keepRun) heads() []*graph.Node {
 	return slices.DeleteFunc(slices.Clone(k.nodes), func(n *graph.Node) bool {
 		_, expired := k.expired[n]
 		return k.kept[n] || !expired && (!k.leftovers[n] || k.standsAlone(n))
 	})
 }
 
-func (k *keeping) going() []*graph.Node {
+func (k *keepRun) going() []*graph.Node {
 	return slices.DeleteFunc(slices.Clone(k.nodes), func(n *graph.Node) bool { return k.kept[n] })
 }
 
-// holdBack keeps for now what is in use, or may be needed.
-func (k *keeping) holdBack() {
+// postponeUncertain keeps for now what is in use, or may be needed.
+func (k *keepRun) postponeUncertain() {
 	k.postpone(k.inUse)
 	imported := func(n *graph.Node) bool { return n.Record.Origin == store.Imported || len(k.notes[n.Ref]) > 0 }
 	if k.policy.Importing && k.postpone(imported) {
@@ -189,7 +189,7 @@ func isImage(n *graph.Node) bool { return n.Archive == nil && n.File == nil && !
 
 // postpone keeps each node that would go and for which waits holds, and reports whether there was one.
 // What leads to it stays too, or a later collection would not know what it came for.
-func (k *keeping) postpone(waits func(*graph.Node) bool) bool {
+func (k *keepRun) postpone(waits func(*graph.Node) bool) bool {
 	pending := slices.DeleteFunc(k.going(), func(n *graph.Node) bool { return !waits(n) })
 	waiting := map[*graph.Node]bool{}
 	for ; len(pending) > 0; pending = pending[1:] {

@@ -14,7 +14,7 @@ import (
 const parallelRenders = 16
 
 // readNeeds learns more than an eviction needs to know, since nothing can fetch again what a rule takes.
-func (k *keeping) readNeeds(ctx context.Context) error {
+func (k *keepRun) readNeeds(ctx context.Context) error {
 	k.unknown = map[*graph.Node]bool{}
 	k.anyTagOf = map[*graph.Node][]string{}
 	if err := k.discoverTheRest(ctx); err != nil {
@@ -34,7 +34,7 @@ func (k *keeping) readNeeds(ctx context.Context) error {
 }
 
 // noteUnreadable notes what may be a Carvel bundle whose list cannot be read.
-func (k *keeping) noteUnreadable(roots []*graph.Root) {
+func (k *keepRun) noteUnreadable(roots []*graph.Root) {
 	for _, root := range roots {
 		if root.To != nil && root.Err != nil && root.Unselected && !root.To.Record.Origin.Mirrored() {
 			k.unknown[root.To] = true
@@ -52,7 +52,7 @@ func (p *plan) scanned(_ context.Context, n *graph.Node, blob *graph.Blob) (int6
 }
 
 // discoverTheRest finds the needs of the plain files and the charts for which neither the config nor a record speaks.
-func (k *keeping) discoverTheRest(ctx context.Context) error {
+func (k *keepRun) discoverTheRest(ctx context.Context) error {
 	known := map[*graph.Node]bool{}
 	for _, root := range k.graph.Roots {
 		byDefault := root.Unselected && !root.Recorded // such a root lacks the charts that it installs
@@ -75,7 +75,7 @@ func (k *keeping) discoverTheRest(ctx context.Context) error {
 }
 
 // discover adds the needs of charts and plain files to the graph.
-func (k *keeping) discover(ctx context.Context, nodes []*graph.Node) error {
+func (k *keepRun) discover(ctx context.Context, nodes []*graph.Node) error {
 	if k.policy.Needs.Discover == nil {
 		return nil
 	}

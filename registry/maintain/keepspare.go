@@ -9,20 +9,20 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// spareNewcomers spares what is needed by all that was stored or tagged since the scan began.
+// spareNewCommits spares what is needed by all that was stored or tagged since the scan began.
 // The lease of a push covers its own parts, and not the images or the charts that it names.
-func (k *keeping) spareNewcomers(ctx context.Context) error {
+func (k *keepRun) spareNewCommits(ctx context.Context) error {
 	for refs := k.turn.Committed(); len(refs) > 0; refs = k.turn.Committed() {
-		newcomers, err := k.addToGraph(ctx, refs)
+		committed, err := k.addToGraph(ctx, refs)
 		if err != nil {
 			return err
 		}
-		k.spare(newcomers...)
+		k.spare(committed...)
 	}
 	return nil
 }
 
-func (k *keeping) addToGraph(ctx context.Context, refs []store.Ref) (nodes []*graph.Node, err error) {
+func (k *keepRun) addToGraph(ctx context.Context, refs []store.Ref) (nodes []*graph.Node, err error) {
 	var roots []*graph.Root
 	for _, ref := range refs {
 		roots = append(roots, &graph.Root{Edge: graph.Edge{Repo: ref.Repo, Digest: ref.Digest}, Recorded: true, Unselected: true})
@@ -48,7 +48,7 @@ func (k *keeping) addToGraph(ctx context.Context, refs []store.Ref) (nodes []*gr
 }
 
 // spare takes all that nodes may need out of the rest of the collection.
-func (k *keeping) spare(nodes ...*graph.Node) {
+func (k *keepRun) spare(nodes ...*graph.Node) {
 	needed := map[*graph.Node]bool{}
 	for _, n := range nodes {
 		k.markNeeded(needed, n)
@@ -68,6 +68,6 @@ func (k *keeping) spare(nodes ...*graph.Node) {
 }
 
 // nodesLeft returns what is still to be taken.
-func (k *keeping) nodesLeft() []*graph.Node {
+func (k *keepRun) nodesLeft() []*graph.Node {
 	return slices.DeleteFunc(k.going(), func(n *graph.Node) bool { return !k.served[n.Ref] || k.spared[n] })
 }

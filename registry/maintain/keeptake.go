@@ -13,11 +13,11 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// takingState is where the store keeps a [taking].
-const takingState = "expiring"
+// pendingRemovalState is where the store keeps a [pendingRemoval].
+const pendingRemovalState = "expiring"
 
-// taking is what goes along with the version that is being removed. After a kill, nothing else tells that it came only for that.
-type taking struct {
+// pendingRemoval is what goes along with the version that is being removed. After a kill, nothing else tells that it came only for that.
+type pendingRemoval struct {
 	Began     time.Time   `json:"began"`
 	Retention string      `json:"retention"`
 	Refs      []store.Ref `json:"refs"`
@@ -25,9 +25,9 @@ type taking struct {
 
 var errChanged = errors.New("it has changed since the plan was made")
 
-func (k *keeping) readLeftovers(ctx context.Context) error {
+func (k *keepRun) readLeftovers(ctx context.Context) error {
 	k.leftovers = map[*graph.Node]bool{}
-	if err := k.store.State.Load(ctx, takingState, &k.interrupted); err != nil && !store.Lost(err) {
+	if err := k.store.State.Load(ctx, pendingRemovalState, &k.interrupted); err != nil && !store.Lost(err) {
 		return err
 	}
 	for _, ref := range k.interrupted.Refs {
@@ -39,7 +39,7 @@ func (k *keeping) readLeftovers(ctx context.Context) error {
 }
 
 // takeAll removes what is not kept, each thing before all that it needs, so that it may stop anywhere.
-func (k *keeping) takeAll(ctx context.Context) error {
+func (k *keepRun) takeAll(ctx context.Context) error {
 	var units [][]*graph.Node
 	claimed := maps.Clone(k.kept)
 	for _, n := range slices.Backward(k.heads()) {
@@ -49,7 +49,7 @@ func (k *keeping) takeAll(ctx context.Context) error {
 	}
 	var stillBundled []*graph.Node
 	for _, nodes := range slices.Backward(units) {
-		if err := k.spareNewcomers(ctx); err != nil {
+		if err := k.spareNewCommits(ctx); err != nil {
 			return err
 		}
 		_, removed, err := k.takeUnit(nodes, k.spared, func() error { return k.take(ctx, nodes) })
@@ -60,7 +60,7 @@ func (k *keeping) takeAll(ctx context.Context) error {
 			k.spare(nodes[0])
 			continue
 		}
-		k.tell(nodes)
+		k.report(nodes)
 		stillBundled = append(stillBundled, slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !k.inLastBundle(n) })...)
 	}
 	if len(stillBundled) > 0 {
@@ -69,11 +69,11 @@ func (k *keeping) takeAll(ctx context.Context) error {
 	if k.policy.DryRun {
 		return nil
 	}
-	return k.store.State.Delete(ctx, takingState)
+	return k.store.State.Delete(ctx, pendingRemovalState)
 }
 
 // take removes a unit, unless a tag has left a part of it meanwhile. One that has come has taken a lease.
-func (k *keeping) take(ctx context.Context, nodes []*graph.Node) error {
+func (k *keepRun) take(ctx context.Context, nodes []*graph.Node) error {
 	for _, n := range nodes {
 		served, err := k.turn.ServedAt(ctx, n.Repo, n.Digest)
 		if err != nil {
@@ -86,7 +86,7 @@ func (k *keeping) take(ctx context.Context, nodes []*graph.Node) error {
 	key := k.verdictOn(nodes[0], nodes[0]).key
 	if len(nodes) > 1 {
 		along := slices.DeleteFunc(slices.Clone(nodes), k.standsAlone)
-		err := k.store.State.Save(ctx, takingState, taking{Began: time.Now().UTC(), Retention: key, Refs: refsOf(along)})
+		err := k.store.State.Save(ctx, pendingRemovalState, pendingRemoval{Began: time.Now().UTC(), Retention: key, Refs: refsOf(along)})
 		if err != nil && !errors.Is(err, store.ErrFull) { // a removal is how room is made
 			return err
 		}
@@ -95,7 +95,7 @@ func (k *keeping) take(ctx context.Context, nodes []*graph.Node) error {
 }
 
 // verdictOn says why n goes, which is in the unit of head.
-func (k *keeping) verdictOn(n, head *graph.Node) verdict {
+func (k *keepRun) verdictOn(n, head *graph.Node) verdict {
 	if own, expired := k.expired[n]; expired {
 		return own
 	}
@@ -106,8 +106,8 @@ func (k *keeping) verdictOn(n, head *graph.Node) verdict {
 	return verdict{ofHead.key, "it came for " + head.Names()[0] + ", and nothing that stays needs it"}
 }
 
-// tell adds an item for each chart and image of a unit. Their parts need none.
-func (k *keeping) tell(nodes []*graph.Node) {
+// report adds an item for each chart and image of a unit. Their parts need none.
+func (k *keepRun) report(nodes []*graph.Node) {
 	isPart := graph.Parts(nodes)
 	for _, n := range nodes {
 		if !isPart[n] || n.HasOwnTag() {

@@ -23,7 +23,7 @@ type times struct {
 	tagged map[string]time.Time
 }
 
-func (k *keeping) readTimes(ctx context.Context) (err error) {
+func (k *keepRun) readTimes(ctx context.Context) (err error) {
 	k.timesSince, err = k.turn.TimesSince(ctx)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (p *plan) timesOf(ctx context.Context, n *graph.Node) (times, error) {
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // lastUsed returns when n itself was last stored, tagged, untagged or pulled.
-func (k *keeping) lastUsed(n *graph.Node) time.Time {
+func (k *keepRun) lastUsed(n *graph.Node) time.Time {
 	used := latest(k.times[n].served, k.pulled[n.Repo][n.Digest])
 	for _, t := range k.times[n].tagged {
 		used = latest(used, t)
@@ -66,12 +66,12 @@ func (k *keeping) lastUsed(n *graph.Node) time.Time {
 }
 
 // inUse reports whether n is within the grace period.
-func (k *keeping) inUse(n *graph.Node) bool {
+func (k *keepRun) inUse(n *graph.Node) bool {
 	free, _ := k.turn.UnlessUsed([]digest.Digest{n.Digest}, k.policy.Before, func() error { return nil })
 	return !free || !k.lastUsed(n).Before(k.policy.Before)
 }
 
-func (k *keeping) expireUntagged() {
+func (k *keepRun) expireUntagged() {
 	stored := map[digest.Digest]bool{}
 	for _, n := range k.nodes {
 		stored[n.Digest] = true

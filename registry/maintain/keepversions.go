@@ -18,15 +18,15 @@ import (
 type version struct {
 	config.VersionTag
 	node *graph.Node
-	// came is set where the order of arrival counts: for a commit, and for what a bundle has wanted.
-	came time.Time
+	// arrived is set where the order of arrival counts: for a commit, and for what a bundle has wanted.
+	arrived time.Time
 }
 
 // series names the versions that take each other's place.
 type series struct{ repo, name string }
 
 // expireVersions gives up each manifest all of whose tags are old versions.
-func (k *keeping) expireVersions() {
+func (k *keepRun) expireVersions() {
 	all := map[series][]version{}
 	stays := map[*graph.Node]bool{}
 	for _, n := range k.nodes {
@@ -46,8 +46,8 @@ func (k *keeping) expireVersions() {
 		limit := k.rules[key.repo].Versions
 		markNewest(stays, versions, limit, byVersion)
 		// So a rollback keeps what it rolled back to.
-		arrived := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.came.IsZero() })
-		markNewest(stays, arrived, limit, byArrival)
+		dated := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.arrived.IsZero() })
+		markNewest(stays, dated, limit, byArrival)
 	}
 	for key, versions := range all {
 		rule := k.rules[key.repo]
@@ -60,25 +60,27 @@ func (k *keeping) expireVersions() {
 	}
 }
 
-func (k *keeping) versionOf(n *graph.Node, tag string) (v version, counted bool) {
+func (k *keepRun) versionOf(n *graph.Node, tag string) (v version, counted bool) {
 	v.node = n
 	v.VersionTag, counted = config.ParseVersionTag(tag, n.Archive != nil)
-	v.came = k.bundled[n.Repo][n.Digest]
+	v.arrived = k.bundled[n.Repo][n.Digest]
 	if v.Commit && n.Record.Origin != store.Imported { // an import sets its tags in no order
-		v.came = latest(v.came, k.times[n].tagged[tag], k.timesSince)
+		v.arrived = latest(v.arrived, k.times[n].tagged[tag], k.timesSince)
 	}
-	return v, counted && (!v.Commit || !v.came.IsZero())
+	return v, counted && (!v.Commit || !v.arrived.IsZero())
 }
 
 func byVersion(a, b version) int {
 	order := a.Compare(b.VersionTag)
 	if order == 0 && a.Commit && b.Commit {
-		return b.came.Compare(a.came)
+		return b.arrived.Compare(a.arrived)
 	}
 	return order
 }
 
-func byArrival(a, b version) int { return cmp.Or(b.came.Compare(a.came), a.Compare(b.VersionTag)) }
+func byArrival(a, b version) int {
+	return cmp.Or(b.arrived.Compare(a.arrived), a.Compare(b.VersionTag))
+}
 
 // markNewest marks the manifests of the first versions in an order, until limit have been counted.
 // Versions that tie count as one, as do the tags of one manifest. What no client could get counts as none.

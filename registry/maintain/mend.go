@@ -11,7 +11,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Mending is the work of getting one damaged file again. It needs no turn.
+// Mending is the work of getting one damaged file again. It can run outside [store.Store.Maintain].
 type Mending struct {
 	Digest digest.Digest
 	// Repo is one that needs it.
@@ -22,7 +22,7 @@ type Mending struct {
 }
 
 // PlanMending notes in the store's record of damage what each affects, and returns the work of
-// getting it again. Unlike [Repair] that drops no name, so it needs no person's word.
+// getting it again. Unlike [Repair] it drops no name, so a daemon may do it unasked.
 func PlanMending(ctx context.Context, s *store.Store, restorer Restorer) ([]Mending, error) {
 	turn, err := s.Maintain(ctx)
 	if err != nil {

@@ -1,6 +1,3 @@
-// Package maintain collects garbage, removes content, and checks and repairs a store. It
-// runs beside every other use of the store: it plans from a scan and the graph, and then
-// takes each thing only if nobody has used it since.
 package maintain
 
 import (
@@ -15,45 +12,9 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
-
-// Needs tells what the store's records do not: who wants what, and what a pushed chart needs.
-type Needs struct {
-	// Selected is what the config asks for. It stays, with all that it needs.
-	Selected []*graph.Root
-	// Others are wanted too, but a person may remove them by name.
-	Others []*graph.Root
-	// Source is the store, as a source that may know more than its records.
-	Source graph.Source
-	Filter graph.Filter
-	// Doubtful means that the config's sources may ask for more than Selected.
-	Doubtful bool
-
-	// The rest may be nil. ImmutableTags is [config.Config.ImmutableTags].
-	ImmutableTags func(repo string) func(tag string) bool
-	// Discover returns a root with the needs of a chart or a plain file that has none among the others.
-	// anyTagOf holds the images whose tags the chart leaves to the values of whoever installs it.
-	Discover func(context.Context, *graph.Node) (root *graph.Root, anyTagOf []store.NeededImage)
-	// CheckSignatures notes who has signed each node, or why it is withheld.
-	CheckSignatures func(context.Context, *graph.Graph) error
-}
-
-// wanted returns the nodes of Others.
-func (needs Needs) wanted() map[*graph.Node]bool {
-	wanted := map[*graph.Node]bool{}
-	for _, root := range needs.Others {
-		wanted[root.To] = true
-	}
-	return wanted
-}
-
-// ownRight reports whether n's record says that it did not come only for something else.
-func ownRight(n *graph.Node) bool {
-	return n.Record.Origin == store.Pushed || n.Record.Needs().Known() && n.Record.Origin != store.Imported
-}
 
 // plan is the whole store as a graph.
 type plan struct {
@@ -68,11 +29,6 @@ type plan struct {
 	blobsOf map[*graph.Node][]ocispec.Descriptor
 	// unreadable holds the nodes whose manifests cannot be read, and so may refer to anything.
 	unreadable []*graph.Node
-}
-
-// ownParts is enough of a walk to know every blob that is in use.
-func ownParts(s *store.Store) Needs {
-	return Needs{Source: graph.Stored(s), Filter: graph.Only(graph.Child)}
 }
 
 func newPlan(ctx context.Context, s *store.Store, turn *store.Maintenance, needs Needs) (*plan, error) {
@@ -223,37 +179,6 @@ func (p *plan) reachRoot(root *graph.Root, seen map[*graph.Node]bool) []*graph.N
 		return nil
 	}
 	return p.reach(root.To, seen)
-}
-
-// checkSound returns an error if damage hides what refers to what.
-func (p *plan) checkSound(ctx context.Context, undone string) error {
-	refuse := func(format string, args ...any) error {
-		return problem.New(problem.Damaged, "nothing was %s, because %s", undone, fmt.Sprintf(format, args...)).Fix("run atoll check --repair")
-	}
-	if len(p.unreadable) > 0 {
-		n := p.unreadable[0]
-		return refuse("the manifest of %s cannot be read and may refer to anything (%s)", n.Names()[0], problem.Of(n.Err).Text)
-	}
-	began := time.Now()
-	for name, repo := range p.Repos {
-		for tag, d := range repo.Tags {
-			if _, stored := p.Blobs[d]; stored && !p.served[store.Ref{Repo: name, Digest: d}] && p.turn.Dangles(ctx, name, tag) {
-				return refuse("%s:%s has lost the link to its manifest", name, tag)
-			}
-		}
-	}
-	return p.store.UnavailableSince(began)
-}
-
-// checkRecords returns an error if a damaged record hides what a chart needs.
-func (p *plan) checkRecords(undone string) error {
-	for _, n := range p.nodes {
-		if n.RecordErr != nil {
-			return problem.New(problem.Damaged, "nothing was %s: the record of %s cannot be read, so what that needs is not known", undone, n.Names()[0]).
-				Fix("run atoll check --repair")
-		}
-	}
-	return nil
 }
 
 func digestsOf(nodes []*graph.Node) (digests []digest.Digest) {

@@ -51,17 +51,17 @@ func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
 	if err := cmp.Or(p.checkSound(ctx, "removed"), p.checkRecords("removed")); err != nil {
 		return nil, err
 	}
-	doomed, err := p.removable(r, r.Recursive)
+	going, err := p.removable(r, r.Recursive)
 	if err != nil {
 		return nil, err
 	}
 	unneeded, _ := p.removable(r, true) // it keeps no more
-	unneeded = slices.DeleteFunc(unneeded, func(n *graph.Node) bool { return slices.Contains(doomed, n) })
-	removed, err := turn.UnlessUsed(digestsOf(doomed), began, func() error {
+	unneeded = slices.DeleteFunc(unneeded, func(n *graph.Node) bool { return slices.Contains(going, n) })
+	removed, err := turn.UnlessUsed(digestsOf(going), began, func() error {
 		if r.DryRun {
 			return nil
 		}
-		return p.removeAll(ctx, r, doomed)
+		return p.removeAll(ctx, r, going)
 	})
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func Remove(ctx context.Context, s *store.Store, r Removal) (*Removed, error) {
 	if !removed {
 		return nil, problem.New("", "nothing was removed: a sync, an import, an export or a push is using some of it").Fix("run this again afterwards")
 	}
-	return &Removed{DryRun: r.DryRun, Names: topNames(doomed), Unneeded: topNames(unneeded), Size: p.release(doomed, p.users())}, nil
+	return &Removed{DryRun: r.DryRun, Names: topNames(going), Unneeded: topNames(unneeded), Size: p.release(going, p.users())}, nil
 }
 
 func (p *plan) removeAll(ctx context.Context, r Removal, nodes []*graph.Node) error {
@@ -110,31 +110,31 @@ func (p *plan) importNotes(ctx context.Context) (map[store.Ref][]store.Import, e
 
 // removeForGood removes nodes in their order, and leaves no note by which verify would miss them.
 func (p *plan) removeForGood(ctx context.Context, nodes []*graph.Node, notes map[store.Ref][]store.Import) error {
-	for _, doomed := range doom(nodes) {
-		for _, note := range notes[doomed.Ref] {
+	for _, deletion := range deletionsOf(nodes) {
+		for _, note := range notes[deletion.Ref] {
 			if err := p.turn.ForgetImport(ctx, note); err != nil {
 				return err
 			}
 		}
-		if err := p.turn.Remove(ctx, doomed); err != nil {
+		if err := p.turn.Remove(ctx, deletion); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// doom returns nodes as the store takes them for removal.
-func doom(nodes []*graph.Node) []store.Doomed {
+// deletionsOf returns nodes as the store takes them for removal.
+func deletionsOf(nodes []*graph.Node) []store.Deletion {
 	isPart := graph.Parts(nodes)
-	doomed := make([]store.Doomed, len(nodes))
+	deletions := make([]store.Deletion, len(nodes))
 	for i, n := range nodes {
-		doomed[i] = store.Doomed{Ref: n.Ref, Part: isPart[n]}
+		deletions[i] = store.Deletion{Ref: n.Ref, Part: isPart[n]}
 	}
-	return doomed
+	return deletions
 }
 
 // removable returns the nodes that r takes, each before all that it leads to.
-func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err error) {
+func (p *plan) removable(r Removal, recursive bool) (going []*graph.Node, err error) {
 	reached := map[*graph.Node]bool{}
 	named := map[*graph.Node]bool{} // the targets, with their parts
 	for _, ref := range r.Targets {
@@ -147,7 +147,7 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 	for _, ref := range slices.Concat(r.Targets, r.Leftovers) {
 		if p.served[ref] {
 			leftover[ref] = true
-			doomed = append(p.reach(p.graph.Node(ref), reached), doomed...)
+			going = append(p.reach(p.graph.Node(ref), reached), going...)
 		}
 	}
 
@@ -161,7 +161,7 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 	wanted := r.Needs.wanted()
 	tagged := slices.DeleteFunc(slices.Clone(p.nodes), func(n *graph.Node) bool { return !n.HasOwnTag() })
 	for _, n := range slices.Concat(tagged, p.nodes) { // a refusal names the first, and a tag says more than a digest
-		wantedAlone := wanted[n] || ownRight(n)
+		wantedAlone := wanted[n] || recordedAsWanted(n)
 		asked := slices.Contains(r.Targets, n.Ref) || named[n] && !n.HasOwnTag()
 		unwanted := reached[n] && !wantedAlone && (recursive || named[n] || leftover[n.Ref])
 		if asked || unwanted {
@@ -176,7 +176,7 @@ func (p *plan) removable(r Removal, recursive bool) (doomed []*graph.Node, err e
 			return nil, fmt.Errorf("nothing was removed: %s stays, since %w", target.Names()[0], keptBy[target])
 		}
 	}
-	return slices.DeleteFunc(doomed, func(n *graph.Node) bool { return kept[n] }), nil
+	return slices.DeleteFunc(going, func(n *graph.Node) bool { return kept[n] }), nil
 }
 
 // topNames returns the sorted names of the nodes that are no mere part of another of them.

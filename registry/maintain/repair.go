@@ -163,7 +163,13 @@ func (r repair) restoreBytes(ctx context.Context, d Damage) error {
 	}
 	failure := ErrNoSource
 	for _, n := range d.nodes {
-		err := r.restorer.Restore(ctx, Loss{Ref: store.Ref{Repo: n.Repo, Digest: d.what.Digest}, Manifest: d.kind == faultManifest, Origin: n.Record.Origin, Chart: r.charts[n.Ref], File: n.FileURL()})
+		err := r.restorer.Restore(ctx, Loss{
+			Ref:      store.Ref{Repo: n.Repo, Digest: d.what.Digest},
+			Manifest: d.kind == faultManifest,
+			Origin:   n.Record.Origin,
+			Chart:    r.charts[n.Ref],
+			File:     n.FileURL(),
+		})
 		if err == nil {
 			return nil
 		}
@@ -192,7 +198,7 @@ func (r repair) dropManifest(ctx context.Context, d Damage, cause error) (outcom
 		if n.Digest != d.what.Digest {
 			return "", cause
 		}
-		if err := r.turn.Evict(ctx, store.Doomed{Ref: n.Ref}); err != nil {
+		if err := r.turn.Evict(ctx, store.Deletion{Ref: n.Ref}); err != nil {
 			return "", err
 		}
 	}

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -72,12 +71,13 @@ func TestAfterAKillAtAnyWriteTheLogHasJustTheChangesThatHappened(t *testing.T) {
 	states := map[string]int{"": 1, digestOf("a").String(): 2, digestOf("b").String(): 3, digestOf("b").String() + "+c": 4, "+c": 5}
 
 	undone := 0
-	for _, dir := range storetest.Crashes(t, s.Dir, func(ctx context.Context) {
+	must(t, s.Close())
+	for _, dir := range crashes(t, s.Dir, func(s *store.Store) {
 		for _, p := range []store.Publication{first, second, pinned} {
-			_, err := s.Commit(ctx, p)
+			_, err := s.Commit(t.Context(), p)
 			must(t, err)
 		}
-		must(t, s.Untag(ctx, "app", "latest"))
+		must(t, s.Untag(t.Context(), "app", "latest"))
 	}) {
 		left, err := os.ReadFile(filepath.Join(dir, auditHead))
 		must(t, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// AnyRepo stands in for a repository where a blob is meant that none may serve yet, such
+// AnyRepo takes the place of a repository where a blob is meant that none may serve yet, such
 // as one from an archive that gives its names last. Only [Store.Hold] keeps such a blob.
 const AnyRepo = "*"
 

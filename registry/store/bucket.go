@@ -1,22 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-	"github.com/opencontainers/go-digest"
-
-	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/registry/internal/bucket"
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
@@ -30,71 +19,6 @@ type Bucket struct {
 	// One of these is set.
 	writer *feed.Writer
 	reader *feed.Reader
-}
-
-// openBucket leaves only local files in the data folder.
-func (s *Store) openBucket(ctx context.Context, cfg *config.Config) error {
-	if err := s.files.translate(s.Disk.lock()); err != nil {
-		return fmt.Errorf("data folder %s: %w", cfg.Data, err)
-	}
-	join := s.lead
-	if cfg.IsReplica() {
-		join = s.follow
-	}
-	b := &Bucket{files: s.files, leases: s.leases, pulls: s.Pulls, damage: s.Damage}
-	d, err := bucket.New(ctx, cfg.Storage.S3, b.permitWrite)
-	if err == nil {
-		s.Bucket = b
-		s.files.driver = d
-		s.files.bucket = d
-		err = s.checkFormat(ctx)
-	}
-	if err == nil {
-		err = join(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", cfg.Storage.S3, err)
-	}
-	return nil
-}
-
-func (s *Store) lead(ctx context.Context) error {
-	self, err := s.Disk.identity()
-	if err != nil {
-		return s.files.translate(err)
-	}
-	s.Bucket.writer, err = feed.Claim(ctx, heartbeat{s.files}, self, s.forgetAll)
-	if err != nil {
-		return err
-	}
-	s.tell = s.Bucket.writer.Tell
-	// What a killed process left here was never named.
-	s.files.bucket.Abandon(ctx, tempPath+"/")
-	if err := s.files.remove(ctx, tempPath); err != nil {
-		return err
-	}
-	return s.migrate(ctx)
-}
-
-func (s *Store) follow(ctx context.Context) (err error) {
-	s.Pulls.reported = true
-	s.Damage.unreported = map[digest.Digest]time.Time{}
-	s.leases.unreported = map[digest.Digest]time.Time{}
-	s.Bucket.reader, err = feed.Follow(ctx, heartbeat{s.files}, s.forget)
-	return err
-}
-
-// identity is the same for as long as the host and its data folder are. The folder's lock
-// proves that the last writer with this identity has ended.
-func (d *Disk) identity() (feed.Identity, error) {
-	file := filepath.Join(d.dir, identityPath)
-	id, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		id = []byte(rand.Text())
-		err = renameio.WriteFile(file, id, 0o644, renameio.WithTempDir(d.TempDir()))
-	}
-	host, _ := os.Hostname() // the folder tells writers apart without it
-	return feed.Identity{Host: host, Folder: string(bytes.TrimSpace(id))}, err
 }
 
 func (b *Bucket) follows() bool { return b != nil && b.reader != nil }
@@ -126,7 +50,7 @@ func (h heartbeat) Read(ctx context.Context) ([]byte, error) {
 }
 
 func (h heartbeat) Write(ctx context.Context, content []byte) error {
-	return h.files.bucket.PutUnasked(ctx, heartbeatPath, content)
+	return h.files.bucket.PutWithoutPermit(ctx, heartbeatPath, content)
 }
 
 // OnDeposed calls f if another writer takes over the bucket. No write succeeds after that.

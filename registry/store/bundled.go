@@ -77,23 +77,6 @@ func (is *Imports) NoteBundle(ctx context.Context, roots []Ref) error {
 	})
 }
 
-// splitBundled migrates the one file in which format 2 first had all repositories.
-func (is *Imports) splitBundled(ctx context.Context) error {
-	whole := statePath("bundled")
-	var bundled Bundled
-	if err := is.files.readJSON(ctx, whole, &bundled); Lost(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	for repo, times := range bundled {
-		if err := is.files.writeJSON(ctx, bundledPath(repo), times); err != nil {
-			return err
-		}
-	}
-	return is.files.remove(ctx, whole)
-}
-
 func (b Bundled) latest(repo string) map[digest.Digest]bool {
 	last := b.Last(repo)
 	latest := map[digest.Digest]bool{}

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -39,11 +38,9 @@ func (m *Manifest) IsChart() bool {
 	return m.ChartConfig().Digest != "" && m.ChartArchive().Digest != ""
 }
 
-// notChart reports whether the verified bytes of a manifest lack the media type of a chart's config, however
-// JSON might spell it. That spares a list of tags the parsing of every image.
-func (ms *Manifests) notChart(ctx context.Context, d digest.Digest) bool {
-	raw, err := ms.blobs.readVerified(ctx, d)
-	return err == nil && !bytes.Contains(raw, []byte(path.Base(MediaTypeChartConfig))) && !bytes.Contains(raw, []byte(`\u`))
+// mayBeChart reports whether a manifest's bytes may hold the media type of a chart's config, however JSON might spell it.
+func mayBeChart(raw []byte) bool {
+	return bytes.Contains(raw, []byte(path.Base(MediaTypeChartConfig))) || bytes.Contains(raw, []byte(`\u`))
 }
 
 // ChartConfig returns the blob that holds a chart's metadata, or the zero descriptor. Helm goes

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +13,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/registry/internal/feed"
 )
 
 // Disk is the data folder, which on S3 holds only local files.
@@ -79,45 +83,15 @@ func (d *Disk) TempDir() string { return filepath.Join(d.dir, tempPath) }
 // CacheDir returns a local folder for files that only save work. It may not exist yet.
 func (d *Disk) CacheDir() string { return filepath.Join(d.dir, cachePath) }
 
-func (d *Disk) noteFull() { d.fullAt.Store(new(time.Now().UTC())) }
-func (d *Disk) noteRoom() { d.fullAt.Store(nil) }
-
-// Space is the state of the disk that holds the data folder.
-type Space struct {
-	Free  int64 `json:"free"`
-	Total int64 `json:"total"`
-	// Reserve is what pull-through leaves free.
-	Reserve int64 `json:"reserve"`
-	// FullAt is when a write last failed for want of room. It is zero once a tag has been written since.
-	FullAt time.Time `json:"fullAt,omitzero"`
-}
-
-// Full reports whether writes fail for want of room.
-func (s Space) Full() bool { return !s.FullAt.IsZero() || s.Total > 0 && s.Free == 0 }
-
-// Low reports whether less than 1 GB is free, or less than both 50 GB and a tenth of the disk.
-func (s Space) Low() bool { return s.Total > 0 && (s.Free < 1e9 || s.Free < min(50e9, s.Total/10)) }
-
-// Space returns the state of the disk.
-func (d *Disk) Space(reserve config.Reserve) (Space, error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(d.dir, &stat); err != nil {
-		return Space{}, err
+// identity is the same for as long as the host and its data folder are. The folder's lock
+// proves that the last writer with this identity has ended.
+func (d *Disk) identity() (feed.Identity, error) {
+	file := filepath.Join(d.dir, identityPath)
+	id, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		id = []byte(rand.Text())
+		err = renameio.WriteFile(file, id, 0o644, renameio.WithTempDir(d.TempDir()))
 	}
-	block := uint64(stat.Bsize) // its type differs between systems
-	space := Space{Free: int64(stat.Bavail * block), Total: int64(stat.Blocks * block)}
-	space.Reserve = reserve.On(space.Total)
-	if at := d.fullAt.Load(); at != nil {
-		space.FullAt = *at
-	}
-	return space, nil
-}
-
-// CheckRoom returns [ErrFull] if the disk is known not to have room for size bytes.
-func (d *Disk) CheckRoom(size int64) error {
-	if space, err := d.Space(config.Reserve{}); err == nil && space.Total > 0 && space.Free < size {
-		d.noteFull()
-		return ErrFull
-	}
-	return nil
+	host, _ := os.Hostname() // the folder tells writers apart without it
+	return feed.Identity{Host: host, Folder: string(bytes.TrimSpace(id))}, err
 }

@@ -30,7 +30,7 @@ var (
 	ErrUnavailable = bucket.ErrUnavailable
 
 	ErrLocked            = errors.New("another process has it open")
-	ErrOtherWriter       = feed.ErrRival
+	ErrOtherWriter       = feed.ErrOtherWriter
 	ErrReadOnly    error = problem.New("", "a replica cannot write").Fix("do this on the leader")
 )
 
@@ -97,5 +97,5 @@ func ignoreUnreadable(err error) error {
 	return err
 }
 
-// rotten returns the [ErrDamaged] of a stored blob whose bytes have changed.
-func rotten(d digest.Digest) error { return damaged("blob %s no longer matches its digest", d) }
+// damagedBlob returns the [ErrDamaged] of a stored blob whose bytes have changed.
+func damagedBlob(d digest.Digest) error { return damaged("blob %s no longer matches its digest", d) }

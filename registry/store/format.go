@@ -35,7 +35,8 @@ func (f *files) readDocument(ctx context.Context, path string) (document, error)
 }
 
 func parseDocument(path string, file []byte) (doc document, err error) {
-	switch err := json.Unmarshal(file, &doc); {
+	err = json.Unmarshal(file, &doc)
+	switch {
 	case err != nil:
 		return doc, damaged("%s: %w", path[1:], err)
 	case doc.Format < 1:

@@ -33,7 +33,8 @@ func (c *Chart) hasName(matches func(tag string) bool) bool {
 // Retagged returns what the contents would be if tags pointed at d, or were removed where d is "".
 // chart is that of d, or nil.
 func (c *Contents) Retagged(tags []string, d digest.Digest, chart *Chart) *Contents {
-	targets, charts := maps.Collect(maps.All(c.Tags)), maps.Collect(maps.All(c.chartByTag))
+	targets := maps.Collect(maps.All(c.Tags))
+	charts := maps.Collect(maps.All(c.chartByTag))
 	for _, tag := range tags {
 		delete(targets, tag)
 		delete(charts, tag)
@@ -90,7 +91,3 @@ func (c *Contents) resolve(tag string) digest.Digest {
 	}
 	return c.Tags[tag]
 }
-
-// LockNames keeps other callers from repo until unlock is called. It is for a client's
-// change that must see all of the repository as it is.
-func (s *Store) LockNames(repo string) (unlock func()) { return s.naming.lock(repo) }

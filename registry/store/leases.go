@@ -11,20 +11,6 @@ import (
 	"github.com/opencontainers/go-digest"
 )
 
-// keyedMutex excludes work on equal keys, and now and then on unequal ones too, so
-// never hold two keys of one keyedMutex at once.
-type keyedMutex[K comparable] struct {
-	stripes [256]sync.Mutex
-}
-
-var stripeSeed = maphash.MakeSeed()
-
-func (m *keyedMutex[K]) lock(key K) (unlock func()) {
-	stripe := &m.stripes[maphash.Comparable(stripeSeed, key)%uint64(len(m.stripes))]
-	stripe.Lock()
-	return stripe.Unlock
-}
-
 // maxLeases bounds the digests whose last use is remembered between two collections. A sync uses every one
 // in the store, and with more than this the collector could take nothing within a grace period of any sync.
 const maxLeases = 4_000_000

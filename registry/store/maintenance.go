@@ -3,10 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -14,10 +11,7 @@ import (
 	"github.com/atoll/atoll/registry/internal/feed"
 )
 
-// cacheLifetime is how long a file in the cache folder stays after its last use.
-const cacheLifetime = 30 * 24 * time.Hour
-
-// Maintenance is the turn to delete what the store has. It runs beside every other use.
+// Maintenance is the right to delete what the store has. Callers take turns at it, beside every other use.
 // What may go is for its holder to decide.
 type Maintenance struct{ store *Store }
 
@@ -31,13 +25,13 @@ func (s *Store) Maintain(ctx context.Context) (*Maintenance, error) {
 
 // End gives the turn back.
 func (m *Maintenance) End() {
-	m.store.committed.stop()
+	m.store.committer.committed.stop()
 	m.store.Audit.RestoreReserve(context.Background())
 	m.store.maintenance.Release(1)
 }
 
 // Committed returns the manifests that were stored or tagged since it was last called in this turn.
-func (m *Maintenance) Committed() []Ref { return m.store.committed.take() }
+func (m *Maintenance) Committed() []Ref { return m.store.committer.committed.take() }
 
 // UnlessUsed runs remove if none of digests is held or was used since t, and keeps anyone
 // from taking them up meanwhile.
@@ -52,24 +46,24 @@ func (m *Maintenance) UnlessUsed(digests []digest.Digest, t time.Time, remove fu
 }
 
 // Evict removes a manifest with its tags. If it was imported, verify will miss it.
-func (m *Maintenance) Evict(ctx context.Context, doomed Doomed) error {
-	return m.store.deleteManifest(ctx, doomed, false)
+func (m *Maintenance) Evict(ctx context.Context, deletion Deletion) error {
+	return m.store.names.deleteManifest(ctx, deletion, false)
 }
 
 // Remove is Evict that leaves no note of an import.
-func (m *Maintenance) Remove(ctx context.Context, doomed Doomed) error {
-	return m.store.deleteManifest(ctx, doomed, true)
+func (m *Maintenance) Remove(ctx context.Context, deletion Deletion) error {
+	return m.store.names.deleteManifest(ctx, deletion, true)
 }
 
 // DropIfEmpty takes a repository with no manifests off the catalog, as [Maintenance.Tidy] does for all.
 func (m *Maintenance) DropIfEmpty(ctx context.Context, repo string) error {
-	return m.store.Catalog.dropIfEmpty(ctx, repo, m.store.tell)
+	return m.store.Catalog.dropIfEmpty(ctx, repo, m.store.caches.publish)
 }
 
 // ForgetImport removes the note of a tag that has left the manifest that was imported, once that is to go.
 // Else verify would miss it.
 func (m *Maintenance) ForgetImport(ctx context.Context, note Import) error {
-	defer m.store.tagging.lock(tagKey{note.Repo, note.Tag})()
+	defer m.store.names.tagging.lock(tagKey{note.Repo, note.Tag})()
 	known, err := m.store.Imports.read(ctx, note.path())
 	if err != nil || known.Digest != note.Digest {
 		return ignoreNotFound(err)
@@ -85,7 +79,7 @@ func (m *Maintenance) Dangles(ctx context.Context, repo, tag string) bool {
 
 // RemoveDangling removes a tag if it still dangles, and reports whether it did.
 func (m *Maintenance) RemoveDangling(ctx context.Context, repo, tag string) (bool, error) {
-	defer m.store.tagging.lock(tagKey{repo, tag})()
+	defer m.store.names.tagging.lock(tagKey{repo, tag})()
 	if !m.Dangles(ctx, repo, tag) {
 		return false, nil
 	}
@@ -93,20 +87,20 @@ func (m *Maintenance) RemoveDangling(ctx context.Context, repo, tag string) (boo
 	if err != nil {
 		return false, err
 	}
-	return true, m.store.changeTag(ctx, change{repo: repo, tag: tag, from: target})
+	return true, m.store.names.changeTag(ctx, change{repo: repo, tag: tag, from: target})
 }
 
 // Relink lets a repository serve a manifest again whose link alone was lost. Its record still holds.
 func (m *Maintenance) Relink(ctx context.Context, ref Ref) error {
-	defer m.store.editing.lock(ref)()
-	defer m.store.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
-	return m.store.changeRevision(ctx, change{repo: ref.Repo, to: ref.Digest}, false)
+	defer m.store.names.editing.lock(ref)()
+	defer m.store.caches.changed(manifestChange(ref))
+	return m.store.names.changeRevision(ctx, change{repo: ref.Repo, to: ref.Digest}, false)
 }
 
 // ResetRecord replaces a record that cannot be read with one that knows only the origin.
 func (m *Maintenance) ResetRecord(ctx context.Context, ref Ref, origin Origin) error {
-	defer m.store.editing.lock(ref)()
-	defer m.store.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
+	defer m.store.names.editing.lock(ref)()
+	defer m.store.caches.changed(manifestChange(ref))
 	return m.store.files.writeJSON(ctx, recordPath(ref), Record{Origin: origin, Stored: time.Now().UTC(), Partial: true})
 }
 
@@ -117,7 +111,7 @@ func (m *Maintenance) SetAside(ctx context.Context, d digest.Digest) error {
 
 // Discard is SetAside for damage that nothing needs, which also goes off the record.
 func (m *Maintenance) Discard(ctx context.Context, d digest.Digest) error {
-	if _, err := m.store.Blobs.makeWay(ctx, d); err != nil {
+	if _, err := m.store.Blobs.setAsideIfDamaged(ctx, d); err != nil {
 		return err
 	}
 	m.store.Damage.forget(ctx, d)
@@ -127,7 +121,7 @@ func (m *Maintenance) Discard(ctx context.Context, d digest.Digest) error {
 // Reread is [Store.Reread] for the replicas too.
 func (m *Maintenance) Reread() {
 	m.store.Reread()
-	m.store.tell(feed.Change{})
+	m.store.caches.publish(feed.Change{})
 }
 
 // LinkedAt returns when a link was written, which tells of a mount from before a restart.
@@ -153,64 +147,4 @@ func (m *Maintenance) RemoveBlob(ctx context.Context, d digest.Digest) error {
 	}
 	m.store.Damage.forget(ctx, d)
 	return nil
-}
-
-// Tidy removes what is left of content that is gone, on disk and in memory. served spares
-// it a look at the manifests that are known to be there. Uses before t are forgotten.
-func (m *Maintenance) Tidy(ctx context.Context, served func(Ref) bool, t time.Time) error {
-	s := m.store
-	recorded, err := s.files.repositoriesUnder(ctx, recordsPath)
-	if err != nil {
-		return err
-	}
-	for _, repo := range recorded {
-		if err := m.sweepRecords(ctx, repo, served); err != nil {
-			return err
-		}
-	}
-	for _, folder := range []string{reposPath, blobsPath, recordsPath, statesPath} {
-		s.files.driver.Prune(ctx, folder)
-	}
-	s.Damage.sweep(ctx)
-	sweepCache(s.Disk.CacheDir())
-	s.leases.forgetBefore(t)
-	for repo := range s.Catalog.all() {
-		if err := m.DropIfEmpty(ctx, repo); err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
-}
-
-// sweepRecords removes the records of manifests that repo does not have, as a crash or
-// the stock registry's delete leaves them.
-func (m *Maintenance) sweepRecords(ctx context.Context, repo string, served func(Ref) bool) error {
-	names, err := m.store.files.list(ctx, recordsOf(repo))
-	for _, name := range names {
-		ref := Ref{repo, digestOfFile(name)}
-		if err == nil && ref.Digest != "" && !served(ref) {
-			err = m.removeOrphanRecord(ctx, ref)
-		}
-	}
-	return err
-}
-
-func (m *Maintenance) removeOrphanRecord(ctx context.Context, ref Ref) error {
-	defer m.store.editing.lock(ref)()
-	if err := m.store.Manifests.Served(ctx, ref); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	defer m.store.Manifests.records.Forget(ref)
-	return m.store.files.remove(ctx, recordPath(ref))
-}
-
-func sweepCache(dir string) {
-	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLifetime {
-				_ = os.Remove(file)
-			}
-		}
-		return nil // a cache that cannot be tidied is no failure
-	})
 }

@@ -29,16 +29,20 @@ func newManifests(f *files, b *Blobs) *Manifests {
 
 // Get returns a manifest that repo serves.
 func (ms *Manifests) Get(ctx context.Context, repo string, d digest.Digest) (*Manifest, error) {
-	ref := Ref{repo, d}
+	return ms.get(ctx, Ref{repo, d}, ms.blobs.readVerified)
+}
+
+// get calls read for the manifest's verified bytes, unless it is cached.
+func (ms *Manifests) get(ctx context.Context, ref Ref, read func(context.Context, digest.Digest) ([]byte, error)) (*Manifest, error) {
 	return ms.parsed.Get(ref, func() (*Manifest, error) {
 		if err := ms.Served(ctx, ref); err != nil {
 			return nil, err
 		}
-		raw, err := ms.blobs.readVerified(ctx, d)
+		raw, err := read(ctx, ref.Digest)
 		if err != nil {
 			return nil, err
 		}
-		m, err := ParseManifest(raw, d)
+		m, err := ParseManifest(raw, ref.Digest)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, ref, err)
 		}
@@ -48,6 +52,19 @@ func (ms *Manifests) Get(ctx context.Context, repo string, d digest.Digest) (*Ma
 		}
 		return m, nil
 	})
+}
+
+// getIfChart is Get that returns nil for a manifest whose bytes show that it is no chart.
+// That spares a list of tags the parsing of every image.
+func (ms *Manifests) getIfChart(ctx context.Context, repo string, d digest.Digest) (*Manifest, error) {
+	raw, err := ms.blobs.readVerified(ctx, d)
+	if err != nil {
+		return ms.Get(ctx, repo, d) // it may be cached, or not served at all
+	}
+	if !mayBeChart(raw) {
+		return nil, nil
+	}
+	return ms.get(ctx, Ref{repo, d}, func(context.Context, digest.Digest) ([]byte, error) { return raw, nil })
 }
 
 // justRead reports whether m is the very one that [Manifests.Get] has cached, and no read has found it damaged since.
@@ -115,11 +132,15 @@ func (ms *Manifests) Chart(ctx context.Context, repo string, d digest.Digest) (*
 	if err != nil {
 		return nil, err
 	}
+	return ms.chartOf(ctx, repo, m)
+}
+
+func (ms *Manifests) chartOf(ctx context.Context, repo string, m *Manifest) (*Chart, error) {
 	c, err := ms.ReadChart(ctx, repo, m)
 	if err != nil {
 		return nil, err
 	}
-	c.Record, err = ms.Record(ctx, repo, d)
+	c.Record, err = ms.Record(ctx, repo, m.Digest)
 	return c, err
 }
 

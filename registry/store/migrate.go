@@ -10,7 +10,6 @@ import (
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/registry/internal/feed"
 )
 
 // marker is the content of the file that holds the store's format.
@@ -20,8 +19,8 @@ type marker struct {
 }
 
 // checkFormat returns an error unless this release can read the store. It writes nothing.
-func (s *Store) checkFormat(ctx context.Context) error {
-	_, err := s.files.readDocument(ctx, formatPath)
+func (f *files) checkFormat(ctx context.Context) error {
+	_, err := f.readDocument(ctx, formatPath)
 	if errors.Is(err, ErrDamaged) {
 		return problem.New("", "%s cannot be read", formatPath[1:]).Fix("delete it, unless a newer Atoll has used this folder")
 	}
@@ -30,14 +29,14 @@ func (s *Store) checkFormat(ctx context.Context) error {
 
 // migrate brings the store to this release's format. The format is raised first, which keeps
 // older releases out, and each step can be done twice, so the next Open finishes after a kill.
-func (s *Store) migrate(ctx context.Context) error {
+func migrate(ctx context.Context, s *Store) error {
 	doc, err := s.files.readDocument(ctx, formatPath)
 	if ignoreNotFound(err) != nil {
 		return err
 	}
 	var state marker
 	if doc.Format == format && json.Unmarshal(doc.Content, &state) == nil && !state.Migrating {
-		return s.Imports.splitBundled(ctx)
+		return nil
 	}
 	recorded, err := s.files.list(ctx, recordsPath)
 	if err != nil {
@@ -47,7 +46,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		if err := s.files.writeJSON(ctx, formatPath, marker{Migrating: true}); err != nil {
 			return err
 		}
-		if err := s.deriveEdges(ctx); err != nil {
+		if err := deriveEdges(ctx, s); err != nil {
 			return fmt.Errorf("migrating it to format %d: %w", format, err)
 		}
 	}
@@ -56,7 +55,7 @@ func (s *Store) migrate(ctx context.Context) error {
 
 // deriveEdges adds what format 1 did not record: which of a chart's images were pushed, and
 // which imported names are wanted for their own sake.
-func (s *Store) deriveEdges(ctx context.Context) error {
+func deriveEdges(ctx context.Context, s *Store) error {
 	began := time.Now()
 	charts, err := s.Catalog.Charts(ctx)
 	if err != nil {
@@ -68,7 +67,7 @@ func (s *Store) deriveEdges(ctx context.Context) error {
 			continue
 		}
 		ref := Ref{c.Repo, c.Manifest}
-		records[ref], err = s.deriveLocalImages(ctx, ref, c.Record)
+		records[ref], err = deriveLocalImages(ctx, s, ref, c.Record)
 		if err != nil {
 			return err
 		}
@@ -86,14 +85,14 @@ func (s *Store) deriveEdges(ctx context.Context) error {
 	return s.UnavailableSince(began)
 }
 
-func (s *Store) deriveLocalImages(ctx context.Context, ref Ref, record Record) (*ChartRecord, error) {
+func deriveLocalImages(ctx context.Context, s *Store, ref Ref, record Record) (*ChartRecord, error) {
 	chart := *record.Chart
 	chart.Needs = chart.FindLocal(func(image Ref) bool { return s.Manifests.Served(ctx, image) == nil })
 	if sameJSON(&chart, record.Chart) {
 		return &chart, nil
 	}
 	record.Chart = &chart
-	defer s.changed(feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()})
+	defer s.caches.changed(manifestChange(ref))
 	return &chart, s.files.writeJSON(ctx, recordPath(ref), record)
 }
 

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -75,16 +74,12 @@ func TestMigrationSurvivesAKillAtEveryStep(t *testing.T) {
 	old := formatOneFolder(t)
 	record := storetest.RecordPath("charts.example/shop", shopChart.Digest())
 	oldRecord := old.ReadFile(record)
-	crashes := storetest.Crashes(t, old.Dir, func(ctx context.Context) {
-		s, err := store.Open(ctx, &config.Config{Data: old.Dir})
-		must(t, err)
-		must(t, s.Close())
-	})
+	folders := crashes(t, old.Dir, func(*store.Store) {})
 	const writes = 5 // the format twice, a record and two roots
-	if len(crashes) <= writes {
-		t.Fatalf("only %d states were seen", len(crashes))
+	if len(folders) <= writes {
+		t.Fatalf("only %d states were seen", len(folders))
 	}
-	for step, dir := range crashes {
+	for step, dir := range folders {
 		format, formatErr := os.ReadFile(filepath.Join(dir, formatFile))
 		content, err := os.ReadFile(filepath.Join(dir, record))
 		must(t, formatErr, err)

@@ -92,7 +92,7 @@ func (n Needs) index(reference string) int {
 
 // Add returns the needs once a later import has added its own. An image that was stored
 // for the chart stays needed, since the first exporter's site may run it. Of a gap, an
-// excuse and the warnings, the later word counts.
+// excuse and the warnings, what the later import says counts.
 func (n Needs) Add(later Needs) Needs {
 	sum := later
 	sum.Images = slices.Clone(n.Images)

@@ -23,14 +23,14 @@ type Fill func(ctx context.Context) error
 // Put is [Store.PutBlob] for the bytes that fill brings. They are hashed in order as they arrive.
 func (p *Partial) Put(ctx context.Context, d digest.Digest, fill Fill) error {
 	return p.receive(ctx, fill, func(content io.Reader, stage stager) error {
-		return p.store.putBlob(ctx, ocispec.Descriptor{Digest: d, Size: p.size}, content, stage)
+		return p.store.Blobs.put(ctx, ocispec.Descriptor{Digest: d, Size: p.size}, content, stage)
 	})
 }
 
 // Add is [Store.AddBlob] for the bytes that fill brings.
 func (p *Partial) Add(ctx context.Context, fill Fill, hold func(...digest.Digest)) (d digest.Digest, err error) {
 	err = p.receive(ctx, fill, func(content io.Reader, stage stager) (err error) {
-		d, _, err = p.store.addBlob(ctx, content, hold, stage)
+		d, _, err = p.store.Blobs.add(ctx, content, hold, stage)
 		return err
 	})
 	return d, err

@@ -51,7 +51,7 @@ const (
 	Failed     PullOutcome = "failed"
 )
 
-// Request is a pull, with what tells a client's own wish from its way to another.
+// Request is a pull, with what is needed to tell whether it is only a step in the pull of another name.
 type Request struct {
 	NamedPull
 	Head      bool
@@ -94,7 +94,7 @@ func (n *PulledNames) Note(r Request) {
 	if isVisit {
 		n.addVisit(v)
 	}
-	if v.Balance >= 0 && !isAttachmentTag(r.Reference) {
+	if v.Balance >= 0 && !naming.AttachmentTag(r.Reference) {
 		n.add(r.NamedPull)
 	}
 }
@@ -104,11 +104,6 @@ func (n *PulledNames) forgetFailure(name PulledName) {
 		delete(n.unserved, name)
 		n.saveSoon()
 	}
-}
-
-// isAttachmentTag spares most pulls the pattern.
-func isAttachmentTag(tag string) bool {
-	return strings.HasPrefix(tag, "sha256-") && naming.AttachmentTag(tag)
 }
 
 // visitOf returns what a request adds to the visits, if anything.
@@ -130,9 +125,11 @@ func visitOf(r Request) (v visit, ok bool) {
 }
 
 func (n *PulledNames) add(pull NamedPull) {
-	list, bound := n.served, MaxServedNames
+	list := n.served
+	bound := MaxServedNames
 	if pull.Outcome != Served {
-		list, bound = n.unserved, MaxUnservedNames
+		list = n.unserved
+		bound = MaxUnservedNames
 	}
 	known := list[pull.PulledName]
 	if known == nil {

@@ -64,7 +64,8 @@ func (n *PulledNames) load(ctx context.Context) error {
 		return nil
 	}
 	var saved namesState
-	switch err := n.store.State.Load(ctx, pulledNamesState, &saved); {
+	err := n.store.State.Load(ctx, pulledNamesState, &saved)
+	switch {
 	case errors.Is(err, ErrDamaged):
 		saved = namesState{Dropped: time.Now()}
 	case err != nil && !errors.Is(err, ErrNotFound):

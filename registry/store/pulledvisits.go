@@ -95,7 +95,8 @@ func (n *PulledNames) sweep(ctx context.Context) {
 			continue // its manifests then count, which loses nothing
 		}
 		for _, desc := range index.Children {
-			if child := (Ref{Repo: v.Repo, Digest: desc.Digest}); v.Time.After(listed[child]) {
+			child := Ref{Repo: v.Repo, Digest: desc.Digest}
+			if v.Time.After(listed[child]) {
 				listed[child] = v.Time
 			}
 		}

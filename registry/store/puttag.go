@@ -40,50 +40,50 @@ type TagOutcome struct {
 	Kept *problem.Error
 }
 
-func (s *Store) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome, error) {
-	defer s.tagging.lock(tagKey{p.Repo, tag.Name})()
+func (c *committer) putTag(ctx context.Context, p Publication, tag Tag) (TagOutcome, error) {
+	defer c.names.tagging.lock(tagKey{p.Repo, tag.Name})()
 	d := p.Manifest.Digest
-	current, err := s.Tags.Resolve(ctx, p.Repo, tag.Name)
+	current, err := c.tags.Resolve(ctx, p.Repo, tag.Name)
 	result := TagOutcome{Name: tag.Name, Before: current}
 	if err != nil && !Lost(err) {
 		return result, err
 	}
 	var history History
 	if current != "" && (current != d || tag.History != nil) {
-		history, err = s.Tags.History(ctx, p.Repo, tag.Name, current)
+		history, err = c.tags.History(ctx, p.Repo, tag.Name, current)
 		if err != nil {
 			return result, err
 		}
 	}
 	if current != "" && current != d {
-		result.Kept, err = s.whyKeep(ctx, p, tag, current, history)
+		result.Kept, err = c.whyKeep(ctx, p, tag, current, history)
 		if err != nil {
 			return result, err
 		}
 	}
 	if result.Kept != nil {
-		return result, s.Imports.noteKept(ctx, p, result, "")
+		return result, c.imports.noteKept(ctx, p, result, "")
 	}
-	if err := s.Imports.note(ctx, p, tag.Name); err != nil {
+	if err := c.imports.note(ctx, p, tag.Name); err != nil {
 		return result, err
 	}
 	result.Set = current != d
 	if result.Set && current != "" {
-		if err := s.renew(ctx, Ref{p.Repo, current}); err != nil {
+		if err := c.names.renew(ctx, Ref{p.Repo, current}); err != nil {
 			return result, err
 		}
 	}
 	if result.Set {
-		if err := s.changeTag(ctx, change{repo: p.Repo, tag: tag.Name, from: current, to: d, origin: p.Origin}); err != nil {
+		if err := c.names.changeTag(ctx, change{repo: p.Repo, tag: tag.Name, from: current, to: d, origin: p.Origin}); err != nil {
 			return result, err
 		}
 	}
-	return result, s.putHistory(ctx, p, tag, current, history)
+	return result, c.putHistory(ctx, p, tag, current, history)
 }
 
 // whyKeep says why a tag must not move from current, if there is a reason.
-func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current digest.Digest, ours History) (*problem.Error, error) {
-	shown := func(d digest.Digest) digest.Digest { return s.Manifests.Shown(ctx, p.Repo, tag.Name, d) }
+func (c *committer) whyKeep(ctx context.Context, p Publication, tag Tag, current digest.Digest, ours History) (*problem.Error, error) {
+	shown := func(d digest.Digest) digest.Digest { return c.manifests.Shown(ctx, p.Repo, tag.Name, d) }
 	stays := func(why string) *problem.Error {
 		return problem.New("", "it stays at %s, since %s", shown(current), why)
 	}
@@ -91,7 +91,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		return stays("something else has set it"), nil
 	}
 	if p.Origin == Imported {
-		chart, err := s.Manifests.Chart(ctx, p.Repo, current)
+		chart, err := c.manifests.Chart(ctx, p.Repo, current)
 		if ignoreUnreadable(err) != nil {
 			return nil, err
 		}
@@ -103,7 +103,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 		return nil, nil
 	}
 	d := p.Manifest.Digest
-	targets, err := s.Tags.EverTargets(ctx, p.Repo, tag.Name)
+	targets, err := c.tags.EverTargets(ctx, p.Repo, tag.Name)
 	movesBack := slices.Contains(targets, d) || slices.Contains(ours.Earlier, d)
 	rolledBack := tag.History != nil && tag.History.Moves > ours.Moves && slices.Contains(tag.History.Earlier, current)
 	if err != nil || !movesBack || rolledBack {
@@ -113,7 +113,7 @@ func (s *Store) whyKeep(ctx context.Context, p Publication, tag Tag, current dig
 }
 
 // putHistory writes the history of a tag that pointed at before, if it has changed.
-func (s *Store) putHistory(ctx context.Context, p Publication, tag Tag, before digest.Digest, ours History) error {
+func (c *committer) putHistory(ctx context.Context, p Publication, tag Tag, before digest.Digest, ours History) error {
 	next := savedHistory{Digest: p.Manifest.Digest}
 	moved := before != "" && before != next.Digest
 	switch {
@@ -124,5 +124,5 @@ func (s *Store) putHistory(ctx context.Context, p Publication, tag Tag, before d
 	default:
 		return nil
 	}
-	return s.files.writeJSON(ctx, historyPath(p.Repo, tag.Name), next)
+	return c.files.writeJSON(ctx, historyPath(p.Repo, tag.Name), next)
 }

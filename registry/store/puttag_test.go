@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -189,8 +188,9 @@ func TestAKillWhileATagMovesLosesNoHistory(t *testing.T) {
 			previous := tt.earlier[len(tt.earlier)-1]
 
 			moved := 0
-			for _, dir := range storetest.Crashes(t, s.Dir, func(ctx context.Context) {
-				_, err := s.Commit(ctx, move)
+			must(t, s.Close())
+			for _, dir := range crashes(t, s.Dir, func(s *store.Store) {
+				_, err := s.Commit(t.Context(), move)
 				must(t, err)
 			}) {
 				survivor := storetest.OpenFolder(t, dir)

@@ -45,7 +45,8 @@ func (v *referrerView) refresh(ctx context.Context, ms *Manifests, repo string) 
 	if v.subjectOf == nil {
 		v.subjectOf = map[digest.Digest]digest.Digest{}
 		v.bySubject = map[digest.Digest][]digest.Digest{}
-		if stale, err = ms.Revisions(ctx, repo); err != nil {
+		stale, err = ms.Revisions(ctx, repo)
+		if err != nil {
 			return err
 		}
 	}

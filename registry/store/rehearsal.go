@@ -14,8 +14,6 @@ import (
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/registry/internal/bucket"
-	"github.com/atoll/atoll/registry/internal/disk"
 	"github.com/atoll/atoll/registry/internal/overlay"
 )
 
@@ -31,34 +29,29 @@ type Rehearsal struct {
 }
 
 // Rehearse returns a rehearsal of an open store. Its holds keep the real content from the collector.
-func (s *Store) Rehearse() (*Rehearsal, error) { return s.rehearse(s.Disk.TempDir()) }
+func (s *Store) Rehearse() (*Rehearsal, error) { return newRehearsal(s, s.Disk.TempDir()) }
 
 // OpenRehearsal returns a rehearsal of the store that cfg names. Unlike [Open] it makes no folder,
 // takes no lock, claims no bucket and migrates only its own view. It does give [ErrLocked].
 func OpenRehearsal(ctx context.Context, cfg *config.Config) (*Rehearsal, error) {
-	s := newStore(cfg.Data)
+	s := newStore(cfg.Data, newLeases())
 	if err := s.files.translate(s.Disk.checkUnlocked()); err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", cfg.Data, err)
 	}
-	s.files.driver = disk.New(cfg.Data)
 	where := "data folder " + cfg.Data
 	if cfg.Storage.InBucket() {
 		where = cfg.Storage.S3.String()
-		s.Bucket = &Bucket{files: s.files} // with no writer, it permits no write
-		d, err := bucket.New(ctx, cfg.Storage.S3, s.Bucket.permitWrite)
-		if err != nil {
+		if err := connectBucket(ctx, s, cfg.Storage.S3); err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		s.files.driver = d
-		s.files.bucket = d
 	}
-	r, err := s.rehearse(os.TempDir())
+	r, err := newRehearsal(s, os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	err = r.Store.checkFormat(ctx)
+	err = r.Store.files.checkFormat(ctx)
 	if err == nil {
-		err = r.Store.migrate(ctx)
+		err = migrate(ctx, r.Store)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", where, err), r.Close())
@@ -66,16 +59,14 @@ func OpenRehearsal(ctx context.Context, cfg *config.Config) (*Rehearsal, error) 
 	return r, nil
 }
 
-func (s *Store) rehearse(tempDir string) (*Rehearsal, error) {
+func newRehearsal(s *Store, tempDir string) (*Rehearsal, error) {
 	dir, err := os.MkdirTemp(tempDir, "atoll")
 	if err != nil {
 		return nil, problem.New("", "a dry run needs a temporary folder: %v", err).Fix("make room there, or with no daemon set TMPDIR to another")
 	}
-	r := &Rehearsal{Store: newStore(dir), real: s, began: time.Now(), room: s.room()}
+	r := &Rehearsal{Store: newStore(dir, s.leases), real: s, began: time.Now(), room: roomOf(s)}
 	r.overlay = overlay.New(readOnly{s.files}, r.Store.Disk.TempDir())
 	r.Store.files.driver = r.overlay
-	r.Store.leases = s.leases
-	r.Store.Blobs.leases = s.leases
 	// The cache has the remote files and Git revisions without which sources cannot be read.
 	err = errors.Join(os.MkdirAll(r.Store.Disk.TempDir(), 0o700), s.Disk.CopyCache(".", dir))
 	if err != nil {
@@ -84,8 +75,8 @@ func (s *Store) rehearse(tempDir string) (*Rehearsal, error) {
 	return r, nil
 }
 
-// room returns the free bytes of the disk that has, or would have, the content.
-func (s *Store) room() int64 {
+// roomOf returns the bytes that an import could write to the disk that has, or would have, the content of s.
+func roomOf(s *Store) int64 {
 	dir := s.Disk.dir
 	space, err := s.Disk.Space(config.Reserve{})
 	for errors.Is(err, os.ErrNotExist) && dir != filepath.Dir(dir) {
@@ -95,7 +86,7 @@ func (s *Store) room() int64 {
 	if s.Bucket != nil || space.Total == 0 {
 		return math.MaxInt64
 	}
-	return space.Free
+	return space.Free + totalSize(s.Disk.leftovers())
 }
 
 // CheckRoom returns [ErrFull] if the real store is known not to have room for size bytes in all.

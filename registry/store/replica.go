@@ -30,7 +30,13 @@ const maxReported = 10_000
 // CatchUp makes a replica's reads show all that is written so far. ask carries a report to
 // the writer's [Bucket.TakeReport], and its answer back. If it fails, the next report says the same again.
 func (b *Bucket) CatchUp(ask func(report json.RawMessage) (news json.RawMessage, err error)) error {
-	r := report{Seen: b.reader.Position(), Pulled: b.pulls.take(), Names: b.pulls.Names.take(), Found: b.leases.take(), Damaged: b.damage.take()}
+	r := report{
+		Seen:    b.reader.Position(),
+		Pulled:  b.pulls.take(),
+		Names:   b.pulls.Names.take(),
+		Found:   b.leases.take(),
+		Damaged: b.damage.take(),
+	}
 	var news feed.Page
 	text, err := json.Marshal(r)
 	if err == nil {
@@ -91,4 +97,20 @@ func takeKeys[K comparable](times map[K]time.Time) []K {
 		delete(times, key)
 	}
 	return keys
+}
+
+func (dm *Damage) reportToWriter(d digest.Digest) bool {
+	dm.mu.Lock()
+	defer dm.mu.Unlock()
+	if dm.unreported != nil {
+		dm.unreported[d] = time.Now()
+	}
+	return dm.unreported != nil
+}
+
+// take returns what a replica has found since it last reported.
+func (dm *Damage) take() []digest.Digest {
+	dm.mu.Lock()
+	defer dm.mu.Unlock()
+	return takeKeys(dm.unreported)
 }

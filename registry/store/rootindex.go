@@ -53,12 +53,12 @@ func firstStored(charts []*Chart) time.Time {
 func (c *Chart) since() time.Time { return cmp.Or(c.Record.Since, c.Record.Stored) }
 
 // chartsSince returns the [Record.Since] for p's manifest.
-func (s *Store) chartsSince(ctx context.Context, p Publication) time.Time {
+func (c *committer) chartsSince(ctx context.Context, p Publication) time.Time {
 	// A rewritten copy is in no index by itself, and what comes with no origin has its record already.
 	if !p.Manifest.IsChart() || p.Part && p.Version == "" || p.Origin == "" {
 		return time.Time{}
 	}
 	// A repository that cannot be listed still takes what mends it.
-	since, _ := askTags(ctx, s.Catalog, p.Repo, func(v *tagView) time.Time { return v.table.chartsSince() })
+	since, _ := askTags(ctx, c.catalog, p.Repo, func(v *tagView) time.Time { return v.table.chartsSince() })
 	return since
 }

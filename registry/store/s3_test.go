@@ -40,6 +40,7 @@ func TestOnS3(t *testing.T) {
 		"the audit log works":                     theAuditLogWorksOnS3,
 		"keys are followed and never shown":       keysAreFollowed,
 		"a rehearsal only reads the bucket":       aRehearsalOnlyReads,
+		"leftovers give way on a small disk":      leftoversGiveWayOnASmallDisk,
 	})
 }
 

@@ -110,10 +110,18 @@ func (c *Catalog) readTag(ctx context.Context, repo, tag string, earlier *tagTab
 		file, err := c.readFile(ctx, repo, tag, d)
 		return tagged{manifest: d, file: file}, err
 	}
-	if earlier.targets[d].notChart || earlier.charts[tag] == nil && c.manifests.notChart(ctx, d) {
+	if earlier.targets[d].notChart {
 		return tagged{manifest: d, notChart: true}, nil
 	}
-	chart, err := c.manifests.Chart(ctx, repo, d)
+	get := c.manifests.getIfChart
+	if earlier.charts[tag] != nil {
+		get = c.manifests.Get
+	}
+	m, err := get(ctx, repo, d)
+	if m == nil {
+		return tagged{manifest: d, notChart: err == nil}, err
+	}
+	chart, err := c.manifests.chartOf(ctx, repo, m)
 	if err != nil {
 		return tagged{manifest: d}, err
 	}

@@ -2,11 +2,9 @@ package store_test
 
 import (
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -92,21 +90,6 @@ func TestManifestsAreCountedAcrossNestedRepositories(t *testing.T) {
 	}
 }
 
-func TestTheRootsOfBundlesOutlastTheirMoveToAFileForEachRepository(t *testing.T) {
-	dir := t.TempDir()
-	d := digest.FromString("root")
-	must(t, os.MkdirAll(filepath.Join(dir, "atoll/state"), 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "atoll/format.json"), []byte(`{"format":2,"content":{}}`), 0o600))
-	whole := `{"format":2,"content":{"a/b":{"` + d.String() + `":"2020-01-02T00:00:00Z"}}}`
-	must(t, os.WriteFile(filepath.Join(dir, "atoll/state/bundled.json"), []byte(whole), 0o600))
-	s := storetest.OpenFolder(t, dir)
-	must(t, s.Imports.NoteBundle(t.Context(), []store.Ref{{Repo: "a", Digest: d}}))
-	bundled, err := s.Imports.Bundled(t.Context())
-	must(t, err)
-	expectEqual(t, "the earlier root's time", bundled["a/b"][d].Format(time.DateOnly), "2020-01-02")
-	expectEqual(t, "the count of later roots", len(bundled["a"]), 1)
-}
-
 func FuzzADigestIsValidAsTheLibrarySays(f *testing.F) {
 	valid := digest.FromString("a").String()
 	for _, seed := range []string{valid, valid + "0", valid[:70] + "G", valid[:70] + "/", strings.ToUpper(valid), "sha256:", ""} {
@@ -117,4 +100,22 @@ func FuzzADigestIsValidAsTheLibrarySays(f *testing.F) {
 			t.Errorf("the two disagree on %q", text)
 		}
 	})
+}
+
+func TestAColdListingReadsAChartsManifestOnce(t *testing.T) {
+	t.Parallel()
+	filled := storetest.OpenFolder(t, t.TempDir())
+	d := filled.Put("charts/web", "1.0.0", storetest.Chart("web", "1.0.0"), store.Pushed)
+	must(t, filled.Close())
+	var reads atomic.Int64
+	s, err := store.OpenWatched(t.Context(), filled.Dir, func(file string, _ bool) {
+		if file == storetest.BlobPath(d) {
+			reads.Add(1)
+		}
+	})
+	must(t, err)
+	contents, err := s.Contents(t.Context(), "charts/web")
+	must(t, err, s.Close())
+	expectEqual(t, "the versions", contents.Versions(), []string{"1.0.0"})
+	expectEqual(t, "the count of reads", reads.Load(), 1)
 }

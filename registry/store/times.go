@@ -12,11 +12,11 @@ import (
 
 // renew writes the link of a manifest again, if it is served, so that [Maintenance.ServedAt] is now.
 // The caller holds the lock of the manifest or of a tag that leads to it, either of which a removal waits for.
-func (s *Store) renew(ctx context.Context, ref Ref) error {
-	if err := s.Manifests.Served(ctx, ref); err != nil {
+func (w *nameWriter) renew(ctx context.Context, ref Ref) error {
+	if err := w.manifests.Served(ctx, ref); err != nil {
 		return ignoreNotFound(err)
 	}
-	return s.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
+	return w.files.write(ctx, linkPath(revisionsPath(ref.Repo), ref.Digest), []byte(ref.Digest))
 }
 
 // ServedAt returns when a manifest was stored, last pushed or imported by its digest, or last left by a tag.

@@ -88,7 +88,7 @@ func (u *Upload) Size() int64 { return u.writer.Size() }
 
 // Append adds content to the upload.
 func (u *Upload) Append(content io.Reader) error {
-	_, err := u.writer.ReadFrom(content)
+	_, err := u.writer.ReadFrom(u.uploads.files.reclaiming(content))
 	return u.uploads.files.translate(err)
 }
 

@@ -1,5 +1,3 @@
-// Package bucket is distribution's S3 driver, made to give up on a store that hangs, to
-// tell an outage from an absence, and to write only with permission.
 package bucket
 
 import (
@@ -17,8 +15,8 @@ import (
 	"github.com/atoll/atoll/config"
 )
 
-// answerTime is how long a call for one small object may take, with its retries.
-const answerTime = 20 * time.Second
+// callTimeout is how long a call for one small object may take, with its retries.
+const callTimeout = 20 * time.Second
 
 // Driver is a storage driver for one folder of a bucket.
 type Driver struct {
@@ -42,7 +40,7 @@ func (d *Driver) Close() { d.sdk.Config.HTTPClient.CloseIdleConnections() }
 
 // GetContent reads a small object.
 func (d *Driver) GetContent(ctx context.Context, file string) ([]byte, error) {
-	brief, cancel := context.WithTimeout(ctx, answerTime)
+	brief, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	content, err := d.Driver.GetContent(brief, file)
 	return content, d.explain(ctx, err)
@@ -50,7 +48,7 @@ func (d *Driver) GetContent(ctx context.Context, file string) ([]byte, error) {
 
 // Stat describes an object or a folder.
 func (d *Driver) Stat(ctx context.Context, file string) (driver.FileInfo, error) {
-	brief, cancel := context.WithTimeout(ctx, answerTime)
+	brief, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	info, err := d.Driver.Stat(brief, file)
 	return info, d.explain(ctx, err)
@@ -76,14 +74,14 @@ func (d *Driver) PutContent(ctx context.Context, file string, content []byte) er
 	if err := d.permit(ctx); err != nil {
 		return err
 	}
-	return d.PutUnasked(ctx, file, content)
+	return d.PutWithoutPermit(ctx, file, content)
 }
 
-// PutUnasked is PutContent for the object from which the permission to write comes.
-func (d *Driver) PutUnasked(ctx context.Context, file string, content []byte) error {
+// PutWithoutPermit is PutContent for the object from which the permission to write comes.
+func (d *Driver) PutWithoutPermit(ctx context.Context, file string, content []byte) error {
 	// A write that is called off may still land, after its readers were told of it.
 	ctx = context.WithoutCancel(ctx)
-	brief, cancel := context.WithTimeout(ctx, answerTime)
+	brief, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return d.explain(ctx, d.Driver.PutContent(brief, file, content))
 }
@@ -113,7 +111,7 @@ func (d *Driver) Delete(ctx context.Context, target string) error {
 	if err := d.permit(ctx); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx) // as in PutUnasked
+	ctx = context.WithoutCancel(ctx) // as in PutWithoutPermit
 	if strings.HasSuffix(path.Dir(target), "/_uploads") {
 		d.Abandon(ctx, path.Join(target, "data"))
 	}
@@ -123,7 +121,7 @@ func (d *Driver) Delete(ctx context.Context, target string) error {
 // Abandon discards the parts of unfinished objects whose paths begin with prefix. No listing
 // shows those, but they are paid for. A bucket's lifecycle rule takes any that this misses.
 func (d *Driver) Abandon(ctx context.Context, prefix string) {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	unfinished, err := d.sdk.ListMultipartUploadsWithContext(ctx, &s3.ListMultipartUploadsInput{Bucket: &d.name, Prefix: new(d.S3BucketKey(prefix))})
 	if err != nil {

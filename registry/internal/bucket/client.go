@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	connectTime = 3 * time.Second
-	retries     = 2
+	connectTimeout = 3 * time.Second
+	retries        = 2
 
-	// stallTime is how long a connection may carry nothing. S3 is silent while it copies.
-	stallTime = time.Minute
+	// stallTimeout is how long a connection may carry nothing. S3 is silent while it copies.
+	stallTimeout = time.Minute
 
 	idleConnections = 128
 )
@@ -63,13 +63,13 @@ func connect(ctx context.Context, cfg config.S3, keys *keys) (*s3driver.Driver, 
 	sdk := reflect.ValueOf(stock.StorageDriver).Elem().FieldByName("S3").Interface().(*s3.S3)
 	sdk.Config.HTTPClient = &http.Client{Transport: transport}
 	sdk.Retryer = client.DefaultRetryer{NumMaxRetries: retries}
-	sdk.Handlers.Build.PushBack(func(r *request.Request) { mendHeaders(r.HTTPRequest.Header, cfg) })
+	sdk.Handlers.Build.PushBack(func(r *request.Request) { fixHeaders(r.HTTPRequest.Header, cfg) })
 	sdk.Config.Credentials = signed.credentials
 	return stock, sdk, nil
 }
 
-// mendHeaders corrects what distribution's driver says of a new object.
-func mendHeaders(header http.Header, cfg config.S3) {
+// fixHeaders corrects what distribution's driver says of a new object.
+func fixHeaders(header http.Header, cfg config.S3) {
 	// It is the default, and a bucket with ACLs turned off, as new ones are, may refuse it.
 	if header.Get("X-Amz-Acl") == s3.ObjectCannedACLPrivate {
 		header.Del("X-Amz-Acl")
@@ -85,9 +85,11 @@ func newTransport(cfg config.S3) (*http.Transport, error) {
 	// The SDK applies its variable only to the client that this one replaces.
 	if file := cmp.Or(cfg.CAFile, os.Getenv("AWS_CA_BUNDLE")); file != "" {
 		text, err := config.ReadPEM(file)
-		if trust.RootCAs = x509.NewCertPool(); err != nil {
+		if err != nil {
 			return nil, err
-		} else if !trust.RootCAs.AppendCertsFromPEM(text) {
+		}
+		trust.RootCAs = x509.NewCertPool()
+		if !trust.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("%s holds no PEM certificate; name the file with the CA of the S3 store in caFile", file)
 		}
 	}
@@ -95,27 +97,27 @@ func newTransport(cfg config.S3) (*http.Transport, error) {
 		Proxy:                 http.ProxyFromEnvironment,
 		TLSClientConfig:       trust,
 		MaxIdleConnsPerHost:   idleConnections,
-		IdleConnTimeout:       stallTime / 2,
+		IdleConnTimeout:       stallTimeout / 2,
 		ExpectContinueTimeout: time.Second,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: connectTime}).DialContext(ctx, network, address)
+			conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 			if err != nil {
 				return nil, err
 			}
-			return impatientConn{conn}, nil
+			return timeoutConn{conn}, nil
 		},
 	}, nil
 }
 
-// impatientConn fails once it has waited for stallTime.
-type impatientConn struct{ net.Conn }
+// timeoutConn fails once it has waited for stallTimeout.
+type timeoutConn struct{ net.Conn }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTime)) // fails only where Read does too
+func (c timeoutConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // fails only where Read does too
 	return c.Conn.Read(p)
 }
 
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTime))
+func (c timeoutConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(p)
 }

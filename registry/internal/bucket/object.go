@@ -46,7 +46,8 @@ func (d *Driver) Open(ctx context.Context, file string, size int64) (io.ReadSeek
 	ctx, cancel := context.WithCancel(ctx)
 	o := &object{cancel: cancel, open: func(offset int64) (io.ReadCloser, error) { return d.Reader(ctx, file, offset) }}
 	var err error
-	if o.body, err = o.open(0); err != nil {
+	o.body, err = o.open(0)
+	if err != nil {
 		cancel()
 		return nil, err
 	}
@@ -73,13 +74,16 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n == 0 && err == nil && len(p) > 0 {
 		if o.body == nil || o.at != offset {
 			o.drop()
-			if o.body, err = o.open(offset); err != nil {
+			o.body, err = o.open(offset)
+			if err != nil {
 				return 0, err
 			}
-			o.from, o.at = offset, offset
+			o.from = offset
+			o.at = offset
 		}
 		n, err = o.body.Read(p)
-		if o.at += int64(n); errors.Is(err, ErrUnavailable) && o.at > o.from { // S3 hangs up on a slow reader
+		o.at += int64(n)
+		if errors.Is(err, ErrUnavailable) && o.at > o.from { // S3 hangs up on a slow reader
 			o.drop()
 			err = nil
 		}

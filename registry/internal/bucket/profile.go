@@ -26,9 +26,9 @@ const (
 	// defaultRegion is what stores other than AWS expect, unless they are set up otherwise.
 	defaultRegion = "us-east-1"
 
-	// metadataTime is the SDK's own limit, which it drops when it is given a client. In a container
+	// metadataTimeout is the SDK's own limit, which it drops when it is given a client. In a container
 	// the first request may get no answer, and the older protocol is tried only after that.
-	metadataTime = time.Second
+	metadataTimeout = time.Second
 )
 
 // signing is what requests to the store are signed with.
@@ -69,7 +69,7 @@ func keysInEnvironment() bool {
 	return err == nil || os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != ""
 }
 
-// newSession stands in for the driver's own session. That reads no profile, would wait for keys
+// newSession replaces the driver's own session. That reads no profile, would wait for keys
 // for ever, knows no private CA, and asks the global token service, which a private VPC cannot reach.
 func newSession(cfg config.S3, profiles session.SharedConfigState, store *http.Transport) (*session.Session, error) {
 	// The store's caFile and skipverify do not speak for the SSO portal.
@@ -84,7 +84,7 @@ func newSession(cfg config.S3, profiles session.SharedConfigState, store *http.T
 		case sts.ServiceName:
 			r.Config.HTTPClient = &http.Client{Transport: store}
 		case ec2metadata.ServiceName:
-			r.Config.HTTPClient = &http.Client{Timeout: metadataTime}
+			r.Config.HTTPClient = &http.Client{Timeout: metadataTimeout}
 		}
 	})
 	s, err := session.NewSessionWithOptions(session.Options{

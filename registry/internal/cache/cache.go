@@ -19,14 +19,14 @@ type Cache[K comparable, V any] struct {
 
 	mu     sync.Mutex
 	values simplelru.LRUCache[K, V] // an interface, or every importer would compile the LRU again for each cache
-	room   int
+	free   int
 	writes uint64
 }
 
 // New returns a cache whose values cost at most limit in all.
 func New[K comparable, V any](limit int, cost func(V) int) *Cache[K, V] {
-	c := &Cache[K, V]{cost: cost, room: limit}
-	c.values, _ = simplelru.NewLRU(math.MaxInt, func(_ K, v V) { c.room += cost(v) }) // fails only for a size below 1
+	c := &Cache[K, V]{cost: cost, free: limit}
+	c.values, _ = simplelru.NewLRU(math.MaxInt, func(_ K, v V) { c.free += cost(v) }) // fails only for a size below 1
 	return c
 }
 
@@ -74,8 +74,8 @@ func (c *Cache[K, V]) Put(key K, value V) {
 
 func (c *Cache[K, V]) add(key K, value V) {
 	c.values.Add(key, value)
-	c.room -= c.cost(value)
-	for c.room < 0 {
+	c.free -= c.cost(value)
+	for c.free < 0 {
 		c.values.RemoveOldest()
 	}
 }

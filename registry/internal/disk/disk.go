@@ -44,12 +44,12 @@ type Driver struct {
 	// sync makes the entries of one folder durable.
 	sync func(dir string) error
 
-	// anchored holds the folders whose own names are known to be on disk.
-	anchored *cache.Cache[string, struct{}]
+	// durable holds the folders whose own names are known to be on disk.
+	durable *cache.Cache[string, struct{}]
 
 	// These spare writers who work side by side the syncs that another is making.
-	anchoring singleflight.Group
-	syncing   syncGroup
+	syncingParents singleflight.Group
+	syncing        syncGroup
 }
 
 // New returns a driver for the folder root.
@@ -60,7 +60,7 @@ func New(root string) *Driver {
 		writing:       make(chan struct{}, maxThreads),
 		StorageDriver: filesystem.New(filesystem.DriverParameters{RootDirectory: root, MaxThreads: maxThreads}),
 		sync:          func(dir string) error { return syncFolder(filepath.Join(root, dir)) },
-		anchored:      cache.New[string](knownFolders, cache.One[struct{}]),
+		durable:       cache.New[string](knownFolders, cache.One[struct{}]),
 	}
 }
 
@@ -76,7 +76,7 @@ func (d *Driver) Delete(ctx context.Context, target string) error {
 	if err := d.StorageDriver.Delete(ctx, target); err != nil || transient(target) {
 		return err
 	}
-	d.anchored.Clear()
+	d.durable.Clear()
 	return d.sync(path.Dir(target))
 }
 
@@ -84,16 +84,16 @@ func (d *Driver) Delete(ctx context.Context, target string) error {
 // begins again if it is lost.
 func transient(file string) bool { return strings.Contains(file, "/_uploads/") }
 
-// anchor makes the name of dir, and of each folder above it, durable.
-func (d *Driver) anchor(dir string) error {
+// syncParents makes the name of dir, and of each folder above it, durable.
+func (d *Driver) syncParents(dir string) error {
 	if dir == "/" {
 		return nil
 	}
-	_, err := d.anchored.Get(dir, func() (struct{}, error) {
+	_, err := d.durable.Get(dir, func() (struct{}, error) {
 		// After a delete, dir may be another folder than the one whose name is being synced.
-		_, err, _ := d.anchoring.Do(fmt.Sprint(d.anchored.Writes(), dir), func() (any, error) {
+		_, err, _ := d.syncingParents.Do(fmt.Sprint(d.durable.Writes(), dir), func() (any, error) {
 			parent := path.Dir(dir)
-			return nil, errors.Join(d.syncing.do(parent, d.sync), d.anchor(parent))
+			return nil, errors.Join(d.syncing.do(parent, d.sync), d.syncParents(parent))
 		})
 		return struct{}{}, err
 	})
@@ -130,6 +130,6 @@ func (d *Driver) prune(ctx context.Context, dir string) (empty bool) {
 func (d *Driver) removeBetweenWrites(name string) (removed bool) {
 	d.pruning.Lock()
 	defer d.pruning.Unlock()
-	d.anchored.Clear()
+	d.durable.Clear()
 	return os.Remove(name) == nil
 }

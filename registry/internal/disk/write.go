@@ -18,8 +18,8 @@ import (
 // Each tag takes a dozen tiny writes, for which the stock driver makes twice the system calls that these do.
 
 // PutContent replaces a file, whole or not at all.
-func (d *Driver) PutContent(ctx context.Context, file string, content []byte) error {
-	return d.write(ctx, file, func(name string) error {
+func (d *Driver) PutContent(_ context.Context, file string, content []byte) error {
+	return d.write(file, func(name string) error {
 		if transient(file) {
 			return putUnsynced(name, content)
 		}
@@ -43,7 +43,7 @@ func (d *Driver) Move(ctx context.Context, from, to string) error {
 	if _, err := d.Stat(ctx, from); err != nil {
 		return err
 	}
-	return d.write(ctx, to, func(name string) error {
+	return d.write(to, func(name string) error {
 		if err := inFolder(name, func() error { return rename(d.root+from, name) }); err != nil {
 			return err
 		}
@@ -51,18 +51,8 @@ func (d *Driver) Move(ctx context.Context, from, to string) error {
 	})
 }
 
-type watcherKey struct{}
-
-// WithWatcher has watch called before each PutContent and Move, which is how a test sees what a kill would leave.
-func WithWatcher(ctx context.Context, watch func()) context.Context {
-	return context.WithValue(ctx, watcherKey{}, watch)
-}
-
 // write calls put with the file's name on this machine.
-func (d *Driver) write(ctx context.Context, file string, put func(name string) error) error {
-	if watch, ok := ctx.Value(watcherKey{}).(func()); ok {
-		watch()
-	}
+func (d *Driver) write(file string, put func(name string) error) error {
 	if !driver.PathRegexp.MatchString(file) || !fs.ValidPath(file[1:]) {
 		return driver.InvalidPathError{Path: file}
 	}
@@ -78,7 +68,7 @@ func (d *Driver) syncName(file string) error {
 	if err := d.sync(path.Dir(file)); err != nil {
 		return err
 	}
-	return d.anchor(path.Dir(file))
+	return d.syncParents(path.Dir(file))
 }
 
 // putUnsynced writes an upload's start time or hash state, which would otherwise cost

@@ -1,9 +1,3 @@
-// Package feed keeps the caches of a bucket's readers right, and its writer single.
-//
-// Both rest on one object, the heartbeat. The writer replaces it every second, and soon after
-// each change, with a list of what has lately changed. Readers poll it and forget what it
-// names. Whenever they cannot be sure that they have seen every change, they forget all.
-// No clock is compared with another machine's.
 package feed
 
 import (
@@ -21,26 +15,26 @@ const (
 	heartbeatPause    = 100 * time.Millisecond // the least time between two heartbeats
 	pollInterval      = 500 * time.Millisecond
 
-	// A writer begins no write later than fence after a heartbeat began. So once the heartbeat has
-	// stood still for silence, whatever went untold is in the bucket.
-	fence   = 2 * time.Second
-	silence = 3 * time.Second
+	// A writer begins no write later than fenceTime after a heartbeat began. So once the heartbeat has
+	// stood still for silenceTime, every change that was not published is in the bucket.
+	fenceTime   = 2 * time.Second
+	silenceTime = 3 * time.Second
 
-	// A reader answers only within freshness of a poll. With silence, that bounds its lag.
-	freshness = 2 * time.Second
+	// A reader answers only within maxPollAge of a poll. With silenceTime, that bounds its lag.
+	maxPollAge = 2 * time.Second
 
-	// stragglers is when a write that a dead writer had begun can no longer land.
-	stragglers = time.Minute
+	// lateWriteTime is when a write that a dead writer had begun can no longer land.
+	lateWriteTime = time.Minute
 
-	// takeover is how long the heartbeat must stand still before another may write.
-	takeover = 6 * time.Second
+	// takeoverTime is how long the heartbeat must stand still before another may write.
+	takeoverTime = 6 * time.Second
 
-	// contest is how long a new writer waits to see whether another began at the same time.
-	contest = 300 * time.Millisecond
+	// claimCheckDelay is how long a new writer waits to see whether another began at the same time.
+	claimCheckDelay = 300 * time.Millisecond
 
 	// The heartbeat lists the changes of this long, up to a number.
-	memory     = 10 * time.Second
-	maxChanges = 2000
+	changeLifetime = 10 * time.Second
+	maxChanges     = 2000
 )
 
 // Change names something that readers must read again. The zero Change is everything.
@@ -81,7 +75,7 @@ type heartbeat struct {
 	Format int `json:"format"`
 	Identity
 	Count  int64 `json:"count"`
-	Closed bool  `json:"closed,omitempty"` // the writer has told all, and left
+	Closed bool  `json:"closed,omitempty"` // the writer has published every change, and left
 	Page
 }
 
@@ -97,7 +91,8 @@ type Object interface {
 // read returns the zero heartbeat if there is none, or only a damaged one.
 func read(ctx context.Context, object Object) (b heartbeat, err error) {
 	content, err := object.Read(ctx)
-	if json.Unmarshal(content, &b); b.Format > format { //nolint:errcheck // the writer's next heartbeat mends it
+	_ = json.Unmarshal(content, &b) // the writer's next heartbeat replaces a damaged one
+	if b.Format > format {
 		return b, fmt.Errorf("its writer uses format %d, and this Atoll reads up to %d; upgrade Atoll", b.Format, format)
 	}
 	return b, err

@@ -105,10 +105,10 @@ func TestNoAnswerLagsPastTheBoundWhateverFails(t *testing.T) {
 				case n < 12 && !writersDoor.shut.Load() && w.Permit(t.Context()) == nil:
 					written = append(written, time.Now())
 					b.value.Add(1)
-					w.Tell(Change{Kind: "value"})
+					w.Publish(Change{Kind: "value"})
 					writersDoor.shut.Store(n < 3) // killed before it could tell
 					for i := 0; n == 3 && seed == 0 && i <= maxChanges; i++ {
-						w.Tell(Change{Kind: "other"})
+						w.Publish(Change{Kind: "other"})
 					}
 				case n == 12 || n == 13:
 					w.Close()
@@ -136,14 +136,14 @@ func TestAReaderKeepsItsCachesUnlessItMustNot(t *testing.T) {
 		w, writersDoor := mustClaim(t, b, "a")
 		r := follow(t, b)
 		expect := func(when string, least, most int64) {
-			if time.Sleep(2 * stragglers); r.flushes.Load() < least || r.flushes.Load() > most {
+			if time.Sleep(2 * lateWriteTime); r.flushes.Load() < least || r.flushes.Load() > most {
 				t.Errorf("%s, it forgot all %d times", when, r.flushes.Load())
 			}
 			r.flushes.Store(0)
 		}
 		r.flushes.Store(0)
 		for range 200 {
-			w.Tell(Change{Kind: "value"})
+			w.Publish(Change{Kind: "value"})
 			time.Sleep(30 * time.Millisecond)
 		}
 		expect("with a busy writer and then an idle one", 0, 0)
@@ -164,14 +164,14 @@ func TestALateWriteOfAKilledWriterShowsThoughItRestartsAtOnce(t *testing.T) {
 		r := follow(t, b)
 		killed.shut.Store(true)
 		w, restarted := mustClaim(t, b, "a")
-		time.Sleep(stragglers / 2)
+		time.Sleep(lateWriteTime / 2)
 		b.value.Add(1)
-		if time.Sleep(stragglers/2 + bound); r.cached.Load() != 1 || restarted.flushes.Load() != 1 {
+		if time.Sleep(lateWriteTime/2 + bound); r.cached.Load() != 1 || restarted.flushes.Load() != 1 {
 			t.Errorf("the replica has %d, and the writer forgot all %d times", r.cached.Load(), restarted.flushes.Load())
 		}
 		w.Close()
 		_, next := mustClaim(t, b, "a")
-		if time.Sleep(2 * stragglers); next.flushes.Load() != 0 {
+		if time.Sleep(2 * lateWriteTime); next.flushes.Load() != 0 {
 			t.Error("the writer forgot all after a clean stop")
 		}
 	})
@@ -181,7 +181,7 @@ func TestWhoMayWriteNextAndHowSoon(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bucket{}
 		first, firstDoor := mustClaim(t, b, "a")
-		if _, _, err := claim(t, b, "b"); !errors.Is(err, ErrRival) || first.Permit(t.Context()) != nil {
+		if _, _, err := claim(t, b, "b"); !errors.Is(err, ErrOtherWriter) || first.Permit(t.Context()) != nil {
 			t.Fatalf("beside a live writer: %v", err)
 		}
 		within := func(least, most time.Duration, host string) (*Writer, *door) {
@@ -195,10 +195,10 @@ func TestWhoMayWriteNextAndHowSoon(t *testing.T) {
 		firstDoor.shut.Store(true)
 		second, secondDoor := within(0, heartbeatPause, "a")
 		secondDoor.shut.Store(true)
-		third, _ := within(takeover, takeover+time.Second, "b")
+		third, _ := within(takeoverTime, takeoverTime+time.Second, "b")
 
 		secondDoor.shut.Store(false) // it was only cut off
-		if err := second.Permit(t.Context()); !errors.Is(err, ErrRival) || third.Permit(t.Context()) != nil {
+		if err := second.Permit(t.Context()); !errors.Is(err, ErrOtherWriter) || third.Permit(t.Context()) != nil {
 			t.Errorf("the deposed writer gets %v", err)
 		}
 		third.Close()
@@ -207,7 +207,7 @@ func TestWhoMayWriteNextAndHowSoon(t *testing.T) {
 }
 
 func TestAWriterThatWakesInMidBeatYieldsToItsSuccessor(t *testing.T) {
-	for frozen := 3 * takeover; frozen < 3*takeover+heartbeatInterval; frozen += heartbeatPause {
+	for frozen := 3 * takeoverTime; frozen < 3*takeoverTime+heartbeatInterval; frozen += heartbeatPause {
 		synctest.Test(t, func(t *testing.T) {
 			b := &bucket{}
 			old, oldDoor := mustClaim(t, b, "a")
@@ -215,7 +215,7 @@ func TestAWriterThatWakesInMidBeatYieldsToItsSuccessor(t *testing.T) {
 			time.Sleep(2 * heartbeatInterval)
 			successor, _ := mustClaim(t, b, "b")
 			err := old.Permit(t.Context())
-			if time.Sleep(takeover); !errors.Is(err, ErrRival) || successor.Permit(t.Context()) != nil {
+			if time.Sleep(takeoverTime); !errors.Is(err, ErrOtherWriter) || successor.Permit(t.Context()) != nil {
 				t.Errorf("after %v, the old writer gets %v, and its successor %v", frozen, err, successor.Permit(t.Context()))
 			}
 		})

@@ -18,11 +18,11 @@ type Reader struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	polling singleflight.Group
-	polled  atomic.Pointer[time.Time] // when the last good poll began
-	last    heartbeat
-	seen    time.Time // when last was first read
-	vouched time.Time // the caches are right for all that was written before
+	polling     singleflight.Group
+	polled      atomic.Pointer[time.Time] // when the last good poll began
+	last        heartbeat
+	seen        time.Time // when last was first read
+	validBefore time.Time // the caches are right for all that was written before
 
 	mu sync.Mutex
 	at Position
@@ -30,8 +30,8 @@ type Reader struct {
 
 // Follow calls forget, which must not block, for each change until Close.
 func Follow(ctx context.Context, object Object, forget func(Change)) (*Reader, error) {
-	r := &Reader{object: object, forget: forget, vouched: time.Now()}
-	r.polled.Store(new(r.vouched))
+	r := &Reader{object: object, forget: forget, validBefore: time.Now()}
+	r.polled.Store(new(r.validBefore))
 	r.ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := r.poll(); err != nil {
 		r.stop()
@@ -53,7 +53,7 @@ func (r *Reader) Close() {
 
 // Fresh returns nil if the caches may answer now. If the last poll is too old, it makes another.
 func (r *Reader) Fresh(ctx context.Context) error {
-	for asked := time.Now(); asked.Sub(*r.polled.Load()) >= freshness; {
+	for asked := time.Now(); asked.Sub(*r.polled.Load()) >= maxPollAge; {
 		select {
 		case result := <-r.pollSoon():
 			if result.Err != nil {
@@ -76,15 +76,20 @@ func (r *Reader) poll() error {
 	if err != nil {
 		return err
 	}
-	if r.Apply(b.Page); !b.is(r.last) || r.seen.IsZero() {
+	r.Apply(b.Page)
+	if !b.is(r.last) || r.seen.IsZero() {
 		// This heartbeat came after the last poll began, and tells of all before it.
-		r.last, r.seen, r.vouched = b, time.Now(), *r.polled.Load()
+		r.last = b
+		r.seen = time.Now()
+		r.validBefore = *r.polled.Load()
 	}
-	// A writer that is killed may leave a change untold.
-	settled, ended := r.seen.Add(silence), r.seen.Add(stragglers)
-	untold := r.vouched.Before(settled) && began.Sub(r.vouched) >= silence || r.vouched.Before(ended) && began.After(ended)
-	if untold && !b.Closed {
-		r.vouched = began
+	// A writer that is killed may leave a change unpublished.
+	settled := r.seen.Add(silenceTime)
+	ended := r.seen.Add(lateWriteTime)
+	wentSilent := r.validBefore.Before(settled) && began.Sub(r.validBefore) >= silenceTime
+	lateWritesEnded := r.validBefore.Before(ended) && began.After(ended)
+	if (wentSilent || lateWritesEnded) && !b.Closed {
+		r.validBefore = began
 		r.forget(Change{})
 	}
 	r.polled.Store(&began)

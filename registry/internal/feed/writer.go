@@ -14,13 +14,13 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// ErrRival means that the bucket has another writer.
-var ErrRival = errors.New("another Atoll is writing to the bucket")
+// ErrOtherWriter means that the bucket has another writer.
+var ErrOtherWriter = errors.New("another Atoll is writing to the bucket")
 
 var errClosed = errors.New("the store is closed")
 
-func rival(b heartbeat) error {
-	return fmt.Errorf("%w, on the host %s; stop that one, set leader to its address, or set another rootdirectory", ErrRival, b.Host)
+func otherWriter(b heartbeat) error {
+	return fmt.Errorf("%w, on the host %s; stop that one, set leader to its address, or set another rootdirectory", ErrOtherWriter, b.Host)
 }
 
 // Writer holds the right to write, and tells readers of changes.
@@ -52,14 +52,16 @@ func Claim(ctx context.Context, object Object, self Identity, forgetAll func()) 
 		return nil, err
 	}
 	if last.Run != "" && !last.Closed && last.Identity != self {
-		if last, err = outwait(ctx, object, last); err != nil {
+		last, err = awaitExit(ctx, object, last)
+		if err != nil {
 			return nil, err
 		}
 	}
 	w := &Writer{object: object, self: self, predecessor: last, news: make(chan struct{}, 1), page: Page{Position: Position{Run: rand.Text()}}}
 	w.ended, w.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err = w.send(false); err == nil && last.Identity != self {
-		time.Sleep(contest)
+	err = w.send(false)
+	if err == nil && last.Identity != self {
+		time.Sleep(claimCheckDelay)
 		err = w.send(false)
 	}
 	if err != nil {
@@ -69,25 +71,27 @@ func Claim(ctx context.Context, object Object, self Identity, forgetAll func()) 
 	w.running.Go(w.run)
 	if last.Run != "" && !last.Closed {
 		w.running.Go(func() {
-			if sleep(w.ended, stragglers) == nil {
+			if sleep(w.ended, lateWriteTime) == nil {
 				forgetAll()
-				w.Tell(Change{})
+				w.Publish(Change{})
 			}
 		})
 	}
 	return w, nil
 }
 
-// outwait returns the last heartbeat once its writer is gone.
-func outwait(ctx context.Context, object Object, last heartbeat) (heartbeat, error) {
-	for start := time.Now(); time.Since(start) < takeover; {
+// awaitExit returns the last heartbeat once its writer is gone.
+func awaitExit(ctx context.Context, object Object, last heartbeat) (heartbeat, error) {
+	for start := time.Now(); time.Since(start) < takeoverTime; {
 		if err := sleep(ctx, pollInterval); err != nil {
 			return last, err
 		}
-		if now, err := read(ctx, object); err != nil || now.Closed {
+		now, err := read(ctx, object)
+		if err != nil || now.Closed {
 			return now, err
-		} else if !now.is(last) {
-			return now, rival(now)
+		}
+		if !now.is(last) {
+			return now, otherWriter(now)
 		}
 	}
 	return last, nil
@@ -115,10 +119,11 @@ func (w *Writer) sendSoon() <-chan singleflight.Result {
 	})
 }
 
-// send replaces the object, unless a rival has. AWS could make the two steps one with
+// send replaces the object, unless another writer has. AWS could make the two steps one with
 // If-Match, but not every store honours that, and distribution's driver does not send it.
 func (w *Writer) send(closing bool) error {
-	ctx, began := context.WithoutCancel(w.ended), time.Now()
+	ctx := context.WithoutCancel(w.ended)
+	began := time.Now()
 	found, err := read(ctx, w.object)
 	if err != nil {
 		return err
@@ -127,19 +132,20 @@ func (w *Writer) send(closing bool) error {
 	// The predecessor may have had one heartbeat on its way.
 	late := found.Run == w.predecessor.Run && found.Count <= w.predecessor.Count+1
 	if found.Run != next.Run && found.Run != "" && !late {
-		w.end(rival(found))
-		return rival(found)
+		w.end(otherWriter(found))
+		return otherWriter(found)
 	}
 	content, err := json.Marshal(next)
-	if w.count++; err == nil {
+	w.count++
+	if err == nil {
 		err = w.object.Write(ctx, content)
 	}
 	if err == nil {
 		w.lastSent.Store(&began)
 	}
 	// So late a heartbeat may have covered a successor's, which gets the time to put its own back.
-	if time.Since(began) > takeover-2*heartbeatInterval {
-		_ = sleep(w.ended, silence) // the next heartbeat sees the end
+	if time.Since(began) > takeoverTime-2*heartbeatInterval {
+		_ = sleep(w.ended, silenceTime) // the next heartbeat sees the end
 	}
 	return err
 }
@@ -148,7 +154,7 @@ func (w *Writer) send(closing bool) error {
 func (w *Writer) Permit(ctx context.Context) error {
 	// The first heartbeat may be one that began long ago. After the second, S3 is just slow.
 	for range 2 {
-		if err := context.Cause(w.ended); err != nil || time.Since(*w.lastSent.Load()) < fence {
+		if err := context.Cause(w.ended); err != nil || time.Since(*w.lastSent.Load()) < fenceTime {
 			return err
 		}
 		select {
@@ -163,11 +169,13 @@ func (w *Writer) Permit(ctx context.Context) error {
 	return nil
 }
 
-// Tell adds a change, once that is in the bucket.
-func (w *Writer) Tell(c Change) {
+// Publish adds a change, once that is in the bucket.
+func (w *Writer) Publish(c Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.page.Seq, w.page.Changes, w.times = w.page.Seq+1, append(w.page.Changes, c), append(w.times, time.Now())
+	w.page.Seq++
+	w.page.Changes = append(w.page.Changes, c)
+	w.times = append(w.times, time.Now())
 	w.trim()
 	select {
 	case w.news <- struct{}{}:
@@ -176,8 +184,9 @@ func (w *Writer) Tell(c Change) {
 }
 
 func (w *Writer) trim() {
-	for len(w.times) > maxChanges || len(w.times) > 0 && time.Since(w.times[0]) > memory {
-		w.page.Changes, w.times = w.page.Changes[1:], w.times[1:]
+	for len(w.times) > maxChanges || len(w.times) > 0 && time.Since(w.times[0]) > changeLifetime {
+		w.page.Changes = w.page.Changes[1:]
+		w.times = w.times[1:]
 	}
 }
 

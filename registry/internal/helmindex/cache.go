@@ -87,7 +87,8 @@ func (s *slot) update(source Source) error {
 	}
 	if offering != s.offering || !slices.Equal(s.charts, source.Charts) {
 		clear(s.byAddress)
-		s.charts, s.offering = source.Charts, offering
+		s.charts = source.Charts
+		s.offering = offering
 	}
 	return nil
 }
@@ -116,7 +117,8 @@ func (c *Cache) charge(key slotKey, s *slot) {
 	if held, _ := c.slots.Get(key); held != s {
 		return
 	}
-	c.used, s.cost = c.used-s.cost+cost, cost
+	c.used += cost - s.cost
+	s.cost = cost
 	for c.used > cachedBytes && c.slots.Len() > 1 {
 		c.slots.RemoveOldest()
 	}

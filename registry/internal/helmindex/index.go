@@ -36,14 +36,16 @@ func newIndex(likelySize int64, write func(io.Writer) error) (*Index, error) {
 		return nil, err
 	}
 	err := zipper.Close()
-	index.hash, index.gzipped = digester.Digest().Encoded(), bytes.Clone(gzipped.Bytes())
+	index.hash = digester.Digest().Encoded()
+	index.gzipped = bytes.Clone(gzipped.Bytes())
 	return index, err
 }
 
 type plainWriter struct{ *Index }
 
 func (w plainWriter) Write(p []byte) (int, error) {
-	if w.size += int64(len(p)); w.size <= maxPlainSize {
+	w.size += int64(len(p))
+	if w.size <= maxPlainSize {
 		w.plain = append(w.plain, p...)
 	} else {
 		w.plain = nil

@@ -49,7 +49,8 @@ func Readings(stem string) []Reading {
 		if stem[i] != '-' {
 			continue
 		}
-		name, version := stem[:i], stem[i+1:]
+		name := stem[:i]
+		version := stem[i+1:]
 		if _, err := semver.NewVersion(version); err != nil {
 			continue
 		}

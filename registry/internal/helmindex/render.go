@@ -1,4 +1,3 @@
-// Package helmindex renders and serves index.yaml.
 package helmindex
 
 import (

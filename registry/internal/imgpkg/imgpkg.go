@@ -79,8 +79,10 @@ func parseList(text []byte) ([]naming.Image, error) {
 		if image.Digest == "" {
 			return nil, fmt.Errorf("%s names %s without a digest, which imgpkg refuses too", listFile, image)
 		}
-		if image.Tag = ""; !seen[image] {
-			seen[image], images = true, append(images, image)
+		image.Tag = ""
+		if !seen[image] {
+			seen[image] = true
+			images = append(images, image)
 		}
 	}
 	return images, nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"io"
 	"maps"
 	"os"
 	"path"
@@ -51,7 +52,7 @@ func (p *partials) busy(name string) bool {
 	return p.taken[name]
 }
 
-// leftover is a kept file with its notes, that no download has.
+// leftover is the kept file of an unfinished download, with its notes, that no download is using.
 type leftover struct {
 	name    string
 	size    int64 // on the disk, where its gaps take no room
@@ -80,6 +81,13 @@ func (d *Disk) leftovers() []leftover {
 	return slices.SortedFunc(maps.Values(byName), func(a, b leftover) int { return a.written.Compare(b.written) })
 }
 
+func totalSize(leftovers []leftover) (size int64) {
+	for _, l := range leftovers {
+		size += l.size
+	}
+	return size
+}
+
 // removePartial is for whoever has taken the name. What it misses is left to the collector.
 func (d *Disk) removePartial(name string) {
 	local := d.local(path.Join(partialPath, name))
@@ -103,31 +111,69 @@ func (d *Disk) spare(reserve config.Reserve) (size int64, known bool) {
 	return space.Free - space.Reserve - d.claimed.Load(), err == nil && space.Total > 0
 }
 
-// dropPartials removes leftovers until size more bytes fit above the reserve, and reports whether it removed any.
-func (d *Disk) dropPartials(reserve config.Reserve, size int64) (dropped bool) {
-	spare, known := d.spare(reserve)
-	if !known || spare >= size {
-		return false
+// dropPartials removes leftovers until size more bytes fit above the reserve.
+func (d *Disk) dropPartials(reserve config.Reserve, size int64) {
+	if spare, known := d.spare(reserve); known && spare < size {
+		d.removeOldest(d.leftovers(), spare, size)
 	}
-	for _, l := range d.leftovers() {
-		if spare < size && d.removeLeftover(l) {
-			spare += l.size
-			dropped = true
-		}
-	}
-	return dropped
 }
 
-// dropPartialsForClaim only frees the reserve if the claim would be refused even with no leftovers.
-func (d *Disk) dropPartialsForClaim(reserve config.Reserve, size int64) (dropped bool) {
-	most, _ := d.spare(reserve)
-	for _, l := range d.leftovers() {
-		most += l.size
+// removeOldest removes leftovers until the spare room has grown to size, and reports whether it removed any.
+func (d *Disk) removeOldest(leftovers []leftover, spare, size int64) (removed bool) {
+	for _, l := range leftovers {
+		if spare < size && d.removeLeftover(l) {
+			spare += l.size
+			removed = true
+		}
 	}
-	if most < size {
+	return removed
+}
+
+// dropPartialsForClaim is dropPartials that reports whether it removed any. If the claim would be
+// refused even with no leftovers, it removes only those that are within the reserve.
+func (d *Disk) dropPartialsForClaim(reserve config.Reserve, size int64) (dropped bool) {
+	spare, known := d.spare(reserve)
+	if !known {
+		return false
+	}
+	leftovers := d.leftovers()
+	if spare+totalSize(leftovers) < size {
 		size = 0
 	}
-	return d.dropPartials(reserve, size)
+	return d.removeOldest(leftovers, spare, size)
+}
+
+// reclaimStep is how much a reclaimer reads between two looks at the disk. It asks for several
+// steps of room, since other writes go on beside it.
+const (
+	reclaimStep  = 1 << 20
+	reclaimAhead = 4 * reclaimStep
+)
+
+// reclaimer reads content that is on its way to the disk, and removes leftovers where that would
+// else fill up. It goes by the bytes that arrive, since a push need not say its size.
+type reclaimer struct {
+	content io.Reader
+	disk    *Disk
+	left    int // bytes until the next look
+}
+
+// reclaiming returns content as it is where that goes to a bucket.
+func (f *files) reclaiming(content io.Reader) io.Reader {
+	if f.bucket != nil {
+		return content
+	}
+	return &reclaimer{content: content, disk: f.disk}
+}
+
+func (r *reclaimer) Read(p []byte) (int, error) {
+	if r.left <= 0 {
+		r.disk.dropPartials(config.NoReserve(), reclaimAhead)
+		r.left = reclaimStep
+	}
+	n, err := r.content.Read(p)
+	r.left -= n
+	return n, err
 }
 
 // SweepPartials removes the unfinished downloads that nothing has been added to since t. A dry run only counts.

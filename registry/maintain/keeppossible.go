@@ -8,14 +8,14 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// mayNeed returns what n keeps beyond its edges, and does not take along.
-func (k *keeping) mayNeed(n *graph.Node) []*graph.Node {
-	return slices.Concat(k.doubtfulImages(n), k.underOpenTags(n), k.signedIndexes(n))
+// possibleNeeds returns what n keeps beyond its edges, and does not take along.
+func (k *keepRun) possibleNeeds(n *graph.Node) []*graph.Node {
+	return slices.Concat(k.possibleImages(n), k.underOpenTags(n), k.signedIndexes(n))
 }
 
-// doubtfulImages returns the images that a chart names and its values do not turn on, and those that
+// possibleImages returns the images that a chart names and its values do not turn on, and those that
 // a chart, a file or a Carvel bundle may mean by a host that is not among Atoll's addresses.
-func (k *keeping) doubtfulImages(n *graph.Node) (images []*graph.Node) {
+func (k *keepRun) possibleImages(n *graph.Node) (images []*graph.Node) {
 	for _, e := range n.Edges {
 		if e.Kind != graph.Image && e.Kind != graph.CarvelImage {
 			continue
@@ -38,7 +38,7 @@ func (k *keeping) doubtfulImages(n *graph.Node) (images []*graph.Node) {
 }
 
 // signedIndexes returns those without whose signature n would be withheld, if n is more than a part of them.
-func (k *keeping) signedIndexes(n *graph.Node) (indexes []*graph.Node) {
+func (k *keepRun) signedIndexes(n *graph.Node) (indexes []*graph.Node) {
 	if !k.protected[n] && !k.wanted[n] && !n.HasOwnTag() && !slices.ContainsFunc(k.dependents[n], isNeed) {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (k *keeping) signedIndexes(n *graph.Node) (indexes []*graph.Node) {
 }
 
 // underOpenTags returns all the images of each repository whose tag a chart leaves to its user.
-func (k *keeping) underOpenTags(chart *graph.Node) (images []*graph.Node) {
+func (k *keepRun) underOpenTags(chart *graph.Node) (images []*graph.Node) {
 	for _, name := range k.anyTagOf[chart] {
 		repo := k.Repos[name]
 		if repo == nil {
@@ -66,7 +66,7 @@ func (k *keeping) underOpenTags(chart *graph.Node) (images []*graph.Node) {
 	return images
 }
 
-func (k *keeping) warnOfOpenTags() {
+func (k *keepRun) warnOfOpenTags() {
 	hasExpired := func(n *graph.Node) bool { return k.expired[n] != verdict{} }
 	charts := slices.DeleteFunc(slices.Clone(k.nodes), func(n *graph.Node) bool {
 		return !k.kept[n] || !slices.ContainsFunc(k.underOpenTags(n), hasExpired)
@@ -77,7 +77,7 @@ func (k *keeping) warnOfOpenTags() {
 }
 
 // unknownAmong returns those of the marked nodes that may need any image.
-func (k *keeping) unknownAmong(marked map[*graph.Node]bool) (unknown []*graph.Node) {
+func (k *keepRun) unknownAmong(marked map[*graph.Node]bool) (unknown []*graph.Node) {
 	for n := range k.unknown {
 		if marked[n] {
 			unknown = append(unknown, n)
@@ -87,7 +87,7 @@ func (k *keeping) unknownAmong(marked map[*graph.Node]bool) (unknown []*graph.No
 	return unknown
 }
 
-func (k *keeping) warnOfUnknown(unknown []*graph.Node) {
+func (k *keepRun) warnOfUnknown(unknown []*graph.Node) {
 	k.warn("gc.keep took no image, nor a chart that would take one along, since it is not known which are needed by %s; "+
 		"mend what atoll verify or atoll check reports, or take that away with atoll remove", listOf(unknown))
 }

@@ -19,37 +19,65 @@ const (
 	mendedDamage    = "mended"
 )
 
+func manifestChange(ref Ref) feed.Change {
+	return feed.Change{Kind: changedManifest, Repo: ref.Repo, Name: ref.Digest.String()}
+}
+
+// caches keeps all the read caches of a store in step with its writes. None of them expires.
+type caches struct {
+	blobs     *Blobs
+	manifests *Manifests
+	tags      *Tags
+	catalog   *Catalog
+	damage    *Damage
+	// publish passes a change on to the replicas.
+	publish func(feed.Change)
+}
+
 // changed is called before a write is acknowledged, so that no later read is stale.
-func (s *Store) changed(c feed.Change) {
-	s.forget(c)
-	s.tell(c)
+func (c *caches) changed(change feed.Change) {
+	c.forget(change)
+	c.publish(change)
 }
 
 // forget drops from the caches what a write has changed.
-func (s *Store) forget(c feed.Change) {
-	ref := Ref{c.Repo, digest.Digest(c.Name)}
-	switch c.Kind {
+func (c *caches) forget(change feed.Change) {
+	ref := Ref{change.Repo, digest.Digest(change.Name)}
+	switch change.Kind {
 	case changedTag:
-		s.Tags.targets.Forget(tagKey{c.Repo, c.Name})
-		s.Catalog.tagChanged(c.Repo, c.Name)
+		c.tags.targets.Forget(tagKey{change.Repo, change.Name})
+		c.catalog.tagChanged(change.Repo, change.Name)
 	case changedManifest:
-		s.Manifests.parsed.Forget(ref)
-		s.Manifests.records.Forget(ref)
-		s.Catalog.manifestChanged(ref)
+		c.manifests.parsed.Forget(ref)
+		c.manifests.records.Forget(ref)
+		c.catalog.manifestChanged(ref)
 	case changedBlob:
-		s.Blobs.links.Forget(ref)
+		c.blobs.links.Forget(ref)
 	case storedAgain:
-		s.Catalog.manifestStoredAgain(ref)
+		c.catalog.manifestStoredAgain(ref)
 	case emptiedRepo:
-		s.Catalog.drop(c.Repo)
+		c.catalog.drop(change.Repo)
 	case setAside:
-		s.Blobs.links.Clear() // any repository may know its size
+		c.blobs.links.Clear() // any repository may know its size
 	case changedDamage:
-		s.Damage.reread()
-		s.Blobs.links.Clear()
+		c.damage.reread()
+		c.blobs.links.Clear()
 	default: // also mendedDamage, after which any tag may be a chart again
-		s.forgetAll()
+		c.forgetAll()
 	}
+}
+
+func (c *caches) forgetAll() {
+	c.damage.reread()
+	c.empty()
+	c.catalog.reset()
+}
+
+func (c *caches) empty() {
+	c.tags.targets.Clear()
+	c.manifests.parsed.Clear()
+	c.manifests.records.Clear()
+	c.blobs.links.Clear()
 }
 
 // Reread makes the next read of each tag, manifest, blob and record go to storage. The
@@ -63,19 +91,8 @@ func (s *Store) Reread() {
 	}
 }
 
-func (s *Store) forgetAll() {
-	s.Damage.reread()
-	s.EmptyCaches()
-	s.Catalog.reset()
-}
-
 // EmptyCaches drops the cached tags, manifests, links and records, but not what [Store.Contents] keeps.
-func (s *Store) EmptyCaches() {
-	s.Tags.targets.Clear()
-	s.Manifests.parsed.Clear()
-	s.Manifests.records.Clear()
-	s.Blobs.links.Clear()
-}
+func (s *Store) EmptyCaches() { s.caches.empty() }
 
 // Losses returns a count that grows whenever a repository may have stopped serving a
 // manifest or a blob. What was found complete is complete for as long as it stays the same.

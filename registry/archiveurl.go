@@ -13,7 +13,7 @@ import (
 // to its own paths, but a client may have the upstream's index from before, or the URL itself.
 
 // chartByURL returns the chart whose archive or provenance its upstream has where r asks, or nil.
-func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, error) {
+func (h *fileAPI) chartByURL(r *http.Request, file askedFile) (*store.Chart, error) {
 	if !transparent.Is(r) {
 		return nil, nil
 	}
@@ -25,7 +25,7 @@ func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, err
 		return nil, err
 	}
 	if archive, provenance := strings.CutSuffix(r.URL.EscapedPath(), provenanceSuffix); provenance {
-		file = h.parseFile(archive)
+		file = h.locator.parseFile(archive)
 	}
 	chart := origins.ChartAt(file.name.WithQuery(strings.TrimSuffix(r.URL.RawQuery, provenanceSuffix)))
 	if chart == nil || !auth.RightsOf(r.Context()).MayPull(chart.Repo) {
@@ -34,7 +34,7 @@ func (h *handler) chartByURL(r *http.Request, file askedFile) (*store.Chart, err
 	return chart, nil
 }
 
-func (h *handler) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {
+func (h *helmAPI) serveChartByURL(w http.ResponseWriter, r *http.Request, chart *store.Chart) error {
 	c := reading{location{repo: chart.Repo, mirrored: true}, chart.Metadata.Version}
 	d, err := h.bestManifest(r.Context(), c, chart)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // layerType is the media type of all that the OCI API sends as a blob.
 const layerType = "application/octet-stream"
 
-func (h *handler) getBlob(w http.ResponseWriter, r *http.Request, at location, reference string) error {
+func (h *ociAPI) getBlob(w http.ResponseWriter, r *http.Request, at location, reference string) error {
 	d, err := parseDigest(reference)
 	if err != nil {
 		return err
@@ -41,11 +41,11 @@ func (at location) blobHint() string {
 	return ""
 }
 
-func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
+func (h *ociAPI) describeBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
 	size, err := h.store.Blobs.Size(r.Context(), at.repo, d)
 	// Where the client may be about to push, the upstream must not answer, or the
 	// client would leave out a blob that the store does not have.
-	if store.Lost(err) && at.mirrored && !at.fallback && h.checkWrite(at.repo, at.repo) != nil {
+	if store.Lost(err) && at.mirrored && !at.fallback && h.locator.checkWrite(at.repo, at.repo) != nil {
 		size, err = h.Upstream.BlobSize(r.Context(), at.repo, d)
 	}
 	if err != nil {
@@ -57,9 +57,10 @@ func (h *handler) describeBlob(w http.ResponseWriter, r *http.Request, at locati
 	return nil
 }
 
-func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
+func (h *ociAPI) sendBlob(w http.ResponseWriter, r *http.Request, at location, d digest.Digest) error {
 	var err error
-	// A client of the proxy would ask that for the bucket too, and be refused.
+	// A chart's files are not redirected, since only Atoll checks their bytes. A client of the
+	// transparent proxy would ask that for the bucket too, and be refused.
 	if h.cfg.Storage.Redirect && h.store.Bucket != nil && !h.store.Blobs.OfChart(d) && !transparent.Is(r) {
 		err = h.redirect(w, r, at.repo, d)
 	} else {
@@ -83,16 +84,16 @@ func (h *handler) sendBlob(w http.ResponseWriter, r *http.Request, at location, 
 
 // sendStored checks a chart's files before it sends the first byte, since Helm does not. Any other
 // blob is asked for by its digest, which the client checks.
-func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
-	if content, ok := h.smallBlob(r, repo, d); ok {
+func (s *server) sendStored(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
+	if content, ok := s.smallBlob(r, repo, d); ok {
 		setDigest(w, d)
 		w.Header()["Accept-Ranges"] = byteRanges
 		writeBody(w, mediaType, content)
 		return nil
 	}
-	open := h.store.Blobs.Open
-	if mediaType != layerType || h.store.Blobs.OfChart(d) {
-		open = h.store.Blobs.OpenVerified
+	open := s.store.Blobs.Open
+	if mediaType != layerType || s.store.Blobs.OfChart(d) {
+		open = s.store.Blobs.OpenVerified
 	}
 	blob, err := open(r.Context(), repo, d)
 	if err != nil {
@@ -104,7 +105,7 @@ func (h *handler) sendStored(w http.ResponseWriter, r *http.Request, repo string
 	return nil
 }
 
-func (h *handler) redirect(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest) error {
+func (h *ociAPI) redirect(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest) error {
 	url, err := h.store.Blobs.URL(r, repo, d)
 	if err == nil {
 		w.Header().Set("Location", url)
@@ -114,11 +115,11 @@ func (h *handler) redirect(w http.ResponseWriter, r *http.Request, repo string, 
 }
 
 // smallBlob returns a blob from memory, unless the request has something for ServeContent to weigh.
-func (h *handler) smallBlob(r *http.Request, repo string, d digest.Digest) ([]byte, bool) {
+func (s *server) smallBlob(r *http.Request, repo string, d digest.Digest) ([]byte, bool) {
 	if r.Header["Range"] != nil || r.Header["If-None-Match"] != nil || r.Header["If-Match"] != nil {
 		return nil, false
 	}
-	return h.store.Blobs.Cached(r.Context(), repo, d)
+	return s.store.Blobs.Cached(r.Context(), repo, d)
 }
 
 func setBlobHeaders(w http.ResponseWriter, d digest.Digest, mediaType string) {

@@ -55,24 +55,29 @@ func writeOCIError(w http.ResponseWriter, e *refusal) {
 }
 
 func classify(err error) *refusal {
-	status, code := http.StatusInternalServerError, codeUnknown
+	status, code := statusOf(err)
+	return &refusal{status: status, code: code, message: err.Error()}
+}
+
+func statusOf(err error) (status int, code string) {
 	switch {
 	case errors.Is(err, store.ErrFull), errors.Is(err, store.ErrReserve):
-		status = http.StatusInsufficientStorage
+		return http.StatusInsufficientStorage, codeUnknown
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrOtherWriter), errors.Is(err, ErrLeaderDown):
-		status, code = http.StatusServiceUnavailable, codeUnavailable
-	case errors.Is(err, ErrUpstreamDenied), errors.Is(err, graph.ErrUnverified):
-		status, code = http.StatusForbidden, codeDenied
-	case errors.Is(err, ErrUpstreamFailed):
-		status = http.StatusBadGateway
+		return http.StatusServiceUnavailable, codeUnavailable
+	case errors.Is(err, errUpstreamDenied), errors.Is(err, graph.ErrUnverified):
+		return http.StatusForbidden, codeDenied
+	case errors.Is(err, errUpstreamFailed):
+		return http.StatusBadGateway, codeUnknown
 	case errors.Is(err, store.ErrMismatch):
-		status, code = http.StatusBadRequest, codeDigestInvalid
+		return http.StatusBadRequest, codeDigestInvalid
 	case errors.Is(err, store.ErrTooManyUploads):
-		status, code = http.StatusTooManyRequests, codeTooManyRequests
+		return http.StatusTooManyRequests, codeTooManyRequests
 	case errors.Is(err, store.ErrUploadBusy):
-		status, code = http.StatusConflict, codeUploadInvalid
+		return http.StatusConflict, codeUploadInvalid
+	default:
+		return http.StatusInternalServerError, codeUnknown
 	}
-	return &refusal{status: status, code: code, message: err.Error()}
 }
 
 // orNotFound says what is missing if err is store.ErrNotFound, and else returns err.

@@ -7,46 +7,17 @@ import (
 	"net/http"
 	"path"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/store"
 )
 
-// askedFile is the plain file that a request's path stands for.
-type askedFile struct {
-	name naming.File
-	location
-	original  bool // it is asked for under original/
-	likeChart bool // a chart repository has such paths too
+// fileAPI serves plain files, and leaves to helm the paths that are a chart repository's.
+type fileAPI struct {
+	*server
+	helm *helmAPI
 }
 
-// fileOf returns false if r's path is no /HOST/PATH.
-func (h *handler) fileOf(r *http.Request) (askedFile, bool) {
-	escaped := r.URL.EscapedPath()
-	parse := func() (askedFile, error) { return h.parseFile(escaped), nil }
-	var file askedFile
-	if len(r.RequestURI) > maxCachedURI {
-		file = h.parseFile(escaped)
-	} else { // each request for a chart comes by here
-		file, _ = h.files.Get(escaped, parse)
-	}
-	return file, file.repo != ""
-}
-
-func (h *handler) parseFile(escaped string) askedFile {
-	name, ok := h.cfg.Names().FileAt(escaped)
-	if !ok {
-		return askedFile{}
-	}
-	file := askedFile{name: name, location: location{repo: name.Stored()}, original: naming.First(escaped[1:]) == naming.Original}
-	_, file.mirrored = h.cfg.Names().Upstream(file.repo)
-	base := path.Base(name.Path())
-	_, _, archive := chartFile(base)
-	file.likeChart = archive || base == indexFile
-	return file
-}
-
-func (h *handler) storedFile(ctx context.Context, file askedFile) (*store.StoredFile, error) {
+func (h *fileAPI) storedFile(ctx context.Context, file askedFile) (*store.StoredFile, error) {
 	known, err := h.store.Catalog.Has(ctx, file.repo)
 	switch {
 	case err != nil:
@@ -59,7 +30,7 @@ func (h *handler) storedFile(ctx context.Context, file askedFile) (*store.Stored
 }
 
 // knowsQuery reports whether r has no query, or the very one with which its file was fetched.
-func (h *handler) knowsQuery(r *http.Request, file askedFile) bool {
+func (h *fileAPI) knowsQuery(r *http.Request, file askedFile) bool {
 	if r.URL.RawQuery == "" {
 		return true
 	}
@@ -67,7 +38,7 @@ func (h *handler) knowsQuery(r *http.Request, file askedFile) bool {
 	return err == nil && stored.Query == file.name.WithQuery(r.URL.RawQuery).QueryHash()
 }
 
-func (h *handler) serveFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
+func (h *fileAPI) serveFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
 	if !h.knowsQuery(r, file) {
 		return refuse(http.StatusNotFound, codeNameUnknown,
 			"Atoll has no file that was fetched with this query, and another may give other content; list the whole URL under files in the config")
@@ -88,7 +59,7 @@ func (h *handler) serveFile(w http.ResponseWriter, r *http.Request, file askedFi
 	return err
 }
 
-func (h *handler) sendFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
+func (h *fileAPI) sendFile(w http.ResponseWriter, r *http.Request, file askedFile) error {
 	if err := h.checkFile(file.name, ""); err != nil {
 		return err
 	}
@@ -116,7 +87,7 @@ func (h *handler) sendFile(w http.ResponseWriter, r *http.Request, file askedFil
 	return h.sendStoredFile(w, r, file, stored)
 }
 
-func (h *handler) sendStoredFile(w http.ResponseWriter, r *http.Request, asked askedFile, file *store.StoredFile) error {
+func (h *fileAPI) sendStoredFile(w http.ResponseWriter, r *http.Request, asked askedFile, file *store.StoredFile) error {
 	entry, _ := h.cfg.FileAt(file.Name)
 	if file.Origin == store.PulledThrough && entry.Digest != "" && entry.Digest != file.Digest {
 		return ErrUnpinned
@@ -140,14 +111,14 @@ func (h *handler) sendStoredFile(w http.ResponseWriter, r *http.Request, asked a
 		h.Log.Error("a damaged file was broken off", "file", file.Name, "error", err)
 	}
 	if err != nil {
-		breakOff()
+		abortResponse()
 	}
 	return nil
 }
 
 // beginFile notes a file that a client is given. Its headers keep a browser from showing
 // or running it, for it would have the rights of Atoll's pages.
-func (h *handler) beginFile(w http.ResponseWriter, r *http.Request, file askedFile) {
+func (h *fileAPI) beginFile(w http.ResponseWriter, r *http.Request, file askedFile) {
 	h.noteFile(r, file, nil)
 	header := w.Header()
 	header.Set("Content-Type", layerType)
@@ -157,7 +128,7 @@ func (h *handler) beginFile(w http.ResponseWriter, r *http.Request, file askedFi
 }
 
 // fileRemedy says how to get a file that is not stored.
-func (h *handler) fileRemedy(file askedFile, upstreamErr error) string {
+func (h *fileAPI) fileRemedy(file askedFile, upstreamErr error) string {
 	_, listed := h.cfg.FileAt(file.name)
 	remedy := problem.Of(upstreamErr).Remedy
 	switch {

@@ -1,5 +1,3 @@
-// Package registry serves a store over HTTP: as an OCI registry, as Helm chart
-// repositories, and as plain files.
 package registry
 
 import (
@@ -7,17 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/auth"
-	"github.com/atoll/atoll/registry/internal/cache"
-	"github.com/atoll/atoll/registry/internal/helmindex"
-	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/signature"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -47,20 +39,22 @@ type Options struct {
 	Log *slog.Logger
 }
 
-type handler struct {
+// server is what all the APIs share: the store, the config, and the rules for what a client gets of stored content.
+type server struct {
 	Options
-	store   *store.Store
-	cfg     *config.Config
-	routes  routes
-	indexes *helmindex.Cache
-	names   *cache.Cache[askedName, location]
-	files   *cache.Cache[string, askedFile]
-	// missedIndexes are the folders whose index clients lately asked for in vain.
-	missedIndexes *cache.Cache[string, struct{}]
-	untagged      *cache.Cache[untaggedPush, time.Time]
-	// museumTurns has the writes of ChartMuseum's API to one repository follow one another.
-	museumTurns *parallel.Limit[string]
-	museumLists *semaphore.Weighted
+	store     *store.Store
+	cfg       *config.Config
+	locator   *locator
+	publisher *publisher
+}
+
+// handler routes each request to one of the APIs.
+type handler struct {
+	*server
+	oci    *ociAPI
+	files  *fileAPI
+	museum *museumAPI
+	routes routes
 }
 
 // NewHandler returns a handler for /v2/ and ChartMuseum's /api/, and for the Helm routes and plain files, which may have any other path.
@@ -73,14 +67,13 @@ func NewHandler(s *store.Store, cfg *config.Config, opts Options) http.Handler {
 	if opts.Signatures == nil {
 		opts.Signatures = signature.NewGate(s, cfg)
 	}
+	shared := &server{Options: opts, store: s, cfg: cfg, locator: newLocator(s, cfg)}
+	shared.publisher = &publisher{store: s, cfg: cfg, locator: shared.locator, archives: opts.Archives}
 	h := &handler{
-		Options: opts, store: s, cfg: cfg, indexes: helmindex.NewCache(),
-		names:         cache.New[askedName](cachedNames, cache.One[location]),
-		files:         cache.New[string](cachedNames, cache.One[askedFile]),
-		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
-		untagged:      cache.New[untaggedPush](cachedNames, cache.One[time.Time]),
-		museumTurns:   parallel.NewLimit[string](1),
-		museumLists:   semaphore.NewWeighted(parallelLists),
+		server: shared,
+		oci:    newOCIAPI(shared),
+		files:  &fileAPI{server: shared, helm: newHelmAPI(shared)},
+		museum: newMuseumAPI(shared),
 	}
 	h.addRoutes()
 	return h
@@ -91,18 +84,18 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // serving returns the handler of a route, whose clients read errors as writeError writes them.
-func (h *handler) serving(serve func(http.ResponseWriter, *http.Request) error, writeError func(http.ResponseWriter, *refusal)) http.Handler {
+func (s *server) serving(serve func(http.ResponseWriter, *http.Request) error, writeError func(http.ResponseWriter, *refusal)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header()["X-Content-Type-Options"] = noSniff
 		if naming.UnderV2(r.URL.Path) {
 			w.Header()["Docker-Distribution-Api-Version"] = apiVersion
 		}
 		r = r.WithContext(audit.WithCause(r.Context(), causeOf(r)))
-		err := h.answer(w, r, serve)
+		err := s.answer(w, r, serve)
 		if denial, denied := errors.AsType[*auth.Denial](err); denied {
 			denial.ServeHTTP(w, r)
 		} else if err != nil {
-			writeError(w, h.explain(r, err))
+			writeError(w, s.explain(r, err))
 		}
 	})
 }
@@ -120,13 +113,13 @@ func causeOf(r *http.Request) audit.Cause {
 }
 
 // explain turns an error into an answer, and logs those that are not the client's doing.
-func (h *handler) explain(r *http.Request, err error) *refusal {
+func (s *server) explain(r *http.Request, err error) *refusal {
 	refusal, ok := errors.AsType[*refusal](err)
 	if !ok {
 		refusal = classify(err)
 	}
 	if refusal.status >= http.StatusInternalServerError && r.Context().Err() == nil {
-		h.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		s.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
 	return refusal
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/auth"
+	"github.com/atoll/atoll/registry/internal/cache"
 	"github.com/atoll/atoll/registry/internal/helmindex"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -23,10 +23,26 @@ const (
 	provenanceSuffix = ".prov"
 )
 
+// helmAPI answers as a classic chart repository does.
+type helmAPI struct {
+	*server
+	indexes *helmindex.Cache
+	// missedIndexes are the folders whose index clients lately asked for in vain.
+	missedIndexes *cache.Cache[string, struct{}]
+}
+
+func newHelmAPI(shared *server) *helmAPI {
+	return &helmAPI{
+		server:        shared,
+		indexes:       helmindex.NewCache(),
+		missedIndexes: cache.New[string](cachedNames, cache.One[struct{}]),
+	}
+}
+
 // serveHelm answers /PATH/index.yaml, /PATH/NAME-VERSION.tgz and the .prov beside it.
-func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
+func (h *helmAPI) serveHelm(w http.ResponseWriter, r *http.Request) error {
 	_, file := path.Split(r.URL.Path)
-	at := h.folderOf(r)
+	at := h.locator.folderOf(r)
 	if at.repo != "" && !naming.Valid(at.repo) {
 		return refuse(http.StatusNotFound, codeNameUnknown, "there is no chart repository at this path")
 	}
@@ -39,28 +55,7 @@ func (h *handler) serveHelm(w http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusNotFound, codeNameUnknown, "there is nothing at this path; a chart repository answers PATH/index.yaml, and a file is at /HOST/PATH")
 }
 
-// folderOf returns the chart repository that r asks for a file.
-func (h *handler) folderOf(r *http.Request) location {
-	folder, _ := path.Split(r.URL.Path)
-	return h.folderAt(r, strings.Trim(folder, "/"))
-}
-
-// folderAt returns the chart repository at a path, as r's client spells it.
-func (h *handler) folderAt(r *http.Request, folder string) location {
-	at := h.view(r, folder)
-	at.repo = naming.Folder(at.repo)
-	_, at.mirrored = h.cfg.Names().Upstream(at.repo)
-	return at
-}
-
-// chartFile reads a name such as STEM.tgz or STEM.tgz.prov.
-func chartFile(name string) (stem string, provenance, ok bool) {
-	name, provenance = strings.CutSuffix(name, provenanceSuffix)
-	stem, ok = strings.CutSuffix(name, ".tgz")
-	return stem, provenance, ok
-}
-
-func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
+func (h *helmAPI) serveArchive(w http.ResponseWriter, r *http.Request, folder location, stem string, provenance bool) error {
 	c, m, err := h.servedArchive(r, folder, stem)
 	if err == nil {
 		return h.sendArchive(w, r, c, m, provenance)
@@ -72,7 +67,7 @@ func (h *handler) serveArchive(w http.ResponseWriter, r *http.Request, folder lo
 }
 
 // sendArchive sends the archive of the chart c, or its provenance, as its manifest m has it.
-func (h *handler) sendArchive(w http.ResponseWriter, r *http.Request, c reading, m *store.Manifest, provenance bool) error {
+func (h *helmAPI) sendArchive(w http.ResponseWriter, r *http.Request, c reading, m *store.Manifest, provenance bool) error {
 	h.store.Pulls.Note(c.at.repo, m.Digest)
 	if provenance {
 		return h.sendChartFile(w, r, c.at.repo, m.ChartProvenance().Digest, "text/plain; charset=utf-8")
@@ -82,7 +77,7 @@ func (h *handler) sendArchive(w http.ResponseWriter, r *http.Request, c reading,
 }
 
 // servedArchive returns the manifest that this client gets for the chart whose file is called stem.
-func (h *handler) servedArchive(r *http.Request, folder location, stem string) (reading, *store.Manifest, error) {
+func (h *helmAPI) servedArchive(r *http.Request, folder location, stem string) (reading, *store.Manifest, error) {
 	ctx := r.Context()
 	c, d, err := h.findChart(r, folder, stem)
 	if err != nil {
@@ -96,7 +91,7 @@ func (h *handler) servedArchive(r *http.Request, folder location, stem string) (
 	return c, m, err
 }
 
-func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
+func (h *helmAPI) sendChartFile(w http.ResponseWriter, r *http.Request, repo string, d digest.Digest, mediaType string) error {
 	content, ok := h.store.Unstored.Blob(repo, d)
 	if !ok {
 		return h.sendStored(w, r, repo, d, mediaType)
@@ -108,7 +103,7 @@ func (h *handler) sendChartFile(w http.ResponseWriter, r *http.Request, repo str
 
 // findChart returns the chart whose file is called stem, from the store or else the upstream.
 // With an error it returns the likeliest reading, if there is any.
-func (h *handler) findChart(r *http.Request, folder location, stem string) (reading, digest.Digest, error) {
+func (h *helmAPI) findChart(r *http.Request, folder location, stem string) (reading, digest.Digest, error) {
 	ctx := r.Context()
 	candidates := auth.Pullable(auth.RightsOf(ctx), archiveReadings(folder, stem), func(c reading) string { return c.at.repo })
 	for _, c := range candidates {
@@ -147,39 +142,10 @@ func (h *handler) findChart(r *http.Request, folder location, stem string) (read
 }
 
 // bestManifest returns that of a stored chart, unless the upstream has a better one by now, or its signature.
-func (h *handler) bestManifest(ctx context.Context, c reading, chart *store.Chart) (digest.Digest, error) {
+func (h *helmAPI) bestManifest(ctx context.Context, c reading, chart *store.Chart) (digest.Digest, error) {
 	h.pulled(c.at, PullChart, true)
 	if !chart.Record.Provisional() && !h.withheldChart(ctx, chart) {
 		return chart.Manifest, nil
 	}
 	return h.resolve(ctx, c.at, naming.Tag(c.version))
-}
-
-type reading struct {
-	at      location
-	version string
-}
-
-// readings returns the charts in folder that NAME-VERSION may stand for, the likeliest first.
-func readings(folder location, stem string) []reading {
-	var found []reading
-	for _, r := range helmindex.Readings(stem) {
-		at := folder
-		at.repo = path.Join(folder.repo, r.Base)
-		if naming.Valid(at.repo) {
-			found = append(found, reading{at, r.Version})
-		}
-	}
-	return found
-}
-
-// archiveReadings adds those of the folder above a local PATH/charts. ChartMuseum has the
-// archives of PATH there, and clients keep its index, and URLs from it, long after a move.
-func archiveReadings(folder location, stem string) []reading {
-	found := readings(folder, stem)
-	if above, ok := strings.CutSuffix(folder.repo, "/charts"); ok && !folder.mirrored {
-		folder.repo = above
-		found = append(found, readings(folder, stem)...)
-	}
-	return found
 }

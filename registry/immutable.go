@@ -20,12 +20,12 @@ type immutables struct {
 }
 
 // lockImmutables must come before any change that a client makes to repo's tags, manifests or blobs.
-func (h *handler) lockImmutables(repo string) (guard *immutables, unlock func()) {
-	immutable := h.cfg.ImmutableTags(repo)
+func (p *publisher) lockImmutables(repo string) (guard *immutables, unlock func()) {
+	immutable := p.cfg.ImmutableTags(repo)
 	if immutable == nil {
 		return nil, func() {}
 	}
-	return &immutables{h.store, repo, immutable}, h.store.LockNames(repo)
+	return &immutables{p.store, repo, immutable}, p.store.LockNames(repo)
 }
 
 func (im *immutables) refuse(name, problem string) error {
@@ -108,9 +108,11 @@ func (im *immutables) checkDelete(ctx context.Context, d digest.Digest) error {
 		if root.Digest == d {
 			return im.refuse(root.Subject, undeletable)
 		}
-		if needed, err := hasPart(root, im.repo, d); err != nil {
+		needed, err := hasPart(root, im.repo, d)
+		if err != nil {
 			return err
-		} else if needed {
+		}
+		if needed {
 			return im.refuse(root.Subject, "and needs "+d.String()+", "+undeletable)
 		}
 	}

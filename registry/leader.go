@@ -22,11 +22,11 @@ var (
 )
 
 // answer calls serve, which on a replica may leave the request to the leader.
-func (h *handler) answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) error {
-	if h.Leader == nil {
+func (s *server) answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) error {
+	if s.Leader == nil {
 		return serve(w, r)
 	}
-	if err := h.store.Fresh(r.Context()); err != nil {
+	if err := s.store.Fresh(r.Context()); err != nil {
 		return err
 	}
 	if err := serve(w, r); !errors.Is(err, ErrAskLeader) {
@@ -39,11 +39,12 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request, serve func(http
 	}{body(w, r), r.Body}
 	own := w.Header().Clone()
 	clear(w.Header()) // the leader sets the same
-	err := h.Leader.Forward(w, forwarded)
+	err := s.Leader.Forward(w, forwarded)
 	if err == nil {
 		return nil
 	}
-	if maps.Copy(w.Header(), own); reads(r) {
+	maps.Copy(w.Header(), own)
+	if reads(r) {
 		// With the leader gone, what is stored may do.
 		if again := serve(w, r); !errors.Is(again, ErrAskLeader) {
 			return again

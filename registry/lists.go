@@ -20,13 +20,14 @@ import (
 // referrersPerPage keeps a page of referrers well within the size of a manifest.
 const referrersPerPage = 1000
 
-func (h *handler) listRepositories(w http.ResponseWriter, r *http.Request, _ location, _ string) error {
+func (h *ociAPI) listRepositories(w http.ResponseWriter, r *http.Request, _ location, _ string) error {
 	names, err := h.store.Catalog.Listed(r.Context())
 	if err != nil {
 		return err
 	}
 	names = pullableNames(r.Context(), names)
-	if names, err = page(w, r, names, len(names)); err != nil {
+	names, err = page(w, r, names, len(names))
+	if err != nil {
 		return err
 	}
 	return writeJSON(w, "application/json", struct {
@@ -34,12 +35,13 @@ func (h *handler) listRepositories(w http.ResponseWriter, r *http.Request, _ loc
 	}{names})
 }
 
-func (h *handler) listTags(w http.ResponseWriter, r *http.Request, at location, _ string) error {
+func (h *ociAPI) listTags(w http.ResponseWriter, r *http.Request, at location, _ string) error {
 	tags, err := h.tags(r, at)
 	if err != nil {
 		return orNotFound(err, codeNameUnknown, "there is no repository %s%s", at.repo, at.hint())
 	}
-	if tags, err = page(w, r, tags, len(tags)); err != nil {
+	tags, err = page(w, r, tags, len(tags))
+	if err != nil {
 		return err
 	}
 	route, _ := parseRoute(transparent.Path(r))
@@ -50,7 +52,7 @@ func (h *handler) listTags(w http.ResponseWriter, r *http.Request, at location, 
 }
 
 // tags returns the stored tags and, as far as it answers, the upstream's.
-func (h *handler) tags(r *http.Request, at location) ([]string, error) {
+func (h *ociAPI) tags(r *http.Request, at location) ([]string, error) {
 	var offered []string
 	upstreamErr := store.ErrNotFound
 	if at.mirrored {
@@ -78,7 +80,7 @@ func (h *handler) tags(r *http.Request, at location) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed, offered)))), nil
 }
 
-func (h *handler) listReferrers(w http.ResponseWriter, r *http.Request, at location, reference string) error {
+func (h *ociAPI) listReferrers(w http.ResponseWriter, r *http.Request, at location, reference string) error {
 	subject, err := parseDigest(reference)
 	if err != nil {
 		return err

@@ -1,14 +1,10 @@
 package registry
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"net/http"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -21,7 +17,7 @@ func parseDigest(text string) (digest.Digest, error) {
 	return d, nil
 }
 
-func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at location, reference string) error {
+func (h *ociAPI) getManifest(w http.ResponseWriter, r *http.Request, at location, reference string) error {
 	m, err := h.findManifest(r, at, reference)
 	h.noteManifest(r, at, reference, m, err)
 	if err != nil {
@@ -37,7 +33,7 @@ func (h *handler) getManifest(w http.ResponseWriter, r *http.Request, at locatio
 }
 
 // findManifest returns the manifest that this client gets for a tag or a digest.
-func (h *handler) findManifest(r *http.Request, at location, reference string) (*store.Manifest, error) {
+func (h *ociAPI) findManifest(r *http.Request, at location, reference string) (*store.Manifest, error) {
 	ctx := r.Context()
 	if err := checkReference(reference); err != nil {
 		return nil, err
@@ -60,18 +56,6 @@ func (h *handler) findManifest(r *http.Request, at location, reference string) (
 	return h.servedManifest(ctx, at, m, naming.Version(reference))
 }
 
-// servedManifest is served for the chart m, which a client has asked for as version.
-func (h *handler) servedManifest(ctx context.Context, at location, m *store.Manifest, version string) (*store.Manifest, error) {
-	d, err := h.served(ctx, at, config.ChartVersion{Version: version, Manifest: m.Digest, Archive: m.ChartArchive().Digest})
-	if err != nil {
-		return nil, err
-	}
-	if d == m.Digest {
-		return m, nil
-	}
-	return h.store.ServedManifest(ctx, at.repo, d)
-}
-
 func checkReference(reference string) (err error) {
 	if naming.IsDigest(reference) {
 		_, err = parseDigest(reference)
@@ -79,60 +63,4 @@ func checkReference(reference string) (err error) {
 		err = store.ErrNotFound
 	}
 	return err
-}
-
-// resolve returns the stored manifest that a valid reference stands for, before any rewriting.
-func (h *handler) resolve(ctx context.Context, at location, reference string) (digest.Digest, error) {
-	if !at.mirrored || naming.FileTag(reference) { // no registry has a say in what a file holds
-		return h.resolveStored(ctx, at, reference)
-	}
-	d, upstreamErr := h.Upstream.Manifest(ctx, at.repo, reference)
-	if !errors.Is(upstreamErr, store.ErrNotFound) {
-		return d, upstreamErr
-	}
-	d, err := h.resolveStored(ctx, at, reference)
-	if errors.Is(err, store.ErrNotFound) {
-		return "", upstreamErr // which says whether it may exist
-	}
-	return d, err
-}
-
-func (h *handler) resolveStored(ctx context.Context, at location, reference string) (digest.Digest, error) {
-	if naming.IsDigest(reference) {
-		_, err := h.store.ServedManifest(ctx, at.repo, digest.Digest(reference))
-		return digest.Digest(reference), err
-	}
-	return h.store.Catalog.Resolve(ctx, at.repo, reference)
-}
-
-// served returns the manifest that stands for the chart v at this location.
-func (h *handler) served(ctx context.Context, at location, v config.ChartVersion) (digest.Digest, error) {
-	d := v.Manifest
-	if at.address == (config.Address{}) {
-		return d, nil
-	}
-	record, err := h.store.Manifests.Record(ctx, at.repo, d)
-	if err != nil {
-		return d, err
-	}
-	target := record.Style(h.cfg, at.repo, v).Target(at.address)
-	if target == "" {
-		return d, nil
-	}
-	if !record.Rewritten() {
-		variant, _ := h.store.Unstored.Variant(store.Ref{Repo: at.repo, Digest: d}, target)
-		return cmp.Or(variant, d), nil
-	}
-	if rewritten, ok := record.Chart.Variants[target]; ok {
-		return rewritten, nil
-	}
-	// The original would be cached by name and version, and never fetched again.
-	if h.Archives == nil {
-		return "", store.ErrNotFound
-	}
-	chart, err := h.store.Manifests.Chart(ctx, at.repo, d)
-	if err != nil {
-		return "", err
-	}
-	return h.Archives.Variant(ctx, chart, target)
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-func (h *handler) deleteVersion(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) deleteVersion(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	ctx := r.Context()
 	repo := asked.repo()
-	release, err := h.museumTurns.Acquire(ctx, repo)
+	release, err := h.writing.Acquire(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (h *handler) deleteVersion(w http.ResponseWriter, r *http.Request, asked mu
 		return asked.noSuchVersion()
 	}
 	for _, reference := range references {
-		if err := h.unpublish(ctx, repo, reference); err != nil {
+		if err := h.publisher.unpublish(ctx, repo, reference); err != nil {
 			return orNotFound(err, codeManifestUnknown, "%v", asked.noSuchVersion())
 		}
 		h.Log.Info("deleted", "repository", repo, "reference", reference)

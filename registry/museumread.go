@@ -19,7 +19,7 @@ import (
 // parallelLists bounds the lists that are being made. Unlike an index, each is made anew.
 const parallelLists = 4
 
-func (h *handler) listCharts(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) listCharts(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	ctx := r.Context()
 	offset, err := queryNumber(r, "offset", 0, 0)
 	if err != nil {
@@ -36,11 +36,11 @@ func (h *handler) listCharts(w http.ResponseWriter, r *http.Request, asked museu
 	return err
 }
 
-func (h *handler) encodeList(ctx context.Context, asked museumRequest, offset, limit int) ([]byte, error) {
-	if err := h.museumLists.Acquire(ctx, 1); err != nil {
+func (h *museumAPI) encodeList(ctx context.Context, asked museumRequest, offset, limit int) ([]byte, error) {
+	if err := h.listing.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer h.museumLists.Release(1)
+	defer h.listing.Release(1)
 	repos, err := h.repositoriesIn(ctx, asked.folder.repo)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func queryNumber(r *http.Request, key string, least, absent int) (int, error) {
 	return n, nil
 }
 
-func (h *handler) listVersions(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) listVersions(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	charts, err := h.listedCharts(r.Context(), asked.repo())
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (h *handler) listVersions(w http.ResponseWriter, r *http.Request, asked mus
 	return writeJSON(w, "application/json", entries)
 }
 
-func (h *handler) getVersion(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) getVersion(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	c, err := h.askedVersion(r.Context(), asked)
 	if err != nil {
 		return err
@@ -111,14 +111,14 @@ func (h *handler) getVersion(w http.ResponseWriter, r *http.Request, asked museu
 	return writeJSON(w, "application/json", entries[0])
 }
 
-func (h *handler) getValues(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) getValues(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	c, err := h.askedVersion(r.Context(), asked)
 	if err != nil {
 		return err
 	}
 	values, err := h.Unpacker.Values(r.Context(), c)
 	if err != nil {
-		return orUnshown(err)
+		return orUnprocessable(err)
 	}
 	if values == nil {
 		return refuse(http.StatusNotFound, codeBlobUnknown, "%s %s has no values.yaml", c.Repo, c.Metadata.Version)
@@ -127,14 +127,14 @@ func (h *handler) getValues(w http.ResponseWriter, r *http.Request, asked museum
 	return nil
 }
 
-func (h *handler) getTemplates(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) getTemplates(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	c, err := h.askedVersion(r.Context(), asked)
 	if err != nil {
 		return err
 	}
 	templates, values, err := h.Unpacker.Templates(r.Context(), c)
 	if err != nil {
-		return orUnshown(err)
+		return orUnprocessable(err)
 	}
 	return writeJSON(w, "application/json", struct {
 		Templates []*chart.File   `json:"templates"`
@@ -142,8 +142,8 @@ func (h *handler) getTemplates(w http.ResponseWriter, r *http.Request, asked mus
 	}{templates, values})
 }
 
-// orUnshown keeps a chart's own faults from counting as the server's.
-func orUnshown(err error) error {
+// orUnprocessable keeps a chart's own faults from counting as the server's.
+func orUnprocessable(err error) error {
 	if errors.Is(err, store.ErrNotChart) {
 		return refuse(http.StatusUnprocessableEntity, codeManifestInvalid, "%v", err)
 	}
@@ -152,7 +152,7 @@ func orUnshown(err error) error {
 
 // askedVersion returns the listed chart that Helm would take for a version or a range. For latest,
 // that is the newest that is no prerelease.
-func (h *handler) askedVersion(ctx context.Context, asked museumRequest) (*store.Chart, error) {
+func (h *museumAPI) askedVersion(ctx context.Context, asked museumRequest) (*store.Chart, error) {
 	contents, err := h.store.Contents(ctx, asked.repo())
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (m museumRequest) noSuchVersion() error {
 }
 
 // museumEntries returns the index's entries of charts, with URLs that start at the repository's own.
-func (h *handler) museumEntries(ctx context.Context, asked museumRequest, charts ...*store.Chart) ([]helmindex.Entry, error) {
+func (h *museumAPI) museumEntries(ctx context.Context, asked museumRequest, charts ...*store.Chart) ([]helmindex.Entry, error) {
 	var entries []helmindex.Entry
 	for _, c := range charts {
 		form, err := h.servedChart(ctx, asked.folder, c)

@@ -14,7 +14,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-func (h *handler) uploadChart(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) uploadChart(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	var u uploaded
 	defer u.close()
 	if err := u.read(w, r, h.store.Disk.TempDir()); err != nil {
@@ -27,7 +27,7 @@ func (h *handler) uploadChart(w http.ResponseWriter, r *http.Request, asked muse
 	return answerSaved(w, save(r.Context(), asked, &u, forced(r)))
 }
 
-func (h *handler) uploadProvenance(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
+func (h *museumAPI) uploadProvenance(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	u := uploaded{exists: errFileExists}
 	if err := u.readProvenance(body(w, r), r.ContentLength); err != nil {
 		return err
@@ -49,13 +49,13 @@ func forced(r *http.Request) bool {
 	return query.Has("force") && (on || err != nil)
 }
 
-func (h *handler) saveChart(ctx context.Context, asked museumRequest, u *uploaded, force bool) error {
+func (h *museumAPI) saveChart(ctx context.Context, asked museumRequest, u *uploaded, force bool) error {
 	wrapped, err := h.wrap(ctx, u.fromStart(), u)
 	if err != nil {
 		return err
 	}
 	version := wrapped.Metadata.Version
-	repo, contents, release, err := h.takeTurn(ctx, asked, wrapped.Metadata.Name, version)
+	repo, contents, release, err := h.lockRepository(ctx, asked, wrapped.Metadata.Name, version)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (h *handler) saveChart(ctx context.Context, asked museumRequest, u *uploade
 	}
 	m := wrapped.Manifest
 	defer h.store.Hold(m.Digests()...)()
-	if err := h.putBlob(ctx, repo, m.ChartArchive(), u.fromStart()); err != nil {
+	if err := h.publisher.putBlob(ctx, repo, m.ChartArchive(), u.fromStart()); err != nil {
 		return err
 	}
 	if err := h.putSmallBlobs(ctx, repo, wrapped, u); err != nil {
@@ -102,9 +102,9 @@ func storedVersion(contents *store.Contents, version string) *store.Chart {
 
 // saveProvenance moves a stored version to a manifest that has the .prov file too. One that comes before
 // its chart is refused, since only a manifest could keep it.
-func (h *handler) saveProvenance(ctx context.Context, asked museumRequest, u *uploaded, force bool) error {
+func (h *museumAPI) saveProvenance(ctx context.Context, asked museumRequest, u *uploaded, force bool) error {
 	version := u.provenance.Version
-	repo, contents, release, err := h.takeTurn(ctx, asked, u.provenance.Name, version)
+	repo, contents, release, err := h.lockRepository(ctx, asked, u.provenance.Name, version)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (h *handler) saveProvenance(ctx context.Context, asked museumRequest, u *up
 }
 
 // wrap checks an archive, and that the uploaded .prov file, if any, is that archive's.
-func (h *handler) wrap(ctx context.Context, archive io.Reader, u *uploaded) (*store.WrappedChart, error) {
+func (h *museumAPI) wrap(ctx context.Context, archive io.Reader, u *uploaded) (*store.WrappedChart, error) {
 	var provenance []byte
 	if u.provenance != nil {
 		provenance = u.provenance.Content
@@ -157,9 +157,9 @@ func (h *handler) wrap(ctx context.Context, archive io.Reader, u *uploaded) (*st
 	return wrapped, nil
 }
 
-// takeTurn returns a chart's repository if the caller may push to it, and what that holds.
+// lockRepository returns a chart's repository if the caller may push to it, and what that holds.
 // Until release, no other request of this API changes it.
-func (h *handler) takeTurn(ctx context.Context, asked museumRequest, name, version string) (repo string, _ *store.Contents, release func(), err error) {
+func (h *museumAPI) lockRepository(ctx context.Context, asked museumRequest, name, version string) (repo string, _ *store.Contents, release func(), err error) {
 	repo, _, err = naming.ChartIn(asked.folder.repo, name, version)
 	if err != nil {
 		return "", nil, nil, refuse(http.StatusBadRequest, codeNameInvalid, "%v", err)
@@ -167,7 +167,7 @@ func (h *handler) takeTurn(ctx context.Context, asked museumRequest, name, versi
 	if err := auth.Require(ctx, auth.Push, repo); err != nil {
 		return "", nil, nil, err
 	}
-	release, err = h.museumTurns.Acquire(ctx, repo)
+	release, err = h.writing.Acquire(ctx, repo)
 	if err != nil {
 		return "", nil, nil, err
 	}
@@ -180,16 +180,16 @@ func (h *handler) takeTurn(ctx context.Context, asked museumRequest, name, versi
 }
 
 // putSmallBlobs stores a chart's config and its .prov file.
-func (h *handler) putSmallBlobs(ctx context.Context, repo string, wrapped *store.WrappedChart, u *uploaded) error {
-	err := h.putBlob(ctx, repo, wrapped.Manifest.ChartConfig(), bytes.NewReader(wrapped.Config))
+func (h *museumAPI) putSmallBlobs(ctx context.Context, repo string, wrapped *store.WrappedChart, u *uploaded) error {
+	err := h.publisher.putBlob(ctx, repo, wrapped.Manifest.ChartConfig(), bytes.NewReader(wrapped.Config))
 	if err != nil || u.provenance == nil {
 		return err
 	}
-	return h.putBlob(ctx, repo, wrapped.Manifest.ChartProvenance(), bytes.NewReader(u.provenance.Content))
+	return h.publisher.putBlob(ctx, repo, wrapped.Manifest.ChartProvenance(), bytes.NewReader(u.provenance.Content))
 }
 
-func (h *handler) publishUpload(ctx context.Context, repo string, m *store.Manifest, tag store.Tag, u *uploaded) error {
-	outcome, err := h.publish(ctx, repo, m, []store.Tag{tag})
+func (h *museumAPI) publishUpload(ctx context.Context, repo string, m *store.Manifest, tag store.Tag, u *uploaded) error {
+	outcome, err := h.publisher.publish(ctx, repo, m, []store.Tag{tag})
 	if err != nil {
 		return err
 	}

@@ -7,34 +7,33 @@ import (
 	"path"
 	"slices"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 )
 
 // servePath answers all that is outside /v2/. A path that ends in index.yaml, .tgz or .tgz.prov can be
 // a chart repository's or a plain file's. It is first taken as the former, unless such a file is known.
-func (h *handler) servePath(w http.ResponseWriter, r *http.Request) error {
-	file, ok := h.fileOf(r)
+func (h *fileAPI) servePath(w http.ResponseWriter, r *http.Request) error {
+	file, ok := h.locator.fileOf(r)
 	if !ok || !auth.RightsOf(r.Context()).MayPull(file.repo) {
-		return h.serveHelm(w, r)
+		return h.helm.serveHelm(w, r)
 	}
 	chart, err := h.chartByURL(r, file)
 	switch {
 	case err != nil:
 		return err
 	case chart != nil:
-		return h.serveChartByURL(w, r, chart)
+		return h.helm.serveChartByURL(w, r, chart)
 	case file.likeChart && !h.knowsQuery(r, file):
-		return h.serveHelm(w, r)
+		return h.helm.serveHelm(w, r)
 	case !file.likeChart || h.outranksCharts(r, file):
 		return h.serveFile(w, r, file)
 	}
-	err = h.serveHelm(w, r)
-	if !isNotFound(err) && !errors.Is(err, ErrUpstreamDenied) && !errors.Is(err, ErrUpstreamFailed) {
+	err = h.helm.serveHelm(w, r)
+	if !isNotFound(err) && !errors.Is(err, errUpstreamDenied) && !errors.Is(err, errUpstreamFailed) {
 		return err
 	}
-	if h.cfg.Offline && h.missesChart(r) && !h.storesFile(r.Context(), file) {
+	if h.cfg.Offline && h.helm.missesChart(r) && !h.storesFile(r.Context(), file) {
 		return err
 	}
 	fileErr := h.serveFile(w, r, file)
@@ -53,7 +52,7 @@ func isNotFound(err error) bool {
 	return ok && refusal.status == http.StatusNotFound
 }
 
-func (h *handler) storesFile(ctx context.Context, file askedFile) bool {
+func (h *fileAPI) storesFile(ctx context.Context, file askedFile) bool {
 	_, err := h.storedFile(ctx, file)
 	return err == nil
 }
@@ -61,7 +60,7 @@ func (h *handler) storesFile(ctx context.Context, file askedFile) bool {
 // outranksCharts reports whether a file is served in place of what a chart repository would have at its
 // path. What the config or an import brought outranks what clients pulled through. Where both are such,
 // an archive is the file, whose sum is promised, and an index is Atoll's, without which no chart is found.
-func (h *handler) outranksCharts(r *http.Request, file askedFile) bool {
+func (h *fileAPI) outranksCharts(r *http.Request, file askedFile) bool {
 	ctx := r.Context()
 	stored, err := h.storedFile(ctx, file)
 	_, listed := h.cfg.FileAt(file.name)
@@ -70,13 +69,13 @@ func (h *handler) outranksCharts(r *http.Request, file askedFile) bool {
 	}
 	pulledThrough := !listed && err == nil && stored.Origin == store.PulledThrough
 	if path.Base(r.URL.Path) == indexFile {
-		return !pulledThrough && (file.original || !h.mirrorsCharts(ctx, h.folderOf(r).repo))
+		return !pulledThrough && (file.original || !h.helm.mirrorsCharts(ctx, h.locator.folderOf(r).repo))
 	}
 	return !pulledThrough || !slices.ContainsFunc(ChartsAt(file.name), func(c ChartVersion) bool { return c.Stored(ctx, h.store) })
 }
 
 // mirrorsCharts reports whether folder has charts other than those that clients pulled through.
-func (h *handler) mirrorsCharts(ctx context.Context, folder string) bool {
+func (h *helmAPI) mirrorsCharts(ctx context.Context, folder string) bool {
 	repos, _ := h.repositoriesIn(ctx, folder) // whichever is served meets the failure too
 	return h.configuresFolder(ctx, folder) || slices.ContainsFunc(repos, func(repo string) bool {
 		contents, err := h.store.Contents(ctx, repo)
@@ -85,8 +84,9 @@ func (h *handler) mirrorsCharts(ctx context.Context, folder string) bool {
 }
 
 // missesChart says whether a request that gets nothing is remembered as one for a chart, or else for a file.
-func (h *handler) missesChart(r *http.Request) bool {
-	folder, name := h.folderOf(r), path.Base(r.URL.Path)
+func (h *helmAPI) missesChart(r *http.Request) bool {
+	folder := h.locator.folderOf(r)
+	name := path.Base(r.URL.Path)
 	if name == indexFile {
 		return true
 	}
@@ -95,26 +95,4 @@ func (h *handler) missesChart(r *http.Request) bool {
 	_, indexMissed := h.missedIndexes.Peek(folder.repo)
 	ofCharts := len(repos) > 0 || indexMissed || h.configuresFolder(r.Context(), folder.repo) || fromHelm(r)
 	return ofCharts && len(readings(folder, stem)) > 0
-}
-
-// ChartVersion is a version of the chart in a repository.
-type ChartVersion struct{ Repo, Version string }
-
-// Stored reports whether s serves it.
-func (c ChartVersion) Stored(ctx context.Context, s *store.Store) bool {
-	contents, err := s.Contents(ctx, c.Repo)
-	return err == nil && contents.Chart(c.Version) != nil
-}
-
-// ChartsAt returns the charts whose archive or provenance a file's path may stand for, the likeliest first.
-func ChartsAt(name naming.File) []ChartVersion {
-	stem, _, ok := chartFile(path.Base(name.Path()))
-	if !ok {
-		return nil
-	}
-	var charts []ChartVersion
-	for _, r := range readings(location{repo: naming.Folder(path.Dir(name.Key()))}, stem) {
-		charts = append(charts, ChartVersion{r.at.repo, r.version})
-	}
-	return charts
 }

@@ -30,14 +30,14 @@ const (
 	PullFile     PullKind = "file"
 )
 
-func (h *handler) pulled(at location, kind PullKind, stored bool) {
-	if h.Pulled != nil && at.mirrored {
-		h.Pulled(Pull{kind, stored})
+func (s *server) pulled(at location, kind PullKind, stored bool) {
+	if s.Pulled != nil && at.mirrored {
+		s.Pulled(Pull{kind, stored})
 	}
 }
 
 // pullingManifest must come before the upstream is asked, which stores what it finds.
-func (h *handler) pullingManifest(ctx context.Context, at location, reference string) {
+func (h *ociAPI) pullingManifest(ctx context.Context, at location, reference string) {
 	if h.Pulled == nil || !at.mirrored {
 		return
 	}
@@ -46,7 +46,7 @@ func (h *handler) pullingManifest(ctx context.Context, at location, reference st
 }
 
 // noteManifest remembers a request for a manifest, which was answered with m or with err.
-func (h *handler) noteManifest(r *http.Request, at location, reference string, m *store.Manifest, err error) {
+func (h *ociAPI) noteManifest(r *http.Request, at location, reference string, m *store.Manifest, err error) {
 	if !at.mirrored || naming.FileTag(reference) || err == nil && m.Subject != nil || err != nil && checkReference(reference) != nil {
 		return
 	}
@@ -62,7 +62,7 @@ func (h *handler) noteManifest(r *http.Request, at location, reference string, m
 }
 
 // noteArchive is noteManifest for a chart that is asked of a classic repository.
-func (h *handler) noteArchive(r *http.Request, c reading, m *store.Manifest, err error) {
+func (h *helmAPI) noteArchive(r *http.Request, c reading, m *store.Manifest, err error) {
 	pull := store.NamedPull{PulledName: store.PulledName{Repo: c.at.repo, Reference: naming.Tag(c.version)}, Chart: true}
 	if err == nil {
 		pull.Digest = m.Digest
@@ -75,8 +75,8 @@ func (h *handler) noteArchive(r *http.Request, c reading, m *store.Manifest, err
 }
 
 // noteFile is noteManifest for a plain file. Where its path could be a chart's too, only one of the two is remembered.
-func (h *handler) noteFile(r *http.Request, file askedFile, err error) {
-	if !file.mirrored || err != nil && file.likeChart && h.missesChart(r) {
+func (h *fileAPI) noteFile(r *http.Request, file askedFile, err error) {
+	if !file.mirrored || err != nil && file.likeChart && h.helm.missesChart(r) {
 		return
 	}
 	h.note(requestFor(store.PulledName{File: file.name.String()}), err)
@@ -95,7 +95,7 @@ func requestFor(name store.PulledName) store.Request {
 // fromHelm also holds for Flux and Argo CD, which fetch charts with Helm's code.
 func fromHelm(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "Helm/") }
 
-func (h *handler) note(request store.Request, err error) {
+func (s *server) note(request store.Request, err error) {
 	switch {
 	case err == nil:
 	case errors.Is(err, ErrAskLeader):
@@ -104,10 +104,10 @@ func (h *handler) note(request store.Request, err error) {
 		request.Outcome = store.NotAllowed
 	case errors.Is(err, store.ErrNotFound):
 		request.Outcome = store.Absent
-	case errors.Is(err, ErrUpstreamDenied):
+	case errors.Is(err, errUpstreamDenied):
 		request.Outcome = store.Denied
 	default:
 		request.Outcome = store.Failed
 	}
-	h.store.Pulls.Names.Note(request)
+	s.store.Pulls.Names.Note(request)
 }

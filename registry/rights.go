@@ -16,14 +16,14 @@ import (
 // request may mean several, those that the caller may not pull are taken as not stored.
 
 // ociRepository returns the stored name of an OCI route's repository, however the request spells it.
-func (h *handler) ociRepository(r *http.Request) string {
+func (l *locator) ociRepository(r *http.Request) string {
 	route, _ := parseRoute(r.URL.Path)
-	at, err := h.named(r, route)
+	at, err := l.named(r, route)
 	switch {
 	case err != nil:
 		return route.name // which the handler refuses
-	case !route.writes(r) && h.meansDefaultUpstream(r.Context(), at):
-		return h.underDefaultUpstream(at.repo)
+	case !route.writes(r) && l.meansDefaultUpstream(r.Context(), at):
+		return l.underDefaultUpstream(at.repo)
 	default:
 		return at.repo
 	}
@@ -32,9 +32,9 @@ func (h *handler) ociRepository(r *http.Request) string {
 // meansDefaultUpstream reports whether a bare name can only be the default upstream's to this caller, who may
 // not pull it as a local one. Where a rule singles the name out, or a login may follow, a stranger's image must not
 // stand in for it.
-func (h *handler) meansDefaultUpstream(ctx context.Context, at location) bool {
+func (l *locator) meansDefaultUpstream(ctx context.Context, at location) bool {
 	rights := auth.RightsOf(ctx)
-	return h.mayFallBack(at) && !rights.MayPull(at.repo) && auth.Identified(ctx) && !rights.SingledOut(at.repo)
+	return l.mayFallBack(at) && !rights.MayPull(at.repo) && auth.Identified(ctx) && !rights.SingledOut(at.repo)
 }
 
 // pingedHost returns the folder of the upstream for which a client takes Atoll, or "".
@@ -46,33 +46,33 @@ func pingedHost(r *http.Request) string {
 }
 
 // fileRepository returns that of a plain file, or the path itself if that is no file's.
-func (h *handler) fileRepository(r *http.Request) string {
-	if file, ok := h.fileOf(r); ok {
+func (l *locator) fileRepository(r *http.Request) string {
+	if file, ok := l.fileOf(r); ok {
 		return file.repo
 	}
 	return naming.Folder(r.URL.Path[min(1, len(r.URL.Path)):])
 }
 
 // archiveRepository returns a chart or a plain file that a path may stand for, and if it can one that the caller may pull.
-func (h *handler) archiveRepository(r *http.Request) string {
+func (l *locator) archiveRepository(r *http.Request) string {
 	stem, _, _ := chartFile(path.Base(r.URL.Path))
 	var repos []string
-	found := archiveReadings(h.folderOf(r), stem)
+	found := archiveReadings(l.folderOf(r), stem)
 	for _, c := range found {
 		// An unlikely reading must not keep a client from being asked for its login.
 		if c.version == found[0].version || auth.Identified(r.Context()) {
 			repos = append(repos, c.at.repo)
 		}
 	}
-	if file, _ := h.fileOf(r); file.mirrored || len(repos) == 0 {
-		repos = append(repos, h.fileRepository(r))
+	if file, _ := l.fileOf(r); file.mirrored || len(repos) == 0 {
+		repos = append(repos, l.fileRepository(r))
 	}
 	return repos[max(0, slices.IndexFunc(repos, auth.RightsOf(r.Context()).MayPull))]
 }
 
 // repositoriesIn returns those directly in folder that the caller may pull.
-func (h *handler) repositoriesIn(ctx context.Context, folder string) ([]string, error) {
-	repos, err := h.store.Catalog.RepositoriesIn(ctx, folder)
+func (s *server) repositoriesIn(ctx context.Context, folder string) ([]string, error) {
+	repos, err := s.store.Catalog.RepositoriesIn(ctx, folder)
 	return pullableNames(ctx, repos), err
 }
 
@@ -81,8 +81,8 @@ func pullableNames(ctx context.Context, repos []string) []string {
 }
 
 // rootCharts leaves hidden repositories out first, so that none keeps a chart of the same name from the index.
-func (h *handler) rootCharts(ctx context.Context) ([]*store.Chart, error) {
-	repos, err := h.store.Catalog.All(ctx)
+func (s *server) rootCharts(ctx context.Context) ([]*store.Chart, error) {
+	repos, err := s.store.Catalog.All(ctx)
 	charts, _ := store.RootCharts(auth.Pullable(auth.RightsOf(ctx), repos, func(r store.Repository) string { return r.Name }))
 	return charts, err
 }

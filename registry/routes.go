@@ -43,28 +43,29 @@ var ociPaths = map[routeKind]string{
 func (h *handler) addRoutes() {
 	h.routes.oci = map[ociKey]*auth.Route{}
 	h.addOCI(http.MethodGet, routeBase, auth.Ping, ping).Folder = pingedHost
-	h.addOCI(http.MethodGet, routeCatalog, auth.Browse, h.listRepositories)
-	h.addOCI(http.MethodGet, routeTags, auth.Pull, h.listTags)
-	h.addOCI(http.MethodGet, routeReferrers, auth.Pull, h.listReferrers)
-	h.addOCI(http.MethodGet, routeManifest, auth.Pull, h.getManifest)
-	h.addOCI(http.MethodPut, routeManifest, auth.Push, h.putManifest)
-	h.addOCI(http.MethodDelete, routeManifest, auth.Push, h.deleteManifest)
-	h.addOCI(http.MethodGet, routeBlob, auth.Pull, h.getBlob)
-	h.addOCI(http.MethodDelete, routeBlob, auth.Push, h.deleteBlob)
-	h.addOCI(http.MethodPost, routeUploads, auth.Push, h.startUpload)
+	h.addOCI(http.MethodGet, routeCatalog, auth.Browse, h.oci.listRepositories)
+	h.addOCI(http.MethodGet, routeTags, auth.Pull, h.oci.listTags)
+	h.addOCI(http.MethodGet, routeReferrers, auth.Pull, h.oci.listReferrers)
+	h.addOCI(http.MethodGet, routeManifest, auth.Pull, h.oci.getManifest)
+	h.addOCI(http.MethodPut, routeManifest, auth.Push, h.oci.putManifest)
+	h.addOCI(http.MethodDelete, routeManifest, auth.Push, h.oci.deleteManifest)
+	h.addOCI(http.MethodGet, routeBlob, auth.Pull, h.oci.getBlob)
+	h.addOCI(http.MethodDelete, routeBlob, auth.Push, h.oci.deleteBlob)
+	h.addOCI(http.MethodPost, routeUploads, auth.Push, h.oci.startUpload)
 	for _, method := range []string{http.MethodGet, http.MethodPatch, http.MethodPut, http.MethodDelete} {
-		h.addOCI(method, routeUpload, auth.Push, h.continueUpload)
+		h.addOCI(method, routeUpload, auth.Push, h.oci.continueUpload)
 	}
-	unknown, anyFolder := h.serving(unknownOCI, writeOCIError), func(*http.Request) string { return "" }
+	unknown := h.serving(unknownOCI, writeOCIError)
+	anyFolder := func(*http.Request) string { return "" }
 	h.routes.unknownRead = h.add(auth.Route{Pattern: "GET /v2/{other}", Needs: auth.Browse, Handler: unknown})
 	h.routes.unknownWrite = h.add(auth.Route{Pattern: "/v2/{other}", Needs: auth.Push, Folder: anyFolder, Handler: unknown})
 	h.addMuseumRoutes()
 
-	paths := h.serving(h.servePath, writeTextError)
-	folder := func(r *http.Request) string { return h.folderOf(r).repo }
+	paths := h.serving(h.files.servePath, writeTextError)
+	folder := func(r *http.Request) string { return h.locator.folderOf(r).repo }
 	h.routes.index = h.add(auth.Route{Pattern: "GET /{folder}/index.yaml", Needs: auth.Pull, Folder: folder, Handler: paths})
-	h.routes.archive = h.add(auth.Route{Pattern: "GET /{folder}/{chart}-{version}.tgz", Needs: auth.Pull, Repository: h.archiveRepository, Handler: paths})
-	h.routes.file = h.add(auth.Route{Pattern: "GET /{host}/{path}", Needs: auth.Pull, Repository: h.fileRepository, Handler: paths})
+	h.routes.archive = h.add(auth.Route{Pattern: "GET /{folder}/{chart}-{version}.tgz", Needs: auth.Pull, Repository: h.locator.archiveRepository, Handler: paths})
+	h.routes.file = h.add(auth.Route{Pattern: "GET /{host}/{path}", Needs: auth.Pull, Repository: h.locator.fileRepository, Handler: paths})
 	h.routes.write = h.add(auth.Route{Pattern: "/{other}", Needs: auth.Push, Folder: anyFolder, Handler: h.serving(refuseWrite, writeTextError)})
 }
 
@@ -74,11 +75,11 @@ func (h *handler) add(route auth.Route) *auth.Route {
 }
 
 func (h *handler) addOCI(method string, kind routeKind, needs auth.Right, serve endpoint) *auth.Route {
-	located := func(w http.ResponseWriter, r *http.Request) error { return h.serveOCI(w, r, serve) }
+	located := func(w http.ResponseWriter, r *http.Request) error { return h.oci.serveOCI(w, r, serve) }
 	route := h.add(auth.Route{
 		Pattern:    method + " " + ociPaths[kind],
 		Needs:      needs,
-		Repository: h.ociRepository,
+		Repository: h.locator.ociRepository,
 		Handler:    h.serving(located, writeOCIError),
 	})
 	h.routes.oci[ociKey{method, kind}] = route
@@ -122,32 +123,6 @@ func (h *handler) ociRoute(r *http.Request) *auth.Route {
 		return h.routes.unknownRead
 	}
 	return h.routes.unknownWrite
-}
-
-func (h *handler) serveOCI(w http.ResponseWriter, r *http.Request, serve endpoint) error {
-	route, _ := parseRoute(r.URL.Path)
-	if h.Leader != nil && route.writes(r) {
-		return ErrAskLeader
-	}
-	var at location
-	if route.name != "" {
-		var err error
-		if at, err = h.locate(r, route); err != nil {
-			return err
-		}
-	}
-	return serve(w, r, at, route.reference)
-}
-
-func ping(w http.ResponseWriter, _ *http.Request, _ location, _ string) error {
-	return writeJSON(w, "application/json", struct{}{})
-}
-
-func unknownOCI(_ http.ResponseWriter, r *http.Request) error {
-	if _, ok := parseRoute(r.URL.Path); ok {
-		return refuse(http.StatusMethodNotAllowed, codeUnsupported, "this route does not take %s", r.Method)
-	}
-	return refuse(http.StatusNotFound, codeUnsupported, "%s is not a route of the OCI distribution API", r.URL.EscapedPath())
 }
 
 func refuseWrite(w http.ResponseWriter, r *http.Request) error {

@@ -18,14 +18,13 @@ const parallelVerdicts = 16
 // A signature is pushed after what it signs. So where clients may push, what lacks one is described
 // to a HEAD by its digest, which cosign and Docker need, and is otherwise not found: on a 403 they give up.
 
-func (h *handler) takesPushes(at location) bool {
-	return !at.fallback && h.checkWrite(at.repo, at.repo) == nil
-}
-
 // verifiedManifest returns what the signatures rules let a client have of m.
-func (h *handler) verifiedManifest(r *http.Request, at location, reference string, m *store.Manifest) (*store.Manifest, error) {
+//
+// A signature is pushed after what it signs. So where clients may push, what lacks one is described
+// to a HEAD by its digest, which cosign and Docker need, and is otherwise not found: on a 403 they give up.
+func (h *ociAPI) verifiedManifest(r *http.Request, at location, reference string, m *store.Manifest) (*store.Manifest, error) {
 	served, err := h.Signatures.Served(r.Context(), at.repo, reference, m)
-	if !errors.Is(err, graph.ErrUnverified) || !h.takesPushes(at) {
+	if !errors.Is(err, graph.ErrUnverified) || !h.locator.takesPushes(at) {
 		return served, err
 	}
 	switch {
@@ -39,32 +38,32 @@ func (h *handler) verifiedManifest(r *http.Request, at location, reference strin
 }
 
 // verifiedChart returns the stored chart d, if the signatures rules let a client have it.
-func (h *handler) verifiedChart(ctx context.Context, repo string, d digest.Digest) (*store.Manifest, error) {
-	m, err := h.store.ServedManifest(ctx, repo, d)
+func (s *server) verifiedChart(ctx context.Context, repo string, d digest.Digest) (*store.Manifest, error) {
+	m, err := s.store.ServedManifest(ctx, repo, d)
 	if err != nil {
 		return nil, err
 	}
-	if !m.IsChart() && h.Signatures.Applies(repo) {
+	if !m.IsChart() && s.Signatures.Applies(repo) {
 		return nil, store.ErrNotFound
 	}
-	_, err = h.Signatures.Check(ctx, repo, m)
+	_, err = s.Signatures.Check(ctx, repo, m)
 	return m, err
 }
 
 // checkBlob is verifiedManifest for a blob, which goes by the manifests that hold it.
-func (h *handler) checkBlob(r *http.Request, at location, d digest.Digest) error {
-	if !h.Signatures.Applies(at.repo) || r.Method == http.MethodHead && h.takesPushes(at) {
+func (h *ociAPI) checkBlob(r *http.Request, at location, d digest.Digest) error {
+	if !h.Signatures.Applies(at.repo) || r.Method == http.MethodHead && h.locator.takesPushes(at) {
 		return nil
 	}
 	return h.Signatures.CheckBlob(r.Context(), at.repo, d)
 }
 
 // verifiedCharts returns those of charts that an index may list.
-func (h *handler) verifiedCharts(ctx context.Context, charts []*store.Chart) []*store.Chart {
-	if len(h.cfg.Signatures) == 0 {
+func (s *server) verifiedCharts(ctx context.Context, charts []*store.Chart) []*store.Chart {
+	if len(s.cfg.Signatures) == 0 {
 		return charts
 	}
-	return without(charts, func(c *store.Chart) bool { return h.withheldChart(ctx, c) })
+	return without(charts, func(c *store.Chart) bool { return s.withheldChart(ctx, c) })
 }
 
 // without judges the items side by side, since the first verdict on each takes several reads.
@@ -79,25 +78,25 @@ func without[T any](items []T, withheld func(T) bool) (rest []T) {
 
 // withheldChart reports whether c fails a signatures rule. One that cannot be checked now is
 // listed, so that its download fails, and no range falls back to an older version.
-func (h *handler) withheldChart(ctx context.Context, c *store.Chart) bool {
-	return h.Signatures.Withholds(ctx, c.Repo, c.Manifest)
+func (s *server) withheldChart(ctx context.Context, c *store.Chart) bool {
+	return s.Signatures.Withholds(ctx, c.Repo, c.Manifest)
 }
 
 // withheldTag is withheldChart for a stored tag.
-func (h *handler) withheldTag(ctx context.Context, repo, tag string) bool {
-	d, err := h.store.Catalog.Resolve(ctx, repo, tag)
+func (s *server) withheldTag(ctx context.Context, repo, tag string) bool {
+	d, err := s.store.Catalog.Resolve(ctx, repo, tag)
 	if err != nil {
 		return false
 	}
-	m, err := h.store.Manifests.Get(ctx, repo, d)
+	m, err := s.store.Manifests.Get(ctx, repo, d)
 	if err == nil {
-		_, err = h.Signatures.Served(ctx, repo, tag, m)
+		_, err = s.Signatures.Served(ctx, repo, tag, m)
 	}
 	return errors.Is(err, graph.ErrUnverified)
 }
 
 // checkFile refuses a plain file under a signatures rule. Its path may be a chart's too, which only a 404 lets through.
-func (h *handler) checkFile(name naming.File, content digest.Digest) error {
+func (h *fileAPI) checkFile(name naming.File, content digest.Digest) error {
 	if err := h.Signatures.CheckFile(name, content); err != nil {
 		return refuse(http.StatusNotFound, codeNameUnknown, "%v", err)
 	}

@@ -22,7 +22,7 @@ func sendArriving(w http.ResponseWriter, r *http.Request, content io.Reader) {
 		_, _ = io.Copy(w, body) // unless body has the error, the client has left
 	}
 	if body.err != nil {
-		breakOff()
+		abortResponse()
 	}
 }
 
@@ -40,8 +40,8 @@ func serveContent(w http.ResponseWriter, r *http.Request, modified time.Time, co
 	http.ServeContent(w, r, "", modified, content)
 }
 
-// breakOff is the only way to fail a response that has begun, on every protocol.
-func breakOff() { panic(http.ErrAbortHandler) }
+// abortResponse is the only way to fail a response that has begun, on every protocol.
+func abortResponse() { panic(http.ErrAbortHandler) }
 
 // relay sends on what it has before it waits for more, and keeps the error that ServeContent drops.
 type relay struct {

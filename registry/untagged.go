@@ -26,7 +26,7 @@ func pushOf(r *http.Request, repo string, d digest.Digest) untaggedPush {
 	return untaggedPush{store.Ref{Repo: repo, Digest: d}, audit.CauseOf(r.Context()).Actor.Address, digest.FromString(r.UserAgent()).Encoded()}
 }
 
-func (h *handler) notePush(r *http.Request, repo string, d digest.Digest, tags []string) {
+func (h *ociAPI) notePush(r *http.Request, repo string, d digest.Digest, tags []string) {
 	switch {
 	case !h.Signatures.Applies(repo):
 	case len(tags) > 0:
@@ -36,7 +36,7 @@ func (h *handler) notePush(r *http.Request, repo string, d digest.Digest, tags [
 	}
 }
 
-func (h *handler) awaitsTag(r *http.Request, repo string, d digest.Digest) bool {
+func (h *ociAPI) awaitsTag(r *http.Request, repo string, d digest.Digest) bool {
 	pushed, ok := h.untagged.Peek(pushOf(r, repo, d))
 	return ok && time.Since(pushed) < taggingTime
 }

@@ -1,10 +1,8 @@
 package registry
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/opencontainers/go-digest"
@@ -15,7 +13,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-func (h *handler) startUpload(w http.ResponseWriter, r *http.Request, at location, _ string) error {
+func (h *ociAPI) startUpload(w http.ResponseWriter, r *http.Request, at location, _ string) error {
 	query := r.URL.Query()
 	if d := digest.Digest(query.Get("mount")); d != "" && h.mount(r, at.repo, query.Get("from"), d) {
 		created(w, "/v2/"+at.repo+"/blobs/", d)
@@ -32,7 +30,7 @@ func (h *handler) startUpload(w http.ResponseWriter, r *http.Request, at locatio
 }
 
 // mount links a stored blob into repo. If it cannot, the client is to upload the blob.
-func (h *handler) mount(r *http.Request, repo, from string, d digest.Digest) bool {
+func (h *ociAPI) mount(r *http.Request, repo, from string, d digest.Digest) bool {
 	if d.Validate() != nil {
 		return false
 	}
@@ -44,28 +42,20 @@ func (h *handler) mount(r *http.Request, repo, from string, d digest.Digest) boo
 	return naming.Valid(from) && rights.MayPull(from) && h.store.Blobs.Link(r.Context(), repo, from, d) == nil
 }
 
-func (h *handler) uploadAtOnce(w http.ResponseWriter, r *http.Request, at location, want string) error {
+func (h *ociAPI) uploadAtOnce(w http.ResponseWriter, r *http.Request, at location, want string) error {
 	d, err := parseDigest(want)
 	if err != nil {
 		return err
 	}
 	defer h.store.Hold(d)()
-	if err := h.putBlob(r.Context(), at.repo, ocispec.Descriptor{Digest: d, Size: r.ContentLength}, body(w, r)); err != nil {
+	if err := h.publisher.putBlob(r.Context(), at.repo, ocispec.Descriptor{Digest: d, Size: r.ContentLength}, body(w, r)); err != nil {
 		return err
 	}
 	created(w, "/v2/"+at.repo+"/blobs/", d)
 	return nil
 }
 
-// putBlob stores a client's blob, which the caller holds, and lets repo serve it.
-func (h *handler) putBlob(ctx context.Context, repo string, blob ocispec.Descriptor, content io.Reader) error {
-	if err := h.store.PutBlob(ctx, blob, content); err != nil {
-		return err
-	}
-	return h.store.Blobs.Link(ctx, repo, store.AnyRepo, blob.Digest)
-}
-
-func (h *handler) continueUpload(w http.ResponseWriter, r *http.Request, at location, id string) error {
+func (h *ociAPI) continueUpload(w http.ResponseWriter, r *http.Request, at location, id string) error {
 	upload, err := h.store.Uploads.Resume(r.Context(), at.repo, id)
 	if err != nil {
 		return orNotFound(err, codeUploadUnknown, "%s has no such upload; start it again", at.repo)

@@ -36,7 +36,8 @@ type Unpacker interface {
 }
 
 // Upstream pulls through. It decides itself which names it may fetch; for all
-// others, and for what its upstream lacks, it returns [store.ErrNotFound].
+// others, and for what its upstream lacks, it returns [store.ErrNotFound]. An error of the
+// kind [problem.Denied] or [problem.Failed] tells the client that the fault is the upstream's.
 type Upstream interface {
 	// Manifest returns the digest to serve for a tag or a digest, once it is stored.
 	Manifest(ctx context.Context, repo, reference string) (digest.Digest, error)
@@ -68,10 +69,10 @@ type Listing interface {
 	Versions(name string) iter.Seq[*chart.Metadata]
 }
 
-// An [Upstream] gives its errors one of these kinds, which says whose fault a failure is.
+// These match the errors of an [Upstream] by their kind.
 var (
-	ErrUpstreamDenied error = problem.New(problem.Denied, "the upstream refused")
-	ErrUpstreamFailed error = problem.New(problem.Failed, "the upstream failed")
+	errUpstreamDenied error = problem.New(problem.Denied, "the upstream refused")
+	errUpstreamFailed error = problem.New(problem.Failed, "the upstream failed")
 )
 
 // ErrNotAllowed is the [store.ErrNotFound] of an [Upstream] that may not fetch a name, which may well exist.

@@ -1,7 +1,3 @@
-// Package auth decides who may do what, in front of every route of a server.
-//
-// Each [Route] says what it needs, and one that does not is closed. Clients prove who they
-// are with Basic, or with a bearer token from /token. A workload's OIDC token serves as either.
 package auth
 
 import (

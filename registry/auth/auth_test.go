@@ -113,6 +113,7 @@ func TestTheRealmIsWhereTheClientCameIn(t *testing.T) {
 	}
 }
 
+// BenchmarkAManifestRead measures what the guard adds to a repeated request, whose login is cached.
 func BenchmarkAManifestRead(b *testing.B) {
 	s := newSite(b, true)
 	for name, header := range map[string]string{"anonymous": "", "basic": as("ci"), "token": s.bearer("GET /token", as("ci"))} {

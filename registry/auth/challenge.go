@@ -44,8 +44,10 @@ func (g *guard) challenge(w http.ResponseWriter, r *http.Request, needs Right, w
 // A proxy's headers can only choose among the config's addresses.
 func (g *guard) address(r *http.Request) config.Address {
 	for _, host := range []string{firstValue(r, "X-Forwarded-Host"), r.Host} {
-		plain, secure := addressAt("http", host), addressAt("https", host)
-		hasPlain, hasSecure := slices.Contains(g.cfg.Addresses, plain), slices.Contains(g.cfg.Addresses, secure)
+		plain := addressAt("http", host)
+		secure := addressAt("https", host)
+		hasPlain := slices.Contains(g.cfg.Addresses, plain)
+		hasSecure := slices.Contains(g.cfg.Addresses, secure)
 		switch {
 		case hasSecure && (!hasPlain || r.TLS != nil || firstValue(r, "X-Forwarded-Proto") == "https"):
 			return secure

@@ -39,7 +39,8 @@ func (d *Denial) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *Denial) Error() string {
-	user, cfg := d.admission.caller.name, d.admission.guard.cfg
+	user := d.admission.caller.name
+	cfg := d.admission.guard.cfg
 	action := "pull"
 	if d.needs == Push {
 		action = "push or delete"

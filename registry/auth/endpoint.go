@@ -41,7 +41,7 @@ func (g *guard) serveToken(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusBadRequest, "UNSUPPORTED", fmt.Sprintf("%v; send a URL-encoded form of at most %d KiB", err, maxFormBytes>>10))
 		return
 	}
-	who, err := g.applicant(r)
+	who, err := g.tokenRequester(r)
 	if err != nil {
 		g.challenge(w, r, Ping, err)
 		return
@@ -64,14 +64,15 @@ func readForm(w http.ResponseWriter, r *http.Request) error {
 	return r.ParseForm()
 }
 
-// applicant takes a password, which may be a workload's token. It never takes one of Atoll's, or that could be renewed for ever.
-func (g *guard) applicant(r *http.Request) (caller, error) {
+// tokenRequester takes a password, which may be a workload's token. It never takes one of Atoll's, or that could be renewed for ever.
+func (g *guard) tokenRequester(r *http.Request) (caller, error) {
 	name, password, _ := r.BasicAuth()
 	if r.Method == http.MethodPost {
 		if r.PostForm.Get("grant_type") != "password" {
 			return caller{}, errGrantType
 		}
-		name, password = r.PostForm.Get("username"), r.PostForm.Get("password")
+		name = r.PostForm.Get("username")
+		password = r.PostForm.Get("password")
 	}
 	return g.login(r, name, password)
 }

@@ -24,29 +24,29 @@ type passwords struct {
 	log     *slog.Logger
 	compare func(hash, password []byte) error
 
-	known   *lru.Cache[fingerprint, struct{}]
-	strikes *strikes
-	queue   *queue
+	known    *lru.Cache[fingerprint, struct{}]
+	failures *failures
+	queue    *queue
 }
 
 func newPasswords(key key, users map[string]config.User, log *slog.Logger) *passwords {
 	return &passwords{
-		key:     key,
-		users:   users,
-		names:   slices.Sorted(maps.Keys(users)),
-		log:     log,
-		compare: bcrypt.CompareHashAndPassword,
-		known:   newCache[fingerprint, struct{}](maxKnownLogins),
-		strikes: newStrikes(),
-		queue:   newQueue(),
+		key:      key,
+		users:    users,
+		names:    slices.Sorted(maps.Keys(users)),
+		log:      log,
+		compare:  bcrypt.CompareHashAndPassword,
+		known:    newCache[fingerprint, struct{}](maxKnownLogins),
+		failures: newFailures(),
+		queue:    newQueue(),
 	}
 }
 
 // check reports whether password is name's. It never refuses the right one while ctx lasts.
 func (p *passwords) check(ctx context.Context, client, name, password string) bool {
 	// The pause comes first, since a guesser would not wait for the answer to a wrong guess.
-	source := p.strikes.source(client, name)
-	if !p.strikes.pause(ctx, source) {
+	source := p.failures.source(client, name)
+	if !p.failures.pause(ctx, source) {
 		return false
 	}
 	// A login is known only from its own client, so that no other can try guesses on the cache.
@@ -55,7 +55,7 @@ func (p *passwords) check(ctx context.Context, client, name, password string) bo
 	if !right {
 		right = p.queue.run(ctx, client, func() bool { return p.verify(login, client, name, password) })
 	}
-	p.strikes.note(source, right)
+	p.failures.note(source, right)
 	return right
 }
 

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/registry/internal/cache"
@@ -35,6 +36,19 @@ func newPolicy(cfg *config.Config) *policy {
 		folders: cache.New[string](cachedFolders, cache.One[[]int]),
 	}
 	p.anonymous = newRights(p, "")
+	return p
+}
+
+var lastPolicy atomic.Pointer[policy]
+
+// sharedPolicy is for callers that have only a config, and ask often: a sync does for each image
+// that a Carvel bundle lists. One is kept, since a process has one config at a time.
+func sharedPolicy(cfg *config.Config) *policy {
+	p := lastPolicy.Load()
+	if p == nil || p.cfg != cfg {
+		p = newPolicy(cfg)
+		lastPolicy.Store(p)
+	}
 	return p
 }
 
@@ -77,7 +91,8 @@ func remember[V any](c *cache.Cache[string, V], key string, compute func(string)
 		return value
 	}
 	key = strings.Clone(key) // it may be a part of a long request
-	if value = compute(key); len(key) <= maxCachedName {
+	value = compute(key)
+	if len(key) <= maxCachedName {
 		c.Put(key, value)
 	}
 	return value

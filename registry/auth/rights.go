@@ -49,7 +49,7 @@ func Anonymous(cfg *config.Config) *Rights {
 	if cfg.Auth == nil {
 		return unrestricted
 	}
-	return newPolicy(cfg).anonymous
+	return sharedPolicy(cfg).anonymous
 }
 
 // MayCopy reports whether all who may pull the repository to may pull from too, so that a copy there tells nobody anything new.
@@ -57,7 +57,7 @@ func MayCopy(cfg *config.Config, from, to string) bool {
 	if !cfg.HasRules() {
 		return true
 	}
-	p := newPolicy(cfg)
+	p := sharedPolicy(cfg)
 	if p.ruleFor(from) == p.ruleFor(to) || p.anonymous.MayPull(from) {
 		return true
 	}
@@ -93,7 +93,8 @@ func (r *Rights) MayPull(repo string) bool {
 
 // SingledOut reports whether a rule for less than every name decides for repo.
 func (r *Rights) SingledOut(repo string) bool {
-	rules, i := r.policy.cfg.Auth.Rules, r.policy.ruleFor(repo)
+	rules := r.policy.cfg.Auth.Rules
+	i := r.policy.ruleFor(repo)
 	return i < len(rules) && !rules[i].MatchesAll
 }
 

@@ -36,7 +36,7 @@ type Route struct {
 
 	// Repository returns the stored name on which a request needs [Pull] or [Push].
 	Repository func(*http.Request) string
-	// Folder stands in for it where the handler finds the repositories itself, and then asks [RightsOf] or
+	// Folder is set instead where the handler finds the repositories itself, and then asks [RightsOf] or
 	// [Require] about each. The right is needed on some name under the folder. With neither, it is needed on all names.
 	Folder func(*http.Request) string
 

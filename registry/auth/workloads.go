@@ -46,7 +46,8 @@ func newWorkloads(auth *config.Auth, keys *IssuerKeys, log *slog.Logger) *worklo
 	}
 }
 
-// tokenIn returns the token that a password is, if it looks like one. Basic ends the user's name at its
+// tokenIn returns the token that a password is, if it looks like one. So no user's password can have that form.
+// Basic ends the user's name at its
 // first colon, so where that is a workload's own, its rest comes in front of the password.
 func tokenIn(password string) (string, bool) {
 	token := strings.TrimSpace(password[strings.LastIndexByte(password, ':')+1:])

@@ -104,23 +104,23 @@ func (g *Graph) carvelImages(ctx context.Context, s step, config imageConfig) (n
 	tooDeep := s.edge.Kind == CarvelImage && s.edge.depth+1 == maxCarvelDepth
 	if tooDeep || !s.edge.beside() && s.budget.carvelImages.Add(int64(len(refs))) > maxCarvelImages {
 		err := fmt.Errorf("the Carvel bundle is past the limits of %d images and %d levels", maxCarvelImages, maxCarvelDepth)
-		g.lead(s, n, &Edge{Kind: CarvelImage, Image: &store.NeededImage{Image: refs[0].String()}, Err: err, need: required}) // all who come to n must meet it
+		g.addEdge(s, n, &Edge{Kind: CarvelImage, Image: &store.NeededImage{Image: refs[0].String()}, Err: err, need: required}) // all who come to n must meet it
 		return nil
 	}
 	for _, ref := range refs {
 		own := &Edge{Kind: CarvelImage, Repo: g.filter.Repository(ref), Digest: ref.Digest, Image: &store.NeededImage{Image: ref.String()}, need: required}
-		next = append(next, g.lead(s, n, own))
+		next = append(next, g.addEdge(s, n, own))
 		if own.Repo != n.Repo {
 			beside := &Edge{Kind: CarvelImage, Repo: n.Repo, Digest: ref.Digest, Image: &store.NeededImage{Image: ref.String(), From: n.Repo}, need: required}
-			next = append(next, g.lead(s, n, beside))
+			next = append(next, g.addEdge(s, n, beside))
 		}
 	}
 	return next
 }
 
-// besideInstead returns the copy beside a Carvel bundle, if e leads to a listed image that never had its own
+// copyBesideBundle returns the copy beside a Carvel bundle, if e leads to a listed image that never had its own
 // name here, or else nil. Only a sync gives it both, and imgpkg needs no more than that copy.
-func (g *Graph) besideInstead(ctx context.Context, e *Edge) *Node {
+func (g *Graph) copyBesideBundle(ctx context.Context, e *Edge) *Node {
 	if e.Kind != CarvelImage || e.Repo == e.From.Repo || e.From.Record.Origin == store.Synced {
 		return nil
 	}

@@ -95,15 +95,18 @@ func (g *Graph) choosePlatforms(e *Edge, config imageConfig) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, p := range parts {
-		manifest, layers := required, required
+		manifest := required
+		layers := required
 		switch named := filtered && p.ForPlatform(); {
 		case skipped[p.Digest] || skipped[p.Attests()]:
-			manifest, layers = optional, unneeded
+			manifest = optional
+			layers = unneeded
 			if p.leftOut(asStored) || p.deferred() {
 				manifest = unneeded
 			}
 		case !named && p.leftOut(asStored):
-			manifest, layers = unneeded, optional
+			manifest = unneeded
+			layers = optional
 		case !named && p.Record.Partial && !p.Index && (asStored || p.Record.Origin == store.Imported):
 			layers = optional
 		case sparse:

@@ -13,8 +13,8 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Tops returns an unselected root for each tag of a stored repository, and for each other
-// manifest that has a subject or is no part of another.
+// Tops returns the top-level content of a repository, which is an unselected root for each tag,
+// and for each other manifest that has a subject or is no part of another.
 func Tops(ctx context.Context, s *store.Store, repo string) ([]*Root, error) {
 	revisions, err := s.Manifests.Revisions(ctx, repo)
 	if err != nil {

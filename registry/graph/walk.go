@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/parallel"
@@ -32,37 +31,6 @@ const (
 	parallelEdges    = 16
 	parallelChildren = 8
 )
-
-// Filter says how far a walk goes. The zero value takes everything.
-type Filter struct {
-	// Platforms are those whose layers are wanted. None means all. Other platforms keep their
-	// manifests and configs, since ctr pull reads them all.
-	Platforms []ocispec.Platform
-	// ForClient is for what is pulled through. Just the layers of Platforms are wanted, even
-	// if that is none, and an index may lack any child.
-	ForClient bool
-
-	// OtherPlatform, if set, is called before a manifest of a root is read that only platforms
-	// outside Platforms need. Its error becomes the manifest's, and may be [ErrDeferred].
-	OtherPlatform func(context.Context, digest.Digest) error
-	// Only, if set, holds the kinds of edge to follow.
-	Only []Kind
-	// Excused follows the edges to the images that a chart does without, too.
-	Excused bool
-	// Repository says where an image is kept that a Carvel bundle lists.
-	Repository func(naming.Image) string
-	// NeedsSignature, if set, says in which repositories such an image needs its referrers too.
-	NeedsSignature func(repo string) bool
-	// KeepConfigs keeps each config that the walk reads, so that a copy need not download it again.
-	KeepConfigs bool
-	// Hold, if set, is told of content before it is looked for.
-	Hold func(...digest.Digest)
-}
-
-// Only returns the filter that follows edges of these kinds and no others.
-func Only(kinds ...Kind) Filter { return Filter{Only: append([]Kind{}, kinds...)} }
-
-func (f Filter) follows(kind Kind) bool { return f.Only == nil || slices.Contains(f.Only, kind) }
 
 // Walk follows roots as far as they lead. What cannot be had is noted on its edge or its
 // node and stops nothing else, so the only error is that ctx has ended.
@@ -116,7 +84,7 @@ func (g *Graph) follow(ctx context.Context, s step) []step {
 		return nil
 	}
 	e.To = g.node(ctx, e.Repo, *s.found, 0, &imageLoad{ofRoot: e.Kind == ""})
-	e.To = cmp.Or(g.besideInstead(ctx, e), e.To)
+	e.To = cmp.Or(g.copyBesideBundle(ctx, e), e.To)
 	if e.To.Err != nil {
 		return nil
 	}
@@ -168,7 +136,9 @@ func (g *Graph) load(ctx context.Context, n *Node, depth int, image *imageLoad) 
 	}
 	g.filter.Hold(m.Digests()...)
 	n.describe(m)
-	if depth > maxIndexDepth || image.manifests.Add(int64(len(m.Children))) > maxManifests || image.bytes.Add(n.Size) > maxManifestBytes {
+	manifests := image.manifests.Add(int64(len(m.Children)))
+	size := image.bytes.Add(n.Size)
+	if depth > maxIndexDepth || manifests > maxManifests || size > maxManifestBytes {
 		return fmt.Errorf("its index is past the limits of %d manifests, %d MiB and %d levels", maxManifests, maxManifestBytes>>20, maxIndexDepth)
 	}
 	if g.filter.follows(Child) {

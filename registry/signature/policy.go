@@ -1,8 +1,3 @@
-// Package signature holds content to the signatures rules of the config.
-//
-// A [Policy] judges a manifest by the signatures that some source has for it. A [Gate] adds
-// what a store has, and says what may be served. No verdict is stored, so a new rule holds for
-// old content, and none travels, so each side of an air gap judges for itself.
 package signature
 
 import (

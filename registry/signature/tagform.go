@@ -36,7 +36,8 @@ func (c *claim) readTagForm(annotations map[string]string, payload []byte) error
 		} `json:"critical"`
 	}
 	signature, err := base64.StdEncoding.DecodeString(annotations[signatureAnnotation])
-	if err = cmp.Or(err, json.Unmarshal(payload, &claimed)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(payload, &claimed))
+	if err != nil {
 		return malformed(err)
 	}
 	if named := claimed.Critical.Image.Digest; named != c.subject {
@@ -108,7 +109,8 @@ func logEntryOf(text string) (*protorekor.TransparencyLogEntry, error) {
 		APIVersion string `json:"apiVersion"`
 	}
 	logID, err := hex.DecodeString(promise.Payload.LogID)
-	if err = cmp.Or(err, json.Unmarshal(promise.Payload.Body, &body)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(promise.Payload.Body, &body))
+	if err != nil {
 		return nil, err
 	}
 	return &protorekor.TransparencyLogEntry{

@@ -21,6 +21,8 @@ type entry struct {
 	source keySource
 }
 
+// verify takes exp with no leeway. go-oidc lets nbf lie up to 5 minutes ahead. The issuer is never asked
+// about a token, so one whose pod or account was deleted works until it expires.
 func (e *entry) verify(ctx context.Context, t *token) (login, error) {
 	check := &signatureCheck{token: t, source: e.source, refusal: errMalformed}
 	verifier := oidc.NewVerifier(e.URL, check, &oidc.Config{ClientID: e.Audience, SupportedSigningAlgs: algorithmNames()})

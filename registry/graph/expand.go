@@ -11,8 +11,8 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// lead adds an edge from a node that s has come to.
-func (g *Graph) lead(s step, from *Node, e *Edge) step {
+// addEdge adds an edge from a node that s has come to.
+func (g *Graph) addEdge(s step, from *Node, e *Edge) step {
 	e.From = from
 	e.root = s.edge.root
 	if e.Kind == s.edge.Kind {
@@ -38,10 +38,10 @@ func (g *Graph) dependencies(s step) (next []step) {
 		e := &Edge{Kind: Dependency, Repo: d.Stored, Version: cmp.Or(d.Version, "*"), Dependency: &d, need: required}
 		if s.budget.dependencies.Add(1) > maxDependencies {
 			e.Err = fmt.Errorf("the chart has more dependencies than the limit of %d", maxDependencies)
-			g.lead(s, n, e) // all who come to n must meet it
+			g.addEdge(s, n, e) // all who come to n must meet it
 			break
 		}
-		next = append(next, g.lead(s, n, e))
+		next = append(next, g.addEdge(s, n, e))
 	}
 	return next
 }
@@ -53,7 +53,7 @@ func (g *Graph) variants(s step) (next []step) {
 	}
 	for _, target := range slices.Sorted(maps.Keys(n.Record.Chart.Variants)) {
 		if d := n.Record.Chart.Variants[target]; d != n.Digest {
-			variant := g.lead(s, n, &Edge{Kind: Variant, Repo: n.Repo, Digest: d, Target: target, need: required})
+			variant := g.addEdge(s, n, &Edge{Kind: Variant, Repo: n.Repo, Digest: d, Target: target, need: required})
 			variant.found = &Found{Repository: n.Source, Digest: d}
 			next = append(next, variant)
 		}
@@ -80,7 +80,7 @@ func (g *Graph) images(s step) (next []step) {
 			edges = append(edges, &Edge{Kind: Image, Repo: e.Repo, Digest: image.Digest, Image: e.Image})
 		}
 		for _, e := range edges {
-			toImage := g.lead(s, root.To, e)
+			toImage := g.addEdge(s, root.To, e)
 			toImage.budget = &budget{}
 			if !e.Excused() || g.filter.Excused {
 				next = append(next, toImage)
@@ -101,7 +101,7 @@ func (g *Graph) nestedCharts(s step) (next []step) {
 		charts = root.To.Record.Needs().Charts
 	}
 	for _, chart := range charts {
-		toChart := g.lead(s, root.To, &Edge{Kind: NestedChart, Repo: chart.Stored, Version: chart.Version, Dependency: &chart, need: required})
+		toChart := g.addEdge(s, root.To, &Edge{Kind: NestedChart, Repo: chart.Stored, Version: chart.Version, Dependency: &chart, need: required})
 		toChart.budget = &budget{}
 		next = append(next, toChart)
 	}
@@ -150,10 +150,10 @@ func (g *Graph) referrers(ctx context.Context, s step) []step {
 	return slices.Concat(parallel.Map(parallelChildren, subjects, func(subject *Node) (next []step) {
 		referrers, err := subject.Source.Referrers(ctx, subject.Digest)
 		if err != nil {
-			g.lead(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Err: err, need: required})
+			g.addEdge(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Err: err, need: required})
 		}
 		for _, found := range referrers {
-			referrer := g.lead(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Digest: found.Digest, need: required})
+			referrer := g.addEdge(s, subject, &Edge{Kind: Referrer, Repo: subject.Repo, Digest: found.Digest, need: required})
 			found.Repository = subject.Source
 			referrer.found = &found
 			next = append(next, referrer)

@@ -44,7 +44,8 @@ func parseRoute(path string) (route, bool) {
 		return route{kind: routeUploads, name: name}, name != ""
 	}
 	slash := strings.LastIndexByte(rest, '/')
-	front, reference := rest[:slash+1], rest[slash+1:]
+	front := rest[:slash+1]
+	reference := rest[slash+1:]
 	for _, r := range [...]struct {
 		kind   routeKind
 		suffix string

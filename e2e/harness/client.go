@@ -56,7 +56,8 @@ func EachHelm(t *testing.T, test func(t *testing.T, helm *Client)) {
 // Command returns the program, ready to start.
 func (c *Client) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.path, args...)
-	cmd.Dir, cmd.WaitDelay = c.Dir, time.Second
+	cmd.Dir = c.Dir
+	cmd.WaitDelay = time.Second
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + c.Dir, "TMPDIR=" + os.TempDir(),
 		"HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1",
@@ -72,7 +73,8 @@ func (c *Client) Try(args ...string) Result {
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := c.Command(ctx, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) || ctx.Err() != nil || strings.Contains(stderr.String(), "DATA RACE") {
 		c.t.Errorf("%s: %v\n%s", cmd, errors.Join(err, ctx.Err()), &stderr)
 	}

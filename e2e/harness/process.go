@@ -50,7 +50,8 @@ var noPanic = strings.NewReplacer("panicked: false", "", "panic-reason: <nil>", 
 func (c *Client) Background(args ...string) *Process {
 	c.t.Helper()
 	p := &Process{cmd: c.Command(context.Background(), args...), exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = p, p
+	p.cmd.Stdout = p
+	p.cmd.Stderr = p
 	if err := p.cmd.Start(); err != nil {
 		c.t.Fatal(err)
 	}
@@ -133,7 +134,8 @@ type Registry struct {
 // StartRegistry runs the stock registry over the folder data. settings are more lines of its config.
 func StartRegistry(t testing.TB, data string, settings ...string) *Registry {
 	t.Helper()
-	c, host := NewClient(t, "registry"), FreeHost(t)
+	c := NewClient(t, "registry")
+	host := FreeHost(t)
 	config := c.Write("config.yml", fmt.Appendf(nil, `
 version: 0.1
 log: {level: error, accesslog: {disabled: true}}

@@ -35,7 +35,8 @@ func compare(file string, offered []string, add bool) error {
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	offered = slices.Compact(slices.Sorted(slices.Values(offered)))
-	gone, added := without(promised, offered), without(offered, promised)
+	gone := without(promised, offered)
+	added := without(offered, promised)
 	switch {
 	case gone != "":
 		return errors.New("a release promised these, and they are gone or changed; keep them working, or put the upgrade step in CHANGELOG.md and edit the list:" + gone + also(added))

@@ -93,7 +93,8 @@ func (m Manifest) Build() Artifact {
 		doc.Subject = &ocispec.Descriptor{MediaType: d.MediaType, Digest: d.Digest, Size: d.Size}
 	}
 	a := Raw(doc.MediaType, toJSON(doc))
-	a.Config, a.Layers = m.Config, m.Layers
+	a.Config = m.Config
+	a.Layers = m.Layers
 	if m.Subject != nil {
 		a.subject = m.Subject.Digest()
 		a.descriptor.ArtifactType = cmp.Or(m.ArtifactType, m.Config.mediaType)

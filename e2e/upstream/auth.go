@@ -30,7 +30,9 @@ func (s *Server) RequireBearer(username, password string) { s.require(true, user
 func (s *Server) require(bearer bool, username, password string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.auth.bearer, s.auth.username, s.auth.password = bearer, username, password
+	s.auth.bearer = bearer
+	s.auth.username = username
+	s.auth.password = password
 }
 
 // SetPassword changes the password. Tokens that were issued stay valid.
@@ -105,7 +107,8 @@ func (a *auth) bearerChallenge(r *http.Request, realm string) string {
 func (a *auth) issueToken(r *http.Request) http.Handler {
 	username, password, ok := r.BasicAuth()
 	if !ok {
-		username, password = r.PostForm.Get("username"), r.PostForm.Get("password")
+		username = r.PostForm.Get("username")
+		password = r.PostForm.Get("password")
 	}
 	if !a.accepts(username, password) {
 		return unauthorized(basicChallenge)

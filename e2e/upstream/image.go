@@ -71,7 +71,8 @@ func (im Image) Build() Artifact {
 		layers = append(layers, NewBlob(types.layer, gzipped(diff)))
 	}
 	if im.Foreign != "" {
-		layers[0].mediaType, layers[0].URLs = types.foreign, []string{im.Foreign}
+		layers[0].mediaType = types.foreign
+		layers[0].URLs = []string{im.Foreign}
 	}
 	a := Manifest{MediaType: types.manifest, Config: NewBlob(types.config, toJSON(config)), Layers: layers}.Build()
 	a.descriptor.Platform = &config.Platform

@@ -22,7 +22,7 @@ func NewPublisher() Publisher {
 // Keyring returns its public key, as gpg --export does.
 func (p Publisher) Keyring() []byte {
 	var public bytes.Buffer
-	must(0, p.Serialize(&public))
+	check(p.Serialize(&public))
 	return public.Bytes()
 }
 
@@ -30,13 +30,13 @@ func (p Publisher) Keyring() []byte {
 func (p Publisher) Sign(t testing.TB, archive []byte) []byte {
 	t.Helper()
 	metadata := readMetadata(archive)
-	return p.SignAs(t, metadata.Name+"-"+metadata.Version+".tgz", archive)
+	return p.SignAs(t, archiveName(metadata.Name, metadata.Version), archive)
 }
 
 // SignAs is Sign for an archive under another name.
 func (p Publisher) SignAs(t testing.TB, name string, archive []byte) []byte {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), name)
-	must(0, os.WriteFile(file, archive, 0o600))
+	check(os.WriteFile(file, archive, 0o600))
 	return []byte(must((&provenance.Signatory{Entity: p.Entity}).ClearSign(file)))
 }

@@ -48,7 +48,8 @@ func (s *Server) compile(pattern string) *regexp.Regexp {
 	s.t.Helper()
 	method, path, ok := strings.Cut(pattern, " ")
 	if !ok || strings.HasPrefix(pattern, "/") {
-		method, path = "*", pattern
+		method = "*"
+		path = pattern
 	}
 	if method != strings.ToUpper(method) || strings.IndexAny(path, "/*") != 0 || strings.Contains(path, "?") {
 		s.t.Fatalf(`pattern %q is not "METHOD /path", "/path" or "*", with no query`, pattern)

@@ -31,8 +31,8 @@ type passes struct {
 
 	mu      sync.Mutex
 	running []*pass // the oldest first
-	// avoided holds the hosts that were left out since the latest pass began.
-	avoided map[string]bool
+	// skippedHosts holds the hosts that were left out since the latest pass began.
+	skippedHosts map[string]bool
 }
 
 func (ps *passes) all() []*pass {
@@ -49,7 +49,7 @@ func (ps *passes) join(p *pass) (leave func()) {
 		earlier.overtaken.Store(true)
 	}
 	p.saving = &ps.saving
-	ps.avoided = map[string]bool{}
+	ps.skippedHosts = map[string]bool{}
 	ps.running = append(ps.running, p)
 	return func() {
 		ps.mu.Lock()
@@ -58,9 +58,9 @@ func (ps *passes) join(p *pass) (leave func()) {
 	}
 }
 
-// heldUp reports whether an upstream is being waited for, and the latest pass has run for a time.
+// blockedFor reports whether an upstream is being waited for, and the latest pass has run for a time.
 // One that catches up must be waiting itself, or passes that are only busy would pile up.
-func (ps *passes) heldUp(atLeast time.Duration) bool {
+func (ps *passes) blockedFor(atLeast time.Duration) bool {
 	running := ps.all()
 	if len(running) == 0 || len(running) >= maxPasses {
 		return false
@@ -72,35 +72,35 @@ func (ps *passes) heldUp(atLeast time.Duration) bool {
 	return time.Since(latest.began) >= atLeast && slices.ContainsFunc(running, func(p *pass) bool { return p.session.Calls.Waiting() })
 }
 
-// failing reports whether a sync under way has met a failure that is worth another try.
-func (ps *passes) failing() bool {
+// haveTemporaryFailure reports whether a sync under way has met a failure that is worth another try.
+func (ps *passes) haveTemporaryFailure() bool {
 	return slices.ContainsFunc(ps.all(), func(p *pass) bool { return !p.catchesUp && p.HasTemporaryFailure() })
 }
 
-// avoids reports whether p must leave host out, since an earlier pass is waiting for it.
-func (ps *passes) avoids(p *pass, host string) bool {
+// mustSkip reports whether p must leave host out, since an earlier pass is waiting for it.
+func (ps *passes) mustSkip(p *pass, host string) bool {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if !waitFor(ps.running[:max(0, slices.Index(ps.running, p))], host) {
+	if !anyWaitsFor(ps.running[:max(0, slices.Index(ps.running, p))], host) {
 		return false
 	}
-	ps.avoided[host] = true
+	ps.skippedHosts[host] = true
 	return true
 }
 
-// freed reports whether a host that was left out can have its turn now.
-func (ps *passes) freed() bool {
+// skippedHostIsFree reports whether a host that was left out can have its turn now.
+func (ps *passes) skippedHostIsFree() bool {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	for host := range ps.avoided {
-		if !waitFor(ps.running, host) {
+	for host := range ps.skippedHosts {
+		if !anyWaitsFor(ps.running, host) {
 			return true
 		}
 	}
 	return false
 }
 
-func waitFor(passes []*pass, host string) bool {
+func anyWaitsFor(passes []*pass, host string) bool {
 	return slices.ContainsFunc(passes, func(p *pass) bool { return p.session.Calls.WaitsFor(host) })
 }
 
@@ -114,7 +114,7 @@ func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock str
 	p.catchesUp = true
 	p.session.Yields = true
 	p.session.RememberLookups(false)
-	p.session.Calls.Avoid = func(host string) bool { return s.passes.avoids(p, host) }
+	p.session.Calls.Avoid = func(host string) bool { return s.passes.mustSkip(p, host) }
 	leave := s.passes.join(p)
 	return func() bool {
 		defer leave()
@@ -140,7 +140,7 @@ func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string
 		if err == nil {
 			return nil
 		}
-		if (!caughtUp || s.passes.freed()) && s.passes.heldUp(s.slowSync) {
+		if (!caughtUp || s.passes.skippedHostIsFree()) && s.passes.blockedFor(s.slowSync) {
 			s.beginCatchUp(ctx, m, lock)()
 			caughtUp = true
 		}
@@ -171,9 +171,9 @@ func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <
 		}
 		now := time.Now()
 		turnDue := !now.Before(nextTurn)
-		retryDue := !now.Before(nextRetry) && s.passes.failing()
-		due := turnDue || retryDue || s.passes.freed()
-		if !due || !s.passes.heldUp(s.slowSync) {
+		retryDue := !now.Before(nextRetry) && s.passes.haveTemporaryFailure()
+		due := turnDue || retryDue || s.passes.skippedHostIsFree()
+		if !due || !s.passes.blockedFor(s.slowSync) {
 			continue
 		}
 		run := s.beginCatchUp(ctx, m, cfg.Lock)

@@ -158,7 +158,7 @@ func TestAnOvertakenSyncDoesNotHideWhatALaterOneWithheld(t *testing.T) {
 	})
 	s.gate.Wait(t, 1)
 	s.await("fast.example/app", "1")
-	harness.Eventually(t, "its end at the fast upstream", func() bool { return !waitFor(s.passes.all(), "fast.example") })
+	harness.Eventually(t, "its end at the fast upstream", func() bool { return !anyWaitsFor(s.passes.all(), "fast.example") })
 	s.fast.Push("app", "2", upstream.Image{Seed: "broken"}.Build())
 	s.fast.Script("*/manifests/2", upstream.Always, upstream.Status(http.StatusServiceUnavailable, "Retry-After: 3600"))
 	s.beginCatchUp(t.Context(), s.mirror, "")()

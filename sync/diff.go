@@ -60,23 +60,23 @@ func Diff(ctx context.Context, m *mirror.Mirror, opts DiffOptions) (*Difference,
 		}
 	}
 	d := differ{mirror: m, target: opts.Target}
-	from, err := d.present(ctx, opts.From)
+	from, err := d.readFrom(ctx, opts.From)
 	if err != nil {
 		return nil, err
 	}
-	to, err := d.future(ctx, opts.To)
+	to, err := d.readTo(ctx, opts.To)
 	if err != nil {
 		return nil, err
 	}
 	result := &Difference{Chart: to.chart, From: from.Resolved, To: to.Resolved}
 	result.Changes, result.Bytes = compare(from, to)
-	result.Failures = distinct(from.Report().Failures, to.Report().Failures)
-	result.Warnings = distinct(from.Report().Warnings, to.Report().Warnings)
+	result.Failures = mergeProblems(from.Report().Failures, to.Report().Failures)
+	result.Warnings = mergeProblems(from.Report().Warnings, to.Report().Warnings)
 	result.Fetch, err = to.blobs().sizeLacking(ctx, m.Store())
 	return result, err
 }
 
-func distinct(first, second []report.Problem) []report.Problem {
+func mergeProblems(first, second []report.Problem) []report.Problem {
 	for _, p := range second {
 		if !slices.ContainsFunc(first, func(other report.Problem) bool { return other.String() == p.String() }) {
 			first = append(first, p)

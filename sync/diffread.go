@@ -20,15 +20,15 @@ type differ struct {
 	target Target
 }
 
-// present prefers the store, since that is what the site has, whatever has become of its tags upstream.
-func (d differ) present(ctx context.Context, asked string) (*side, error) {
+// readFrom prefers the store, since that is what the site has, whatever has become of its tags upstream.
+func (d differ) readFrom(ctx context.Context, asked string) (*side, error) {
 	stored, err := d.inStore(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
 	upstreams, offline := d.mirror.Online()
 	if offline != nil || stored.complete() {
-		return stored.found()
+		return stored.orError()
 	}
 	versions := asked
 	if stored.Version != "" {
@@ -42,14 +42,14 @@ func (d differ) present(ctx context.Context, asked string) (*side, error) {
 		return stored, nil
 	}
 	s.Asked = asked
-	return s.found()
+	return s.orError()
 }
 
-// future prefers the upstreams, since that is what a sync would take.
-func (d differ) future(ctx context.Context, asked string) (*side, error) {
+// readTo prefers the upstreams, since that is what a sync would take.
+func (d differ) readTo(ctx context.Context, asked string) (*side, error) {
 	upstreams, offline := d.mirror.Online()
 	if offline != nil {
-		return d.present(ctx, asked)
+		return d.readFrom(ctx, asked)
 	}
 	s, err := d.atUpstreams(ctx, upstreams, asked)
 	if err != nil {
@@ -57,14 +57,14 @@ func (d differ) future(ctx context.Context, asked string) (*side, error) {
 	}
 	failures := s.Report().Failures
 	if len(failures) == 0 || slices.ContainsFunc(failures, func(p report.Problem) bool { return !p.Temporary }) {
-		return s.found()
+		return s.orError()
 	}
 	stored, err := d.inStore(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
 	if !stored.complete() || s.Version != "" && s.Version != stored.Version {
-		return s.found()
+		return s.orError()
 	}
 	stored.Warn(failures[0].Subject, fmt.Errorf("the stored %s is used unchecked: %s", stored.Version, failures[0].Message))
 	return stored, nil
@@ -110,8 +110,8 @@ func (d differ) inStore(ctx context.Context, asked string) (*side, error) {
 	if err != nil {
 		return nil, err
 	}
-	selection.Tell(s.Collector, d.mirror.Config().Names(), g, gaps)
-	s.tell(sel)
+	selection.ReportProof(s.Collector, d.mirror.Config().Names(), g, gaps)
+	s.addNotes(sel)
 	for _, root := range roots {
 		s.addRoot(root)
 	}
@@ -124,21 +124,21 @@ func (d differ) atUpstreams(ctx context.Context, upstreams *mirror.Upstreams, as
 	if err != nil {
 		return nil, err
 	}
-	p := passOver(sel, upstreams, mirror.Preview, s.Collector)
+	p := newPassOf(sel, upstreams, mirror.Preview, s.Collector)
 	defer p.session.Close(ctx)
-	seen := &sightings{}
-	p.seen = seen
-	p.follow(ctx)
-	p.judgeMissing()
-	s.tell(sel)
-	s.addSightings(sel, seen)
+	seen := &visited{}
+	p.visited = seen
+	p.syncRounds(ctx)
+	p.reportMissing()
+	s.addNotes(sel)
+	s.addVisited(sel, seen)
 	return s, context.Cause(ctx)
 }
 
 func (s *side) complete() bool { return s.Version != "" && len(s.Report().Failures) == 0 }
 
-// found returns an error if not even the chart could be had, so that there is nothing to compare.
-func (s *side) found() (*side, error) {
+// orError returns an error if not even the chart could be had, so that there is nothing to compare.
+func (s *side) orError() (*side, error) {
 	if s.Version != "" {
 		return s, nil
 	}

@@ -50,8 +50,8 @@ func (s *side) add(n need) {
 	}
 }
 
-func (s *side) tell(sel *selection.Selection) {
-	sel.Tell(s.Collector)
+func (s *side) addNotes(sel *selection.Selection) {
+	sel.ReportNotes(s.Collector)
 	s.partial = s.partial || len(sel.Found().Unresolved) > 0
 }
 
@@ -133,10 +133,10 @@ func (s *side) addStoredImage(e *graph.Edge) {
 	}
 }
 
-// addSightings goes by the order of the entries, of which the chart's own is the first.
-func (s *side) addSightings(sel *selection.Selection, seen *sightings) {
+// addVisited goes by the order of the entries, of which the chart's own is the first.
+func (s *side) addVisited(sel *selection.Selection, seen *visited) {
 	for _, e := range sel.Charts {
-		charts := slices.DeleteFunc(slices.Clone(seen.charts), func(c sightedChart) bool { return c.entry != e })
+		charts := slices.DeleteFunc(slices.Clone(seen.charts), func(c visitedChart) bool { return c.entry != e })
 		if len(charts) == 0 && s.Version == "" {
 			return
 		}

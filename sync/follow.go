@@ -43,15 +43,15 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 		next := retry.Next(pauses, result.Failures, m.Config().Schedule.Next(time.Now()))
 		s.update(func(state *State) { state.Next = next.UTC() })
 		s.logReport(result, next)
-		s.rest(ctx, next, looked)
+		s.waitForNextSync(ctx, next, looked)
 		if ctx.Err() != nil {
 			return
 		}
 	}
 }
 
-// rest returns when the next sync is due: at its time, when asked, or once a source has changed.
-func (s *Scheduler) rest(ctx context.Context, next time.Time, looked source.Files) {
+// waitForNextSync returns when the next sync is due: at its time, when asked, or once a source has changed.
+func (s *Scheduler) waitForNextSync(ctx context.Context, next time.Time, looked source.Files) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	ctx, end := context.WithDeadline(ctx, next)
@@ -87,7 +87,7 @@ func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, looked 
 	s.log.Info("sync started")
 	done := make(chan struct{})
 	catchingUp.Go(func() { s.catchUpWhenDue(ctx, m, done, catchingUp) })
-	result, err := s.Sync(ctx, m, Options{Progress: s.logStored, looked: looked})
+	result, err := s.Sync(ctx, m, Options{Progress: s.logStored, sourceFiles: looked})
 	close(done)
 	if ctx.Err() != nil {
 		return nil

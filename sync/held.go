@@ -33,7 +33,7 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 		if pin, ok := named[tagName{repo, tag}]; ok {
 			return pin, true
 		}
-		s.needLastSync()
+		s.ensureLastSync()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return "", s.tags[tagName{repo, tag}]
@@ -43,19 +43,19 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 // Chooses reports whether the sources choose the versions of the chart in repo, as far as the
 // syncs have found. Pull-through fetches no other version of it, as for a chart in the config.
 func (s *Scheduler) Chooses(repo string) bool {
-	s.needLastSync()
-	return (*s.chosen.Load())[repo]
+	s.ensureLastSync()
+	return (*s.chosenCharts.Load())[repo]
 }
 
-func (s *Scheduler) choose(repos []string) {
+func (s *Scheduler) setChosenCharts(repos []string) {
 	chosen := map[string]bool{}
 	for _, repo := range repos {
 		chosen[repo] = true
 	}
-	s.chosen.Store(&chosen)
+	s.chosenCharts.Store(&chosen)
 }
 
-func (s *Scheduler) remember(report *Report) {
+func (s *Scheduler) setLastReport(report *Report) {
 	tags := map[tagName]bool{}
 	for _, image := range report.Images {
 		if ref, err := naming.ParseImage(image.Image); err == nil {

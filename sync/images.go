@@ -37,7 +37,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 	l.newest = func(e *selection.Entry) (*graph.Root, error) { return planner.Newest(ctx, sel, e) }
 	listHosts := func(selection.Round) {}
 	if upstreams, offline := m.Online(); offline == nil {
-		p := passOver(sel, upstreams, mirror.Preview, l.Collector)
+		p := newPassOf(sel, upstreams, mirror.Preview, l.Collector)
 		defer p.session.Close(ctx)
 		lookup = upstreamLookup{p}
 		listHosts = p.listHosts
@@ -58,7 +58,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 			l.add(mirror.FoundImage{Image: need.Image, Kind: mirror.Kind(need.Kind), From: image.Position.String(), Guessed: need.Guessed, Test: need.Test, OnlyOn: need.OnlyOn})
 		}
 	}
-	sel.Tell(l.Collector)
+	sel.ReportNotes(l.Collector)
 	list := l.list()
 	if ofChart { // its own images are all there
 		list.Warnings = append(list.Warnings, list.Failures...)

@@ -74,7 +74,7 @@ func NewInspector(a *mirror.Archives) *Inspector {
 func (i *Inspector) Inspect(ctx context.Context, c *store.Chart, visible func(repo string) bool) (*Inspection, error) {
 	planner := selection.NewPlanner(i.archives)
 	planner.Renderer = i.renders.get
-	target := Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version, typedOnly: true}
+	target := Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version, skipSources: true}
 	_, roots, err := rootsOf(ctx, planner, target)
 	if err != nil {
 		return nil, err

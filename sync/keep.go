@@ -20,7 +20,7 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	began := time.Now()
 	cfg := m.Config()
 	m.Store().Reread()
-	sel, err := keptBy(ctx, m, cfg.Lock)
+	sel, err := retainedSelection(ctx, m, cfg.Lock)
 	if err != nil {
 		return needs, err
 	}
@@ -47,16 +47,16 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 		}
 	}
 	if sel.Lock != nil {
-		unlocked, err := keptBy(ctx, m, "")
+		unlocked, err := retainedSelection(ctx, m, "")
 		if err != nil {
 			return needs, err
 		}
 		needs.Selected = append(needs.Selected, planner.Selected(ctx, unlocked)...)
 	}
-	if sel.Doubtful() || slices.ContainsFunc(needs.Selected, unrendered) {
+	if sel.MayBeIncomplete() || slices.ContainsFunc(needs.Selected, unrendered) {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), sel.Synced.Kept, "a source that cannot be read in full")...)
 	}
-	needs.Doubtful = sel.Doubtful() || slices.ContainsFunc(needs.Selected, func(root *graph.Root) bool { return root.Repo == "" && unrendered(root) })
+	needs.Doubtful = sel.MayBeIncomplete() || slices.ContainsFunc(needs.Selected, func(root *graph.Root) bool { return root.Repo == "" && unrendered(root) })
 	if last != nil {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), selection.KeptOf(last), "the last sync")...)
 	}
@@ -80,8 +80,8 @@ func unrendered(root *graph.Root) bool {
 	return (root.Version != "" || isOwn) && !root.Needs.Known() && !root.Recorded
 }
 
-// keptBy returns the config's selection with nothing withheld, so that the stored version counts in its place.
-func keptBy(ctx context.Context, m *mirror.Mirror, lock string) (*selection.Selection, error) {
+// retainedSelection returns the config's selection with nothing withheld, so that the stored version counts in its place.
+func retainedSelection(ctx context.Context, m *mirror.Mirror, lock string) (*selection.Selection, error) {
 	sel, err := selection.Of(m.Config(), lock)
 	if err == nil {
 		sel.Synced, err = selection.LoadSyncedWithKept(ctx, m.Store())

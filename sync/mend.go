@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// mendRestFactor keeps damage that cannot be mended from taking much time, since each try walks the store.
-	mendRestFactor = 10
+	// mendPauseFactor keeps damage that cannot be mended from taking much time, since each try walks the store.
+	mendPauseFactor = 10
 	// parallelMending bounds the downloads from one host.
 	parallelMending = 4
 )
@@ -46,7 +46,7 @@ func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
 		open, err := s.store.Damage.Open(ctx)
 		if len(open) > 0 || err != nil {
 			work.start(ctx, open)
-			again = time.After(max(pauses.NextBackOff(), mendRestFactor*time.Since(began)))
+			again = time.After(max(pauses.NextBackOff(), mendPauseFactor*time.Since(began)))
 		}
 		select {
 		case <-again:

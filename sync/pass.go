@@ -36,20 +36,20 @@ type pass struct {
 	saving    *sync.Mutex
 
 	// chooses, if set, is told of the repositories whose versions the sources choose, whenever that is news.
-	chooses func(repos []string)
+	onChosenCharts func(repos []string)
 
 	// seen, if set, is told of each render and of each image that one needs.
-	seen *sightings
+	visited *visited
 
-	selected parallel.Once[*selection.Entry, []string]
-	rendered parallel.Once[entryVersion, store.Needs]
-	// taken holds the outcomes of the present round.
-	taken *parallel.Once[mirror.ChartRef, chartOutcome]
-	files passFiles
-	// followed means that all rounds are over, so that it is known what each chart installs.
-	followed bool
-	// reached means that an upstream has answered, so the network is up.
-	reached atomic.Bool
+	versionsByEntry parallel.Once[*selection.Entry, []string]
+	rendered        parallel.Once[entryVersion, store.Needs]
+	// roundCharts holds the outcomes of the present round.
+	roundCharts *parallel.Once[mirror.ChartRef, chartOutcome]
+	files       passFiles
+	// roundsDone means that all rounds are over, so that it is known what each chart installs.
+	roundsDone bool
+	// networkIsUp means that an upstream has answered, so the network is up.
+	networkIsUp atomic.Bool
 
 	mu       sync.Mutex
 	withheld selection.Withheld
@@ -75,30 +75,30 @@ func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(repo
 	if err != nil {
 		return nil, err
 	}
-	return passOver(sel, upstreams, mode, report.NewCollector(progress)), nil
+	return newPassOf(sel, upstreams, mode, report.NewCollector(progress)), nil
 }
 
-func passOver(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirror.Mode, notes *report.Collector) *pass {
+func newPassOf(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirror.Mode, notes *report.Collector) *pass {
 	return &pass{
 		Collector: notes, Selection: sel, session: upstreams.Session(mode), stores: mode == mirror.Fetch, locks: mode == mirror.Pin,
-		began: time.Now(), saving: &sync.Mutex{}, chooses: func([]string) {},
-		taken: &parallel.Once[mirror.ChartRef, chartOutcome]{}, withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
+		began: time.Now(), saving: &sync.Mutex{}, onChosenCharts: func([]string) {},
+		roundCharts: &parallel.Once[mirror.ChartRef, chartOutcome]{}, withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
 	}
 }
 
 func (p *pass) run(ctx context.Context) (*Report, error) {
 	p.Synced, _ = selection.LoadSynced(ctx, p.session.Store()) // saving it meets the same error
-	p.follow(ctx)
-	gaps := p.judgeMissing()
+	p.syncRounds(ctx)
+	gaps := p.reportMissing()
 	p.serveWaitingFiles(ctx)
-	p.Tell(p.Collector)
+	p.ReportNotes(p.Collector)
 	if p.Lock != nil {
-		p.restOfLock(ctx)
+		p.syncRestOfLock(ctx)
 	}
 	for _, warning := range p.session.SparedLookups(ctx) {
-		p.notice(warning.Subject, warning.About(""))
+		p.failOrWarn(warning.Subject, warning.About(""))
 	}
-	deferred := p.otherPlatforms(ctx)
+	deferred := p.syncOtherPlatforms(ctx)
 	err := p.session.Close(ctx)
 	result := p.Report()
 	if p.stores && ctx.Err() == nil {
@@ -112,26 +112,26 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	return result, context.Cause(ctx)
 }
 
-// follow takes what is selected, round by round. A chart that installs others is committed
+// syncRounds takes what is selected, round by round. A chart that installs others is committed
 // after those, so the rounds' postponed charts come last, the innermost first.
-func (p *pass) follow(ctx context.Context) {
+func (p *pass) syncRounds(ctx context.Context) {
 	var downloads sync.WaitGroup
 	defer downloads.Wait()
 	var postponed [][]entryVersion
 	for round := range p.Follow(ctx, p.session.Config(), upstreamLookup{p}) {
-		p.chooses(slices.Concat(p.FoundCharts(), p.Synced.Charts))
+		p.onChosenCharts(slices.Concat(p.FoundCharts(), p.Synced.Charts))
 		p.listHosts(round)
-		downloads.Go(func() { p.takeFiles(ctx, round.Files) })
-		downloads.Go(func() { p.selectedImages(ctx, round.Images) })
-		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}
+		downloads.Go(func() { p.syncFiles(ctx, round.Files) })
+		downloads.Go(func() { p.syncImageEntries(ctx, round.Images) })
+		p.roundCharts = &parallel.Once[mirror.ChartRef, chartOutcome]{}
 		// Any entry may come to wait for a slow host, which only its render tells.
-		parents := parallel.Map(len(round.Charts), round.Charts, func(e *selection.Entry) []entryVersion { return p.entry(ctx, e) })
+		parents := parallel.Map(len(round.Charts), round.Charts, func(e *selection.Entry) []entryVersion { return p.syncEntry(ctx, e) })
 		postponed = append(postponed, slices.Concat(parents...))
 	}
-	p.followed = true
+	p.roundsDone = true
 	for _, parents := range slices.Backward(postponed) {
-		p.taken = &parallel.Once[mirror.ChartRef, chartOutcome]{}
-		parallel.Each(parallelItems, parents, func(v entryVersion) { p.version(ctx, v) })
+		p.roundCharts = &parallel.Once[mirror.ChartRef, chartOutcome]{}
+		parallel.Each(parallelItems, parents, func(v entryVersion) { p.syncVersion(ctx, v) })
 	}
 }
 
@@ -147,13 +147,13 @@ func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error, result 
 	}
 	synced, err := p.Save(ctx, s, selection.Synced{Gaps: gaps, Remotes: p.remotes}, result, latest)
 	if err == nil {
-		p.chooses(synced.Charts)
+		p.onChosenCharts(synced.Charts)
 	}
 	return cmp.Or(saveWithheld(ctx, s), err)
 }
 
-// notice reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.
-func (p *pass) notice(subject string, err error) {
+// failOrWarn reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.
+func (p *pass) failOrWarn(subject string, err error) {
 	if problem.KindOf(err) == problem.Temporary {
 		p.Fail(subject, err)
 	} else {

@@ -30,13 +30,13 @@ type entriesError struct {
 
 func (e entriesError) Unwrap() error { return e.error }
 
-// chart takes one version of a wanted chart. It returns the first failure, and unless the chart is
+// syncChart takes one version of a wanted chart. It returns the first failure, and unless the chart is
 // postponed it reports each.
-func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) (postponed bool, err error) {
+func (p *pass) syncChart(ctx context.Context, ref mirror.ChartRef, by string) (postponed bool, err error) {
 	var isFirst bool
-	outcome, err := p.taken.Do(ref, func() (chartOutcome, error) {
+	outcome, err := p.roundCharts.Do(ref, func() (chartOutcome, error) {
 		isFirst = true
-		return p.take(ctx, ref)
+		return p.fetchChart(ctx, ref)
 	})
 	if err != nil || outcome.postponed {
 		return outcome.postponed, cmp.Or(err, cmp.Or(outcome.errs...))
@@ -55,20 +55,20 @@ func (p *pass) chart(ctx context.Context, ref mirror.ChartRef, by string) (postp
 		p.Fail(report.ChartSubject(ref.Name, ref.Version), err, neededBy...)
 	}
 	if outcome.root != nil {
-		p.tellCharts(outcome.root, by, len(outcome.errs) == 0)
+		p.reportCharts(outcome.root, by, len(outcome.errs) == 0)
 	}
 	return false, cmp.Or(outcome.errs...)
 }
 
-// take fetches a chart with all that it needs, and commits it only if nothing is missing:
+// fetchChart fetches a chart with all that it needs, and commits it only if nothing is missing:
 // a cluster that follows a range must never upgrade into missing images.
-func (p *pass) take(ctx context.Context, ref mirror.ChartRef) (chartOutcome, error) {
+func (p *pass) fetchChart(ctx context.Context, ref mirror.ChartRef) (chartOutcome, error) {
 	c, err := p.load(ctx, ref)
 	if err != nil {
 		return chartOutcome{errs: []error{err}}, nil //nolint:nilerr // it is the chart's, and stops nothing else
 	}
 	if c.New || c.Reached {
-		p.reached.Store(true)
+		p.networkIsUp.Store(true)
 	}
 	root := selection.ChartRoot(ref.Chart, ref.Version, "")
 	g, errs, err := p.walk(ctx, root, c)
@@ -76,7 +76,7 @@ func (p *pass) take(ctx context.Context, ref mirror.ChartRef) (chartOutcome, err
 		return chartOutcome{}, err
 	}
 	mayInstall := func(e *selection.Entry) bool { return e.MayInstall(root.To.Version) }
-	if !p.followed && slices.ContainsFunc(p.entriesOf(ctx, root.To), mayInstall) {
+	if !p.roundsDone && slices.ContainsFunc(p.entriesOf(ctx, root.To), mayInstall) {
 		return chartOutcome{errs: errs, postponed: true}, nil
 	}
 	if len(errs) == 0 {
@@ -105,7 +105,7 @@ func (p *pass) walk(ctx context.Context, root *graph.Root, c *mirror.Chart) (g *
 		}
 		recordMissing(n)
 		p.recordEntry(n)
-		for _, err := range p.chartImages(ctx, n) {
+		for _, err := range p.syncChartImages(ctx, n) {
 			if n != root.To {
 				err = fmt.Errorf("dependency %s %s: %w", sourceOf(n).Ref.Name, n.Version, err)
 			}
@@ -148,7 +148,7 @@ func (p *pass) recordGaps(ctx context.Context, n *graph.Node) []error {
 	return nil
 }
 
-func (p *pass) tellCharts(root *graph.Root, by string, complete bool) {
+func (p *pass) reportCharts(root *graph.Root, by string, complete bool) {
 	result := func(n *graph.Node) report.Chart {
 		chart := report.ChartOf(n)
 		chart.Name = sourceOf(n).Ref.Name
@@ -161,10 +161,10 @@ func (p *pass) tellCharts(root *graph.Root, by string, complete bool) {
 	for _, n := range root.To.Charts() {
 		subject := result(n).Subject()
 		for _, err := range sourceOf(n).Notices {
-			p.notice(subject, err)
+			p.failOrWarn(subject, err)
 		}
 		for _, warning := range n.Findings().Warnings {
-			p.notice(subject, warning)
+			p.failOrWarn(subject, warning)
 		}
 		for _, warning := range n.Record.Needs().Warnings {
 			p.Warn(cmp.Or(warning.Subject, subject), warning.About(""))

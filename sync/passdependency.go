@@ -43,7 +43,7 @@ func (d *dependencies) Resolve(ctx context.Context, e *graph.Edge) (graph.Found,
 	case required || mirror.LocalFailure(ctx, err):
 		return graph.Found{}, err
 	}
-	d.doWithout(report.ChartSubject(parent.Ref.Name, parent.Ref.Version), fmt.Errorf("it is served without its %s, which no install fetches: %w", e, err))
+	d.reportUnfetched(report.ChartSubject(parent.Ref.Name, parent.Ref.Version), fmt.Errorf("it is served without its %s, which no install fetches: %w", e, err))
 	return graph.Found{}, nil
 }
 
@@ -70,7 +70,7 @@ func (d *dependencies) find(ctx context.Context, parent *mirror.Chart, need mirr
 		return nil, cause
 	}
 	if c.VendoredIn() != "" {
-		d.doWithout(report.ChartSubject(c.Ref.Name, c.Ref.Version),
+		d.reportUnfetched(report.ChartSubject(c.Ref.Name, c.Ref.Version),
 			fmt.Errorf("the copy vendored in %s is its fallback, and is served by exact version only: %w", c.VendoredIn(), cause))
 	}
 	return c, nil
@@ -84,9 +84,9 @@ func (d *dependencies) fromUpstream(ctx context.Context, need mirror.Need) (*mir
 	return d.newest(ctx, need.ChartName, want)
 }
 
-// doWithout warns of a dependency that its upstream did not give, and that the next sync asks
+// reportUnfetched warns of a dependency that its upstream did not give, and that the next sync asks
 // for again. A lock is not written again, so it fails if the trouble may pass.
-func (d *dependencies) doWithout(subject string, err error) {
+func (d *dependencies) reportUnfetched(subject string, err error) {
 	// Some resolvers deny every name while the network is cut.
 	networkIsUp := d.root.New || d.root.Reached
 	mayPass := mirror.Temporary(err) && (!mirror.UnknownHost(err) || !networkIsUp)

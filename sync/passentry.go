@@ -13,14 +13,14 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// entry takes the versions that an entry asks for, and returns those that are postponed.
-func (p *pass) entry(ctx context.Context, e *selection.Entry) (postponed []entryVersion) {
+// syncEntry takes the versions that an entry asks for, and returns those that are postponed.
+func (p *pass) syncEntry(ctx context.Context, e *selection.Entry) (postponed []entryVersion) {
 	if e.Own != nil {
-		p.noteFailure(e, p.ownChart(ctx, e))
+		p.noteFailure(e, p.syncOwnChart(ctx, e))
 		return nil
 	}
 	versions := p.versionsOf(ctx, e)
-	done := parallel.Map(parallelItems, versions, func(version string) bool { return p.version(ctx, entryVersion{e, version}) })
+	done := parallel.Map(parallelItems, versions, func(version string) bool { return p.syncVersion(ctx, entryVersion{e, version}) })
 	for i, version := range versions {
 		if !done[i] {
 			postponed = append(postponed, entryVersion{e, version})
@@ -29,10 +29,10 @@ func (p *pass) entry(ctx context.Context, e *selection.Entry) (postponed []entry
 	return postponed
 }
 
-// version returns false if the chart must wait for those that it installs.
-func (p *pass) version(ctx context.Context, v entryVersion) (done bool) {
+// syncVersion returns false if the chart must wait for those that it installs.
+func (p *pass) syncVersion(ctx context.Context, v entryVersion) (done bool) {
 	e := v.entry
-	postponed, err := p.chart(ctx, mirror.ChartRef{ChartName: e.ChartName(), Version: v.version, Digest: e.Digest}, e.By)
+	postponed, err := p.syncChart(ctx, mirror.ChartRef{ChartName: e.ChartName(), Version: v.version, Digest: e.Digest}, e.By)
 	p.noteOutcome(e.Ref.Stored(), v.version, err)
 	p.noteFailure(e, err)
 	return !postponed
@@ -77,7 +77,7 @@ func (p *pass) noteOutcome(repo, version string, err error) {
 
 // versionsOf returns the versions that an entry asks for, and reports if it cannot.
 func (p *pass) versionsOf(ctx context.Context, e *selection.Entry) []string {
-	versions, _ := p.selected.Do(e, func() ([]string, error) {
+	versions, _ := p.versionsByEntry.Do(e, func() ([]string, error) {
 		versions, err := p.entryVersions(ctx, e)
 		if err != nil {
 			p.Fail("chart "+e.Name, err, e.By)

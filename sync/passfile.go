@@ -28,8 +28,8 @@ type passFiles struct {
 	mu sync.Mutex
 	// waiting holds the new YAML files, which are served only once all that they name is stored.
 	waiting []fetchedFile
-	// lacking holds a failure of something that a file names, by the file's URL.
-	lacking map[string]error
+	// failures holds a failure of something that a file names, by the file's URL.
+	failures map[string]error
 }
 
 type fileKey struct {
@@ -69,20 +69,20 @@ func (p *pass) fetchFile(ctx context.Context, wanted source.File) (*mirror.File,
 		progress := func(done, total int64) { p.Fetching(subject, done, total) }
 		file, err := p.session.FetchFile(ctx, mirror.FileRequest{Name: wanted.Name, Pin: pin, NamedBy: wanted.NamedBy, Read: wanted.Read, Progress: progress})
 		if file == nil {
-			p.GaveUp(subject)
+			p.EndProgress(subject)
 		} else if err == nil && (pin == "" || file.Fetched > 0) {
-			p.reached.Store(true)
+			p.networkIsUp.Store(true)
 		}
 		return file, err
 	})
 }
 
-func (p *pass) takeFiles(ctx context.Context, files []source.File) {
+func (p *pass) syncFiles(ctx context.Context, files []source.File) {
 	hostOf := func(file source.File) string { return file.Name.Host() }
-	parallel.EachBy(parallelFiles, files, hostOf, func(file source.File) { p.takeFile(ctx, file) })
+	parallel.EachBy(parallelFiles, files, hostOf, func(file source.File) { p.syncFile(ctx, file) })
 }
 
-func (p *pass) takeFile(ctx context.Context, wanted source.File) {
+func (p *pass) syncFile(ctx context.Context, wanted source.File) {
 	subject := report.FileSubject(wanted.Name.String())
 	by := wanted.Position.String()
 	file, err := p.fetchFile(ctx, wanted)
@@ -112,7 +112,7 @@ func (p *pass) takeFile(ctx context.Context, wanted source.File) {
 
 func (p *pass) serveFile(ctx context.Context, file fetchedFile) {
 	if err := p.session.CommitFile(ctx, file.File); err != nil {
-		p.GaveUp(report.FileSubject(file.Name.String()))
+		p.EndProgress(report.FileSubject(file.Name.String()))
 		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
 		return
 	}
@@ -125,34 +125,34 @@ func (p *pass) serveFile(ctx context.Context, file fetchedFile) {
 	p.File(told, file.by)
 }
 
-// noteLacking says that something which stands in a file, be that a plain one or not, has failed.
-func (f *passFiles) noteLacking(file string, err error) {
+// noteFailure says that something which stands in a file, be that a plain one or not, has failed.
+func (f *passFiles) noteFailure(file string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lacking == nil {
-		f.lacking = map[string]error{}
+	if f.failures == nil {
+		f.failures = map[string]error{}
 	}
-	f.lacking[file] = cmp.Or(f.lacking[file], err)
+	f.failures[file] = cmp.Or(f.failures[file], err)
 }
 
 // serveWaitingFiles is for when all else has been taken and judged.
 func (p *pass) serveWaitingFiles(ctx context.Context) {
 	for e, err := range p.failed {
 		if err != nil {
-			p.files.noteLacking(e.Position.File, fmt.Errorf("chart %s: %w", e.Name, err))
+			p.files.noteFailure(e.Position.File, fmt.Errorf("chart %s: %w", e.Name, err))
 		}
 	}
 	for _, note := range p.Found().Unresolved {
-		p.files.noteLacking(note.From.File, note.Err)
+		p.files.noteFailure(note.From.File, note.Err)
 	}
 	for _, file := range p.files.waiting {
-		cause := cmp.Or(context.Cause(ctx), p.files.lacking[file.Name.String()])
+		cause := cmp.Or(context.Cause(ctx), p.files.failures[file.Name.String()])
 		if cause == nil {
 			p.serveFile(ctx, file)
 			continue
 		}
 		err := problem.New("", "%w: %w", graph.ErrWithheld, cause)
-		p.GaveUp(report.FileSubject(file.Name.String()))
+		p.EndProgress(report.FileSubject(file.Name.String()))
 		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
 		p.noteOutcome(file.Name.Stored(), file.Name.Tag(), err)
 	}

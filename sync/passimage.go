@@ -16,27 +16,27 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// neededImage returns an image with what became of it.
-func (p *pass) neededImage(ctx context.Context, image store.NeededImage, namedBy string, neededBy ...string) store.NeededImage {
+// syncNeededImage returns an image with what became of it.
+func (p *pass) syncNeededImage(ctx context.Context, image store.NeededImage, namedBy string, neededBy ...string) store.NeededImage {
 	var taken *mirror.Image
-	image = selection.Take(image, func(wanted naming.Image) (_ *mirror.Image, err error) {
+	image = selection.FetchImage(image, func(wanted naming.Image) (_ *mirror.Image, err error) {
 		// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
 		if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
 			if err := cmp.Or(p.session.Exists(ctx, wanted, namedBy), unpinned); err != nil {
 				return nil, err
 			}
 		}
-		taken, err = p.image(ctx, wanted, namedBy, neededBy...)
+		taken, err = p.syncImage(ctx, wanted, namedBy, neededBy...)
 		return taken, err
 	})
-	p.seen.image(sightedImage{image, taken})
+	p.visited.addImage(visitedImage{image, taken})
 	return image
 }
 
-// settleGap returns what is known of a missing image. Some resolvers deny every name while the
+// classifyGap returns what is known of a missing image. Some resolvers deny every name while the
 // network is cut. So an unknown host means an absent image only if another upstream has
 // answered, and if none has, what that image's upstream said earlier still holds.
-func settleGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
+func classifyGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 	if !networkIsUp && now.Kind == problem.Temporary {
 		return cmp.Or(earlier, now)
 	}
@@ -46,15 +46,15 @@ func settleGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 	return now
 }
 
-// selectedImage sends the work for each reference of an entry to the workers of its host.
-func (p *pass) selectedImage(ctx context.Context, image selection.Image, work chan<- func()) {
+// queueImageEntry sends the work for each reference of an entry to the workers of its host.
+func (p *pass) queueImageEntry(ctx context.Context, image selection.Image, work chan<- func()) {
 	by := image.Position.String()
 	if image.Need != nil {
-		p.noteIfMissing(missingImage{image: p.neededImage(ctx, *image.Need, image.NamedBy, by), by: by, file: image.Position.File})
+		p.noteIfMissing(missingImage{image: p.syncNeededImage(ctx, *image.Need, image.NamedBy, by), by: by, file: image.Position.File})
 		return
 	}
 	remedy := "correct it in the source, or leave that out with skip"
-	if image.Typed {
+	if image.InConfig {
 		remedy = "correct the entry under images, or remove it"
 	}
 	fail := func(ref naming.Image, err error) {
@@ -62,14 +62,14 @@ func (p *pass) selectedImage(ctx context.Context, image selection.Image, work ch
 			err = value.Fix("%s", remedy)
 		}
 		p.Fail("image "+ref.String(), err, by)
-		p.files.noteLacking(image.Position.File, fmt.Errorf("image %s: %w", ref, err))
+		p.files.noteFailure(image.Position.File, fmt.Errorf("image %s: %w", ref, err))
 	}
 	refs, err := p.imageRefs(ctx, image)
 	if err != nil {
 		fail(image.Ref, err)
 	}
 	take := func(ref naming.Image) {
-		_, err := p.image(ctx, ref, image.NamedBy, by)
+		_, err := p.syncImage(ctx, ref, image.NamedBy, by)
 		if err != nil {
 			fail(ref, err)
 		}
@@ -96,9 +96,9 @@ func (p *pass) imageRefs(ctx context.Context, image selection.Image) ([]naming.I
 		Fix("a tag with a suffix, such as -alpine, needs a pattern under tags"))
 }
 
-// image returns an error only if the image is not there complete. An upstream that fails
+// syncImage returns an error only if the image is not there complete. An upstream that fails
 // while an earlier copy is complete is a failure of its own, and withholds no chart.
-func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, neededBy ...string) (*mirror.Image, error) {
+func (p *pass) syncImage(ctx context.Context, ref naming.Image, namedBy string, neededBy ...string) (*mirror.Image, error) {
 	pin, err := p.Lock.ImageDigest(ref)
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, need
 	progress := func(done, total int64) { p.Fetching(subject, done, total) }
 	image, err := p.session.Image(ctx, mirror.ImageRequest{Ref: ref, Pin: pin, NamedBy: namedBy, Progress: progress})
 	if image == nil {
-		p.GaveUp(subject)
+		p.EndProgress(subject)
 		return nil, err
 	}
 	switch {
@@ -116,10 +116,10 @@ func (p *pass) image(ctx context.Context, ref naming.Image, namedBy string, need
 	case err != nil:
 		p.Fail(subject, fmt.Errorf("the stored copy could not be checked: %w", err), neededBy...)
 	case image.New || ref.Digest == "" && pin == "" && !p.session.Config().IsAddress(ref.Host):
-		p.reached.Store(true)
+		p.networkIsUp.Store(true)
 	}
 	for _, warning := range image.Warnings {
-		p.notice(warning.Subject, warning.About(""))
+		p.failOrWarn(warning.Subject, warning.About(""))
 	}
 	p.Image(resultOf(image), neededBy...)
 	for _, listed := range image.Listed {
@@ -132,9 +132,9 @@ func resultOf(image *mirror.Image) report.Image {
 	return report.Image{Image: image.Ref.String(), Digest: image.Digest, Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched, Signers: image.Signers}}
 }
 
-// otherPlatforms spends what can be spared on the manifests that no wanted platform needs.
+// syncOtherPlatforms spends what can be spared on the manifests that no wanted platform needs.
 // It returns the images that still lack some.
-func (p *pass) otherPlatforms(ctx context.Context) (deferred []string) {
+func (p *pass) syncOtherPlatforms(ctx context.Context) (deferred []string) {
 	lacking, warnings := p.session.OtherPlatforms(ctx)
 	for _, warning := range warnings {
 		p.Warn(warning.Subject, warning.About(""))

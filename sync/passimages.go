@@ -8,22 +8,22 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// selectedImages takes the images of a round, each host beside the others.
-func (p *pass) selectedImages(ctx context.Context, images []selection.Image) {
+// syncImageEntries takes the images of a round, each host beside the others.
+func (p *pass) syncImageEntries(ctx context.Context, images []selection.Image) {
 	byHost := map[string][]selection.Image{}
 	for _, image := range images {
 		byHost[image.Ref.Host] = append(byHost[image.Ref.Host], image)
 	}
 	var hosts sync.WaitGroup
 	for _, ofHost := range byHost {
-		hosts.Go(func() { p.imagesOfHost(ctx, ofHost) })
+		hosts.Go(func() { p.syncImagesOfHost(ctx, ofHost) })
 	}
 	hosts.Wait()
 }
 
-// imagesOfHost lets the tags of all entries share their workers. With its own for each entry, a
+// syncImagesOfHost lets the tags of all entries share their workers. With its own for each entry, a
 // thousand goroutines would grow their stacks only to wait for the session.
-func (p *pass) imagesOfHost(ctx context.Context, images []selection.Image) {
+func (p *pass) syncImagesOfHost(ctx context.Context, images []selection.Image) {
 	work := make(chan func(), parallelItems)
 	var workers sync.WaitGroup
 	for range parallelItems {
@@ -33,7 +33,7 @@ func (p *pass) imagesOfHost(ctx context.Context, images []selection.Image) {
 			}
 		})
 	}
-	parallel.Each(parallelItems, images, func(image selection.Image) { p.selectedImage(ctx, image, work) })
+	parallel.Each(parallelItems, images, func(image selection.Image) { p.queueImageEntry(ctx, image, work) })
 	close(work)
 	workers.Wait()
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// restOfLock takes what the lock pins beyond what the config led to.
-func (p *pass) restOfLock(ctx context.Context) {
+// syncRestOfLock takes what the lock pins beyond what the config led to.
+func (p *pass) syncRestOfLock(ctx context.Context) {
 	led := map[string]bool{}
 	sofar := p.Report()
 	for _, image := range sofar.Images {
@@ -27,7 +27,7 @@ func (p *pass) restOfLock(ctx context.Context) {
 		if led[ref.String()] {
 			return
 		}
-		if _, err := p.image(ctx, ref, "", p.Lock.File); err != nil {
+		if _, err := p.syncImage(ctx, ref, "", p.Lock.File); err != nil {
 			p.Fail("image "+ref.String(), err, p.Lock.File)
 			lacksImage.Store(true)
 		}
@@ -36,11 +36,11 @@ func (p *pass) restOfLock(ctx context.Context) {
 	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
 		return
 	}
-	p.takeFiles(ctx, p.RestOfLockedFiles())
+	p.syncFiles(ctx, p.RestOfLockedFiles())
 	p.serveWaitingFiles(ctx)
 	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
 		if !led[pin.Stored()+":"+pin.Version] {
-			_, _ = p.chart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
+			_, _ = p.syncChart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
 		}
 	})
 }

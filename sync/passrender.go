@@ -34,14 +34,14 @@ func (p *pass) render(ctx context.Context, e *selection.Entry, n *graph.Node) en
 	needs, err := p.rendered.Do(entryVersion{e, n.Version}, func() (store.Needs, error) {
 		needs, err := e.Needs(ctx, p.session.Archives, p.session.Render, n)
 		p.listImageHosts(e, needs.Images)
-		p.seen.chart(sightedChart{entry: e, node: n, rendered: err == nil})
+		p.visited.addChart(visitedChart{entry: e, node: n, rendered: err == nil})
 		return needs, err
 	})
 	return entryRender{entry: e, needs: needs, err: err}
 }
 
-// needing returns the entries whose renders cannot do without an image.
-func needing(renders []entryRender, image string) (entries []*selection.Entry) {
+// entriesNeeding returns the entries whose renders cannot do without an image.
+func entriesNeeding(renders []entryRender, image string) (entries []*selection.Entry) {
 	for _, r := range renders {
 		if need := r.needs.Image(image); need.Image != "" && need.Excuse == "" {
 			entries = append(entries, r.entry)
@@ -58,10 +58,10 @@ func causedBy(err error, entries ...*selection.Entry) error {
 	return own
 }
 
-// chartImages takes the images of each entry that selects the chart n, and puts what became
+// syncChartImages takes the images of each entry that selects the chart n, and puts what became
 // of them in n's record. A dependency is never rendered alone, so it has none unless it is
 // also wanted for its own sake.
-func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
+func (p *pass) syncChartImages(ctx context.Context, n *graph.Node) (errs []error) {
 	renders := parallel.Map(parallelItems, p.entriesOf(ctx, n), func(e *selection.Entry) entryRender { return p.render(ctx, e, n) })
 	var all []store.Needs
 	for _, r := range renders {
@@ -76,12 +76,12 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 	subject := report.ChartSubject(ref.Name, ref.Version)
 	needs.Images = parallel.Map(len(needs.Images), needs.Images, func(image store.NeededImage) store.NeededImage {
 		neededBy := []string{subject}
-		for _, e := range needing(renders, image.Image) {
+		for _, e := range entriesNeeding(renders, image.Image) {
 			if e.Found != nil {
 				neededBy = append(neededBy, e.By)
 			}
 		}
-		return p.neededImage(ctx, image, ref.Repo.Host(), neededBy...)
+		return p.syncNeededImage(ctx, image, ref.Repo.Host(), neededBy...)
 	})
 	for i, image := range needs.Images {
 		if image.Gap == nil {
@@ -90,7 +90,7 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 		image.Gap = p.gapOf(ctx, n, image)
 		needs.Images[i] = image
 		if err := selection.GapOf(image); graph.Judge(image, image.Gap) == graph.Failure {
-			errs = append(errs, causedBy(err, needing(renders, image.Image)...))
+			errs = append(errs, causedBy(err, entriesNeeding(renders, image.Image)...))
 		} else {
 			p.Warn(subject, err)
 		}
@@ -110,7 +110,7 @@ func (p *pass) chartImages(ctx context.Context, n *graph.Node) (errs []error) {
 
 // nestedCharts returns the charts that one version of an entry installs, and why any of them is not there.
 func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, version string) (needs store.Needs, errs []error) {
-	if !p.followed {
+	if !p.roundsDone {
 		return needs, nil
 	}
 	for _, e := range parent.Installs(version) {
@@ -131,8 +131,8 @@ func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, versio
 func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
 	chart := sourceOf(n)
 	if chart.New || chart.Reached {
-		return settleGap(image.Gap, nil, true)
+		return classifyGap(image.Gap, nil, true)
 	}
 	record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
-	return settleGap(image.Gap, record.Needs().Image(image.Image).Gap, false)
+	return classifyGap(image.Gap, record.Needs().Image(image.Image).Gap, false)
 }

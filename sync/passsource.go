@@ -51,7 +51,7 @@ func (l upstreamLookup) Digest(ctx context.Context, image selection.Image) (dige
 	if err != nil {
 		return "", err
 	}
-	taken, err := l.p.image(ctx, refs[0], image.NamedBy, image.Position.String())
+	taken, err := l.p.syncImage(ctx, refs[0], image.NamedBy, image.Position.String())
 	if err != nil {
 		return "", err
 	}
@@ -107,9 +107,9 @@ func (p *pass) listImageHosts(e *selection.Entry, images []store.NeededImage) {
 	}
 }
 
-// ownChart takes the dependencies and the images of a chart that is in no repository.
+// syncOwnChart takes the dependencies and the images of a chart that is in no repository.
 // It reports each failure but those of its images, and returns the first.
-func (p *pass) ownChart(ctx context.Context, e *selection.Entry) error {
+func (p *pass) syncOwnChart(ctx context.Context, e *selection.Entry) error {
 	c, err := p.session.OwnChart(ctx, e.Own, e.NamedBy)
 	if err != nil {
 		p.Fail(e.By, err, e.By)
@@ -128,7 +128,7 @@ func (p *pass) ownChart(ctx context.Context, e *selection.Entry) error {
 	}
 	rendered := p.render(ctx, e, root.To)
 	root.To.Record.Chart.Warnings = rendered.needs.Warnings
-	p.tellCharts(root, e.By, len(errs) == 0)
+	p.reportCharts(root, e.By, len(errs) == 0)
 	if rendered.err != nil {
 		errs = append(errs, rendered.err)
 	}
@@ -137,7 +137,7 @@ func (p *pass) ownChart(ctx context.Context, e *selection.Entry) error {
 	}
 	images := selection.Union(rendered.needs).Images
 	parallel.Each(len(images), images, func(image store.NeededImage) {
-		p.noteIfMissing(missingImage{image: p.neededImage(ctx, image, e.NamedBy, root.Subject, e.By), chart: root.Subject, by: e.By})
+		p.noteIfMissing(missingImage{image: p.syncNeededImage(ctx, image, e.NamedBy, root.Subject, e.By), chart: root.Subject, by: e.By})
 	})
 	return cmp.Or(errs...)
 }
@@ -158,12 +158,12 @@ func (p *pass) noteIfMissing(m missingImage) {
 	}
 }
 
-// judgeMissing reports the missing images, once it is known whether the network is up. It returns their gaps.
-func (p *pass) judgeMissing() map[string]*problem.Error {
+// reportMissing reports the missing images, once it is known whether the network is up. It returns their gaps.
+func (p *pass) reportMissing() map[string]*problem.Error {
 	gaps := map[string]*problem.Error{}
 	for _, m := range p.missing {
 		image := m.image
-		image.Gap = settleGap(image.Gap, p.Synced.Gaps[image.Image], p.reached.Load())
+		image.Gap = classifyGap(image.Gap, p.Synced.Gaps[image.Image], p.networkIsUp.Load())
 		gaps[image.Image] = image.Gap
 		subject := m.chart
 		err := selection.GapOf(image)
@@ -173,7 +173,7 @@ func (p *pass) judgeMissing() map[string]*problem.Error {
 		}
 		if graph.Judge(image, image.Gap) == graph.Failure {
 			p.Fail(subject, err, m.by)
-			p.files.noteLacking(m.file, fmt.Errorf("%s: %w", subject, err))
+			p.files.noteFailure(m.file, fmt.Errorf("%s: %w", subject, err))
 		} else {
 			p.Warn(subject, err, m.by)
 		}

@@ -19,19 +19,19 @@ type Progress struct {
 	Fetching []report.Event `json:"fetching"`
 }
 
-// tally adds up the events of one sync.
-type tally struct {
+// progressCounter adds up the events of one sync.
+type progressCounter struct {
 	started  time.Time
 	done     int
 	fetched  int64
 	fetching map[string]*report.Event
 }
 
-func newTally() *tally {
-	return &tally{started: time.Now().UTC(), fetching: map[string]*report.Event{}}
+func newProgressCounter() *progressCounter {
+	return &progressCounter{started: time.Now().UTC(), fetching: map[string]*report.Event{}}
 }
 
-func (t *tally) add(e report.Event) {
+func (t *progressCounter) add(e report.Event) {
 	if e.Kind == report.EventFetching {
 		t.fetching[e.Subject] = &e
 		return
@@ -42,7 +42,7 @@ func (t *tally) add(e report.Event) {
 	}
 }
 
-func (t *tally) progress() *Progress {
+func (t *progressCounter) progress() *Progress {
 	p := &Progress{Started: t.started, Done: t.done, Fetched: t.fetched, Fetching: []report.Event{}}
 	for _, subject := range slices.Sorted(maps.Keys(t.fetching)) {
 		p.Fetching = append(p.Fetching, *t.fetching[subject])

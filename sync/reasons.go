@@ -73,7 +73,7 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 
 func (i *Inspector) entriesNaming(ctx context.Context, repo string) []*graph.Root {
 	cfg := i.archives.Config()
-	sel := selection.Typed(cfg)
+	sel := selection.OfEntries(cfg)
 	sel.Charts = slices.DeleteFunc(sel.Charts, func(e *selection.Entry) bool { return e.Ref.Stored() != repo })
 	sel.Images = slices.DeleteFunc(sel.Images, func(image selection.Image) bool { return cfg.Names().Repository(image.Ref) != repo })
 	sel.Files = nil

@@ -82,7 +82,7 @@ func Scan(ctx context.Context, cfg *config.Config, path *Path) (*Scanned, error)
 			}
 		}
 	}
-	return sumOf(append(parts, scanRest(sel))), context.Cause(ctx)
+	return mergeScans(append(parts, scanAllButCharts(sel))), context.Cause(ctx)
 }
 
 // entryScan is what one release names, and why there may be more.
@@ -153,8 +153,8 @@ func scanOwnChart(ctx context.Context, cfg *config.Config, e *selection.Entry) (
 	return s
 }
 
-// scanRest returns all that is no chart.
-func scanRest(sel *selection.Selection) (s Scanned) {
+// scanAllButCharts returns all that is no chart.
+func scanAllButCharts(sel *selection.Selection) (s Scanned) {
 	for _, image := range sel.Images {
 		scanned := ScannedImage{Image: image.Ref.String(), Kind: kindArtifact, From: image.Position.String()}
 		if image.Need != nil {
@@ -185,7 +185,7 @@ func remarksOf(notes []source.Note) (remarks []Remark) {
 	return remarks
 }
 
-func sumOf(parts []Scanned) *Scanned {
+func mergeScans(parts []Scanned) *Scanned {
 	byPlace := func(r Remark) string { return r.From + " " + r.Message }
 	return &Scanned{
 		Charts: gather(parts, func(s Scanned) []ScannedChart { return s.Charts }, func(c ScannedChart) string {

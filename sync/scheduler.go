@@ -41,20 +41,20 @@ type Scheduler struct {
 	log    *slog.Logger
 	wake   chan struct{}
 	synced func()
-	// needLastSync loads its report on first use. That is as large as the store, and most commands do without.
-	needLastSync func()
+	// ensureLastSync loads its report on first use. That is as large as the store, and most commands do without.
+	ensureLastSync func()
 
-	syncing  *semaphore.Weighted
-	passes   passes
-	slowSync time.Duration
-	chosen   atomic.Pointer[map[string]bool] // see Chooses
+	syncing      *semaphore.Weighted
+	passes       passes
+	slowSync     time.Duration
+	chosenCharts atomic.Pointer[map[string]bool] // see Chooses
 
-	mu    sync.Mutex
-	state State
-	tally *tally // of the running sync
-	gc    GCState
-	scrub ScrubState
-	tags  map[tagName]bool // those of the last report
+	mu      sync.Mutex
+	state   State
+	counter *progressCounter // of the running sync
+	gc      GCState
+	scrub   ScrubState
+	tags    map[tagName]bool // those of the last report
 }
 
 // State is what a [Scheduler] has done and will do.
@@ -87,13 +87,13 @@ func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (
 		return nil, err
 	}
 	if s.Bucket != nil { // which may be down by the time that the last sync is asked for
-		scheduler.needLastSync = func() {}
+		scheduler.ensureLastSync = func() {}
 		if err := scheduler.loadLastSync(ctx); err != nil {
 			return nil, err
 		}
 		return scheduler, nil
 	}
-	scheduler.needLastSync = sync.OnceFunc(func() {
+	scheduler.ensureLastSync = sync.OnceFunc(func() {
 		_ = scheduler.loadLastSync(context.WithoutCancel(ctx)) // only a bucket fails it
 	})
 	return scheduler, nil
@@ -106,9 +106,9 @@ func (s *Scheduler) loadLastSync(ctx context.Context) error {
 	if err := unavailable(lastErr, syncedErr); err != nil {
 		return err
 	}
-	s.choose(synced.Charts)
+	s.setChosenCharts(synced.Charts)
 	if lastErr == nil {
-		s.remember(&last.Report)
+		s.setLastReport(&last.Report)
 		s.update(func(state *State) { state.Succeeded = last.Succeeded })
 	} else if !errors.Is(lastErr, store.ErrNotFound) {
 		s.log.Warn("the last sync's report is lost", "error", lastErr)
@@ -129,12 +129,12 @@ func unavailable(errs ...error) error {
 
 // State returns the present state.
 func (s *Scheduler) State() State {
-	s.needLastSync()
+	s.ensureLastSync()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.state
-	if state.Running && s.tally != nil {
-		state.Progress = s.tally.progress()
+	if state.Running && s.counter != nil {
+		state.Progress = s.counter.progress()
 	}
 	return state
 }
@@ -150,17 +150,17 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if opts.DryRun {
 		return Run(ctx, m, opts)
 	}
-	s.needLastSync()
+	s.ensureLastSync()
 	lock := cmp.Or(opts.Lock, m.Config().Lock)
 	if err := s.awaitTurn(ctx, m, lock); err != nil {
 		return nil, err
 	}
 	defer s.syncing.Release(1)
-	s.update(func(state *State) { state.Running, state.started, s.tally = true, time.Now(), newTally() })
+	s.update(func(state *State) { state.Running, state.started, s.counter = true, time.Now(), newProgressCounter() })
 	defer s.update(func(state *State) { state.Running = false })
 	tell := opts.Progress
 	opts.Progress = func(e report.Event) {
-		s.update(func(*State) { s.tally.add(e) })
+		s.update(func(*State) { s.counter.add(e) })
 		if tell != nil {
 			tell(e)
 		}
@@ -172,7 +172,7 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	if err != nil {
 		return nil, err
 	}
-	p.chooses = s.choose
+	p.onChosenCharts = s.setChosenCharts
 	p.session.RememberLookups(opts.AllSignatures)
 	defer s.passes.join(p)()
 	result, err := p.run(ctx)
@@ -180,14 +180,14 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		s.save(ctx, result)
 		s.synced()
 	}
-	if opts.looked != nil {
-		*opts.looked = p.LocalFiles()
+	if opts.sourceFiles != nil {
+		*opts.sourceFiles = p.LocalFiles()
 	}
 	return result, err
 }
 
 func (s *Scheduler) save(ctx context.Context, report *Report) {
-	s.remember(report)
+	s.setLastReport(report)
 	if err := s.store.State.Save(ctx, lastSyncState, lastSync{*report, s.State().Succeeded}); err != nil {
 		s.log.Warn("the sync's report will not outlast a restart", "error", err)
 	}

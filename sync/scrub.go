@@ -15,12 +15,12 @@ import (
 const lastScrubState = "scrub"
 
 const (
-	// restFactor keeps the scrub to a hundredth of the time.
-	restFactor   = 100
-	shortestRest = time.Minute
-	longestRest  = 7 * 24 * time.Hour
-	// bucketRest is longer, since reads are paid for there and the store checks its own bytes.
-	bucketRest = 30 * 24 * time.Hour
+	// scrubPauseFactor keeps the scrub to a hundredth of the time.
+	scrubPauseFactor = 100
+	minScrubPause    = time.Minute
+	maxScrubPause    = 7 * 24 * time.Hour
+	// bucketScrubPause is longer, since reads are paid for there and the store checks its own bytes.
+	bucketScrubPause = 30 * 24 * time.Hour
 	// scrubSaveInterval is the most work that a kill makes the scrub do again.
 	scrubSaveInterval = time.Minute
 )
@@ -62,8 +62,8 @@ func (s *Scheduler) followScrub(ctx context.Context, bytesPerSecond int64) {
 		state.Next = time.Time{}
 		s.setScrub(state)
 		return
-	case state.Next.IsZero(), time.Until(state.Next) > bucketRest: // the clock was wrong
-		state.Next = time.Now().Add(shortestRest).UTC()
+	case state.Next.IsZero(), time.Until(state.Next) > bucketScrubPause: // the clock was wrong
+		state.Next = time.Now().Add(minScrubPause).UTC()
 		s.setScrub(state)
 	}
 	for sleep(ctx, time.Until(s.ScrubState().Next)) {
@@ -99,16 +99,16 @@ func (s *Scheduler) scrubOnce(ctx context.Context, bytesPerSecond int64) {
 		state.Next = now.Add(retry.Longest)
 		s.setScrub(state)
 	default:
-		s.setScrub(ScrubState{Finished: now, Failure: state.Failure, Next: now.Add(s.scrubRest(state.Read, bytesPerSecond))})
+		s.setScrub(ScrubState{Finished: now, Failure: state.Failure, Next: now.Add(s.scrubPause(state.Read, bytesPerSecond))})
 	}
 }
 
-func (s *Scheduler) scrubRest(read, bytesPerSecond int64) time.Duration {
+func (s *Scheduler) scrubPause(read, bytesPerSecond int64) time.Duration {
 	if s.store.Bucket != nil {
-		return bucketRest
+		return bucketScrubPause
 	}
-	seconds := min(restFactor*read/bytesPerSecond, int64(longestRest/time.Second))
-	return max(shortestRest, time.Duration(seconds)*time.Second)
+	seconds := min(scrubPauseFactor*read/bytesPerSecond, int64(maxScrubPause/time.Second))
+	return max(minScrubPause, time.Duration(seconds)*time.Second)
 }
 
 // sleep reports false if ctx has ended first.

@@ -30,7 +30,7 @@ type Options struct {
 	Progress func(report.Event)
 
 	// looked, if set, gets the sources' files.
-	looked *source.Files
+	sourceFiles *source.Files
 }
 
 // Run stores what the config selects. What fails is in the report, and stops nothing

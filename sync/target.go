@@ -33,8 +33,8 @@ type Target struct {
 	Versions string `json:"versions,omitempty"`
 	mirror.Rendering
 
-	// typedOnly leaves the config's sources unread.
-	typedOnly bool
+	// skipSources leaves the config's sources unread.
+	skipSources bool
 	// atUpstream takes the name of a stored chart that nothing selects for that of its upstream's.
 	atUpstream bool
 }
@@ -114,12 +114,12 @@ func (t Target) entries(ctx context.Context, planner *selection.Planner) (*selec
 	if err != nil {
 		return nil, err
 	}
-	sel := selection.Typed(cfg)
+	sel := selection.OfEntries(cfg)
 	sel.Images = nil
 	sel.Files = nil
 	sel.Synced = synced
 	entries := sel.Charts
-	if !t.typedOnly {
+	if !t.skipSources {
 		var named []*selection.Entry
 		named, sel.Unread = planner.Named(ctx, synced)
 		entries = slices.Concat(entries, named)

@@ -33,15 +33,15 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	selection.Tell(notes, m.Config().Names(), g, gaps)
-	sel.Tell(notes)
+	selection.ReportProof(notes, m.Config().Names(), g, gaps)
+	sel.ReportNotes(notes)
 	if target.isAll() {
 		_, imported, err := planner.Unrecorded(ctx, sel, roots)
 		if err != nil {
 			return nil, err
 		}
-		selection.TellUnrecorded(notes, imported)
-		selection.TellUnfinished(ctx, notes, m.Store())
+		selection.ReportUnrecorded(notes, imported)
+		selection.ReportUnfinished(ctx, notes, m.Store())
 		open, err := m.Store().Damage.Open(ctx)
 		if err != nil {
 			return nil, err
@@ -98,7 +98,7 @@ func KnownGaps(ctx context.Context, s *store.Store) (*Report, error) {
 			}
 		}
 	}
-	selection.TellUnfinished(ctx, notes, s)
+	selection.ReportUnfinished(ctx, notes, s)
 	return notes.Report(), nil
 }
 

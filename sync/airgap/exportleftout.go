@@ -17,8 +17,8 @@ const maxSearchedOthers = 5000
 // unselectedOrigins has the words for how content came that nothing has selected.
 var unselectedOrigins = map[store.Origin]string{store.Pushed: "pushed", store.PulledThrough: "pulled through"}
 
-// tellLeftOut warns of what was pushed or pulled through, and is not in g.
-func (e *export) tellLeftOut(ctx context.Context, g *graph.Graph) error {
+// warnOfLeftOut warns of what was pushed or pulled through, and is not in g.
+func (e *export) warnOfLeftOut(ctx context.Context, g *graph.Graph) error {
 	s := e.archives.Store()
 	if !e.dryRun {
 		tooMany, err := s.Catalog.HasMoreThan(ctx, g.Len()+maxSearchedOthers)

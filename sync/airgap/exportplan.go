@@ -94,21 +94,21 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 		return nil, err
 	}
 	for _, root := range g.Roots {
-		e.judge(root)
+		e.reportGaps(root)
 	}
-	sel.Tell(e.Collector)
+	sel.ReportNotes(e.Collector)
 	plan.sources, err = e.sources(ctx, planner, sel, roots)
 	if err != nil {
 		return nil, err
 	}
-	selection.TellUnfinished(ctx, e.Collector, s)
+	selection.ReportUnfinished(ctx, e.Collector, s)
 	if len(g.Roots) == 0 {
 		e.Warn("store "+e.archives.Config().Data, problem.New("", "it holds nothing to export").Fix("check that this is the right config"))
 	}
 	if all {
 		return plan, nil
 	}
-	return plan, e.tellLeftOut(ctx, g)
+	return plan, e.warnOfLeftOut(ctx, g)
 }
 
 func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *selection.Selection, all bool) ([]*graph.Root, error) {
@@ -143,8 +143,8 @@ func (e *export) roots(ctx context.Context, planner *selection.Planner, sel *sel
 	})
 }
 
-// judge reports the gaps of a root.
-func (e *export) judge(root *graph.Root) {
+// reportGaps reports the gaps of a root.
+func (e *export) reportGaps(root *graph.Root) {
 	n := root.To
 	top := root.Subject == ""
 	if top {
@@ -178,7 +178,7 @@ func (e *export) judge(root *graph.Root) {
 		e.Gap(gap, p)
 	}
 	if top && n != nil && n.File == nil && root.Fault() == nil {
-		e.tellPlatforms(root)
+		e.warnOfPlatforms(root)
 	}
 }
 
@@ -189,8 +189,8 @@ func howToSelect(root *graph.Root) string {
 	return "add the chart to charts"
 }
 
-// tellPlatforms warns of an image that lacks some of the config's platforms.
-func (e *export) tellPlatforms(root *graph.Root) {
+// warnOfPlatforms warns of an image that lacks some of the config's platforms.
+func (e *export) warnOfPlatforms(root *graph.Root) {
 	images := root.To.Images()
 	wanted := images
 	if platforms := e.archives.Config().Platforms; len(platforms) > 0 {

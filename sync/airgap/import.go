@@ -175,7 +175,7 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 		}
 	}
 	found, err := reader.Read(ctx, j.opts.File)
-	j.GaveUp(subject) // which ends its bar
+	j.EndProgress(subject) // which ends its bar
 	if err != nil {
 		return nil, err
 	}

@@ -39,10 +39,10 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 	for i, it := range source.items {
 		j.noteContents(ctx, source, it, roots[i])
 		if err := roots[i].Fault(); err != nil {
-			j.tellFailure(source, it, roots[i].To, err)
+			j.reportFailure(source, it, roots[i].To, err)
 			continue
 		}
-		j.tellServed(ctx, source, it, roots[i].To)
+		j.reportServed(ctx, source, it, roots[i].To)
 		for _, name := range it.names() {
 			served[name] = true
 		}
@@ -162,7 +162,7 @@ func (j *importJob) subject(it *importItem, n *graph.Node, tag string) string {
 	return "image " + image
 }
 
-func (j *importJob) tellFailure(source *fileSource, it *importItem, n *graph.Node, err error) {
+func (j *importJob) reportFailure(source *fileSource, it *importItem, n *graph.Node, err error) {
 	const baseRemedy = "import the earlier bundle first, or export again for a new inventory"
 	switch {
 	case !store.Lost(err):
@@ -178,7 +178,7 @@ func (j *importJob) tellFailure(source *fileSource, it *importItem, n *graph.Nod
 	}
 }
 
-func (j *importJob) tellServed(ctx context.Context, source *fileSource, it *importItem, n *graph.Node) {
+func (j *importJob) reportServed(ctx context.Context, source *fileSource, it *importItem, n *graph.Node) {
 	kept := map[string]bool{}
 	for _, tag := range it.outcome.Tags {
 		name := it.Repo + ":" + tag.Name
@@ -202,13 +202,13 @@ func (j *importJob) tellServed(ctx context.Context, source *fileSource, it *impo
 	switch {
 	case it.assumed && !it.outcome.New, n.Attachment(), source.uploads && len(kept) > 0:
 	case it.file != nil:
-		j.tellFile(it, *it.file)
+		j.reportFile(it, *it.file)
 	case n.Archive != nil:
 		chart := report.ChartOf(n)
 		chart.New = it.outcome.New
 		chart.Digest = cmp.Or(it.outcome.Archive, chart.Digest)
 		if source.uploads && it.outcome.Kept == nil {
-			j.tellUnsigned(ctx, source, it, chart.Subject())
+			j.warnIfUnsigned(ctx, source, it, chart.Subject())
 		}
 		j.Chart(chart)
 		if source.record == nil && len(it.Tags) == 0 {
@@ -217,12 +217,12 @@ func (j *importJob) tellServed(ctx context.Context, source *fileSource, it *impo
 		}
 	default:
 		for _, tag := range slices.DeleteFunc(it.tags(), func(tag string) bool { return kept[tag] }) {
-			j.tellImage(source, it, n, j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String())
+			j.reportImage(source, it, n, j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String())
 		}
 	}
 }
 
-func (j *importJob) tellImage(source *fileSource, it *importItem, n *graph.Node, image string) {
+func (j *importJob) reportImage(source *fileSource, it *importItem, n *graph.Node, image string) {
 	images := n.Images()
 	if here := completePlatforms(images); source.record == nil && len(here) < len(images) {
 		j.Warn("image "+image, fmt.Errorf("only %s is here, of the %d platforms in its index", strings.Join(here, " and "), len(images)))

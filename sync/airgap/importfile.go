@@ -33,7 +33,7 @@ func (j *importJob) checkFile(it *importItem) error {
 	return nil
 }
 
-func (j *importJob) tellFile(it *importItem, file store.File) {
+func (j *importJob) reportFile(it *importItem, file store.File) {
 	if slices.ContainsFunc(it.outcome.Tags, func(tag store.TagOutcome) bool { return tag.Kept != nil }) {
 		return
 	}

@@ -54,20 +54,20 @@ func (j *importJob) folderItems(ctx context.Context, subject string, folder *bun
 		total += file.Size
 	}
 	var done atomic.Int64
-	defer j.GaveUp(subject)
+	defer j.EndProgress(subject)
 	err := parallel.Try(ctx, parallelCharts, charts, func(ctx context.Context, c *folderChart) error {
 		j.Fetching(subject, done.Add(c.Size), total)
-		return j.takeChart(ctx, c)
+		return j.storeChart(ctx, c)
 	})
 	return j.distinctItems(charts), err
 }
 
 func (j *importJob) folderName() string { return strings.Trim(j.opts.Name, "/") }
 
-// takeChart returns only the store's errors.
-func (j *importJob) takeChart(ctx context.Context, c *folderChart) error {
+// storeChart returns only the store's errors.
+func (j *importJob) storeChart(ctx context.Context, c *folderChart) error {
 	chart, err := j.readChart(filepath.Join(j.opts.File, c.Path), c.Provenance)
-	if err == nil && !signsItself(chart) {
+	if err == nil && !provenanceMatches(chart) {
 		j.Warn(c.Path+ProvenanceSuffix, errors.New("it is left out, since it does not hold that archive's sum; sign the chart again"))
 		chart, err = j.readChart(filepath.Join(j.opts.File, c.Path), false)
 	}
@@ -87,8 +87,8 @@ func (j *importJob) takeChart(ctx context.Context, c *folderChart) error {
 	return j.putParts(ctx, chart)
 }
 
-// signsItself is false for a .prov file of other bytes, which ChartMuseum leaves behind when it overwrites a chart.
-func signsItself(chart *mirror.Artifact) bool {
+// provenanceMatches is false for a .prov file of other bytes, which ChartMuseum leaves behind when it overwrites a chart.
+func provenanceMatches(chart *mirror.Artifact) bool {
 	content, archive := chart.Provenance()
 	if content == nil {
 		return true
@@ -97,8 +97,8 @@ func signsItself(chart *mirror.Artifact) bool {
 	return err == nil && provenance.Covers(archive)
 }
 
-// tellUnsigned warns where the stored copy of the same archive stays, and lacks the folder's .prov file.
-func (j *importJob) tellUnsigned(ctx context.Context, source *fileSource, it *importItem, subject string) {
+// warnIfUnsigned warns where the stored copy of the same archive stays, and lacks the folder's .prov file.
+func (j *importJob) warnIfUnsigned(ctx context.Context, source *fileSource, it *importItem, subject string) {
 	brought, err := fileRepository{source, it.Repo}.Manifest(ctx, it.Digest)
 	stored, storedErr := j.store.Manifests.Get(ctx, it.Repo, it.outcome.Digest)
 	if cmp.Or(err, storedErr) == nil && brought.ChartProvenance().Digest != "" && stored.ChartProvenance().Digest == "" {
@@ -121,8 +121,8 @@ func (j *importJob) servedFolder(subfolder string) (string, error) {
 
 // distinctItems takes one archive for each version, and of several the one that is named after it.
 func (j *importJob) distinctItems(charts []*folderChart) (items []*importItem) {
-	version := func(c *folderChart) place { return place{c.item.Repo, c.version} }
-	chosen := map[place]*folderChart{}
+	version := func(c *folderChart) repoTag { return repoTag{c.item.Repo, c.version} }
+	chosen := map[repoTag]*folderChart{}
 	for _, misnamed := range []bool{false, true} {
 		for _, c := range charts {
 			if c.item == nil || c.misnamed() != misnamed {

@@ -48,7 +48,7 @@ type namer struct {
 	resolver naming.Resolver
 
 	// given is --name.
-	given     place
+	given     repoTag
 	givenUsed bool
 
 	items    []*importItem
@@ -56,14 +56,14 @@ type namer struct {
 	warnings []error
 
 	byRef map[store.Ref]*importItem
-	byTag map[place]*importItem
+	byTag map[repoTag]*importItem
 	repos map[digest.Digest][]string
 }
 
-// place is a repository at Atoll, with a tag or without.
-type place struct{ repo, tag string }
+// repoTag is a repository at Atoll, with a tag or without.
+type repoTag struct{ repo, tag string }
 
-func (p place) String() string { return p.repo + ":" + p.tag }
+func (p repoTag) String() string { return p.repo + ":" + p.tag }
 
 type leftOut struct {
 	digest digest.Digest
@@ -74,7 +74,7 @@ func newNamer(resolver naming.Resolver, given string) (*namer, error) {
 	n := &namer{
 		resolver: resolver,
 		byRef:    map[store.Ref]*importItem{},
-		byTag:    map[place]*importItem{},
+		byTag:    map[repoTag]*importItem{},
 		repos:    map[digest.Digest][]string{},
 	}
 	if given == "" {
@@ -84,7 +84,7 @@ func newNamer(resolver naming.Resolver, given string) (*namer, error) {
 	if err != nil {
 		return nil, problem.New(problem.Misuse, "--name: %v", err)
 	}
-	n.given = place{repo, tag}
+	n.given = repoTag{repo, tag}
 	return n, nil
 }
 
@@ -123,7 +123,7 @@ func (n *namer) nameByReference(l bundle.Listed) error {
 	if l.Tag == "" && image.Digest != "" && image.Digest != l.Digest {
 		n.warnf("it calls an image %s, but holds it as %s, so it cannot be pulled by that name; save it with all its platforms, with ctr or skopeo", image, l.Digest)
 	}
-	n.add(place{repo, cmp.Or(l.Tag, image.Tag)}, l.Digest)
+	n.add(repoTag{repo, cmp.Or(l.Tag, image.Tag)}, l.Digest)
 	return nil
 }
 
@@ -134,7 +134,7 @@ func (n *namer) nameAsGiven(l bundle.Listed, reason error) error {
 		return nil
 	}
 	n.givenUsed = true
-	at := place{n.given.repo, cmp.Or(n.given.tag, l.Tag)}
+	at := repoTag{n.given.repo, cmp.Or(n.given.tag, l.Tag)}
 	if naming.AttachmentTag(l.Tag) {
 		at.tag = l.Tag
 	}
@@ -163,7 +163,7 @@ func (n *namer) attach(l bundle.Listed, owners []digest.Digest) {
 		n.leftOut = append(n.leftOut, leftOut{l.Digest, errors.New("it names no repository for a signature or referrer, nor for its image; give one with atoll import --name REPOSITORY")})
 	}
 	for _, repo := range repos {
-		n.add(place{repo, l.Tag}, l.Digest)
+		n.add(repoTag{repo, l.Tag}, l.Digest)
 	}
 }
 
@@ -175,7 +175,7 @@ func nameless(l bundle.Listed) error {
 }
 
 // add gives a tag to the last manifest that has it, as docker load and ctr import do.
-func (n *namer) add(at place, d digest.Digest) {
+func (n *namer) add(at repoTag, d digest.Digest) {
 	ref := store.Ref{Repo: at.repo, Digest: d}
 	it := n.byRef[ref]
 	if it == nil {

@@ -66,7 +66,7 @@ type fileSource struct {
 	items  []*importItem
 	byRepo map[string][]*importItem
 	byRef  map[store.Ref]*importItem
-	byTag  map[place]*importItem // the first that has it
+	byTag  map[repoTag]*importItem // the first that has it
 	// referrers holds those of each repository, by their subjects.
 	referrers parallel.Once[string, map[digest.Digest][]graph.Found]
 	// uploads means that it is a folder of charts, which are kept as if each were pushed. Such a
@@ -148,12 +148,12 @@ func (f *fileSource) deriveEdges(ctx context.Context) {
 func (f *fileSource) index() {
 	f.byRepo = map[string][]*importItem{}
 	f.byRef = map[store.Ref]*importItem{}
-	f.byTag = map[place]*importItem{}
+	f.byTag = map[repoTag]*importItem{}
 	for _, it := range f.items {
 		f.byRepo[it.Repo] = append(f.byRepo[it.Repo], it)
 		f.byRef[it.ref()] = it
 		for _, tag := range it.tags() {
-			at := place{it.Repo, tag}
+			at := repoTag{it.Repo, tag}
 			f.byTag[at] = cmp.Or(f.byTag[at], it)
 		}
 	}
@@ -171,7 +171,7 @@ func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, err
 func (f *fileSource) find(e *graph.Edge) *importItem {
 	named := f.byRef[store.Ref{Repo: e.Repo, Digest: e.Digest}]
 	if e.Digest == "" {
-		named = f.byTag[place{e.Repo, cmp.Or(e.Tag, naming.Tag(e.Version))}]
+		named = f.byTag[repoTag{e.Repo, cmp.Or(e.Tag, naming.Tag(e.Version))}]
 	}
 	if named != nil || e.Version == "" {
 		return named
@@ -203,13 +203,13 @@ type fileRepository struct {
 	name string
 }
 
-// tells reports whether the file speaks for a manifest. Of any other, the store's word counts.
-func (r fileRepository) tells(d digest.Digest) bool {
+// lists reports whether the file speaks for a manifest. Of any other, the store's word counts.
+func (r fileRepository) lists(d digest.Digest) bool {
 	return r.record == nil || r.listed[store.Ref{Repo: r.name, Digest: d}] != nil
 }
 
 func (r fileRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
-	if !r.tells(d) {
+	if !r.lists(d) {
 		return r.store.Manifests.Get(ctx, r.name, d)
 	}
 	return r.store.Manifests.Unnamed(ctx, d)
@@ -219,7 +219,7 @@ func (r fileRepository) Record(ctx context.Context, d digest.Digest) (store.Reco
 	if r.record == nil {
 		return store.Record{Partial: true}, nil // another tool's archive promises nothing, so one platform is enough
 	}
-	if !r.tells(d) {
+	if !r.lists(d) {
 		return r.store.Manifests.Record(ctx, r.name, d)
 	}
 	m := r.listed[store.Ref{Repo: r.name, Digest: d}]

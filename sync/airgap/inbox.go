@@ -117,7 +117,7 @@ func (i *Importer) Follow(ctx context.Context, a *mirror.Archives) {
 		i.editInbox(ctx, func(entries map[string]inboxEntry) { forgetAbsent(entries, listed, dir, err) })
 		for _, name := range slices.Sorted(maps.Keys(listed)) {
 			if stamp := listed[name]; stamp == previous[name] && i.inboxEntries()[name].due(stamp) && ctx.Err() == nil {
-				i.takeFromInbox(ctx, a, name, stamp)
+				i.importFromInbox(ctx, a, name, stamp)
 			}
 		}
 		previous = listed
@@ -146,7 +146,7 @@ func forgetAbsent(entries map[string]inboxEntry, listed map[string]inboxStamp, d
 	}
 }
 
-func (i *Importer) takeFromInbox(ctx context.Context, a *mirror.Archives, name string, stamp inboxStamp) {
+func (i *Importer) importFromInbox(ctx context.Context, a *mirror.Archives, name string, stamp inboxStamp) {
 	entry := inboxEntry{InboxFile: InboxFile{Name: name, State: InboxImporting, Since: time.Now().UTC()}, Stamp: stamp}
 	i.editInbox(ctx, func(entries map[string]inboxEntry) { entries[name] = entry })
 	result, err := i.Import(ctx, a, ImportOptions{File: filepath.Join(a.Config().Inbox, name)})
@@ -154,7 +154,7 @@ func (i *Importer) takeFromInbox(ctx context.Context, a *mirror.Archives, name s
 		i.editInbox(ctx, func(entries map[string]inboxEntry) { delete(entries, name) })
 		return
 	}
-	entry.settle(result, err)
+	entry.setOutcome(result, err)
 	i.logInbox(entry, result)
 	i.editInbox(ctx, func(entries map[string]inboxEntry) {
 		for other, failed := range entries {
@@ -168,7 +168,7 @@ func (i *Importer) takeFromInbox(ctx context.Context, a *mirror.Archives, name s
 	})
 }
 
-func (e *inboxEntry) settle(result *Imported, err error) {
+func (e *inboxEntry) setOutcome(result *Imported, err error) {
 	e.State, e.Since, e.tried = InboxFailed, time.Now().UTC(), true
 	if err != nil {
 		e.Problems = []string{problem.Of(err).About("").Error()} // without the file's name

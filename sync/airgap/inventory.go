@@ -40,7 +40,7 @@ func TakeInventory(ctx context.Context, s *store.Store, misses []Miss) (Inventor
 		}
 		for _, top := range tops {
 			if top.To != nil {
-				list(inv, top)
+				addToInventory(inv, top)
 			}
 		}
 		return nil
@@ -54,8 +54,8 @@ func TakeInventory(ctx context.Context, s *store.Store, misses []Miss) (Inventor
 	return Inventory{File: inv.Encode(), Names: len(inv.Held), Blobs: len(inv.Blobs), Wanted: len(inv.Wanted)}, nil
 }
 
-// list leaves out what is lost or damaged, so that it is sent again.
-func list(inv *inventory.Inventory, top *graph.Root) {
+// addToInventory leaves out what is lost or damaged, so that it is sent again.
+func addToInventory(inv *inventory.Inventory, top *graph.Root) {
 	for _, part := range top.To.Parts() {
 		if part.Err == nil {
 			inv.Blobs[part.Digest] = true
@@ -88,12 +88,12 @@ func (it item) parts() []graph.Part {
 }
 
 // files returns the item's manifests and blobs.
-func (it item) files() map[digest.Digest]file {
-	files := map[digest.Digest]file{}
+func (it item) files() map[digest.Digest]storedBytes {
+	files := map[digest.Digest]storedBytes{}
 	for _, part := range it.parts() {
-		files[part.Digest] = file{store.AnyRepo, part.Size}
+		files[part.Digest] = storedBytes{store.AnyRepo, part.Size}
 		for _, blob := range part.Wanted() {
-			files[blob.Digest] = file{it.Repo, blob.Size}
+			files[blob.Digest] = storedBytes{it.Repo, blob.Size}
 		}
 	}
 	return files

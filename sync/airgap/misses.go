@@ -66,7 +66,7 @@ func LoadMisses(ctx context.Context, s *store.Store) (*Misses, error) {
 // List returns the misses that are still unmet, the latest first, and forgets the others.
 func (m *Misses) List(ctx context.Context) []Miss {
 	return slices.DeleteFunc(m.all(), func(miss Miss) bool {
-		if met, err := served(ctx, m.store, miss.Miss); !met || err != nil {
+		if met, err := isServed(ctx, m.store, miss.Miss); !met || err != nil {
 			return false
 		}
 		m.change(func() { m.asked.Remove(miss.Miss) })
@@ -116,8 +116,8 @@ func (m *Misses) Keep(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// served reports whether the store answers a miss.
-func served(ctx context.Context, s *store.Store, miss inventory.Miss) (bool, error) {
+// isServed reports whether the store answers a miss.
+func isServed(ctx context.Context, s *store.Store, miss inventory.Miss) (bool, error) {
 	switch miss.Kind {
 	case inventory.Tags:
 		return s.Catalog.Has(ctx, miss.Name)
@@ -147,17 +147,17 @@ func (m *Misses) Add(miss Miss) {
 
 // Offline returns the upstream of an offline Atoll. It fetches nothing, and tells missed of what s cannot serve.
 func Offline(s *store.Store, missed func(Miss)) registry.Upstream {
-	return listener{store: s, missed: missed}
+	return missRecorder{store: s, missed: missed}
 }
 
-// listener hears of every request for an upstream's name, before the store is asked.
-type listener struct {
+// missRecorder hears of every request for an upstream's name, before the store is asked.
+type missRecorder struct {
 	registry.NoUpstream
 	store  *store.Store
 	missed func(Miss)
 }
 
-func (l listener) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
+func (l missRecorder) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
 	// Clients probe for signatures that may not exist. Those that do come with their image.
 	if !naming.AttachmentTag(reference) {
 		l.note(ctx, inventory.ManifestMiss(repo, reference))
@@ -165,23 +165,23 @@ func (l listener) Manifest(ctx context.Context, repo, reference string) (digest.
 	return l.NoUpstream.Manifest(ctx, repo, reference)
 }
 
-func (l listener) Tags(ctx context.Context, repo string) ([]string, error) {
+func (l missRecorder) Tags(ctx context.Context, repo string) ([]string, error) {
 	l.note(ctx, inventory.Miss{Kind: inventory.Tags, Name: repo})
 	return l.NoUpstream.Tags(ctx, repo)
 }
 
-func (l listener) Charts(ctx context.Context, folder string) (registry.Listing, error) {
+func (l missRecorder) Charts(ctx context.Context, folder string) (registry.Listing, error) {
 	l.note(ctx, inventory.Miss{Kind: inventory.Index, Name: folder})
 	return l.NoUpstream.Charts(ctx, folder)
 }
 
-func (l listener) File(ctx context.Context, name naming.File) (io.ReadCloser, error) {
+func (l missRecorder) File(ctx context.Context, name naming.File) (io.ReadCloser, error) {
 	l.note(ctx, inventory.FileMiss(name))
 	return l.NoUpstream.File(ctx, name)
 }
 
-func (l listener) note(ctx context.Context, miss inventory.Miss) {
-	if met, err := served(ctx, l.store, miss); !met && err == nil && miss.Valid() {
+func (l missRecorder) note(ctx context.Context, miss inventory.Miss) {
+	if met, err := isServed(ctx, l.store, miss); !met && err == nil && miss.Valid() {
 		l.missed(Miss{Miss: miss})
 	}
 }

@@ -19,7 +19,7 @@ func TestOnlyTheLatestMissesAreRemembered(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := listener{store: s, missed: misses.Add}
+	l := missRecorder{store: s, missed: misses.Add}
 	for i := range inventory.MaxMisses + 10 {
 		l.note(t.Context(), inventory.ManifestMiss("a.example/flood", fmt.Sprint(i)))
 		l.note(t.Context(), inventory.ManifestMiss("a.example/retried", "1"))

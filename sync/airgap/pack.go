@@ -39,17 +39,17 @@ type packed struct {
 	record bundle.Record
 	index  []ocispec.Descriptor
 	names  []Name
-	files  map[digest.Digest]file
+	files  map[digest.Digest]storedBytes
 }
 
-// file says where the store has the bytes of a blob or a manifest.
-type file struct {
+// storedBytes says where the store has the bytes of a blob or a manifest.
+type storedBytes struct {
 	repo string // store.AnyRepo for a manifest
 	size int64
 }
 
 func (p *exportPlan) pack(ctx context.Context, cfg *config.Config, receiver *inventory.Inventory) (*packed, error) {
-	out := &packed{store: p.archives.Store(), names: []Name{}, files: map[digest.Digest]file{}}
+	out := &packed{store: p.archives.Store(), names: []Name{}, files: map[digest.Digest]storedBytes{}}
 	out.record = bundle.Record{Manifests: []bundle.Manifest{}, Blobs: []bundle.Blob{}, Sources: p.sources}
 	for _, platform := range cfg.Platforms {
 		out.record.Platforms = append(out.record.Platforms, platforms.Format(platform))

@@ -15,7 +15,7 @@ func (e *export) sources(ctx context.Context, planner *selection.Planner, sel *s
 	if err != nil {
 		return nil, err
 	}
-	selection.TellUnrecorded(e.Collector, imported)
+	selection.ReportUnrecorded(e.Collector, imported)
 	sources := &bundle.Sources{Gaps: sel.Synced.Gaps, Remotes: sel.Synced.Remotes}
 	for _, u := range slices.Concat(own, imported) {
 		sources.Unrecorded = append(sources.Unrecorded, bundle.Unrecorded(u))

@@ -69,7 +69,7 @@ func fetchMisses(ctx context.Context, m *mirror.Mirror, misses []inventory.Miss,
 	var mu sync.Mutex
 	var roots []*graph.Root
 	results := parallel.Map(parallelMisses, misses, func(miss inventory.Miss) MissResult {
-		if reason := refusal(m.Config(), miss); reason != "" {
+		if reason := refusalReason(m.Config(), miss); reason != "" {
 			return MissResult{miss, MissRefused, reason}
 		} else if opts.DryRun {
 			return MissResult{miss, MissAllowed, ""}
@@ -86,10 +86,10 @@ func fetchMisses(ctx context.Context, m *mirror.Mirror, misses []inventory.Miss,
 	return results, roots, context.Cause(ctx)
 }
 
-// refusal says why a miss is not to be fetched, if it is not.
-func refusal(cfg *config.Config, miss inventory.Miss) string {
+// refusalReason says why a miss is not to be fetched, if it is not.
+func refusalReason(cfg *config.Config, miss inventory.Miss) string {
 	if name, ok := miss.File(); ok {
-		if cfg.OnDemand.AllowsFile(name) || slices.ContainsFunc(chartMisses(miss), func(chart inventory.Miss) bool { return refusal(cfg, chart) == "" }) {
+		if cfg.OnDemand.AllowsFile(name) || slices.ContainsFunc(chartMisses(miss), func(chart inventory.Miss) bool { return refusalReason(cfg, chart) == "" }) {
 			return ""
 		}
 		return "it is outside onDemand; add it to files or onDemand"
@@ -172,7 +172,7 @@ func (f missFetcher) pull(ctx context.Context, repo, reference string) (digest.D
 
 func (f missFetcher) image(ctx context.Context, ref naming.Image) (*mirror.Image, error) {
 	subject := "image " + ref.String()
-	defer f.progress.GaveUp(subject) // which ends its bar
+	defer f.progress.EndProgress(subject) // which ends its bar
 	image, err := f.cache.Image(ctx, mirror.ImageRequest{Ref: ref, Progress: func(done, total int64) { f.progress.Fetching(subject, done, total) }})
 	if err != nil {
 		return nil, err
@@ -186,7 +186,7 @@ func (f missFetcher) image(ctx context.Context, ref naming.Image) (*mirror.Image
 // images fetches those that a chart or a file names, and returns what became of each.
 func (f missFetcher) images(ctx context.Context, needed []store.NeededImage) []store.NeededImage {
 	return parallel.Map(parallelMisses, needed, func(image store.NeededImage) store.NeededImage {
-		return selection.Take(image, func(ref naming.Image) (*mirror.Image, error) { return f.image(ctx, ref) })
+		return selection.FetchImage(image, func(ref naming.Image) (*mirror.Image, error) { return f.image(ctx, ref) })
 	})
 }
 

@@ -82,7 +82,7 @@ func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Op
 		slices.SortFunc(*g.at(key), func(a, b Entry) int { return strings.Compare(a.key(), b.key()) })
 	}
 	g.Warnings = g.notes.Report().Warnings
-	g.Written, err = written(ctx, m.Store(), opts.File)
+	g.Written, err = writtenEntries(ctx, m.Store(), opts.File)
 	if err != nil {
 		return nil, err
 	}

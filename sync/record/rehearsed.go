@@ -76,7 +76,7 @@ func (g *gathering) addRehearsed(installs []install) {
 	}
 	installs = slices.DeleteFunc(installs, func(in install) bool { return !in.warns })
 	for _, in := range installs {
-		in.Pulled = g.lastShown(in, func(image string) bool { return len(users[image]) > 1 })
+		in.Pulled = g.lastPullOf(in, func(image string) bool { return len(users[image]) > 1 })
 		if !in.Pulled.IsZero() {
 			g.add(rehearsedKey, in.Entry)
 		}
@@ -89,9 +89,9 @@ func (g *gathering) addRehearsed(installs []install) {
 	}
 }
 
-// lastShown returns when a client last pulled the chart or one of its pods' images. An image
+// lastPullOf returns when a client last pulled the chart or one of its pods' images. An image
 // that other charts run too, such as busybox, counts only if the chart has none of its own.
-func (g *gathering) lastShown(in install, isShared func(image string) bool) (last time.Time) {
+func (g *gathering) lastPullOf(in install, isShared func(image string) bool) (last time.Time) {
 	names := slices.DeleteFunc(slices.Clone(in.podImages), isShared)
 	if len(names) == 0 {
 		names = slices.Clone(in.podImages)

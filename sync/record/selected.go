@@ -50,7 +50,7 @@ func selectedBy(ctx context.Context, a *mirror.Archives, roots []*graph.Root) (s
 
 func (s selected) add(e *graph.Edge) {
 	switch {
-	case e.Image != nil && isSure(*e.Image):
+	case e.Image != nil && isAlwaysSynced(*e.Image):
 		s[nameOf(e.Repo, *e.Image)] = true
 	case e.Image == nil && e.Kind == graph.Dependency && e.To != nil:
 		s[chartName(e.Repo, e.To.Version)] = true
@@ -61,7 +61,7 @@ func (s selected) add(e *graph.Edge) {
 	}
 }
 
-// isSure is false for an image that a sync leaves out, or takes only on a chance.
-func isSure(image store.NeededImage) bool {
+// isAlwaysSynced is false for an image that a sync leaves out, or takes only on a chance.
+func isAlwaysSynced(image store.NeededImage) bool {
 	return image.Excuse == "" && !image.Guessed && mirror.Kind(image.Kind) != mirror.KindOptional
 }

@@ -17,8 +17,8 @@ import (
 const (
 	parallelCharts = 8
 
-	// askTime is how long upstreams get to say that the images of one chart do not exist.
-	askTime = 15 * time.Second
+	// lookupTimeout is how long upstreams get to say that the images of one chart do not exist.
+	lookupTimeout = 15 * time.Second
 )
 
 // tryCharts renders each recorded chart as a sync would, with its default values. The client
@@ -62,7 +62,7 @@ func (g *gathering) absentImages(ctx context.Context, images []store.NeededImage
 	}
 	session := upstreams.Session(mirror.Preview)
 	defer session.Close(ctx)
-	asking, cancel := context.WithTimeout(ctx, askTime)
+	asking, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	for _, image := range images {
 		repo, ref, err := image.Place()

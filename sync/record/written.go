@@ -40,7 +40,7 @@ func Remember(ctx context.Context, s *store.Store, w Written) error {
 // fileKey keeps the paths of a machine out of the store.
 func fileKey(path string) string { return digest.FromString(path).Encoded() }
 
-func written(ctx context.Context, s *store.Store, file string) ([]string, error) {
+func writtenEntries(ctx context.Context, s *store.Store, file string) ([]string, error) {
 	all, err := loadWritten(ctx, s)
 	for _, w := range all {
 		if w.File == fileKey(file) {

@@ -21,14 +21,14 @@ type Collector struct {
 	started  time.Time
 	progress func(Event)
 
-	mu       sync.Mutex
-	charts   map[string]*Chart
-	images   map[string]*Image
-	files    map[string]*File
-	failures map[string]*Problem
-	warnings map[string]*Problem
-	excused  map[string]*Problem
-	told     map[string]time.Time
+	mu           sync.Mutex
+	charts       map[string]*Chart
+	images       map[string]*Image
+	files        map[string]*File
+	failures     map[string]*Problem
+	warnings     map[string]*Problem
+	excused      map[string]*Problem
+	lastProgress map[string]time.Time
 }
 
 // NewCollector returns one that tells progress, if set, of its news one call at a time.
@@ -37,7 +37,7 @@ func NewCollector(progress func(Event)) *Collector {
 		progress = func(Event) {}
 	}
 	return &Collector{
-		started: time.Now().UTC(), progress: progress, told: map[string]time.Time{}, charts: map[string]*Chart{}, images: map[string]*Image{},
+		started: time.Now().UTC(), progress: progress, lastProgress: map[string]time.Time{}, charts: map[string]*Chart{}, images: map[string]*Image{},
 		files: map[string]*File{}, failures: map[string]*Problem{}, warnings: map[string]*Problem{}, excused: map[string]*Problem{},
 	}
 }
@@ -98,14 +98,14 @@ func (c *Collector) announce(subject string, result Result) {
 func (c *Collector) Fetching(subject string, done, total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.told[subject]) >= progressInterval {
-		c.told[subject] = time.Now()
+	if time.Since(c.lastProgress[subject]) >= progressInterval {
+		c.lastProgress[subject] = time.Now()
 		c.progress(Event{Kind: EventFetching, Subject: subject, Done: done, Total: total})
 	}
 }
 
-// GaveUp tells that no more will come of a subject.
-func (c *Collector) GaveUp(subject string) {
+// EndProgress tells that no more will come of a subject.
+func (c *Collector) EndProgress(subject string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress(Event{Kind: EventFailed, Subject: subject})

@@ -131,7 +131,7 @@ func (r *Reading) search(ctx context.Context, in Input, checkout site.Checkout, 
 	scope := r.site.Scope(ctx, in.Source, checkout)
 	found.Read(scope, search.Recordings)
 	r.searches = append(r.searches, scopedSearch{Search: found, scope: scope})
-	return found.Empty(checkout.Start)
+	return found.CheckNotEmpty(checkout.Start)
 }
 
 func errNoTop(guess tree.Path) error {

@@ -35,8 +35,8 @@ type (
 	Note = site.Note
 	// Operator is an object outside any chart that may start images which no manifest shows.
 	Operator = site.Operator
-	// Answer is an object that its source gives extraImages.
-	Answer = site.Answer
+	// ExtraImagesUse is an object that its source gives extraImages.
+	ExtraImagesUse = site.ExtraImagesUse
 	// Remote has the content that is not on this machine.
 	Remote = site.Remote
 )
@@ -97,17 +97,17 @@ func (r *Reading) Next(ctx context.Context) []*Release {
 		r.stage++
 		r.site.Settle(ctx)
 	}
-	return r.fresh()
+	return r.newReleases()
 }
 
 // Finish is [Reading.Next] for when that has found none, and no chart is left to render. What
 // still waits for an object is unresolved then. The reading is complete once this returns none.
 func (r *Reading) Finish(ctx context.Context) []*Release {
 	r.site.Finish(ctx)
-	return r.fresh()
+	return r.newReleases()
 }
 
-func (r *Reading) fresh() []*Release {
+func (r *Reading) newReleases() []*Release {
 	fresh := r.site.Releases[r.given:]
 	r.given = len(r.site.Releases)
 	return slices.Clip(fresh)
@@ -122,7 +122,7 @@ func (r *Reading) Found() Found { return r.site.Found }
 // Operators returns those among the objects so far.
 func (r *Reading) Operators() []Operator { return r.site.Operators() }
 
-// Typed returns the release of one version of an entry under charts, to apply what that renders.
-func (r *Reading) Typed(ctx context.Context, chart config.Chart, version string) *Release {
-	return r.site.Typed(ctx, chart, version)
+// ReleaseOfEntry returns the release of one version of an entry under charts, to apply what that renders.
+func (r *Reading) ReleaseOfEntry(ctx context.Context, chart config.Chart, version string) *Release {
+	return r.site.ReleaseOfEntry(ctx, chart, version)
 }

@@ -39,7 +39,7 @@ func Bundle(ctx context.Context, cfg *config.Config, file string, opts Options) 
 func open(ctx context.Context, cfg *config.Config, file string, progress func(report.Event)) (*bundle.Opened, error) {
 	notes := report.NewCollector(progress)
 	subject := "from " + filepath.Base(file)
-	defer notes.GaveUp(subject) // which ends its bar
+	defer notes.EndProgress(subject) // which ends its bar
 	reader := bundle.Reader{Progress: func(done, total int64) { notes.Fetching(subject, done, total) }}
 	if len(cfg.TrustedKeys) > 0 {
 		reader.Trusted = [][]crypto.PublicKey{cfg.TrustedKeys.Keys()}

@@ -14,7 +14,7 @@ import (
 )
 
 // follower is how the loop for one destination is told that there is news to push, and that a push has ended.
-type follower struct{ news, ended signal }
+type follower struct{ woken, ended signal }
 
 // signal holds one event until it is taken. A nil one drops it.
 type signal chan struct{}
@@ -28,11 +28,11 @@ func (s signal) send() {
 
 // Wake has [Pusher.Follow] push now, or once more after the push that it is running.
 func (p *Pusher) Wake() {
-	p.news.Add(1)
+	p.wakes.Add(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, f := range p.followers {
-		f.news.send()
+		f.woken.send()
 	}
 }
 
@@ -45,11 +45,11 @@ func (p *Pusher) Follow(ctx context.Context, a *mirror.Archives) (wait func()) {
 	defer p.mu.Unlock()
 	clear(p.followers)
 	for _, to := range a.Config().PushTo {
-		f := follower{news: make(signal, 1), ended: make(signal, 1)}
+		f := follower{woken: make(signal, 1), ended: make(signal, 1)}
 		p.followers[to] = f
 		if a.Config().Offline {
-			p.news.Add(1)
-			f.news.send()
+			p.wakes.Add(1)
+			f.woken.send()
 		}
 		all.Go(func() { p.follow(ctx, a, to, f) })
 	}
@@ -66,7 +66,7 @@ func (p *Pusher) follow(ctx context.Context, a *mirror.Archives, to config.Desti
 			return
 		case <-f.ended: // also one that a command ran
 			due = p.plan(a.Config(), to, pauses)
-		case <-f.news:
+		case <-f.woken:
 			p.logPush(p.CatchUp(ctx, a, Options{To: to}))
 		case <-due:
 			due = nil
@@ -95,7 +95,7 @@ func (p *Pusher) logPush(result *Result, stopped error) {
 	for _, warning := range report.GroupRepeats(result.Warnings) {
 		log.Warn("push warning", "subject", warning.Subject, "warning", warning.Message, "count", warning.Count)
 	}
-	for _, failure := range first(result.Failures) {
+	for _, failure := range firstProblems(result.Failures) {
 		log.Error("push failure", "subject", failure.Subject, "error", failure.Message)
 	}
 	for _, tag := range result.Moved {

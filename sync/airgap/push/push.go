@@ -116,11 +116,11 @@ func (j *job) copy(ctx context.Context, find finder) error {
 		root.Unselected = mayLack(root)
 	}
 	outcomes, err := j.registry.Copy(ctx, g)
-	j.GaveUp("to " + j.result.To) // which ends its bar
+	j.EndProgress("to " + j.result.To) // which ends its bar
 	if err != nil {
 		return err
 	}
-	j.tell(ctx, c, g, outcomes)
+	j.reportOutcomes(ctx, c, g, outcomes)
 	return nil
 }
 

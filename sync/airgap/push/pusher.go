@@ -41,8 +41,8 @@ type State struct {
 	Failures []report.Problem `json:"failures"`
 	Warnings []report.Problem `json:"warnings"`
 
-	last *Result
-	news int64 // the Pusher's, when that push began
+	last  *Result
+	wakes int64 // the Pusher's, when that push began
 }
 
 // Pusher runs the pushes of one store, in turn for each destination, and remembers how those
@@ -55,7 +55,7 @@ type Pusher struct {
 	log       *slog.Logger
 	userAgent string
 	turns     *parallel.Limit[config.Destination]
-	news      atomic.Int64 // counts the calls of Wake
+	wakes     atomic.Int64 // counts the calls of Wake
 
 	mu        sync.Mutex
 	states    map[config.Destination]State
@@ -121,7 +121,7 @@ func (p *Pusher) CatchUp(ctx context.Context, a *mirror.Archives, opts Options) 
 		return nil, context.Cause(ctx)
 	}
 	defer release()
-	if state := p.state(opts.To); state.last != nil && state.news == p.news.Load() {
+	if state := p.state(opts.To); state.last != nil && state.wakes == p.wakes.Load() {
 		return state.last, nil
 	}
 	return p.push(ctx, a, opts)
@@ -136,7 +136,7 @@ func (p *Pusher) push(ctx context.Context, a *mirror.Archives, opts Options) (*R
 		return fromStore(ctx, a, opts)
 	}
 	p.update(opts.To, func(state *State) { state.Running = true })
-	news := p.news.Load()
+	news := p.wakes.Load()
 	result, err := fromStore(ctx, a, opts)
 	if err != nil {
 		p.update(opts.To, func(state *State) { state.Running = false })
@@ -151,7 +151,7 @@ func (p *Pusher) remember(ctx context.Context, to config.Destination, result *Re
 		*state = State{
 			To: state.To, Finished: result.Finished, Succeeded: state.Succeeded,
 			Charts: len(result.Charts), Images: len(result.Images), Sent: result.Sent, Failed: len(result.Failures),
-			Failures: first(result.Failures), Warnings: first(result.Warnings), last: result, news: news,
+			Failures: firstProblems(result.Failures), Warnings: firstProblems(result.Warnings), last: result, wakes: news,
 		}
 		if state.Failed == 0 {
 			state.Succeeded = result.Finished
@@ -163,7 +163,7 @@ func (p *Pusher) remember(ctx context.Context, to config.Destination, result *Re
 	}
 }
 
-func first(problems []report.Problem) []report.Problem {
+func firstProblems(problems []report.Problem) []report.Problem {
 	return append([]report.Problem{}, problems[:min(len(problems), maxProblems)]...)
 }
 

@@ -79,7 +79,7 @@ func (j *job) image(root *graph.Root) string {
 	return j.cfg.Names().Image(root.Repo, root.Tag, root.Digest).String()
 }
 
-func (j *job) tell(ctx context.Context, c content, g *graph.Graph, outs outcomes) {
+func (j *job) reportOutcomes(ctx context.Context, c content, g *graph.Graph, outs outcomes) {
 	for _, out := range outs {
 		j.result.Sent += out.Sent
 		j.result.Moved = append(j.result.Moved, out.Moved...)
@@ -90,14 +90,14 @@ func (j *job) tell(ctx context.Context, c content, g *graph.Graph, outs outcomes
 			j.Fail(root.Subject, explain(err))
 			continue
 		}
-		result := j.tellParts(root, outs)
-		j.tellLacking(root)
-		j.tellUnnamed(root)
-		j.tellReplacement(ctx, c, root, outs[root.To])
+		result := j.reportParts(root, outs)
+		j.warnOfGaps(root)
+		j.warnOfUnlisted(root)
+		j.reportReplacement(ctx, c, root, outs[root.To])
 		switch n := root.To; {
 		case n.Attachment(), slices.Contains(outs[n].Kept, root.Tag):
 		case n.Archive != nil && root.Tag != "":
-			j.tellChart(root, result)
+			j.reportChart(root, result)
 		default:
 			j.Image(report.Image{Image: j.image(root), Digest: n.Digest, Result: result})
 		}
@@ -112,8 +112,8 @@ func explain(err error) error {
 	return err
 }
 
-// tellParts reports what befell a root's platforms and signatures, and sums them up.
-func (j *job) tellParts(root *graph.Root, outs outcomes) report.Result {
+// reportParts reports what befell a root's platforms and signatures, and sums them up.
+func (j *job) reportParts(root *graph.Root, outs outcomes) report.Result {
 	result := report.Result{Size: root.To.TotalSize(), NeededBy: []string{}, Signers: root.To.Signers}
 	for _, part := range root.To.Parts() {
 		out := outs[part.Node]
@@ -129,8 +129,8 @@ func (j *job) tellParts(root *graph.Root, outs outcomes) report.Result {
 	return result
 }
 
-// tellLacking warns of what went without a part, or without something that it needs.
-func (j *job) tellLacking(root *graph.Root) {
+// warnOfGaps warns of what went without a part, or without something that it needs.
+func (j *job) warnOfGaps(root *graph.Root) {
 	for _, gap := range root.Gaps() {
 		foreign := problem.KindOf(gap.Err) == problem.ForeignLayer
 		if foreign && len(gap.Path) == 0 || root.Unselected && gap.Fetchable() {
@@ -139,8 +139,8 @@ func (j *job) tellLacking(root *graph.Root) {
 	}
 }
 
-// tellUnnamed warns of what a chart needs and its bundle does not name. No verify follows a push, as it does an import.
-func (j *job) tellUnnamed(root *graph.Root) {
+// warnOfUnlisted warns of what a chart needs and its bundle does not name. No verify follows a push, as it does an import.
+func (j *job) warnOfUnlisted(root *graph.Root) {
 	needs := slices.DeleteFunc(slices.Clone(root.To.Edges), func(e *graph.Edge) bool {
 		return e.Kind != graph.NestedChart && (e.Kind != graph.Dependency || e.Dependency.Missing)
 	})
@@ -156,7 +156,7 @@ func (j *job) tellUnnamed(root *graph.Root) {
 	}
 }
 
-func (j *job) tellChart(root *graph.Root, result report.Result) {
+func (j *job) reportChart(root *graph.Root, result report.Result) {
 	hasVersion := slices.ContainsFunc(root.To.Tags, func(tag store.Tag) bool { return naming.FullVersion(tag.Name) })
 	if hasVersion && !naming.FullVersion(root.Tag) {
 		return // such as latest
@@ -167,8 +167,8 @@ func (j *job) tellChart(root *graph.Root, result report.Result) {
 	j.Chart(chart)
 }
 
-// tellReplacement says what became of a digest that the root does not have at the registry.
-func (j *job) tellReplacement(ctx context.Context, c content, root *graph.Root, out *destination.Outcome) {
+// reportReplacement says what became of a digest that the root does not have at the registry.
+func (j *job) reportReplacement(ctx context.Context, c content, root *graph.Root, out *destination.Outcome) {
 	n := root.To
 	if out.Replacement == "" {
 		return

@@ -26,7 +26,7 @@ func (p *Planner) Discover(ctx context.Context, n *graph.Node) (root *graph.Root
 		if err != nil {
 			return found, err
 		}
-		open, err := openTags(found)
+		open, err := unknownTags(found)
 		for _, image := range open {
 			anyTagOf = append(anyTagOf, needOf(p.Config(), entry.Chart, image))
 		}
@@ -65,8 +65,8 @@ func (p *Planner) addInstalled(ctx context.Context, root *graph.Root) {
 	}
 }
 
-// openTags returns the images that have a placeholder in their tag, or an error if one hides which repository is meant.
-func openTags(found mirror.Discovery) (open []mirror.FoundImage, err error) {
+// unknownTags returns the images that have a placeholder in their tag, or an error if one hides which repository is meant.
+func unknownTags(found mirror.Discovery) (open []mirror.FoundImage, err error) {
 	for _, warning := range found.Warnings {
 		if err := unresolvedIn(warning); err != nil {
 			return nil, err

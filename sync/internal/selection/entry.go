@@ -98,13 +98,13 @@ func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discover
 			known.Warnings = append(known.Warnings, source.Readable(warning))
 		}
 	}
-	if found.Unseen != "" && e.ExtraImages == nil && !e.Rehearsed(version) {
+	if found.Unseen != "" && e.ExtraImages == nil && !e.isRehearsed(version) {
 		known.Unseen = found.Unseen
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(out.objects)+len(out.unresolved) > 0 {
-		e.outputs = withKey(e.outputs, version, out)
+		e.outputs = setKey(e.outputs, version, out)
 	}
 	return known
 }
@@ -124,7 +124,7 @@ func (e *Entry) Excuses(image string) bool {
 	return e.Images == config.ImagesNone || err == nil && e.Skips(ref)
 }
 
-func withKey[V any](m map[string]V, key string, value V) map[string]V {
+func setKey[V any](m map[string]V, key string, value V) map[string]V {
 	if m == nil {
 		m = map[string]V{}
 	}

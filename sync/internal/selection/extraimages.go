@@ -46,7 +46,7 @@ func (sel *Selection) unusedExtraImages() (notes []source.Note) {
 			used := slices.ContainsFunc(found.Releases, func(release *source.Release) bool {
 				return release.Source == in.Position && chartNameOf(release) == name
 			})
-			if !used && !slices.Contains(found.Answered, source.Answer{Source: in.Position, Object: name}) {
+			if !used && !slices.Contains(found.ExtraImagesUsed, source.ExtraImagesUse{Source: in.Position, Object: name}) {
 				err := problem.New("", "extraImages names %q, which the source does not install", name).
 					Fix("give a chart's own name, not its release's, or an object's KIND/NAME")
 				notes = append(notes, source.Note{From: in.Position, Err: err})

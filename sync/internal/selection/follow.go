@@ -47,11 +47,11 @@ func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Loo
 		rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
 		sel.rendered = map[*source.Release]install{}
 		for _, glob := range sel.Globs {
-			sel.Charts = append(sel.Charts, matching(ctx, cfg, lookup, glob)...)
+			sel.Charts = append(sel.Charts, entriesMatching(ctx, cfg, lookup, glob)...)
 		}
 		sel.Charts = slices.DeleteFunc(sel.Charts, sel.leavesOut)
 		for charts, images, files := 0, 0, 0; ctx.Err() == nil; {
-			sel.readOn(ctx, cfg, lookup, len(sel.Charts) > charts, files)
+			sel.readMore(ctx, cfg, lookup, len(sel.Charts) > charts, files)
 			round := Round{Charts: slices.Clip(sel.Charts[charts:]), Images: slices.Clip(sel.Images[images:]), Files: slices.Clip(sel.Files[files:])}
 			for _, e := range round.Charts {
 				e.rehearsed = rehearsed
@@ -79,10 +79,10 @@ func (sel *Selection) leavesOut(e *Entry) bool {
 
 func (e *Entry) nested() bool { return e.Found != nil && e.Found.Parent != nil }
 
-// readOn adds what the reading finds until that is a chart, or until it is complete.
+// readMore adds what the reading finds until that is a chart, or until it is complete.
 // If charts are waiting for their render already, it must not be completed yet. Nor may it
 // while files are new: they are searched last, so that their downloads hold up nothing else.
-func (sel *Selection) readOn(ctx context.Context, cfg *config.Config, lookup Lookup, waiting bool, yieldedFiles int) {
+func (sel *Selection) readMore(ctx context.Context, cfg *config.Config, lookup Lookup, waiting bool, yieldedFiles int) {
 	for before := len(sel.Charts); ; {
 		releases := sel.reading.Next(ctx)
 		sel.addFiles()
@@ -121,7 +121,7 @@ func (sel *Selection) addRelease(ctx context.Context, cfg *config.Config, lookup
 		e.Digest, e.Err = lookup.Digest(ctx, tagged)
 	}
 	if parent, ok := sel.rendered[release.Parent]; ok {
-		parent.entry.installs = withKey(parent.entry.installs, parent.version, append(parent.entry.installs[parent.version], e))
+		parent.entry.installs = setKey(parent.entry.installs, parent.version, append(parent.entry.installs[parent.version], e))
 	}
 	sel.Charts = append(sel.Charts, e)
 }
@@ -163,7 +163,7 @@ func (sel *Selection) apply(ctx context.Context, e *Entry) {
 		if release == nil {
 			chart := e.Chart
 			chart.Position.File = cmp.Or(chart.Position.File, e.By)
-			release = sel.reading.Typed(ctx, chart, version)
+			release = sel.reading.ReleaseOfEntry(ctx, chart, version)
 		}
 		sel.rendered[release] = install{entry: e, version: version}
 		release.Apply(e.outputs[version].objects)
@@ -173,8 +173,8 @@ func (sel *Selection) apply(ctx context.Context, e *Entry) {
 	}
 }
 
-// matching returns an entry for each chart that a glob names, and that has no entry by its own name.
-func matching(ctx context.Context, cfg *config.Config, lookup Lookup, glob config.Chart) (entries []*Entry) {
+// entriesMatching returns an entry for each chart that a glob names, and that has no entry by its own name.
+func entriesMatching(ctx context.Context, cfg *config.Config, lookup Lookup, glob config.Chart) (entries []*Entry) {
 	names, err := lookup.ChartNames(ctx, glob)
 	if len(names) == 0 {
 		e := entryOf(cfg, glob)

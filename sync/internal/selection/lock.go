@@ -77,8 +77,8 @@ func (l *Lock) Charts() []ChartPin {
 	return pins
 }
 
-// Repositories returns that of each of [Lock.Charts].
-func (l *Lock) Repositories() (repos []string) {
+// repositories returns that of each of [Lock.Charts].
+func (l *Lock) repositories() (repos []string) {
 	for _, pin := range l.Charts() {
 		repos = append(repos, pin.Stored())
 	}

@@ -79,7 +79,7 @@ func (l storedLookup) ChartNames(ctx context.Context, glob config.Chart) (names 
 	}
 	repos = slices.AppendSeq(slices.Clone(repos), maps.Keys(l.sel.Withheld))
 	if l.sel.Lock != nil {
-		repos = l.sel.Lock.Repositories()
+		repos = l.sel.Lock.repositories()
 	}
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {

@@ -58,15 +58,15 @@ func Union(all ...store.Needs) (sum store.Needs) {
 			case i < 0:
 				sum.Images = append(sum.Images, image)
 			default:
-				sum.Images[i] = stronger(sum.Images[i], image)
+				sum.Images[i] = mergeNeeds(sum.Images[i], image)
 			}
 		}
 	}
 	return sum
 }
 
-// stronger returns what two needs of one image add up to.
-func stronger(first, second store.NeededImage) store.NeededImage {
+// mergeNeeds returns what two needs of one image add up to.
+func mergeNeeds(first, second store.NeededImage) store.NeededImage {
 	switch {
 	case second.Excuse != "":
 		return first
@@ -113,8 +113,8 @@ func withRemedies(p *problem.Error, ifWrong, ifNotStored string) *problem.Error 
 	return p.Fix("%s", remedy)
 }
 
-// Take returns a chart's image with what became of it, once fetch has been asked for it.
-func Take(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, error)) store.NeededImage {
+// FetchImage returns a chart's image with what became of it, once fetch has been asked for it.
+func FetchImage(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, error)) store.NeededImage {
 	if image.Excuse != "" {
 		return image
 	}

@@ -53,7 +53,7 @@ func TestAPrivateHostOnlyWarnsIfTheNameIsGuessed(t *testing.T) {
 	}
 	unlisted := upstream.Start(t)
 	for guessed, want := range map[bool]graph.Severity{true: graph.Warning, false: graph.Failure} {
-		image := Take(store.NeededImage{Image: unlisted.Host() + "/app:1", Kind: "referenced", Guessed: guessed}, fetch)
+		image := FetchImage(store.NeededImage{Image: unlisted.Host() + "/app:1", Kind: "referenced", Guessed: guessed}, fetch)
 		if image.Gap == nil || graph.Judge(image, image.Gap) != want {
 			t.Errorf("guessed %t: the gap %v is not of severity %d", guessed, image.Gap, want)
 		}

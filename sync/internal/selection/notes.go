@@ -13,8 +13,8 @@ import (
 func (sel *Selection) Found() source.Found {
 	found := sel.reading.Found()
 	var unresolved []source.Note
-	warnings := sel.chosen(found.Warnings)
-	for _, note := range sel.chosen(found.Unresolved) {
+	warnings := sel.chosenNotes(found.Warnings)
+	for _, note := range sel.chosenNotes(found.Unresolved) {
 		if errors.Is(note.Err, source.ErrReadByExporter) {
 			note.Err = problem.Of(note.Err).Fix("") // there is nothing to skip
 			warnings = append(warnings, note)
@@ -24,19 +24,19 @@ func (sel *Selection) Found() source.Found {
 	}
 	found.Unresolved = unresolved
 	found.Warnings = warnings
-	found.Excused = append(sel.chosen(found.Excused), sel.skipped...)
+	found.Excused = append(sel.chosenNotes(found.Excused), sel.skipped...)
 	return found
 }
 
-func (sel *Selection) chosen(notes []source.Note) []source.Note {
+func (sel *Selection) chosenNotes(notes []source.Note) []source.Note {
 	return slices.DeleteFunc(slices.Clone(notes), func(note source.Note) bool { return sel.Only != nil && note.Release == nil })
 }
 
 // LocalFiles returns those that following sel has looked at.
 func (sel *Selection) LocalFiles() source.Files { return sel.reading.Files() }
 
-// Tell reports the places that following sel has found unresolved, doubtful or excused.
-func (sel *Selection) Tell(to *report.Collector) {
+// ReportNotes reports the places that following sel has found unresolved, doubtful or excused.
+func (sel *Selection) ReportNotes(to *report.Collector) {
 	found := sel.Found()
 	for _, note := range found.Unresolved {
 		to.Fail(note.From.String(), note.Err)
@@ -53,7 +53,7 @@ func (sel *Selection) Tell(to *report.Collector) {
 	if len(sel.Unread) > 0 {
 		to.Warn("sources", errUnread(sel.Unread))
 	}
-	for _, file := range sel.emptied() {
+	for _, file := range sel.emptiedFiles() {
 		to.Warn(file, errEmptied)
 	}
 }

@@ -26,7 +26,7 @@ type Withheld map[string]map[string]*problem.Error
 // loadWithheld returns what s has kept.
 func loadWithheld(ctx context.Context, s *store.Store) (Withheld, error) {
 	withheld := Withheld{}
-	return withheld, load(ctx, s, withheldState, &withheld)
+	return withheld, loadState(ctx, s, withheldState, &withheld)
 }
 
 // Save replaces what s has kept of w's repositories.
@@ -60,8 +60,8 @@ func updateWithheld(ctx context.Context, s *store.Store, change func(saved Withh
 	return s.State.Save(ctx, withheldState, saved)
 }
 
-// beside returns why each version of repo is withheld that is not among stored.
-func (w Withheld) beside(repo string, stored []string) map[string]error {
+// notIn returns why each version of repo is withheld that is not among stored.
+func (w Withheld) notIn(repo string, stored []string) map[string]error {
 	errs := map[string]error{}
 	for version, p := range w[repo] {
 		if !slices.ContainsFunc(stored, func(other string) bool { return other == version || mirror.SameVersion(other, version) }) {
@@ -85,7 +85,7 @@ type Progress struct {
 // LoadUnfinished returns what s has kept.
 func LoadUnfinished(ctx context.Context, s *store.Store) (Unfinished, error) {
 	unfinished := Unfinished{}
-	return unfinished, load(ctx, s, unfinishedState, &unfinished)
+	return unfinished, loadState(ctx, s, unfinishedState, &unfinished)
 }
 
 // Save replaces what s has kept, less the imports that have nothing left to do.
@@ -97,8 +97,8 @@ func (u Unfinished) Save(ctx context.Context, s *store.Store) error {
 	return s.State.Save(ctx, unfinishedState, u)
 }
 
-// TellUnfinished adds a failure for each unfinished import.
-func TellUnfinished(ctx context.Context, to *report.Collector, s *store.Store) {
+// ReportUnfinished adds a failure for each unfinished import.
+func ReportUnfinished(ctx context.Context, to *report.Collector, s *store.Store) {
 	const remedy = "import it again, or give it up with atoll import --abandon"
 	unfinished, err := LoadUnfinished(ctx, s)
 	if err != nil {
@@ -113,7 +113,7 @@ func TellUnfinished(ctx context.Context, to *report.Collector, s *store.Store) {
 	}
 }
 
-func load[T any](ctx context.Context, s *store.Store, name string, value *T) error {
+func loadState[T any](ctx context.Context, s *store.Store, name string, value *T) error {
 	err := s.State.Load(ctx, name, value)
 	switch {
 	case errors.Is(err, store.ErrNotFound):

@@ -10,8 +10,8 @@ import (
 	"github.com/atoll/atoll/sync/source"
 )
 
-// Rehearsed reports whether a recording says that a rehearsal installed this version of the entry's chart.
-func (e *Entry) Rehearsed(version string) bool {
+// isRehearsed reports whether a recording says that a rehearsal installed this version of the entry's chart.
+func (e *Entry) isRehearsed(version string) bool {
 	if e.Own != nil {
 		return len(e.rehearsed) > 0 && e.rehearsed.Has(naming.ChartRepo{}, mirror.NameOf(e.Own), version)
 	}

@@ -43,7 +43,7 @@ type Selection struct {
 
 // Of returns the selection of cfg under the lock at lockFile, if that is not "".
 func Of(cfg *config.Config, lockFile string) (*Selection, error) {
-	sel := Typed(cfg)
+	sel := OfEntries(cfg)
 	sel.Globs = cfg.ChartGlobs
 	sel.Inputs = source.Inputs(cfg)
 	var err error
@@ -51,14 +51,14 @@ func Of(cfg *config.Config, lockFile string) (*Selection, error) {
 	return sel, err
 }
 
-// Typed returns the charts, images and files that cfg names one by one.
-func Typed(cfg *config.Config) *Selection {
+// OfEntries returns the charts, images and files that cfg names one by one.
+func OfEntries(cfg *config.Config) *Selection {
 	sel := &Selection{}
 	for _, chart := range cfg.Charts {
 		sel.Charts = append(sel.Charts, entryOf(cfg, chart))
 	}
 	for _, image := range cfg.Images {
-		sel.Images = append(sel.Images, Image{Image: image, Typed: true})
+		sel.Images = append(sel.Images, Image{Image: image, InConfig: true})
 	}
 	for _, file := range cfg.Files {
 		sel.Files = append(sel.Files, source.File{File: file})
@@ -74,8 +74,8 @@ func (sel *Selection) Empty() bool {
 // Image is an image, or a choice of tags, that is wanted for its own sake.
 type Image struct {
 	config.Image
-	// Typed means that it is an entry under images.
-	Typed bool
+	// InConfig means that it is an entry under images.
+	InConfig bool
 	// NamedBy is the host of the stranger who names it, or "" for the user.
 	NamedBy string
 	// Need, if set, says how surely a source needs it. Otherwise nothing excuses its absence.

@@ -86,14 +86,14 @@ func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Ro
 
 // LoadSynced returns what s has kept, and may leave Kept out.
 func LoadSynced(ctx context.Context, s *store.Store) (synced Synced, err error) {
-	err = load(ctx, s, syncedState, &synced)
+	err = loadState(ctx, s, syncedState, &synced)
 	return synced, err
 }
 
 // LoadSyncedWithKept returns all that s has kept.
 func LoadSyncedWithKept(ctx context.Context, s *store.Store) (Synced, error) {
 	var kept []Kept
-	keptErr := load(ctx, s, keptState, &kept)
+	keptErr := loadState(ctx, s, keptState, &kept)
 	synced, err := LoadSynced(ctx, s)
 	synced.Kept = append(synced.Kept, kept...)
 	if keptErr != nil && !errors.Is(keptErr, store.ErrDamaged) {
@@ -111,8 +111,8 @@ func (synced Synced) save(ctx context.Context, s *store.Store) error {
 	return s.State.Save(ctx, syncedState, synced)
 }
 
-// emptied returns the files that had content at the last sync, and have none now.
-func (sel *Selection) emptied() []string {
+// emptiedFiles returns the files that had content at the last sync, and have none now.
+func (sel *Selection) emptiedFiles() []string {
 	sizes := sel.LocalFiles().Sizes()
 	return slices.DeleteFunc(slices.Clone(sel.Synced.Files), func(file string) bool {
 		size, read := sizes[file]
@@ -120,9 +120,9 @@ func (sel *Selection) emptied() []string {
 	})
 }
 
-// Doubtful reports whether the sources may name more than following sel has found.
-func (sel *Selection) Doubtful() bool {
-	return len(sel.reading.Found().Unresolved) > 0 || len(sel.emptied()) > 0
+// MayBeIncomplete reports whether the sources may name more than following sel has found.
+func (sel *Selection) MayBeIncomplete() bool {
+	return len(sel.reading.Found().Unresolved) > 0 || len(sel.emptiedFiles()) > 0
 }
 
 // FoundCharts returns the repositories of the charts that sources and other charts install.
@@ -146,24 +146,24 @@ func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, res
 	}
 	sel.Synced = before
 	news.Charts = sel.FoundCharts()
-	if len(sel.Inputs)+len(sel.Files)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.Doubtful() {
+	if len(sel.Inputs)+len(sel.Files)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.MayBeIncomplete() {
 		if len(before.Kept) == 0 && err == nil {
 			return before, nil
 		}
 		return Synced{}, cmp.Or(s.State.Delete(ctx, syncedState), s.State.Delete(ctx, keptState))
 	}
 	news.Kept = KeptOf(result)
-	news.Files = sel.emptied()
+	news.Files = sel.emptiedFiles()
 	for file, size := range sel.LocalFiles().Sizes() {
 		if size > 0 {
 			news.Files = append(news.Files, file)
 		}
 	}
-	if !latest || len(result.Failures) > 0 || sel.Doubtful() {
+	if !latest || len(result.Failures) > 0 || sel.MayBeIncomplete() {
 		news.Kept = union(news.Kept, before.Kept)
 		news.Files = union(news.Files, before.Files)
 	}
-	if !latest || sel.Doubtful() {
+	if !latest || sel.MayBeIncomplete() {
 		news.Charts = union(news.Charts, before.Charts)
 	}
 	if !latest {

@@ -31,7 +31,7 @@ func (u Unrecorded) concerns(repos map[string]bool) bool {
 // roots are sel's and the imports'.
 func (p *Planner) Unrecorded(ctx context.Context, sel *Selection, roots []*graph.Root) (own, imported []Unrecorded, err error) {
 	own = slices.Concat(p.unrecordedObjects(sel, roots), unrecordedLocalCharts(roots))
-	if err := load(ctx, p.Store(), unrecordedState, &imported); err != nil {
+	if err := loadState(ctx, p.Store(), unrecordedState, &imported); err != nil {
 		return nil, nil, err
 	}
 	repos := map[string]bool{}
@@ -82,8 +82,8 @@ func unrecordedLocalCharts(roots []*graph.Root) (all []Unrecorded) {
 // IsUnrecorded reports whether a warning is of images that no render shows.
 func IsUnrecorded(p *problem.Error) bool { return p.Kind == problem.Unrecorded }
 
-// TellUnrecorded adds a warning for each.
-func TellUnrecorded(to *report.Collector, all []Unrecorded) {
+// ReportUnrecorded adds a warning for each.
+func ReportUnrecorded(to *report.Collector, all []Unrecorded) {
 	for _, u := range all {
 		to.Warn(u.Warning.Subject, u.Warning.About(""))
 	}
@@ -93,7 +93,7 @@ func TellUnrecorded(to *report.Collector, all []Unrecorded) {
 // that concern it. So a bundle of other content, from another exporter, ends no operator's warning.
 func ImportUnrecorded(ctx context.Context, s *store.Store, later []Unrecorded, repos map[string]bool) error {
 	var all []Unrecorded
-	err := load(ctx, s, unrecordedState, &all)
+	err := loadState(ctx, s, unrecordedState, &all)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}

@@ -106,8 +106,8 @@ func Explain(gap graph.Gap) *problem.Error {
 	}
 }
 
-// Tell reports the gaps of a proof, and what is complete.
-func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []graph.Gap) {
+// ReportProof reports the gaps of a proof, and what is complete.
+func ReportProof(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []graph.Gap) {
 	incomplete := map[*graph.Root]bool{}
 	for _, gap := range gaps {
 		to.Gap(gap, Explain(gap))
@@ -116,10 +116,10 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 	for _, root := range g.Roots {
 		for _, e := range root.Images {
 			if e.To != nil && !e.Excused() && e.Complete() {
-				tellImage(to, names, e, root.Subject)
+				reportImage(to, names, e, root.Subject)
 			}
 			if e.To != nil && !e.Excused() && root.InSource && e.Complete() {
-				tellImage(to, names, e, root.By)
+				reportImage(to, names, e, root.By)
 			}
 		}
 		switch {
@@ -127,14 +127,14 @@ func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []gr
 		case root.To.File != nil:
 			to.File(report.FileOf(*root.To.File), root.By)
 		case root.Image == nil:
-			tellCharts(to, root)
+			reportCharts(to, root)
 		case !root.To.Attachment():
-			tellImage(to, names, &root.Edge, root.By)
+			reportImage(to, names, &root.Edge, root.By)
 		}
 	}
 }
 
-func tellCharts(to *report.Collector, root *graph.Root) {
+func reportCharts(to *report.Collector, root *graph.Root) {
 	if root.Repo != "" { // the user's own chart is not in the store
 		chart := report.ChartOf(root.To)
 		if naming.FullVersion(root.Version) && !mirror.SameVersion(root.Version, chart.Version) {
@@ -153,7 +153,7 @@ func tellCharts(to *report.Collector, root *graph.Root) {
 	}
 }
 
-func tellImage(to *report.Collector, names naming.Resolver, e *graph.Edge, neededBy string) {
+func reportImage(to *report.Collector, names naming.Resolver, e *graph.Edge, neededBy string) {
 	image := imageOf(e)
 	if e.Image.Local { // it may be named by the exporter's address
 		image.Image = names.Image(e.Repo, e.Tag, e.Digest).String()

@@ -38,7 +38,7 @@ func (p *planner) readArgoCD() {
 	for _, o := range p.objects.of(secret) {
 		a.readSecret(o)
 	}
-	a.settleUnsure()
+	a.decideUnsure()
 	for _, o := range p.objects.of(appProject) {
 		a.readProject(o)
 	}

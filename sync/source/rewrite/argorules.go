@@ -59,7 +59,7 @@ func (a *argo) hasCharts(r rule) bool {
 	return atAtoll || isKnown || slices.ContainsFunc(slices.Concat(a.sources, a.secrets), func(l *link) bool { return a.covers(r, l) })
 }
 
-func (a *argo) settleUnsure() {
+func (a *argo) decideUnsure() {
 	for _, l := range a.unsure {
 		switch {
 		case isGit(l.url), slices.Contains(a.git, l.url):

@@ -26,7 +26,7 @@ func (p *planner) readFlux() {
 			}
 			l := p.add(url, toCharts)
 			l.pinned = isPinned(all) || slices.ContainsFunc(all, func(o *object) bool { return verified[o] })
-			p.judgeFlux(l, all)
+			p.checkFlux(l, all)
 		}
 	}
 }
@@ -43,8 +43,8 @@ func isPinned(all versions) bool {
 	return all.has("spec", "verify") || all.has("spec", "ref", "digest") || slices.ContainsFunc(all.all("spec", "ref", "tag"), hasDigest)
 }
 
-// judgeFlux notes the fields of a source that do not fit Atoll.
-func (p *planner) judgeFlux(l *link, all versions) {
+// checkFlux notes the fields of a source that do not fit Atoll.
+func (p *planner) checkFlux(l *link, all versions) {
 	switch insecure := slices.ContainsFunc(all.all("spec", "insecure"), value.isOn); {
 	case p.needsPlainHTTP(l) && !insecure:
 		l.needs = append(l.needs, fluxNeedsInsecure)

@@ -124,7 +124,7 @@ func (p *planner) readRelease(s helmfileState, release value) {
 				l.suffix = match[2] + l.suffix
 			}
 			l.pinned = s.pins(release)
-			p.judgeHelmfile(l, s, release)
+			p.checkHelmfile(l, s, release)
 		}
 	}
 }
@@ -143,11 +143,11 @@ func (p *planner) readRepository(s helmfileState, repository value, pinned bool)
 		l.pinned = pinned || repository.get("verify").isOn()
 		l.noteSettings(repository, "password", "registryConfig", "caFile", "certFile", "managed")
 		l.remedy = "put Atoll's own login and CA here, or none"
-		p.judgeHelmfile(l, s, repository)
+		p.checkHelmfile(l, s, repository)
 	}
 }
 
-func (p *planner) judgeHelmfile(l *link, s helmfileState, entry value) {
+func (p *planner) checkHelmfile(l *link, s helmfileState, entry value) {
 	if p.needsPlainHTTP(l) && !s.turnsOn(entry, "plainHttp") {
 		l.needs = append(l.needs, helmfileNeedsHTTP)
 	}

@@ -105,9 +105,9 @@ func (p *planner) addHeldBy(o *object) {
 	}
 }
 
-// settle is for when all are found. It drops those that turned out to be patches, and gives
+// sortOutPatches is for when all are found. It drops those that turned out to be patches, and gives
 // a kind to each patch whose target has only a name.
-func (all *objects) settle() {
+func (all *objects) sortOutPatches() {
 	all.whole = slices.DeleteFunc(all.whole, func(o *object) bool { return all.patchFiles[o.in] })
 	for _, patch := range all.patches {
 		if patch.kind == "" {

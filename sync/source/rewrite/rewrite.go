@@ -69,7 +69,7 @@ func Dir(cfg *config.Config, dir, target string) (*Plan, error) {
 		return nil, err
 	}
 	p.ForPods = slices.ContainsFunc(p.objects.whole, (*object).isControllers)
-	p.objects.settle()
+	p.objects.sortOutPatches()
 	p.readFlux()
 	p.readHelmfiles()
 	p.readArgoCD()

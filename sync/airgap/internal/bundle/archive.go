@@ -36,7 +36,7 @@ type archive struct {
 
 	// These go by the name of an entry.
 	lists  map[string][]byte
-	blobs  map[string]heldBlob
+	blobs  map[string]storedBlob
 	links  map[string]string
 	unread map[string]bool
 
@@ -47,11 +47,11 @@ type archive struct {
 	used map[digest.Digest]bool
 }
 
-// heldBlob is an entry whose bytes are in the sink.
-type heldBlob struct {
+// storedBlob is an entry whose bytes are in the sink.
+type storedBlob struct {
 	Blob
-	packing packing
-	isJSON  bool
+	compression compression
+	isJSON      bool
 }
 
 func newArchive(sink Sink, file, folder string) *archive {
@@ -60,7 +60,7 @@ func newArchive(sink Sink, file, folder string) *archive {
 		file:     file,
 		folder:   folder,
 		lists:    map[string][]byte{},
-		blobs:    map[string]heldBlob{},
+		blobs:    map[string]storedBlob{},
 		links:    map[string]string{},
 		unread:   map[string]bool{},
 		outlines: newOutlines(),
@@ -70,10 +70,10 @@ func newArchive(sink Sink, file, folder string) *archive {
 
 func readArchive(ctx context.Context, sink Sink, file string, first entry, next nextEntry) (*Found, error) {
 	a := newArchive(sink, file, "")
-	if err := a.take(ctx, first); err != nil {
+	if err := a.readEntry(ctx, first); err != nil {
 		return nil, err
 	}
-	if err := next.each(func(e entry) error { return a.take(ctx, e) }); err != nil {
+	if err := next.each(func(e entry) error { return a.readEntry(ctx, e) }); err != nil {
 		return nil, err
 	}
 	switch folders := a.foldersWithLists(); {
@@ -82,7 +82,7 @@ func readArchive(ctx context.Context, sink Sink, file string, first entry, next 
 		return &Found{Chart: true}, nil
 	case len(folders) == 1:
 		a = newArchive(sink, file, folders[0])
-		if err := a.reopen(ctx, func(e entry) error { return a.take(ctx, e) }); err != nil {
+		if err := a.reopen(ctx, func(e entry) error { return a.readEntry(ctx, e) }); err != nil {
 			return nil, err
 		}
 	case len(folders) > 1:
@@ -140,7 +140,7 @@ func isList(name string) bool {
 	return name == ocispec.ImageIndexFile || name == savedManifest || name == recordFile
 }
 
-func (a *archive) take(ctx context.Context, e entry) (err error) {
+func (a *archive) readEntry(ctx context.Context, e entry) (err error) {
 	switch {
 	case e.name == recordFile:
 		return errors.New("it is a bundle that was packed again in another order; import the file that atoll export wrote, or the unpacked folder")
@@ -173,10 +173,10 @@ func (a *archive) store(ctx context.Context, e entry) (err error) {
 	if _, err := io.ReadFull(e, magic); err != nil {
 		return cutShort(needTrailer(err))
 	}
-	blob := heldBlob{
-		Blob:    Blob{Digest: blobDigest(e.name), Size: e.size},
-		packing: packingOf(magic),
-		isJSON:  beginsObject(magic),
+	blob := storedBlob{
+		Blob:        Blob{Digest: blobDigest(e.name), Size: e.size},
+		compression: compressionOf(magic),
+		isJSON:      beginsObject(magic),
 	}
 	e.Reader = io.MultiReader(bytes.NewReader(magic), e.Reader)
 	var content bytes.Buffer
@@ -231,7 +231,7 @@ func (a *archive) resolve(name string) string {
 	return name
 }
 
-func (a *archive) held(name string) (heldBlob, bool) {
+func (a *archive) blobAt(name string) (storedBlob, bool) {
 	blob, ok := a.blobs[a.resolve(name)]
 	return blob, ok
 }

@@ -13,7 +13,7 @@ func isChunk(file *os.File, size int64) bool {
 	if _, isPart := WholeName(file.Name()); !isPart {
 		return false
 	}
-	if packingOfFile(file) != plain {
+	if compressionOfFile(file) != uncompressed {
 		return true
 	}
 	e, err := firstEntry(io.NewSectionReader(file, 0, size))
@@ -21,7 +21,7 @@ func isChunk(file *os.File, size int64) bool {
 }
 
 // openChunks joins all the chunks that are there. Only the tar in them can tell that the last is missing.
-func (in *input) openChunks(first string, g *gauge) error {
+func (in *input) openChunks(first string, g *byteCounter) error {
 	whole, _ := WholeName(first)
 	var chunks []io.Reader
 	var absent []string
@@ -48,5 +48,5 @@ func (in *input) openChunks(first string, g *gauge) error {
 		chunks = append(chunks, chunk)
 		g.total += info.Size()
 	}
-	return in.openStream(gauged{io.MultiReader(chunks...), g})
+	return in.openStream(countingReader{io.MultiReader(chunks...), g})
 }

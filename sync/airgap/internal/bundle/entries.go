@@ -180,9 +180,9 @@ func (m mapErrors) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// skim checks the headers of a plain tar and seeks past the rest, so that one that is
+// checkHeaders checks the headers of a plain tar and seeks past the rest, so that one that is
 // unsafe or still being copied costs next to nothing.
-func skim(file io.ReadSeeker) error {
+func checkHeaders(file io.ReadSeeker) error {
 	entries := newTarEntries(struct {
 		io.Reader
 		io.Seeker

@@ -14,18 +14,18 @@ import (
 
 // folderEntries reads an unpacked bundle in a bundle's order, or another tool's folder.
 type folderEntries struct {
-	root  *os.Root
-	gauge *gauge
-	files []entry
-	open  *os.File
+	root    *os.Root
+	counter *byteCounter
+	files   []entry
+	open    *os.File
 }
 
-func (in *input) openFolder(name string, g *gauge) error {
+func (in *input) openFolder(name string, g *byteCounter) error {
 	root, err := os.OpenRoot(name)
 	if err != nil {
 		return err
 	}
-	f := &folderEntries{root: root, gauge: g}
+	f := &folderEntries{root: root, counter: g}
 	in.next = f.next
 	in.closers = append(in.closers, root.Close, func() error { return f.open.Close() })
 	switch {
@@ -104,23 +104,23 @@ func (f *folderEntries) add(name string, file fs.DirEntry, err error) error {
 		return fmt.Errorf("it has more files than the limit of %d", maxEntries)
 	}
 	f.files = append(f.files, entry{name: name, size: info.Size()})
-	f.gauge.total += info.Size()
+	f.counter.total += info.Size()
 	return nil
 }
 
-// mayLeave reports whether a file may be a link out of the folder, as rules_oci's blobs are.
+// mayLinkOutside reports whether a file may be a link out of the folder, as rules_oci's blobs are.
 // A blob must match the digest in its name, so only someone who has a file can bring it in this way.
-func mayLeave(name string) bool { return blobDigest(name) != "" }
+func mayLinkOutside(name string) bool { return blobDigest(name) != "" }
 
 func (f *folderEntries) stat(name string) (fs.FileInfo, error) {
-	if mayLeave(name) {
+	if mayLinkOutside(name) {
 		return os.Stat(filepath.Join(f.root.Name(), name))
 	}
 	return f.root.Stat(name)
 }
 
 func (f *folderEntries) openFile(name string) (*os.File, error) {
-	if mayLeave(name) {
+	if mayLinkOutside(name) {
 		return os.Open(filepath.Join(f.root.Name(), name))
 	}
 	return f.root.Open(name)
@@ -136,6 +136,6 @@ func (f *folderEntries) next() (e entry, err error) {
 		return e, nil
 	}
 	f.open, err = f.openFile(e.name)
-	e.Reader = gauged{io.LimitReader(f.open, e.size), f.gauge}
+	e.Reader = countingReader{io.LimitReader(f.open, e.size), f.counter}
 	return e, err
 }

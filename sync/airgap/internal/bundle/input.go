@@ -21,19 +21,19 @@ func (in *input) close() {
 	}
 }
 
-// gauge counts the bytes that are read, and stops the reading once its context has ended.
-type gauge struct {
+// byteCounter counts the bytes that are read, and stops the reading once its context has ended.
+type byteCounter struct {
 	ctx         context.Context
 	progress    func(done, total int64)
 	done, total int64
 }
 
-type gauged struct {
+type countingReader struct {
 	io.Reader
-	*gauge
+	*byteCounter
 }
 
-func (g gauged) Read(p []byte) (int, error) {
+func (g countingReader) Read(p []byte) (int, error) {
 	if err := context.Cause(g.ctx); err != nil {
 		return 0, err
 	}
@@ -45,7 +45,7 @@ func (g gauged) Read(p []byte) (int, error) {
 }
 
 func openInput(ctx context.Context, name string, progress func(done, total int64)) (*input, error) {
-	in, g := &input{}, &gauge{ctx: ctx, progress: progress}
+	in, g := &input{}, &byteCounter{ctx: ctx, progress: progress}
 	name = firstPart(name)
 	info, err := os.Stat(name)
 	switch _, split := WholeName(name); {
@@ -63,11 +63,11 @@ func openInput(ctx context.Context, name string, progress func(done, total int64
 	if err != nil {
 		in.close()
 	}
-	in.number(name)
+	in.notePositions(name)
 	return in, err
 }
 
-func (in *input) openFile(name string, g *gauge) error {
+func (in *input) openFile(name string, g *byteCounter) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
@@ -80,18 +80,18 @@ func (in *input) openFile(name string, g *gauge) error {
 		return err
 	} else if in.parts != nil {
 		in.closers, g.total = append(in.closers, in.parts.close), in.parts.size()
-		return in.openStream(gauged{in.parts, g})
+		return in.openStream(countingReader{in.parts, g})
 	}
-	if packingOfFile(file) == plain {
-		if err := skim(io.NewSectionReader(file, 0, g.total)); err != nil {
+	if compressionOfFile(file) == uncompressed {
+		if err := checkHeaders(io.NewSectionReader(file, 0, g.total)); err != nil {
 			return err
 		}
 	}
-	return in.openStream(gauged{file, g})
+	return in.openStream(countingReader{file, g})
 }
 
 func (in *input) openStream(raw io.Reader) error {
-	stream, err := unpacked(raw)
+	stream, err := decompressed(raw)
 	if err == nil {
 		in.next, in.closers = newTarEntries(stream).next, append(in.closers, stream.Close)
 	}

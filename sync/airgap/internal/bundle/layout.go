@@ -122,7 +122,7 @@ func (a *archive) index(ctx context.Context) ([]ocispec.Descriptor, error) {
 		if desc.Digest.Validate() != nil {
 			return nil, damagedf("its %s has the invalid digest %.80q", ocispec.ImageIndexFile, desc.Digest)
 		}
-		if blob, ok := a.held(blobPath(desc.Digest)); ok && blob.Size != desc.Size {
+		if blob, ok := a.blobAt(blobPath(desc.Digest)); ok && blob.Size != desc.Size {
 			return nil, damagedf("its blob %s has %d bytes where its %s says %d", desc.Digest, blob.Size, ocispec.ImageIndexFile, desc.Size)
 		}
 	}

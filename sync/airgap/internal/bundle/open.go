@@ -75,7 +75,7 @@ func compressed(name string) bool {
 		return false
 	}
 	defer file.Close()
-	return packingOfFile(file) != plain
+	return compressionOfFile(file) != uncompressed
 }
 
 // locate finds the blobs in a plain tar, or in its parts, by the headers alone.

@@ -22,65 +22,65 @@ const (
 	maxWindow = 128 << 20
 )
 
-// packing is how a tar is compressed. These are the ways that docker load takes.
-type packing int
+// compression is how a tar is compressed. These are the ways that docker load takes.
+type compression int
 
 const (
-	plain packing = iota
-	gzipPacked
-	zstdPacked
-	xzPacked
-	bzip2Packed
+	uncompressed compression = iota
+	gzipCompressed
+	zstdCompressed
+	xzCompressed
+	bzip2Compressed
 )
 
 // layerTypes has no entry for the packings that no runtime would pull.
-var layerTypes = map[packing]string{
-	plain:      ocispec.MediaTypeImageLayer,
-	gzipPacked: ocispec.MediaTypeImageLayerGzip,
-	zstdPacked: ocispec.MediaTypeImageLayerZstd,
+var layerTypes = map[compression]string{
+	uncompressed:   ocispec.MediaTypeImageLayer,
+	gzipCompressed: ocispec.MediaTypeImageLayerGzip,
+	zstdCompressed: ocispec.MediaTypeImageLayerZstd,
 }
 
-func packingOf(magic []byte) packing {
+func compressionOf(magic []byte) compression {
 	begins := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }
 	switch {
 	case begins("\x1f\x8b"):
-		return gzipPacked
+		return gzipCompressed
 	case begins("\x28\xb5\x2f\xfd"), begins("\x50\x2a\x4d\x18"): // pzstd begins with a skippable frame
-		return zstdPacked
+		return zstdCompressed
 	case begins("\xfd7zX"):
-		return xzPacked
+		return xzCompressed
 	case begins("BZh"):
-		return bzip2Packed
+		return bzip2Compressed
 	default:
-		return plain
+		return uncompressed
 	}
 }
 
-func packingOfFile(file io.ReaderAt) packing {
+func compressionOfFile(file io.ReaderAt) compression {
 	magic := make([]byte, magicSize)
 	n, _ := file.ReadAt(magic, 0) // the read that follows reports any error
-	return packingOf(magic[:n])
+	return compressionOf(magic[:n])
 }
 
-func (p packing) open(packed io.Reader) (io.ReadCloser, error) {
+func (p compression) open(packed io.Reader) (io.ReadCloser, error) {
 	switch p {
-	case gzipPacked:
+	case gzipCompressed:
 		return gzip.NewReader(packed)
-	case zstdPacked:
+	case zstdCompressed:
 		decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxWindow))
 		return decoder.IOReadCloser(), err
-	case xzPacked:
+	case xzCompressed:
 		decoder, err := xz.NewReader(packed, maxWindow)
 		return io.NopCloser(decoder), err
-	case bzip2Packed:
+	case bzip2Compressed:
 		return io.NopCloser(bzip2.NewReader(packed)), nil
 	default:
 		return io.NopCloser(packed), nil
 	}
 }
 
-// unpacked returns the tar in raw, which may be compressed.
-func unpacked(raw io.Reader) (io.ReadCloser, error) {
+// decompressed returns the tar in raw, which may be compressed.
+func decompressed(raw io.Reader) (io.ReadCloser, error) {
 	var readErr error // tells a failing disk, or an interrupt, from damage
 	buffered := bufio.NewReaderSize(mapErrors{raw, func(err error) error { readErr = err; return err }}, readAhead)
 	explain := func(err error) error {
@@ -101,10 +101,10 @@ func unpacked(raw io.Reader) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, cutShort(needTrailer(err))
 	}
-	if packingOf(magic) == plain {
+	if compressionOf(magic) == uncompressed {
 		return io.NopCloser(mapErrors{buffered, needTrailer}), nil
 	}
-	stream, err := packingOf(magic).open(buffered)
+	stream, err := compressionOf(magic).open(buffered)
 	if err != nil {
 		return nil, cutShort(needTrailer(explain(err)))
 	}

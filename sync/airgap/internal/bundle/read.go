@@ -81,7 +81,7 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 	defer in.close()
 	found, err := r.read(ctx, file, in.next)
 	if err != nil && in.parts != nil && ctx.Err() == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrUnavailable) {
-		err = in.parts.blame(ctx, err)
+		err = in.parts.findDamagedParts(ctx, err)
 	}
 	return found, err
 }

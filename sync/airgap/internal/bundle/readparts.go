@@ -195,9 +195,9 @@ func (j *joinedParts) begin() (err error) {
 	return nil
 }
 
-// blame checks the parts that remain after reading failed with cause. It returns
+// findDamagedParts checks the parts that remain after reading failed with cause. It returns
 // cause only if they are all as they were written.
-func (j *joinedParts) blame(ctx context.Context, cause error) error {
+func (j *joinedParts) findDamagedParts(ctx context.Context, cause error) error {
 	for buffer := make([]byte, readAhead); ; {
 		if _, err := j.advance(buffer); err != nil || ctx.Err() != nil {
 			break

@@ -18,8 +18,8 @@ type position struct {
 	before int
 }
 
-// number notes each entry's position.
-func (in *input) number(file string) {
+// notePositions notes each entry's position.
+func (in *input) notePositions(file string) {
 	next := in.next
 	at := position{file: file}
 	in.next = func() (entry, error) {

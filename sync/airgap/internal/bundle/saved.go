@@ -78,8 +78,8 @@ func (a *archive) addManifest(ctx context.Context, config Blob, layers []ocispec
 	return manifest.Digest, err
 }
 
-func (a *archive) savedBlob(name string) (heldBlob, error) {
-	blob, ok := a.held(name)
+func (a *archive) savedBlob(name string) (storedBlob, error) {
+	blob, ok := a.blobAt(name)
 	if !ok {
 		return blob, damagedf("its %s lists %.100q, which it does not hold", savedManifest, name)
 	}
@@ -112,11 +112,11 @@ func (a *archive) savedLayer(ctx context.Context, name string, diffID digest.Dig
 	if layer.Digest == diffID {
 		return layer.descriptor(ocispec.MediaTypeImageLayer), nil
 	}
-	mediaType, pullable := layerTypes[layer.packing]
-	if layer.packing != plain && pullable && strings.Contains(name, layer.Digest.Encoded()) {
+	mediaType, pullable := layerTypes[layer.compression]
+	if layer.compression != uncompressed && pullable && strings.Contains(name, layer.Digest.Encoded()) {
 		return layer.descriptor(mediaType), nil
 	}
-	tar, err := a.unpackedBlob(ctx, layer)
+	tar, err := a.decompressedBlob(ctx, layer)
 	switch {
 	case err != nil:
 		return ocispec.Descriptor{}, err
@@ -126,16 +126,16 @@ func (a *archive) savedLayer(ctx context.Context, name string, diffID digest.Dig
 		return layer.descriptor(mediaType), nil
 	}
 	desc := tar.descriptor(ocispec.MediaTypeImageLayer)
-	return desc, a.unpack(ctx, layer, func(content io.Reader) error { return a.sink.Put(ctx, desc, content) })
+	return desc, a.decompress(ctx, layer, func(content io.Reader) error { return a.sink.Put(ctx, desc, content) })
 }
 
-// unpackedBlob returns the digest and the size of the tar in a layer. One that ends early has no digest.
-func (a *archive) unpackedBlob(ctx context.Context, layer heldBlob) (tar Blob, err error) {
-	if layer.packing == plain {
+// decompressedBlob returns the digest and the size of the tar in a layer. One that ends early has no digest.
+func (a *archive) decompressedBlob(ctx context.Context, layer storedBlob) (tar Blob, err error) {
+	if layer.compression == uncompressed {
 		return layer.Blob, nil
 	}
 	digester := digest.Canonical.Digester()
-	err = a.unpack(ctx, layer, func(content io.Reader) (err error) {
+	err = a.decompress(ctx, layer, func(content io.Reader) (err error) {
 		tar.Size, err = io.Copy(digester.Hash(), content)
 		return err
 	})
@@ -146,16 +146,16 @@ func (a *archive) unpackedBlob(ctx context.Context, layer heldBlob) (tar Blob, e
 	return tar, err
 }
 
-func (a *archive) unpack(ctx context.Context, layer heldBlob, read func(io.Reader) error) error {
+func (a *archive) decompress(ctx context.Context, layer storedBlob, read func(io.Reader) error) error {
 	packed, err := a.sink.Open(ctx, layer.Digest)
 	if err != nil {
 		return err
 	}
 	defer packed.Close()
-	stream, err := unpacked(packed)
+	stream, err := decompressed(packed)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	return read(gauged{stream, &gauge{ctx: ctx}})
+	return read(countingReader{stream, &byteCounter{ctx: ctx}})
 }

@@ -76,7 +76,7 @@ func (m *merge) add(ctx context.Context, image savedImage) error {
 	}
 	entries := m.entriesOf(reach(right, func(d digest.Digest) []digest.Digest { return m.parents[d] }))
 	if len(entries) == 0 {
-		entries = m.mend(image, right[0])
+		entries = m.correct(image, right[0])
 	}
 	d := right[0]
 	if len(entries) > 0 {
@@ -107,8 +107,8 @@ func (m *merge) withConfigOf(image savedImage) []int {
 	return m.entriesOf(m.byConfig[m.digestOf(image.Config)])
 }
 
-// mend points at right those entries that are meant as the image, and returns them.
-func (m *merge) mend(image savedImage, right digest.Digest) []int {
+// correct points at right those entries that are meant as the image, and returns them.
+func (m *merge) correct(image savedImage, right digest.Digest) []int {
 	entries := m.withConfigOf(image)
 	for _, name := range image.RepoTags {
 		parsed, _ := naming.ParseImage(name) // no entry goes by an invalid name
@@ -151,7 +151,7 @@ func (m *merge) name(entries []int, name string) bool {
 
 // digestOf returns the digest of an entry. Docker's containerd store also lists blobs that it did not save.
 func (a *archive) digestOf(name string) digest.Digest {
-	if blob, ok := a.held(name); ok {
+	if blob, ok := a.blobAt(name); ok {
 		return blob.Digest
 	}
 	return blobDigest(a.resolve(name))
@@ -181,19 +181,19 @@ func (a *archive) sameLayers(ctx context.Context, layers []Blob, image savedImag
 		return false, nil
 	}
 	for i, layer := range layers {
-		saved, isHeld := a.held(image.Layers[i])
+		saved, isHeld := a.blobAt(image.Layers[i])
 		if layer.Digest == a.digestOf(image.Layers[i]) && (!isHeld || layer.Size == saved.Size) {
 			continue
 		}
-		own, ownIsHeld := a.held(blobPath(layer.Digest))
+		own, ownIsHeld := a.blobAt(blobPath(layer.Digest))
 		if !isHeld || !ownIsHeld || own.Size != layer.Size {
 			return false, nil
 		}
-		ownTar, err := a.unpackedBlob(ctx, own)
+		ownTar, err := a.decompressedBlob(ctx, own)
 		if err != nil {
 			return false, err
 		}
-		savedTar, err := a.unpackedBlob(ctx, saved)
+		savedTar, err := a.decompressedBlob(ctx, saved)
 		if err != nil || ownTar != savedTar {
 			return false, err
 		}

@@ -33,8 +33,8 @@ func (f helmFile) String() string {
 // locate takes a URL, a path from the chart's folder, /PATH from the repository's top, or $REF/PATH from another source's.
 func (r *release) locate(name string) (helmFile, error) {
 	first, rest, _ := strings.Cut(name, "/")
-	if lender, ok := r.app.lender(first); ok {
-		top, err := r.app.lentFiles(lender)
+	if lender, ok := r.app.refSource(first); ok {
+		top, err := r.app.refFiles(lender)
 		rest = strings.TrimLeft(r.app.expand(r.src, rest), "/")
 		return helmFile{name: rest, path: top.Join(rest)}, err
 	}
@@ -53,8 +53,8 @@ func (r *release) locate(name string) (helmFile, error) {
 	return helmFile{name: name, path: r.in.dir.Join(name)}, nil
 }
 
-// lender returns the source that $REF stands for.
-func (app *application) lender(variable string) (l location, ok bool) {
+// refSource returns the source that $REF stands for.
+func (app *application) refSource(variable string) (l location, ok bool) {
 	for _, fields := range app.Sources {
 		if ref := site.Text(fields["ref"]); ref != "" && "$"+ref == variable {
 			return location{RepoURL: site.Text(fields["repoURL"]), TargetRevision: site.Text(fields["targetRevision"])}, true
@@ -63,7 +63,7 @@ func (app *application) lender(variable string) (l location, ok bool) {
 	return l, false
 }
 
-func (app *application) lentFiles(l location) (tree.Path, error) {
+func (app *application) refFiles(l location) (tree.Path, error) {
 	if site.IsUnknown(l.RepoURL) {
 		app.warnUnknown(l.RepoURL, "the repository of the value files is not known, so the source's own is taken")
 		return app.scope.Checkout()

@@ -38,14 +38,14 @@ func (p pluginSpec) onlyBuilds() bool {
 	return p.Init.String() == "" && kustomizeBuild.MatchString(p.Generate.String())
 }
 
-// judgePlugin makes a source's plugin unresolved, unless the sources define it as what Atoll does anyway.
+// checkPlugin makes a source's plugin unresolved, unless the sources define it as what Atoll does anyway.
 // That is still a warning, since the cluster may have been given another definition.
-func (app *application) judgePlugin(src *source) {
+func (app *application) checkPlugin(src *source) {
 	if src.Plugin == nil {
 		return
 	}
 	name := src.Plugin.Name
-	app.scope.Then(app.Object, func(s *site.Scope, o *site.Object) error {
+	app.scope.Enqueue(app.Object, func(s *site.Scope, o *site.Object) error {
 		definitions, err := pluginsNamed(s, name)
 		if err != nil {
 			return err

@@ -57,7 +57,7 @@ func (app *application) read(fields map[string]any) error {
 		return problem.New("", "one of its sources has no repoURL").Fix("add it")
 	}
 	if chart, ok := src.repositoryChart(); ok {
-		app.judgePlugin(src)
+		app.checkPlugin(src)
 		return app.addChart(src, chart, folder{})
 	}
 	in, err := app.open(src.location)
@@ -96,7 +96,7 @@ func (app *application) overridden(fields map[string]any, dir tree.Path) (option
 }
 
 func (app *application) readFolder(src *source, in folder) error {
-	app.judgePlugin(src)
+	app.checkPlugin(src)
 	asHelm := isSet(src.Helm)
 	asKustomize := isSet(src.Kustomize)
 	asDirectory := isSet(src.Directory)

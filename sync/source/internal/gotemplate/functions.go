@@ -14,8 +14,8 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
-// withheld are the functions that read the machine, and those that take seconds to make a key.
-var withheld = []string{
+// forbidden are the functions that read the machine, and those that take seconds to make a key.
+var forbidden = []string{
 	"env", "expandenv", "getHostByName",
 	"bcrypt", "htpasswd", "derivePassword", "genPrivateKey", "buildCustomCert",
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
@@ -25,9 +25,9 @@ var withheld = []string{
 var notRepeatable = []string{"ago", "encryptAES", "randInt", "shuffle"}
 
 var (
-	allFunctions        = sync.OnceValue(func() template.FuncMap { return adapted(sprig.TxtFuncMap(), withheld) })
+	allFunctions        = sync.OnceValue(func() template.FuncMap { return adapted(sprig.TxtFuncMap(), forbidden) })
 	repeatableFunctions = sync.OnceValue(func() template.FuncMap {
-		return adapted(sprig.HermeticTxtFuncMap(), slices.Concat(withheld, notRepeatable))
+		return adapted(sprig.HermeticTxtFuncMap(), slices.Concat(forbidden, notRepeatable))
 	})
 )
 

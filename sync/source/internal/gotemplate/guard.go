@@ -29,7 +29,7 @@ func (e *Engine) named(names []string) template.FuncMap {
 func (e *Engine) guard(name string, function reflect.Value) any {
 	variadic := function.Type().IsVariadic()
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
-		if err := e.admit(name, args); err != nil {
+		if err := e.chargeForCall(name, args); err != nil {
 			panic(err)
 		}
 		call := function.Call
@@ -44,8 +44,8 @@ func (e *Engine) guard(name string, function reflect.Value) any {
 	}).Interface()
 }
 
-// admit pays for a call before it is made, since some would fill the memory before they return.
-func (e *Engine) admit(name string, args []reflect.Value) error {
+// chargeForCall pays for a call before it is made, since some would fill the memory before they return.
+func (e *Engine) chargeForCall(name string, args []reflect.Value) error {
 	sizes := make([]int, len(args))
 	for i, arg := range args {
 		size, err := e.budget.measure(arg)

@@ -22,7 +22,7 @@ func (e *Engine) beforePrint(value any) (any, error) { return value, e.budget.Sp
 
 // instrument makes each call of a template, each turn of a loop and each printed value cost. It returns the size of t.
 func instrument(t *template.Template) (size int) {
-	var m meter
+	var m costCounter
 	costs := map[*parse.ListNode]int{}
 	for _, defined := range t.Templates() {
 		costs[defined.Root] = m.list(defined.Root)
@@ -36,13 +36,13 @@ func instrument(t *template.Template) (size int) {
 	return size
 }
 
-type meter struct {
+type costCounter struct {
 	// calls is set once a call of a template has been seen.
 	calls bool
 }
 
 // list returns the cost of running one once.
-func (m *meter) list(list *parse.ListNode) (cost int) {
+func (m *costCounter) list(list *parse.ListNode) (cost int) {
 	if list == nil {
 		return 0
 	}
@@ -52,7 +52,7 @@ func (m *meter) list(list *parse.ListNode) (cost int) {
 	return cost
 }
 
-func (m *meter) node(node parse.Node) (cost int) {
+func (m *costCounter) node(node parse.Node) (cost int) {
 	switch node := node.(type) {
 	case *parse.ActionNode:
 		cost = len(node.Pipe.String())
@@ -73,7 +73,7 @@ func (m *meter) node(node parse.Node) (cost int) {
 	return cost
 }
 
-func (m *meter) branch(branch *parse.BranchNode) int {
+func (m *costCounter) branch(branch *parse.BranchNode) int {
 	return stepCost + len(branch.Pipe.String()) + m.list(branch.List) + m.list(branch.ElseList)
 }
 

@@ -40,7 +40,7 @@ func (h *helmfile) fail(at site.Origin, err error) {
 	h.faults = append(h.faults, fault{at: at, err: err})
 }
 
-// errTemplated stands for what [reader.sayTemplated] says.
+// errTemplated stands for what [reader.reportTemplated] says.
 var errTemplated = problem.New("", "it has templates")
 
 func (r *reader) load(src source, env environment) *helmfile {
@@ -77,7 +77,7 @@ func (h *helmfile) decode(document *yaml.Node, file site.Origin) state {
 // withBases lays st over its bases, whose paths start where the helmfile's own do.
 func (h *helmfile) withBases(st state) state {
 	var all state
-	for _, base := range present(st.Bases) {
+	for _, base := range nonNull(st.Bases) {
 		for _, file := range h.filesOf(base, "") {
 			h.enter(base.at, file, func(src source) { extend(&all, h.loadState(src)) })
 		}
@@ -114,12 +114,12 @@ func (r *reader) readBuildOutput(src source) {
 
 func (h *helmfile) report() {
 	locked := h.readLock()
-	for _, e := range present(h.Releases) {
+	for _, e := range nonNull(h.Releases) {
 		h.addRelease(e, locked)
 	}
 	for _, fault := range h.faults {
 		if errors.Is(fault.err, errTemplated) {
-			h.sayTemplated(fault.at)
+			h.reportTemplated(fault.at)
 		} else {
 			h.unresolved(fault.at, fault.err)
 		}

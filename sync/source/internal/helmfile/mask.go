@@ -117,14 +117,14 @@ func (m masked) blockOf(node *yaml.Node) int {
 	return m.blocks[index]
 }
 
-// blur puts a placeholder for each value under node that lies in another branch than home, since that may not be taken.
-func (m masked) blur(node *yaml.Node, home int) {
+// hideConditional puts a placeholder for each value under node that lies in another branch than home, since that may not be taken.
+func (m masked) hideConditional(node *yaml.Node, home int) {
 	if node.Kind == yaml.ScalarNode && m.blockOf(node) != home && m.blockOf(node) != 0 {
 		node.SetString(site.Unknown("template"))
 	}
 	for i, child := range node.Content {
 		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; !isKey {
-			m.blur(child, home)
+			m.hideConditional(child, home)
 		}
 	}
 }

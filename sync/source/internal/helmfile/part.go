@@ -71,7 +71,7 @@ func (h *helmfile) parse(p part) []*yaml.Node {
 		documents, _ = masked.documents() // it has been said that the file is not read in full
 	}
 	for _, document := range documents {
-		masked.blurState(document)
+		masked.hideConditionalInItems(document)
 	}
 	return documents
 }
@@ -97,14 +97,14 @@ func withoutValues(text []byte) (kept []byte) {
 	return kept
 }
 
-// blurState blurs each release or other item on its own: one that a template may leave out is still listed.
-func (m masked) blurState(document *yaml.Node) {
+// hideConditionalInItems blurs each release or other item on its own: one that a template may leave out is still listed.
+func (m masked) hideConditionalInItems(document *yaml.Node) {
 	if document.Kind != yaml.MappingNode {
 		return
 	}
 	for pair := range slices.Chunk(document.Content, 2) {
 		for _, item := range pair[1].Content {
-			m.blur(item, m.blockOf(item))
+			m.hideConditional(item, m.blockOf(item))
 		}
 	}
 }

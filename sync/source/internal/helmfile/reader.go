@@ -138,8 +138,8 @@ func (r *reader) report() {
 
 const execRemedy = "put {exec: [helmfile, build, --embed-values]} under sources, with -f and -e as you run it"
 
-// sayTemplated says so once for a file.
-func (r *reader) sayTemplated(at site.Origin) {
+// reportTemplated says so once for a file.
+func (r *reader) reportTemplated(at site.Origin) {
 	if !r.templated[at.File] {
 		r.templated[at.File] = true
 		r.unresolved(at, problem.New("", "it has templates, which Atoll does not run, so it may need more than is listed").

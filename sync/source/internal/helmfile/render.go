@@ -16,7 +16,7 @@ import (
 // values merges a release's in the order in which helmfile hands them to Helm.
 func (r *release) values() *site.Values {
 	values := &site.Values{}
-	entries := r.prefixed(present(r.expandAll(r.ValuesTemplate), r.Values))
+	entries := r.prefixed(nonNull(r.expandAll(r.ValuesTemplate), r.Values))
 	values.Merge(r.file.mergeValues(nil, entries, r.ifMissing()))
 	if len(r.Secrets) > 0 {
 		values.Merge(r.file.secretValues(r.prefixed(r.Secrets)))
@@ -45,7 +45,7 @@ func (r *release) expandAll(entries []*entry) (expanded []*entry) {
 	if r.file.isBuilt {
 		return nil
 	}
-	for _, e := range present(entries) {
+	for _, e := range nonNull(entries) {
 		expanded = append(expanded, &entry{node: r.expandNode(e.node), at: e.at})
 	}
 	return expanded
@@ -66,7 +66,7 @@ func (r *release) expandNode(node *yaml.Node) *yaml.Node {
 }
 
 func (r *release) prefixed(entries []*entry) []*entry {
-	entries = present(entries)
+	entries = nonNull(entries)
 	for i, e := range entries {
 		if e.isPath() {
 			entries[i] = &entry{node: &yaml.Node{Kind: yaml.ScalarNode, Value: r.ValuesPathPrefix + e.node.Value}, at: e.at}

@@ -143,12 +143,12 @@ func decodeState(document *yaml.Node, file site.Origin) (state, error) {
 		return state{}, errShape
 	}
 	st.Helmfiles = slices.DeleteFunc(st.Helmfiles, func(h *subHelmfile) bool { return h == nil || h.Path == nil })
-	place(file, st.Bases, st.Values, st.Releases, slices.Collect(maps.Values(st.Templates)), []*entry{st.RenderedValues})
+	setFile(file, st.Bases, st.Values, st.Releases, slices.Collect(maps.Values(st.Templates)), []*entry{st.RenderedValues})
 	for _, spec := range st.Environments {
-		place(file, spec.Values, spec.Secrets)
+		setFile(file, spec.Values, spec.Secrets)
 	}
 	for _, sub := range st.Helmfiles {
-		place(file, sub.Values, []*entry{sub.Path})
+		setFile(file, sub.Values, []*entry{sub.Path})
 	}
 	return st, nil
 }
@@ -158,19 +158,19 @@ func decodeRelease(e *entry) (releaseSpec, error) {
 	if e.node.Decode(&spec) != nil {
 		return spec, errShape
 	}
-	place(e.at, spec.ValuesTemplate, spec.Values, spec.Secrets, spec.StrategicMergePatches, spec.JSONPatches)
+	setFile(e.at, spec.ValuesTemplate, spec.Values, spec.Secrets, spec.StrategicMergePatches, spec.JSONPatches)
 	return spec, nil
 }
 
-func place(file site.Origin, lists ...[]*entry) {
-	for _, e := range present(lists...) {
+func setFile(file site.Origin, lists ...[]*entry) {
+	for _, e := range nonNull(lists...) {
 		file.Line = e.at.Line
 		e.at = file
 	}
 }
 
-// present joins lists, less their nulls.
-func present(lists ...[]*entry) []*entry {
+// nonNull joins lists, less their nulls.
+func nonNull(lists ...[]*entry) []*entry {
 	return slices.DeleteFunc(slices.Concat(lists...), func(e *entry) bool { return e == nil })
 }
 

@@ -27,7 +27,7 @@ func (h *helmfile) mergeValues(base map[string]any, entries []*entry, ifMissing 
 
 // documentsOf returns the mappings that entries have inline or name by path.
 func (h *helmfile) documentsOf(entries []*entry, ifMissing string) (all []map[string]any) {
-	for _, e := range present(entries) {
+	for _, e := range nonNull(entries) {
 		if !e.isPath() {
 			all = append(all, h.mappingOf(e.node, e.at))
 			continue
@@ -50,7 +50,7 @@ func (h *helmfile) mappingOf(node *yaml.Node, at site.Origin) map[string]any {
 	case !ok && value != nil:
 		h.fail(at, problem.New("", `these values are not "key: value" lines`).Fix("correct them"))
 	}
-	hide(fields, "", isReference)
+	hideSecrets(fields, "", isReference)
 	return fields
 }
 
@@ -75,7 +75,7 @@ func (h *helmfile) readValues(file tree.Path) []*yaml.Node {
 	masked := mask(whole, h.context())
 	documents, _ := masked.documents() // it has been said that the file is not read in full
 	for _, document := range documents {
-		masked.blur(document, 0)
+		masked.hideConditional(document, 0)
 	}
 	return slices.DeleteFunc(documents, func(document *yaml.Node) bool { return document.Kind != yaml.MappingNode })
 }
@@ -84,7 +84,7 @@ func (h *helmfile) readValues(file tree.Path) []*yaml.Node {
 func (h *helmfile) secretValues(entries []*entry) map[string]any {
 	values := h.mergeValues(nil, entries, "Warn")
 	delete(values, "sops")
-	hide(values, "", func(any) bool { return true })
+	hideSecrets(values, "", func(any) bool { return true })
 	return values
 }
 
@@ -94,16 +94,16 @@ func isReference(value any) bool {
 	return strings.Contains(text, "ref+") && strings.Contains(text, "://")
 }
 
-// hide puts placeholders for the secret scalars in value, which key holds.
-func hide(value any, key string, isSecret func(any) bool) any {
+// hideSecrets puts placeholders for the secret scalars in value, which key holds.
+func hideSecrets(value any, key string, isSecret func(any) bool) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, field := range value {
-			value[name] = hide(field, name, isSecret)
+			value[name] = hideSecrets(field, name, isSecret)
 		}
 	case []any:
 		for i, item := range value {
-			value[i] = hide(item, key, isSecret)
+			value[i] = hideSecrets(item, key, isSecret)
 		}
 	default:
 		if isSecret(value) {

@@ -56,9 +56,9 @@ func (index formerNames) add(c candidate) {
 
 // referrers returns the objects in which kustomize might update a name.
 func (s *set) referrers() (referrers []referrer) {
-	objects := keep(s.objects, func(o *object) bool { return !o.duplicate && o.id().Name != "" })
+	objects := filterObjects(s.objects, func(o *object) bool { return !o.duplicate && o.id().Name != "" })
 	index := formerNames{kinds: map[string]map[string][]candidate{}, dropped: map[string]bool{}, namespaces: map[string]bool{}}
-	for _, o := range keep(objects, func(o *object) bool { return len(o.formerIDs()) > 0 }) {
+	for _, o := range filterObjects(objects, func(o *object) bool { return len(o.formerIDs()) > 0 }) {
 		index.add(newCandidate(o))
 	}
 	if len(index.kinds) == 0 {
@@ -94,7 +94,7 @@ func (index formerNames) candidates(from candidate, values []string) (candidates
 	seen := map[*object]bool{}
 	for _, value := range values {
 		for _, kind := range slices.Sorted(maps.Keys(index.kinds[value])) {
-			for _, c := range likely(from, near, index.kinds[value][kind]) {
+			for _, c := range likelyCandidates(from, near, index.kinds[value][kind]) {
 				if !seen[c.object] {
 					seen[c.object] = true
 					candidates = append(candidates, c.object)
@@ -105,9 +105,9 @@ func (index formerNames) candidates(from candidate, values []string) (candidates
 	return candidates
 }
 
-// likely thins out the copies of a base that is used many times. It keeps two that kustomize
+// likelyCandidates thins out the copies of a base that is used many times. It keeps two that kustomize
 // will turn down, since that takes a lone candidate whatever its prefixes are.
-func likely(from candidate, near []string, namesakes []candidate) (kept []candidate) {
+func likelyCandidates(from candidate, near []string, namesakes []candidate) (kept []candidate) {
 	if len(namesakes) <= fewCandidates {
 		return namesakes
 	}

@@ -53,7 +53,7 @@ func (c *configuration) merge(other configuration) (first error) {
 			c.NameReference = append(c.NameReference, reference)
 		}
 	}
-	return refusal("its configurations cannot be merged", first)
+	return explain("its configurations cannot be merged", first)
 }
 
 // mergeSpecs changes none of the lists. It leaves out one that is in conflict with those before it.
@@ -94,7 +94,7 @@ func (l *loader) addConfiguration(at site.Origin, name string) error {
 	}
 	var c configuration
 	if err := yaml.UnmarshalStrict(file.text, &c); err != nil {
-		return refusal(file.origin.File+" is no valid configuration", err)
+		return explain(file.origin.File+" is no valid configuration", err)
 	}
 	l.add(at, func(s *set) error { return s.config.merge(c) })
 	all := defaults

@@ -30,7 +30,7 @@ func (l *loader) decode(at site.Origin, name, inline string) (d decoded, ok bool
 		d.text = file.text
 		d.documents, err = decodeDocuments(file)
 	}
-	l.leaveOut(file.blame(at), err)
+	l.leaveOut(file.errorOrigin(at), err)
 	return d, err == nil
 }
 

@@ -12,8 +12,8 @@ var errSkipped = errors.New("left out by skip")
 
 var errCrashed = errors.New("crashed")
 
-// safely survives a panic in kustomize, whose text may quote a secret.
-func safely(call func() error) (err error) {
+// catchPanic survives a panic in kustomize, whose text may quote a secret.
+func catchPanic(call func() error) (err error) {
 	defer func() {
 		if recover() != nil {
 			err = errCrashed
@@ -54,8 +54,8 @@ var causes = []struct{ phrase, meaning string }{
 	{"error parsing regexp", "a selector is no regular expression"},
 }
 
-// refusal puts an error of kustomize's in words that repeat no value. what is like "its patch is not valid".
-func refusal(what string, err error) error {
+// explain puts an error of kustomize's in words that repeat no value. what is like "its patch is not valid".
+func explain(what string, err error) error {
 	if err == nil {
 		return nil
 	}

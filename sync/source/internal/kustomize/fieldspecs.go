@@ -30,30 +30,30 @@ var (
 )
 
 var defaults = configuration{
-	NamePrefix: present(under("metadata/name"), anyKind),
-	NameSuffix: present(under("metadata/name"), anyKind),
+	NamePrefix: changedIfPresent(under("metadata/name"), anyKind),
+	NameSuffix: changedIfPresent(under("metadata/name"), anyKind),
 	Namespace: slices.Concat(
-		created("metadata/name", resid.Gvk{Kind: "Namespace"}),
-		created("spec/service/namespace", resid.Gvk{Group: "apiregistration.k8s.io", Kind: "APIService"}),
-		present(under("spec/conversion/webhook/clientConfig/service/namespace"), resid.Gvk{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}),
+		createdIfMissing("metadata/name", resid.Gvk{Kind: "Namespace"}),
+		createdIfMissing("spec/service/namespace", resid.Gvk{Group: "apiregistration.k8s.io", Kind: "APIService"}),
+		changedIfPresent(under("spec/conversion/webhook/clientConfig/service/namespace"), resid.Gvk{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}),
 	),
 	CommonLabels:              slices.Concat(selectorFields(), metadataFields("labels", statefulSet), claimLabels),
 	TemplateLabels:            metadataFields("labels", statefulSet),
 	VolumeClaimTemplateLabels: claimLabels,
 	CommonAnnotations:         metadataFields("annotations", anyStatefulSet),
 	Images:                    imageFields(),
-	Replicas:                  created("spec/replicas", controller, deployment, replicaSet, anyStatefulSet),
+	Replicas:                  createdIfMissing("spec/replicas", controller, deployment, replicaSet, anyStatefulSet),
 	VarReference:              varFields(),
 }
 
-var claimLabels = created("spec/volumeClaimTemplates[]/metadata/labels", statefulSet)
+var claimLabels = createdIfMissing("spec/volumeClaimTemplates[]/metadata/labels", statefulSet)
 
 func metadataFields(key string, stateful resid.Gvk) types.FsSlice {
 	return slices.Concat(
-		created("metadata/"+key, anyKind),
-		created("spec/template/metadata/"+key, controller, deployment, replicaSet, daemonSet, stateful, job),
-		created("spec/jobTemplate/metadata/"+key, cronJob),
-		created("spec/jobTemplate/spec/template/metadata/"+key, cronJob),
+		createdIfMissing("metadata/"+key, anyKind),
+		createdIfMissing("spec/template/metadata/"+key, controller, deployment, replicaSet, daemonSet, stateful, job),
+		createdIfMissing("spec/jobTemplate/metadata/"+key, cronJob),
+		createdIfMissing("spec/jobTemplate/spec/template/metadata/"+key, cronJob),
 	)
 }
 
@@ -65,12 +65,12 @@ func selectorFields() types.FsSlice {
 	scheduling := slices.Concat(under("affinity/podAffinity", terms...), under("affinity/podAntiAffinity", terms...),
 		under("topologySpreadConstraints/labelSelector/matchLabels"))
 	return slices.Concat(
-		created("spec/selector", service, controller),
-		created("spec/selector/matchLabels", deployment, replicaSet, daemonSet, statefulSet),
-		present(under("spec/template/spec", scheduling...), resid.Gvk{Group: "apps", Kind: "Deployment"}, statefulSet),
-		present(under("spec/selector/matchLabels"), job, resid.Gvk{Group: "policy", Kind: "PodDisruptionBudget"}),
-		present(under("spec/jobTemplate/spec/selector/matchLabels"), cronJob),
-		present(under("spec", "podSelector/matchLabels", "ingress/from/podSelector/matchLabels", "egress/to/podSelector/matchLabels"),
+		createdIfMissing("spec/selector", service, controller),
+		createdIfMissing("spec/selector/matchLabels", deployment, replicaSet, daemonSet, statefulSet),
+		changedIfPresent(under("spec/template/spec", scheduling...), resid.Gvk{Group: "apps", Kind: "Deployment"}, statefulSet),
+		changedIfPresent(under("spec/selector/matchLabels"), job, resid.Gvk{Group: "policy", Kind: "PodDisruptionBudget"}),
+		changedIfPresent(under("spec/jobTemplate/spec/selector/matchLabels"), cronJob),
+		changedIfPresent(under("spec", "podSelector/matchLabels", "ingress/from/podSelector/matchLabels", "egress/to/podSelector/matchLabels"),
 			resid.Gvk{Group: "networking.k8s.io", Kind: "NetworkPolicy"}),
 	)
 }
@@ -80,7 +80,7 @@ func imageFields() (specs types.FsSlice) {
 	paths := slices.Concat(under("spec", inPod...), under("spec/template/spec", inPod...),
 		under("spec/jobTemplate/spec/template/spec/volumes[]/image/reference"))
 	for _, path := range paths {
-		specs = append(specs, created(path, anyKind)...)
+		specs = append(specs, createdIfMissing(path, anyKind)...)
 	}
 	return specs
 }
@@ -89,16 +89,16 @@ func varFields() types.FsSlice {
 	inContainer := []string{"args", "command", "env/value", "volumeMounts/mountPath"}
 	inPod := slices.Concat(under("containers", inContainer...), under("initContainers", inContainer...))
 	return slices.Concat(
-		present(under("metadata", "labels", "annotations"), anyKind),
-		present(under("spec", inPod...), pod),
-		present(under("spec/template/spec", inPod...), deployment, replicaSet, daemonSet, anyStatefulSet, anyJob),
-		present(under("spec/jobTemplate/spec/template/spec", inPod...), cronJob),
-		present(under("spec/volumes/nfs/server"), pod),
-		present(under("spec/template/spec/volumes/nfs/server"), deployment, replicaSet, daemonSet, anyJob),
-		present(under("spec/nfs/server"), resid.Gvk{Kind: "PersistentVolume"}),
-		present(under("spec/template/metadata/annotations"), deployment),
-		present(under("spec", "rules/host", "tls/hosts", "tls/secretName"), resid.Gvk{Kind: "Ingress"}),
-		present(under("spec/ports", "port", "targetPort"), service),
+		changedIfPresent(under("metadata", "labels", "annotations"), anyKind),
+		changedIfPresent(under("spec", inPod...), pod),
+		changedIfPresent(under("spec/template/spec", inPod...), deployment, replicaSet, daemonSet, anyStatefulSet, anyJob),
+		changedIfPresent(under("spec/jobTemplate/spec/template/spec", inPod...), cronJob),
+		changedIfPresent(under("spec/volumes/nfs/server"), pod),
+		changedIfPresent(under("spec/template/spec/volumes/nfs/server"), deployment, replicaSet, daemonSet, anyJob),
+		changedIfPresent(under("spec/nfs/server"), resid.Gvk{Kind: "PersistentVolume"}),
+		changedIfPresent(under("spec/template/metadata/annotations"), deployment),
+		changedIfPresent(under("spec", "rules/host", "tls/hosts", "tls/secretName"), resid.Gvk{Kind: "Ingress"}),
+		changedIfPresent(under("spec/ports", "port", "targetPort"), service),
 	)
 }
 
@@ -113,8 +113,8 @@ func under(parent string, fields ...string) (paths []string) {
 	return paths
 }
 
-// present returns fields that are changed only where they are.
-func present(paths []string, kinds ...resid.Gvk) (specs types.FsSlice) {
+// changedIfPresent returns fields that are changed only where they are.
+func changedIfPresent(paths []string, kinds ...resid.Gvk) (specs types.FsSlice) {
 	for _, kind := range kinds {
 		for _, path := range paths {
 			specs = append(specs, types.FieldSpec{Gvk: kind, Path: path})
@@ -123,8 +123,8 @@ func present(paths []string, kinds ...resid.Gvk) (specs types.FsSlice) {
 	return specs
 }
 
-// created returns a field that is added where it is missing.
-func created(path string, kinds ...resid.Gvk) (specs types.FsSlice) {
+// createdIfMissing returns a field that is added where it is missing.
+func createdIfMissing(path string, kinds ...resid.Gvk) (specs types.FsSlice) {
 	for _, kind := range kinds {
 		specs = append(specs, types.FieldSpec{Gvk: kind, Path: path, CreateIfNotPresent: true})
 	}

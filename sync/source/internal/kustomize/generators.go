@@ -39,7 +39,7 @@ func (l *loader) addGenerator(at site.Origin, kind string, args types.SecretArgs
 	at.Object = kind + "/" + args.Name
 	pairs := kv.NewLoader(generatorLoader{loader: l, at: at, envs: args.EnvSources}, provider.NewDefaultDepProvider().GetFieldValidator())
 	var generated *resource.Resource
-	err := safely(func() (err error) {
+	err := catchPanic(func() (err error) {
 		if kind == site.Secret.Kind {
 			generated, err = factory.MakeSecret(pairs, &args)
 		} else {
@@ -48,7 +48,7 @@ func (l *loader) addGenerator(at site.Origin, kind string, args types.SecretArgs
 		return err
 	})
 	if err != nil {
-		l.leaveOut(at, refusal("it cannot be generated", err))
+		l.leaveOut(at, explain("it cannot be generated", err))
 		return
 	}
 	l.grow(size{objects: 1})
@@ -76,7 +76,7 @@ func (s *set) generate(o *object) error {
 		return problem.New("", "the object that it is merged into has an empty key").Fix("remove that")
 	}
 	if err := old.alone().AbsorbAll(o.alone()); err != nil {
-		return refusal("it cannot be generated", err)
+		return explain("it cannot be generated", err)
 	}
 	old.Resource = o.Resource
 	old.origin = o.origin

@@ -67,7 +67,7 @@ func (l *loader) mergeValuesFile(at site.Origin, values *site.Values, name strin
 	if err == nil {
 		err = values.MergeYAML(file.origin.File, file.text)
 	}
-	l.report(file.blame(at), err)
+	l.report(file.errorOrigin(at), err)
 }
 
 // mergeInline joins valuesInline and valuesFile as kustomize does, where a null does not reach Helm.
@@ -90,7 +90,7 @@ func (l *loader) mergeInline(c *chart, values *site.Values, entry types.HelmChar
 		return problem.New("", "its valuesMerge is not merge, override or replace").Fix("correct it")
 	}
 	var fields map[string]any
-	err := safely(func() error {
+	err := catchPanic(func() error {
 		joined, err := merge2.Merge(kyaml.NewRNode(toNode(over)), kyaml.NewRNode(toNode(base)), kyaml.MergeOptions{})
 		if err != nil {
 			return err
@@ -98,7 +98,7 @@ func (l *loader) mergeInline(c *chart, values *site.Values, entry types.HelmChar
 		return fromNode(joined.YNode(), &fields)
 	})
 	values.Merge(fields)
-	return refusal("its valuesInline cannot be merged with its valuesFile", err)
+	return explain("its valuesInline cannot be merged with its valuesFile", err)
 }
 
 func (l *loader) valuesIn(at site.Origin, name string) map[string]any {

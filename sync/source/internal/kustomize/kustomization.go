@@ -123,5 +123,5 @@ func decodeStrictly(fields map[string]any, k *types.Kustomization) error {
 	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
 		return site.Decode(fields, &types.Kustomization{})
 	}
-	return refusal("the kustomization is not valid", err)
+	return explain("the kustomization is not valid", err)
 }

@@ -147,9 +147,9 @@ func (s *set) run(l *layer) {
 		if s.stopped() {
 			return
 		}
-		err := safely(func() error { return step.run(s) })
+		err := catchPanic(func() error { return step.run(s) })
 		if err == errCrashed { //nolint:errorlint // nothing wraps it
-			err = refusal("kustomize crashes on it", err)
+			err = explain("kustomize crashes on it", err)
 		}
 		s.report(step.at, err)
 	}

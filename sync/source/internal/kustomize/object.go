@@ -57,14 +57,14 @@ func (o *object) isLocal() bool {
 
 // fields returns the object as encoding/json would decode it, and ends its build.
 func (o *object) fields() (fields map[string]any, err error) {
-	err = safely(func() error {
+	err = catchPanic(func() error {
 		o.RemoveBuildAnnotations()
 		if err := o.SetOrigin(nil); err != nil {
 			return err
 		}
 		return fromNode(o.YNode(), &fields)
 	})
-	return fields, refusal("a patch or a replacement has made it invalid", err)
+	return fields, explain("a patch or a replacement has made it invalid", err)
 }
 
 func fromNode(node *kyaml.Node, fields *map[string]any) error {

@@ -82,7 +82,7 @@ func parsePatches(entry types.Patch, key patchKey, documents []any) (parsed []pa
 		}
 		some, err := parseMergePatches(entry, key, text)
 		if err != nil {
-			return nil, refusal("its patch is not valid", err)
+			return nil, explain("its patch is not valid", err)
 		}
 		parsed = append(parsed, some...)
 	}
@@ -100,13 +100,13 @@ func parseJSONPatch(p patch) ([]patch, error) {
 		return nil, problem.New("", "its JSON patch has no target").Fix("give it one, with a kind and a name")
 	}
 	if _, err := jsonpatch.DecodePatch([]byte(p.Patch.Patch)); err != nil {
-		return nil, refusal("its patch is not valid", err)
+		return nil, explain("its patch is not valid", err)
 	}
 	return []patch{p}, nil
 }
 
 func parseMergePatches(entry types.Patch, key patchKey, text []byte) (parsed []patch, err error) {
-	err = safely(func() error {
+	err = catchPanic(func() error {
 		text, _ = yaml.JSONToYAML(text) // or JSON's quotes would stick to the fields that it sets
 		resources, err := factory.SliceFromBytes(text)
 		for _, merge := range resources {

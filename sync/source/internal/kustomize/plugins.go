@@ -173,8 +173,8 @@ func (l *loader) addMetadataPlugin(plugin *site.Object) error {
 	text, _ := json.Marshal(plugin.Fields) // they came from JSON
 	for _, newTransformer := range metadataPlugins[plugin.Kind] {
 		t := newTransformer()
-		if err := safely(func() error { return t.Config(nil, text) }); err != nil {
-			return refusal("it is not valid", err)
+		if err := catchPanic(func() error { return t.Config(nil, text) }); err != nil {
+			return explain("it is not valid", err)
 		}
 		l.add(plugin.Origin, func(s *set) error { return s.transform("it", s.all(), t) })
 	}

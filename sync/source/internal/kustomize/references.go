@@ -27,7 +27,7 @@ type referrer struct {
 
 // updateReferences makes the fields that name an object follow it to its new name.
 func (s *set) updateReferences() {
-	for _, o := range keep(s.objects, (*object).NeedHashSuffix) {
+	for _, o := range filterObjects(s.objects, (*object).NeedHashSuffix) {
 		_ = s.change("its hash", []*object{o}, func(o *object) error { // kustomize would rename it here
 			o.StorePreviousId()
 			return nil
@@ -39,7 +39,7 @@ func (s *set) updateReferences() {
 	}
 	for _, r := range referrers {
 		if r.id().Kind == helmReleaseValues.Kind {
-			_ = safely(r.followGeneratedValues) // if it fails, Flux's reader misses the object and says so
+			_ = catchPanic(r.followGeneratedValues) // if it fails, Flux's reader misses the object and says so
 		}
 	}
 }
@@ -49,11 +49,11 @@ func (s *set) updateBatch(batch []referrer) {
 	if s.stopped() {
 		return
 	}
-	err := safely(func() error { return s.runKustomize(batch) })
+	err := catchPanic(func() error { return s.runKustomize(batch) })
 	switch {
 	case err == nil:
 	case len(batch) == 1:
-		s.report(batch[0].origin, refusal("the names in it cannot be updated", err))
+		s.report(batch[0].origin, explain("the names in it cannot be updated", err))
 	default:
 		for one := range slices.Chunk(batch, 1) {
 			s.updateBatch(one)
@@ -68,7 +68,7 @@ func (s *set) runKustomize(batch []referrer) error {
 		objects = append(objects, r.object)
 	}
 	for _, r := range batch {
-		objects = append(objects, keep(r.candidates, func(o *object) bool { return !slices.Contains(objects, o) })...)
+		objects = append(objects, filterObjects(r.candidates, func(o *object) bool { return !slices.Contains(objects, o) })...)
 	}
 	files, err := s.filesFor(objects, len(batch))
 	if err != nil {
@@ -138,7 +138,7 @@ var helmReleaseValues = types.FieldSpec{Gvk: resid.Gvk{Kind: "HelmRelease"}, Pat
 // followGeneratedValues does what the nameReference in Flux's manual does, for those who have none.
 func (r referrer) followGeneratedValues() error {
 	generated := resmap.New()
-	for _, o := range keep(r.candidates, func(o *object) bool { return o.generated }) {
+	for _, o := range filterObjects(r.candidates, func(o *object) bool { return o.generated }) {
 		if err := generated.Append(o.Resource); err != nil {
 			return err
 		}

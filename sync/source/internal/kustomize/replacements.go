@@ -50,7 +50,7 @@ func (l *loader) readReplacements(at site.Origin, entry types.ReplacementField) 
 }
 
 func (s *set) replace(at site.Origin, r types.Replacement) error {
-	carrier, err := s.carry(r)
+	carrier, err := s.carrierOf(r)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *set) replace(at site.Origin, r types.Replacement) error {
 		s.forCharts.Replacements = append(s.forCharts.Replacements, types.ReplacementField{Replacement: r})
 	}
 	for _, target := range r.Targets {
-		err = cmp.Or(err, s.deliver(carrier, *target))
+		err = cmp.Or(err, s.copyToTarget(carrier, *target))
 	}
 	return err
 }
@@ -83,8 +83,8 @@ func (s *set) leaveToCharts(at site.Origin, r types.Replacement) {
 	}
 }
 
-// carry returns the carrier of a replacement's value, or nil if its source may have been left out.
-func (s *set) carry(r types.Replacement) (*kyaml.RNode, error) {
+// carrierOf returns the carrier of a replacement's value, or nil if its source may have been left out.
+func (s *set) carrierOf(r types.Replacement) (*kyaml.RNode, error) {
 	carrier := kyaml.NewRNode(toNode(map[string]any{"kind": carrierID.Kind}))
 	nodes := []*kyaml.RNode{carrier}
 	if r.Source != nil {
@@ -99,7 +99,7 @@ func (s *set) carry(r types.Replacement) (*kyaml.RNode, error) {
 	}
 	r.Targets = []*types.TargetSelector{{Select: &types.Selector{ResId: carrierID}, FieldPaths: []string{"value"}, Options: &types.FieldOptions{Create: true}}}
 	if _, err := (replacement.Filter{Replacements: []types.Replacement{r}}).Filter(nodes); err != nil {
-		return nil, refusal("its source cannot be read", err)
+		return nil, explain("its source cannot be read", err)
 	}
 	if len(carrier.MustString()) > maxCopy {
 		return nil, problem.New("", "its source is larger than the limit of %d MiB", maxCopy>>20).Fix("name a smaller field")
@@ -107,10 +107,10 @@ func (s *set) carry(r types.Replacement) (*kyaml.RNode, error) {
 	return carrier, nil
 }
 
-func (s *set) deliver(carrier *kyaml.RNode, target types.TargetSelector) error {
+func (s *set) copyToTarget(carrier *kyaml.RNode, target types.TargetSelector) error {
 	targets, err := s.replacementTargets(&target)
 	if err != nil {
-		return refusal("its target is not valid", err)
+		return explain("its target is not valid", err)
 	}
 	target.Reject = append(slices.Clip(target.Reject), &types.Selector{ResId: carrierID})
 	filter := replacement.Filter{Replacements: []types.Replacement{{

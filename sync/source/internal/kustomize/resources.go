@@ -78,8 +78,8 @@ func (l *loader) asFile(file found, err error) (found, error) {
 	return file, err
 }
 
-// blame returns the place for an error of open: the file, if its content is at fault, or else the entry.
-func (f found) blame(entry site.Origin) site.Origin {
+// errorOrigin returns the place for an error of open: the file, if its content is at fault, or else the entry.
+func (f found) errorOrigin(entry site.Origin) site.Origin {
 	if f.origin.File == "" {
 		return entry
 	}
@@ -90,7 +90,7 @@ func (l *loader) addResource(at site.Origin, name string) error {
 	resource, err := l.open(at, name, l.scope.ReadFile)
 	switch {
 	case err != nil:
-		l.leaveOut(resource.blame(at), err)
+		l.leaveOut(resource.errorOrigin(at), err)
 	case resource.isFolder():
 		return l.addBase(at, resource.folder)
 	default:

@@ -40,7 +40,7 @@ func (l *loader) loadSchema(k *kustomization) {
 	file, err := l.openFile(at, name)
 	if err == nil && l.schema == nil {
 		l.schema = &schema{}
-		err = refusal(file.origin.File+" is no OpenAPI schema", yaml.Unmarshal(file.text, l.schema))
+		err = explain(file.origin.File+" is no OpenAPI schema", yaml.Unmarshal(file.text, l.schema))
 	}
 	l.report(at, err)
 }

@@ -39,7 +39,7 @@ func (s *set) insert(o *object) {
 func (s *set) index(o *object) {
 	known := slices.Clone(o.ids)
 	o.ids = []resid.ResId{o.CurId()}
-	_ = safely(func() error { // kustomize cannot read its own annotations if a name has a comma
+	_ = catchPanic(func() error { // kustomize cannot read its own annotations if a name has a comma
 		o.ids = append(o.PrevIds(), o.ids...)
 		return nil
 	})
@@ -61,9 +61,9 @@ func (s *set) absorb(base *set) error {
 	return s.config.merge(base.config)
 }
 
-func (s *set) all() []*object { return keep(s.objects, func(*object) bool { return true }) }
+func (s *set) all() []*object { return filterObjects(s.objects, func(*object) bool { return true }) }
 
-func keep(objects []*object, wanted func(*object) bool) (kept []*object) {
+func filterObjects(objects []*object, wanted func(*object) bool) (kept []*object) {
 	for _, o := range objects {
 		if !o.IsNilOrEmpty() && wanted(o) {
 			kept = append(kept, o)
@@ -78,7 +78,7 @@ func (s *set) withID(name string, matches func(resid.ResId) bool) []*object {
 	if name != "" {
 		candidates = s.byName[name]
 	}
-	return keep(candidates, func(o *object) bool { return slices.ContainsFunc(o.ids, matches) })
+	return filterObjects(candidates, func(o *object) bool { return slices.ContainsFunc(o.ids, matches) })
 }
 
 // literal returns a selector's pattern if that matches only itself, or else "".
@@ -91,7 +91,7 @@ func literal(pattern string) string {
 
 // ambiguous reports whether there are several objects, besides those that have been reported as duplicates.
 func ambiguous(objects []*object) bool {
-	return len(keep(objects, func(o *object) bool { return !o.duplicate })) > 1
+	return len(filterObjects(objects, func(o *object) bool { return !o.duplicate })) > 1
 }
 
 // change goes on after an object that fails, and returns the first error. what is like "its patch".
@@ -100,8 +100,8 @@ func (s *set) change(what string, objects []*object, change func(*object) error)
 		if s.stopped() {
 			break
 		}
-		if err := safely(func() error { return change(o) }); err != nil {
-			first = cmp.Or(first, refusal(what+" cannot be applied to "+o.title(), err))
+		if err := catchPanic(func() error { return change(o) }); err != nil {
+			first = cmp.Or(first, explain(what+" cannot be applied to "+o.title(), err))
 		}
 		if !o.IsNilOrEmpty() {
 			s.index(o)

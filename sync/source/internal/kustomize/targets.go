@@ -13,7 +13,7 @@ import (
 func (p patch) targets(s *set) ([]*object, error) {
 	if p.Target != nil {
 		targets, err := s.selected(*p.Target)
-		return targets, refusal("its target is not valid", err)
+		return targets, explain("its target is not valid", err)
 	}
 	id := p.merge.OrgId()
 	targets := s.withID(id.Name, id.Equals)

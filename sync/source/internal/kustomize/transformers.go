@@ -71,7 +71,7 @@ func (l *loader) addMetadata(k *kustomization) {
 			s.forCharts.Labels = append(s.forCharts.Labels, label)
 			specs, err := labelFields(label, s.fields())
 			failure := s.transform("its labels", s.all(), &builtins.LabelTransformerPlugin{Labels: label.Pairs, FieldSpecs: specs})
-			return cmp.Or(refusal("its fields are not valid", err), failure)
+			return cmp.Or(explain("its fields are not valid", err), failure)
 		})
 	}
 	if labels := k.CommonLabels; len(labels) > 0 {
@@ -100,7 +100,7 @@ func labelFields(label types.Label, c configuration) (types.FsSlice, error) {
 	if label.IncludeVolumeClaimTemplates {
 		lists = append(lists, c.VolumeClaimTemplateLabels)
 	}
-	return mergeSpecs(label.FieldSpecs, append(lists, created("metadata/labels", anyKind))...)
+	return mergeSpecs(label.FieldSpecs, append(lists, createdIfMissing("metadata/labels", anyKind))...)
 }
 
 func (s *set) setReplicas(replica types.Replica, specs types.FsSlice) error {

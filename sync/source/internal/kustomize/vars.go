@@ -48,7 +48,7 @@ func (s *set) expandVars() {
 			s.report(v.at, problem.New("", "the var %s is declared twice", v.Name).Fix("rename one, or use replacements"))
 			continue
 		}
-		err := safely(func() (err error) {
+		err := catchPanic(func() (err error) {
 			values[v.Name], err = v.source.GetFieldValue(v.FieldRef.FieldPath)
 			return err
 		})

@@ -109,8 +109,8 @@ func (f *Search) Read(s *site.Scope, stage Stage) {
 	}
 }
 
-// Empty returns an error if the source holds nothing that Atoll knows, or else nil.
-func (f *Search) Empty(start tree.Path) error {
+// CheckNotEmpty returns an error if the source holds nothing that Atoll knows, or else nil.
+func (f *Search) CheckNotEmpty(start tree.Path) error {
 	if len(f.units)+len(f.unreadable) > 0 {
 		return nil
 	}

@@ -18,8 +18,8 @@ const (
 	nodeSize = 16
 )
 
-// followed returns what an alias stands for, and any other node as it is.
-func followed(node *yaml.Node) *yaml.Node {
+// Unalias returns what an alias stands for, and any other node as it is.
+func Unalias(node *yaml.Node) *yaml.Node {
 	if node != nil && node.Kind == yaml.AliasNode {
 		return node.Alias
 	}
@@ -44,7 +44,7 @@ func mergedInto(mapping *yaml.Node) (merged []*yaml.Node) {
 
 // checkAliases returns an error unless the aliases in node are safe to follow.
 func checkAliases(node *yaml.Node, file string) error {
-	room := aliasRoom(maxAliased)
+	room := aliasBudget(maxAliased)
 	if room.holds(node, false) {
 		return nil
 	}
@@ -55,14 +55,14 @@ func checkAliases(node *yaml.Node, file string) error {
 	}
 }
 
-// aliasRoom is the number of bytes that aliases may still add.
-type aliasRoom int
+// aliasBudget is the number of bytes that aliases may still add.
+type aliasBudget int
 
-func (r *aliasRoom) holds(node *yaml.Node, aliased bool) bool {
+func (r *aliasBudget) holds(node *yaml.Node, aliased bool) bool {
 	aliased = aliased || node.Kind == yaml.AliasNode
-	node = followed(node)
+	node = Unalias(node)
 	if aliased {
-		*r -= aliasRoom(nodeSize + len(node.Value))
+		*r -= aliasBudget(nodeSize + len(node.Value))
 	}
 	return *r >= 0 && !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !r.holds(child, aliased) })
 }

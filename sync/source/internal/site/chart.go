@@ -97,7 +97,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 		return nil
 	}
 	if len(s.site.Releases) >= maxCharts {
-		s.tooMany(fmt.Sprintf("%d releases", maxCharts))
+		s.reportLimit(fmt.Sprintf("%d releases", maxCharts))
 		return nil
 	}
 	r := &Release{Chart: s.entry.Template, Version: chart.Version, Rendering: chart.Rendering, NamedBy: at.Host, Parent: s.release, origin: at}
@@ -211,8 +211,8 @@ func selectOne(version, filter string) (config.Versions, error) {
 	return versions.Newest(1), nil
 }
 
-// Typed returns the release of one version of an entry under charts, so that what it renders can be applied.
-func (s *Site) Typed(ctx context.Context, chart config.Chart, version string) *Release {
+// ReleaseOfEntry returns the release of one version of an entry under charts, so that what it renders can be applied.
+func (s *Site) ReleaseOfEntry(ctx context.Context, chart config.Chart, version string) *Release {
 	r := &Release{Chart: chart, origin: Origin{Position: chart.Position}}
 	r.scope = s.Scope(ctx, config.Source{Position: chart.Position, Skip: chart.Skip, Template: chart.Inherited()}, Checkout{})
 	r.scope.cluster += "/" + chart.Name + " " + version

@@ -27,8 +27,8 @@ type WantedFile struct {
 // ErrReadByExporter stands for content that does not travel in bundles, since it may hold secrets.
 var ErrReadByExporter = errors.New("it was read on the other side of the gap, and what it led to there is checked among the imports")
 
-// AddFile says that a plain file is wanted, as an entry of files does.
-func (s *Scope) AddFile(at Origin, file config.File) {
+// addFile says that a plain file is wanted, as an entry of files does.
+func (s *Scope) addFile(at Origin, file config.File) {
 	if s.Excuses(at) {
 		return
 	}
@@ -143,7 +143,7 @@ func (s *Scope) fetchFile(at Origin, shown string, get func() ([]byte, error)) (
 	if name, invalid := naming.ParseFile(shown); invalid == nil {
 		err = mirror.ExplainAddress(s.site.cfg, name.Host(), path.Dir(name.Path()), err)
 	}
-	if err := s.outcome(at, content != nil, "the file "+shown, err); err != nil {
+	if err := s.fetchOutcome(at, content != nil, "the file "+shown, err); err != nil {
 		return nil, origin, err
 	}
 	return content, origin, nil

@@ -51,11 +51,11 @@ func (s *Scope) List(t Type) ([]*Object, error) {
 	return slices.Clip(objects), nil
 }
 
-func (s *Scope) await(ref Ref, cluster string, p patience) error {
-	return s.site.queue.await(awaited{ref: ref, cluster: cluster, patience: p})
+func (s *Scope) await(ref Ref, cluster string, p waitPriority) error {
+	return s.site.queue.await(awaited{ref: ref, cluster: cluster, priority: p})
 }
 
-func (s *Scope) find(ref Ref, p patience) (*Object, error) {
+func (s *Scope) find(ref Ref, p waitPriority) (*Object, error) {
 	candidates, err := s.candidates(ref, p)
 	if err != nil || len(candidates) == 0 {
 		return nil, err
@@ -73,7 +73,7 @@ func (s *Scope) find(ref Ref, p patience) (*Object, error) {
 }
 
 // candidates returns the cluster's own, if it has any. One repository often describes several clusters, which use the same names.
-func (s *Scope) candidates(ref Ref, p patience) ([]*Object, error) {
+func (s *Scope) candidates(ref Ref, p waitPriority) ([]*Object, error) {
 	own := s.site.candidates(ref, s.cluster)
 	isExact := func(o *Object) bool { return ref.Namespace == "" || o.Namespace == ref.Namespace }
 	if slices.ContainsFunc(own, isExact) {
@@ -82,7 +82,7 @@ func (s *Scope) candidates(ref Ref, p patience) ([]*Object, error) {
 	if len(own) > 0 {
 		return own, s.await(ref, s.cluster, forExact)
 	}
-	others := slices.DeleteFunc(s.site.candidates(ref, anywhere), func(o *Object) bool { return s.site.differ(s.cluster, o.scope.cluster) })
+	others := slices.DeleteFunc(s.site.candidates(ref, anywhere), func(o *Object) bool { return s.site.areSeparateClusters(s.cluster, o.scope.cluster) })
 	if len(others) > 0 {
 		return others, s.await(ref, s.cluster, forNearer)
 	}
@@ -96,8 +96,8 @@ func (s *Site) noteTop(o *Object) {
 	s.tops[o.scope.cluster][Ref{Type: o.Type(), Namespace: o.Namespace, Name: o.Name}] = true
 }
 
-// differ reports whether two folders cannot be parts of one cluster, since each has an installing object of the same name.
-func (s *Site) differ(a, b string) bool {
+// areSeparateClusters reports whether two folders cannot be parts of one cluster, since each has an installing object of the same name.
+func (s *Site) areSeparateClusters(a, b string) bool {
 	if len(s.tops[a]) > len(s.tops[b]) {
 		a, b = b, a
 	}

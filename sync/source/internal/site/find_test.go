@@ -251,7 +251,7 @@ func TestOnlyFinishGivesUpOnAnObjectThatAChartMayRender(t *testing.T) {
 func TestListAndUnusedWaitForTheOtherReaders(t *testing.T) {
 	var unused []string
 	s, top := newSite(t, readers, nil)
-	top.Then(app("lister", nil), func(s *site.Scope, _ *site.Object) error {
+	top.Enqueue(app("lister", nil), func(s *site.Scope, _ *site.Object) error {
 		unused = nil
 		all, err := s.List(site.ConfigMap)
 		for _, o := range all {
@@ -272,7 +272,7 @@ func TestListAndUnusedWaitForTheOtherReaders(t *testing.T) {
 
 func TestAPartThatFailsOrWaitsHoldsUpNoOther(t *testing.T) {
 	s, top := newSite(t, nil, nil)
-	top.Then(app("a", nil), func(s *site.Scope, o *site.Object) error {
+	top.Enqueue(app("a", nil), func(s *site.Scope, o *site.Object) error {
 		return site.ReadEach(s, o.Origin, []string{"absent", "present"}, func(name string) error {
 			_, err := s.Find(required(name).Ref())
 			if err == nil {
@@ -290,7 +290,7 @@ func TestAPartThatFailsOrWaitsHoldsUpNoOther(t *testing.T) {
 
 func TestAReaderThatCrashesQuotesNothingAndStopsNoOther(t *testing.T) {
 	s, top := newSite(t, readers, nil)
-	top.Then(app("a", nil), func(*site.Scope, *site.Object) error { panic(secret) })
+	top.Enqueue(app("a", nil), func(*site.Scope, *site.Object) error { panic(secret) })
 	top.Apply(app("b", nil))
 	s.Finish(t.Context())
 	result(s).Expect(t, "unresolved (a:1)", "image r.example/b:latest (b:1)")
@@ -300,7 +300,7 @@ func TestAReaderThatCrashesQuotesNothingAndStopsNoOther(t *testing.T) {
 func TestNoReaderRunsOnceTheContextHasEnded(t *testing.T) {
 	s, top := newSite(t, readers, nil)
 	ctx, cancel := context.WithCancel(t.Context())
-	top.Then(app("a", nil), func(s *site.Scope, _ *site.Object) error {
+	top.Enqueue(app("a", nil), func(s *site.Scope, _ *site.Object) error {
 		cancel()
 		return s.Context().Err()
 	})

@@ -22,14 +22,14 @@ type Found struct {
 	// Rehearsed is complete once the sources are open, before any release is read.
 	Rehearsed config.Rehearsed
 
-	// Answered are the objects that their sources give extraImages.
-	Answered []Answer
+	// ExtraImagesUsed are the objects that their sources give extraImages.
+	ExtraImagesUsed []ExtraImagesUse
 
 	Unresolved, Warnings, Excused []Note
 }
 
-// Answer is an object's KIND/NAME, and the entry of its source.
-type Answer struct {
+// ExtraImagesUse is an object's KIND/NAME, and the entry of its source.
+type ExtraImagesUse struct {
 	Source config.Position
 	Object string
 }
@@ -73,11 +73,11 @@ func (s *Scope) Unresolved(at Origin, err error) {
 		return
 	}
 	if _, unfetched := errors.AsType[fetchError](err); s.entry.lenient && !unfetched {
-		at, p := placed(at, err)
+		at, p := withPosition(at, err)
 		s.Warn(at, p.Fix("list what it needs under images or charts"))
 		return
 	}
-	at, p := placed(at, err)
+	at, p := withPosition(at, err)
 	if pattern := at.skipPattern(); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
 		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, pattern), "; "))
 	}
@@ -87,7 +87,7 @@ func (s *Scope) Unresolved(at Origin, err error) {
 // Warn says that something was assumed, or cannot be known.
 func (s *Scope) Warn(at Origin, err error) {
 	if !s.covers(at) {
-		at, p := placed(at, err)
+		at, p := withPosition(at, err)
 		if at.Template == "" { // the line says which, and equal warnings can be counted
 			at.Object = ""
 		}
@@ -106,7 +106,7 @@ func (s *Scope) warnOfKind(at Origin) {
 		Fix("have SOPS encrypt only its secrets, with encrypted_regex"))
 }
 
-func placed(at Origin, err error) (Origin, *problem.Error) {
+func withPosition(at Origin, err error) (Origin, *problem.Error) {
 	mistake, ok := errors.AsType[*config.Error](err)
 	if !ok || at.Template != "" {
 		p := problem.Of(err)

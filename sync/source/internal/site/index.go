@@ -9,8 +9,8 @@ type slot struct {
 	cluster string
 }
 
-// file makes an object known to lookups, and wakes the readers that wait for it.
-func (s *Site) file(o *Object) {
+// addToIndex makes an object known to lookups, and wakes the readers that wait for it.
+func (s *Site) addToIndex(o *Object) {
 	t := o.Type()
 	s.ofType[t] = append(s.ofType[t], o)
 	for _, cluster := range []string{o.scope.cluster, anywhere} {

@@ -25,14 +25,14 @@ func Field(node *yaml.Node, key string) *yaml.Node {
 
 // field looks into each mapping once, since one may merge itself.
 func field(node *yaml.Node, key string, seen map[*yaml.Node]bool) (value *yaml.Node) {
-	node = followed(node)
+	node = Unalias(node)
 	if node == nil || node.Kind != yaml.MappingNode || seen[node] {
 		return nil
 	}
 	seen[node] = true
 	for pair := range slices.Chunk(node.Content, 2) {
-		if followed(pair[0]).Value == key {
-			value = followed(pair[1])
+		if Unalias(pair[0]).Value == key {
+			value = Unalias(pair[1])
 		}
 	}
 	if value != nil {
@@ -66,7 +66,7 @@ func Value(node *yaml.Node, file string) (any, error) {
 
 // prepare makes a node decode as it does for Kubernetes, where a date is text and the last of two equal keys counts.
 func prepare(node *yaml.Node, key string) {
-	node = followed(node)
+	node = Unalias(node)
 	switch {
 	case node.Kind == yaml.MappingNode:
 		prepareMapping(node)
@@ -85,7 +85,7 @@ func prepareMapping(node *yaml.Node) {
 	places := map[string]int{}
 	var pairs []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
-		key := followed(pair[0])
+		key := Unalias(pair[0])
 		prepare(key, "")
 		prepare(pair[1], key.Value)
 		if place, repeated := places[key.Value]; repeated && key.Kind == yaml.ScalarNode {

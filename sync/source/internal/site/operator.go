@@ -48,7 +48,7 @@ func (s *Scope) addUnseen(o *Object, found mirror.ObjectImages) {
 	key := s.site.manifests.Add(o.Origin.File, o.Fields)
 	extra, answered := s.entry.Template.ExtraImagesByName[o.Origin.Object]
 	if answered {
-		s.site.Answered = append(s.site.Answered, Answer{Source: s.entry.Position, Object: o.Origin.Object})
+		s.site.ExtraImagesUsed = append(s.site.ExtraImagesUsed, ExtraImagesUse{Source: s.entry.Position, Object: o.Origin.Object})
 		for image := range strings.FieldsSeq(strings.Join(extra, " ")) {
 			s.AddImage(Origin{Position: s.entry.Position}, image)
 		}

@@ -85,7 +85,7 @@ func itemsOf(list, items *yaml.Node, file Origin) (objects []*Object, err error)
 		return nil, err
 	}
 	for _, item := range items.Content {
-		found, err := itemOf(list, followed(item), file)
+		found, err := itemOf(list, Unalias(item), file)
 		objects = append(objects, found...)
 		if err != nil {
 			return objects, err

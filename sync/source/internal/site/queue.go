@@ -12,24 +12,24 @@ import (
 // likely to be rewarded is ended, and its reader goes on with what there is. The others keep
 // waiting, since that one may yet apply what they lack.
 
-// patience says what a reader waits for. The lower ones are given up first.
-type patience int
+// waitPriority says what a reader waits for. The lower ones are given up first.
+type waitPriority int
 
 const (
-	forExact    patience = iota // the cluster has the object with no namespace, and may get one in the right namespace
-	forSecret                   // most are made in the cluster
-	forNearer                   // another cluster's folder has the object, and this one's may get its own
-	forOptional                 // any other that the reader can do without
-	forAll                      // all objects of a type
-	forRequired                 // a chart may yet render it
-	forUsers                    // another reader may yet look it up
+	forExact    waitPriority = iota // the cluster has the object with no namespace, and may get one in the right namespace
+	forSecret                       // most are made in the cluster
+	forNearer                       // another cluster's folder has the object, and this one's may get its own
+	forOptional                     // any other that the reader can do without
+	forAll                          // all objects of a type
+	forRequired                     // a chart may yet render it
+	forUsers                        // another reader may yet look it up
 )
 
 // awaited is the error of a lookup that cannot be answered yet.
 type awaited struct {
 	ref      Ref
 	cluster  string
-	patience patience
+	priority waitPriority
 }
 
 func (awaited) Error() string { return "waiting for an object" }
@@ -97,8 +97,8 @@ func (q *queue) wake(w *wait) {
 }
 
 // next returns a task that can run, if need be by giving up a wait of at most the longest patience, or else nil.
-func (q *queue) next(longest patience) *task {
-	for len(q.ready) == 0 && len(q.waits) > 0 && q.waits[0].patience <= longest {
+func (q *queue) next(longest waitPriority) *task {
+	for len(q.ready) == 0 && len(q.waits) > 0 && q.waits[0].priority <= longest {
 		w := heap.Pop(&q.waits).(*wait)
 		if !w.ended {
 			w.task.givenUp = append(w.task.givenUp, w.awaited)
@@ -121,7 +121,7 @@ func (h waitHeap) Less(i, j int) bool {
 	a := h[i]
 	b := h[j]
 	return cmp.Or(
-		cmp.Compare(a.patience, b.patience),
+		cmp.Compare(a.priority, b.priority),
 		cmp.Compare(a.task.scope.depth, b.task.scope.depth),
 		compareObjects(a.task.object, b.task.object),
 		cmp.Compare(a.task.scope.cluster, b.task.scope.cluster),

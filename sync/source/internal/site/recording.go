@@ -19,7 +19,7 @@ func (s *Scope) AddRecording(file Origin, recording *config.Recording) {
 		s.addRecordedChart(at(chart.Position), chart)
 	}
 	for _, file := range recording.Files {
-		s.AddFile(at(file.Position), file)
+		s.addFile(at(file.Position), file)
 	}
 	for _, image := range recording.Images {
 		switch template := s.entry.Template; {
@@ -35,7 +35,7 @@ func (s *Scope) AddRecording(file Origin, recording *config.Recording) {
 
 func (s *Scope) addRecordedChart(at Origin, chart config.Chart) {
 	if len(s.site.Releases) >= maxCharts {
-		s.tooMany(fmt.Sprintf("%d releases", maxCharts))
+		s.reportLimit(fmt.Sprintf("%d releases", maxCharts))
 		return
 	}
 	chart = chart.Under(s.entry.Template)

@@ -58,8 +58,8 @@ func (s *Scope) AssumeCheckout(at Origin, url string) {
 		Fix("if it is not, give it its own with git init and git remote add"))
 }
 
-// IsCheckout reports whether a Git URL means the source's own repository.
-func (s *Scope) IsCheckout(url string) bool {
+// isCheckout reports whether a Git URL means the source's own repository.
+func (s *Scope) isCheckout(url string) bool {
 	return slices.ContainsFunc(s.entry.URLs, func(own string) bool { return mirror.SameGitRepository(own, url) })
 }
 
@@ -77,7 +77,7 @@ func shownURL(url string) string {
 
 // Git returns the top of a repository, which is the source's own if the URL says so.
 func (s *Scope) Git(at Origin, ref mirror.GitRef) (tree.Path, error) {
-	if s.IsCheckout(ref.URL) {
+	if s.isCheckout(ref.URL) {
 		return s.Checkout()
 	}
 	return s.otherGit(at, ref)
@@ -90,7 +90,7 @@ var mainLines = []string{"", "HEAD", "main", "master", "refs/heads/main", "refs/
 func (s *Scope) GitWith(at Origin, ref mirror.GitRef, name string) (tree.Path, error) {
 	revision := cmp.Or(ref.Commit, ref.Name, ref.Semver, ref.Tag, ref.Branch)
 	top, err := s.Git(at, ref)
-	if err != nil || !s.IsCheckout(ref.URL) || slices.Contains(mainLines, revision) || IsUnknown(name) || !top.Join(name).IsAbsent() {
+	if err != nil || !s.isCheckout(ref.URL) || slices.Contains(mainLines, revision) || IsUnknown(name) || !top.Join(name).IsAbsent() {
 		return top, err
 	}
 	return s.otherGit(at, ref)
@@ -218,7 +218,7 @@ func (s *Scope) fetch(at Origin, key, what, url string, get func() (fs.FS, error
 		}
 		s.site.fetched[key] = got
 	}
-	return got.top, s.outcome(at, got.top.Tree != nil, what+" "+url, got.err)
+	return got.top, s.fetchOutcome(at, got.top.Tree != nil, what+" "+url, got.err)
 }
 
 // fetchError marks a fault of an upstream or the store, and not of what a source says.
@@ -226,8 +226,8 @@ type fetchError struct{ error }
 
 func (e fetchError) Unwrap() error { return e.error }
 
-// outcome lists the error of a fetch that has an earlier copy to go on with, and returns any other.
-func (s *Scope) outcome(at Origin, hasCopy bool, what string, err error) error {
+// fetchOutcome lists the error of a fetch that has an earlier copy to go on with, and returns any other.
+func (s *Scope) fetchOutcome(at Origin, hasCopy bool, what string, err error) error {
 	switch {
 	case err == nil:
 		return nil

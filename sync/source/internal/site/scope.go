@@ -78,7 +78,7 @@ func (s *Scope) Enter(key string) (*Scope, error) {
 func (s *Scope) Apply(objects ...*Object) {
 	for _, o := range objects {
 		if len(s.site.applied) >= MaxObjects {
-			s.tooMany(fmt.Sprintf("%d objects", MaxObjects))
+			s.reportLimit(fmt.Sprintf("%d objects", MaxObjects))
 			return
 		}
 		if key := s.keyOf(o); !s.site.applied[key] {
@@ -95,7 +95,7 @@ func (s *Scope) keyOf(o *Object) (key [sha256.Size]byte) {
 	return [sha256.Size]byte(hash.Sum(nil))
 }
 
-func (s *Scope) tooMany(limit string) {
+func (s *Scope) reportLimit(limit string) {
 	s.Unresolved(Origin{Position: s.entry.Position}, problem.New("", "the sources pass the limit of %s", limit).
 		Fix("look for a generator or a chart that never ends, or name a smaller folder"))
 }
@@ -105,7 +105,7 @@ func (s *Scope) apply(applied Object) {
 	o.scope = s
 	t := o.Type()
 	if t == ConfigMap || t == Secret || s.site.readers[t] != nil || config.IsInstaller(o.APIVersion, o.Kind) {
-		s.site.file(o)
+		s.site.addToIndex(o)
 	}
 	if t == Secret && !s.site.hasSecret {
 		s.site.hasSecret = o.hasReadableData()
@@ -117,13 +117,13 @@ func (s *Scope) apply(applied Object) {
 		s.site.noteTop(o)
 	}
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {
-		s.Then(o, s.site.readers[t])
+		s.Enqueue(o, s.site.readers[t])
 	}
 	switch {
 	case o.Origin.Template != "": // a render has found a chart's images
 	case t == imageRepository:
 	case t == ConfigMap || t == Secret:
-		s.Then(o, addImagesUnlessUsed)
+		s.Enqueue(o, addImagesUnlessUsed)
 	default:
 		s.addImagesOf(o)
 	}
@@ -138,8 +138,8 @@ func addImagesUnlessUsed(s *Scope, o *Object) error {
 	return err
 }
 
-// Then has a reader called for o later. It is for a part of a reader's work that may wait, so that the rest is not done twice.
-func (s *Scope) Then(o *Object, read Reader) {
+// Enqueue has a reader called for o later. It is for a part of a reader's work that may wait, so that the rest is not done twice.
+func (s *Scope) Enqueue(o *Object, read Reader) {
 	s.site.queue.ready = append(s.site.queue.ready, &task{scope: s, object: o, read: read})
 }
 

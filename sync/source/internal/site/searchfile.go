@@ -45,7 +45,7 @@ func (s *Scope) searchText(at Origin, content []byte) {
 	objects, err := Parse(text, at)
 	s.Apply(objects...)
 	if err != nil && HasObjects(text) {
-		at, _ = placed(at, err)
+		at, _ = withPosition(at, err)
 		s.Warn(at, errUnsearched(errNotYAML))
 	}
 }

@@ -44,12 +44,12 @@ type Site struct {
 	index  map[slot][]*Object
 	ofType map[Type][]*Object
 	// tops holds the installing objects that each cluster begins with.
-	tops    map[string]map[Ref]bool
-	applied map[[sha256.Size]byte]bool
-	told    map[string]bool // all that is in Found
-	used    map[string]bool // the objects that a lookup has returned, by useKey
-	queue   queue
-	packed  map[tree.Path][]byte // the archives of local charts, which many releases may share
+	tops     map[string]map[Ref]bool
+	applied  map[[sha256.Size]byte]bool
+	reported map[string]bool // all that is in Found
+	used     map[string]bool // the objects that a lookup has returned, by useKey
+	queue    queue
+	packed   map[tree.Path][]byte // the archives of local charts, which many releases may share
 	// hasSecret means that a Secret's value could be read. Readers copy, join and encode values, so any later release may hold it.
 	hasSecret bool
 
@@ -62,7 +62,7 @@ type Site struct {
 func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 	return &Site{
 		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
-		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, told: map[string]bool{},
+		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, reported: map[string]bool{},
 		tops: map[string]map[Ref]bool{}, used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
 		workloads: map[mirror.Workload]workload{}, packed: map[tree.Path][]byte{},
 	}
@@ -75,7 +75,7 @@ func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
 // It may add releases too.
 func (s *Site) Finish(ctx context.Context) { s.run(ctx, forUsers) }
 
-func (s *Site) run(ctx context.Context, longest patience) {
+func (s *Site) run(ctx context.Context, longest waitPriority) {
 	for ctx.Err() == nil {
 		t := s.queue.next(longest)
 		if t == nil {
@@ -104,7 +104,7 @@ func (s *Site) read(t *task) (err error) {
 // isNew reports whether the parts together come for the first time.
 func (s *Site) isNew(parts ...any) bool {
 	key := fmt.Sprintln(parts...)
-	known := s.told[key]
-	s.told[key] = true
+	known := s.reported[key]
+	s.reported[key] = true
 	return !known
 }

@@ -37,7 +37,7 @@ type set struct {
 	// engine is nil unless the set has goTemplate.
 	engine *gotemplate.Engine
 	// clusters is nil until a generator needs it.
-	clusters *inventory
+	clusters *knownClusters
 	// assumed is set once a cluster has been made up.
 	assumed bool
 	// unmatched is set once a generator has not selected the cluster that vars describe.
@@ -97,7 +97,7 @@ func (s *set) applications() (applications []*site.Object, failures []error, err
 			failures = append(failures, err)
 		}
 		template := s.templateFor(generator)
-		if err := s.complete(rows, template); err != nil {
+		if err := s.fillMissingValues(rows, template); err != nil {
 			return nil, nil, err
 		}
 		for _, r := range rows {

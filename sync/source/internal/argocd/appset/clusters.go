@@ -35,8 +35,8 @@ func (c cluster) params() map[string]any {
 	return map[string]any{"name": c.name, "nameNormalized": normalize(c.name), "server": c.server, "project": c.project, "metadata": metadata}
 }
 
-// inventory is what the sources say of clusters.
-type inventory struct {
+// knownClusters is what the sources say of clusters.
+type knownClusters struct {
 	// registered are those that have a Secret. If there are none, vars describe one.
 	registered []cluster
 	described  description
@@ -74,7 +74,7 @@ func (s *set) clustersMatching(wanted selector) ([]cluster, error) {
 	if err := wanted.check(); err != nil {
 		return nil, err
 	}
-	if err := s.takeInventory(); err != nil {
+	if err := s.findClusters(); err != nil {
 		return nil, err
 	}
 	if len(s.clusters.registered) == 0 {
@@ -92,7 +92,7 @@ func (s *set) clustersMatching(wanted selector) ([]cluster, error) {
 	return matching, nil
 }
 
-func (s *set) takeInventory() error {
+func (s *set) findClusters() error {
 	if s.clusters != nil {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (s *set) takeInventory() error {
 	if err != nil {
 		return err
 	}
-	var found inventory
+	var found knownClusters
 	for _, secret := range secrets {
 		if secret.String("metadata", "labels", secretTypeLabel) == "cluster" {
 			found.registered = append(found.registered, s.clusterOf(secret))

@@ -9,25 +9,25 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// sightings are the charts and images that a pass has come to. A nil one notes nothing.
-type sightings struct {
+// visited are the charts and images that a pass has come to. A nil one notes nothing.
+type visited struct {
 	mu     sync.Mutex
-	charts []sightedChart
-	images []sightedImage
+	charts []visitedChart
+	images []visitedImage
 }
 
-type sightedChart struct {
+type visitedChart struct {
 	entry    *selection.Entry
 	node     *graph.Node
 	rendered bool
 }
 
-type sightedImage struct {
+type visitedImage struct {
 	store.NeededImage
 	taken *mirror.Image // nil if it cannot be had
 }
 
-func (s *sightings) chart(c sightedChart) {
+func (s *visited) addChart(c visitedChart) {
 	if s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -35,10 +35,10 @@ func (s *sightings) chart(c sightedChart) {
 	}
 }
 
-func (s *sightings) image(image sightedImage) {
-	if s != nil && image.Excuse == "" {
+func (s *visited) addImage(addImage visitedImage) {
+	if s != nil && addImage.Excuse == "" {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.images = append(s.images, image)
+		s.images = append(s.images, addImage)
 	}
 }

@@ -69,7 +69,8 @@ func (ps *passes) blockedFor(atLeast time.Duration) bool {
 	if latest.catchesUp {
 		running = []*pass{latest}
 	}
-	return time.Since(latest.began) >= atLeast && slices.ContainsFunc(running, func(p *pass) bool { return p.session.Calls.Waiting() })
+	isWaiting := func(p *pass) bool { return p.session.Calls.Waiting() }
+	return time.Since(latest.began) >= atLeast && slices.ContainsFunc(running, isWaiting)
 }
 
 // haveTemporaryFailure reports whether a sync under way has met a failure that is worth another try.
@@ -141,7 +142,8 @@ func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string
 			return nil
 		}
 		if (!caughtUp || s.passes.skippedHostIsFree()) && s.passes.blockedFor(s.slowSync) {
-			s.beginCatchUp(ctx, m, lock)()
+			catchUp := s.beginCatchUp(ctx, m, lock)
+			catchUp()
 			caughtUp = true
 		}
 	}

@@ -56,7 +56,8 @@ type Bytes struct {
 func Diff(ctx context.Context, m *mirror.Mirror, opts DiffOptions) (*Difference, error) {
 	for _, asked := range []string{opts.From, opts.To} {
 		if _, err := config.ParseVersions(asked); err != nil {
-			return nil, problem.New(problem.Misuse, "%q is neither a version nor a range", asked).Fix(`write it like 1.16.2 or "~1.16", or "*" for the newest`)
+			return nil, problem.New(problem.Misuse, "%q is neither a version nor a range", asked).
+				Fix(`write it like 1.16.2 or "~1.16", or "*" for the newest`)
 		}
 	}
 	d := differ{mirror: m, target: opts.Target}

@@ -87,7 +87,10 @@ func pairUp(from, to *side) (pairs []pair) {
 	for _, same := range pairings {
 		var unpaired []need
 		for _, a := range old {
-			i := slices.IndexFunc(next, func(b need) bool { return a.name == b.name && (a.kind == Image) == (b.kind == Image) && same(a, b) })
+			i := slices.IndexFunc(next, func(b need) bool {
+				sameKind := (a.kind == Image) == (b.kind == Image)
+				return a.name == b.name && sameKind && same(a, b)
+			})
 			if i < 0 {
 				unpaired = append(unpaired, a)
 				continue
@@ -113,7 +116,13 @@ func compare(from, to *side) (changes []Change, total Bytes) {
 	added := blobSet{}
 	dropped := blobSet{}
 	for _, p := range pairUp(from, to) {
-		c := Change{Kind: cmp.Or(p.to.kind, p.from.kind), Name: cmp.Or(p.to.name, p.from.name), Effect: p.effect, From: p.from.orNil(), To: p.to.orNil()}
+		c := Change{
+			Kind:   cmp.Or(p.to.kind, p.from.kind),
+			Name:   cmp.Or(p.to.name, p.from.name),
+			Effect: p.effect,
+			From:   p.from.orNil(),
+			To:     p.to.orNil(),
+		}
 		if p.effect != Unknown {
 			c.Bytes = Bytes{Added: p.to.blobs.sizeWithout(before), Dropped: p.from.blobs.sizeWithout(after)}
 			maps.Copy(added, p.to.blobs)

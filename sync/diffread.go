@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -126,12 +124,11 @@ func (d differ) atUpstreams(ctx context.Context, upstreams *mirror.Upstreams, as
 	}
 	p := newPassOf(sel, upstreams, mirror.Preview, s.Collector)
 	defer p.session.Close(ctx)
-	seen := &visited{}
-	p.visited = seen
+	p.visited = &visited{}
 	p.syncRounds(ctx)
 	p.reportMissing()
 	s.addNotes(sel)
-	s.addVisited(sel, seen)
+	s.addVisited(sel, p.visited)
 	return s, context.Cause(ctx)
 }
 
@@ -146,25 +143,10 @@ func (s *side) orError() (*side, error) {
 	if len(failures) == 0 {
 		return nil, problem.New("", "the sources no longer name this chart").Fix("name it by its URL")
 	}
-	return nil, &problem.Error{Kind: failures[0].Kind, Subject: failures[0].Subject, Text: failures[0].Text(), Remedy: failures[0].Remedy}
-}
-
-// upstreamOf returns the chart that a stored one was mirrored from, or else that one itself.
-func upstreamOf(ctx context.Context, s *store.Store, stored naming.Chart) naming.Chart {
-	contents, err := s.Contents(ctx, stored.Stored())
-	if err != nil {
-		return stored // the walk meets it too
+	return nil, &problem.Error{
+		Kind:    failures[0].Kind,
+		Subject: failures[0].Subject,
+		Text:    failures[0].Text(),
+		Remedy:  failures[0].Remedy,
 	}
-	for _, c := range contents.Charts {
-		if !c.Record.FromUpstream() {
-			continue
-		}
-		repo, err := naming.ParseChartRepo(c.Record.Chart.Repository)
-		for _, name := range []string{c.Metadata.Name, stored.Name} { // only the first has its capitals
-			if upstream := (naming.Chart{Repo: repo, Name: name}); err == nil && upstream.Stored() == stored.Stored() {
-				return upstream
-			}
-		}
-	}
-	return stored
 }

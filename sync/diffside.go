@@ -86,7 +86,12 @@ func (s *side) addDependency(e *graph.Edge) {
 }
 
 func chartNeed(kind ChangeKind, n *graph.Node) need {
-	return need{kind: kind, name: n.Repo, Needed: Needed{Version: n.Version, Digest: n.Archive.Digest}, blobs: blobSet{n.Archive.Digest: n.Archive.Size}}
+	return need{
+		kind:   kind,
+		name:   n.Repo,
+		Needed: Needed{Version: n.Version, Digest: n.Archive.Digest},
+		blobs:  blobSet{n.Archive.Digest: n.Archive.Size},
+	}
 }
 
 // addImage takes an empty digest for one that cannot be had.

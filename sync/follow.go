@@ -35,15 +35,15 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	var catchingUp sync.WaitGroup
 	defer catchingUp.Wait()
 	for {
-		var looked source.Files
-		result := s.scheduledSync(ctx, m, &looked, &catchingUp)
+		var sourceFiles source.Files
+		result := s.scheduledSync(ctx, m, &sourceFiles, &catchingUp)
 		if result == nil {
 			return
 		}
 		next := retry.Next(pauses, result.Failures, m.Config().Schedule.Next(time.Now()))
 		s.update(func(state *State) { state.Next = next.UTC() })
 		s.logReport(result, next)
-		s.waitForNextSync(ctx, next, looked)
+		s.waitForNextSync(ctx, next, sourceFiles)
 		if ctx.Err() != nil {
 			return
 		}
@@ -51,14 +51,14 @@ func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 }
 
 // waitForNextSync returns when the next sync is due: at its time, when asked, or once a source has changed.
-func (s *Scheduler) waitForNextSync(ctx context.Context, next time.Time, looked source.Files) {
+func (s *Scheduler) waitForNextSync(ctx context.Context, next time.Time, sourceFiles source.Files) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	ctx, end := context.WithDeadline(ctx, next)
 	defer end()
-	if paths := looked.Looked(); len(paths) > 0 {
+	if paths := sourceFiles.Looked(); len(paths) > 0 {
 		watching.Go(func() {
-			if watch.Until(ctx, paths, looked.Changed) == nil {
+			if watch.Until(ctx, paths, sourceFiles.Changed) == nil {
 				s.log.Info("a source has changed")
 				end()
 			}
@@ -80,14 +80,14 @@ func (s *Scheduler) Wake() {
 
 // scheduledSync returns a report even for a sync that could not run. It returns nil if there
 // is no upstream to ask, and once ctx has ended.
-func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, looked *source.Files, catchingUp *sync.WaitGroup) *Report {
+func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, sourceFiles *source.Files, catchingUp *sync.WaitGroup) *Report {
 	if _, err := m.Online(); err != nil {
 		return nil
 	}
 	s.log.Info("sync started")
 	done := make(chan struct{})
 	catchingUp.Go(func() { s.catchUpWhenDue(ctx, m, done, catchingUp) })
-	result, err := s.Sync(ctx, m, Options{Progress: s.logStored, sourceFiles: looked})
+	result, err := s.Sync(ctx, m, Options{Progress: s.logStored, sourceFiles: sourceFiles})
 	close(done)
 	if ctx.Err() != nil {
 		return nil
@@ -101,23 +101,12 @@ func (s *Scheduler) scheduledSync(ctx context.Context, m *mirror.Mirror, looked 
 	return result
 }
 
-func (s *Scheduler) logStored(e report.Event) {
-	if e.Kind == report.EventNew {
-		s.log.Info("stored", "subject", e.Subject, "bytes", e.Total)
+// sleep waits for d. It returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
 	}
-}
-
-func (s *Scheduler) logFailures(failures []report.Problem) {
-	for _, p := range failures {
-		s.log.Error("sync failure", "subject", p.Subject, "error", p.Message)
-	}
-}
-
-func (s *Scheduler) logReport(result *Report, next time.Time) {
-	for _, warning := range report.GroupRepeats(result.Warnings) {
-		s.log.Warn("sync warning", "subject", warning.Subject, "warning", warning.Message, "count", warning.Count)
-	}
-	s.logFailures(result.Failures)
-	s.log.Info("sync finished", "charts", len(result.Charts), "images", len(result.Images), "files", len(result.Files), "failures", len(result.Failures),
-		"took", result.Finished.Sub(result.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
 }

@@ -47,7 +47,10 @@ func (s *Scheduler) Collect(ctx context.Context, m *mirror.Mirror, dryRun bool) 
 	if !dryRun && ctx.Err() == nil {
 		s.updateGC(ctx, func(state *GCState) {
 			now := time.Now().UTC()
-			state.Since, state.Finished, state.Result, state.Failure = now, now, result, ""
+			state.Since = now
+			state.Finished = now
+			state.Result = result
+			state.Failure = ""
 			if err != nil {
 				state.Failure = err.Error()
 			}
@@ -93,7 +96,8 @@ func (s *Scheduler) followGC(ctx context.Context, m *mirror.Mirror) {
 		if !sleep(ctx, time.Until(s.GCState().Next)) {
 			return
 		}
-		if result, err := s.Collect(ctx, m, false); err == nil {
+		result, err := s.Collect(ctx, m, false)
+		if err == nil {
 			s.log.Info("gc finished", "evicted", len(result.Evicted), "blobs", result.Blobs, "uploads", result.Uploads, "freed", result.Freed)
 			for _, warning := range result.Warnings {
 				s.log.Warn("gc", "warning", warning)

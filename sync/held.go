@@ -22,7 +22,8 @@ func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 	// A lock that cannot be read fails each sync, which says why.
 	lock, _ := selection.ReadLock(cfg.Lock)
 	for _, ref := range lock.Images() {
-		if name := (tagName{ref.Name(), ref.Tag}); ref.Digest == "" || named[name] == "" {
+		name := tagName{ref.Name(), ref.Tag}
+		if ref.Digest == "" || named[name] == "" {
 			named[name], _ = lock.ImageDigest(ref)
 		}
 	}

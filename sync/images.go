@@ -55,7 +55,9 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 	}
 	for _, image := range sel.Images {
 		if need := image.Need; need != nil {
-			l.add(mirror.FoundImage{Image: need.Image, Kind: mirror.Kind(need.Kind), From: image.Position.String(), Guessed: need.Guessed, Test: need.Test, OnlyOn: need.OnlyOn})
+			found := asFound(need)
+			found.From = image.Position.String()
+			l.add(found)
 		}
 	}
 	sel.ReportNotes(l.Collector)
@@ -110,7 +112,8 @@ func (l *lister) render(ctx context.Context, entries []*selection.Entry, ofChart
 		}
 		for _, image := range outcomes[i].images {
 			// A source's list is what a sync would take.
-			if ofChart || (image.Kind != mirror.KindOptional || e.Images == config.ImagesAll) && !e.Excuses(image.Image) {
+			isWanted := image.Kind != mirror.KindOptional || e.Images == config.ImagesAll
+			if ofChart || isWanted && !e.Excuses(image.Image) {
 				l.add(image)
 			}
 		}
@@ -172,27 +175,14 @@ func (l *lister) list() *ImageList {
 	return list
 }
 
-// toRender returns the newest chart that e selects, with the dependencies that it does not vendor.
-func (p *pass) toRender(ctx context.Context, e *selection.Entry) (*graph.Root, error) {
-	c, err := p.newestOf(ctx, e)
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", cmp.Or(e.Name, e.By), err)
+// asFound returns a needed image as a render would have found it.
+func asFound(image *store.NeededImage) mirror.FoundImage {
+	return mirror.FoundImage{
+		Image:   image.Image,
+		Kind:    mirror.Kind(image.Kind),
+		From:    image.From,
+		Guessed: image.Guessed,
+		Test:    image.Test,
+		OnlyOn:  image.OnlyOn,
 	}
-	root := &graph.Root{By: e.By, Subject: report.ChartSubject(c.Ref.Name, c.Ref.Version)}
-	if e.Own == nil {
-		root = selection.ChartRoot(e.Ref, c.Ref.Version, e.By)
-	}
-	root.Found = new(c.Found())
-	_, err = graph.Walk(ctx, unvendored{p.dependenciesOf(c)}, []*graph.Root{root}, p.session.Filter())
-	return root, err
-}
-
-// unvendored is the source of only those dependencies that a render needs.
-type unvendored struct{ *dependencies }
-
-func (u unvendored) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
-	if sourceOf(e.From).Need(e).Vendored {
-		return graph.Found{}, nil
-	}
-	return u.dependencies.Resolve(ctx, e)
 }

@@ -74,7 +74,11 @@ func NewInspector(a *mirror.Archives) *Inspector {
 func (i *Inspector) Inspect(ctx context.Context, c *store.Chart, visible func(repo string) bool) (*Inspection, error) {
 	planner := selection.NewPlanner(i.archives)
 	planner.Renderer = i.renders.get
-	target := Target{Chart: i.archives.Config().Addresses[0].String() + "/" + c.Repo, Versions: c.Metadata.Version, skipSources: true}
+	target := Target{
+		Chart:       i.archives.Config().Addresses[0].String() + "/" + c.Repo,
+		Versions:    c.Metadata.Version,
+		skipSources: true,
+	}
 	_, roots, err := rootsOf(ctx, planner, target)
 	if err != nil {
 		return nil, err
@@ -145,7 +149,7 @@ func dependencyTree(parent *graph.Node, seen map[*graph.Node]bool) []NeededChart
 }
 
 func neededImage(e *graph.Edge) NeededImage {
-	found := mirror.FoundImage{Image: e.Image.Image, Kind: mirror.Kind(e.Image.Kind), From: e.Image.From, Guessed: e.Image.Guessed, Test: e.Image.Test, OnlyOn: e.Image.OnlyOn}
+	found := asFound(e.Image)
 	if !e.Complete() {
 		return NeededImage{FoundImage: found, State: cmp.Or(Presence(e.Image.Excuse), Missing)}
 	}

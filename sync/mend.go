@@ -92,7 +92,8 @@ func (w *mending) run(ctx context.Context, file maintain.Mending) {
 		return
 	}
 	defer release()
-	if err := file.Run(ctx); err == nil {
+	err = file.Run(ctx)
+	if err == nil {
 		w.log.Info("the damage is mended", "digest", file.Digest)
 	} else if ctx.Err() == nil {
 		w.log.Error("damaged content is not served", "digest", file.Digest, "repository", file.Repo, "error", err)

@@ -30,15 +30,15 @@ type pass struct {
 	locks   bool
 	began   time.Time
 
-	// catchesUp means that it runs beside a slow sync, and overtaken that a later pass has begun.
+	// catchesUp means that it runs beside a slow sync. overtaken means that a later pass has begun.
 	catchesUp bool
 	overtaken atomic.Bool
 	saving    *sync.Mutex
 
-	// chooses, if set, is told of the repositories whose versions the sources choose, whenever that is news.
+	// onChosenCharts is called with the repositories whose versions the sources choose, after each round.
 	onChosenCharts func(repos []string)
 
-	// seen, if set, is told of each render and of each image that one needs.
+	// visited, if set, collects each render and each image that a render needs, for a diff.
 	visited *visited
 
 	versionsByEntry parallel.Once[*selection.Entry, []string]
@@ -80,9 +80,17 @@ func newPass(m *mirror.Mirror, mode mirror.Mode, lock string, progress func(repo
 
 func newPassOf(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirror.Mode, notes *report.Collector) *pass {
 	return &pass{
-		Collector: notes, Selection: sel, session: upstreams.Session(mode), stores: mode == mirror.Fetch, locks: mode == mirror.Pin,
-		began: time.Now(), saving: &sync.Mutex{}, onChosenCharts: func([]string) {},
-		roundCharts: &parallel.Once[mirror.ChartRef, chartOutcome]{}, withheld: selection.Withheld{}, failed: map[*selection.Entry]error{},
+		Collector:      notes,
+		Selection:      sel,
+		session:        upstreams.Session(mode),
+		stores:         mode == mirror.Fetch,
+		locks:          mode == mirror.Pin,
+		began:          time.Now(),
+		saving:         &sync.Mutex{},
+		onChosenCharts: func([]string) {},
+		roundCharts:    &parallel.Once[mirror.ChartRef, chartOutcome]{},
+		withheld:       selection.Withheld{},
+		failed:         map[*selection.Entry]error{},
 	}
 }
 
@@ -102,7 +110,8 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	err := p.session.Close(ctx)
 	result := p.Report()
 	if p.stores && ctx.Err() == nil {
-		if err = cmp.Or(err, p.save(ctx, gaps, result)); err != nil {
+		err = cmp.Or(err, p.save(ctx, gaps, result))
+		if err != nil {
 			p.Fail("store", err)
 			result = p.Report()
 		}

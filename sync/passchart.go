@@ -46,10 +46,11 @@ func (p *pass) syncChart(ctx context.Context, ref mirror.ChartRef, by string) (p
 		if own, ok := errors.AsType[entriesError](err); ok && isFirst {
 			neededBy = own.by
 		} else if ok {
-			continue // it is told, with all its entries
+			continue // the first caller has reported it, with all its entries
 		}
 		unsigned := outcome.root == nil && errors.Is(err, graph.ErrUnverified)
-		if unsigned || outcome.root != nil && sourceOf(outcome.root.To).New && p.stores && !errors.Is(err, graph.ErrWithheld) {
+		isNewVersion := outcome.root != nil && sourceOf(outcome.root.To).New && p.stores
+		if unsigned || isNewVersion && !errors.Is(err, graph.ErrWithheld) {
 			err = fmt.Errorf("%w: %w", graph.ErrWithheld, err)
 		}
 		p.Fail(report.ChartSubject(ref.Name, ref.Version), err, neededBy...)

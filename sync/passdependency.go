@@ -11,6 +11,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
+	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
 
@@ -54,7 +55,8 @@ func (d *dependencies) find(ctx context.Context, parent *mirror.Chart, need mirr
 	if pin.Fallback {                                // even if the upstream has the chart again
 		c, err := d.session.Fallback(ctx, parent, need, store.ErrNotFound)
 		if err == nil && c.Archive() != pin.Pin {
-			return nil, problem.New("", "it has the digest %s, but the lock pins a vendored copy with %s", c.Archive(), pin.Pin).Fix("run atoll lock again")
+			return nil, problem.New("", "it has the digest %s, but the lock pins a vendored copy with %s", c.Archive(), pin.Pin).
+				Fix("run atoll lock again")
 		}
 		return c, err
 	}
@@ -101,7 +103,8 @@ func (d *dependencies) reportUnfetched(subject string, err error) {
 func (p *pass) newest(ctx context.Context, name mirror.ChartName, want config.Versions) (*mirror.Chart, error) {
 	versions, err := p.versions(ctx, name, want)
 	if err != nil && !p.Lock.Covers(name.Chart) {
-		if contents, failure := p.session.Store().Contents(ctx, name.Stored()); failure == nil {
+		contents, failure := p.session.Store().Contents(ctx, name.Stored())
+		if failure == nil {
 			versions = want.Select(contents.Versions())
 		}
 		if len(versions) > 0 {
@@ -112,4 +115,29 @@ func (p *pass) newest(ctx context.Context, name mirror.ChartName, want config.Ve
 		return nil, err
 	}
 	return p.load(ctx, mirror.ChartRef{ChartName: name, Version: versions[0]})
+}
+
+// toRender returns the newest chart that e selects, with the dependencies that it does not vendor.
+func (p *pass) toRender(ctx context.Context, e *selection.Entry) (*graph.Root, error) {
+	c, err := p.newestOf(ctx, e)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", cmp.Or(e.Name, e.By), err)
+	}
+	root := &graph.Root{By: e.By, Subject: report.ChartSubject(c.Ref.Name, c.Ref.Version)}
+	if e.Own == nil {
+		root = selection.ChartRoot(e.Ref, c.Ref.Version, e.By)
+	}
+	root.Found = new(c.Found())
+	_, err = graph.Walk(ctx, unvendored{p.dependenciesOf(c)}, []*graph.Root{root}, p.session.Filter())
+	return root, err
+}
+
+// unvendored is the source of only those dependencies that a render needs.
+type unvendored struct{ *dependencies }
+
+func (u unvendored) Resolve(ctx context.Context, e *graph.Edge) (graph.Found, error) {
+	if sourceOf(e.From).Need(e).Vendored {
+		return graph.Found{}, nil
+	}
+	return u.dependencies.Resolve(ctx, e)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
-	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 	"github.com/atoll/atoll/sync/source"
 )
@@ -46,19 +45,6 @@ type fetchedFile struct {
 	unchecked bool
 }
 
-// File waits for a download that is under way.
-func (l upstreamLookup) File(ctx context.Context, wanted source.File) ([]byte, error) {
-	file, err := l.p.fetchFile(ctx, wanted)
-	switch {
-	case file != nil: // the pass reports any error, as it takes the file
-		return selection.ContentOf(ctx, l.p.session.Archives, file, wanted)
-	case wanted.Read:
-		return nil, err
-	default:
-		return nil, nil
-	}
-}
-
 func (p *pass) fetchFile(ctx context.Context, wanted source.File) (*mirror.File, error) {
 	pin, err := p.Lock.FileDigest(wanted.File)
 	if err != nil {
@@ -67,7 +53,13 @@ func (p *pass) fetchFile(ctx context.Context, wanted source.File) (*mirror.File,
 	return p.files.fetched.Do(fileKey{wanted.Name, pin, wanted.NamedBy, wanted.Read}, func() (*mirror.File, error) {
 		subject := report.FileSubject(wanted.Name.String())
 		progress := func(done, total int64) { p.Fetching(subject, done, total) }
-		file, err := p.session.FetchFile(ctx, mirror.FileRequest{Name: wanted.Name, Pin: pin, NamedBy: wanted.NamedBy, Read: wanted.Read, Progress: progress})
+		file, err := p.session.FetchFile(ctx, mirror.FileRequest{
+			Name:     wanted.Name,
+			Pin:      pin,
+			NamedBy:  wanted.NamedBy,
+			Read:     wanted.Read,
+			Progress: progress,
+		})
 		if file == nil {
 			p.EndProgress(subject)
 		} else if err == nil && (pin == "" || file.Fetched > 0) {
@@ -112,17 +104,16 @@ func (p *pass) syncFile(ctx context.Context, wanted source.File) {
 
 func (p *pass) serveFile(ctx context.Context, file fetchedFile) {
 	if err := p.session.CommitFile(ctx, file.File); err != nil {
-		p.EndProgress(report.FileSubject(file.Name.String()))
-		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
+		p.failFile(file, err)
 		return
 	}
 	if !file.unchecked {
 		p.noteOutcome(file.Name.Stored(), file.Name.Tag(), nil)
 	}
-	told := report.FileOf(file.File.File)
-	told.New = file.New
-	told.Fetched = file.Fetched
-	p.File(told, file.by)
+	result := report.FileOf(file.File.File)
+	result.New = file.New
+	result.Fetched = file.Fetched
+	p.File(result, file.by)
 }
 
 // noteFailure says that something which stands in a file, be that a plain one or not, has failed.
@@ -152,9 +143,14 @@ func (p *pass) serveWaitingFiles(ctx context.Context) {
 			continue
 		}
 		err := problem.New("", "%w: %w", graph.ErrWithheld, cause)
-		p.EndProgress(report.FileSubject(file.Name.String()))
-		p.Fail(report.FileSubject(file.Name.String()), err, file.by)
+		p.failFile(file, err)
 		p.noteOutcome(file.Name.Stored(), file.Name.Tag(), err)
 	}
 	p.files.waiting = nil
+}
+
+func (p *pass) failFile(file fetchedFile, err error) {
+	subject := report.FileSubject(file.Name.String())
+	p.EndProgress(subject)
+	p.Fail(subject, err, file.by)
 }

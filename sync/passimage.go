@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
@@ -21,7 +20,8 @@ func (p *pass) syncNeededImage(ctx context.Context, image store.NeededImage, nam
 	var taken *mirror.Image
 	image = selection.FetchImage(image, func(wanted naming.Image) (_ *mirror.Image, err error) {
 		// A lock leaves out what the upstream lacks, and that is no fault for as long as it does.
-		if _, unpinned := p.Lock.ImageDigest(wanted); (unpinned != nil || p.locks) && !image.Essential() {
+		_, unpinned := p.Lock.ImageDigest(wanted)
+		if (unpinned != nil || p.locks) && !image.Essential() {
 			if err := cmp.Or(p.session.Exists(ctx, wanted, namedBy), unpinned); err != nil {
 				return nil, err
 			}
@@ -31,69 +31,6 @@ func (p *pass) syncNeededImage(ctx context.Context, image store.NeededImage, nam
 	})
 	p.visited.addImage(visitedImage{image, taken})
 	return image
-}
-
-// classifyGap returns what is known of a missing image. Some resolvers deny every name while the
-// network is cut. So an unknown host means an absent image only if another upstream has
-// answered, and if none has, what that image's upstream said earlier still holds.
-func classifyGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
-	if !networkIsUp && now.Kind == problem.Temporary {
-		return cmp.Or(earlier, now)
-	}
-	if mirror.UnknownHost(now) {
-		return problem.New(problem.Absent, "%w", now)
-	}
-	return now
-}
-
-// queueImageEntry sends the work for each reference of an entry to the workers of its host.
-func (p *pass) queueImageEntry(ctx context.Context, image selection.Image, work chan<- func()) {
-	by := image.Position.String()
-	if image.Need != nil {
-		p.noteIfMissing(missingImage{image: p.syncNeededImage(ctx, *image.Need, image.NamedBy, by), by: by, file: image.Position.File})
-		return
-	}
-	remedy := "correct it in the source, or leave that out with skip"
-	if image.InConfig {
-		remedy = "correct the entry under images, or remove it"
-	}
-	fail := func(ref naming.Image, err error) {
-		if value := problem.Of(err); value.Kind == problem.Absent && value.Remedy == "" {
-			err = value.Fix("%s", remedy)
-		}
-		p.Fail("image "+ref.String(), err, by)
-		p.files.noteFailure(image.Position.File, fmt.Errorf("image %s: %w", ref, err))
-	}
-	refs, err := p.imageRefs(ctx, image)
-	if err != nil {
-		fail(image.Ref, err)
-	}
-	take := func(ref naming.Image) {
-		_, err := p.syncImage(ctx, ref, image.NamedBy, by)
-		if err != nil {
-			fail(ref, err)
-		}
-		if ref != image.Ref {
-			p.noteOutcome(p.session.Config().Names().Repository(ref), ref.Tag, err)
-		}
-	}
-	for _, ref := range refs {
-		work <- func() { take(ref) }
-	}
-}
-
-// imageRefs returns the references that an entry stands for, newest first, or else an error.
-func (p *pass) imageRefs(ctx context.Context, image selection.Image) ([]naming.Image, error) {
-	var tags []string
-	refs, err := p.Lock.ImageRefs(image.Image, func() (_ []string, err error) {
-		tags, err = p.session.Tags(ctx, image.Ref, image.NamedBy)
-		return tags, err
-	})
-	if len(refs) > 0 {
-		return refs, nil
-	}
-	return nil, cmp.Or[error](err, problem.New("", "none of its %d tags matches %s", len(tags), image.Versions).
-		Fix("a tag with a suffix, such as -alpine, needs a pattern under tags"))
 }
 
 // syncImage returns an error only if the image is not there complete. An upstream that fails
@@ -129,7 +66,11 @@ func (p *pass) syncImage(ctx context.Context, ref naming.Image, namedBy string, 
 }
 
 func resultOf(image *mirror.Image) report.Image {
-	return report.Image{Image: image.Ref.String(), Digest: image.Digest, Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched, Signers: image.Signers}}
+	return report.Image{
+		Image:  image.Ref.String(),
+		Digest: image.Digest,
+		Result: report.Result{New: image.New, Size: image.Size, Fetched: image.Fetched, Signers: image.Signers},
+	}
 }
 
 // syncOtherPlatforms spends what can be spared on the manifests that no wanted platform needs.

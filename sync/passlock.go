@@ -13,18 +13,18 @@ import (
 
 // syncRestOfLock takes what the lock pins beyond what the config led to.
 func (p *pass) syncRestOfLock(ctx context.Context) {
-	led := map[string]bool{}
-	sofar := p.Report()
-	for _, image := range sofar.Images {
-		led[image.Image] = true
+	reached := map[string]bool{}
+	soFar := p.Report()
+	for _, image := range soFar.Images {
+		reached[image.Image] = true
 	}
-	for _, chart := range sofar.Charts {
-		led[chart.Stored+":"+chart.Version] = true
+	for _, chart := range soFar.Charts {
+		reached[chart.Stored+":"+chart.Version] = true
 	}
 	var lacksImage atomic.Bool
 	hostOf := func(ref naming.Image) string { return ref.Host }
 	parallel.EachBy(parallelItems, p.Lock.Images(), hostOf, func(ref naming.Image) {
-		if led[ref.String()] {
+		if reached[ref.String()] {
 			return
 		}
 		if _, err := p.syncImage(ctx, ref, "", p.Lock.File); err != nil {
@@ -33,13 +33,13 @@ func (p *pass) syncRestOfLock(ctx context.Context) {
 		}
 	})
 	// The lock does not say whose images these are, so any that is missing withholds the charts and files.
-	if lacksImage.Load() || slices.ContainsFunc(sofar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
+	if lacksImage.Load() || slices.ContainsFunc(soFar.Failures, func(f report.Problem) bool { return f.Withheld || !f.Temporary }) {
 		return
 	}
 	p.syncFiles(ctx, p.RestOfLockedFiles())
 	p.serveWaitingFiles(ctx)
 	parallel.Each(parallelItems, p.Lock.Charts(), func(pin selection.ChartPin) {
-		if !led[pin.Stored()+":"+pin.Version] {
+		if !reached[pin.Stored()+":"+pin.Version] {
 			_, _ = p.syncChart(ctx, pin.ChartRef, p.Lock.File) // it has reported that
 		}
 	})

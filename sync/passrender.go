@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
@@ -125,14 +124,4 @@ func (p *pass) nestedCharts(ctx context.Context, parent *selection.Entry, versio
 		}
 	}
 	return needs, errs
-}
-
-// gapOf returns what is known of an image that the chart n lacks.
-func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
-	chart := sourceOf(n)
-	if chart.New || chart.Reached {
-		return classifyGap(image.Gap, nil, true)
-	}
-	record, _ := p.session.Store().Manifests.Record(ctx, n.Repo, n.Digest) // with none, nothing was said
-	return classifyGap(image.Gap, record.Needs().Image(image.Image).Gap, false)
 }

@@ -15,7 +15,7 @@ type Progress struct {
 	Done    int       `json:"done"`    // the charts and images that are complete
 	Fetched int64     `json:"fetched"` // bytes, with those of downloads under way
 
-	// Fetching holds the latest news of each download under way, sorted by subject.
+	// Fetching holds the latest event of each download under way, sorted by subject.
 	Fetching []report.Event `json:"fetching"`
 }
 
@@ -38,7 +38,8 @@ func (t *progressCounter) add(e report.Event) {
 	}
 	delete(t.fetching, e.Subject)
 	if e.Kind != report.EventFailed {
-		t.done, t.fetched = t.done+1, t.fetched+e.Done
+		t.done = t.done + 1
+		t.fetched = t.fetched + e.Done
 	}
 }
 

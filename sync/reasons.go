@@ -12,6 +12,7 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
+	"github.com/atoll/atoll/sync/report"
 )
 
 // Reason is one thing that needs a chart or an image: a line of the config or of a source, a chart, or a Carvel bundle.
@@ -39,9 +40,12 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 	}
 	itself := []*graph.Root{{Edge: graph.Edge{Repo: ref.Repo, Digest: ref.Digest}}}
 	g, err := graph.Walk(ctx, graph.Stored(i.archives.Store()), slices.Concat(configured, carvel, charts, itself), filter)
-	n := g.Node(ref)
-	if err != nil || n == nil {
+	if err != nil {
 		return nil, err
+	}
+	n := g.Node(ref)
+	if n == nil {
+		return nil, nil
 	}
 	for _, root := range configured {
 		if root.To == n {
@@ -50,7 +54,7 @@ func (i *Inspector) Reasons(ctx context.Context, ref store.Ref, last *Report) (r
 	}
 	for _, line := range i.linesNaming(n, last) {
 		// The last sync may have spelled the config's name otherwise, and its lines may have moved since.
-		if len(configured) == 0 || !strings.HasPrefix(path.Base(line), path.Base(i.archives.Config().File)+":") {
+		if len(configured) == 0 || !isLineOf(line, i.archives.Config().File) {
 			reasons = append(reasons, Reason{Config: line})
 		}
 	}
@@ -147,4 +151,31 @@ func (i *Inspector) carvelNaming(repo string, last *Report) (roots []*graph.Root
 		}
 	}
 	return roots
+}
+
+// isLineOf reports whether a FILE:LINE lies in a file. It compares base names, since two commands may spell the path differently.
+func isLineOf(position, file string) bool {
+	return strings.HasPrefix(path.Base(position), path.Base(file)+":")
+}
+
+// FileReasons says why a plain file is here. last is the last sync, which knows the sources' lines, and may be nil.
+func (i *Inspector) FileReasons(name naming.File, last *Report) (reasons []Reason) {
+	entry, listed := i.archives.Config().FileAt(name)
+	if listed {
+		reasons = append(reasons, Reason{Config: entry.Position.String()})
+	}
+	if last == nil {
+		return reasons
+	}
+	at := slices.IndexFunc(last.Files, func(file report.File) bool { return file.Path == name.Served() })
+	if at < 0 {
+		return reasons
+	}
+	for _, by := range last.Files[at].NeededBy {
+		// The entry's line may have moved since.
+		if !listed || !isLineOf(by, entry.Position.File) {
+			reasons = append(reasons, Reason{Config: by})
+		}
+	}
+	return reasons
 }

@@ -75,8 +75,12 @@ type State struct {
 // LoadScheduler returns a Scheduler that goes on from what the last one of s saved.
 func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (*Scheduler, error) {
 	scheduler := &Scheduler{
-		store: s, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), synced: opts.Synced,
-		wake: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1), slowSync: slowSync,
+		store:    s,
+		log:      cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		synced:   opts.Synced,
+		wake:     make(chan struct{}, 1),
+		syncing:  semaphore.NewWeighted(1),
+		slowSync: slowSync,
 	}
 	if scheduler.synced == nil {
 		scheduler.synced = func() {}
@@ -156,13 +160,17 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		return nil, err
 	}
 	defer s.syncing.Release(1)
-	s.update(func(state *State) { state.Running, state.started, s.counter = true, time.Now(), newProgressCounter() })
+	s.update(func(state *State) {
+		state.Running = true
+		state.started = time.Now()
+		s.counter = newProgressCounter()
+	})
 	defer s.update(func(state *State) { state.Running = false })
-	tell := opts.Progress
+	progress := opts.Progress
 	opts.Progress = func(e report.Event) {
 		s.update(func(*State) { s.counter.add(e) })
-		if tell != nil {
-			tell(e)
+		if progress != nil {
+			progress(e)
 		}
 	}
 
@@ -174,7 +182,8 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 	}
 	p.onChosenCharts = s.setChosenCharts
 	p.session.RememberLookups(opts.AllSignatures)
-	defer s.passes.join(p)()
+	leave := s.passes.join(p)
+	defer leave()
 	result, err := p.run(ctx)
 	if err == nil {
 		s.save(ctx, result)

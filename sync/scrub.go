@@ -110,13 +110,3 @@ func (s *Scheduler) scrubPause(read, bytesPerSecond int64) time.Duration {
 	seconds := min(scrubPauseFactor*read/bytesPerSecond, int64(maxScrubPause/time.Second))
 	return max(minScrubPause, time.Duration(seconds)*time.Second)
 }
-
-// sleep reports false if ctx has ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -29,7 +29,7 @@ type Options struct {
 	// Progress, if set, is told of the work as it goes, one call at a time.
 	Progress func(report.Event)
 
-	// looked, if set, gets the sources' files.
+	// sourceFiles, if set, receives the local files that the sources have read, for the daemon to watch.
 	sourceFiles *source.Files
 }
 

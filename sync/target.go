@@ -11,7 +11,6 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/source"
 )
@@ -91,7 +90,8 @@ func (t Target) adjust(cfg *config.Config, e *selection.Entry) {
 	}
 	e.Namespace = cmp.Or(t.Namespace, e.Namespace)
 	e.Release = cmp.Or(t.Release, e.Release)
-	e.ByRecord = len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == "" && e.ExtraImages == nil && e.Found == nil
+	hasDefaults := len(e.Values) == 0 && t.KubeVersion == "" && e.Namespace == "" && e.Release == ""
+	e.ByRecord = hasDefaults && e.ExtraImages == nil && e.Found == nil
 	e.KubeVersion = cmp.Or(t.KubeVersion, e.KubeVersion, cfg.KubeVersion)
 	// The question is whether it will install, even if its images were never synced.
 	if e.Images != config.ImagesAll {
@@ -170,36 +170,4 @@ func (t Target) ownEntries(ctx context.Context, planner *selection.Planner) (*se
 	sel.Synced, err = selection.LoadSynced(ctx, planner.Store())
 	sel.Rehearsed = planner.Rehearsed(ctx, sel.Synced)
 	return sel, err
-}
-
-// storedName returns the one repository of charts that a name, or the end of one, stands for.
-func storedName(ctx context.Context, s *store.Store, entries []*selection.Entry, asked string) (string, error) {
-	var repos []string
-	for _, e := range entries {
-		repos = append(repos, e.Ref.Stored())
-	}
-	if len(naming.EndingIn(repos, asked)) == 0 {
-		charts, err := s.Catalog.Charts(ctx)
-		if err != nil {
-			return "", err
-		}
-		for _, c := range charts {
-			repos = append(repos, c.Repo)
-		}
-	}
-	repo, err := oneOf(repos, asked)
-	if repo == "" && err == nil {
-		return "", problem.New(problem.Misuse, "%q is no file or folder, and no chart in the config or the store", asked).
-			Fix("name an upstream's chart by URL, like https://charts.jetstack.io/cert-manager")
-	}
-	return repo, err
-}
-
-// oneOf returns the one of repos that asked stands for, or "" if there is none.
-func oneOf(repos []string, asked string) (string, error) {
-	matches := slices.Compact(slices.Sorted(slices.Values(naming.EndingIn(repos, asked))))
-	if len(matches) > 1 {
-		return "", problem.New(problem.Misuse, "%q could be %s", asked, strings.Join(matches, " or ")).Fix("give the whole name")
-	}
-	return cmp.Or(matches...), nil
 }

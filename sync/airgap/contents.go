@@ -7,7 +7,6 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
@@ -115,22 +114,6 @@ func changeOf(outcome store.Outcome, tag string) (change Change, from digest.Dig
 		return Added, ""
 	default:
 		return Moved, result.Before
-	}
-}
-
-// kind takes a nil n for an item that was refused before the walk.
-func (it *importItem) kind(n *graph.Node) ContentKind {
-	switch {
-	case it.isFile():
-		return FileContent
-	case it.Chart != nil || it.version != "" || it.invalid != nil:
-		return ChartContent
-	case n == nil || n.MediaType == "":
-		return ""
-	case n.Attachment() || naming.AttachmentTag(it.tags()[0]):
-		return AttachmentContent
-	default:
-		return ImageContent
 	}
 }
 

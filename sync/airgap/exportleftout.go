@@ -34,7 +34,8 @@ func (e *export) warnOfLeftOut(ctx context.Context, g *graph.Graph) error {
 	leftOut, err := namesLeftOut(ctx, s, g)
 	for origin, how := range unselectedOrigins {
 		if names := leftOut[origin]; len(names) > 0 {
-			e.Warn("bundle", problem.New("", "it leaves out what was %s and is not selected: %s", how, problem.List(names)).Fix("--all takes that too"))
+			e.Warn("bundle", problem.New("", "it leaves out what was %s and is not selected: %s", how, problem.List(names)).
+				Fix("--all takes that too"))
 		}
 	}
 	return err

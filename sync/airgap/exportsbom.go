@@ -15,7 +15,7 @@ import (
 func (p *exportPlan) sbom(record *bundle.Record, d digest.Digest) ([]byte, error) {
 	described := sbom.Bundle{Digest: d, Record: record}
 	for _, m := range record.Manifests {
-		n := p.graph.Node(store.Ref{Repo: m.Repo, Digest: m.Digest})
+		n := p.graph.Node(m.Ref())
 		it := sbom.Item{Manifest: m, Node: n, Files: slices.Collect(maps.Keys(item{Node: n}.files()))}
 		if n.Archive != nil {
 			it.Version = store.Record{Chart: m.Chart}.VersionUnder(m.TagNames(), p.versions[n])

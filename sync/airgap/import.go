@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto"
-	"errors"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 	"github.com/atoll/atoll/sync/internal/selection"
@@ -67,23 +65,32 @@ func Import(ctx context.Context, a *mirror.Archives, opts ImportOptions) (*Impor
 
 func newImportJob(a *mirror.Archives, opts ImportOptions) *importJob {
 	s := newSink(a.Store())
-	return &importJob{Collector: report.NewCollector(opts.Progress), archives: a, store: a.Store(), opts: opts, sink: s, fileSink: s}
+	return &importJob{
+		Collector: report.NewCollector(opts.Progress),
+		archives:  a,
+		store:     a.Store(),
+		opts:      opts,
+		sink:      s,
+		fileSink:  s,
+	}
 }
 
 // finish runs the job to its end.
 func (j *importJob) finish(ctx context.Context) (*Imported, error) {
-	err := j.run(ctx)
-	if err == nil {
-		return j.imported(), nil
+	if err := j.run(ctx); err != nil {
+		return nil, bundle.ReadError(ctx, j.opts.File, err)
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == j.opts.File {
-		err = pathErr.Err
-	}
-	return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(j.opts.File)
+	return j.imported(), nil
 }
 
 func (j *importJob) imported() *Imported {
-	result := &Imported{Report: *j.Report(), Bundle: j.bundle, Signer: j.signer, Stored: j.sink.stored.Load(), Moved: append([]MovedTag{}, j.moved...)}
+	result := &Imported{
+		Report: *j.Report(),
+		Bundle: j.bundle,
+		Signer: j.signer,
+		Stored: j.sink.stored.Load(),
+		Moved:  append([]MovedTag{}, j.moved...),
+	}
 	slices.SortFunc(result.Moved, func(a, b MovedTag) int { return cmp.Compare(a.Name, b.Name) })
 	return result
 }
@@ -94,7 +101,8 @@ func Abandon(ctx context.Context, s *store.Store) ([]string, error) {
 	if err != nil && !store.Lost(err) {
 		return nil, err
 	}
-	return append([]string{}, slices.Sorted(maps.Keys(unfinished))...), selection.Unfinished{}.Save(ctx, s)
+	files := append([]string{}, slices.Sorted(maps.Keys(unfinished))...)
+	return files, selection.Unfinished{}.Save(ctx, s)
 }
 
 // importJob is the work on one file.
@@ -175,7 +183,7 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 		}
 	}
 	found, err := reader.Read(ctx, j.opts.File)
-	j.EndProgress(subject) // which ends its bar
+	j.EndProgress(subject)
 	if err != nil {
 		return nil, err
 	}
@@ -198,4 +206,15 @@ func (j *importJob) read(ctx context.Context) (*fileSource, error) {
 		source.items, err = j.archiveItems(subject, found.Listing)
 	}
 	return source, err
+}
+
+// withCause has the audit log name the file that was read, and the key that verified it.
+func (j *importJob) withCause(ctx context.Context, file string) context.Context {
+	cause := audit.CauseOf(ctx)
+	cause.Action = audit.Import
+	cause.Bundle = audit.Bundle{Name: file, Digest: j.bundle, Signer: j.signer.Key}
+	if j.signer.KeyFile != "" {
+		cause.Bundle.KeyFile = filepath.Base(j.signer.KeyFile)
+	}
+	return audit.WithCause(ctx, cause)
 }

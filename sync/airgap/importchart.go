@@ -57,7 +57,12 @@ func chartItemIn(folder string, chart *mirror.Artifact) (*importItem, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &importItem{Manifest: bundle.Manifest{Repo: repo, Digest: chart.Digest(), Root: true, Tags: []bundle.Tag{{Name: tag}}}}, nil
+	return &importItem{Manifest: bundle.Manifest{
+		Repo:   repo,
+		Digest: chart.Digest(),
+		Root:   true,
+		Tags:   []bundle.Tag{{Name: tag}},
+	}}, nil
 }
 
 func (j *importJob) putParts(ctx context.Context, chart *mirror.Artifact) error {

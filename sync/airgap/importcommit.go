@@ -1,20 +1,12 @@
 package airgap
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"path"
-	"slices"
-	"strings"
 
-	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/parallel"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync/report"
 )
 
 // parallelItems bounds the items whose manifests are read at once.
@@ -26,10 +18,17 @@ func (j *importJob) commit(ctx context.Context, source *fileSource) (served map[
 	source.index()
 	filter := graph.Filter{
 		Only:       []graph.Kind{graph.Child, graph.Dependency, graph.NestedChart, graph.Image, graph.CarvelImage},
-		Repository: j.archives.Config().Names().Repository, Hold: j.sink.Hold,
+		Repository: j.archives.Config().Names().Repository,
+		Hold:       j.sink.Hold,
 	}
 	g, err := graph.Walk(ctx, source, roots, filter)
-	if err = cmp.Or(err, g.Check(ctx, source.checkBlob), j.archives.Signatures().CheckGraph(ctx, g)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := g.Check(ctx, source.checkBlob); err != nil {
+		return nil, err
+	}
+	if err := j.archives.Signatures().CheckGraph(ctx, g); err != nil {
 		return nil, err
 	}
 	if err := graph.Copy(ctx, g, importTarget{j.archives.Target(store.Imported), source}); err != nil {
@@ -102,7 +101,12 @@ func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importIt
 		}
 		found.Tags = append(found.Tags, named)
 	}
-	root := &graph.Root{Edge: graph.Edge{Repo: it.Repo, Digest: it.Digest, Err: it.invalid}, Found: found, Recorded: true, Unselected: source.record == nil}
+	root := &graph.Root{
+		Edge:       graph.Edge{Repo: it.Repo, Digest: it.Digest, Err: it.invalid},
+		Found:      found,
+		Recorded:   true,
+		Unselected: source.record == nil,
+	}
 	if it.isFile() && it.Needs != nil {
 		root.Needs = *it.Needs
 		root.Recorded = false
@@ -145,87 +149,4 @@ func (t importTarget) Commit(ctx context.Context, n *graph.Node) error {
 	}
 	it.outcome, err = t.Publish(ctx, p)
 	return err
-}
-
-// subject returns what a report calls an item under one of its tags. n may be nil.
-func (j *importJob) subject(it *importItem, n *graph.Node, tag string) string {
-	if it.isFile() {
-		return report.FileSubject(it.fileURL())
-	}
-	if it.kind(n) == ChartContent {
-		return report.ChartSubject(path.Base(it.Repo), naming.Version(tag))
-	}
-	image := j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String()
-	if n == nil || n.MediaType == "" {
-		return image // nothing is left to tell its kind by
-	}
-	return "image " + image
-}
-
-func (j *importJob) reportFailure(source *fileSource, it *importItem, n *graph.Node, err error) {
-	const baseRemedy = "import the earlier bundle first, or export again for a new inventory"
-	switch {
-	case !store.Lost(err):
-	case it.assumed:
-		err = problem.New("", "the bundle counts on it being here, and it is not: %w", err).Fix(baseRemedy)
-	case source.record != nil:
-		err = problem.New("", "%w, nor in the bundle", problem.Of(err).Fix("")).Fix(baseRemedy)
-	default:
-		err = problem.New("", "%w, nor in the file", problem.Of(err).Fix("")).Fix("pull the complete image, and save it again")
-	}
-	for _, tag := range it.tags() {
-		j.Fail(j.subject(it, n, tag), err)
-	}
-}
-
-func (j *importJob) reportServed(ctx context.Context, source *fileSource, it *importItem, n *graph.Node) {
-	kept := map[string]bool{}
-	for _, tag := range it.outcome.Tags {
-		name := it.Repo + ":" + tag.Name
-		subject := "tag " + name
-		if it.isFile() {
-			name = it.fileURL()
-			subject = report.FileSubject(name)
-		}
-		if tag.Kept != nil {
-			kept[tag.Name] = true
-			j.Warn(subject, tag.Kept)
-		} else if tag.Set && tag.Before != "" {
-			from := j.store.Manifests.Shown(ctx, it.Repo, tag.Name, tag.Before)
-			to := j.store.Manifests.Shown(ctx, it.Repo, tag.Name, it.outcome.Digest)
-			j.moved = append(j.moved, MovedTag{Name: name, From: from, To: to})
-		}
-	}
-	if it.outcome.Kept != nil {
-		j.Warn(j.subject(it, n, it.version), it.outcome.Kept)
-	}
-	switch {
-	case it.assumed && !it.outcome.New, n.Attachment(), source.uploads && len(kept) > 0:
-	case it.file != nil:
-		j.reportFile(it, *it.file)
-	case n.Archive != nil:
-		chart := report.ChartOf(n)
-		chart.New = it.outcome.New
-		chart.Digest = cmp.Or(it.outcome.Archive, chart.Digest)
-		if source.uploads && it.outcome.Kept == nil {
-			j.warnIfUnsigned(ctx, source, it, chart.Subject())
-		}
-		j.Chart(chart)
-		if source.record == nil && len(it.Tags) == 0 {
-			j.Warn(chart.Subject(), problem.New("", "it has no tag, so Helm finds it by its digest alone").
-				Fix("to serve it as that version, import it with --name REPOSITORY:%s", it.version))
-		}
-	default:
-		for _, tag := range slices.DeleteFunc(it.tags(), func(tag string) bool { return kept[tag] }) {
-			j.reportImage(source, it, n, j.archives.Config().Names().Image(it.Repo, tag, it.Digest).String())
-		}
-	}
-}
-
-func (j *importJob) reportImage(source *fileSource, it *importItem, n *graph.Node, image string) {
-	images := n.Images()
-	if here := completePlatforms(images); source.record == nil && len(here) < len(images) {
-		j.Warn("image "+image, fmt.Errorf("only %s is here, of the %d platforms in its index", strings.Join(here, " and "), len(images)))
-	}
-	j.Image(report.Image{Image: image, Digest: it.Digest, Result: report.Result{New: it.outcome.New, Size: n.TotalSize(), Signers: n.Signers}}, j.opts.File)
 }

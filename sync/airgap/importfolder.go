@@ -102,7 +102,8 @@ func (j *importJob) warnIfUnsigned(ctx context.Context, source *fileSource, it *
 	brought, err := fileRepository{source, it.Repo}.Manifest(ctx, it.Digest)
 	stored, storedErr := j.store.Manifests.Get(ctx, it.Repo, it.outcome.Digest)
 	if cmp.Or(err, storedErr) == nil && brought.ChartProvenance().Digest != "" && stored.ChartProvenance().Digest == "" {
-		j.Warn(subject, problem.New("", "it is stored already with no .prov file, and stays so").Fix("upload that to /api/%s/prov", path.Dir(it.Repo)))
+		j.Warn(subject, problem.New("", "it is stored already with no .prov file, and stays so").
+			Fix("upload that to /api/%s/prov", path.Dir(it.Repo)))
 	}
 }
 
@@ -114,7 +115,8 @@ func (j *importJob) servedFolder(subfolder string) (string, error) {
 	}
 	folder := naming.Folder(asked)
 	if !naming.Valid(folder) || naming.Reserved(folder) {
-		return "", problem.New("", "Atoll cannot serve charts under /%s", asked).Fix("rename its folder, or put a path in front with --name PATH")
+		return "", problem.New("", "Atoll cannot serve charts under /%s", asked).
+			Fix("rename its folder, or put a path in front with --name PATH")
 	}
 	return folder, j.archives.Config().CheckPushable(folder)
 }

@@ -3,12 +3,9 @@ package airgap
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
@@ -18,47 +15,6 @@ import (
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 )
-
-// importItem is a manifest that a file names, with all below it.
-type importItem struct {
-	bundle.Manifest
-	// assumed means that a delta has left out its bytes, since the receiver had it.
-	assumed bool
-
-	version string      // of a chart
-	file    *store.File // set for a plain file whose manifest is there
-	invalid error       // why a chart or a file is refused
-	outcome store.Outcome
-}
-
-func (it *importItem) ref() store.Ref { return store.Ref{Repo: it.Repo, Digest: it.Digest} }
-
-// tags returns its tags, or "" alone if it has none.
-func (it *importItem) tags() []string {
-	if len(it.Tags) == 0 {
-		return []string{""}
-	}
-	return it.TagNames()
-}
-
-func (it *importItem) names() (names []string) {
-	if it.isFile() {
-		return []string{it.fileURL()}
-	}
-	for _, tag := range it.tags() {
-		names = append(names, nameOf(it.Repo, tag, it.Digest))
-	}
-	return names
-}
-
-// addHelmTag adds the tag that Helm asks for, where hauler has spelled a version's "+" as "-".
-func (it *importItem) addHelmTag() {
-	helmTag := naming.Tag(it.version)
-	haulerTag := strings.ReplaceAll(it.version, "+", "-")
-	if slices.Contains(it.tags(), haulerTag) && !slices.Contains(it.tags(), helmTag) {
-		it.Tags = append(it.Tags, bundle.Tag{Name: helmTag})
-	}
-}
 
 // fileSource is a file whose bytes are in the store, as the source of the graph.
 type fileSource struct {
@@ -81,21 +37,27 @@ type fileSource struct {
 
 // bundleSource leaves out of its items the manifests that are only an index's children.
 func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fileSource {
-	source := &fileSource{store: j.store, record: record, listed: map[store.Ref]*bundle.Manifest{}, carried: map[digest.Digest]bool{}}
+	source := &fileSource{
+		store:   j.store,
+		record:  record,
+		listed:  map[store.Ref]*bundle.Manifest{},
+		carried: map[digest.Digest]bool{},
+	}
 	for _, blob := range record.Blobs {
 		source.carried[blob.Digest] = true
 	}
 	children := map[store.Ref]bool{}
 	for i, m := range record.Manifests {
-		source.listed[store.Ref{Repo: m.Repo, Digest: m.Digest}] = &record.Manifests[i]
+		source.listed[m.Ref()] = &record.Manifests[i]
 		for _, child := range j.manifest(ctx, m.Digest).Children {
 			children[store.Ref{Repo: m.Repo, Digest: child.Digest}] = true
 		}
 	}
 	items := map[store.Ref]*importItem{}
 	for _, m := range record.Manifests {
-		if it := (&importItem{Manifest: m}); len(m.Tags) > 0 || m.Root || m.Chart != nil || !children[it.ref()] {
-			items[it.ref()] = it
+		it := &importItem{Manifest: m}
+		if len(m.Tags) > 0 || m.Root || m.Chart != nil || !children[it.Ref()] {
+			items[it.Ref()] = it
 			source.items = append(source.items, it)
 		}
 	}
@@ -132,7 +94,7 @@ func (f *fileSource) deriveEdges(ctx context.Context) {
 	var names []store.Import
 	for _, it := range f.items {
 		if record, _ := (fileRepository{f, it.Repo}).Record(ctx, it.Digest); record.Chart != nil {
-			charts[it.ref()] = record.Chart
+			charts[it.Ref()] = record.Chart
 		}
 		if it.Chart != nil {
 			it.Chart.Needs = it.Chart.FindLocal(has)
@@ -151,7 +113,7 @@ func (f *fileSource) index() {
 	f.byTag = map[repoTag]*importItem{}
 	for _, it := range f.items {
 		f.byRepo[it.Repo] = append(f.byRepo[it.Repo], it)
-		f.byRef[it.ref()] = it
+		f.byRef[it.Ref()] = it
 		for _, tag := range it.tags() {
 			at := repoTag{it.Repo, tag}
 			f.byTag[at] = cmp.Or(f.byTag[at], it)
@@ -195,59 +157,4 @@ func (f *fileSource) checkBlob(ctx context.Context, n *graph.Node, blob *graph.B
 	default:
 		return size, err
 	}
-}
-
-// fileRepository is one repository of a file.
-type fileRepository struct {
-	*fileSource
-	name string
-}
-
-// lists reports whether the file speaks for a manifest. Of any other, the store's word counts.
-func (r fileRepository) lists(d digest.Digest) bool {
-	return r.record == nil || r.listed[store.Ref{Repo: r.name, Digest: d}] != nil
-}
-
-func (r fileRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
-	if !r.lists(d) {
-		return r.store.Manifests.Get(ctx, r.name, d)
-	}
-	return r.store.Manifests.Unnamed(ctx, d)
-}
-
-func (r fileRepository) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
-	if r.record == nil {
-		return store.Record{Partial: true}, nil // another tool's archive promises nothing, so one platform is enough
-	}
-	if !r.lists(d) {
-		return r.store.Manifests.Record(ctx, r.name, d)
-	}
-	m := r.listed[store.Ref{Repo: r.name, Digest: d}]
-	return store.Record{Origin: store.Imported, Partial: m.Partial, Findings: m.Findings, Chart: m.Chart}, nil
-}
-
-func (r fileRepository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, int64, error) {
-	return graph.StoredRepository{Store: r.store, Name: store.AnyRepo}.Blob(ctx, blob)
-}
-
-// Referrers is for the check of signatures. The walk needs none, since each is an item of its own.
-func (r fileRepository) Referrers(ctx context.Context, subject digest.Digest) ([]graph.Found, error) {
-	bySubject, err := r.referrers.Do(r.name, func() (map[digest.Digest][]graph.Found, error) { return r.readReferrers(ctx), nil })
-	return bySubject[subject], err
-}
-
-func (r fileRepository) readReferrers(ctx context.Context) map[digest.Digest][]graph.Found {
-	bySubject := map[digest.Digest][]graph.Found{}
-	for _, it := range r.byRepo[r.name] {
-		found := graph.Found{Digest: it.Digest}
-		if m, err := r.Manifest(ctx, it.Digest); err == nil && m.Subject != nil {
-			bySubject[m.Subject.Digest] = append(bySubject[m.Subject.Digest], found)
-		}
-		for _, tag := range it.Tags {
-			if subject := naming.SubjectOf(tag.Name); subject != "" {
-				bySubject[subject] = append(bySubject[subject], found)
-			}
-		}
-	}
-	return bySubject
 }

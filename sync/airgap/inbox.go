@@ -73,7 +73,8 @@ func (e inboxEntry) due(stamp inboxStamp) bool {
 
 // Inbox returns what became of the files that the daemon last saw in the inbox.
 func (i *Importer) Inbox() []InboxFile {
-	entries, files := i.inboxEntries(), []InboxFile{}
+	entries := i.inboxEntries()
+	files := []InboxFile{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		files = append(files, entries[name].InboxFile)
 	}
@@ -88,9 +89,11 @@ func (i *Importer) inboxEntries() map[string]inboxEntry {
 
 // editInbox changes a copy of the entries, and saves that if it differs.
 func (i *Importer) editInbox(ctx context.Context, change func(map[string]inboxEntry)) {
-	before, after := i.inboxEntries(), map[string]inboxEntry{}
+	before := i.inboxEntries()
+	after := map[string]inboxEntry{}
 	maps.Copy(after, before)
-	if change(after); len(before)+len(after) == 0 || reflect.DeepEqual(before, after) {
+	change(after)
+	if len(before)+len(after) == 0 || reflect.DeepEqual(before, after) {
 		return
 	}
 	if err := i.store.State.Save(context.WithoutCancel(ctx), inboxState, after); err != nil {
@@ -112,11 +115,14 @@ func (i *Importer) Follow(ctx context.Context, a *mirror.Archives) {
 	i.editInbox(ctx, retryAll)
 	ticker := time.NewTicker(inboxInterval)
 	defer ticker.Stop()
-	for previous := map[string]inboxStamp{}; ; {
+	previous := map[string]inboxStamp{}
+	for {
 		listed, err := listInbox(dir)
 		i.editInbox(ctx, func(entries map[string]inboxEntry) { forgetAbsent(entries, listed, dir, err) })
 		for _, name := range slices.Sorted(maps.Keys(listed)) {
-			if stamp := listed[name]; stamp == previous[name] && i.inboxEntries()[name].due(stamp) && ctx.Err() == nil {
+			stamp := listed[name]
+			isSettled := stamp == previous[name]
+			if isSettled && i.inboxEntries()[name].due(stamp) && ctx.Err() == nil {
 				i.importFromInbox(ctx, a, name, stamp)
 			}
 		}
@@ -141,7 +147,10 @@ func retryAll(entries map[string]inboxEntry) {
 func forgetAbsent(entries map[string]inboxEntry, listed map[string]inboxStamp, dir string, listErr error) {
 	if listErr == nil {
 		maps.DeleteFunc(entries, func(name string, _ inboxEntry) bool { return listed[name] == inboxStamp{} })
-	} else if problems := []string{listErr.Error()}; !slices.Equal(entries[dir].Problems, problems) {
+		return
+	}
+	problems := []string{listErr.Error()}
+	if !slices.Equal(entries[dir].Problems, problems) {
 		entries[dir] = inboxEntry{InboxFile: InboxFile{Name: dir, State: InboxFailed, Since: time.Now().UTC(), Problems: problems}}
 	}
 }
@@ -169,7 +178,9 @@ func (i *Importer) importFromInbox(ctx context.Context, a *mirror.Archives, name
 }
 
 func (e *inboxEntry) setOutcome(result *Imported, err error) {
-	e.State, e.Since, e.tried = InboxFailed, time.Now().UTC(), true
+	e.State = InboxFailed
+	e.Since = time.Now().UTC()
+	e.tried = true
 	if err != nil {
 		e.Problems = []string{problem.Of(err).About("").Error()} // without the file's name
 		if errors.Is(err, bundle.ErrIncomplete) {
@@ -179,8 +190,10 @@ func (e *inboxEntry) setOutcome(result *Imported, err error) {
 		}
 		return
 	}
-	e.Problems, e.Warnings = firstProblems(result.Failures), firstProblems(result.Warnings)
-	if e.lacksBase = len(e.Problems) > 0; !e.lacksBase {
+	e.Problems = firstProblems(result.Failures)
+	e.Warnings = firstProblems(result.Warnings)
+	e.lacksBase = len(e.Problems) > 0
+	if !e.lacksBase {
 		e.State = InboxImported
 	}
 }

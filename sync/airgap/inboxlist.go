@@ -46,7 +46,8 @@ func listInbox(dir string) (map[string]inboxStamp, error) {
 			key = bundle.PartName(whole, 1)
 		}
 		content := digest.FromString(fmt.Sprintln(stamps[key].Content, name, info.Size(), info.ModTime().UnixNano()))
-		stamps[key] = inboxStamp{content, digest.FromString(fmt.Sprintln(stamps[key].Inode, content, stat.Ctim.Nano()))}
+		inode := digest.FromString(fmt.Sprintln(stamps[key].Inode, content, stat.Ctim.Nano()))
+		stamps[key] = inboxStamp{Content: content, Inode: inode}
 	}
 	return stamps, err
 }

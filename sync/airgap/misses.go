@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
-	"github.com/atoll/atoll/registry"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/inventory"
 )
@@ -66,7 +62,8 @@ func LoadMisses(ctx context.Context, s *store.Store) (*Misses, error) {
 // List returns the misses that are still unmet, the latest first, and forgets the others.
 func (m *Misses) List(ctx context.Context) []Miss {
 	return slices.DeleteFunc(m.all(), func(miss Miss) bool {
-		if met, err := isServed(ctx, m.store, miss.Miss); !met || err != nil {
+		met, err := isServed(ctx, m.store, miss.Miss)
+		if !met || err != nil {
 			return false
 		}
 		m.change(func() { m.asked.Remove(miss.Miss) })
@@ -142,46 +139,5 @@ func isServed(ctx context.Context, s *store.Store, miss inventory.Miss) (bool, e
 func (m *Misses) Add(miss Miss) {
 	if miss.Valid() {
 		m.change(func() { m.asked.Add(miss.Miss, time.Now().UTC()) })
-	}
-}
-
-// Offline returns the upstream of an offline Atoll. It fetches nothing, and tells missed of what s cannot serve.
-func Offline(s *store.Store, missed func(Miss)) registry.Upstream {
-	return missRecorder{store: s, missed: missed}
-}
-
-// missRecorder hears of every request for an upstream's name, before the store is asked.
-type missRecorder struct {
-	registry.NoUpstream
-	store  *store.Store
-	missed func(Miss)
-}
-
-func (l missRecorder) Manifest(ctx context.Context, repo, reference string) (digest.Digest, error) {
-	// Clients probe for signatures that may not exist. Those that do come with their image.
-	if !naming.AttachmentTag(reference) {
-		l.note(ctx, inventory.ManifestMiss(repo, reference))
-	}
-	return l.NoUpstream.Manifest(ctx, repo, reference)
-}
-
-func (l missRecorder) Tags(ctx context.Context, repo string) ([]string, error) {
-	l.note(ctx, inventory.Miss{Kind: inventory.Tags, Name: repo})
-	return l.NoUpstream.Tags(ctx, repo)
-}
-
-func (l missRecorder) Charts(ctx context.Context, folder string) (registry.Listing, error) {
-	l.note(ctx, inventory.Miss{Kind: inventory.Index, Name: folder})
-	return l.NoUpstream.Charts(ctx, folder)
-}
-
-func (l missRecorder) File(ctx context.Context, name naming.File) (io.ReadCloser, error) {
-	l.note(ctx, inventory.FileMiss(name))
-	return l.NoUpstream.File(ctx, name)
-}
-
-func (l missRecorder) note(ctx context.Context, miss inventory.Miss) {
-	if met, err := isServed(ctx, l.store, miss); !met && err == nil && miss.Valid() {
-		l.missed(Miss{Miss: miss})
 	}
 }

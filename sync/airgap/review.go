@@ -82,12 +82,14 @@ type omittingSink struct {
 }
 
 func (s omittingSink) Put(ctx context.Context, desc ocispec.Descriptor, content io.Reader) error {
-	defer s.omit(desc.Size, content)()
+	end := s.omit(desc.Size, content)
+	defer end()
 	return s.sink.Put(ctx, desc, content)
 }
 
 func (s omittingSink) Add(ctx context.Context, size int64, content io.Reader) (digest.Digest, error) {
-	defer s.omit(size, content)()
+	end := s.omit(size, content)
+	defer end()
 	return s.sink.Add(ctx, size, content)
 }
 

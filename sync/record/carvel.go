@@ -35,7 +35,8 @@ func asCarvelBundles(ctx context.Context, a *mirror.Archives, pulls []store.Name
 	}
 	pulls = slices.Clone(pulls)
 	for i := range pulls {
-		for pull := &pulls[i]; bundleOf[imageName(pull.Repo, pull.Reference)] != ""; { // out to the outermost
+		pull := &pulls[i]
+		for bundleOf[imageName(pull.Repo, pull.Reference)] != "" { // a Carvel bundle may itself be listed by another
 			pull.Reference = bundleOf[imageName(pull.Repo, pull.Reference)]
 		}
 	}

@@ -51,7 +51,8 @@ func Open(name string) (*File, error) {
 }
 
 func errNoRecording(name string, cause error) error {
-	return problem.New(problem.Misuse, "%s is left as it is, since it cannot be read as a recording (%v)", name, cause).Fix("correct it, or name another file with -o")
+	return problem.New(problem.Misuse, "%s is left as it is, since it cannot be read as a recording (%v)", name, cause).
+		Fix("correct it, or name another file with -o")
 }
 
 // readBeside reads only from the recording's own folder, since its source's root is not known here.

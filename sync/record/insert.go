@@ -69,7 +69,11 @@ func insert(text []byte, more Lists) ([]byte, error) {
 }
 
 func parse(text []byte) (*document, error) {
-	d := &document{lines: strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), root: &yaml.Node{}, added: map[int][]string{}}
+	d := &document{
+		lines: strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"),
+		root:  &yaml.Node{},
+		added: map[int][]string{},
+	}
 	if bytes.ContainsAny(text, otherLineBreaks) {
 		return nil, errForm
 	}
@@ -174,13 +178,22 @@ func entryOf(item *yaml.Node) Entry {
 	for pair := range slices.Chunk(item.Content, 2) {
 		fields[pair[0].Value] = pair[len(pair)-1].Value
 	}
-	return Entry{Image: item.Value, URL: fields["url"], Repo: fields["repo"], Name: fields["name"], Versions: fields["versions"], Digest: digest.Digest(fields["digest"])}
+	return Entry{
+		Image:    item.Value,
+		URL:      fields["url"],
+		Repo:     fields["repo"],
+		Name:     fields["name"],
+		Versions: fields["versions"],
+		Digest:   digest.Digest(fields["digest"]),
+	}
 }
 
 func (d *document) text() []byte {
 	var lines []string
 	for i, line := range d.lines {
-		lines = append(append(lines, d.added[i]...), line)
+		lines = append(lines, d.added[i]...)
+		lines = append(lines, line)
 	}
-	return []byte(strings.Join(append(lines, d.added[len(d.lines)]...), "\n") + "\n")
+	lines = append(lines, d.added[len(d.lines)]...)
+	return []byte(strings.Join(lines, "\n") + "\n")
 }

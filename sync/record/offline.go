@@ -33,7 +33,8 @@ func (g *gathering) offline(ctx context.Context, pulls []store.NamedPull, misses
 		name := store.PulledName{Repo: repo, Reference: cmp.Or(tag, d.String())}
 		switch {
 		case miss.Kind == airgap.MissOfIndex:
-			g.notes.Warn(repo+"/index.yaml", problem.New("", "a client missed this index, which names no chart").Fix("add the chart that you need to charts by hand"))
+			g.notes.Warn(repo+"/index.yaml", problem.New("", "a client missed this index, which names no chart").
+				Fix("add the chart that you need to charts by hand"))
 		case miss.Kind == airgap.MissOfTags:
 			g.notes.Warn(repo, problem.New("", "a client missed this list of tags, which names no version").
 				Fix("add %s to charts or images by hand, with the version that you need", path.Base(repo)))

@@ -117,14 +117,16 @@ func (g *gathering) addFile(ctx context.Context, pull store.NamedPull) error {
 }
 
 func (g *gathering) warnOfName(pull store.NamedPull, cause error) {
-	g.notes.Warn(imageName(pull.Repo, pull.Reference), problem.New("", "it is left out: %w", cause).Fix("if it is needed, add it by its upstream's name"))
+	g.notes.Warn(imageName(pull.Repo, pull.Reference), problem.New("", "it is left out: %w", cause).
+		Fix("if it is needed, add it by its upstream's name"))
 }
 
 // addByOutcome also adds what Atoll did not serve, since the client may have got it from the upstream itself.
 func (g *gathering) addByOutcome(key string, e Entry, outcome store.PullOutcome) {
 	switch {
 	case outcome == store.Denied: // a sync has logins that clients lack, and Docker Hub denies what does not exist
-		g.notes.Warn(e.String(), problem.New("", "it is left out, since its upstream denied it").Fix("if it exists and needs a login, add it to %s by hand", key))
+		g.notes.Warn(e.String(), problem.New("", "it is left out, since its upstream denied it").
+			Fix("if it exists and needs a login, add it to %s by hand", key))
 		return
 	case outcome == store.Served || g.mirror.Config().Offline:
 	case outcome == store.NotAllowed:

@@ -94,8 +94,14 @@ func convert[T any](list []Entry, as func(Entry) T) []T {
 
 func (e Entry) chart() chartEntry {
 	return chartEntry{
-		Repo: e.Repo, Name: e.Name, Versions: e.Versions, Digest: e.Digest,
-		Images: e.Images, SkipImages: e.SkipImages, Comment: e.Comment, Pulled: e.Pulled,
+		Repo:       e.Repo,
+		Name:       e.Name,
+		Versions:   e.Versions,
+		Digest:     e.Digest,
+		Images:     e.Images,
+		SkipImages: e.SkipImages,
+		Comment:    e.Comment,
+		Pulled:     e.Pulled,
 	}
 }
 

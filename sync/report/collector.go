@@ -37,8 +37,15 @@ func NewCollector(progress func(Event)) *Collector {
 		progress = func(Event) {}
 	}
 	return &Collector{
-		started: time.Now().UTC(), progress: progress, lastProgress: map[string]time.Time{}, charts: map[string]*Chart{}, images: map[string]*Image{},
-		files: map[string]*File{}, failures: map[string]*Problem{}, warnings: map[string]*Problem{}, excused: map[string]*Problem{},
+		started:      time.Now().UTC(),
+		progress:     progress,
+		lastProgress: map[string]time.Time{},
+		charts:       map[string]*Chart{},
+		images:       map[string]*Image{},
+		files:        map[string]*File{},
+		failures:     map[string]*Problem{},
+		warnings:     map[string]*Problem{},
+		excused:      map[string]*Problem{},
 	}
 }
 
@@ -155,8 +162,13 @@ func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
 func (c *Collector) add(problems map[string]*Problem, subject string, err error, neededBy []string) {
 	value := problem.Of(err)
 	p := &Problem{
-		Kind: value.Kind, Subject: subject, Message: err.Error(), Remedy: value.Remedy,
-		Temporary: mirror.Temporary(err), Reopens: mirror.Reopens(err).UTC(), Withheld: errors.Is(err, graph.ErrWithheld),
+		Kind:      value.Kind,
+		Subject:   subject,
+		Message:   err.Error(),
+		Remedy:    value.Remedy,
+		Temporary: mirror.Temporary(err),
+		Reopens:   mirror.Reopens(err).UTC(),
+		Withheld:  errors.Is(err, graph.ErrWithheld),
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -170,8 +182,14 @@ func (c *Collector) Report() *Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return &Report{
-		Started: c.started, Finished: time.Now().UTC(), Charts: byKey(c.charts), Images: byKey(c.images), Files: byKey(c.files),
-		Failures: byKey(c.failures), Warnings: byKey(c.warnings), Excused: byKey(c.excused),
+		Started:  c.started,
+		Finished: time.Now().UTC(),
+		Charts:   byKey(c.charts),
+		Images:   byKey(c.images),
+		Files:    byKey(c.files),
+		Failures: byKey(c.failures),
+		Warnings: byKey(c.warnings),
+		Excused:  byKey(c.excused),
 	}
 }
 

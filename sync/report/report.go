@@ -53,7 +53,13 @@ type Chart struct {
 
 // ChartOf describes the chart of a node.
 func ChartOf(n *graph.Node) Chart {
-	c := Chart{Name: path.Base(n.Repo), Version: n.Version, Stored: n.Repo, Digest: n.Archive.Digest, VendoredFallback: n.Record.VendoredFallback()}
+	c := Chart{
+		Name:             path.Base(n.Repo),
+		Version:          n.Version,
+		Stored:           n.Repo,
+		Digest:           n.Archive.Digest,
+		VendoredFallback: n.Record.VendoredFallback(),
+	}
 	c.Size = n.Archive.Size
 	c.Signers = n.Signers
 	if n.Record.FromUpstream() {

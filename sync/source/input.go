@@ -112,7 +112,12 @@ func (r *Reading) openPath(ctx context.Context, in Input) error {
 	if in.Chart == nil {
 		return r.search(ctx, in, checkout, knowsTop)
 	}
-	rendering := mirror.Rendering{Values: in.Chart.Values, Namespace: in.Chart.Namespace, Release: in.Chart.Release, ExtraImages: in.Chart.ExtraImages}
+	rendering := mirror.Rendering{
+		Values:      in.Chart.Values,
+		Namespace:   in.Chart.Namespace,
+		Release:     in.Chart.Release,
+		ExtraImages: in.Chart.ExtraImages,
+	}
 	return r.site.Scope(ctx, in.Source, checkout).AddChart(site.Origin{Position: in.Position}, site.Chart{Local: checkout.Start, Rendering: rendering})
 }
 
@@ -163,10 +168,13 @@ func (r *Reading) checkout(in Input) (checkout site.Checkout, knowsTop bool, err
 		root = dir
 	}
 	if !holds(root, start) {
-		return checkout, false, problem.New("", "%s leads to %s, which is outside its root %s", in.Path, start, root).Fix("set root to a folder that holds it")
+		return checkout, false, problem.New("", "%s leads to %s, which is outside its root %s", in.Path, start, root).
+			Fix("set root to a folder that holds it")
 	}
 	// A source must not read the logins and keys that Atoll keeps beside it.
-	own := slices.DeleteFunc([]string{realPath(r.cfg.File), realPath(r.cfg.Data)}, func(own string) bool { return own == "" || holds(own, start) })
+	own := slices.DeleteFunc([]string{realPath(r.cfg.File), realPath(r.cfg.Data)}, func(own string) bool {
+		return own == "" || holds(own, start)
+	})
 	folder := tree.NewFolder(root, own...)
 	r.files.folders = append(r.files.folders, folder)
 	top := tree.Local(folder, base, in.Shown, &r.site.Budget).Root()

@@ -79,7 +79,12 @@ type scopedSearch struct {
 
 // Read begins a reading. With a nil remote, what is not on this machine is unresolved.
 func Read(ctx context.Context, cfg *config.Config, inputs []Input, remote Remote) *Reading {
-	r := &Reading{cfg: cfg, site: site.New(cfg, readers(), remote), stage: search.First, files: Files{starts: map[string]string{}}}
+	r := &Reading{
+		cfg:   cfg,
+		site:  site.New(cfg, readers(), remote),
+		stage: search.First,
+		files: Files{starts: map[string]string{}},
+	}
 	for _, input := range inputs {
 		r.open(ctx, input)
 	}

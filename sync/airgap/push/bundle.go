@@ -1,16 +1,12 @@
 package push
 
 import (
-	"cmp"
 	"context"
 	"crypto"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror/destination"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/signature"
@@ -29,7 +25,9 @@ func Bundle(ctx context.Context, cfg *config.Config, file string, opts Options) 
 	return run(ctx, cfg, opts, nil, func(registry *destination.Registry) (content, error) {
 		source := newBundleSource(opened, registry)
 		return content{
-			source: source, roots: source.roots(ctx, opts.Force), check: source.checkBlob,
+			source:          source,
+			roots:           source.roots(ctx, opts.Force),
+			check:           source.checkBlob,
 			checkSignatures: signature.NewPolicy(cfg, os.TempDir()).CheckGraph,
 			pinned:          func(_ context.Context, n *graph.Node) bool { return len(n.Tags) == 0 && source.listed[n.Ref].Root },
 		}, nil
@@ -39,17 +37,14 @@ func Bundle(ctx context.Context, cfg *config.Config, file string, opts Options) 
 func open(ctx context.Context, cfg *config.Config, file string, progress func(report.Event)) (*bundle.Opened, error) {
 	notes := report.NewCollector(progress)
 	subject := "from " + filepath.Base(file)
-	defer notes.EndProgress(subject) // which ends its bar
+	defer notes.EndProgress(subject)
 	reader := bundle.Reader{Progress: func(done, total int64) { notes.Fetching(subject, done, total) }}
 	if len(cfg.TrustedKeys) > 0 {
 		reader.Trusted = [][]crypto.PublicKey{cfg.TrustedKeys.Keys()}
 	}
 	opened, err := reader.Open(ctx, file)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == file {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return nil, problem.New("", "%w", cmp.Or(context.Cause(ctx), err)).About(file)
+		return nil, bundle.ReadError(ctx, file, err)
 	}
 	return opened, nil
 }

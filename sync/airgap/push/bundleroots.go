@@ -25,10 +25,10 @@ type outline struct {
 func (s *bundleSource) outline(ctx context.Context, listed *bundle.Manifest) (o outline) {
 	_, has := s.file.Size(listed.Digest)
 	otherPlatform := listed.Partial && len(listed.Tags) == 0 && !listed.Root
-	if otherPlatform && !has || slices.ContainsFunc(tagsOf(listed), naming.FileTag) {
+	if otherPlatform && !has || slices.ContainsFunc(listed.TagNames(), naming.FileTag) {
 		return o // the registry would be asked in vain
 	}
-	m, err := s.manifest(ctx, refOf(listed))
+	m, err := s.manifest(ctx, listed.Ref())
 	if err != nil {
 		return o // the walk meets it too
 	}
@@ -62,7 +62,7 @@ func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Ro
 		}
 	}
 	for _, listed := range s.all {
-		if !unsent[listed] && (len(listed.Tags) > 0 || listed.Root || !listed.Partial && !children[refOf(listed)]) {
+		if !unsent[listed] && (len(listed.Tags) > 0 || listed.Root || !listed.Partial && !children[listed.Ref()]) {
 			roots = append(roots, s.rootsOf(listed, force)...)
 		}
 	}
@@ -71,7 +71,7 @@ func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Ro
 
 // isReferrerList goes by the tags alone. A push sends no upstream's list, so a delta that leaves one out lacks nothing.
 func isReferrerList(listed *bundle.Manifest) bool {
-	return len(listed.Tags) > 0 && !slices.ContainsFunc(tagsOf(listed), func(tag string) bool { return !naming.IsReferrersTag(tag) })
+	return len(listed.Tags) > 0 && !slices.ContainsFunc(listed.TagNames(), func(tag string) bool { return !naming.IsReferrersTag(tag) })
 }
 
 func (s *bundleSource) noteBlobs(repo string, o outline) {
@@ -107,12 +107,17 @@ func (s *bundleSource) rootsOf(listed *bundle.Manifest, force bool) (roots []*gr
 	for _, tag := range listed.Tags {
 		found.Tags = append(found.Tags, store.Tag{Name: tag.Name, Rule: rule, History: &tag.History})
 	}
-	tags := tagsOf(listed)
+	tags := listed.TagNames()
 	if len(tags) == 0 {
 		tags = []string{""}
 	}
 	for _, tag := range tags {
-		roots = append(roots, &graph.Root{Edge: graph.Edge{Repo: listed.Repo, Tag: tag, Digest: listed.Digest}, Found: found, Recorded: true, Unselected: true})
+		roots = append(roots, &graph.Root{
+			Edge:       graph.Edge{Repo: listed.Repo, Tag: tag, Digest: listed.Digest},
+			Found:      found,
+			Recorded:   true,
+			Unselected: true,
+		})
 	}
 	return roots
 }

@@ -45,15 +45,21 @@ type bundleSource struct {
 
 func newBundleSource(file *bundle.Opened, registry *destination.Registry) *bundleSource {
 	s := &bundleSource{
-		file: file, registry: registry, validate: mirror.NewValidator(), listed: map[store.Ref]*bundle.Manifest{}, byRepo: map[string][]*bundle.Manifest{},
-		byDigest: map[digest.Digest][]*bundle.Manifest{}, referrers: map[store.Ref][]*bundle.Manifest{}, users: map[digest.Digest][]string{},
+		file:      file,
+		registry:  registry,
+		validate:  mirror.NewValidator(),
+		listed:    map[store.Ref]*bundle.Manifest{},
+		byRepo:    map[string][]*bundle.Manifest{},
+		byDigest:  map[digest.Digest][]*bundle.Manifest{},
+		referrers: map[store.Ref][]*bundle.Manifest{},
+		users:     map[digest.Digest][]string{},
 	}
 	for _, m := range file.Record.Manifests {
 		s.add(m)
 	}
 	for _, a := range file.Record.Assumes { // which format 1 does not list
 		m := s.add(bundle.Manifest{Repo: a.Repo, Digest: a.Digest})
-		if a.Tag != "" && !slices.Contains(tagsOf(m), a.Tag) {
+		if a.Tag != "" && !slices.Contains(m.TagNames(), a.Tag) {
 			m.Tags = append(m.Tags, bundle.Tag{Name: a.Tag})
 		}
 	}
@@ -61,22 +67,13 @@ func newBundleSource(file *bundle.Opened, registry *destination.Registry) *bundl
 }
 
 func (s *bundleSource) add(m bundle.Manifest) *bundle.Manifest {
-	if s.listed[refOf(&m)] == nil {
-		s.listed[refOf(&m)] = &m
+	if s.listed[m.Ref()] == nil {
+		s.listed[m.Ref()] = &m
 		s.all = append(s.all, &m)
 		s.byRepo[m.Repo] = append(s.byRepo[m.Repo], &m)
 		s.byDigest[m.Digest] = append(s.byDigest[m.Digest], &m)
 	}
-	return s.listed[refOf(&m)]
-}
-
-func refOf(m *bundle.Manifest) store.Ref { return store.Ref{Repo: m.Repo, Digest: m.Digest} }
-
-func tagsOf(m *bundle.Manifest) (tags []string) {
-	for _, tag := range m.Tags {
-		tags = append(tags, tag.Name)
-	}
-	return tags
+	return s.listed[m.Ref()]
 }
 
 // Resolve finds only what the bundle names, as an import does. The exporter has judged the rest.
@@ -85,7 +82,7 @@ func (s *bundleSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, e
 		named := func(tag string) bool {
 			return tag == cmp.Or(e.Tag, naming.Tag(e.Version)) || mirror.SameVersion(e.Version, naming.Version(tag))
 		}
-		if e.Digest == m.Digest || e.Digest == "" && slices.ContainsFunc(tagsOf(m), named) {
+		if e.Digest == m.Digest || e.Digest == "" && slices.ContainsFunc(m.TagNames(), named) {
 			return graph.Found{Repository: bundleRepository{s, e.Repo}, Digest: m.Digest}, nil
 		}
 	}
@@ -107,7 +104,8 @@ func (s *bundleSource) manifest(ctx context.Context, ref store.Ref) (*store.Mani
 			places = []*bundle.Manifest{{Repo: ref.Repo, Digest: ref.Digest}}
 		}
 		for _, place := range places {
-			if m, err := s.registry.Manifest(ctx, refOf(place), tagsOf(place)); !errors.Is(err, store.ErrNotFound) {
+			m, err := s.registry.Manifest(ctx, place.Ref(), place.TagNames())
+			if !errors.Is(err, store.ErrNotFound) {
 				return m, err
 			}
 		}

@@ -37,7 +37,7 @@ func Contents(ctx context.Context, cfg *config.Config, file string) (Repositorie
 		}
 	}
 	for _, m := range opened.Record.Manifests {
-		if repos.Versions[m.Repo] == nil && !slices.ContainsFunc(tagsOf(&m), naming.FileTag) {
+		if repos.Versions[m.Repo] == nil && !slices.ContainsFunc(m.TagNames(), naming.FileTag) {
 			repos.Images = append(repos.Images, m.Repo)
 		}
 	}

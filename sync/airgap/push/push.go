@@ -74,11 +74,20 @@ type finder func(*destination.Registry) (content, error)
 // run pushes what find returns. The only error is that ctx has ended.
 func run(ctx context.Context, cfg *config.Config, opts Options, blame func(context.Context, store.Ref) error, find finder) (*Result, error) {
 	j := &job{Collector: report.NewCollector(opts.Progress), cfg: cfg, opts: opts}
-	j.result = Result{To: opts.To.String(), Moved: []destination.Move{}, Rewritten: []destination.Move{}, Trimmed: []destination.Move{}}
+	j.result = Result{
+		To:        opts.To.String(),
+		Moved:     []destination.Move{},
+		Rewritten: []destination.Move{},
+		Trimmed:   []destination.Move{},
+	}
 	var sent atomic.Int64
 	registry, err := destination.Open(ctx, cfg, opts.To, destination.Options{
-		DryRun: opts.DryRun, PlainHTTP: opts.PlainHTTP, CAFile: opts.CAFile, UserAgent: opts.UserAgent, Blame: blame,
-		Sent: func(n int64) { j.Fetching("to "+j.result.To, sent.Add(n), 0) },
+		DryRun:    opts.DryRun,
+		PlainHTTP: opts.PlainHTTP,
+		CAFile:    opts.CAFile,
+		UserAgent: opts.UserAgent,
+		Blame:     blame,
+		Sent:      func(n int64) { j.Fetching("to "+j.result.To, sent.Add(n), 0) },
 	})
 	if err == nil {
 		defer registry.Close()
@@ -105,7 +114,10 @@ func (j *job) copy(ctx context.Context, find finder) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(g.Check(ctx, c.check), c.checkSignatures(ctx, g)); err != nil {
+	if err := g.Check(ctx, c.check); err != nil {
+		return err
+	}
+	if err := c.checkSignatures(ctx, g); err != nil {
 		return err
 	}
 	g.Roots = slices.DeleteFunc(g.Roots, j.leaveOutUnfinished)
@@ -116,7 +128,7 @@ func (j *job) copy(ctx context.Context, find finder) error {
 		root.Unselected = mayLack(root)
 	}
 	outcomes, err := j.registry.Copy(ctx, g)
-	j.EndProgress("to " + j.result.To) // which ends its bar
+	j.EndProgress("to " + j.result.To)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ type State struct {
 	Warnings []report.Problem `json:"warnings"`
 
 	last  *Result
-	wakes int64 // the Pusher's, when that push began
+	wakes int64 // the Pusher's count when that push began
 }
 
 // Pusher runs the pushes of one store, in turn for each destination, and remembers how those
@@ -66,8 +66,12 @@ type Pusher struct {
 // LoadPusher returns a Pusher that goes on from what the last one of s saved.
 func LoadPusher(ctx context.Context, s *store.Store, log *slog.Logger, userAgent string) (*Pusher, error) {
 	p := &Pusher{
-		store: s, log: log, userAgent: userAgent, turns: parallel.NewLimit[config.Destination](1),
-		states: map[config.Destination]State{}, followers: map[config.Destination]follower{},
+		store:     s,
+		log:       log,
+		userAgent: userAgent,
+		turns:     parallel.NewLimit[config.Destination](1),
+		states:    map[config.Destination]State{},
+		followers: map[config.Destination]follower{},
 	}
 	var saved map[config.Destination]State
 	if err := s.State.Load(ctx, savedState, &saved); errors.Is(err, store.ErrUnavailable) {
@@ -136,22 +140,30 @@ func (p *Pusher) push(ctx context.Context, a *mirror.Archives, opts Options) (*R
 		return fromStore(ctx, a, opts)
 	}
 	p.update(opts.To, func(state *State) { state.Running = true })
-	news := p.wakes.Load()
+	wakes := p.wakes.Load()
 	result, err := fromStore(ctx, a, opts)
 	if err != nil {
 		p.update(opts.To, func(state *State) { state.Running = false })
 		return nil, err
 	}
-	p.remember(ctx, opts.To, result, news)
+	p.remember(ctx, opts.To, result, wakes)
 	return result, nil
 }
 
-func (p *Pusher) remember(ctx context.Context, to config.Destination, result *Result, news int64) {
+func (p *Pusher) remember(ctx context.Context, to config.Destination, result *Result, wakes int64) {
 	p.update(to, func(state *State) {
 		*state = State{
-			To: state.To, Finished: result.Finished, Succeeded: state.Succeeded,
-			Charts: len(result.Charts), Images: len(result.Images), Sent: result.Sent, Failed: len(result.Failures),
-			Failures: firstProblems(result.Failures), Warnings: firstProblems(result.Warnings), last: result, wakes: news,
+			To:        state.To,
+			Finished:  result.Finished,
+			Succeeded: state.Succeeded,
+			Charts:    len(result.Charts),
+			Images:    len(result.Images),
+			Sent:      result.Sent,
+			Failed:    len(result.Failures),
+			Failures:  firstProblems(result.Failures),
+			Warnings:  firstProblems(result.Warnings),
+			last:      result,
+			wakes:     wakes,
 		}
 		if state.Failed == 0 {
 			state.Succeeded = result.Finished

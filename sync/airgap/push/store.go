@@ -22,7 +22,13 @@ func fromStore(ctx context.Context, a *mirror.Archives, opts Options) (*Result, 
 	pins := pinsOf(a.Config().Names(), opts.synced)
 	blame := func(ctx context.Context, blob store.Ref) error { return s.Blobs.Verify(ctx, blob.Repo, blob.Digest) }
 	return run(ctx, a.Config(), opts, blame, func(*destination.Registry) (content, error) {
-		c := content{source: a.Stored(), stored: true, filter: graph.Filter{Hold: held.Hold}, check: graph.Served(s), checkSignatures: a.Signatures().CheckGraph}
+		c := content{
+			source:          a.Stored(),
+			stored:          true,
+			filter:          graph.Filter{Hold: held.Hold},
+			check:           graph.Served(s),
+			checkSignatures: a.Signatures().CheckGraph,
+		}
 		c.pinned = func(ctx context.Context, n *graph.Node) bool { return pins[n.Ref] || cameByDigest(ctx, s, n) }
 		err := graph.EachTop(ctx, s, func(tops []*graph.Root) error {
 			for _, top := range tops {

@@ -29,7 +29,9 @@ func (p *Planner) addPulledCarvelBundles(ctx context.Context, proof *graph.Graph
 			return err
 		}
 		for n, edges := range g.Dependents() {
-			listed[n.Ref] = listed[n.Ref] || slices.ContainsFunc(edges, func(e *graph.Edge) bool { return e.Kind == graph.CarvelImage })
+			if slices.ContainsFunc(edges, func(e *graph.Edge) bool { return e.Kind == graph.CarvelImage }) {
+				listed[n.Ref] = true
+			}
 		}
 		bundles = append(bundles, slices.DeleteFunc(pulled, func(top *graph.Root) bool { return !top.To.ListsImages() })...)
 		return nil

@@ -52,12 +52,14 @@ func (p *Planner) fileRoot(ctx context.Context, sel *Selection, file config.File
 	case err != nil || unlocked != nil || withheld != nil:
 		root.Unknown = cmp.Or(err, unlocked, withheld)
 	case pin != "" && pin != stored.File.Digest:
-		root.Unknown = problem.New(problem.Mismatch, "it is pinned to %s, but is stored as %s", pin, stored.File.Digest).Fix("sync or import it again")
+		root.Unknown = problem.New(problem.Mismatch, "it is pinned to %s, but is stored as %s", pin, stored.File.Digest).
+			Fix("sync or import it again")
 	case p.Config().Transparent.On() && file.Name.QueryHash() != "" && file.Name.QueryHash() != stored.Record.File.QueryHash():
 		root.Unknown = problem.New(problem.NotStored, "what is stored was fetched with another query, so a client that asks with this one gets nothing").
 			Fix("sync or import it again")
 	case pin == "" && !p.Config().Offline && ofOtherQuery(stored.Record.File, file.Name):
-		root.Unknown = problem.New(problem.NotStored, "what is stored was fetched with another query, and may be other content").Fix("run atoll sync")
+		root.Unknown = problem.New(problem.NotStored, "what is stored was fetched with another query, and may be other content").
+			Fix("run atoll sync")
 	}
 	return root
 }

@@ -29,12 +29,12 @@ func (sel *Selection) finish(ctx context.Context) []*source.Release {
 
 // RestOfLockedFiles returns those that the lock pins beyond what following sel has led to.
 func (sel *Selection) RestOfLockedFiles() (rest []source.File) {
-	led := map[string]bool{}
+	reached := map[string]bool{}
 	for _, file := range sel.Files {
-		led[file.Name.Key()] = true
+		reached[file.Name.Key()] = true
 	}
 	for _, file := range sel.Lock.Files() {
-		if !led[file.Name.Key()] {
+		if !reached[file.Name.Key()] {
 			rest = append(rest, source.File{File: file})
 		}
 	}

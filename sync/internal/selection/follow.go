@@ -50,9 +50,14 @@ func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Loo
 			sel.Charts = append(sel.Charts, entriesMatching(ctx, cfg, lookup, glob)...)
 		}
 		sel.Charts = slices.DeleteFunc(sel.Charts, sel.leavesOut)
-		for charts, images, files := 0, 0, 0; ctx.Err() == nil; {
+		var charts, images, files int // how many of each have been yielded
+		for ctx.Err() == nil {
 			sel.readMore(ctx, cfg, lookup, len(sel.Charts) > charts, files)
-			round := Round{Charts: slices.Clip(sel.Charts[charts:]), Images: slices.Clip(sel.Images[images:]), Files: slices.Clip(sel.Files[files:])}
+			round := Round{
+				Charts: slices.Clip(sel.Charts[charts:]),
+				Images: slices.Clip(sel.Images[images:]),
+				Files:  slices.Clip(sel.Files[files:]),
+			}
 			for _, e := range round.Charts {
 				e.rehearsed = rehearsed
 				e.names = cfg.Names()
@@ -83,7 +88,8 @@ func (e *Entry) nested() bool { return e.Found != nil && e.Found.Parent != nil }
 // If charts are waiting for their render already, it must not be completed yet. Nor may it
 // while files are new: they are searched last, so that their downloads hold up nothing else.
 func (sel *Selection) readMore(ctx context.Context, cfg *config.Config, lookup Lookup, waiting bool, yieldedFiles int) {
-	for before := len(sel.Charts); ; {
+	before := len(sel.Charts)
+	for {
 		releases := sel.reading.Next(ctx)
 		sel.addFiles()
 		if len(releases) == 0 && !waiting && len(sel.Files) == yieldedFiles {
@@ -121,7 +127,8 @@ func (sel *Selection) addRelease(ctx context.Context, cfg *config.Config, lookup
 		e.Digest, e.Err = lookup.Digest(ctx, tagged)
 	}
 	if parent, ok := sel.rendered[release.Parent]; ok {
-		parent.entry.installs = setKey(parent.entry.installs, parent.version, append(parent.entry.installs[parent.version], e))
+		installs := append(parent.entry.installs[parent.version], e)
+		parent.entry.installs = setKey(parent.entry.installs, parent.version, installs)
 	}
 	sel.Charts = append(sel.Charts, e)
 }
@@ -152,7 +159,11 @@ func (sel *Selection) addImage(cfg *config.Config, image source.Image) {
 	case need.Excuse != "":
 		sel.skipped = append(sel.skipped, source.Note{From: image.From, Err: problem.New("", "image %s is left out by skipImages", need.Image)})
 	case err == nil: // the reading has parsed it before
-		sel.Images = append(sel.Images, Image{Image: config.Image{Position: image.From, Ref: ref}, NamedBy: image.NamedBy, Need: &need})
+		sel.Images = append(sel.Images, Image{
+			Image:   config.Image{Position: image.From, Ref: ref},
+			NamedBy: image.NamedBy,
+			Need:    &need,
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/registry/graph"
+	"github.com/atoll/atoll/registry/store"
 )
 
 func (p *Planner) imageRoots(ctx context.Context, sel *Selection, image Image) (roots []*graph.Root) {
@@ -53,4 +54,15 @@ func sourceImageRoot(names naming.Resolver, sel *Selection, image Image) *graph.
 		root.Err = root.Image.Gap
 	}
 	return root
+}
+
+// ImageRoot returns the root of an image.
+func ImageRoot(names naming.Resolver, ref naming.Image, by string) *graph.Root {
+	edge := graph.Edge{
+		Repo:   names.Repository(ref),
+		Tag:    ref.Tag,
+		Digest: ref.Digest,
+		Image:  &store.NeededImage{Image: ref.String()},
+	}
+	return &graph.Root{Edge: edge, By: by, Subject: "image " + ref.String()}
 }

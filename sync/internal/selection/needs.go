@@ -7,7 +7,6 @@ import (
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 )
 
@@ -82,37 +81,6 @@ func mergeNeeds(first, second store.NeededImage) store.NeededImage {
 	}
 }
 
-// withRemedy adds what a person can do about an image that a chart names and that cannot be had.
-func withRemedy(p *problem.Error) *problem.Error {
-	return withRemedies(p, "fix the chart's values", "sync the chart with these values")
-}
-
-// WithSourceRemedy is withRemedy for an image that a source names. No edge has told that its name was guessed.
-func WithSourceRemedy(image store.NeededImage, p *problem.Error) *problem.Error {
-	if image.Guessed {
-		p = problem.New("", "a part of its name was guessed: %w", p.About("")).About(p.Subject)
-	}
-	return withRemedies(p, "correct it in the source", "run atoll sync")
-}
-
-func withRemedies(p *problem.Error, ifWrong, ifNotStored string) *problem.Error {
-	remedy := ifWrong + " or add it to skipImages"
-	switch {
-	case p.Kind == problem.Full, p.Kind == problem.Unavailable, p.Kind == problem.ForeignLayer:
-		return p
-	case p.Kind == problem.NotLocked:
-		return p.Fix("%s, or add it to skipImages", p.Remedy)
-	case store.Lost(p):
-		remedy = ifNotStored + ", or add it to skipImages"
-	case p.Kind == problem.Temporary:
-		remedy = "to do without it, add it to skipImages"
-	}
-	if p.Remedy != "" {
-		remedy = p.Remedy + "; " + remedy
-	}
-	return p.Fix("%s", remedy)
-}
-
 // FetchImage returns a chart's image with what became of it, once fetch has been asked for it.
 func FetchImage(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, error)) store.NeededImage {
 	if image.Excuse != "" {
@@ -133,9 +101,4 @@ func FetchImage(image store.NeededImage, fetch func(naming.Image) (*mirror.Image
 		image.Gap = problem.Of(err)
 	}
 	return image
-}
-
-// GapOf returns the error of an image that could not be taken.
-func GapOf(image store.NeededImage) error {
-	return withRemedy(problem.New("", "%s: %w", &graph.Edge{Kind: graph.Image, Image: &image}, image.Gap))
 }

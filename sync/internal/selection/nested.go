@@ -11,7 +11,12 @@ import (
 
 // Nested returns the record of one version of e's chart, for a chart that installs it.
 func (e *Entry) Nested(version string) store.Dependency {
-	return store.Dependency{Repository: e.Repo.String(), Name: path.Base(e.Ref.Stored()), Version: version, Stored: e.Ref.Stored()}
+	return store.Dependency{
+		Repository: e.Repo.String(),
+		Name:       path.Base(e.Ref.Stored()),
+		Version:    version,
+		Stored:     e.Ref.Stored(),
+	}
 }
 
 // linkNested gives each root the stored charts that its render installs.

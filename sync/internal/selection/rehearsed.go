@@ -24,5 +24,6 @@ func (e *Entry) isRehearsed(version string) bool {
 // that leaves those unread. It runs no command.
 func (p *Planner) Rehearsed(ctx context.Context, synced Synced) config.Rehearsed {
 	inputs := slices.DeleteFunc(source.Inputs(p.Config()), func(in source.Input) bool { return len(in.Exec) > 0 || in.Chart != nil })
-	return source.Read(ctx, p.Config(), inputs, p.Lookup(&Selection{Synced: synced})).Found().Rehearsed
+	lookup := p.Lookup(&Selection{Synced: synced})
+	return source.Read(ctx, p.Config(), inputs, lookup).Found().Rehearsed
 }

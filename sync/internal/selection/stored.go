@@ -19,7 +19,7 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 	if err != nil {
 		return nil, err
 	}
-	spoken := versionsOf(selected)
+	covered := versionsOf(selected)
 	return parallel.Map(parallelRoots, notes, func(note store.Import) *graph.Root {
 		root := ImageRoot(p.Config().Names(), p.Config().Names().Image(note.Repo, note.Tag, note.Digest), ByImport)
 		if note.Version != "" && note.Tag != "" {
@@ -34,7 +34,7 @@ func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*grap
 			record, _ := p.Store().Manifests.Record(ctx, note.Repo, note.Digest) // the walk reports an error
 			if record.Needs().Known() {
 				p.useRecord(ctx, root, record.Needs())
-			} else if !spoken[note.Repo+":"+note.Version] {
+			} else if !covered[note.Repo+":"+note.Version] {
 				p.findDefaultNeeds(ctx, root)
 			}
 		}
@@ -100,7 +100,7 @@ func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*grap
 	if err != nil {
 		return nil, err
 	}
-	spoken := versionsOf(others)
+	covered := versionsOf(others)
 	var probes []*graph.Root
 	for _, c := range charts {
 		if c.Record.Origin != store.Synced {
@@ -115,7 +115,7 @@ func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*grap
 	var roots []*graph.Root
 	for _, probe := range probes {
 		n := probe.To
-		if n == nil || spoken[probe.Repo+":"+probe.Version] || n.Record.Origin != store.Pushed && len(parents[n]) > 0 {
+		if n == nil || covered[probe.Repo+":"+probe.Version] || n.Record.Origin != store.Pushed && len(parents[n]) > 0 {
 			continue
 		}
 		root := ChartRoot(naming.LocalChart(probe.Repo), probe.Version, byOrigin[n.Record.Origin])

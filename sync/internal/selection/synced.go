@@ -9,9 +9,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/config/problem"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
 )
@@ -36,52 +34,9 @@ type Synced struct {
 
 	// Kept has all that was synced since the last sync in which nothing was amiss.
 	// It is what the sources are taken to name while they cannot be read.
-	Kept []Kept `json:"kept,omitempty"`
+	Kept []Kept `json:"-"`
 	// Files are those that had content.
 	Files []string `json:"files,omitempty"`
-}
-
-// Kept is a chart's version, an image at a digest, or a plain file.
-type Kept struct {
-	Chart   string        `json:"chart,omitempty"`
-	Version string        `json:"version,omitempty"`
-	Image   string        `json:"image,omitempty"`
-	Digest  digest.Digest `json:"digest,omitempty"`
-	File    string        `json:"file,omitempty"`
-}
-
-// KeptOf returns what a sync has stored.
-func KeptOf(result *report.Report) (kept []Kept) {
-	for _, chart := range result.Charts {
-		kept = append(kept, Kept{Chart: chart.Stored, Version: chart.Version})
-	}
-	for _, image := range result.Images {
-		kept = append(kept, Kept{Image: image.Image, Digest: image.Digest})
-		for _, signer := range image.Signers {
-			if signer.Signed != image.Digest { // without that index it would be withheld
-				kept = append(kept, Kept{Image: image.Image, Digest: signer.Signed})
-			}
-		}
-	}
-	for _, file := range result.Files {
-		kept = append(kept, Kept{File: file.URL})
-	}
-	return kept
-}
-
-// KeptRoots returns a root for each, which by wants.
-func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Root) {
-	for _, k := range kept {
-		if k.Chart != "" {
-			roots = append(roots, ChartRoot(naming.LocalChart(k.Chart), k.Version, by))
-		} else if name, err := naming.ParseFile(k.File); err == nil {
-			roots = append(roots, FileRoot(name, by))
-		} else if ref, err := naming.ParseImage(k.Image); err == nil {
-			ref.Digest = k.Digest
-			roots = append(roots, ImageRoot(names, ref, by))
-		}
-	}
-	return roots
 }
 
 // LoadSynced returns what s has kept, and may leave Kept out.
@@ -95,7 +50,7 @@ func LoadSyncedWithKept(ctx context.Context, s *store.Store) (Synced, error) {
 	var kept []Kept
 	keptErr := loadState(ctx, s, keptState, &kept)
 	synced, err := LoadSynced(ctx, s)
-	synced.Kept = append(synced.Kept, kept...)
+	synced.Kept = kept
 	if keptErr != nil && !errors.Is(keptErr, store.ErrDamaged) {
 		return synced, keptErr
 	}
@@ -107,7 +62,6 @@ func (synced Synced) save(ctx context.Context, s *store.Store) error {
 	if err := s.State.Save(ctx, keptState, synced.Kept); err != nil {
 		return err
 	}
-	synced.Kept = nil
 	return s.State.Save(ctx, syncedState, synced)
 }
 
@@ -139,40 +93,40 @@ func (sel *Selection) FoundCharts() (repos []string) {
 
 // Save replaces what s has kept with the outcome of a sync of sel. news has its Gaps and Remotes.
 // Unless the sync has the whole and the latest news, nothing is struck out.
-func (sel *Selection) Save(ctx context.Context, s *store.Store, news Synced, result *report.Report, latest bool) (Synced, error) {
+func (sel *Selection) Save(ctx context.Context, s *store.Store, next Synced, result *report.Report, latest bool) (Synced, error) {
 	before, err := LoadSyncedWithKept(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return before, err
 	}
 	sel.Synced = before
-	news.Charts = sel.FoundCharts()
-	if len(sel.Inputs)+len(sel.Files)+len(news.Charts)+len(news.Gaps)+len(news.Remotes) == 0 && latest && !sel.MayBeIncomplete() {
+	next.Charts = sel.FoundCharts()
+	if len(sel.Inputs)+len(sel.Files)+len(next.Charts)+len(next.Gaps)+len(next.Remotes) == 0 && latest && !sel.MayBeIncomplete() {
 		if len(before.Kept) == 0 && err == nil {
 			return before, nil
 		}
 		return Synced{}, cmp.Or(s.State.Delete(ctx, syncedState), s.State.Delete(ctx, keptState))
 	}
-	news.Kept = KeptOf(result)
-	news.Files = sel.emptiedFiles()
+	next.Kept = KeptOf(result)
+	next.Files = sel.emptiedFiles()
 	for file, size := range sel.LocalFiles().Sizes() {
 		if size > 0 {
-			news.Files = append(news.Files, file)
+			next.Files = append(next.Files, file)
 		}
 	}
 	if !latest || len(result.Failures) > 0 || sel.MayBeIncomplete() {
-		news.Kept = union(news.Kept, before.Kept)
-		news.Files = union(news.Files, before.Files)
+		next.Kept = union(next.Kept, before.Kept)
+		next.Files = union(next.Files, before.Files)
 	}
 	if !latest || sel.MayBeIncomplete() {
-		news.Charts = union(news.Charts, before.Charts)
+		next.Charts = union(next.Charts, before.Charts)
 	}
 	if !latest {
-		news.Gaps = before.Gaps
-		news.Remotes = union(news.Remotes, before.Remotes)
+		next.Gaps = before.Gaps
+		next.Remotes = union(next.Remotes, before.Remotes)
 	}
-	slices.Sort(news.Files)
-	slices.Sort(news.Remotes)
-	return news, news.save(ctx, s)
+	slices.Sort(next.Files)
+	slices.Sort(next.Remotes)
+	return next, next.save(ctx, s)
 }
 
 func union[T comparable](first, second []T) (sum []T) {

@@ -53,7 +53,8 @@ func (p *Planner) unrecordedObjects(sel *Selection, roots []*graph.Root) (all []
 		for _, image := range operator.Images {
 			ref, _ := names.Rendered(image) // what is no reference has no root
 			repo := names.Repository(ref)
-			if slices.ContainsFunc(roots, func(root *graph.Root) bool { return root.Repo == repo && root.Image != nil && root.Image.Excuse == "" }) {
+			isNeeded := func(root *graph.Root) bool { return root.Repo == repo && root.Image != nil && root.Image.Excuse == "" }
+			if slices.ContainsFunc(roots, isNeeded) {
 				u.Repos = append(u.Repos, repo)
 			}
 		}

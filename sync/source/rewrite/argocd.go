@@ -3,13 +3,9 @@ package rewrite
 import (
 	"slices"
 	"strings"
-
-	"github.com/atoll/atoll/sync/source/internal/argocd"
 )
 
 const (
-	argoGroup = argocd.Group
-
 	argoNeedsHTTP = "Argo CD asks a registry over HTTPS, and Atoll's address is plain HTTP; " +
 		`give the repository a Secret with insecureOCIForceHttp: "true", as atoll setup argocd does, or use an https address`
 )
@@ -70,7 +66,12 @@ type origin struct {
 
 func (a *argo) readSource(o *object, source value) {
 	for _, url := range source.each("repoURL") {
-		from := origin{url: url, chart: source.get("chart").String(), path: source.get("path").String(), revision: source.get("targetRevision").String()}
+		from := origin{
+			url:      url,
+			chart:    source.get("chart").String(),
+			path:     source.get("path").String(),
+			revision: source.get("targetRevision").String(),
+		}
 		for _, generated := range generate(o, from) {
 			a.readOrigin(o, source, generated)
 		}
@@ -91,9 +92,10 @@ func (a *argo) readOrigin(o *object, source value, from origin) {
 			l.pinned = l.pinned || isDigest(patched.get("targetRevision").String())
 		}
 	}
+	namesChart := from.chart != "" && (from.path == "" || !variable.MatchString(from.chart))
 	switch {
 	case l.url == "":
-	case strings.HasPrefix(l.url, ociScheme), from.chart != "" && !gitForm.MatchString(l.url) && (from.path == "" || !variable.MatchString(from.chart)):
+	case strings.HasPrefix(l.url, ociScheme), namesChart && !gitForm.MatchString(l.url):
 		a.addSource(l)
 	case from.chart != "" || isPartial && from.path == "" && !source.get("ref").exists():
 		a.decideByOthers(o, l)

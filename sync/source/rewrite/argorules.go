@@ -41,7 +41,8 @@ func (a *argo) nameOf(l *link) string {
 }
 
 func (a *argo) covers(r rule, l *link) bool {
-	own, name := a.nameOf(r.link), a.nameOf(l)
+	own := a.nameOf(r.link)
+	name := a.nameOf(l)
 	if r.isOCI() != l.isOCI() || name == "" {
 		return false
 	}
@@ -74,7 +75,8 @@ func (a *argo) decideUnsure() {
 // spreadPins sends all that must agree with a pinned link to the original bytes too, which serve any release.
 func (a *argo) spreadPins() {
 	links := slices.Concat(a.sources, a.secrets)
-	for spreads := slices.ContainsFunc(a.sources, func(l *link) bool { return l.pinned }); spreads; {
+	spreads := slices.ContainsFunc(a.sources, func(l *link) bool { return l.pinned })
+	for spreads {
 		spreads = false
 		for _, r := range a.rules {
 			for _, l := range links {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/atoll/atoll/sync/source/internal/argocd"
 	"github.com/atoll/atoll/sync/source/internal/flux"
 )
 
@@ -20,10 +21,14 @@ const (
 
 // groups has the API group of each such kind.
 var groups = map[string]string{
-	flux.HelmRepository: flux.SourceGroup, flux.OCIRepository: flux.SourceGroup, helmChart: flux.SourceGroup,
-	helmRelease: flux.HelmGroup,
-	application: argoGroup, applicationSet: argoGroup, appProject: argoGroup,
-	secret: "v1",
+	flux.HelmRepository: flux.SourceGroup,
+	flux.OCIRepository:  flux.SourceGroup,
+	helmChart:           flux.SourceGroup,
+	helmRelease:         flux.HelmGroup,
+	application:         argocd.Group,
+	applicationSet:      argocd.Group,
+	appProject:          argocd.Group,
+	secret:              "v1",
 }
 
 // object is a Kubernetes object, or a patch for some.
@@ -37,7 +42,12 @@ type object struct {
 }
 
 func objectOf(v value) *object {
-	return &object{value: v, kind: v.get("kind").String(), namespace: v.get("metadata", "namespace").String(), name: v.get("metadata", "name").String()}
+	return &object{
+		value:     v,
+		kind:      v.get("kind").String(),
+		namespace: v.get("metadata", "namespace").String(),
+		name:      v.get("metadata", "name").String(),
+	}
 }
 
 // isOurs reports whether its kind is that of Flux or Argo CD, and not another's of the same name.

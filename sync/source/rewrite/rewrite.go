@@ -63,7 +63,13 @@ func Dir(cfg *config.Config, dir, target string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Plan: Plan{dir: root}, cfg: cfg, target: target, address: mirror.AddressOf(cfg, target), files: map[string]*file{}}
+	p := &planner{
+		Plan:    Plan{dir: root},
+		cfg:     cfg,
+		target:  target,
+		address: mirror.AddressOf(cfg, target),
+		files:   map[string]*file{},
+	}
 	p.objects.patchFiles = map[*text]bool{}
 	if err := p.search(dir); err != nil {
 		return nil, err

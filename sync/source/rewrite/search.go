@@ -81,7 +81,8 @@ func (p *planner) addChart(dir, folder string) error {
 		return err
 	}
 	// The links of the chart that the user has named are followed, as Helm does.
-	if folder != "." && slices.ContainsFunc(chart.Edits, func(edit yamledit.Edit) bool { return p.leadsOutside(path.Join(folder, edit.Path)) }) {
+	leadsOutside := func(edit yamledit.Edit) bool { return p.leadsOutside(path.Join(folder, edit.Path)) }
+	if folder != "." && slices.ContainsFunc(chart.Edits, leadsOutside) {
 		return errChartOutside
 	}
 	for _, edit := range chart.Edits {

@@ -121,20 +121,6 @@ func (a *archive) reopen(ctx context.Context, take func(entry) error) error {
 	})
 }
 
-func (next nextEntry) each(take func(entry) error) error {
-	for {
-		e, err := next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := take(e); err != nil {
-			return err
-		}
-	}
-}
-
 // isList reports whether an entry says what an archive holds.
 func isList(name string) bool {
 	return name == ocispec.ImageIndexFile || name == savedManifest || name == recordFile
@@ -157,15 +143,6 @@ func (a *archive) readEntry(ctx context.Context, e entry) (err error) {
 		a.unread[e.name] = true
 	}
 	return err
-}
-
-// blobDigest reverses blobPath. It returns "" for any other name.
-func blobDigest(name string) digest.Digest {
-	d := digest.NewDigestFromEncoded(digest.Algorithm(path.Base(path.Dir(name))), path.Base(name))
-	if d.Validate() != nil || blobPath(d) != name {
-		return ""
-	}
-	return d
 }
 
 func (a *archive) store(ctx context.Context, e entry) (err error) {

@@ -131,7 +131,8 @@ func (f *folderEntries) next() (e entry, err error) {
 	if len(f.files) == 0 {
 		return e, io.EOF
 	}
-	e, f.files = f.files[0], f.files[1:]
+	e = f.files[0]
+	f.files = f.files[1:]
 	if e.Reader != nil {
 		return e, nil
 	}

@@ -110,7 +110,10 @@ type Manifest struct {
 	Query string `json:"query,omitempty"`
 }
 
-// TagNames returns those of its tags.
+// Ref returns the manifest's repository and digest.
+func (m Manifest) Ref() store.Ref { return store.Ref{Repo: m.Repo, Digest: m.Digest} }
+
+// TagNames returns the names of its tags.
 func (m Manifest) TagNames() (names []string) {
 	for _, tag := range m.Tags {
 		names = append(names, tag.Name)
@@ -157,3 +160,12 @@ func blobPath(d digest.Digest) string {
 
 // PartName returns the name of a split bundle's nth part, counted from 1.
 func PartName(file string, n int) string { return fmt.Sprintf("%s.%03d", file, n) }
+
+// blobDigest reverses blobPath. It returns "" for any other name.
+func blobDigest(name string) digest.Digest {
+	d := digest.NewDigestFromEncoded(digest.Algorithm(path.Base(path.Dir(name))), path.Base(name))
+	if d.Validate() != nil || blobPath(d) != name {
+		return ""
+	}
+	return d
+}

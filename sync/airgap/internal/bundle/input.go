@@ -38,14 +38,16 @@ func (g countingReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := g.Reader.Read(p)
-	if g.done += int64(n); g.progress != nil {
+	g.done += int64(n)
+	if g.progress != nil {
 		g.progress(g.done, g.total)
 	}
 	return n, err
 }
 
 func openInput(ctx context.Context, name string, progress func(done, total int64)) (*input, error) {
-	in, g := &input{}, &byteCounter{ctx: ctx, progress: progress}
+	in := &input{}
+	g := &byteCounter{ctx: ctx, progress: progress}
 	name = firstPart(name)
 	info, err := os.Stat(name)
 	switch _, split := WholeName(name); {
@@ -76,10 +78,13 @@ func (in *input) openFile(name string, g *byteCounter) error {
 	if isChunk(file, g.total) {
 		return in.openChunks(name, g)
 	}
-	if in.parts, err = openParts(file, g.total); err != nil {
+	in.parts, err = openParts(file, g.total)
+	if err != nil {
 		return err
-	} else if in.parts != nil {
-		in.closers, g.total = append(in.closers, in.parts.close), in.parts.size()
+	}
+	if in.parts != nil {
+		in.closers = append(in.closers, in.parts.close)
+		g.total = in.parts.size()
 		return in.openStream(countingReader{in.parts, g})
 	}
 	if compressionOfFile(file) == uncompressed {
@@ -93,7 +98,8 @@ func (in *input) openFile(name string, g *byteCounter) error {
 func (in *input) openStream(raw io.Reader) error {
 	stream, err := decompressed(raw)
 	if err == nil {
-		in.next, in.closers = newTarEntries(stream).next, append(in.closers, stream.Close)
+		in.next = newTarEntries(stream).next
+		in.closers = append(in.closers, stream.Close)
 	}
 	return err
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-var errNoBundle = errors.New("it is no bundle that atoll export wrote; import it, and push the store")
-
 // Opened is a verified bundle, whose blobs can be read in any order and side by side.
 type Opened struct {
 	Record *Record
@@ -84,7 +82,8 @@ func (o *Opened) locate(first string) error {
 		return err
 	}
 	whole := io.NewSectionReader(o.files, 0, o.files.size())
-	for entries := newTarEntries(whole); len(o.offsets) < len(o.sizes); {
+	entries := newTarEntries(whole)
+	for len(o.offsets) < len(o.sizes) {
 		e, err := entries.next()
 		if err != nil {
 			return fmt.Errorf("it has changed while it was read: %w", err)
@@ -129,7 +128,8 @@ func (s *openSink) makeSpool() (err error) {
 }
 
 func noSpool(err error) error {
-	return problem.New(problem.Full, "it is compressed, and cannot be unpacked: %w", err).Fix("set TMPDIR to a folder with room for it, or unpack it first")
+	return problem.New(problem.Full, "it is compressed, and cannot be unpacked: %w", err).
+		Fix("set TMPDIR to a folder with room for it, or unpack it first")
 }
 
 func (s *openSink) Put(_ context.Context, desc ocispec.Descriptor, content io.Reader) error {

@@ -1,22 +1,16 @@
 package bundle
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/opencontainers/go-digest"
-
-	"github.com/atoll/atoll/config/problem"
 )
 
 // partialSuffix ends the name of a file until all of the bundle is on disk. The inbox passes
@@ -66,7 +60,8 @@ func (o *output) Write(b []byte) (int, error) {
 		if _, err := f.Write(piece); err != nil {
 			return 0, writeFailure(f.name, err)
 		}
-		if unhashed := max(o.plan.parts.end-o.written, 0); o.plan.partSize > 0 && unhashed < int64(len(piece)) {
+		unhashed := max(o.plan.parts.end-o.written, 0) // the list of parts cannot cover itself
+		if o.plan.partSize > 0 && unhashed < int64(len(piece)) {
 			f.digester.Hash().Write(piece[unhashed:])
 		}
 		f.size += int64(len(piece))
@@ -90,36 +85,6 @@ func (o *output) create(name string) error {
 	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) // not every file system has locks
 	o.files = append(o.files, &pendingFile{File: f, name: name, digester: digest.Canonical.Digester()})
 	return nil
-}
-
-// removeLeftovers removes the partial files of an export under this name that was killed.
-// One that is running has its own locked.
-func (o *output) removeLeftovers() error {
-	dir, base := filepath.Split(o.name)
-	entries, _ := os.ReadDir(cmp.Or(dir, ".")) // creating a file says more
-	for _, entry := range entries {
-		name, partial := strings.CutSuffix(entry.Name(), partialSuffix)
-		if whole, _ := WholeName(name); !partial || name != base && whole != base && name != checksumName(base) {
-			continue
-		}
-		leftover := filepath.Join(dir, entry.Name())
-		if locked(leftover) {
-			return problem.New("", "another export is writing %s", o.name).Fix("wait for it, or give this one another name")
-		}
-		if err := os.Remove(leftover); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func locked(name string) bool {
-	f, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
 // commit makes every file durable before it names any, and names the first part last.
@@ -152,54 +117,6 @@ func (o *output) commit() error {
 	if folder, err := os.Open(filepath.Dir(o.name)); err == nil {
 		_ = folder.Sync() // the drive may be pulled out next; not every file system can do this
 		folder.Close()
-	}
-	return nil
-}
-
-// finishParts fills in the list of parts, and adds the list for sha256sum.
-func (o *output) finishParts() (err error) {
-	if err := o.fillParts(); err != nil {
-		return err
-	}
-	var list []byte
-	for i, f := range o.files {
-		sum := f.digester.Digest()
-		if i == 0 { // its first bytes have only now been settled
-			if sum, err = digest.FromReader(io.NewSectionReader(f, 0, f.size)); err != nil {
-				return err
-			}
-		}
-		list = fmt.Appendf(list, "%s  %s\n", sum.Encoded(), filepath.Base(f.name))
-	}
-	if err := o.create(checksumName(o.name)); err != nil {
-		return err
-	}
-	_, err = o.files[len(o.files)-1].Write(list)
-	return err
-}
-
-// removeEarlier removes what an earlier export under this name wrote, so that no file of
-// it is carried along with the new ones. Its parts are those that its checksums list.
-func (o *output) removeEarlier() error {
-	var list []byte
-	if f, err := os.Open(checksumName(o.name)); err == nil {
-		list, _ = io.ReadAll(io.LimitReader(f, maxParts<<10)) // what cannot be read lists nothing
-		f.Close()
-	}
-	var stale []string
-	for n := 1; bytes.Contains(list, []byte("  "+filepath.Base(PartName(o.name, n))+"\n")); n++ {
-		stale = append(stale, PartName(o.name, n))
-	}
-	if len(stale) > 0 {
-		stale = append(stale, checksumName(o.name))
-	}
-	if o.plan.partSize > 0 {
-		stale = append(stale, o.name)
-	}
-	for _, name := range stale {
-		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
 	}
 	return nil
 }

@@ -25,11 +25,6 @@ const (
 	minBytesPerValue  = 20
 )
 
-// ErrIncomplete matches the error for a file or a part that has not arrived in full.
-var ErrIncomplete = errors.New("it ends early, so it is still being copied or was cut short; import it once it is complete")
-
-var errUnknownForm = errors.New("it is no Atoll bundle, OCI layout, image archive or chart archive; Atoll reads a tar of these, plain or packed with gzip, zstd, xz or bzip2")
-
 // Sink keeps blobs that have no name yet.
 type Sink interface {
 	// Put reads all of content, and fails with [store.ErrMismatch] unless it matches desc.
@@ -80,7 +75,8 @@ func (r Reader) Read(ctx context.Context, file string) (*Found, error) {
 	}
 	defer in.close()
 	found, err := r.read(ctx, file, in.next)
-	if err != nil && in.parts != nil && ctx.Err() == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrUnavailable) {
+	isStoresFault := errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrUnavailable)
+	if err != nil && in.parts != nil && ctx.Err() == nil && !isStoresFault {
 		err = in.parts.findDamagedParts(ctx, err)
 	}
 	return found, err
@@ -108,16 +104,6 @@ func (r Reader) read(ctx context.Context, file string, next nextEntry) (*Found, 
 	}
 }
 
-// bytes returns the content of a small entry.
-func (e entry) bytes(limit int64) ([]byte, error) {
-	if e.size > limit {
-		return nil, fmt.Errorf("its %s has %d bytes, past the limit of %d", e.name, e.size, limit)
-	}
-	content := make([]byte, e.size)
-	_, err := io.ReadFull(e, content)
-	return content, err
-}
-
 func decodeJSON(name string, content []byte, v any) error {
 	objects := max(maxJSONObjects, len(content)/minBytesPerObject)
 	values := max(maxJSONValues, len(content)/minBytesPerValue)
@@ -129,15 +115,6 @@ func decodeJSON(name string, content []byte, v any) error {
 	}
 	return nil
 }
-
-// damage is what is wrong with a file's content, as opposed to the disk or the store.
-type damage string
-
-func (d damage) Error() string {
-	return string(d) + ", so it is damaged or was altered; copy it again from where it was made"
-}
-
-func damagedf(format string, args ...any) error { return damage(fmt.Sprintf(format, args...)) }
 
 func putEntry(ctx context.Context, sink Sink, d digest.Digest, e entry) error {
 	err := sink.Put(ctx, ocispec.Descriptor{Digest: d, Size: e.size}, e)

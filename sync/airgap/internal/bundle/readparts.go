@@ -6,11 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
@@ -35,38 +32,6 @@ func firstPart(name string) string {
 	}
 	return PartName(whole, 1)
 }
-
-// partsError names every part that is wrong, so that one trip can bring them all.
-type partsError struct {
-	missing, short, wrong []string
-
-	// suspect is the first part, if it alone disagrees with all the others.
-	suspect string
-}
-
-func (e partsError) Error() string {
-	var problems []string
-	describe := func(files []string, problem string) {
-		names := make([]string, len(files))
-		for i, file := range files {
-			names[i] = filepath.Base(file)
-		}
-		if len(names) > 0 {
-			problems = append(problems, english.PluralWord(len(names), "part", "")+" "+english.WordSeries(names, "and")+" "+
-				english.PluralWord(len(names), "is", "are")+" "+problem)
-		}
-	}
-	describe(e.missing, "missing")
-	describe(e.short, "cut short or from another export")
-	describe(e.wrong, "damaged or from another export")
-	text := strings.Join(problems, ", and ")
-	if e.suspect != "" {
-		text += ", unless it is " + filepath.Base(e.suspect) + " that does not belong"
-	}
-	return text + "; copy " + english.PluralWord(len(e.missing)+len(e.short)+len(e.wrong), "it", "them") + " from the export, and import again"
-}
-
-func (e partsError) Is(target error) bool { return target == ErrIncomplete && len(e.wrong) == 0 }
 
 // joinedParts reads a split bundle as one stream, and checks each part at its end.
 type joinedParts struct {
@@ -139,7 +104,7 @@ func (j *joinedParts) checkSizes() error {
 			problem.short = append(problem.short, name)
 		}
 	}
-	if len(problem.missing)+len(problem.short)+len(problem.wrong) > 0 {
+	if problem.count() > 0 {
 		return problem
 	}
 	return nil
@@ -171,18 +136,21 @@ func (j *joinedParts) advance(p []byte) (n int, err error) {
 			return 0, err
 		}
 	}
-	if n, err = j.stream.Read(p); !errors.Is(err, io.EOF) {
+	n, err = j.stream.Read(p)
+	if !errors.Is(err, io.EOF) {
 		return n, err
 	}
 	if !j.verifier.Verified() {
 		j.wrong = append(j.wrong, j.file.Name())
 	}
-	j.current, j.stream = j.current+1, nil
+	j.current = j.current + 1
+	j.stream = nil
 	return n, j.close()
 }
 
 func (j *joinedParts) begin() (err error) {
-	if j.file, err = os.Open(PartName(j.whole, j.current+1)); err != nil {
+	j.file, err = os.Open(PartName(j.whole, j.current+1))
+	if err != nil {
 		return err
 	}
 	var head int64
@@ -191,14 +159,16 @@ func (j *joinedParts) begin() (err error) {
 	}
 	part := j.parts[j.current]
 	j.verifier = part.Digest.Verifier()
-	j.stream = io.MultiReader(io.LimitReader(j.file, head), io.TeeReader(io.LimitReader(j.file, part.Size-head), j.verifier))
+	hashed := io.TeeReader(io.LimitReader(j.file, part.Size-head), j.verifier)
+	j.stream = io.MultiReader(io.LimitReader(j.file, head), hashed)
 	return nil
 }
 
 // findDamagedParts checks the parts that remain after reading failed with cause. It returns
 // cause only if they are all as they were written.
 func (j *joinedParts) findDamagedParts(ctx context.Context, cause error) error {
-	for buffer := make([]byte, readAhead); ; {
+	buffer := make([]byte, readAhead)
+	for {
 		if _, err := j.advance(buffer); err != nil || ctx.Err() != nil {
 			break
 		}

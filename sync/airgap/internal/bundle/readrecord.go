@@ -26,7 +26,8 @@ func (r Reader) readBundle(ctx context.Context, first entry, next nextEntry) (*F
 	var signature []byte
 	e, err := next()
 	if err == nil && e.name == signatureFile {
-		if signature, err = e.bytes(maxSignatureSize); err == nil {
+		signature, err = e.bytes(maxSignatureSize)
+		if err == nil {
 			e, err = next()
 		}
 	}
@@ -96,7 +97,8 @@ func (m Manifest) checkNames() error {
 	}
 	repos := []string{m.Repo}
 	if m.Chart != nil {
-		if from, err := naming.ParseChartRepo(m.Chart.Repository); m.Chart.Repository != "" && (err != nil || !strings.HasPrefix(m.Repo, from.Name()+"/")) {
+		from, err := naming.ParseChartRepo(m.Chart.Repository)
+		if m.Chart.Repository != "" && (err != nil || !strings.HasPrefix(m.Repo, from.Name()+"/")) {
 			return fmt.Errorf("a chart under %.80q that is not from there", m.Repo)
 		}
 		if slices.Contains(m.Chart.Warnings, nil) {

@@ -29,7 +29,8 @@ func (a *archive) withSaved(ctx context.Context, indexed []Listed) ([]Listed, er
 	}
 	var files []string
 	for _, image := range images {
-		files = append(append(files, image.Config), image.Layers...)
+		files = append(files, image.Config)
+		files = append(files, image.Layers...)
 	}
 	if err := a.readAgain(ctx, files); err != nil {
 		return nil, err

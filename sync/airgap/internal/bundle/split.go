@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/opencontainers/go-digest"
 )
 
 // longestPartJSON is the room for one part in partsFile.
@@ -52,7 +55,8 @@ func (p *Plan) reserveParts() error {
 		if start+room > p.partSize {
 			break
 		}
-		p.Size, p.parts = size, partsSlot{count: count, start: start, end: start + room}
+		p.Size = size
+		p.parts = partsSlot{count: count, start: start, end: start + room}
 		p.small = slices.Insert(p.small, 1, smallEntry{partsFile, bytes.Repeat([]byte(" "), int(room))})
 		return nil
 	}
@@ -71,5 +75,28 @@ func (o *output) fillParts() error {
 	if err == nil {
 		_, err = o.files[0].WriteAt(content, o.plan.parts.start)
 	}
+	return err
+}
+
+// finishParts fills in the list of parts, and adds the list for sha256sum.
+func (o *output) finishParts() (err error) {
+	if err := o.fillParts(); err != nil {
+		return err
+	}
+	var list []byte
+	for i, f := range o.files {
+		sum := f.digester.Digest()
+		if i == 0 { // its first bytes have only now been settled
+			sum, err = digest.FromReader(io.NewSectionReader(f, 0, f.size))
+			if err != nil {
+				return err
+			}
+		}
+		list = fmt.Appendf(list, "%s  %s\n", sum.Encoded(), filepath.Base(f.name))
+	}
+	if err := o.create(checksumName(o.name)); err != nil {
+		return err
+	}
+	_, err = o.files[len(o.files)-1].Write(list)
 	return err
 }

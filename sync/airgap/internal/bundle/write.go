@@ -58,12 +58,15 @@ type Opener func(Blob) (io.ReadCloser, error)
 // NewPlan lays a bundle out. The same draft always gives the same bytes.
 func NewPlan(d Draft) (*Plan, error) {
 	index, err := encodeEntry(ocispec.ImageIndexFile, ocispec.Index{
-		Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: ocispec.MediaTypeImageIndex, Manifests: append([]ocispec.Descriptor{}, d.Index...),
+		Versioned: specs.Versioned{SchemaVersion: 2},
+		MediaType: ocispec.MediaTypeImageIndex,
+		Manifests: append([]ocispec.Descriptor{}, d.Index...),
 	})
 	if err != nil {
 		return nil, err
 	}
-	d.Record.Format, d.Record.Index = format, digest.FromBytes(index.content)
+	d.Record.Format = format
+	d.Record.Index = digest.FromBytes(index.content)
 	record, err := encodeEntry(recordFile, d.Record)
 	if err != nil {
 		return nil, err
@@ -75,7 +78,13 @@ func NewPlan(d Draft) (*Plan, error) {
 		return nil, problem.New("", "no Atoll would import the bundle: %v", err).Fix("export a smaller selection")
 	}
 	layout := smallEntry{ocispec.ImageLayoutFile, fmt.Appendf(nil, `{"imageLayoutVersion":%q}`, ocispec.ImageLayoutVersion)}
-	p := &Plan{Size: tarTrailer, Digest: digest.FromBytes(record.content), small: []smallEntry{layout, record}, blobs: d.Record.Blobs, partSize: d.PartSize}
+	p := &Plan{
+		Size:     tarTrailer,
+		Digest:   digest.FromBytes(record.content),
+		small:    []smallEntry{layout, record},
+		blobs:    d.Record.Blobs,
+		partSize: d.PartSize,
+	}
 	if d.Key != nil {
 		signature, err := sign(d.Key, record.content)
 		if err != nil {

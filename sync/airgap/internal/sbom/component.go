@@ -23,8 +23,6 @@ var algorithms = map[digest.Algorithm]cdx.HashAlgorithm{
 	digest.SHA512: cdx.HashAlgoSHA512,
 }
 
-func (it Item) ref() store.Ref { return store.Ref{Repo: it.Repo, Digest: it.Digest} }
-
 func (x *index) component(it Item, n needs) cdx.Component {
 	c, kind := x.identify(it)
 	c.BOMRef = n.ref
@@ -33,7 +31,7 @@ func (x *index) component(it Item, n needs) cdx.Component {
 	if it.Node.File == nil {
 		notes.add("tag", it.TagNames()...)
 	}
-	if part := x.parts[it.ref()]; part.ForPlatform() {
+	if part := x.parts[it.Ref()]; part.ForPlatform() {
 		notes.add("platform", platforms.Format(*part.Platform))
 	}
 	notes.add("subject", x.subjectOf(it).String())
@@ -66,7 +64,7 @@ func (x *index) subjectOf(it Item) digest.Digest {
 	if it.Node.Attachment() {
 		return cmp.Or(it.Node.Subject, naming.SubjectOf(cmp.Or(it.TagNames()...)))
 	}
-	return x.parts[it.ref()].Attests()
+	return x.parts[it.Ref()].Attests()
 }
 
 func (x *index) carriedOf(it Item) string {
@@ -88,11 +86,14 @@ func (x *index) artifact(it Item, kind cdx.ComponentType) cdx.Component {
 	if mirrored {
 		qualifiers["repository_url"] = name
 	}
-	if part := x.parts[it.ref()]; part.ForPlatform() {
+	if part := x.parts[it.Ref()]; part.ForPlatform() {
 		qualifiers["arch"] = part.Platform.Architecture
 	}
 	return cdx.Component{
-		Type: kind, Name: name, Version: cmp.Or(tag, it.Digest.String()), Hashes: hashes(it.Digest),
+		Type:       kind,
+		Name:       name,
+		Version:    cmp.Or(tag, it.Digest.String()),
+		Hashes:     hashes(it.Digest),
 		PackageURL: purl(packageurl.TypeOCI, path.Base(it.Repo), it.Digest.String(), qualifiers),
 	}
 }
@@ -124,7 +125,9 @@ func plainFile(file store.File) cdx.Component {
 	url := file.Name.String()
 	qualifiers := map[string]string{"download_url": url, "checksum": file.Digest.String()}
 	return cdx.Component{
-		Type: cdx.ComponentTypeFile, Name: url, Hashes: hashes(file.Digest),
+		Type:       cdx.ComponentTypeFile,
+		Name:       url,
+		Hashes:     hashes(file.Digest),
 		PackageURL: purl(packageurl.TypeGeneric, path.Base(file.Name.URL().Path), "", qualifiers),
 	}
 }

@@ -27,11 +27,15 @@ type index struct {
 
 func newIndex(b Bundle) *index {
 	x := &index{
-		Bundle: b, listed: map[store.Ref]bool{}, tagged: map[string]digest.Digest{}, charts: map[string][]Item{},
-		parts: map[store.Ref]graph.Part{}, carried: map[digest.Digest]bool{},
+		Bundle:  b,
+		listed:  map[store.Ref]bool{},
+		tagged:  map[string]digest.Digest{},
+		charts:  map[string][]Item{},
+		parts:   map[store.Ref]graph.Part{},
+		carried: map[digest.Digest]bool{},
 	}
 	for _, it := range b.Items {
-		x.listed[it.ref()] = true
+		x.listed[it.Ref()] = true
 		for _, tag := range it.Tags {
 			x.tagged[it.Repo+":"+tag.Name] = it.Digest
 		}
@@ -70,7 +74,7 @@ func (x *index) needsOfBundle() needs {
 		maps.Copy(needed, x.needsOf(it).on)
 	}
 	for _, it := range x.Items {
-		if ref := it.ref().String(); it.Root || !needed[ref] {
+		if ref := it.Ref().String(); it.Root || !needed[ref] {
 			n.on[ref] = true
 		}
 	}
@@ -86,7 +90,7 @@ func (x *index) needsOfBundle() needs {
 }
 
 func (x *index) needsOf(it Item) needs {
-	n := needs{ref: it.ref().String(), on: map[string]bool{}}
+	n := needs{ref: it.Ref().String(), on: map[string]bool{}}
 	x.addParts(&n, it)
 	if it.Needs != nil {
 		x.addRendered(&n, *it.Needs)
@@ -161,7 +165,7 @@ func (x *index) addCharts(n *needs, kind string, charts []store.Dependency) {
 		if i < 0 {
 			n.lack("%s %s %s", kind, d.Name, d.Version)
 		} else {
-			n.on[candidates[i].ref().String()] = true
+			n.on[candidates[i].Ref().String()] = true
 		}
 	}
 }

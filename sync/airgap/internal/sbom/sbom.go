@@ -66,7 +66,11 @@ func metadata(b Bundle, top needs) *cdx.Metadata {
 	return &cdx.Metadata{
 		Tools: &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: "atoll"}}},
 		Component: &cdx.Component{
-			BOMRef: bundleRef, Type: cdx.ComponentTypeFile, Name: "atoll-bundle", Version: b.Digest.String(), Properties: notes.list(),
+			BOMRef:     bundleRef,
+			Type:       cdx.ComponentTypeFile,
+			Name:       "atoll-bundle",
+			Version:    b.Digest.String(),
+			Properties: notes.list(),
 		},
 	}
 }

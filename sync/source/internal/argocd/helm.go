@@ -45,11 +45,16 @@ type release struct {
 
 // addChart adds the chart even if some of its values cannot be had, so that the rest is stored.
 func (app *application) addChart(src *source, chart site.Chart, in folder) error {
-	r := &release{app: app, src: src, in: in, rendering: mirror.Rendering{
-		Release:     cmp.Or(src.Helm.ReleaseName, app.Name),
-		Namespace:   cmp.Or(src.Helm.Namespace, app.Destination.Namespace),
-		KubeVersion: src.Helm.KubeVersion,
-	}}
+	r := &release{
+		app: app,
+		src: src,
+		in:  in,
+		rendering: mirror.Rendering{
+			Release:     cmp.Or(src.Helm.ReleaseName, app.Name),
+			Namespace:   cmp.Or(src.Helm.Namespace, app.Destination.Namespace),
+			KubeVersion: src.Helm.KubeVersion,
+		},
+	}
 	r.mergeValueFiles()
 	app.report(r.mergeInline())
 	// Helm takes each --set before any --set-string, and those before --set-file.
@@ -98,7 +103,8 @@ func (r *release) setFile(p fileParameter) error {
 		return err
 	}
 	if file.inChart() {
-		r.app.warn(problem.New("", "its parameter %s is a file in the chart, which Atoll does not read", p.Name).Fix("list any image that it names under images"))
+		r.app.warn(problem.New("", "its parameter %s is a file in the chart, which Atoll does not read", p.Name).
+			Fix("list any image that it names under images"))
 		return r.values.Set(p.Name, site.Unknown(p.Name), true)
 	}
 	text, err := r.read(file)

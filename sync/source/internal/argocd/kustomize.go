@@ -81,7 +81,12 @@ func withStarsFilled(image types.Image, dir tree.Path) types.Image {
 	}
 	own := ownEntry(dir, image.Name)
 	fill := func(part, own string) string { return strings.ReplaceAll(part, "*", own) }
-	return types.Image{Name: image.Name, NewName: fill(image.NewName, own.NewName), NewTag: fill(image.NewTag, own.NewTag), Digest: fill(image.Digest, own.Digest)}
+	return types.Image{
+		Name:    image.Name,
+		NewName: fill(image.NewName, own.NewName),
+		NewTag:  fill(image.NewTag, own.NewTag),
+		Digest:  fill(image.Digest, own.Digest),
+	}
 }
 
 func ownEntry(dir tree.Path, name string) types.Image {

@@ -33,8 +33,8 @@ func (f helmFile) String() string {
 // locate takes a URL, a path from the chart's folder, /PATH from the repository's top, or $REF/PATH from another source's.
 func (r *release) locate(name string) (helmFile, error) {
 	first, rest, _ := strings.Cut(name, "/")
-	if lender, ok := r.app.refSource(first); ok {
-		top, err := r.app.refFiles(lender)
+	if ref, ok := r.app.refSource(first); ok {
+		top, err := r.app.refFiles(ref)
 		rest = strings.TrimLeft(r.app.expand(r.src, rest), "/")
 		return helmFile{name: rest, path: top.Join(rest)}, err
 	}
@@ -44,7 +44,8 @@ func (r *release) locate(name string) (helmFile, error) {
 	case scheme == "https" && hasScheme, scheme == "http" && hasScheme:
 		return helmFile{name: name, isURL: true}, nil
 	case hasScheme:
-		return helmFile{}, problem.New("", "a file with the scheme %s needs a Helm plugin, and a source runs no program", scheme).Fix("keep a copy in the repository")
+		return helmFile{}, problem.New("", "a file with the scheme %s needs a Helm plugin, and a source runs no program", scheme).
+			Fix("keep a copy in the repository")
 	case r.in == folder{}:
 		return helmFile{name: path.Clean(strings.TrimLeft(name, "/"))}, nil
 	case path.IsAbs(name):

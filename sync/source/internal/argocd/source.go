@@ -48,7 +48,7 @@ func (app *application) read(fields map[string]any) error {
 		return err
 	}
 	if src.Ref != "" && src.Path == "" && src.Chart == "" {
-		return nil // it only lends its files
+		return nil // it is only there for other sources to read value files from
 	}
 	if err := src.checkReplaced(); err != nil {
 		return err

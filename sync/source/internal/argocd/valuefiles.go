@@ -59,7 +59,8 @@ func (r *release) valueFiles() (files []valueFile) {
 		}
 		entry := valueFile{helmFile: file, optional: r.src.Helm.IgnoreMissingValueFiles || scheme != ""}
 		if scheme != "" {
-			r.app.warn(problem.New("", "the values in %s are encrypted, so they are unknown", file).Fix("list any image that they name under images"))
+			r.app.warn(problem.New("", "the values in %s are encrypted, so they are unknown", file).
+				Fix("list any image that they name under images"))
 		}
 		if entry.optional && site.IsUnknown(entry.name) {
 			files = append(files, r.guess(entry)...)

@@ -37,7 +37,8 @@ func (r reporter) addBuild(build *types.BuildConfig) {
 	file, text, err := r.readDockerfile(where, context, build.Dockerfile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && r.isLoneOverride():
-		r.warn(where.at, problem.New("", "it is an override with no Compose file beside it, so its builds are not read").Fix("to use it, copy it to its project's folder"))
+		r.warn(where.at, problem.New("", "it is an override with no Compose file beside it, so its builds are not read").
+			Fix("to use it, copy it to its project's folder"))
 	case err != nil:
 		r.unresolved(where.at, err)
 	default:

@@ -90,5 +90,6 @@ func (p *project) isLoneOverride() bool {
 }
 
 func errUnset(what, text string) error {
-	return problem.New("", "%s %s needs a variable that is not set", what, site.Readable(text)).Fix("set it in .env, or give it under the source's vars")
+	return problem.New("", "%s %s needs a variable that is not set", what, site.Readable(text)).
+		Fix("set it in .env, or give it under the source's vars")
 }

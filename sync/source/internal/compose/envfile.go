@@ -57,7 +57,8 @@ func (p *project) readEnvFile(file tree.Path, known map[string]string) map[strin
 	if err != nil { // its text quotes the line
 		match := append(errorLine.FindStringSubmatch(err.Error()), "", "")
 		line, _ := strconv.Atoi(match[1])
-		p.fail(site.At(file, line), problem.New("", "Compose cannot read this file of variables").Fix("write NAME=VALUE lines, and close each quote and brace"))
+		p.fail(site.At(file, line), problem.New("", "Compose cannot read this file of variables").
+			Fix("write NAME=VALUE lines, and close each quote and brace"))
 	}
 	for name, value := range vars {
 		if site.IsEncrypted([]byte(value)) {

@@ -21,7 +21,8 @@ const (
 	maxExpanded  = 1 << 20
 )
 
-var errTooLarge = problem.New("", "this passes the limit of %d variables in a value, or of %d MiB once they are expanded", maxVariables, maxExpanded>>20).Fix("shorten it")
+var errTooLarge = problem.New("", "this passes the limit of %d variables in a value, or of %d MiB once they are expanded", maxVariables, maxExpanded>>20).
+	Fix("shorten it")
 
 // environment is what a file is read with.
 type environment struct {

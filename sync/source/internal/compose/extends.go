@@ -39,7 +39,8 @@ func (p *project) basesOf(in extension, extends *yaml.Node, depth int) ([]layer,
 		return nil, nil
 	}
 	if depth == maxExtends {
-		return nil, problem.New("", "it ends a chain of %d services that extend one another, which is the limit", maxExtends).Fix("look for a cycle")
+		return nil, problem.New("", "it ends a chain of %d services that extend one another, which is the limit", maxExtends).
+			Fix("look for a cycle")
 	}
 	fields := fieldsOf(extends)
 	name, err := in.env.interpolate(textOf(extends) + textOf(fields["service"]))

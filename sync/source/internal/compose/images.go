@@ -55,14 +55,16 @@ func (r reporter) report() {
 	case service.err != nil:
 		r.unresolved(service.at, service.err)
 	case service.Provider != nil:
-		r.warn(service.at, problem.New("", "a provider's plugin runs it, and Atoll cannot know what that pulls").Fix("list any such image under images"))
+		r.warn(service.at, problem.New("", "a provider's plugin runs it, and Atoll cannot know what that pulls").
+			Fix("list any such image under images"))
 	case image != "":
 		r.addOwnImage(where.at, image)
 	case service.Build == nil:
 		r.reportIncomplete()
 	}
 	if len(service.Models) > 0 {
-		r.warn(service.at, problem.New("", "it uses a model, which Atoll does not take for an image").Fix("list the model under images to mirror it"))
+		r.warn(service.at, problem.New("", "it uses a model, which Atoll does not take for an image").
+			Fix("list the model under images to mirror it"))
 	}
 	if service.Build != nil {
 		r.addBuild(service.Build)

@@ -31,15 +31,19 @@ var (
 	placed = shape{text: true, placed: true}
 
 	volumeShape = shape{keys: map[string]shape{"type": plain, "source": placed, "target": plain}}
-	buildShape  = shape{text: true, placed: true, keys: map[string]shape{
-		"context":             placed,
-		"dockerfile":          plain,
-		"dockerfile_inline":   placed,
-		"target":              plain,
-		"tags":                plain,
-		"args":                {text: true, keys: map[string]shape{"*": plain}},
-		"additional_contexts": {text: true, placed: true, keys: map[string]shape{"*": placed}},
-	}}
+	buildShape  = shape{
+		text:   true,
+		placed: true,
+		keys: map[string]shape{
+			"context":             placed,
+			"dockerfile":          plain,
+			"dockerfile_inline":   placed,
+			"target":              plain,
+			"tags":                plain,
+			"args":                {text: true, keys: map[string]shape{"*": plain}},
+			"additional_contexts": {text: true, placed: true, keys: map[string]shape{"*": placed}},
+		},
+	}
 	serviceShape = shape{text: true, keys: map[string]shape{
 		"image":       placed,
 		"pull_policy": plain,

@@ -46,7 +46,8 @@ func (m merged) isIncomplete() bool {
 }
 
 // errInvalidService stands in for the loader's errors, which quote values.
-var errInvalidService = problem.New("", "its image, build, volumes or pre_start is not written as Compose wants it").Fix("see what docker compose config says of it")
+var errInvalidService = problem.New("", "its image, build, volumes or pre_start is not written as Compose wants it").
+	Fix("see what docker compose config says of it")
 
 // merge returns the services by name, less those that are reset, or of which a fault hides a layer.
 func (p *project) merge() (all []merged) {

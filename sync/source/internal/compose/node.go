@@ -1,6 +1,10 @@
 package compose
 
-import "go.yaml.in/yaml/v4"
+import (
+	"go.yaml.in/yaml/v4"
+
+	"github.com/atoll/atoll/sync/source/internal/site"
+)
 
 // The tags by which a value replaces an earlier file's: https://docs.docker.com/reference/compose-file/merge/#reset-value
 const (
@@ -10,13 +14,6 @@ const (
 
 func isReplacing(node *yaml.Node) bool { return node.Tag == resetTag || node.Tag == overrideTag }
 
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
 // fieldsOf returns a mapping's values, with those that "<<" merges in. Any other node, or nil, has none.
 func fieldsOf(node *yaml.Node) map[string]*yaml.Node {
 	fields := map[string]*yaml.Node{}
@@ -25,7 +22,7 @@ func fieldsOf(node *yaml.Node) map[string]*yaml.Node {
 		return fields
 	}
 	for key, value := range decoded {
-		fields[key] = unalias(&value)
+		fields[key] = site.Unalias(&value)
 	}
 	return fields
 }
@@ -39,7 +36,7 @@ func itemsOf(node *yaml.Node) (items []*yaml.Node) {
 		return []*yaml.Node{node}
 	}
 	for _, item := range node.Content {
-		items = append(items, unalias(item))
+		items = append(items, site.Unalias(item))
 	}
 	return items
 }

@@ -122,7 +122,8 @@ func (w *walk) stagesByPlatform(name string, before int) (indexes []int) {
 
 func errNoTarget(target string) error {
 	if site.IsUnknown(target) {
-		return problem.New("", "the build's target %s needs a variable that is not set", site.Readable(target)).Fix("give it under the source's vars")
+		return problem.New("", "the build's target %s needs a variable that is not set", site.Readable(target)).
+			Fix("give it under the source's vars")
 	}
 	return problem.New("", "the Dockerfile has no stage %s", target).Fix("correct the build's target")
 }

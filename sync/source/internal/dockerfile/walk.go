@@ -80,14 +80,16 @@ func (w *walk) visitSource(from source) {
 	case isStage:
 		w.visit(index)
 	case strings.Contains(from.name, "$"):
-		err := problem.New("", "BuildKit expands no variable in --from").Fix("name the image in a FROM of its own, and copy from that stage")
+		err := problem.New("", "BuildKit expands no variable in --from").
+			Fix("name the image in a FROM of its own, and copy from that stage")
 		w.images = append(w.images, Image{Line: from.line, Err: err})
 	case notNumber != nil:
 		w.addImage(from.name, from.line)
 	case number >= 0 && number < len(w.stages):
 		w.visit(number)
 	default:
-		w.images = append(w.images, Image{Line: from.line, Err: problem.New("", "the Dockerfile has no stage %d", number).Fix("correct --from")})
+		w.images = append(w.images, Image{Line: from.line, Err: problem.New("", "the Dockerfile has no stage %d", number).
+			Fix("correct --from")})
 	}
 }
 

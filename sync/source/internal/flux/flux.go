@@ -66,7 +66,8 @@ func fromRoot(name string) string { return cmp.Or(path.Join("/", name)[1:], ".")
 // generated returns an object that a controller makes for owner. Messages and skip know it as its owner.
 func generated(owner *site.Object, t site.Type, metadata, spec map[string]any) *site.Object {
 	metadata["namespace"] = owner.Namespace
-	o := site.NewObject(map[string]any{"apiVersion": t.Group + "/v1", "kind": t.Kind, "metadata": metadata, "spec": spec}, owner.Origin)
+	fields := map[string]any{"apiVersion": t.Group + "/v1", "kind": t.Kind, "metadata": metadata, "spec": spec}
+	o := site.NewObject(fields, owner.Origin)
 	o.Origin = owner.Origin
 	return o
 }

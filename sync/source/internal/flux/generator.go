@@ -49,7 +49,8 @@ func externalArtifacts(generator *site.Object) (objects []*site.Object) {
 	for _, item := range artifacts {
 		artifact, _ := item.(map[string]any)
 		spec := map[string]any{"sources": generator.Get("spec", "sources"), "copy": artifact["copy"]}
-		objects = append(objects, generated(generator, site.Type{Group: SourceGroup, Kind: externalArtifact}, map[string]any{"name": artifact["name"]}, spec))
+		metadata := map[string]any{"name": artifact["name"]}
+		objects = append(objects, generated(generator, site.Type{Group: SourceGroup, Kind: externalArtifact}, metadata, spec))
 	}
 	return objects
 }
@@ -89,7 +90,8 @@ func (r *resolver) generate(o *site.Object) (tree.Path, error) {
 		mounts = append(mounts, more...)
 	}
 	if len(mounts) == 0 || len(mounts) > maxMounts {
-		return tree.Path{}, problem.New("", "the rules of artifact %s match %d files and folders, and not 1 to %d", o.Name, len(mounts), maxMounts).Fix("correct them")
+		return tree.Path{}, problem.New("", "the rules of artifact %s match %d files and folders, and not 1 to %d", o.Name, len(mounts), maxMounts).
+			Fix("correct them")
 	}
 	return tree.Assemble(o.Kind+"/"+o.Name, mounts), nil
 }
@@ -97,7 +99,8 @@ func (r *resolver) generate(o *site.Object) (tree.Path, error) {
 func (r *resolver) aliased(o *site.Object, sources []aliasedSource, alias string) (tree.Path, error) {
 	i := slices.IndexFunc(sources, func(source aliasedSource) bool { return source.Alias == alias })
 	if i < 0 {
-		return tree.Path{}, problem.New("", "artifact %s copies from @%s, which is none of its generator's sources", o.Name, alias).Fix("correct it")
+		return tree.Path{}, problem.New("", "artifact %s copies from @%s, which is none of its generator's sources", o.Name, alias).
+			Fix("correct it")
 	}
 	return r.named(sources[i].In(o.Namespace))
 }
@@ -121,7 +124,11 @@ func (c copyRule) mounts(s *site.Scope, top tree.Path) ([]tree.Mount, error) {
 	}
 	_, pattern := c.source()
 	fixed := fixedPart(pattern)
-	mount := tree.Mount{From: top.Join(fixed), To: fromRoot(strings.TrimPrefix(c.To, "@artifact")), Excludes: c.excludes(top, top.Join(fixed))}
+	mount := tree.Mount{
+		From:     top.Join(fixed),
+		To:       fromRoot(strings.TrimPrefix(c.To, "@artifact")),
+		Excludes: c.excludes(top, top.Join(fixed)),
+	}
 	if _, err := mount.From.Stat(); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,8 @@ func (p providerRef) find(s *site.Scope, namespace string) ([]*site.Object, erro
 		return elsewhere || site.Decode(o.Get("metadata", "labels"), &set) != nil || !selector.Matches(set)
 	})
 	if err == nil && len(selected) == 0 {
-		return nil, problem.New(problem.Absent, "no source has a %s with the labels %s", providerType.Kind, selector).Fix("add the file that has it to sources")
+		return nil, problem.New(problem.Absent, "no source has a %s with the labels %s", providerType.Kind, selector).
+			Fix("add the file that has it to sources")
 	}
 	return selected, err
 }

@@ -26,7 +26,11 @@ func artifactOf(o *site.Object) (site.Artifact, error) {
 	err := decodeSource(o, &spec)
 	// Flux puts the tag after the URL unchecked, so TAG@DIGEST works, and Renovate writes it.
 	tag, pinned, _ := strings.Cut(spec.Ref.Tag, "@")
-	artifact := site.Artifact{URL: strings.TrimRight(spec.URL, "/"), Digest: spec.Ref.Digest, MediaType: spec.LayerSelector.MediaType}
+	artifact := site.Artifact{
+		URL:       strings.TrimRight(spec.URL, "/"),
+		Digest:    spec.Ref.Digest,
+		MediaType: spec.LayerSelector.MediaType,
+	}
 	if spec.Ref.Semver != "" {
 		artifact.Semver = spec.Ref.Semver
 		artifact.Filter = spec.Ref.SemverFilter

@@ -76,7 +76,8 @@ func readResourceSet(s *site.Scope, o *site.Object) error {
 // maxExpansions is the operator's own limit for permutations.
 const maxExpansions = 10_000
 
-var errExpansions error = problem.New("", "it passes the limit of %d templates times inputs, or of %d MiB", maxExpansions, maxExpanded>>20).Fix("split it")
+var errExpansions error = problem.New("", "it passes the limit of %d templates times inputs, or of %d MiB", maxExpansions, maxExpanded>>20).
+	Fix("split it")
 
 // resourceSet is one that is being expanded.
 type resourceSet struct {
@@ -96,7 +97,12 @@ func newResourceSet(s *site.Scope, owner *site.Object) *resourceSet {
 		"inputs":  func() input { return r.input },
 		"slugify": slugify,
 	}
-	r.engine = gotemplate.New(gotemplate.Dialect{Left: "<<", Right: ">>", MissingKey: gotemplate.Fail, Funcs: funcs}, &gotemplate.Budget{})
+	r.engine = gotemplate.New(gotemplate.Dialect{
+		Left:       "<<",
+		Right:      ">>",
+		MissingKey: gotemplate.Fail,
+		Funcs:      funcs,
+	}, &gotemplate.Budget{})
 	return r
 }
 

@@ -70,7 +70,8 @@ func (v variables) substitute(s *site.Scope, o *site.Object) (*site.Object, erro
 			return site.NewObject(fields, o.Origin), nil
 		}
 	}
-	return nil, problem.New("", "it is no valid YAML once its variables are substituted").Fix("put quotes inside a value that has a sign such as : or *")
+	return nil, problem.New("", "it is no valid YAML once its variables are substituted").
+		Fix("put quotes inside a value that has a sign such as : or *")
 }
 
 // mark puts placeholders in place of the references to encrypted variables, and if asked of those to undefined

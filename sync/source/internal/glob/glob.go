@@ -26,7 +26,8 @@ func Check(pattern string) error {
 	commas := float64(strings.Count(pattern, ","))
 	// The product is largest if all groups have as many commas.
 	if len(pattern) > maxLength || math.Pow(commas/max(groups, 1)+1, groups) > maxAlternatives {
-		return problem.New("", "a pattern passes the limit of %d bytes or %d alternatives", maxLength, maxAlternatives).Fix("write a simpler one")
+		return problem.New("", "a pattern passes the limit of %d bytes or %d alternatives", maxLength, maxAlternatives).
+			Fix("write a simpler one")
 	}
 	return nil
 }

@@ -1,9 +1,7 @@
 package gotemplate
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/atoll/atoll/config/problem"
 )
@@ -73,29 +71,4 @@ func sizeOf(value reflect.Value, depth, limit int) int {
 		}
 	}
 	return size
-}
-
-// Clone returns a deep copy of a template's data.
-func Clone(data map[string]any) map[string]any {
-	cloned := make(map[string]any, len(data))
-	for key, value := range data {
-		cloned[key] = cloneValue(value)
-	}
-	return cloned
-}
-
-func cloneValue(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		return Clone(value)
-	case map[string]string:
-		return maps.Clone(value)
-	case []any:
-		items := slices.Clone(value)
-		for i, item := range items {
-			items[i] = cloneValue(item)
-		}
-		return items
-	}
-	return value
 }

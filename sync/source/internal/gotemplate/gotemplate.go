@@ -9,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
 // Dialect is one tool's way with templates. The zero value has {{ }} and only the common functions.
@@ -57,7 +58,7 @@ func (e *Engine) Execute(text string, data map[string]any) (string, error) {
 		if err := e.budget.SpendOn(data); err != nil {
 			return "", err
 		}
-		data = Clone(data)
+		data = site.Clone(data)
 	}
 	out := output{budget: e.budget}
 	if err := t.Execute(&out, data); err != nil {

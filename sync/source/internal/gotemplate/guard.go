@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
 // named returns those of the names that are functions, each counting what it takes and gives.
@@ -58,7 +60,7 @@ func (e *Engine) chargeForCall(name string, args []reflect.Value) error {
 		// Merging a dictionary that holds the destination would never end.
 		sources, _ := args[1].Interface().([]map[string]any)
 		for i, source := range sources {
-			sources[i] = Clone(source)
+			sources[i] = site.Clone(source)
 		}
 	}
 	cost := worstCase(strings.ToLower(strings.TrimPrefix(name, "must")), args, sizes)

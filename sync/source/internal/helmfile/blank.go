@@ -5,7 +5,8 @@ package helmfile
 func Blank(template string) string {
 	text := []byte(template)
 	for _, span := range action.FindAllStringIndex(template, -1) {
-		from, to := span[0], span[1]
+		from := span[0]
+		to := span[1]
 		filler := byte('$')
 		if silent.MatchString(pipelineOf(template[from:to])) || isAlone(text[:from], text[to:]) {
 			filler = ' '

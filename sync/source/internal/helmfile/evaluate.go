@@ -41,7 +41,10 @@ func (c context) evaluate(pipeline string) string {
 	if match == nil {
 		return site.Unknown("template")
 	}
-	field, variable, fallback, quoted := match[1], match[2], strings.Trim(match[3], `"`), match[4] != ""
+	field := match[1]
+	variable := match[2]
+	fallback := strings.Trim(match[3], `"`)
+	quoted := match[4] != ""
 	value, known := c.vars[variable]
 	if field != "" {
 		value, known = c.field(field)

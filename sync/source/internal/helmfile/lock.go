@@ -52,6 +52,7 @@ func (r *release) lockedVersion(chart site.Chart, locked lock) string {
 			return d.Version
 		}
 	}
-	r.warn(problem.New("", "the lock has no version of its chart %s that fits, so helmfile will refuse it", chart.Name).Fix("run helmfile deps"))
+	r.warn(problem.New("", "the lock has no version of its chart %s that fits, so helmfile will refuse it", chart.Name).
+		Fix("run helmfile deps"))
 	return chart.Version
 }

@@ -123,7 +123,8 @@ func (m masked) hideConditional(node *yaml.Node, home int) {
 		node.SetString(site.Unknown("template"))
 	}
 	for i, child := range node.Content {
-		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0
+		if !isKey {
 			m.hideConditional(child, home)
 		}
 	}

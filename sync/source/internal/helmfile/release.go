@@ -151,7 +151,11 @@ func (r *release) add(locked lock) error {
 		return err
 	}
 	values := r.values()
-	chart.Rendering = mirror.Rendering{KubeVersion: known(cmp.Or(r.KubeVersion, r.file.KubeVersion)), Namespace: known(r.Namespace), Release: known(r.Name)}
+	chart.Rendering = mirror.Rendering{
+		KubeVersion: known(cmp.Or(r.KubeVersion, r.file.KubeVersion)),
+		Namespace:   known(r.Namespace),
+		Release:     known(r.Name),
+	}
 	r.addDependencies(chart.Rendering, values.Map())
 	if isManifests(chart.Local) {
 		return r.addManifests(chart.Local, values.Map())

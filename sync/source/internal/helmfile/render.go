@@ -20,7 +20,8 @@ func (r *release) values() *site.Values {
 	values.Merge(r.file.mergeValues(nil, entries, r.ifMissing()))
 	if len(r.Secrets) > 0 {
 		values.Merge(r.file.secretValues(r.prefixed(r.Secrets)))
-		r.warn(problem.New("", "its secrets are not decrypted, so it is rendered with placeholders for them").Fix("keep what decides its images in plain values"))
+		r.warn(problem.New("", "its secrets are not decrypted, so it is rendered with placeholders for them").
+			Fix("keep what decides its images in plain values"))
 	}
 	for _, s := range r.SetTemplate {
 		s.Name = r.expand(s.Name)
@@ -128,7 +129,8 @@ func (r *release) overlays() [][]byte {
 
 func (r *release) patches() (patches []types.Patch) {
 	if len(r.Transformers) > 0 || r.PostRenderer != "" {
-		r.warn(problem.New("", "its transformers or its postRenderer are not run").Fix("list any image that they add or change under images"))
+		r.warn(problem.New("", "its transformers or its postRenderer are not run").
+			Fix("list any image that they add or change under images"))
 	}
 	for _, fields := range r.file.documentsOf(r.JSONPatches, r.ifMissing()) {
 		patch := types.Patch{Patch: site.Text(fields["patch"])}

@@ -61,6 +61,7 @@ func readClusterDeployment(s *site.Scope, o *site.Object) error {
 		return err
 	}
 	cluster.Name = o.Name
-	waiting := site.ReadEach(s, o.Origin, []component{cluster}, func(c component) error { return c.install(s, o, clusterTemplate, o.Namespace) })
+	install := func(c component) error { return c.install(s, o, clusterTemplate, o.Namespace) }
+	waiting := site.ReadEach(s, o.Origin, []component{cluster}, install)
 	return cmp.Or(deployServices(s, o, o.Get("spec", "serviceSpec")), waiting)
 }

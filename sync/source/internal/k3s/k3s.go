@@ -32,7 +32,8 @@ func read(s *site.Scope, o *site.Object) error {
 		return err
 	}
 	if spec.ChartContent == "" && strings.Contains(spec.Chart, "%{KUBERNETES_API}%") {
-		s.Warn(o.Origin, problem.New("", "its chart is a file on the k3s server, so its images are not seen").Fix("list them under images, unless k3s comes with them"))
+		s.Warn(o.Origin, problem.New("", "its chart is a file on the k3s server, so its images are not seen").
+			Fix("list them under images, unless k3s comes with them"))
 		return nil
 	}
 	values, err := spec.values(s, o)

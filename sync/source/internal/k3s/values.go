@@ -23,7 +23,11 @@ type secretRef struct {
 
 // values merges the chart's own, then those of the HelmChartConfig with its name, and last set.
 func (c chartSpec) values(s *site.Scope, o *site.Object) (values site.Values, err error) {
-	config, err := s.FindOptional(site.Ref{Type: site.Type{Group: group, Kind: "HelmChartConfig"}, Namespace: o.Namespace, Name: o.Name})
+	config, err := s.FindOptional(site.Ref{
+		Type:      site.Type{Group: group, Kind: "HelmChartConfig"},
+		Namespace: o.Namespace,
+		Name:      o.Name,
+	})
 	if err != nil {
 		return values, err
 	}

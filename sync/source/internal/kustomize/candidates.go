@@ -20,8 +20,11 @@ type candidate struct {
 
 func newCandidate(o *object) candidate {
 	return candidate{
-		object: o, prefixes: strings.Join(o.GetNamePrefixes(), ","), suffixes: strings.Join(o.GetNameSuffixes(), ","),
-		namespace: o.id().EffectiveNamespace(), firstNamespace: o.ids[0].EffectiveNamespace(),
+		object:         o,
+		prefixes:       strings.Join(o.GetNamePrefixes(), ","),
+		suffixes:       strings.Join(o.GetNameSuffixes(), ","),
+		namespace:      o.id().EffectiveNamespace(),
+		firstNamespace: o.ids[0].EffectiveNamespace(),
 	}
 }
 
@@ -89,7 +92,9 @@ func (index formerNames) namesIn(o *object) (values []string) {
 }
 
 func (index formerNames) candidates(from candidate, values []string) (candidates []*object) {
-	near := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !index.namespaces[value] || !from.crossesNamespaces() })
+	near := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		return !index.namespaces[value] || !from.crossesNamespaces()
+	})
 	near = append(near, from.namespace, resid.TotallyNotANamespace)
 	seen := map[*object]bool{}
 	for _, value := range values {

@@ -104,7 +104,8 @@ func (l *loader) keepValidKeys(k *kustomization) error {
 		}
 	}
 	if !l.layer.partial { // no key is at fault in YAML 1.2, and kustomize reads 1.1
-		l.report(k.elsewhere, problem.New("", "kustomize takes a value in it for another type").Fix("put words such as yes, no and on in quotes"))
+		l.report(k.elsewhere, problem.New("", "kustomize takes a value in it for another type").
+			Fix("put words such as yes, no and on in quotes"))
 	}
 	return decodeStrictly(fields, &k.Kustomization)
 }

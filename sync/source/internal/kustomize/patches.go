@@ -63,7 +63,8 @@ func (l *loader) addPatch(at site.Origin, entry types.Patch, key patchKey) {
 		return
 	}
 	if bytes.HasPrefix(d.text, []byte("[")) && !json.Valid(d.text) {
-		l.report(at, problem.New("", "its patch begins with [ and is not JSON, so kustomize refuses it").Fix("put its keys and texts in double quotes"))
+		l.report(at, problem.New("", "its patch begins with [ and is not JSON, so kustomize refuses it").
+			Fix("put its keys and texts in double quotes"))
 	}
 	parsed, err := parsePatches(entry, key, d.documents)
 	l.leaveOut(at, err)

@@ -97,7 +97,11 @@ func (s *set) carrierOf(r types.Replacement) (*kyaml.RNode, error) {
 		r.Source = &source
 		nodes = append(nodes, &matches[0].RNode)
 	}
-	r.Targets = []*types.TargetSelector{{Select: &types.Selector{ResId: carrierID}, FieldPaths: []string{"value"}, Options: &types.FieldOptions{Create: true}}}
+	r.Targets = []*types.TargetSelector{{
+		Select:     &types.Selector{ResId: carrierID},
+		FieldPaths: []string{"value"},
+		Options:    &types.FieldOptions{Create: true},
+	}}
 	if _, err := (replacement.Filter{Replacements: []types.Replacement{r}}).Filter(nodes); err != nil {
 		return nil, explain("its source cannot be read", err)
 	}

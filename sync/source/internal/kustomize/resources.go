@@ -108,7 +108,8 @@ func (l *loader) addBase(at site.Origin, dir tree.Path) error {
 		return problem.New("", "%s is a Component", dir).Fix("list it under components")
 	}
 	if l.dir.Within(dir) {
-		l.report(at, problem.New("", "kustomize takes no base that holds its overlay, as %s does", dir).Fix("move the base to a folder of its own"))
+		l.report(at, problem.New("", "kustomize takes no base that holds its overlay, as %s does", dir).
+			Fix("move the base to a folder of its own"))
 	}
 	l.grow(base.size)
 	l.add(at, func(s *set) error { return s.absorb(s.build(base)) })
@@ -173,7 +174,8 @@ func (l *loader) checkObjects(at site.Origin, document *yaml.Node, objects []*si
 	kind := site.Field(document, "kind")
 	blank := document.ShortTag() == "!!null" || document.Kind == yaml.MappingNode && len(document.Content) == 0
 	if len(objects) == 0 && !blank && (kind == nil || !strings.HasSuffix(kind.Value, "List")) {
-		l.leaveOut(at, problem.New("", "this document is no Kubernetes object").Fix("give it an apiVersion and a kind, or do not list its file"))
+		l.leaveOut(at, problem.New("", "this document is no Kubernetes object").
+			Fix("give it an apiVersion and a kind, or do not list its file"))
 	}
 	for _, o := range objects {
 		if o.Get("metadata", "name") == nil && !strings.HasSuffix(o.Kind, "List") {

@@ -41,7 +41,8 @@ func (s *set) selected(selector types.Selector) (selected []*object, first error
 	}
 	named := s.withID(literal(selector.Name), func(id resid.ResId) bool { return pattern.MatchName(id.Name) })
 	for _, o := range named {
-		original, current := o.ids[0], o.id()
+		original := o.ids[0]
+		current := o.id()
 		matches := pattern.MatchGvk(current.Gvk) &&
 			(pattern.MatchName(original.Name) || pattern.MatchName(current.Name)) &&
 			(pattern.MatchNamespace(original.EffectiveNamespace()) || pattern.MatchNamespace(current.EffectiveNamespace()))

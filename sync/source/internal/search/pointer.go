@@ -9,12 +9,10 @@ import (
 
 	"github.com/atoll/atoll/sync/source/internal/argocd"
 	"github.com/atoll/atoll/sync/source/internal/flux"
+	"github.com/atoll/atoll/sync/source/internal/glob"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
-
-// fluxSystem is the name of the Kustomization that flux bootstrap makes.
-const fluxSystem = "flux-system"
 
 // pointer is a Kustomization's or an Application's word that it applies a folder.
 type pointer struct {
@@ -43,8 +41,9 @@ func (w *walker) notePointers(u *unit, file tree.Path, text []byte) {
 		for _, to := range slices.Concat(flux.Paths(o), argocd.Paths(o)) {
 			u.installs = true
 			// The top of a repository is most often that of another one.
-			if to = path.Join(".", to); to != "." || o.Name == fluxSystem {
-				inCheckout := o.String("spec", "sourceRef", "name") == fluxSystem
+			to = path.Join(".", to)
+			if to != "." || o.Name == flux.BootstrapName {
+				inCheckout := o.String("spec", "sourceRef", "name") == flux.BootstrapName
 				w.pointers = append(w.pointers, pointer{from: u, to: to, inCheckout: inCheckout, url: argocd.Repository(o)})
 			}
 		}
@@ -62,7 +61,7 @@ func pointedAt(pointers []pointer, top tree.Path) pointed {
 	p := pointed{folders: map[string][]*unit{}, top: top}
 	for _, pointer := range pointers {
 		pointer.to = path.Join(top.Name, pointer.to)
-		if strings.ContainsAny(pointer.to, "*?[") {
+		if glob.Has(pointer.to) {
 			p.globs = append(p.globs, pointer)
 		} else {
 			p.folders[pointer.to] = append(p.folders[pointer.to], pointer.from)
@@ -75,7 +74,9 @@ func pointedAt(pointers []pointer, top tree.Path) pointed {
 func (p pointed) covers(u *unit, name tree.Path) bool {
 	other := func(from *unit) bool { return from.real != u.real }
 	for at := name; ; at = at.Dir() {
-		matches := func(glob pointer) bool { return other(glob.from) && doublestar.MatchUnvalidated(glob.to, at.Name) }
+		matches := func(pattern pointer) bool {
+			return other(pattern.from) && doublestar.MatchUnvalidated(pattern.to, at.Name)
+		}
 		if slices.ContainsFunc(p.folders[at.Name], other) || slices.ContainsFunc(p.globs, matches) {
 			return true
 		}

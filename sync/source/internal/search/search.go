@@ -114,5 +114,6 @@ func (f *Search) CheckNotEmpty(start tree.Path) error {
 	if len(f.units)+len(f.unreadable) > 0 {
 		return nil
 	}
-	return problem.New(problem.Misuse, "%s has no Chart.yaml, kustomization, Kubernetes objects, helmfile, Compose file or recording", start).Fix("check that this is the right path")
+	return problem.New(problem.Misuse, "%s has no Chart.yaml, kustomization, Kubernetes objects, helmfile, Compose file or recording", start).
+		Fix("check that this is the right path")
 }

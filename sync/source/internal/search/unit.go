@@ -103,7 +103,7 @@ func leaveToFlux(s *site.Scope, dir tree.Path, objects []*site.Object) []*site.O
 	}
 	appliesDir := func(o *site.Object) bool {
 		changes := o.Get("spec", "postBuild") != nil || o.Get("spec", "patches") != nil || o.Get("spec", "images") != nil
-		return changes && o.Name == fluxSystem && slices.ContainsFunc(flux.Paths(o), func(to string) bool { return top.Join("./"+to) == dir })
+		return changes && o.Name == flux.BootstrapName && slices.ContainsFunc(flux.Paths(o), func(to string) bool { return top.Join("./"+to) == dir })
 	}
 	if !slices.ContainsFunc(objects, appliesDir) {
 		return objects
@@ -118,7 +118,8 @@ func apply(s *site.Scope, objects []*site.Object) {
 	s.Apply(flux.Substitute(objects, s.Vars())...)
 }
 
-var errNothingKnown = problem.New(problem.Misuse, "it has no Kubernetes objects, helmfile, Compose file or recording").Fix("check that the command prints YAML or JSON")
+var errNothingKnown = problem.New(problem.Misuse, "it has no Kubernetes objects, helmfile, Compose file or recording").
+	Fix("check that the command prints YAML or JSON")
 
 // ReadText reads what a command has printed. Relative paths in it start from dir, which may be zero.
 func ReadText(s *site.Scope, text []byte, at site.Origin, dir tree.Path) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
+
 	"github.com/atoll/atoll/sync/source/internal/compose"
 	"github.com/atoll/atoll/sync/source/internal/helmfile"
 	"github.com/atoll/atoll/sync/source/internal/kustomize"
@@ -18,8 +20,7 @@ import (
 )
 
 var (
-	extensions         = []string{".yaml", ".yml", ".json", ".gotmpl"}
-	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+	extensions = []string{".yaml", ".yml", ".json", ".gotmpl"}
 
 	hasPath      = regexp.MustCompile(`\b(path|copy)["']?\s*:`)
 	hasInstaller = regexp.MustCompile(`(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io/v1`)
@@ -50,7 +51,7 @@ func (w *walker) start(start tree.Path) {
 		w.fail(start, err)
 	case info.IsDir():
 		w.folder(start, start.Real(), nil)
-	case slices.Contains(kustomizationNames, start.Base()), start.Base() == "Chart.yaml":
+	case slices.Contains(konfig.RecognizedKustomizationFileNames(), start.Base()), start.Base() == "Chart.yaml":
 		w.folder(start.Dir(), start.Dir().Real(), nil)
 	case path.Ext(start.Name) == ".tgz":
 		w.units = append(w.units, &unit{kind: chartUnit, path: start, real: start})

@@ -25,7 +25,8 @@ func (r Ref) String() string {
 func (s *Scope) Find(ref Ref) (*Object, error) {
 	o, err := s.find(ref, forRequired)
 	if o == nil && err == nil {
-		return nil, problem.New(problem.Absent, "no source has the %s that it names", Readable(ref.String())).Fix("add the file that has it to sources")
+		return nil, problem.New(problem.Absent, "no source has the %s that it names", Readable(ref.String())).
+			Fix("add the file that has it to sources")
 	}
 	return o, err
 }
@@ -82,7 +83,9 @@ func (s *Scope) candidates(ref Ref, p waitPriority) ([]*Object, error) {
 	if len(own) > 0 {
 		return own, s.await(ref, s.cluster, forExact)
 	}
-	others := slices.DeleteFunc(s.site.candidates(ref, anywhere), func(o *Object) bool { return s.site.areSeparateClusters(s.cluster, o.scope.cluster) })
+	others := slices.DeleteFunc(s.site.candidates(ref, anywhere), func(o *Object) bool {
+		return s.site.areSeparateClusters(s.cluster, o.scope.cluster)
+	})
 	if len(others) > 0 {
 		return others, s.await(ref, s.cluster, forNearer)
 	}

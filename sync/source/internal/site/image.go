@@ -63,7 +63,13 @@ func (s *Scope) addImage(at Origin, image mirror.FoundImage) {
 	case unknown != nil:
 		s.Unresolved(at, unknown)
 	case s.site.isNew(s.entry.Position, at.Position, image):
-		s.site.Images = append(s.site.Images, Image{From: at.Position, FoundImage: image, NamedBy: at.Host, Entry: s.entry.Template, Release: s.release})
+		s.site.Images = append(s.site.Images, Image{
+			From:       at.Position,
+			FoundImage: image,
+			NamedBy:    at.Host,
+			Entry:      s.entry.Template,
+			Release:    s.release,
+		})
 	}
 }
 
@@ -71,7 +77,8 @@ func (s *Scope) addInvalidImage(object Origin, text string) {
 	at, isSpelled := object.ofImage(text)
 	// A blank that the file does not spell is what a variable has left.
 	if text == injectedImage || isSpelled && strings.TrimSpace(text) == "" {
-		s.Warn(at, problem.New("", "its image is left for a webhook or a controller to fill in").Fix("if no chart names that image, list it under images"))
+		s.Warn(at, problem.New("", "its image is left for a webhook or a controller to fill in").
+			Fix("if no chart names that image, list it under images"))
 		return
 	}
 	s.Unresolved(at, errInvalidImage(text, isSpelled))

@@ -79,7 +79,8 @@ func Decode(fields, into any) error {
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		found, _, _ := strings.Cut(wrong.Value, " ")
-		return problem.New("", "its field %s cannot be a %s", wrong.Field, found).Fix("correct it, and put a text that looks like a number in quotes")
+		return problem.New("", "its field %s cannot be a %s", wrong.Field, found).
+			Fix("correct it, and put a text that looks like a number in quotes")
 	}
 	return err
 }

@@ -34,25 +34,35 @@ func (s *Scope) AddRecording(file Origin, recording *config.Recording) {
 }
 
 func (s *Scope) addRecordedChart(at Origin, chart config.Chart) {
-	if len(s.site.Releases) >= maxCharts {
-		s.reportLimit(fmt.Sprintf("%d releases", maxCharts))
+	if !s.mayAddRelease() {
 		return
 	}
 	chart = chart.Under(s.entry.Template)
 	chart.KubeVersion = cmp.Or(chart.KubeVersion, s.site.cfg.KubeVersion)
 	chart.Repo = mirror.AsConfigured(s.site.cfg, chart.Repo)
 	r := &Release{
-		Chart:     chart,
-		Rendering: mirror.Rendering{Values: chart.Values, KubeVersion: chart.KubeVersion, Namespace: chart.Namespace, Release: chart.Release, ExtraImages: chart.ExtraImages},
-		NamedBy:   at.Host,
-		Source:    s.entry.Position,
-		Recorded:  true,
-		origin:    at,
+		Chart: chart,
+		Rendering: mirror.Rendering{
+			Values:      chart.Values,
+			KubeVersion: chart.KubeVersion,
+			Namespace:   chart.Namespace,
+			Release:     chart.Release,
+			ExtraImages: chart.ExtraImages,
+		},
+		NamedBy:  at.Host,
+		Source:   s.entry.Position,
+		Recorded: true,
+		origin:   at,
 	}
 	if chart.Versions != (config.Versions{}) {
 		r.Version = chart.Versions.String()
 	}
-	source := config.Source{Position: chart.Position, Vars: s.entry.Vars, Skip: slices.Concat(s.entry.Skip, chart.Skip), Template: chart.Inherited()}
+	source := config.Source{
+		Position: chart.Position,
+		Vars:     s.entry.Vars,
+		Skip:     slices.Concat(s.entry.Skip, chart.Skip),
+		Template: chart.Inherited(),
+	}
 	r.scope = s.site.Scope(s.Context(), source, Checkout{})
 	r.scope.cluster += "/" + chart.Name + " " + r.Version
 	r.scope.release = r

@@ -64,7 +64,8 @@ func (s *Scope) Enter(key string) (*Scope, error) {
 		}
 	}
 	if s.depth == maxNesting {
-		return nil, problem.New("", "it ends a chain of %d things that install one another, which is the limit", maxNesting).Fix("look for a cycle")
+		return nil, problem.New("", "it ends a chain of %d things that install one another, which is the limit", maxNesting).
+			Fix("look for a cycle")
 	}
 	inner := *s
 	inner.parent = s
@@ -142,6 +143,3 @@ func addImagesUnlessUsed(s *Scope, o *Object) error {
 func (s *Scope) Enqueue(o *Object, read Reader) {
 	s.site.queue.ready = append(s.site.queue.ready, &task{scope: s, object: o, read: read})
 }
-
-// Scope returns the one that the object was applied in.
-func (o *Object) Scope() *Scope { return o.scope }

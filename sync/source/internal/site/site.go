@@ -61,10 +61,19 @@ type Site struct {
 // New returns an empty site. remote may be nil.
 func New(cfg *config.Config, readers map[Type]Reader, remote Remote) *Site {
 	return &Site{
-		cfg: cfg, readers: readers, remote: remote, fetched: map[string]fetched{},
-		index: map[slot][]*Object{}, ofType: map[Type][]*Object{}, applied: map[[sha256.Size]byte]bool{}, reported: map[string]bool{},
-		tops: map[string]map[Ref]bool{}, used: map[string]bool{}, queue: queue{parked: map[slot][]*wait{}},
-		workloads: map[mirror.Workload]workload{}, packed: map[tree.Path][]byte{},
+		cfg:       cfg,
+		readers:   readers,
+		remote:    remote,
+		fetched:   map[string]fetched{},
+		index:     map[slot][]*Object{},
+		ofType:    map[Type][]*Object{},
+		applied:   map[[sha256.Size]byte]bool{},
+		reported:  map[string]bool{},
+		tops:      map[string]map[Ref]bool{},
+		used:      map[string]bool{},
+		queue:     queue{parked: map[slot][]*wait{}},
+		workloads: map[mirror.Workload]workload{},
+		packed:    map[tree.Path][]byte{},
 	}
 }
 

@@ -28,24 +28,10 @@ func merge(base, over map[string]any) map[string]any {
 			below, _ := merged[key].(map[string]any)
 			merged[key] = merge(below, fields)
 		} else {
-			merged[key] = clone(value)
+			merged[key] = cloneValue(value)
 		}
 	}
 	return merged
-}
-
-func clone(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		return merge(nil, value)
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = clone(item)
-		}
-		return items
-	}
-	return value
 }
 
 // printable returns value with text in place of each long integer. Only --set gives an integer, and from
@@ -130,7 +116,8 @@ func (v *Values) Set(key, value string, asString bool) error {
 		parse = strvals.ParseIntoString
 	}
 	if parse(key+"="+value, v.merged) != nil {
-		return problem.New("", "Helm cannot set %s to its value", key).Fix("correct the key, and put a backslash before each comma in the value")
+		return problem.New("", "Helm cannot set %s to its value", key).
+			Fix("correct the key, and put a backslash before each comma in the value")
 	}
 	return nil
 }

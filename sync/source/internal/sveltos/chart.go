@@ -26,7 +26,11 @@ type helmChart struct {
 }
 
 // fluxSchemes are those of a repositoryURL that reads KIND://NAMESPACE/NAME/PATH.
-var fluxSchemes = map[string]string{"gitrepository": flux.GitRepository, "ocirepository": flux.OCIRepository, "bucket": flux.Bucket}
+var fluxSchemes = map[string]string{
+	"gitrepository": flux.GitRepository,
+	"ocirepository": flux.OCIRepository,
+	"bucket":        flux.Bucket,
+}
 
 func (p *Profile) deployChart(h helmChart) error {
 	if h.HelmChartAction == "Uninstall" {

@@ -26,7 +26,8 @@ type kustomizationRef struct {
 
 func (p *Profile) deployKustomization(ref kustomizationRef) error {
 	if ref.isData() || ref.RemoteURL != nil {
-		return problem.New("", "one of its kustomizationRefs is an archive, which Atoll does not unpack").Fix("add the folder that it was made of to sources")
+		return problem.New("", "one of its kustomizationRefs is an archive, which Atoll does not unpack").
+			Fix("add the folder that it was made of to sources")
 	}
 	dir, err := p.source(ref.contentRef).Path(p.scope, p.instantiate(ref.Path))
 	if err != nil {
@@ -48,7 +49,8 @@ func (p *Profile) Kustomize(dir tree.Path, k Kustomization) error {
 	if err != nil {
 		return err
 	}
-	objects, err := kustomize.Build(inner, dir, kustomize.Overlay{Namespace: p.instantiate(k.TargetNamespace), Components: k.Components, Patches: p.patches()})
+	overlay := kustomize.Overlay{Namespace: p.instantiate(k.TargetNamespace), Components: k.Components, Patches: p.patches()}
+	objects, err := kustomize.Build(inner, dir, overlay)
 	for _, o := range objects {
 		if len(k.Values)+len(k.ValuesFrom) > 0 {
 			o = p.substitute(o, values)
@@ -81,7 +83,8 @@ func (p *Profile) substitute(o *site.Object, values map[string]any) *site.Object
 	text, err := p.overValues.Execute(string(document), values)
 	var fields map[string]any
 	if err != nil || site.Unmarshal([]byte(p.fillMissing(text)), &fields) != nil {
-		p.scope.Unresolved(o.Origin, cmp.Or[error](err, problem.New("", "it is no valid YAML once its values are substituted").Fix("correct them")))
+		p.scope.Unresolved(o.Origin, cmp.Or[error](err, problem.New("", "it is no valid YAML once its values are substituted").
+			Fix("correct them")))
 		return o
 	}
 	return site.NewObject(fields, o.Origin)

@@ -33,7 +33,8 @@ func (p *Profile) source(ref contentRef) flux.SourceRef {
 
 func (p *Profile) deployPolicy(ref contentRef) error {
 	if slices.ContainsFunc(p.spec.Patches, func(given patch) bool { return strings.Contains(given.Patch, "image") }) {
-		p.warn(problem.New("", "its patches are not applied to its policyRefs").Fix("if they change an image there, list that under images"))
+		p.warn(problem.New("", "its patches are not applied to its policyRefs").
+			Fix("if they change an image there, list that under images"))
 	}
 	switch {
 	case ref.RemoteURL != nil:
@@ -68,7 +69,8 @@ func (p *Profile) ApplyData(ref site.DataRef) error {
 		return err
 	}
 	if o.Get("metadata", "annotations", "projectsveltos.io/lua") != nil {
-		return problem.New("", "its %s %s is a Lua program, which Atoll does not run", o.Kind, o.Name).Fix("add what it generates to sources")
+		return problem.New("", "its %s %s is a Lua program, which Atoll does not run", o.Kind, o.Name).
+			Fix("add what it generates to sources")
 	}
 	data := p.readData(o)
 	for _, key := range slices.Sorted(maps.Keys(data)) {

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"text/template"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
@@ -86,7 +84,12 @@ func (c *cluster) objects(text string) map[string]any {
 	for _, ref := range c.profile.spec.TemplateResourceRefs {
 		resources[ref.Identifier] = c.profile.resource(ref.Identifier)
 	}
-	data := map[string]any{"Cluster": emptyObject(), "KubeadmControlPlane": emptyObject(), "InfrastructureProvider": emptyObject(), "MgmtResources": resources}
+	data := map[string]any{
+		"Cluster":                emptyObject(),
+		"KubeadmControlPlane":    emptyObject(),
+		"InfrastructureProvider": emptyObject(),
+		"MgmtResources":          resources,
+	}
 	for _, match := range clusterPath.FindAllStringSubmatch(text, -1) {
 		keys := strings.Split(match[2], ".")[1:]
 		if match[1] != "" {
@@ -158,7 +161,7 @@ func (p *Profile) findResources() error {
 // resource returns a copy, since a template may change it.
 func (p *Profile) resource(identifier string) map[string]any {
 	if o := p.resources[identifier]; o != nil {
-		return runtime.DeepCopyJSON(o.Fields)
+		return site.Clone(o.Fields)
 	}
 	return emptyObject()
 }

@@ -18,7 +18,8 @@ var Type = site.Type{Group: "argoproj.io", Kind: "ApplicationSet"}
 // maxApplications bounds what a set and each of its generators give.
 const maxApplications = 5000
 
-var errTooMany error = problem.New(problem.Misuse, "it generates more than the limit of %d Applications", maxApplications).Fix("split the set")
+var errTooMany error = problem.New(problem.Misuse, "it generates more than the limit of %d Applications", maxApplications).
+	Fix("split the set")
 
 type spec struct {
 	GoTemplate        bool             `json:"goTemplate"`

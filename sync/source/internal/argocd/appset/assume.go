@@ -32,7 +32,8 @@ func (s *set) assume(wanted selector) ([]*assumption, error) {
 				if err := s.budget.SpendOn(a.labels); err != nil {
 					return nil, err
 				}
-				if both, possible := a.and(&assumption{labels: map[string]string{r.Key: value}}); possible {
+				both, possible := a.and(&assumption{labels: map[string]string{r.Key: value}})
+				if possible {
 					narrower = append(narrower, both)
 				}
 			}
@@ -87,11 +88,11 @@ func (s *set) fillMissingValues(rows []row, template map[string]any) error {
 		if err := s.budget.Spend(len(text) + len(rows)); err != nil {
 			return err
 		}
-		lender := slices.IndexFunc(rows, func(r row) bool { return r.value(key) != nil })
-		if lender < 0 || count < strings.Count(text, "values."+key) { // another use may test whether it is there
+		donor := slices.IndexFunc(rows, func(r row) bool { return r.value(key) != nil })
+		if donor < 0 || count < strings.Count(text, "values."+key) { // another use may test whether it is there
 			continue
 		}
-		lent := s.inSyntax(map[string]any{"values": map[string]string{key: site.Text(rows[lender].value(key))}})
+		missing := s.inSyntax(map[string]any{"values": map[string]string{key: site.Text(rows[donor].value(key))}})
 		for i, r := range rows {
 			if r.assumption == nil || r.value(key) != nil {
 				continue
@@ -99,7 +100,7 @@ func (s *set) fillMissingValues(rows []row, template map[string]any) error {
 			if err := s.budget.SpendOn(r.params); err != nil {
 				return err
 			}
-			rows[i].params = overlay(r.params, lent)
+			rows[i].params = overlay(r.params, missing)
 		}
 	}
 	return nil

@@ -32,7 +32,13 @@ func (c cluster) params() map[string]any {
 	if len(c.annotations) > 0 {
 		metadata["annotations"] = c.annotations
 	}
-	return map[string]any{"name": c.name, "nameNormalized": normalize(c.name), "server": c.server, "project": c.project, "metadata": metadata}
+	return map[string]any{
+		"name":           c.name,
+		"nameNormalized": normalize(c.name),
+		"server":         c.server,
+		"project":        c.project,
+		"metadata":       metadata,
+	}
 }
 
 // knownClusters is what the sources say of clusters.
@@ -125,8 +131,11 @@ func (s *set) clusterOf(secret *site.Object) cluster {
 		return data[key]
 	}
 	return cluster{
-		name: field("name"), server: field("server"), project: field("project"),
-		labels: textsOf(secret.Get("metadata", "labels")), annotations: textsOf(secret.Get("metadata", "annotations")),
+		name:        field("name"),
+		server:      field("server"),
+		project:     field("project"),
+		labels:      textsOf(secret.Get("metadata", "labels")),
+		annotations: textsOf(secret.Get("metadata", "annotations")),
 	}
 }
 

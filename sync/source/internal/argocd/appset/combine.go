@@ -28,7 +28,8 @@ func (p place) inner() (place, error) {
 
 func (s *set) matrix(g *combination, at place) (rows []row, failure error) {
 	if len(g.Generators) != 2 {
-		return nil, problem.New("", "its matrix needs 2 generators, and has %d", len(g.Generators)).Fix("put a matrix into a matrix for more")
+		return nil, problem.New("", "its matrix needs 2 generators, and has %d", len(g.Generators)).
+			Fix("put a matrix into a matrix for more")
 	}
 	at, err := at.inner()
 	if err != nil {

@@ -31,8 +31,11 @@ var mention = regexp.MustCompile(`\b(labels|annotations)(?:\.([\w./-]+)|(?:\\")?
 
 func (s *set) describe() (d description, err error) {
 	d.cluster = cluster{
-		name: s.variable("name"), server: s.variable("server"), project: s.variable("project"),
-		labels: s.varsUnder(labelPrefix), annotations: s.varsUnder(annotationPrefix),
+		name:        s.variable("name"),
+		server:      s.variable("server"),
+		project:     s.variable("project"),
+		labels:      s.varsUnder(labelPrefix),
+		annotations: s.varsUnder(annotationPrefix),
 	}
 	d.unknownLabels = map[string]string{}
 	for _, match := range mention.FindAllStringSubmatch(site.Text(s.object.Get("spec")), -1) {

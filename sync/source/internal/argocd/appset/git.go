@@ -13,7 +13,6 @@ import (
 	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/sync/source/internal/glob"
-	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
@@ -116,7 +115,7 @@ func (s *set) files(g *gitGenerator, top tree.Path) (rows []row, failure error) 
 		}
 		failure = cmp.Or(failure, err)
 		for _, entry := range entries {
-			params := s.inSyntax(gotemplate.Clone(entry))
+			params := s.inSyntax(site.Clone(entry))
 			maps.Copy(params, s.pathParams(g.PathParamPrefix, path.Dir(name), path.Base(name)))
 			rows, err = s.appendRow(rows, row{params: params})
 			if err != nil {
@@ -153,7 +152,8 @@ func (s *set) entriesOf(file tree.Path) ([]map[string]any, error) {
 	}
 	var entries []map[string]any
 	if site.Decode(value, &entries) != nil {
-		return nil, problem.New("", `%s is neither "key: value" lines nor a list of such`, file).Fix("correct it, or exclude it from the generator")
+		return nil, problem.New("", `%s is neither "key: value" lines nor a list of such`, file).
+			Fix("correct it, or exclude it from the generator")
 	}
 	return entries, nil
 }

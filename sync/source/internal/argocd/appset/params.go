@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/atoll/atoll/sync/source/internal/gotemplate"
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
@@ -89,7 +88,7 @@ func (s *set) addValues(params map[string]any, values map[string]string, outer m
 
 // overlay returns the deep merge of parameters.
 func overlay(base, over map[string]any) map[string]any {
-	merged := gotemplate.Clone(base)
+	merged := site.Clone(base)
 	mergeInto(merged, over, "")
 	return merged
 }

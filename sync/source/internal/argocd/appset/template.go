@@ -22,7 +22,8 @@ func CheckReplaced(what, name string) error {
 	if left == "" {
 		return nil
 	}
-	return problem.New("", "%s has %s, since no generator gives that parameter", what, left).Fix("correct the template, or add the parameter")
+	return problem.New("", "%s has %s, since no generator gives that parameter", what, left).
+		Fix("correct the template, or add the parameter")
 }
 
 func isTemplate(text string) bool { return strings.Contains(text, "{{") }

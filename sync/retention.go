@@ -56,7 +56,8 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	if sel.MayBeIncomplete() || slices.ContainsFunc(needs.Selected, unrendered) {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), sel.Synced.Kept, "a source that cannot be read in full")...)
 	}
-	needs.Doubtful = sel.MayBeIncomplete() || slices.ContainsFunc(needs.Selected, func(root *graph.Root) bool { return root.Repo == "" && unrendered(root) })
+	isUnrenderedLocal := func(root *graph.Root) bool { return root.Repo == "" && unrendered(root) }
+	needs.Doubtful = sel.MayBeIncomplete() || slices.ContainsFunc(needs.Selected, isUnrenderedLocal)
 	if last != nil {
 		needs.Selected = append(needs.Selected, selection.KeptRoots(cfg.Names(), selection.KeptOf(last), "the last sync")...)
 	}

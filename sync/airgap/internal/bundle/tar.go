@@ -56,7 +56,8 @@ func newTarEntries(stream io.Reader) *tarEntries {
 func (t *tarEntries) next() (entry, error) {
 	for {
 		header, err := t.tar.Next()
-		switch t.count++; {
+		t.count++
+		switch {
 		case errors.Is(err, io.EOF):
 			return entry{}, t.end()
 		case errors.Is(err, tar.ErrHeader) && t.count == 1:
@@ -94,9 +95,12 @@ func (e entry) precedesRecord() bool {
 // end reads what follows the last entry, and with it a compressed stream's checksum.
 func (t *tarEntries) end() error {
 	rest := io.LimitReader(t.stream, maxTrailer+1)
-	for buffer, total := make([]byte, 32<<10), 0; ; {
+	buffer := make([]byte, 32<<10)
+	total := 0
+	for {
 		n, err := rest.Read(buffer)
-		switch total += n; {
+		total += n
+		switch {
 		case total > maxTrailer || len(bytes.Trim(buffer[:n], "\x00")) > 0:
 			return damagedf("it goes on past its end")
 		case errors.Is(err, io.EOF), errors.Is(err, errNoTrailer):
@@ -149,37 +153,6 @@ func notRegular(name string) error {
 	return fmt.Errorf("its entry %.100q is a link or a special file that Atoll does not follow; put the file itself there, as tar --dereference does", name)
 }
 
-// errNoTrailer stands for io.EOF under a plain tar. Package tar takes a file that stops
-// between two entries as whole, though only the closing zeros say that it is.
-var errNoTrailer = errors.New("the file has ended")
-
-func needTrailer(err error) error {
-	if errors.Is(err, io.EOF) {
-		return errNoTrailer
-	}
-	return err
-}
-
-func cutShort(err error) error {
-	if errors.Is(err, errNoTrailer) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return ErrIncomplete
-	}
-	return err
-}
-
-type mapErrors struct {
-	io.Reader
-	mapping func(error) error
-}
-
-func (m mapErrors) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	if err != nil {
-		err = m.mapping(err)
-	}
-	return n, err
-}
-
 // checkHeaders checks the headers of a plain tar and seeks past the rest, so that one that is
 // unsafe or still being copied costs next to nothing.
 func checkHeaders(file io.ReadSeeker) error {
@@ -194,4 +167,28 @@ func checkHeaders(file io.ReadSeeker) error {
 			return err
 		}
 	}
+}
+
+func (next nextEntry) each(take func(entry) error) error {
+	for {
+		e, err := next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := take(e); err != nil {
+			return err
+		}
+	}
+}
+
+// bytes returns the content of a small entry.
+func (e entry) bytes(limit int64) ([]byte, error) {
+	if e.size > limit {
+		return nil, fmt.Errorf("its %s has %d bytes, past the limit of %d", e.name, e.size, limit)
+	}
+	content := make([]byte, e.size)
+	_, err := io.ReadFull(e, content)
+	return content, err
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/airgap/internal/bundle"
 	"github.com/atoll/atoll/sync/airgap/internal/inventory"
-	"github.com/atoll/atoll/sync/internal/selection"
 )
 
 // Name is a chart, an image or a plain file in a bundle.
@@ -91,59 +90,6 @@ func (p *exportPlan) pack(ctx context.Context, cfg *config.Config, receiver *inv
 	return out, nil
 }
 
-// describe returns a node's entry in the record.
-func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph.Root, dependents []*graph.Edge) (bundle.Manifest, error) {
-	m := bundle.Manifest{Repo: n.Repo, Digest: n.Digest, Findings: n.Findings()}
-	m.Partial = !n.AllLayers() || slices.ContainsFunc(n.Children, func(child *graph.Edge) bool { return !p.nodes[child.To] })
-	// Of the whole store, what nothing else needs is there for its own sake.
-	m.Root = slices.ContainsFunc(roots, func(root *graph.Root) bool {
-		alone := len(dependents) == 0 || n.Record.Origin == store.Pushed
-		return !root.Incidental || root.By == "" && alone && !n.Attachment()
-	})
-	if n.Archive != nil {
-		m.Chart = chartRecord(n, roots)
-	}
-	if n.File != nil {
-		m.Needs = fileNeeds(n.File.Name, roots, p.graph.Roots)
-		m.Query = n.Record.File.QueryHash()
-	}
-	for _, tag := range n.Tags {
-		history, err := p.archives.Store().Tags.History(ctx, n.Repo, tag.Name, n.Digest)
-		if err != nil {
-			return m, err
-		}
-		m.Tags = append(m.Tags, bundle.Tag{Name: tag.Name, History: history})
-	}
-	return m, nil
-}
-
-// chartRecord returns what the other side is to know of a chart: the edges that this side has
-// proved. If its own values render what is not here, the other side may have better values.
-func chartRecord(n *graph.Node, roots []*graph.Root) *store.ChartRecord {
-	// The config's word on a chart is newer than its record's.
-	configured := slices.ContainsFunc(roots, func(root *graph.Root) bool { return !root.Recorded && !root.Unselected && root.Needs.Known() })
-	var renders []store.Needs
-	for _, root := range roots {
-		if root.Unselected && (configured || !root.Recorded && slices.ContainsFunc(root.Gaps(), graph.Gap.Lacking)) {
-			continue
-		}
-		needs := root.Needs
-		needs.Images = nil
-		for _, e := range root.Images {
-			needs.Images = append(needs.Images, e.Outcome())
-		}
-		renders = append(renders, needs)
-	}
-	record := cmp.Or(n.ChartRecord(), &store.ChartRecord{})
-	record.Needs = selection.Union(renders...)
-	if record.Known() {
-		record.Needs = record.Replacing(n.Record.Needs())
-	} else if record.Repository == "" && record.Dependencies == nil {
-		return nil
-	}
-	return record
-}
-
 // add puts an item's bytes in the bundle, or notes that the receiver has it.
 func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.Digest]bool) {
 	var size int64
@@ -161,7 +107,14 @@ func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.
 			out.record.Assumes = append(out.record.Assumes, bundle.Assumed{Repo: h.Repo, Tag: h.Tag, Digest: h.Digest})
 			continue
 		}
-		out.names = append(out.names, Name{Name: cmp.Or(h.File, name), Digest: h.Digest, Chart: h.Chart, File: h.File != "", Attached: it.Attachment(), Size: size})
+		out.names = append(out.names, Name{
+			Name:     cmp.Or(h.File, name),
+			Digest:   h.Digest,
+			Chart:    h.Chart,
+			File:     h.File != "",
+			Attached: it.Attachment(),
+			Size:     size,
+		})
 		if !hasBlob[it.Digest] {
 			out.index = append(out.index, it.descriptor(name))
 		}
@@ -171,8 +124,12 @@ func (out *packed) add(it item, has map[inventory.Held]bool, hasBlob map[digest.
 // descriptor names the item in index.json: by its name at Atoll, and for containerd by the upstream's.
 func (it item) descriptor(name string) ocispec.Descriptor {
 	upstream, _ := bundle.UpstreamName(name)
-	return ocispec.Descriptor{MediaType: it.MediaType, Digest: it.Digest, Size: it.Size,
-		Annotations: map[string]string{ocispec.AnnotationRefName: name, bundle.ContainerdName: upstream}}
+	return ocispec.Descriptor{
+		MediaType:   it.MediaType,
+		Digest:      it.Digest,
+		Size:        it.Size,
+		Annotations: map[string]string{ocispec.AnnotationRefName: name, bundle.ContainerdName: upstream},
+	}
 }
 
 // open returns the bytes of one of the record's blobs.

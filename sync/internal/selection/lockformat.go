@@ -140,7 +140,12 @@ func (f *lockFile) decode(text []byte) error {
 
 func (c lockedChart) addTo(l *Lock) error {
 	repo, err := naming.ParseChartRepo(c.Repo)
-	ref := mirror.ChartRef{ChartName: mirror.ChartName{Chart: naming.Chart{Repo: repo, Name: c.Name}}, Version: c.Version, Pin: c.Digest, Manifest: c.Manifest}
+	ref := mirror.ChartRef{
+		ChartName: mirror.ChartName{Chart: naming.Chart{Repo: repo, Name: c.Name}},
+		Version:   c.Version,
+		Pin:       c.Digest,
+		Manifest:  c.Manifest,
+	}
 	key := chartVersion{ref.Stored(), c.Version}
 	_, badVersion := semver.NewVersion(c.Version)
 	switch other, repeated := l.charts[key]; {

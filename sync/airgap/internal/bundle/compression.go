@@ -33,7 +33,7 @@ const (
 	bzip2Compressed
 )
 
-// layerTypes has no entry for the packings that no runtime would pull.
+// layerTypes has no entry for the compressions that no runtime would pull.
 var layerTypes = map[compression]string{
 	uncompressed:   ocispec.MediaTypeImageLayer,
 	gzipCompressed: ocispec.MediaTypeImageLayerGzip,
@@ -67,7 +67,11 @@ func (p compression) open(packed io.Reader) (io.ReadCloser, error) {
 	case gzipCompressed:
 		return gzip.NewReader(packed)
 	case zstdCompressed:
-		decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxWindow))
+		decoder, err := zstd.NewReader(packed,
+			zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderLowmem(true),
+			zstd.WithDecoderMaxWindow(maxWindow),
+		)
 		return decoder.IOReadCloser(), err
 	case xzCompressed:
 		decoder, err := xz.NewReader(packed, maxWindow)
@@ -82,7 +86,11 @@ func (p compression) open(packed io.Reader) (io.ReadCloser, error) {
 // decompressed returns the tar in raw, which may be compressed.
 func decompressed(raw io.Reader) (io.ReadCloser, error) {
 	var readErr error // tells a failing disk, or an interrupt, from damage
-	buffered := bufio.NewReaderSize(mapErrors{raw, func(err error) error { readErr = err; return err }}, readAhead)
+	remember := func(err error) error {
+		readErr = err
+		return err
+	}
+	buffered := bufio.NewReaderSize(mapErrors{raw, remember}, readAhead)
 	explain := func(err error) error {
 		switch {
 		case errors.Is(err, readErr), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):

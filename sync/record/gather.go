@@ -52,7 +52,13 @@ type gathering struct {
 
 // Gather returns what belongs in a recording. It stores nothing.
 func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Options) (*Seen, error) {
-	g := &gathering{mirror: m, notes: report.NewCollector(nil), planner: selection.NewPlanner(m.Saving()), pulled: map[string]time.Time{}, listed: map[string]bool{}}
+	g := &gathering{
+		mirror:  m,
+		notes:   report.NewCollector(nil),
+		planner: selection.NewPlanner(m.Saving()),
+		pulled:  map[string]time.Time{},
+		listed:  map[string]bool{},
+	}
 	began := time.Now()
 	var start time.Time
 	if opts.Since > 0 {
@@ -71,7 +77,8 @@ func Gather(ctx context.Context, m *mirror.Mirror, misses []airgap.Miss, opts Op
 	}
 	pulls = slices.DeleteFunc(pulls, func(pull store.NamedPull) bool { return pull.Time.Before(start) })
 	if m.Config().Offline {
-		err = g.offline(ctx, pulls, slices.DeleteFunc(misses, func(miss airgap.Miss) bool { return miss.Asked.Before(start) }))
+		misses = slices.DeleteFunc(misses, func(miss airgap.Miss) bool { return miss.Asked.Before(start) })
+		err = g.offline(ctx, pulls, misses)
 	} else {
 		err = g.online(ctx, pulls)
 	}

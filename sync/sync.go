@@ -1,7 +1,3 @@
-// Package sync decides what to mirror and when, and proves that it is stored.
-//
-// A sync, a dry run and a lock walk the graph from the config over the upstreams. A
-// verification walks it over the store. Both judge what they cannot have by graph.Judge.
 package sync
 
 import (

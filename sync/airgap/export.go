@@ -1,5 +1,3 @@
-// Package airgap carries content over an air gap: export, import, the inventory, the inbox,
-// and the names that clients of an offline Atoll have missed.
 package airgap
 
 import (

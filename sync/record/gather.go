@@ -1,6 +1,3 @@
-// Package record turns what clients have pulled into a recording, which is a source.
-//
-// [Gather] runs where the store is open. A [File] is edited where the command runs.
 package record
 
 import (

@@ -1,8 +1,3 @@
-// Package source reads the files that describe a site, as Flux, Argo CD, kustomize, helmfile and
-// Compose would, and says which charts and images they name and where.
-//
-// A chart may install others, so a [Reading] goes in rounds. The caller renders the releases that
-// were found, gives each what it rendered, and asks for more until there is none.
 package source
 
 import (

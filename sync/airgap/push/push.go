@@ -1,4 +1,3 @@
-// Package push fills another registry from the store or from a bundle, when asked and for the config's pushTo.
 package push
 
 import (

@@ -1,4 +1,7 @@
 // Package retry says when failed work is tried again.
+//
+// The first pause is about 2 seconds, and it doubles up to 15 minutes. It never goes past the work's next turn.
+// If every failure needs a person, as a refused login does, the pauses are four times as long.
 package retry
 
 import (

@@ -1,5 +1,3 @@
-// Package selection turns what is wanted into the roots of the graph: the config's entries and
-// sources, its lock, what was imported, and the charts that nothing selects.
 package selection
 
 import (

@@ -1,7 +1,3 @@
-// Package rewrite points the URLs in a user's own files at Atoll, in place.
-//
-// Each tool says which values in its files are links to elsewhere. All else is shared: the
-// search, what a link becomes, and an edit that changes nothing but it.
 package rewrite
 
 import (

@@ -1,8 +1,3 @@
-// Package bundle writes and reads the files that carry content over an air gap.
-//
-// A bundle is a tar of an OCI image layout with Atoll's record in it. Its entries are
-// regular files, in this order: oci-layout, partsFile if it is split, recordFile,
-// signatureFile if it is signed, index.json, and the record's blobs in the record's order.
 package bundle
 
 import (

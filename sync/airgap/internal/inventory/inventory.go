@@ -1,6 +1,3 @@
-// Package inventory writes and reads the file in which a cut-off Atoll says what it holds
-// and what it lacks. A person clears that file for leaving the site, so it is plain lines
-// with no times or addresses, and any line but the first may be struck out.
 package inventory
 
 import (

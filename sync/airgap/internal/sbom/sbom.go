@@ -1,5 +1,3 @@
-// Package sbom describes a bundle in CycloneDX. It uses only what the bundle's record says or
-// reaches by digest, so one bundle always gives the same bytes.
 package sbom
 
 import (

@@ -1,4 +1,3 @@
-// Package argocd reads Applications and ApplicationSets as Argo CD's repo server and controllers do.
 package argocd
 
 import (

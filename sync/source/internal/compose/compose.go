@@ -1,8 +1,3 @@
-// Package compose finds the images that a Compose project pulls.
-//
-// Compose's loader opens files itself, and refuses a project for faults that no image depends on. So
-// include and extends are followed here, through the tree, and each place that says something of a
-// service becomes a layer with only the attributes that lead to images. The loader merges those.
 package compose
 
 import (

@@ -1,4 +1,3 @@
-// Package dockerfile finds the images that BuildKit pulls for a build.
 package dockerfile
 
 import (

@@ -1,4 +1,3 @@
-// Package flux reads the objects of Flux and its operator as their controllers would.
 package flux
 
 import (

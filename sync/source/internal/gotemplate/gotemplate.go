@@ -1,4 +1,3 @@
-// Package gotemplate runs the Go templates that a source has, which may be a stranger's, with Sprig's functions and within a budget.
 package gotemplate
 
 import (

@@ -1,4 +1,3 @@
-// Package helmfile finds the charts that a helmfile installs. It runs no hook and no template.
 package helmfile
 
 import (

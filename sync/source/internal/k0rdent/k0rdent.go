@@ -1,4 +1,3 @@
-// Package k0rdent reads the objects of k0rdent's cluster manager, KCM, as its controllers would.
 package k0rdent
 
 import (

@@ -1,4 +1,3 @@
-// Package k0s reads the Helm extensions of k0s as its controller would.
 package k0s
 
 import (

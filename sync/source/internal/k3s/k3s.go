@@ -1,4 +1,3 @@
-// Package k3s reads the HelmCharts of k3s and RKE2 as their Helm controller would.
 package k3s
 
 import (

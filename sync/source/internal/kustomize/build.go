@@ -1,11 +1,3 @@
-// Package kustomize builds kustomizations.
-//
-// It follows a kustomization's references itself, and hands kustomize's transformers one object at a time.
-// A whole run of kustomize would start git, stop at the first mistake, quote Secrets in its errors,
-// and take a time that grows with the square of the number of objects.
-//
-// A build has two phases. Loading reads all files, and turns each folder into a layer of steps.
-// Running applies those steps to a set of objects, and reads nothing.
 package kustomize
 
 import (

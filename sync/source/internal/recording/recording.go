@@ -1,4 +1,3 @@
-// Package recording reads the files that atoll record writes.
 package recording
 
 import (

@@ -1,4 +1,3 @@
-// Package search finds what a source's folder holds, and has each thing read once by its own tool.
 package search
 
 import (

@@ -1,8 +1,3 @@
-// Package site stands in for the cluster that a source describes. Objects are applied to it, and
-// a reader for each tool does what that tool's controller would: it looks up other objects,
-// applies more of them, and says which charts and images are needed.
-//
-// Nothing here is safe for concurrent use.
 package site
 
 import (

@@ -1,4 +1,3 @@
-// Package sveltos reads the profiles of Sveltos as its addon controller would.
 package sveltos
 
 import (

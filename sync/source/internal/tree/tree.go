@@ -1,4 +1,3 @@
-// Package tree is all that a source can see of files: one folder, and nothing outside it.
 package tree
 
 import (

@@ -1,5 +1,3 @@
-// Package appset generates the Applications of an ApplicationSet, as Argo CD's controller does:
-// https://argo-cd.readthedocs.io/en/stable/operator-manual/applicationset/
 package appset
 
 import (

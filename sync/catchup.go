@@ -24,7 +24,7 @@ const (
 	catchUpChecks = 10
 )
 
-// passes are those under way in one store.
+// passes are the passes that are running in one store.
 type passes struct {
 	// saving is held while a pass saves what it has withheld.
 	saving sync.Mutex
@@ -41,7 +41,7 @@ func (ps *passes) all() []*pass {
 	return slices.Clone(ps.running)
 }
 
-// join counts p among them until leave is called.
+// join adds p to the running passes until leave is called. It marks the earlier ones as overtaken.
 func (ps *passes) join(p *pass) (leave func()) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
@@ -58,8 +58,8 @@ func (ps *passes) join(p *pass) (leave func()) {
 	}
 }
 
-// blockedFor reports whether an upstream is being waited for, and the latest pass has run for a time.
-// One that catches up must be waiting itself, or passes that are only busy would pile up.
+// blockedFor reports whether a pass is waiting for an upstream, and the latest pass has run for at least that long.
+// If the latest is a catch-up, it must be waiting itself, or passes that are only busy would pile up.
 func (ps *passes) blockedFor(atLeast time.Duration) bool {
 	running := ps.all()
 	if len(running) == 0 || len(running) >= maxPasses {
@@ -89,7 +89,7 @@ func (ps *passes) mustSkip(p *pass, host string) bool {
 	return true
 }
 
-// skippedHostIsFree reports whether a host that was left out can have its turn now.
+// skippedHostIsFree reports whether no pass is waiting any more for a host that a catch-up has skipped.
 func (ps *passes) skippedHostIsFree() bool {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
@@ -105,8 +105,8 @@ func anyWaitsFor(passes []*pass, host string) bool {
 	return slices.ContainsFunc(passes, func(p *pass) bool { return p.session.Calls.WaitsFor(host) })
 }
 
-// beginCatchUp returns the work of a pass beside those under way, which reports whether it has
-// withheld a chart.
+// beginCatchUp registers a pass beside those that are running. It returns the function that runs it, which reports
+// whether a chart was withheld.
 func (s *Scheduler) beginCatchUp(ctx context.Context, m *mirror.Mirror, lock string) (run func() (withheld bool)) {
 	p, err := newPass(m, mirror.Fetch, lock, s.logStored)
 	if err != nil {
@@ -150,7 +150,8 @@ func (s *Scheduler) awaitTurn(ctx context.Context, m *mirror.Mirror, lock string
 	return context.Cause(ctx)
 }
 
-// catchUpWhenDue keeps m's schedule and the retries until done is closed. Its passes may outlast that.
+// catchUpWhenDue starts a catch-up whenever a sync or a retry falls due while the running sync is blocked, until
+// done is closed. Its passes may outlast that.
 func (s *Scheduler) catchUpWhenDue(ctx context.Context, m *mirror.Mirror, done <-chan struct{}, started *sync.WaitGroup) {
 	cfg := m.Config()
 	pauses := retry.New()

@@ -9,7 +9,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// TellDamage adds a failure for each piece of damage that is open, and a warning if some was mended lately.
+// TellDamage adds a failure for each damaged file, and a warning if any was mended in the last week.
 func TellDamage(to *report.Collector, damage []store.Damaged) {
 	var mended []string
 	for _, d := range damage {
@@ -25,7 +25,7 @@ func TellDamage(to *report.Collector, damage []store.Damaged) {
 	}
 }
 
-// warnOfOtherDamage tells of the open damage that is no part of what a verification has walked.
+// warnOfOtherDamage warns of the damage that lies outside what a verification has walked.
 func warnOfOtherDamage(to *report.Collector, open []store.Damaged, g *graph.Graph) {
 	if len(open) == 0 {
 		return

@@ -18,7 +18,8 @@ type differ struct {
 	target Target
 }
 
-// readFrom prefers the store, since that is what the site has, whatever has become of its tags upstream.
+// readFrom returns the needs of the version that an upgrade starts from. It prefers the store, since that is what
+// the site has, whatever has become of its tags upstream.
 func (d differ) readFrom(ctx context.Context, asked string) (*side, error) {
 	stored, err := d.inStore(ctx, asked)
 	if err != nil {
@@ -43,7 +44,8 @@ func (d differ) readFrom(ctx context.Context, asked string) (*side, error) {
 	return s.orError()
 }
 
-// readTo prefers the upstreams, since that is what a sync would take.
+// readTo returns the needs of the version that an upgrade leads to. It prefers the upstreams, since that is what a
+// sync would take.
 func (d differ) readTo(ctx context.Context, asked string) (*side, error) {
 	upstreams, offline := d.mirror.Online()
 	if offline != nil {
@@ -68,7 +70,8 @@ func (d differ) readTo(ctx context.Context, asked string) (*side, error) {
 	return stored, nil
 }
 
-// selection has just the newest of versions, and unlike [Images] keeps an entry's images: none.
+// selection selects just the newest of the versions that were asked for. Unlike [Images], it keeps an entry's
+// "images: none".
 func (d differ) selection(ctx context.Context, planner *selection.Planner, s *side) (*selection.Selection, error) {
 	target := d.target
 	target.Versions = s.Asked
@@ -108,7 +111,7 @@ func (d differ) inStore(ctx context.Context, asked string) (*side, error) {
 	if err != nil {
 		return nil, err
 	}
-	selection.ReportProof(s.Collector, d.mirror.Config().Names(), g, gaps)
+	selection.Tell(s.Collector, d.mirror.Config().Names(), g, gaps)
 	s.addNotes(sel)
 	for _, root := range roots {
 		s.addRoot(root)
@@ -134,7 +137,7 @@ func (d differ) atUpstreams(ctx context.Context, upstreams *mirror.Upstreams, as
 
 func (s *side) complete() bool { return s.Version != "" && len(s.Report().Failures) == 0 }
 
-// orError returns an error if not even the chart could be had, so that there is nothing to compare.
+// orError returns s, or an error if not even the chart could be had, so that there is nothing to compare.
 func (s *side) orError() (*side, error) {
 	if s.Version != "" {
 		return s, nil

@@ -41,7 +41,7 @@ func newSide(resolved Resolved) *side {
 	return &side{Collector: report.NewCollector(nil), Resolved: resolved, needs: map[needKey]need{}}
 }
 
-// add keeps the same of several ways to one thing, in whatever order they come.
+// add adds a need. If several ways lead to one chart or image, it keeps the same one in whatever order they come.
 func (s *side) add(n need) {
 	n.Size = n.blobs.sizeWithout(nil)
 	key := needKey{n.name, n.Version, n.Digest}
@@ -51,7 +51,7 @@ func (s *side) add(n need) {
 }
 
 func (s *side) addNotes(sel *selection.Selection) {
-	sel.ReportNotes(s.Collector)
+	sel.Tell(s.Collector)
 	s.partial = s.partial || len(sel.Found().Unresolved) > 0
 }
 
@@ -94,7 +94,7 @@ func chartNeed(kind ChangeKind, n *graph.Node) need {
 	}
 }
 
-// addImage takes an empty digest for one that cannot be had.
+// addImage adds an image. d is empty if the image cannot be had.
 func (s *side) addImage(image store.NeededImage, d digest.Digest, blobs blobSet) {
 	n := need{kind: Image, name: image.Image, place: image.From, Needed: Needed{Digest: d, Missing: d == ""}, blobs: blobs}
 	if ref, err := naming.ParseImage(image.Image); err == nil {
@@ -107,7 +107,7 @@ func (s *side) addImage(image store.NeededImage, d digest.Digest, blobs blobSet)
 	s.add(n)
 }
 
-// addRoot adds one that has been proved in the store.
+// addRoot adds what a root needs, once it has been walked and checked in the store.
 func (s *side) addRoot(root *graph.Root) {
 	switch {
 	case root.SourceImage():
@@ -138,7 +138,8 @@ func (s *side) addStoredImage(e *graph.Edge) {
 	}
 }
 
-// addVisited goes by the order of the entries, of which the chart's own is the first.
+// addVisited adds what a pass has visited. It goes by the order of the entries, of which the chart's own is the
+// first.
 func (s *side) addVisited(sel *selection.Selection, seen *visited) {
 	for _, e := range sel.Charts {
 		charts := slices.DeleteFunc(slices.Clone(seen.charts), func(c visitedChart) bool { return c.entry != e })

@@ -9,7 +9,7 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// visited are the charts and images that a pass has come to. A nil one notes nothing.
+// visited collects the charts and images that a pass has come to. A nil one collects nothing.
 type visited struct {
 	mu     sync.Mutex
 	charts []visitedChart

@@ -13,8 +13,8 @@ import (
 	"github.com/atoll/atoll/sync/source"
 )
 
-// Follow does what m's config has to be done unasked, until ctx ends: it syncs now and on the
-// schedule, collects on that of gc, and finds and mends damage. Run one at a time.
+// Follow does the background work of m's config until ctx ends. It syncs now and on the schedule, collects garbage
+// on the schedule of gc, and finds and mends damage. Run one at a time.
 func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
 	ctx = audit.WithActor(ctx, audit.Actor{Kind: audit.Schedule})
 	var all sync.WaitGroup
@@ -25,7 +25,8 @@ func (s *Scheduler) Follow(ctx context.Context, m *mirror.Mirror) {
 	all.Wait()
 }
 
-// followSyncs, offline, only makes the variants that the addresses call for.
+// followSyncs makes the rewritten charts that the addresses call for, and then syncs on the schedule. Offline it
+// does only the former.
 func (s *Scheduler) followSyncs(ctx context.Context, m *mirror.Mirror) {
 	defer s.update(func(state *State) { state.Next = time.Time{} })
 	if err := m.MakeVariants(ctx); err != nil && ctx.Err() == nil {

@@ -43,7 +43,7 @@ func KnownGaps(ctx context.Context, s *store.Store) (*Report, error) {
 	return notes.Report(), nil
 }
 
-// Lacking returns those of dependencies that the store cannot serve. Their versions may be ranges.
+// Lacking returns the dependencies that the store cannot serve. Their versions may be ranges.
 func Lacking(ctx context.Context, s *store.Store, dependencies []store.Dependency) ([]store.Dependency, error) {
 	lacking := []store.Dependency{}
 	source := graph.Stored(s)

@@ -4,7 +4,6 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror/pullthrough"
 	"github.com/atoll/atoll/sync/internal/selection"
 )
@@ -12,8 +11,8 @@ import (
 // tagName is a tag of a repository at Atoll.
 type tagName struct{ repo, tag string }
 
-// Held tells pull-through which tags are cfg's: those that it or its lock names, and
-// those that the last sync stored. The config outranks pull-through.
+// Held tells pull-through which tags it must not move: those that cfg or its lock names, and those that the last
+// sync stored. The config outranks pull-through.
 func (s *Scheduler) Held(cfg *config.Config) pullthrough.Held {
 	named := map[tagName]digest.Digest{}
 	for _, image := range cfg.Images {
@@ -54,25 +53,4 @@ func (s *Scheduler) setChosenCharts(repos []string) {
 		chosen[repo] = true
 	}
 	s.chosenCharts.Store(&chosen)
-}
-
-func (s *Scheduler) setLastReport(report *Report) {
-	tags := map[tagName]bool{}
-	for _, image := range report.Images {
-		if ref, err := naming.ParseImage(image.Image); err == nil {
-			tags[tagName{ref.Name(), ref.Tag}] = true
-		}
-	}
-	for _, file := range report.Files {
-		if name, err := naming.ParseFile(file.URL); err == nil {
-			tags[tagName{name.Stored(), name.Tag()}] = true
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.state.Last = report
-	s.tags = tags
-	if len(report.Failures) == 0 {
-		s.state.Succeeded = report.Finished
-	}
 }

@@ -60,7 +60,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 			l.add(found)
 		}
 	}
-	sel.ReportNotes(l.Collector)
+	sel.Tell(l.Collector)
 	list := l.list()
 	if ofChart { // its own images are all there
 		list.Warnings = append(list.Warnings, list.Failures...)
@@ -78,7 +78,8 @@ type lister struct {
 	images map[string]mirror.FoundImage
 }
 
-// firstOf returns what chooses the first of the entries that only chooses, and all that sources name.
+// firstOf narrows the filter only, so that it accepts just the first of the config's entries for a chart. It still
+// accepts each release that a source names.
 func firstOf(only func(*selection.Entry) bool, notes *report.Collector) func(*selection.Entry) bool {
 	var first *selection.Entry
 	return func(e *selection.Entry) bool {
@@ -152,7 +153,8 @@ func (l *lister) imagesOf(ctx context.Context, e *selection.Entry) ([]mirror.Fou
 	return found.Images, nil
 }
 
-// add keeps the first of the strongest finds of an image, which is guessed only if all are.
+// add adds an image. Of several finds it keeps the first of the strongest kind. The image counts as guessed only if
+// all finds are.
 func (l *lister) add(image mirror.FoundImage) {
 	if l.images == nil {
 		l.images = map[string]mirror.FoundImage{}

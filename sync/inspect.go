@@ -58,8 +58,8 @@ type NeededImage struct {
 	Size   int64         `json:"size,omitempty"`
 }
 
-// Inspector verifies single charts as often as a person cares to look. Unlike [Verify]
-// it trusts the store's caches, and remembers renders. It is safe for concurrent use.
+// Inspector verifies single charts, cheaply enough to do so for each view of a page. Unlike [Verify] it trusts the
+// store's caches, and remembers renders. It is safe for concurrent use.
 type Inspector struct {
 	archives *mirror.Archives
 	renders  *renders
@@ -70,7 +70,8 @@ func NewInspector(a *mirror.Archives) *Inspector {
 	return &Inspector{archives: a, renders: newRenders(a)}
 }
 
-// Inspect opens no connection and writes nothing. It tells only of the repositories that are visible, which nil means all are.
+// Inspect verifies one stored chart. It opens no connection and writes nothing. It reveals only the repositories
+// that visible accepts, or all if visible is nil.
 func (i *Inspector) Inspect(ctx context.Context, c *store.Chart, visible func(repo string) bool) (*Inspection, error) {
 	planner := selection.NewPlanner(i.archives)
 	planner.Renderer = i.renders.get
@@ -119,7 +120,8 @@ func (i *Inspector) Inspect(ctx context.Context, c *store.Chart, visible func(re
 	return result, nil
 }
 
-// unlessRehearsed goes by a chart's last sync, here or at its exporter, which has read the recordings.
+// unlessRehearsed drops the warning about an operator if the chart's last sync, here or at its exporter, did not
+// give it. That sync has read the recordings, and this caller has not.
 func unlessRehearsed(warnings []*problem.Error, chart store.Record) []*problem.Error {
 	if synced := chart.Needs(); !synced.Rendered || slices.ContainsFunc(synced.Warnings, selection.IsUnrecorded) {
 		return warnings

@@ -9,8 +9,8 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// needsHidden reports whether a walk has come to the name of a repository that visible refuses.
-// That does not depend on what such a repository holds, as all else that the walk found may.
+// needsHidden reports whether a walk has met the name of a repository that visible refuses. The answer does not
+// depend on what such a repository holds, so it reveals nothing of that.
 func (i *Inspector) needsHidden(ctx context.Context, g *graph.Graph, visible func(repo string) bool) bool {
 	hiddenRoot := func(root *graph.Root) bool { return !visible(root.Repo) }
 	hiddenEdge := func(e *graph.Edge) bool { return !visible(e.Repo) && (e.Image == nil || e.Image.Excuse == "") }

@@ -23,6 +23,12 @@ func (s *Scheduler) logReport(result *Report, next time.Time) {
 		s.log.Warn("sync warning", "subject", warning.Subject, "warning", warning.Message, "count", warning.Count)
 	}
 	s.logFailures(result.Failures)
-	s.log.Info("sync finished", "charts", len(result.Charts), "images", len(result.Images), "files", len(result.Files), "failures", len(result.Failures),
-		"took", result.Finished.Sub(result.Started).Round(time.Millisecond), "next", next.Format(time.RFC3339))
+	s.log.Info("sync finished",
+		"charts", len(result.Charts),
+		"images", len(result.Images),
+		"files", len(result.Files),
+		"failures", len(result.Failures),
+		"took", result.Finished.Sub(result.Started).Round(time.Millisecond),
+		"next", next.Format(time.RFC3339),
+	)
 }

@@ -24,7 +24,8 @@ const (
 	parallelMending = 4
 )
 
-// mending fetches damaged files again, each by itself, so that none waits for a slow upstream of another.
+// mending fetches damaged files again. Each has a goroutine of its own, so that none waits for the slow upstream of
+// another.
 type mending struct {
 	mirror *mirror.Mirror
 	log    *slog.Logger
@@ -58,7 +59,7 @@ func (s *Scheduler) followDamage(ctx context.Context, m *mirror.Mirror) {
 	}
 }
 
-// start begins the work on each of open that has none under way.
+// start begins to fetch each damaged file that is not being fetched already.
 func (w *mending) start(ctx context.Context, open []store.Damaged) {
 	w.mu.Lock()
 	idle := slices.ContainsFunc(open, func(d store.Damaged) bool { return !w.running[d.Digest] })

@@ -43,7 +43,7 @@ type pass struct {
 
 	versionsByEntry parallel.Once[*selection.Entry, []string]
 	rendered        parallel.Once[entryVersion, store.Needs]
-	// roundCharts holds the outcomes of the present round.
+	// roundCharts holds the outcome of each chart of the present round.
 	roundCharts *parallel.Once[mirror.ChartRef, chartOutcome]
 	files       passFiles
 	// roundsDone means that all rounds are over, so that it is known what each chart installs.
@@ -55,7 +55,7 @@ type pass struct {
 	withheld selection.Withheld
 	// failed holds the first failure of each entry.
 	failed map[*selection.Entry]error
-	// missing holds the images that no chart's record can speak for, and that could not be had.
+	// missing holds the images that could not be had, and that no stored chart's record lists.
 	missing []missingImage
 	// remotes holds the keys of the Git revisions and files that were read.
 	remotes []digest.Digest
@@ -95,11 +95,11 @@ func newPassOf(sel *selection.Selection, upstreams *mirror.Upstreams, mode mirro
 }
 
 func (p *pass) run(ctx context.Context) (*Report, error) {
-	p.Synced, _ = selection.LoadSynced(ctx, p.session.Store()) // saving it meets the same error
+	p.Synced, _ = selection.LoadSynced(ctx, p.session.Store()) // saving it reports the same error
 	p.syncRounds(ctx)
 	gaps := p.reportMissing()
 	p.serveWaitingFiles(ctx)
-	p.ReportNotes(p.Collector)
+	p.Tell(p.Collector)
 	if p.Lock != nil {
 		p.syncRestOfLock(ctx)
 	}
@@ -121,8 +121,8 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	return result, context.Cause(ctx)
 }
 
-// syncRounds takes what is selected, round by round. A chart that installs others is committed
-// after those, so the rounds' postponed charts come last, the innermost first.
+// syncRounds syncs what is selected, round by round. A chart that installs others is committed after those, so the
+// postponed charts come last, the innermost first.
 func (p *pass) syncRounds(ctx context.Context) {
 	var downloads sync.WaitGroup
 	defer downloads.Wait()
@@ -144,7 +144,8 @@ func (p *pass) syncRounds(ctx context.Context) {
 	}
 }
 
-// save strikes nothing out unless p has the latest and the whole news.
+// save stores what was withheld and what the sources name. Only the latest pass over all hosts may remove entries. A
+// catch-up, or a pass that was overtaken, only adds.
 func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error, result *Report) error {
 	p.saving.Lock()
 	defer p.saving.Unlock()
@@ -161,7 +162,8 @@ func (p *pass) save(ctx context.Context, gaps map[string]*problem.Error, result 
 	return cmp.Or(saveWithheld(ctx, s), err)
 }
 
-// failOrWarn reports what leaves a thing usable. If it may pass, it fails the sync, so that the next one comes soon.
+// failOrWarn reports a problem that leaves its subject usable. A temporary one fails the sync, so that the next sync
+// comes soon.
 func (p *pass) failOrWarn(subject string, err error) {
 	if problem.KindOf(err) == problem.Temporary {
 		p.Fail(subject, err)

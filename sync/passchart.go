@@ -30,8 +30,8 @@ type entriesError struct {
 
 func (e entriesError) Unwrap() error { return e.error }
 
-// syncChart takes one version of a wanted chart. It returns the first failure, and unless the chart is
-// postponed it reports each.
+// syncChart syncs one version of a wanted chart, and returns its first failure. Unless the chart is postponed, it
+// reports each failure.
 func (p *pass) syncChart(ctx context.Context, ref mirror.ChartRef, by string) (postponed bool, err error) {
 	var isFirst bool
 	outcome, err := p.roundCharts.Do(ref, func() (chartOutcome, error) {
@@ -89,7 +89,7 @@ func (p *pass) fetchChart(ctx context.Context, ref mirror.ChartRef) (chartOutcom
 	return chartOutcome{root: root, errs: errs}, err
 }
 
-// walk follows a root from its chart c to the dependencies, and takes the images of them all.
+// walk follows a root from its chart c to the dependencies, and syncs the images of them all.
 func (p *pass) walk(ctx context.Context, root *graph.Root, c *mirror.Chart) (g *graph.Graph, errs []error, err error) {
 	root.Found = new(c.Found())
 	g, err = graph.Walk(ctx, p.dependenciesOf(c), []*graph.Root{root}, p.session.Filter())

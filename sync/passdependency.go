@@ -44,7 +44,8 @@ func (d *dependencies) Resolve(ctx context.Context, e *graph.Edge) (graph.Found,
 	case required || mirror.LocalFailure(ctx, err):
 		return graph.Found{}, err
 	}
-	d.reportUnfetched(report.ChartSubject(parent.Ref.Name, parent.Ref.Version), fmt.Errorf("it is served without its %s, which no install fetches: %w", e, err))
+	subject := report.ChartSubject(parent.Ref.Name, parent.Ref.Version)
+	d.reportUnfetched(subject, fmt.Errorf("it is served without its %s, which no install fetches: %w", e, err))
 	return graph.Found{}, nil
 }
 
@@ -86,8 +87,8 @@ func (d *dependencies) fromUpstream(ctx context.Context, need mirror.Need) (*mir
 	return d.newest(ctx, need.ChartName, want)
 }
 
-// reportUnfetched warns of a dependency that its upstream did not give, and that the next sync asks
-// for again. A lock is not written again, so it fails if the trouble may pass.
+// reportUnfetched warns of a dependency that its upstream did not give, and that the next sync asks for again. A
+// lock would make the absence final, so for a lock a temporary problem is a failure.
 func (d *dependencies) reportUnfetched(subject string, err error) {
 	// Some resolvers deny every name while the network is cut.
 	networkIsUp := d.root.New || d.root.Reached

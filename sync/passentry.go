@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// syncEntry takes the versions that an entry asks for, and returns those that are postponed.
+// syncEntry syncs the versions that an entry asks for, and returns those that are postponed.
 func (p *pass) syncEntry(ctx context.Context, e *selection.Entry) (postponed []entryVersion) {
 	if e.Own != nil {
 		p.noteFailure(e, p.syncOwnChart(ctx, e))
@@ -29,7 +29,7 @@ func (p *pass) syncEntry(ctx context.Context, e *selection.Entry) (postponed []e
 	return postponed
 }
 
-// syncVersion returns false if the chart must wait for those that it installs.
+// syncVersion syncs one version. It returns false if the chart must wait for those that it installs.
 func (p *pass) syncVersion(ctx context.Context, v entryVersion) (done bool) {
 	e := v.entry
 	postponed, err := p.syncChart(ctx, mirror.ChartRef{ChartName: e.ChartName(), Version: v.version, Digest: e.Digest}, e.By)

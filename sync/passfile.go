@@ -116,7 +116,8 @@ func (p *pass) serveFile(ctx context.Context, file fetchedFile) {
 	p.File(result, file.by)
 }
 
-// noteFailure says that something which stands in a file, be that a plain one or not, has failed.
+// noteFailure notes that a chart or an image which a file names has failed. The file may be a plain file or a
+// source's.
 func (f *passFiles) noteFailure(file string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -126,7 +127,8 @@ func (f *passFiles) noteFailure(file string, err error) {
 	f.failures[file] = cmp.Or(f.failures[file], err)
 }
 
-// serveWaitingFiles is for when all else has been taken and judged.
+// serveWaitingFiles serves each new YAML file whose charts and images are all stored, and withholds the others. Call
+// it once everything else has been synced and reported.
 func (p *pass) serveWaitingFiles(ctx context.Context) {
 	for e, err := range p.failed {
 		if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// syncNeededImage returns an image with what became of it.
+// syncNeededImage syncs an image that a chart or a source needs, and returns it with its digest or its gap.
 func (p *pass) syncNeededImage(ctx context.Context, image store.NeededImage, namedBy string, neededBy ...string) store.NeededImage {
 	var taken *mirror.Image
 	image = selection.FetchImage(image, func(wanted naming.Image) (_ *mirror.Image, err error) {
@@ -33,8 +33,8 @@ func (p *pass) syncNeededImage(ctx context.Context, image store.NeededImage, nam
 	return image
 }
 
-// syncImage returns an error only if the image is not there complete. An upstream that fails
-// while an earlier copy is complete is a failure of its own, and withholds no chart.
+// syncImage syncs one image. It returns an error only if the image is not stored complete. If the upstream fails
+// while an earlier copy is complete, that is reported here, and withholds no chart.
 func (p *pass) syncImage(ctx context.Context, ref naming.Image, namedBy string, neededBy ...string) (*mirror.Image, error) {
 	pin, err := p.Lock.ImageDigest(ref)
 	if err != nil {
@@ -73,8 +73,8 @@ func resultOf(image *mirror.Image) report.Image {
 	}
 }
 
-// syncOtherPlatforms spends what can be spared on the manifests that no wanted platform needs.
-// It returns the images that still lack some.
+// syncOtherPlatforms fetches the manifests that no wanted platform needs, as far as the upstreams' quotas allow. It
+// returns the images that still lack some.
 func (p *pass) syncOtherPlatforms(ctx context.Context) (deferred []string) {
 	lacking, warnings := p.session.OtherPlatforms(ctx)
 	for _, warning := range warnings {

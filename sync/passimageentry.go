@@ -12,7 +12,7 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// syncImageEntries takes the images of a round, each host beside the others.
+// syncImageEntries syncs the images of a round, each host at the same time as the others.
 func (p *pass) syncImageEntries(ctx context.Context, images []selection.Image) {
 	byHost := map[string][]selection.Image{}
 	for _, image := range images {
@@ -25,8 +25,8 @@ func (p *pass) syncImageEntries(ctx context.Context, images []selection.Image) {
 	hosts.Wait()
 }
 
-// syncImagesOfHost lets the tags of all entries share their workers. With its own for each entry, a
-// thousand goroutines would grow their stacks only to wait for the session.
+// syncImagesOfHost syncs the entries of one host, whose tags all share one pool of workers. With a pool for each
+// entry, a thousand goroutines would grow their stacks only to wait for the session.
 func (p *pass) syncImagesOfHost(ctx context.Context, images []selection.Image) {
 	work := make(chan func(), parallelItems)
 	var workers sync.WaitGroup

@@ -11,7 +11,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// syncRestOfLock takes what the lock pins beyond what the config led to.
+// syncRestOfLock syncs what the lock pins beyond what the config has led to.
 func (p *pass) syncRestOfLock(ctx context.Context) {
 	reached := map[string]bool{}
 	soFar := p.Report()

@@ -27,7 +27,7 @@ func (l upstreamLookup) Download(ctx context.Context, url, namedBy string) ([]by
 	return l.p.session.Download(ctx, url, namedBy)
 }
 
-// File waits for a download that is under way.
+// File returns the content of a wanted file. It waits for a download that is under way.
 func (l upstreamLookup) File(ctx context.Context, wanted source.File) ([]byte, error) {
 	file, err := l.p.fetchFile(ctx, wanted)
 	switch {

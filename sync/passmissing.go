@@ -12,7 +12,7 @@ import (
 	"github.com/atoll/atoll/sync/internal/selection"
 )
 
-// missingImage is one that a source or the user's own chart names.
+// missingImage is an image that could not be had, and that a source or a local chart names.
 type missingImage struct {
 	image store.NeededImage
 	chart string // its subject, or "" if the source names the image itself
@@ -51,9 +51,9 @@ func (p *pass) reportMissing() map[string]*problem.Error {
 	return gaps
 }
 
-// classifyGap returns what is known of a missing image. Some resolvers deny every name while the
-// network is cut. So an unknown host means an absent image only if another upstream has
-// answered, and if none has, what that image's upstream said earlier still holds.
+// classifyGap decides why an image is missing. Some resolvers deny every name while the network is cut. So an
+// unknown host means an absent image only if another upstream has answered. If none has, what the image's upstream
+// said earlier still holds.
 func classifyGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 	if !networkIsUp && now.Kind == problem.Temporary {
 		return cmp.Or(earlier, now)
@@ -64,7 +64,7 @@ func classifyGap(now, earlier *problem.Error, networkIsUp bool) *problem.Error {
 	return now
 }
 
-// gapOf returns what is known of an image that the chart n lacks.
+// gapOf returns why the chart n lacks an image, by what the upstream says now or said at an earlier sync.
 func (p *pass) gapOf(ctx context.Context, n *graph.Node, image store.NeededImage) *problem.Error {
 	chart := sourceOf(n)
 	if chart.New || chart.Reached {

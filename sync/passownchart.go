@@ -11,8 +11,8 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// syncOwnChart takes the dependencies and the images of a chart that is in no repository.
-// It reports each failure but those of its images, and returns the first.
+// syncOwnChart syncs the dependencies and the images of a local chart. It reports each failure but those of its
+// images, and returns the first.
 func (p *pass) syncOwnChart(ctx context.Context, e *selection.Entry) error {
 	c, err := p.session.OwnChart(ctx, e.Own, e.NamedBy)
 	if err != nil {

@@ -57,9 +57,8 @@ func causedBy(err error, entries ...*selection.Entry) error {
 	return own
 }
 
-// syncChartImages takes the images of each entry that selects the chart n, and puts what became
-// of them in n's record. A dependency is never rendered alone, so it has none unless it is
-// also wanted for its own sake.
+// syncChartImages syncs the images of each entry that selects the chart n, and puts their digests or gaps in n's
+// record. A dependency is never rendered alone, so it has no images unless it is also wanted for its own sake.
 func (p *pass) syncChartImages(ctx context.Context, n *graph.Node) (errs []error) {
 	renders := parallel.Map(parallelItems, p.entriesOf(ctx, n), func(e *selection.Entry) entryRender { return p.render(ctx, e, n) })
 	var all []store.Needs

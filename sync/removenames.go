@@ -67,7 +67,8 @@ func contentsOf(ctx context.Context, s *store.Store, name naming.File) (refs []s
 	return refs, nil
 }
 
-// findTargets returns the manifests that names stand for. Those among begun may be gone already.
+// findTargets returns the manifests that names stand for. A name in begun may be gone already, since a removal of it
+// was interrupted.
 func findTargets(ctx context.Context, m *mirror.Mirror, names, begun []string) (targets []store.Ref, err error) {
 	tagsNamed := map[store.Ref][]string{}
 	for _, name := range names {

@@ -64,7 +64,7 @@ func needsOf(ctx context.Context, m *mirror.Mirror, last *Report) (needs maintai
 	return needs, m.Store().UnavailableSince(began) // what could not be read would not be kept
 }
 
-// addKeepRules gives a policy those of gc.keep, and what they must know beyond the needs.
+// addKeepRules adds the rules of gc.keep to a policy, and tells it whether an import is unfinished.
 func addKeepRules(ctx context.Context, m *mirror.Mirror, policy *maintain.Policy) error {
 	if len(m.Config().GC.Keep) == 0 {
 		return nil
@@ -81,7 +81,8 @@ func unrendered(root *graph.Root) bool {
 	return (root.Version != "" || isOwn) && !root.Needs.Known() && !root.Recorded
 }
 
-// retainedSelection returns the config's selection with nothing withheld, so that the stored version counts in its place.
+// retainedSelection returns the config's selection with no version marked as withheld, so that the stored version is
+// kept in its place.
 func retainedSelection(ctx context.Context, m *mirror.Mirror, lock string) (*selection.Selection, error) {
 	sel, err := selection.Of(m.Config(), lock)
 	if err == nil {

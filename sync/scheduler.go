@@ -3,7 +3,6 @@ package sync
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -13,17 +12,8 @@ import (
 
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync/internal/selection"
 	"github.com/atoll/atoll/sync/report"
 )
-
-// lastSyncState is where the store keeps a lastSync.
-const lastSyncState = "sync"
-
-type lastSync struct {
-	Report
-	Succeeded time.Time `json:"succeeded,omitzero"`
-}
 
 // SchedulerOptions are the parts of a [Scheduler] that can be left out.
 type SchedulerOptions struct {
@@ -41,7 +31,7 @@ type Scheduler struct {
 	log    *slog.Logger
 	wake   chan struct{}
 	synced func()
-	// ensureLastSync loads its report on first use. That is as large as the store, and most commands do without.
+	// ensureLastSync loads the last sync's report on first use. That is as large as the store, and most commands do without.
 	ensureLastSync func()
 
 	syncing      *semaphore.Weighted
@@ -101,34 +91,6 @@ func LoadScheduler(ctx context.Context, s *store.Store, opts SchedulerOptions) (
 		_ = scheduler.loadLastSync(context.WithoutCancel(ctx)) // only a bucket fails it
 	})
 	return scheduler, nil
-}
-
-func (s *Scheduler) loadLastSync(ctx context.Context) error {
-	var last lastSync
-	lastErr := s.store.State.Load(ctx, lastSyncState, &last)
-	synced, syncedErr := selection.LoadSynced(ctx, s.store)
-	if err := unavailable(lastErr, syncedErr); err != nil {
-		return err
-	}
-	s.setChosenCharts(synced.Charts)
-	if lastErr == nil {
-		s.setLastReport(&last.Report)
-		s.update(func(state *State) { state.Succeeded = last.Succeeded })
-	} else if !errors.Is(lastErr, store.ErrNotFound) {
-		s.log.Warn("the last sync's report is lost", "error", lastErr)
-	}
-	return nil
-}
-
-// unavailable returns the first error of loading state that is the bucket's. State that is
-// absent or damaged is worked out again, but this would be taken for none, and overwritten.
-func unavailable(errs ...error) error {
-	for _, err := range errs {
-		if errors.Is(err, store.ErrUnavailable) {
-			return err
-		}
-	}
-	return nil
 }
 
 // State returns the present state.
@@ -193,11 +155,4 @@ func (s *Scheduler) Sync(ctx context.Context, m *mirror.Mirror, opts Options) (*
 		*opts.sourceFiles = p.LocalFiles()
 	}
 	return result, err
-}
-
-func (s *Scheduler) save(ctx context.Context, report *Report) {
-	s.setLastReport(report)
-	if err := s.store.State.Save(ctx, lastSyncState, lastSync{*report, s.State().Succeeded}); err != nil {
-		s.log.Warn("the sync's report will not outlast a restart", "error", err)
-	}
 }

@@ -35,7 +35,7 @@ func storedName(ctx context.Context, s *store.Store, entries []*selection.Entry,
 	return repo, err
 }
 
-// oneOf returns the one of repos that asked stands for, or "" if there is none.
+// oneOf returns the repository among repos that asked names, in full or by its end, or "" if there is none.
 func oneOf(repos []string, asked string) (string, error) {
 	matches := slices.Compact(slices.Sorted(slices.Values(naming.EndingIn(repos, asked))))
 	if len(matches) > 1 {
@@ -48,7 +48,7 @@ func oneOf(repos []string, asked string) (string, error) {
 func upstreamOf(ctx context.Context, s *store.Store, stored naming.Chart) naming.Chart {
 	contents, err := s.Contents(ctx, stored.Stored())
 	if err != nil {
-		return stored // the walk meets it too
+		return stored // the walk reports the error
 	}
 	for _, c := range contents.Charts {
 		if !c.Record.FromUpstream() {

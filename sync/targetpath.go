@@ -28,8 +28,8 @@ type Path struct {
 	KubeVersion string            `json:"kubeVersion,omitempty"`
 }
 
-// inputs returns the path as each of the config's entries for it has it, or else with the
-// defaults. configured says which.
+// inputs returns one input for each of the config's sources that has this path. If there is none, it returns one
+// with the defaults, and configured is false.
 func (p *Path) inputs(cfg *config.Config) (inputs []source.Input, configured bool) {
 	path := filepath.Clean(p.Name)
 	shown := p.Dir
@@ -58,7 +58,7 @@ func (p *Path) inputs(cfg *config.Config) (inputs []source.Input, configured boo
 	return inputs, configured
 }
 
-// selection has the config's lock if the path is one of its sources.
+// selection selects what the path names. It has the config's lock if the path is one of the config's sources.
 func (p *Path) selection(ctx context.Context, planner *selection.Planner) (*selection.Selection, error) {
 	all, err := planner.Configured(ctx)
 	if err != nil {

@@ -122,7 +122,7 @@ func Export(ctx context.Context, m *mirror.Mirror, opts ExportOptions) (*Exporte
 	return result, err
 }
 
-// read reads the files that the options name, so that a bad one is refused before any work.
+// read reads the inventory and the key that the options name, so that a bad one is refused before any work.
 func (opts ExportOptions) read() (receiver *inventory.Inventory, draft bundle.Draft, err error) {
 	draft.PartSize = opts.PartSize
 	receiver = inventory.New()

@@ -32,7 +32,7 @@ type Name struct {
 	Size int64 `json:"size"`
 }
 
-// packed is an export plan as one receiver gets it: every name, and the bytes that it lacks.
+// packed is an export plan for one receiver: every name, and the bytes that the receiver lacks.
 type packed struct {
 	store  *store.Store
 	record bundle.Record

@@ -38,10 +38,11 @@ func (p *exportPlan) describe(ctx context.Context, n *graph.Node, roots []*graph
 	return m, nil
 }
 
-// chartRecord returns what the other side is to know of a chart: the edges that this side has
-// proved. If its own values render what is not here, the other side may have better values.
+// chartRecord returns the record that the other side gets of a chart, with the images that this side has proved. For
+// an unselected chart whose default values render images that are not here, it lists none, since the other side may
+// have better values.
 func chartRecord(n *graph.Node, roots []*graph.Root) *store.ChartRecord {
-	// The config's word on a chart is newer than its record's.
+	// What the config renders now outranks what the chart's record says.
 	configured := slices.ContainsFunc(roots, func(root *graph.Root) bool {
 		return !root.Recorded && !root.Unselected && root.Needs.Known()
 	})

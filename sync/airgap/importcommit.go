@@ -72,7 +72,7 @@ func servedRoots(items []*importItem) (roots []store.Ref) {
 	return roots
 }
 
-// rootOf holds a chart to what a pushed one must be.
+// rootOf returns the root of an item. A chart must pass the same checks as a pushed one.
 func (j *importJob) rootOf(ctx context.Context, source *fileSource, it *importItem) *graph.Root {
 	from := fileRepository{source, it.Repo}
 	j.sink.Hold(it.Digest)

@@ -64,7 +64,8 @@ func (j *importJob) folderItems(ctx context.Context, subject string, folder *bun
 
 func (j *importJob) folderName() string { return strings.Trim(j.opts.Name, "/") }
 
-// storeChart returns only the store's errors.
+// storeChart stores one archive of a folder. It reports the archive's own faults, and returns only the store's
+// errors.
 func (j *importJob) storeChart(ctx context.Context, c *folderChart) error {
 	chart, err := j.readChart(filepath.Join(j.opts.File, c.Path), c.Provenance)
 	if err == nil && !provenanceMatches(chart) {
@@ -87,7 +88,8 @@ func (j *importJob) storeChart(ctx context.Context, c *folderChart) error {
 	return j.putParts(ctx, chart)
 }
 
-// provenanceMatches is false for a .prov file of other bytes, which ChartMuseum leaves behind when it overwrites a chart.
+// provenanceMatches is false if a chart's .prov file is for other bytes. ChartMuseum leaves such a file behind when
+// it overwrites a chart.
 func provenanceMatches(chart *mirror.Artifact) bool {
 	content, archive := chart.Provenance()
 	if content == nil {

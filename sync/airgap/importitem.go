@@ -49,7 +49,7 @@ func (it *importItem) addHelmTag() {
 	}
 }
 
-// kind takes a nil n for an item that was refused before the walk.
+// kind returns what the item is. n is nil for an item that was refused before the walk.
 func (it *importItem) kind(n *graph.Node) ContentKind {
 	switch {
 	case it.isFile():
@@ -68,7 +68,8 @@ func (it *importItem) kind(n *graph.Node) ContentKind {
 // isFile reports whether the item would be served as a plain file.
 func (it *importItem) isFile() bool { return slices.ContainsFunc(it.tags(), naming.FileTag) }
 
-// fileURL is only near it where the file's manifest is lacking.
+// fileURL returns the URL of a plain file. If its manifest is lacking, it returns the repository, which is close to
+// that.
 func (it *importItem) fileURL() string {
 	if it.file == nil {
 		return it.Repo

@@ -16,6 +16,9 @@ import (
 
 var errNameUnused = errors.New("it was not used, since the file names all that it holds")
 
+var errNoRepository = errors.New("it names no repository for a signature or referrer, nor for its image; " +
+	"give one with atoll import --name REPOSITORY")
+
 // archiveItems names what another tool's archive lists. What cannot be named is left out
 // with a warning about file, unless that is all of it.
 func (j *importJob) archiveItems(file string, listing *bundle.Listing) ([]*importItem, error) {
@@ -160,7 +163,7 @@ func (n *namer) attach(l bundle.Listed, owners []digest.Digest) {
 		repos = []string{n.given.repo}
 	}
 	if len(repos) == 0 {
-		n.leftOut = append(n.leftOut, leftOut{l.Digest, errors.New("it names no repository for a signature or referrer, nor for its image; give one with atoll import --name REPOSITORY")})
+		n.leftOut = append(n.leftOut, leftOut{l.Digest, errNoRepository})
 	}
 	for _, repo := range repos {
 		n.add(repoTag{repo, l.Tag}, l.Digest)

@@ -18,7 +18,7 @@ type fileRepository struct {
 	name string
 }
 
-// lists reports whether the file speaks for a manifest. Of any other, the store's word counts.
+// lists reports whether the file describes a manifest. Any other is read from the store.
 func (r fileRepository) lists(d digest.Digest) bool {
 	return r.record == nil || r.listed[store.Ref{Repo: r.name, Digest: d}] != nil
 }

@@ -35,7 +35,7 @@ type fileSource struct {
 	carried map[digest.Digest]bool
 }
 
-// bundleSource leaves out of its items the manifests that are only an index's children.
+// bundleSource returns the source for a bundle. A manifest that is only an index's child is no item of its own.
 func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fileSource {
 	source := &fileSource{
 		store:   j.store,
@@ -78,7 +78,8 @@ func (j *importJob) bundleSource(ctx context.Context, record *bundle.Record) *fi
 	return source
 }
 
-// manifest returns one that the store has unnamed, or an empty one. The walk says what is wrong.
+// manifest returns a manifest whose bytes are stored but not yet named, or an empty one if that fails. The walk
+// reports the error.
 func (j *importJob) manifest(ctx context.Context, d digest.Digest) *store.Manifest {
 	m, err := j.store.Manifests.Unnamed(ctx, d)
 	if err != nil {
@@ -121,7 +122,7 @@ func (f *fileSource) index() {
 	}
 }
 
-// Resolve finds only what the file names. What a chart needs beyond that is for verify to tell.
+// Resolve finds only what the file names. What a chart needs beyond that is left for verify to report.
 func (f *fileSource) Resolve(_ context.Context, e *graph.Edge) (graph.Found, error) {
 	it := f.find(e)
 	if it == nil {

@@ -2,19 +2,14 @@ package airgap
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
 
-	"github.com/atoll/atoll/config/problem"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/audit"
-	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync/airgap/internal/bundle"
-	"github.com/atoll/atoll/sync/report"
 )
 
 const (
@@ -30,46 +25,6 @@ const (
 	// maxInboxProblems bounds what is remembered of one file.
 	maxInboxProblems = 50
 )
-
-// InboxState says what became of a file in the inbox.
-type InboxState string
-
-// A file that is waiting or has failed is tried again when it changes.
-const (
-	InboxWaiting   InboxState = "waiting"
-	InboxImporting InboxState = "importing"
-	InboxImported  InboxState = "imported"
-	InboxFailed    InboxState = "failed"
-)
-
-// InboxFile is a file in the inbox, or the parts of one bundle.
-type InboxFile struct {
-	Name  string     `json:"name"`
-	State InboxState `json:"state"`
-	Since time.Time  `json:"since"`
-
-	// Problems say why it waits or has failed.
-	Problems []string `json:"problems,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-type inboxEntry struct {
-	InboxFile
-	Stamp inboxStamp `json:"stamp"`
-
-	// tried is unset for what an earlier config, or an earlier process, could not import.
-	tried     bool
-	lacksBase bool // it was read to its end, and some of it was withheld
-	retryAt   time.Time
-}
-
-// due reports whether a file that now has this stamp is worth reading.
-func (e inboxEntry) due(stamp inboxStamp) bool {
-	if e.State == InboxImported {
-		return e.Stamp.Content != stamp.Content
-	}
-	return !e.tried || e.Stamp != stamp || !e.retryAt.IsZero() && time.Now().After(e.retryAt)
-}
 
 // Inbox returns what became of the files that the daemon last saw in the inbox.
 func (i *Importer) Inbox() []InboxFile {
@@ -177,34 +132,6 @@ func (i *Importer) importFromInbox(ctx context.Context, a *mirror.Archives, name
 	})
 }
 
-func (e *inboxEntry) setOutcome(result *Imported, err error) {
-	e.State = InboxFailed
-	e.Since = time.Now().UTC()
-	e.tried = true
-	if err != nil {
-		e.Problems = []string{problem.Of(err).About("").Error()} // without the file's name
-		if errors.Is(err, bundle.ErrIncomplete) {
-			e.State = InboxWaiting
-		} else if errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrUnavailable) {
-			e.retryAt = time.Now().Add(fullDiskPause)
-		}
-		return
-	}
-	e.Problems = firstProblems(result.Failures)
-	e.Warnings = firstProblems(result.Warnings)
-	e.lacksBase = len(e.Problems) > 0
-	if !e.lacksBase {
-		e.State = InboxImported
-	}
-}
-
-func firstProblems(problems []report.Problem) (texts []string) {
-	for _, p := range problems[:min(len(problems), maxInboxProblems)] {
-		texts = append(texts, p.String())
-	}
-	return texts
-}
-
 func (i *Importer) logInbox(entry inboxEntry, result *Imported) {
 	log := i.log.With("file", entry.Name)
 	for _, problem := range entry.Problems {
@@ -223,5 +150,11 @@ func (i *Importer) logInbox(entry inboxEntry, result *Imported) {
 	for _, tag := range result.Moved {
 		log.Info("tag moved", "tag", tag.Name, "from", tag.From, "to", tag.To)
 	}
-	log.Info("import finished", "charts", len(result.Charts), "images", len(result.Images), "files", len(result.Files), "failures", len(result.Failures), "bytes", result.Stored)
+	log.Info("import finished",
+		"charts", len(result.Charts),
+		"images", len(result.Images),
+		"files", len(result.Files),
+		"failures", len(result.Failures),
+		"bytes", result.Stored,
+	)
 }

@@ -50,7 +50,8 @@ func TakeInventory(ctx context.Context, s *store.Store, misses []Miss) (Inventor
 	return Inventory{File: inv.Encode(), Names: len(inv.Held), Blobs: len(inv.Blobs), Wanted: len(inv.Wanted)}, nil
 }
 
-// addToInventory leaves out what is lost or damaged, so that it is sent again.
+// addToInventory adds a top-level manifest and its blobs. It leaves out what is lost or damaged, so that the next
+// bundle brings it again.
 func addToInventory(inv *inventory.Inventory, top *graph.Root) {
 	for _, part := range top.To.Parts() {
 		if part.Err == nil {

@@ -12,12 +12,13 @@ import (
 	"github.com/atoll/atoll/sync/airgap/internal/inventory"
 )
 
-// Offline returns the upstream of an offline Atoll. It fetches nothing, and tells missed of what s cannot serve.
+// Offline returns the upstream of an offline Atoll. It fetches nothing, and calls missed for each name that s cannot
+// serve.
 func Offline(s *store.Store, missed func(Miss)) registry.Upstream {
 	return missRecorder{store: s, missed: missed}
 }
 
-// missRecorder hears of every request for an upstream's name, before the store is asked.
+// missRecorder is asked for every name of an upstream before the store is, and notes those that the store lacks.
 type missRecorder struct {
 	registry.NoUpstream
 	store  *store.Store

@@ -64,7 +64,7 @@ func (j *importJob) review(imported *Imported) *Review {
 	return &Review{Imported: *imported, Contents: j.sortedContents()}
 }
 
-// verdictOf counts a verification that cannot run as one that fails, since that stops no import.
+// verdictOf runs verify. If that cannot run, it counts as a failure of verify, since it would stop no import.
 func verdictOf(ctx context.Context, m *mirror.Mirror) (*Verdict, error) {
 	found, err := sync.Verify(ctx, m, sync.Target{})
 	if err != nil {

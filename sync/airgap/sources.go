@@ -26,7 +26,7 @@ func (e *export) sources(ctx context.Context, planner *selection.Planner, sel *s
 	return sources, nil
 }
 
-// keepSources keeps what a bundle says of its exporter's sources. To say nothing ends their warnings.
+// keepSources stores what a bundle says of its exporter's sources. If it says nothing, their earlier warnings end.
 func (j *importJob) keepSources(ctx context.Context, record *bundle.Record) error {
 	var unrecorded []selection.Unrecorded
 	if sources := record.Sources; sources != nil {

@@ -79,14 +79,14 @@ func (f missFetcher) image(ctx context.Context, ref naming.Image) (*mirror.Image
 	return image, nil
 }
 
-// images fetches those that a chart or a file names, and returns what became of each.
+// images fetches the images that a chart or a file names, and returns each with its digest or its gap.
 func (f missFetcher) images(ctx context.Context, needed []store.NeededImage) []store.NeededImage {
 	return parallel.Map(parallelMisses, needed, func(image store.NeededImage) store.NeededImage {
 		return selection.FetchImage(image, func(ref naming.Image) (*mirror.Image, error) { return f.image(ctx, ref) })
 	})
 }
 
-// versions returns what the upstream's tags stand for, and none if it does not list them.
+// versions returns the versions that the upstream's tags stand for, or none if it does not list them.
 func (f missFetcher) versions(ctx context.Context, repo string) (versions []string) {
 	tags, _ := f.cache.Tags(ctx, repo)
 	for _, tag := range tags {
@@ -95,7 +95,7 @@ func (f missFetcher) versions(ctx context.Context, repo string) (versions []stri
 	return versions
 }
 
-// chart gives a stored chart its dependencies, and the images that its own values render.
+// chart fetches the dependencies of a stored chart, and the images that its default values render.
 func (f missFetcher) chart(ctx context.Context, c *store.Chart) (*graph.Root, error) {
 	probe := selection.ChartRoot(naming.LocalChart(c.Repo), c.Metadata.Version, byMiss)
 	root := *probe
@@ -117,7 +117,7 @@ func (f missFetcher) chart(ctx context.Context, c *store.Chart) (*graph.Root, er
 		}
 	}
 	if c.Record.Origin != store.PulledThrough {
-		return &root, nil // a sync's record stands
+		return &root, nil // the record of a sync is kept
 	}
 	return &root, f.archives.RecordNeeds(ctx, store.Ref{Repo: c.Repo, Digest: c.Manifest}, root.Needs)
 }

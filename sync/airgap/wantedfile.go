@@ -41,7 +41,7 @@ func manifestMisses(miss inventory.Miss) []inventory.Miss {
 	return append(chartMisses(miss), inventory.ManifestMiss(name.Stored(), name.Tag()))
 }
 
-// file gets what a client would get at a file's path.
+// file fetches what a client would get at a file's path, which may be a chart.
 func (f missFetcher) file(ctx context.Context, miss inventory.Miss) (*graph.Root, error) {
 	name, _ := miss.File()
 	catalog := f.archives.Store().Catalog

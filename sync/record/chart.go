@@ -48,7 +48,7 @@ func (g *gathering) addStoredChart(pull store.NamedPull, chart *store.Chart) {
 	}
 }
 
-// addAskedChart is for a chart that the store does not have as a version.
+// addAskedChart adds the entry for a chart that a client asked for, and that the store does not have as a version.
 func (g *gathering) addAskedChart(pull store.NamedPull) {
 	repo, isGuess, err := g.repos.of(pull)
 	if err != nil {

@@ -30,7 +30,7 @@ type Entry struct {
 	Pulled time.Time `json:"pulled,omitzero"`
 }
 
-// Lists are those of a recording.
+// Lists are the four lists of a recording.
 type Lists struct {
 	Charts    []Entry `json:"charts"`
 	Images    []Entry `json:"images"`
@@ -100,11 +100,16 @@ func (e Entry) yaml() string {
 		return scalar(cmp.Or(e.Image, e.URL))
 	}
 	var fields []string
-	for _, field := range [][2]string{{"repo", e.Repo}, {"name", e.Name}, {"versions", e.Versions}, {"digest", e.Digest.String()}, {"images", e.Images}} {
-		if field[1] != "" {
-			fields = append(fields, field[0]+": "+scalar(field[1]))
+	add := func(key, value string) {
+		if value != "" {
+			fields = append(fields, key+": "+scalar(value))
 		}
 	}
+	add("repo", e.Repo)
+	add("name", e.Name)
+	add("versions", e.Versions)
+	add("digest", e.Digest.String())
+	add("images", e.Images)
 	var skipped []string
 	for _, image := range e.SkipImages {
 		skipped = append(skipped, scalar(image))

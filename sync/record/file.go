@@ -55,8 +55,8 @@ func errNoRecording(name string, cause error) error {
 		Fix("correct it, or name another file with -o")
 }
 
-// readBeside reads only from the recording's own folder, since its source's root is not known here.
-// Any other file counts as empty, and a sync says what is wrong with it.
+// readBeside reads a file that the recording names. It reads only from the recording's own folder, since the root of
+// its source is not known here. Any other file counts as empty, and a sync says what is wrong with it.
 func (f *File) readBeside(name string) ([]byte, error) {
 	file, err := os.OpenInRoot(filepath.Dir(f.name), name)
 	if err != nil {

@@ -114,7 +114,8 @@ func (g *gathering) online(ctx context.Context, pulls []store.NamedPull) error {
 	return context.Cause(ctx)
 }
 
-// addAll takes what was served first, so that an earlier or a later failure of it adds nothing.
+// addAll adds the entries for pulls. It takes those that were served first, so that an earlier or a later failure of
+// the same name adds nothing.
 func (g *gathering) addAll(ctx context.Context, pulls []store.NamedPull) (err error) {
 	g.repos, err = knownRepos(ctx, g.mirror.Archives)
 	if err != nil {

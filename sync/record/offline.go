@@ -11,8 +11,8 @@ import (
 	"github.com/atoll/atoll/sync/airgap"
 )
 
-// offline adds the misses that are still unmet. A pull knows better than its miss what was asked
-// for, so those add only what names no version, and what an older Atoll noted.
+// offline adds the misses that are still unmet. The record of a pull says more than its miss does, so a miss is used
+// only if it names no version, or if an older Atoll noted it.
 func (g *gathering) offline(ctx context.Context, pulls []store.NamedPull, misses []airgap.Miss) error {
 	var unmet []store.NamedPull
 	// The file of a classic chart is a miss for each way to split its name, and all of them join alike.

@@ -67,7 +67,8 @@ func (g *gathering) isOwn(ctx context.Context, pull store.NamedPull) (bool, erro
 	return !record.Origin.Mirrored(), err
 }
 
-// wasPushedSince is for the HEAD before a first push, which is taken for one of the default upstream.
+// wasPushedSince reports whether a name that was missed has been pushed since. The HEAD before a first push looks
+// like a pull from the default upstream.
 func (g *gathering) wasPushedSince(ctx context.Context, pull store.NamedPull) (bool, error) {
 	host := g.mirror.Config().DefaultUpstream
 	bare, isUnder := strings.CutPrefix(pull.Repo, naming.HostSegment(host)+"/")
@@ -97,7 +98,7 @@ func (g *gathering) addImage(pull store.NamedPull) {
 	g.addByOutcome(imagesKey, Entry{Image: ref.String(), Pulled: pull.Time}, pull.Outcome)
 }
 
-// addFile spells a stored file as its upstream does, which may be with http://.
+// addFile adds the entry for a plain file. It spells a stored one as its upstream does, which may be with http://.
 func (g *gathering) addFile(ctx context.Context, pull store.NamedPull) error {
 	name, err := naming.ParseFile(pull.File)
 	if err != nil {
@@ -121,7 +122,8 @@ func (g *gathering) warnOfName(pull store.NamedPull, cause error) {
 		Fix("if it is needed, add it by its upstream's name"))
 }
 
-// addByOutcome also adds what Atoll did not serve, since the client may have got it from the upstream itself.
+// addByOutcome adds an entry, with a comment if Atoll did not serve it. The client may then have got it from the
+// upstream itself.
 func (g *gathering) addByOutcome(key string, e Entry, outcome store.PullOutcome) {
 	switch {
 	case outcome == store.Denied: // a sync has logins that clients lack, and Docker Hub denies what does not exist

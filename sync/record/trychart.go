@@ -54,7 +54,7 @@ func (g *gathering) tryChart(ctx context.Context, e *Entry) []install {
 	return installsOf(sel, roots)
 }
 
-// absentImages returns those that would fail a sync.
+// absentImages returns the images whose absence upstream would fail a sync.
 func (g *gathering) absentImages(ctx context.Context, images []store.NeededImage, namedBy string) (absent []string) {
 	upstreams, err := g.mirror.Online()
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // progressInterval is the least time between two EventFetching of one subject.
 const progressInterval = 100 * time.Millisecond
 
-// Collector gathers a report from many goroutines. What is needed twice is told once.
+// Collector gathers a report from many goroutines. What is added twice is listed once.
 type Collector struct {
 	started  time.Time
 	progress func(Event)
@@ -31,7 +31,7 @@ type Collector struct {
 	lastProgress map[string]time.Time
 }
 
-// NewCollector returns one that tells progress, if set, of its news one call at a time.
+// NewCollector returns an empty Collector. If progress is set, it gets each event, one call at a time.
 func NewCollector(progress func(Event)) *Collector {
 	if progress == nil {
 		progress = func(Event) {}
@@ -101,7 +101,7 @@ func (c *Collector) announce(subject string, result Result) {
 	}
 }
 
-// Fetching tells of bytes that have arrived.
+// Fetching sends an event with the bytes of a subject that have arrived, at most once in progressInterval.
 func (c *Collector) Fetching(subject string, done, total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,7 +111,7 @@ func (c *Collector) Fetching(subject string, done, total int64) {
 	}
 }
 
-// EndProgress tells that no more will come of a subject.
+// EndProgress sends the event that no more bytes will come of a subject, which ends its progress bar.
 func (c *Collector) EndProgress(subject string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -143,7 +143,7 @@ func (c *Collector) Warn(subject string, err error, neededBy ...string) {
 // Excuse adds something that the user has said to do without.
 func (c *Collector) Excuse(subject string, err error) { c.add(c.excused, subject, err, nil) }
 
-// Gap adds a gap, in the words of p.
+// Gap adds a gap as a failure, a warning or an excuse, by its severity. p is its message.
 func (c *Collector) Gap(gap graph.Gap, p *problem.Error) {
 	switch gap.Severity {
 	case graph.Failure:

@@ -97,7 +97,7 @@ type File struct {
 	Result
 }
 
-// FileOf describes a stored one.
+// FileOf describes a stored plain file.
 func FileOf(f store.File) File {
 	return File{URL: f.Name.String(), Path: f.Name.Served(), Digest: f.Digest, Result: Result{Size: f.Size}}
 }
@@ -138,7 +138,7 @@ func (p Problem) String() string { return p.Subject + ": " + p.Message }
 // Text returns the message without its remedy.
 func (p Problem) Text() string { return strings.TrimSuffix(p.Message, "; "+p.Remedy) }
 
-// Event is news of running work.
+// Event reports the progress of running work.
 type Event struct {
 	Kind    EventKind `json:"kind"`
 	Subject string    `json:"subject"`

@@ -14,7 +14,7 @@ type Files struct {
 	starts map[string]string
 }
 
-// Files returns those of a reading that has ended.
+// Files returns the files on this machine that a finished reading has looked at.
 func (r *Reading) Files() Files { return r.files }
 
 // Looked returns the absolute paths that were asked for, be they there or not.
@@ -36,7 +36,7 @@ func (f Files) Changed() bool {
 	return slices.ContainsFunc(f.folders, (*tree.Folder).Changed)
 }
 
-// Sizes returns that of each file that was read, by its absolute path.
+// Sizes returns the size of each file that was read, by its absolute path.
 func (f Files) Sizes() map[string]int64 {
 	sizes := map[string]int64{}
 	for _, folder := range f.folders {

@@ -118,7 +118,8 @@ func (r *Reading) openPath(ctx context.Context, in Input) error {
 		Release:     in.Chart.Release,
 		ExtraImages: in.Chart.ExtraImages,
 	}
-	return r.site.Scope(ctx, in.Source, checkout).AddChart(site.Origin{Position: in.Position}, site.Chart{Local: checkout.Start, Rendering: rendering})
+	scope := r.site.Scope(ctx, in.Source, checkout)
+	return scope.AddChart(site.Origin{Position: in.Position}, site.Chart{Local: checkout.Start, Rendering: rendering})
 }
 
 func (r *Reading) search(ctx context.Context, in Input, checkout site.Checkout, knowsTop bool) error {

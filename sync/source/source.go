@@ -22,7 +22,7 @@ type (
 	Found = site.Found
 	// Release is an install of a chart.
 	Release = site.Release
-	// Image is one that is named outside any chart.
+	// Image is an image that is named outside any chart.
 	Image = site.Image
 	// File is a plain file that is wanted.
 	File = site.WantedFile
@@ -30,7 +30,7 @@ type (
 	Note = site.Note
 	// Operator is an object outside any chart that may start images which no manifest shows.
 	Operator = site.Operator
-	// ExtraImagesUse is an object that its source gives extraImages.
+	// ExtraImagesUse is an object for which its source gives extraImages.
 	ExtraImagesUse = site.ExtraImagesUse
 	// Remote has the content that is not on this machine.
 	Remote = site.Remote
@@ -56,7 +56,7 @@ func readers() map[site.Type]site.Reader {
 	return all
 }
 
-// Reading is one look at some sources. It is not safe for concurrent use.
+// Reading is one run over some sources. It is not safe for concurrent use.
 type Reading struct {
 	cfg   *config.Config
 	site  *site.Site
@@ -119,7 +119,7 @@ func (r *Reading) Search(ctx context.Context, file File) { r.site.SearchFile(ctx
 // Found returns all that has been found so far.
 func (r *Reading) Found() Found { return r.site.Found }
 
-// Operators returns those among the objects so far.
+// Operators returns the objects so far that may start images which no manifest shows.
 func (r *Reading) Operators() []Operator { return r.site.Operators() }
 
 // ReleaseOfEntry returns the release of one version of an entry under charts, to apply what that renders.

@@ -17,7 +17,8 @@ type bundleRepository struct {
 	name string
 }
 
-// Manifest does without those of other platforms, whose layers are in no bundle and so at no registry.
+// Manifest returns a manifest of the bundle. It refuses that of another platform, whose layers are in no bundle and
+// so at no registry.
 func (r bundleRepository) Manifest(ctx context.Context, d digest.Digest) (*store.Manifest, error) {
 	ref := store.Ref{Repo: r.name, Digest: d}
 	m, err := r.manifest(ctx, ref)
@@ -27,8 +28,8 @@ func (r bundleRepository) Manifest(ctx context.Context, d digest.Digest) (*store
 	return m, err
 }
 
-// Record makes each index a partial one, and has none for a manifest of another platform. So an index can
-// do without just those, and the walk takes any other child that it cannot find for lost.
+// Record marks each index as partial, and gives an empty record for the manifest of another platform. So an index
+// may lack just those children, and the walk counts any other that it cannot find as lost.
 func (r bundleRepository) Record(ctx context.Context, d digest.Digest) (store.Record, error) {
 	listed := r.listed[store.Ref{Repo: r.name, Digest: d}]
 	m, err := r.Manifest(ctx, d)

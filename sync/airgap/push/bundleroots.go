@@ -30,7 +30,7 @@ func (s *bundleSource) outline(ctx context.Context, listed *bundle.Manifest) (o 
 	}
 	m, err := s.manifest(ctx, listed.Ref())
 	if err != nil {
-		return o // the walk meets it too
+		return o // the walk reports the error
 	}
 	o.image = !m.IsChart()
 	if m.Subject != nil {
@@ -69,7 +69,8 @@ func (s *bundleSource) roots(ctx context.Context, force bool) (roots []*graph.Ro
 	return roots
 }
 
-// isReferrerList goes by the tags alone. A push sends no upstream's list, so a delta that leaves one out lacks nothing.
+// isReferrerList reports whether a manifest is an upstream's list of referrers, by its tags alone. A push sends no
+// such list, so a delta that leaves one out lacks nothing.
 func isReferrerList(listed *bundle.Manifest) bool {
 	return len(listed.Tags) > 0 && !slices.ContainsFunc(listed.TagNames(), func(tag string) bool { return !naming.IsReferrersTag(tag) })
 }
@@ -97,7 +98,7 @@ func (s *bundleSource) noteReferrer(listed *bundle.Manifest, subject digest.Dige
 	}
 }
 
-// rootsOf returns one for each of a manifest's tags, or else one for its digest.
+// rootsOf returns a root for each of a manifest's tags, or else one for its digest.
 func (s *bundleSource) rootsOf(listed *bundle.Manifest, force bool) (roots []*graph.Root) {
 	found := &graph.Found{Repository: bundleRepository{s, listed.Repo}, Digest: listed.Digest}
 	rule := store.IfLater

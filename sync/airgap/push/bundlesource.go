@@ -25,7 +25,7 @@ const maxPlaces = 100
 var errLeftOut = problem.New(problem.NotStored, "neither in the bundle nor at the registry").
 	Fix("push the earlier bundle first, or export again with no --for")
 
-// bundleSource is a bundle as the source of the graph. The registry stands in for what a delta leaves out.
+// bundleSource is a bundle as the source of the graph. What a delta leaves out is read from the registry.
 type bundleSource struct {
 	file     *bundle.Opened
 	registry *destination.Registry

@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// follower is how the loop for one destination is told that there is news to push, and that a push has ended.
+// follower wakes the loop of one destination when there is something new to push, and when a push has ended.
 type follower struct{ woken, ended signal }
 
 // signal holds one event until it is taken. A nil one drops it.
@@ -75,7 +75,7 @@ func (p *Pusher) follow(ctx context.Context, a *mirror.Archives, to config.Desti
 	}
 }
 
-// plan returns when the next push is due with no news, or nil.
+// plan returns a channel that fires when the next push is due even if nothing wakes the loop, or nil.
 func (p *Pusher) plan(cfg *config.Config, to config.Destination, pauses backoff.BackOff) <-chan time.Time {
 	failures := p.state(to).Failures
 	next := retry.Next(pauses, failures, cfg.Schedule.Next(time.Now()))

@@ -81,7 +81,7 @@ func LoadPusher(ctx context.Context, s *store.Store, log *slog.Logger, userAgent
 	return p, nil
 }
 
-// States returns one for each entry of cfg's pushTo.
+// States returns the state of each entry of cfg's pushTo.
 func (p *Pusher) States(cfg *config.Config) []State {
 	states := []State{}
 	for _, to := range cfg.PushTo {

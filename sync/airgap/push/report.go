@@ -52,7 +52,8 @@ func (j *job) reportOutcomes(ctx context.Context, c content, g *graph.Graph, out
 	}
 }
 
-// explain adds the remedy for what the store lacks. What a bundle lacks has its own.
+// explain adds the remedy to the error for something that the store lacks. The error for what a bundle lacks has its
+// own.
 func explain(err error) error {
 	if p := problem.Of(err); store.Lost(err) && p.Remedy == "" {
 		return p.Fix("run atoll verify, and sync or import it again")
@@ -60,7 +61,7 @@ func explain(err error) error {
 	return err
 }
 
-// reportParts reports what befell a root's platforms and signatures, and sums them up.
+// reportParts reports the warnings and failures of a root's platforms and signatures, and returns their sum.
 func (j *job) reportParts(root *graph.Root, outs outcomes) report.Result {
 	result := report.Result{Size: root.To.TotalSize(), NeededBy: []string{}, Signers: root.To.Signers}
 	for _, part := range root.To.Parts() {
@@ -115,7 +116,7 @@ func (j *job) reportChart(root *graph.Root, result report.Result) {
 	j.Chart(chart)
 }
 
-// reportReplacement says what became of a digest that the root does not have at the registry.
+// reportReplacement reports a root that has another digest at the registry: a rewritten chart, or a trimmed index.
 func (j *job) reportReplacement(ctx context.Context, c content, root *graph.Root, out *destination.Outcome) {
 	n := root.To
 	if out.Replacement == "" {

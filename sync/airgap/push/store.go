@@ -52,7 +52,8 @@ func pinsOf(names naming.Resolver, synced *report.Report) map[store.Ref]bool {
 	return pins
 }
 
-// cameByDigest reports whether n has never had a tag. One that a tag has left is no more than its history.
+// cameByDigest reports whether n has never had a tag. A manifest that a tag has left is only that tag's history, and
+// is not wanted by its digest.
 func cameByDigest(ctx context.Context, s *store.Store, n *graph.Node) bool {
 	if len(n.Tags) > 0 || n.Record.Origin == store.PulledThrough { // containerd asks for a tag's manifest by its digest
 		return false

@@ -64,7 +64,7 @@ func (p *Planner) entryVersions(ctx context.Context, sel *Selection, e *Entry) (
 	for tag := range contents.Unreadable { // or an older version would pass in its place
 		stored = append(stored, naming.Version(tag))
 	}
-	withheld = sel.Withheld.notIn(e.Ref.Stored(), stored)
+	withheld = sel.Withheld.beside(e.Ref.Stored(), stored)
 	if sel.Lock.Covers(e.Ref) {
 		versions, err = sel.Lock.EntryVersions(e)
 	} else if e.Digest == "" {
@@ -109,7 +109,7 @@ func (p *Planner) findNeeds(ctx context.Context, sel *Selection, root *graph.Roo
 	lock := sel.Lock
 	probe, err := p.probe(ctx, root)
 	if err != nil {
-		return nil // the walk meets it too
+		return nil // the walk reports the error
 	}
 	n := probe.To
 	recorded := n.Record.Needs()

@@ -48,7 +48,7 @@ func (p *Planner) renderIncomplete(ctx context.Context, chart *graph.Node, r mir
 func (p *Planner) addInstalled(ctx context.Context, root *graph.Root) {
 	chart, err := p.Store().Manifests.Chart(ctx, root.Repo, root.Digest)
 	if err != nil {
-		return // the walk meets it too
+		return // the walk reports the error
 	}
 	entry := Defaults(p.Config())
 	entry.Ref = naming.LocalChart(root.Repo)

@@ -19,7 +19,7 @@ type Entry struct {
 	// ByRecord lets an imported chart's record say what images it needs, in place of a render.
 	// So does a synced chart's, if the entry has no position.
 	ByRecord bool
-	// NamedBy is the host of the stranger who names it, or "" for the user.
+	// NamedBy is the host of the remote content that names it, or "" if the user does.
 	NamedBy string
 	// Err says why nothing is known of its versions.
 	Err error
@@ -27,7 +27,7 @@ type Entry struct {
 	// Found is set if a source or another chart installs it.
 	Found *source.Release
 
-	// rehearsed is the selection's, and names resolves it.
+	// rehearsed is what the selection's recordings list as rehearsed, and names resolves their repositories.
 	rehearsed config.Rehearsed
 	names     naming.Resolver
 
@@ -36,7 +36,7 @@ type Entry struct {
 	installs map[string][]*Entry // by version
 }
 
-// output is what a render has shown that a reading of the sources must hear of.
+// output is the part of a render that the reading of the sources needs.
 type output struct {
 	objects    []mirror.RenderedObject
 	unresolved []error

@@ -54,9 +54,9 @@ func (e *Entry) Needs(ctx context.Context, a *mirror.Archives, render Renderer, 
 	return needs, nil
 }
 
-// Rendered notes what one version of the chart has rendered, for the next round. It returns
-// that less the images whose names cannot be known, and less what the user has answered of
-// [mirror.Discovery.Unseen]. It is safe for concurrent use.
+// Rendered notes what one version of the chart has rendered, for the next round. It returns found less the images
+// whose names cannot be known. It also drops [mirror.Discovery.Unseen] if extraImages or a recording answers it. It
+// is safe for concurrent use.
 func (e *Entry) Rendered(version string, found mirror.Discovery) mirror.Discovery {
 	out := output{objects: found.Installs}
 	known := mirror.Discovery{Images: []mirror.FoundImage{}}

@@ -10,7 +10,8 @@ import (
 	"github.com/atoll/atoll/sync/source"
 )
 
-// extraImagesOf returns those of a release's own entry, or else of its source's, or else of its chart's under charts.
+// extraImagesOf returns the extraImages for a release: its own, or else those that its source gives its chart, or
+// else those of the chart's entry under charts.
 func extraImagesOf(cfg *config.Config, e *Entry) []string {
 	if own := e.Found.Rendering.ExtraImages; own != nil {
 		return own
@@ -56,7 +57,8 @@ func (sel *Selection) unusedExtraImages() (notes []source.Note) {
 	return notes
 }
 
-// Operators returns the sources' objects that may start images which no manifest shows, and that nothing answers for.
+// Operators returns the sources' objects that may start images which no manifest shows, less those that extraImages
+// or a recording covers.
 func (sel *Selection) Operators() []source.Operator {
 	rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
 	isNew := func(image string) bool { return !rehearsed.HasImage(image) }

@@ -55,12 +55,12 @@ func (p *Planner) SearchFile(ctx context.Context, root *graph.Root, name naming.
 	}
 }
 
-// findImportedNeeds gives an imported file the needs that its exporter recorded. With no such
-// record it is searched, unless one of selected speaks for it.
+// findImportedNeeds gives an imported file the needs that its exporter recorded. With no such record the file is
+// searched, unless it is among selected.
 func (p *Planner) findImportedNeeds(ctx context.Context, root *graph.Root, name naming.File, selected []*graph.Root) {
 	d, err := p.Store().Tags.Resolve(ctx, root.Repo, root.Tag)
 	if err != nil {
-		return // the walk meets it too
+		return // the walk reports the error
 	}
 	record, _ := p.Store().Manifests.Record(ctx, root.Repo, d) // the walk reports an error
 	switch {

@@ -27,7 +27,7 @@ func (sel *Selection) finish(ctx context.Context) []*source.Release {
 	return sel.reading.Finish(ctx)
 }
 
-// RestOfLockedFiles returns those that the lock pins beyond what following sel has led to.
+// RestOfLockedFiles returns the files that the lock pins, and that following sel has not led to.
 func (sel *Selection) RestOfLockedFiles() (rest []source.File) {
 	reached := map[string]bool{}
 	for _, file := range sel.Files {

@@ -36,7 +36,7 @@ func KeptOf(result *report.Report) (kept []Kept) {
 	return kept
 }
 
-// KeptRoots returns a root for each, which by wants.
+// KeptRoots returns a root for each of kept. by says who wants them.
 func KeptRoots(names naming.Resolver, kept []Kept, by string) (roots []*graph.Root) {
 	for _, k := range kept {
 		if k.Chart != "" {

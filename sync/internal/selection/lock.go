@@ -50,7 +50,7 @@ func (l *Lock) VersionsOnly() *Lock {
 
 func (l *Lock) pinsImages() bool { return l != nil && l.images != nil }
 
-// Covers reports whether the lock speaks for a chart. A pushed one is not its business.
+// Covers reports whether the lock decides a chart's versions. It never does for a pushed chart.
 func (l *Lock) Covers(name naming.Chart) bool { return l != nil && name.HasUpstream() }
 
 // Chart returns the pin of one version, give or take a leading "v". It is zero if there is none.
@@ -67,7 +67,7 @@ func (l *Lock) Chart(name naming.Chart, version string) ChartPin {
 	return ChartPin{}
 }
 
-// Charts returns the pins that stand alone. A vendored fallback comes with its parent.
+// Charts returns the pinned charts, sorted, less the vendored fallbacks, which come with their parents.
 func (l *Lock) Charts() []ChartPin {
 	pins := slices.DeleteFunc(slices.Collect(maps.Values(l.charts)), func(pin ChartPin) bool { return pin.Fallback })
 	slices.SortFunc(pins, func(a, b ChartPin) int {
@@ -76,7 +76,7 @@ func (l *Lock) Charts() []ChartPin {
 	return pins
 }
 
-// repositories returns that of each of [Lock.Charts].
+// repositories returns the repository of each of [Lock.Charts].
 func (l *Lock) repositories() (repos []string) {
 	for _, pin := range l.Charts() {
 		repos = append(repos, pin.Stored())

@@ -34,7 +34,7 @@ func (f lockedFile) addTo(l *Lock) error {
 	return nil
 }
 
-// Files returns the pinned ones, sorted.
+// Files returns the pinned plain files, sorted.
 func (l *Lock) Files() (files []config.File) {
 	if l == nil {
 		return nil

@@ -31,7 +31,7 @@ type storedLookup struct {
 	sel     *Selection
 }
 
-// Lookup returns the one by which sel is followed with no network.
+// Lookup returns the [Lookup] by which sel is followed with no network.
 func (p *Planner) Lookup(sel *Selection) Lookup { return storedLookup{planner: p, sel: sel} }
 
 func (l storedLookup) Git(ctx context.Context, ref mirror.GitRef) (fs.FS, error) {

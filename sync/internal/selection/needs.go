@@ -81,7 +81,8 @@ func mergeNeeds(first, second store.NeededImage) store.NeededImage {
 	}
 }
 
-// FetchImage returns a chart's image with what became of it, once fetch has been asked for it.
+// FetchImage calls fetch for a needed image, unless that is excused. It returns the image with its digest, or with
+// the gap that says why it has none.
 func FetchImage(image store.NeededImage, fetch func(naming.Image) (*mirror.Image, error)) store.NeededImage {
 	if image.Excuse != "" {
 		return image

@@ -45,7 +45,7 @@ func (p *Planner) withRecordedNested(ctx context.Context, roots []*graph.Root) [
 		}
 		probe, err := p.probe(ctx, parent)
 		if err != nil {
-			continue // the walk meets it too
+			continue // the walk reports the error
 		}
 		for _, chart := range probe.To.Record.Needs().Charts {
 			if key := chart.Stored + ":" + chart.Version; !seen[key] {

@@ -32,11 +32,11 @@ func (sel *Selection) chosenNotes(notes []source.Note) []source.Note {
 	return slices.DeleteFunc(slices.Clone(notes), func(note source.Note) bool { return sel.Only != nil && note.Release == nil })
 }
 
-// LocalFiles returns those that following sel has looked at.
+// LocalFiles returns the files on this machine that following sel has looked at.
 func (sel *Selection) LocalFiles() source.Files { return sel.reading.Files() }
 
-// ReportNotes reports the places that following sel has found unresolved, doubtful or excused.
-func (sel *Selection) ReportNotes(to *report.Collector) {
+// Tell reports the places in the sources that are unresolved, warned of or excused.
+func (sel *Selection) Tell(to *report.Collector) {
 	found := sel.Found()
 	for _, note := range found.Unresolved {
 		to.Fail(note.From.String(), note.Err)

@@ -20,8 +20,8 @@ func (e *Entry) isRehearsed(version string) bool {
 	})
 }
 
-// Rehearsed returns what the recordings among cfg's sources list as that, for a selection
-// that leaves those unread. It runs no command.
+// Rehearsed returns what the recordings among the config's sources list as rehearsed. It is for a selection that
+// leaves the sources unread, and runs no command.
 func (p *Planner) Rehearsed(ctx context.Context, synced Synced) config.Rehearsed {
 	inputs := slices.DeleteFunc(source.Inputs(p.Config()), func(in source.Input) bool { return len(in.Exec) > 0 || in.Chart != nil })
 	lookup := p.Lookup(&Selection{Synced: synced})

@@ -6,7 +6,7 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// GapOf returns the error of an image that could not be taken.
+// GapOf returns the error, with its remedy, for an image that could not be fetched.
 func GapOf(image store.NeededImage) error {
 	return withRemedy(problem.New("", "%s: %w", &graph.Edge{Kind: graph.Image, Image: &image}, image.Gap))
 }
@@ -16,7 +16,8 @@ func withRemedy(p *problem.Error) *problem.Error {
 	return withRemedies(p, "fix the chart's values", "sync the chart with these values")
 }
 
-// WithSourceRemedy is withRemedy for an image that a source names. No edge has told that its name was guessed.
+// WithSourceRemedy is withRemedy for an image that a source names. It also says if the name was guessed, which for a
+// chart's image the edge does.
 func WithSourceRemedy(image store.NeededImage, p *problem.Error) *problem.Error {
 	if image.Guessed {
 		p = problem.New("", "a part of its name was guessed: %w", p.About("")).About(p.Subject)

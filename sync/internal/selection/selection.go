@@ -18,7 +18,7 @@ type Selection struct {
 	Withheld Withheld
 	// Synced is what the last sync made of the sources.
 	Synced Synced
-	// Rehearsed adds to what the recordings among Inputs list as that.
+	// Rehearsed adds to what the recordings among Inputs list as rehearsed.
 	Rehearsed config.Rehearsed
 
 	// Only, if set, chooses among the entries and releases. What else the sources name is left out.
@@ -33,7 +33,7 @@ type Selection struct {
 	rendered map[*source.Release]install
 	// taken counts what has been taken over of the reading's lists.
 	taken struct{ images, artifacts, files int }
-	// searched counts the Files that have been.
+	// searched counts the Files that have been searched.
 	searched int
 	// skipped holds the sources' images that their entries excuse.
 	skipped []source.Note
@@ -74,7 +74,7 @@ type Image struct {
 	config.Image
 	// InConfig means that it is an entry under images.
 	InConfig bool
-	// NamedBy is the host of the stranger who names it, or "" for the user.
+	// NamedBy is the host of the remote content that names it, or "" if the user does.
 	NamedBy string
 	// Need, if set, says how surely a source needs it. Otherwise nothing excuses its absence.
 	Need *store.NeededImage

@@ -11,9 +11,8 @@ import (
 	"github.com/atoll/atoll/registry/store"
 )
 
-// Imported returns a root for every name that an import gave. A chart that was wanted for its
-// own sake needs what its exporter recorded. With no such record it needs what its own values
-// render, unless one of selected speaks for it.
+// Imported returns a root for every name that an import gave. A chart that was wanted for its own sake needs what
+// its exporter recorded. With no such record it needs what its own values render, unless it is among selected.
 func (p *Planner) Imported(ctx context.Context, selected []*graph.Root) ([]*graph.Root, error) {
 	notes, err := p.Store().Imports.List(ctx)
 	if err != nil {
@@ -57,7 +56,7 @@ func (p *Planner) useRecord(ctx context.Context, root *graph.Root, recorded stor
 	}
 	probe, err := p.probe(ctx, root)
 	if err != nil {
-		return // the walk meets it too
+		return // the walk reports the error
 	}
 	own, _ := Defaults(p.Config()).Needs(ctx, p.Archives, p.Renderer, probe.To) // a chart may need values to render
 	unlisted := slices.DeleteFunc(own.Images, func(image store.NeededImage) bool {
@@ -93,8 +92,8 @@ func (p *Planner) findDefaultNeeds(ctx context.Context, root *graph.Root) {
 	}
 }
 
-// Unselected returns a root for each chart that was pushed or pulled through, and that none of
-// others speaks for. One that a client pulled as another's dependency is rendered with that.
+// Unselected returns a root for each chart that was pushed or pulled through, and that is not among others. A chart
+// that a client pulled as another's dependency is rendered with that one.
 func (p *Planner) Unselected(ctx context.Context, others []*graph.Root) ([]*graph.Root, error) {
 	charts, err := p.Store().Catalog.Charts(ctx)
 	if err != nil {

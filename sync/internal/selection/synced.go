@@ -23,7 +23,7 @@ const (
 var errEmptied = problem.New("", "the file is empty, as a save that was cut short leaves it, so what it named is kept").
 	Fix("restore it, or delete it")
 
-// Synced is what the last sync made of the sources, as far as no chart's record says it.
+// Synced is what the last sync learned from the sources, as far as no chart's record holds it.
 type Synced struct {
 	// Charts are the repositories whose versions the sources choose.
 	Charts []string `json:"charts,omitempty"`
@@ -35,17 +35,17 @@ type Synced struct {
 	// Kept has all that was synced since the last sync in which nothing was amiss.
 	// It is what the sources are taken to name while they cannot be read.
 	Kept []Kept `json:"-"`
-	// Files are those that had content.
+	// Files are the sources' local files that had content.
 	Files []string `json:"files,omitempty"`
 }
 
-// LoadSynced returns what s has kept, and may leave Kept out.
+// LoadSynced returns the [Synced] that s has kept, without its Kept.
 func LoadSynced(ctx context.Context, s *store.Store) (synced Synced, err error) {
 	err = loadState(ctx, s, syncedState, &synced)
 	return synced, err
 }
 
-// LoadSyncedWithKept returns all that s has kept.
+// LoadSyncedWithKept is [LoadSynced] with its Kept.
 func LoadSyncedWithKept(ctx context.Context, s *store.Store) (Synced, error) {
 	var kept []Kept
 	keptErr := loadState(ctx, s, keptState, &kept)
@@ -91,8 +91,8 @@ func (sel *Selection) FoundCharts() (repos []string) {
 	return slices.Compact(repos)
 }
 
-// Save replaces what s has kept with the outcome of a sync of sel. news has its Gaps and Remotes.
-// Unless the sync has the whole and the latest news, nothing is struck out.
+// Save replaces the [Synced] that s has kept with the outcome of a sync of sel. next has the Gaps and Remotes of
+// that sync. Earlier entries are removed only if this is the latest sync, and it has read the sources in full.
 func (sel *Selection) Save(ctx context.Context, s *store.Store, next Synced, result *report.Report, latest bool) (Synced, error) {
 	before, err := LoadSyncedWithKept(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
@@ -140,7 +140,7 @@ func union[T comparable](first, second []T) (sum []T) {
 	return sum
 }
 
-// AddImported adds what an exporter has made of its sources to what s has kept.
+// AddImported adds the gaps and remotes of an exporter's sources to the [Synced] that s has kept.
 func AddImported(ctx context.Context, s *store.Store, gaps map[string]*problem.Error, remotes []digest.Digest) error {
 	synced, err := LoadSynced(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {

@@ -23,7 +23,7 @@ type Progress struct {
 	Names []string `json:"names,omitempty"`
 }
 
-// LoadUnfinished returns what s has kept.
+// LoadUnfinished returns the unfinished imports that s has kept.
 func LoadUnfinished(ctx context.Context, s *store.Store) (Unfinished, error) {
 	unfinished := Unfinished{}
 	return unfinished, loadState(ctx, s, unfinishedState, &unfinished)

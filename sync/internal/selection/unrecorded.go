@@ -27,8 +27,8 @@ func (u Unrecorded) concerns(repos map[string]bool) bool {
 	return len(u.Repos) == 0 || slices.ContainsFunc(u.Repos, func(repo string) bool { return repos[repo] })
 }
 
-// Unrecorded returns those of sel's sources and local charts, and those that were imported.
-// roots are sel's and the imports'.
+// Unrecorded returns the operators' warnings for sel's sources and local charts, and those that were imported. roots
+// are the roots of sel and of the imports.
 func (p *Planner) Unrecorded(ctx context.Context, sel *Selection, roots []*graph.Root) (own, imported []Unrecorded, err error) {
 	own = slices.Concat(p.unrecordedObjects(sel, roots), unrecordedLocalCharts(roots))
 	if err := loadState(ctx, p.Store(), unrecordedState, &imported); err != nil {
@@ -45,7 +45,8 @@ func (p *Planner) Unrecorded(ctx context.Context, sel *Selection, roots []*graph
 	return own, imported, nil
 }
 
-// unrecordedObjects leaves out each object's file, whose path means nothing on the other side.
+// unrecordedObjects returns the warnings for operators in plain manifests. It leaves out each object's file, whose
+// path means nothing on the other side.
 func (p *Planner) unrecordedObjects(sel *Selection, roots []*graph.Root) (all []Unrecorded) {
 	names := p.Config().Names()
 	for _, operator := range sel.Operators() {
@@ -83,15 +84,15 @@ func unrecordedLocalCharts(roots []*graph.Root) (all []Unrecorded) {
 // IsUnrecorded reports whether a warning is of images that no render shows.
 func IsUnrecorded(p *problem.Error) bool { return p.Kind == problem.Unrecorded }
 
-// ReportUnrecorded adds a warning for each.
+// ReportUnrecorded adds a warning for each of all.
 func ReportUnrecorded(to *report.Collector, all []Unrecorded) {
 	for _, u := range all {
 		to.Warn(u.Warning.Subject, u.Warning.About(""))
 	}
 }
 
-// ImportUnrecorded keeps those of a bundle with these repositories, in place of the earlier ones
-// that concern it. So a bundle of other content, from another exporter, ends no operator's warning.
+// ImportUnrecorded stores the warnings of a bundle that has these repositories, in place of the earlier ones that
+// concern them. So a bundle of other content, from another exporter, ends no operator's warning.
 func ImportUnrecorded(ctx context.Context, s *store.Store, later []Unrecorded, repos map[string]bool) error {
 	var all []Unrecorded
 	err := loadState(ctx, s, unrecordedState, &all)

@@ -19,7 +19,7 @@ const withheldState = "withheld"
 // repository. The upstream would have served them, so the store is not ready without them.
 type Withheld map[string]map[string]*problem.Error
 
-// loadWithheld returns what s has kept.
+// loadWithheld returns the withheld versions that s has kept.
 func loadWithheld(ctx context.Context, s *store.Store) (Withheld, error) {
 	withheld := Withheld{}
 	return withheld, loadState(ctx, s, withheldState, &withheld)
@@ -56,8 +56,8 @@ func updateWithheld(ctx context.Context, s *store.Store, change func(saved Withh
 	return s.State.Save(ctx, withheldState, saved)
 }
 
-// notIn returns why each version of repo is withheld that is not among stored.
-func (w Withheld) notIn(repo string, stored []string) map[string]error {
+// beside returns why each withheld version of repo is withheld, less the versions that are in stored.
+func (w Withheld) beside(repo string, stored []string) map[string]error {
 	errs := map[string]error{}
 	for version, p := range w[repo] {
 		isSame := func(other string) bool { return other == version || mirror.SameVersion(other, version) }

@@ -10,7 +10,8 @@ const (
 		`give the repository a Secret with insecureOCIForceHttp: "true", as atoll setup argocd does, or use an https address`
 )
 
-// argo is Argo CD's links. It finds a repository's Secret and its project's permission by the URL, so they must agree.
+// argo holds the links of Argo CD. That finds a repository's Secret and its project's permission by the URL, so all
+// three must agree.
 type argo struct {
 	*planner
 	// sources are those of applications, and secrets those of repositories.

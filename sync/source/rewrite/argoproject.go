@@ -47,7 +47,7 @@ func (a *argo) permitsSource(pattern string) bool {
 	return slices.ContainsFunc(a.sources, func(l *link) bool { return permits(pattern, l.url) })
 }
 
-// readDenial changes none, since that would allow the upstream.
+// readDenial warns of a denial in sourceRepos. It changes none, since that would allow the upstream.
 func (a *argo) readDenial(entry value, pattern string) {
 	if r, _ := permissionOf(entry, pattern); a.permitsSource(pattern) || a.hasCharts(r) {
 		a.warn(entry.position(), argoDenial, a.base(r.link))

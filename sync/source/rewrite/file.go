@@ -24,7 +24,7 @@ var (
 	errChartOutside = errors.New("a link leads from this chart out of the folder; run atoll rewrite on the chart itself to follow it")
 )
 
-// file is one on the disk, however many links lead to it.
+// file is a file on the disk, however many symbolic links lead to it.
 type file struct {
 	// text is nil until it is parsed.
 	*text

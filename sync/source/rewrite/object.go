@@ -115,8 +115,8 @@ func (p *planner) addHeldBy(o *object) {
 	}
 }
 
-// sortOutPatches is for when all are found. It drops those that turned out to be patches, and gives
-// a kind to each patch whose target has only a name.
+// sortOutPatches drops the objects that turned out to be patches, and gives a kind to each patch whose target has
+// only a name. Call it once all objects are found.
 func (all *objects) sortOutPatches() {
 	all.whole = slices.DeleteFunc(all.whole, func(o *object) bool { return all.patchFiles[o.in] })
 	for _, patch := range all.patches {

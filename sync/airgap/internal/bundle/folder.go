@@ -108,8 +108,8 @@ func (f *folderEntries) add(name string, file fs.DirEntry, err error) error {
 	return nil
 }
 
-// mayLinkOutside reports whether a file may be a link out of the folder, as rules_oci's blobs are.
-// A blob must match the digest in its name, so only someone who has a file can bring it in this way.
+// mayLinkOutside reports whether a file may be a link out of the folder, as the blobs of rules_oci are. A blob must
+// match the digest in its name, so nobody can bring in a file this way whose content they do not already have.
 func mayLinkOutside(name string) bool { return blobDigest(name) != "" }
 
 func (f *folderEntries) stat(name string) (fs.FileInfo, error) {

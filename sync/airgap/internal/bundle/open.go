@@ -95,13 +95,13 @@ func (o *Opened) locate(first string) error {
 	return nil
 }
 
-// Size returns that of a blob, and false if the bundle lacks it, as a delta may.
+// Size returns the size of a blob. It returns false if the bundle lacks the blob, as a delta may.
 func (o *Opened) Size(d digest.Digest) (int64, bool) {
 	size, ok := o.sizes[d]
 	return size, ok
 }
 
-// Blob opens one that the bundle has.
+// Blob opens a blob that the bundle has.
 func (o *Opened) Blob(d digest.Digest) (io.ReadCloser, error) {
 	if o.folder != "" {
 		return os.Open(filepath.Join(o.folder, blobPath(d)))

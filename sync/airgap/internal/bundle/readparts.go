@@ -164,8 +164,8 @@ func (j *joinedParts) begin() (err error) {
 	return nil
 }
 
-// findDamagedParts checks the parts that remain after reading failed with cause. It returns
-// cause only if they are all as they were written.
+// findDamagedParts checks the remaining parts after reading has failed with cause. It returns an error that names
+// the damaged parts, or cause if there is none.
 func (j *joinedParts) findDamagedParts(ctx context.Context, cause error) error {
 	buffer := make([]byte, readAhead)
 	for {

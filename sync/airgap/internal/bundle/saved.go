@@ -103,7 +103,8 @@ func (a *archive) savedConfig(ctx context.Context, name string) (config Blob, di
 	return blob.Blob, image.RootFS.DiffIDs, err
 }
 
-// savedLayer reads a layer again only if it is compressed, and its name is not its digest.
+// savedLayer returns the descriptor of a layer in Docker's layout. It reads the layer again only if that is
+// compressed, and its name is not its digest.
 func (a *archive) savedLayer(ctx context.Context, name string, diffID digest.Digest) (ocispec.Descriptor, error) {
 	layer, err := a.savedBlob(name)
 	if err != nil {

@@ -108,7 +108,8 @@ func (m *merge) withConfigOf(image savedImage) []int {
 	return m.entriesOf(m.byConfig[m.digestOf(image.Config)])
 }
 
-// correct points at right those entries that are meant as the image, and returns them.
+// correct finds the entries of index.json that are meant as the image, points them at the manifest right, and
+// returns them.
 func (m *merge) correct(image savedImage, right digest.Digest) []int {
 	entries := m.withConfigOf(image)
 	for _, name := range image.RepoTags {
@@ -129,7 +130,7 @@ func (m *merge) correct(image savedImage, right digest.Digest) []int {
 	return entries
 }
 
-// name reports whether one of entries has a name. One that has only its tag is given the rest.
+// name reports whether one of entries has a name. An entry that has only that name's tag is given the whole name.
 func (m *merge) name(entries []int, name string) bool {
 	parsed, err := naming.ParseImage(name)
 	if err != nil {
@@ -148,14 +149,6 @@ func (m *merge) name(entries []int, name string) bool {
 		}
 	}
 	return false
-}
-
-// digestOf returns the digest of an entry. Docker's containerd store also lists blobs that it did not save.
-func (a *archive) digestOf(name string) digest.Digest {
-	if blob, ok := a.blobAt(name); ok {
-		return blob.Digest
-	}
-	return blobDigest(a.resolve(name))
 }
 
 // manifestsOf returns the archive's manifests that are right about an image, or else a new one.

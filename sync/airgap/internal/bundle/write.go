@@ -121,7 +121,7 @@ func entryHeader(name string, size int64) *tar.Header {
 // entrySize asks the tar writer, since a long name or a huge size takes a longer header.
 func entrySize(name string, size int64) int64 {
 	var header bytes.Buffer
-	_ = tar.NewWriter(&header).WriteHeader(entryHeader(name, size)) // writeTar meets the same error
+	_ = tar.NewWriter(&header).WriteHeader(entryHeader(name, size)) // writeTar reports the same error
 	return int64(header.Len()) + wholeBlocks(size)
 }
 

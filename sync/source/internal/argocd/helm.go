@@ -89,7 +89,8 @@ func (r *release) mergeInline() error {
 
 var commaEscaper = strings.NewReplacer(`\,`, `\,`, `,`, `\,`)
 
-// escapeCommas leaves those that are escaped already, and those of a list in braces.
+// escapeCommas escapes the commas in a parameter's value, less those that are escaped already and those of a list in
+// braces.
 func escapeCommas(value string) string {
 	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
 		return value

@@ -74,7 +74,7 @@ func (r *release) valueFiles() (files []valueFile) {
 // basePath matches a parameter that a path's first name follows at once. It is "" unless the files lie in a subfolder.
 var basePath = regexp.MustCompile(`^\$\{\w+\}(\w[^$]*)$`)
 
-// guess stands in for an optional file whose path is unknown.
+// guess returns the files to read in place of an optional value file whose path is unknown.
 func (r *release) guess(file valueFile) []valueFile {
 	match := basePath.FindStringSubmatch(site.Readable(file.name))
 	if match == nil || file.path.Tree == nil {

@@ -88,7 +88,7 @@ func (c ChartSpec) inFiles(top tree.Path) (chart site.Chart, err error) {
 	return chart, nil
 }
 
-// Chart returns the one that a chartRef names.
+// Chart returns the chart that a chartRef names.
 func (r SourceRef) Chart(s *site.Scope) (site.Chart, error) {
 	o, err := s.Find(r.Ref())
 	if err != nil {
@@ -118,7 +118,7 @@ func chartOf(s *site.Scope, o *site.Object) (site.Chart, error) {
 	return spec.Resolve(s, o.Namespace)
 }
 
-// readHelmChart lists one that nothing uses, since Flux fetches it all the same.
+// readHelmChart lists a HelmChart that nothing uses, since Flux fetches it all the same.
 func readHelmChart(s *site.Scope, o *site.Object) error {
 	unused, err := s.Unused(o)
 	if !unused {

@@ -43,7 +43,7 @@ func readGenerator(s *site.Scope, o *site.Object) error {
 	return nil
 }
 
-// externalArtifacts returns those of a generator, each with an [artifactSpec].
+// externalArtifacts returns the ExternalArtifacts that a generator makes, each with an [artifactSpec].
 func externalArtifacts(generator *site.Object) (objects []*site.Object) {
 	artifacts, _ := generator.Get("spec", "artifacts").([]any)
 	for _, item := range artifacts {

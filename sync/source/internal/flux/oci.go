@@ -53,7 +53,7 @@ func chartOfArtifact(artifact site.Artifact) site.Chart {
 	return chart
 }
 
-// readOCIRepository lists one that nothing uses, since Flux fetches it all the same.
+// readOCIRepository lists an OCIRepository that nothing uses, since Flux fetches it all the same.
 func readOCIRepository(s *site.Scope, o *site.Object) error {
 	if (&resolver{scope: s}).isCheckout(o) {
 		return nil

@@ -79,7 +79,7 @@ const maxExpansions = 10_000
 var errExpansions error = problem.New("", "it passes the limit of %d templates times inputs, or of %d MiB", maxExpansions, maxExpanded>>20).
 	Fix("split it")
 
-// resourceSet is one that is being expanded.
+// resourceSet is a ResourceSet that is being expanded.
 type resourceSet struct {
 	scope *site.Scope
 	owner *site.Object

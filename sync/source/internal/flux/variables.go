@@ -42,7 +42,8 @@ func (p *postBuild) findHolders(s *site.Scope, namespace string) (holders []hold
 	return holders, nil
 }
 
-// data also looks in what the Kustomization has built. Many apply their own variables, after a first time by hand.
+// data returns the variables in the holder. It also looks in what the Kustomization has built, since many apply
+// their own variables, after a first time by hand.
 func (h holder) data(built []*site.Object) (map[string]string, bool) {
 	i := slices.IndexFunc(built, func(o *site.Object) bool {
 		return o.Type() == h.ref.Type && o.Name == h.ref.Name && (o.Namespace == h.ref.Namespace || h.ref.Namespace == "")
@@ -56,7 +57,8 @@ func (h holder) data(built []*site.Object) (map[string]string, bool) {
 	return nil, false
 }
 
-// variables also reports whether Flux would substitute, which with none it does only if told to.
+// variables returns the variables to substitute. It also reports whether Flux would substitute at all: with no
+// variables, it does so only if told to.
 func (p *postBuild) variables(s *site.Scope, holders []holder, built []*site.Object) (vars variables, substitutes bool) {
 	if p == nil {
 		return vars, false

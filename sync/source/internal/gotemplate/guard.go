@@ -27,7 +27,8 @@ func (e *Engine) named(names []string) template.FuncMap {
 	return found
 }
 
-// guard panics at a limit, which text/template turns into the call's error.
+// guard wraps a function so that its arguments and result are counted. It panics at a limit, which text/template
+// turns into the call's error.
 func (e *Engine) guard(name string, function reflect.Value) any {
 	variadic := function.Type().IsVariadic()
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
@@ -46,7 +47,8 @@ func (e *Engine) guard(name string, function reflect.Value) any {
 	}).Interface()
 }
 
-// chargeForCall pays for a call before it is made, since some would fill the memory before they return.
+// chargeForCall counts the cost of a call before it is made, since some calls would fill the memory before they
+// return.
 func (e *Engine) chargeForCall(name string, args []reflect.Value) error {
 	sizes := make([]int, len(args))
 	for i, arg := range args {

@@ -20,7 +20,8 @@ func (e *Engine) spend(cost int) (string, error) { return "", e.budget.Spend(cos
 
 func (e *Engine) beforePrint(value any) (any, error) { return value, e.budget.SpendOn(value) }
 
-// instrument makes each call of a template, each turn of a loop and each printed value cost. It returns the size of t.
+// instrument changes t so that each call of a template, each turn of a loop and each printed value is counted. It
+// returns the size of t.
 func instrument(t *template.Template) (size int) {
 	var m costCounter
 	costs := map[*parse.ListNode]int{}

@@ -15,7 +15,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
-// filesOf returns those that a path or a glob names. ifMissing is a missingFileHandler.
+// filesOf returns the files that a path or a glob names. ifMissing is a missingFileHandler.
 func (h *helmfile) filesOf(e *entry, ifMissing string) []tree.Path {
 	name := h.expand(h.context(), e.at, e.node.Value)
 	if site.IsUnknown(name) {

@@ -13,7 +13,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/site"
 )
 
-// helmfile is one with its bases, in one environment.
+// helmfile is one helmfile with its bases, in one environment.
 type helmfile struct {
 	*reader
 	source
@@ -40,7 +40,7 @@ func (h *helmfile) fail(at site.Origin, err error) {
 	h.faults = append(h.faults, fault{at: at, err: err})
 }
 
-// errTemplated stands for what [reader.reportTemplated] says.
+// errTemplated marks a fault that [reader.reportTemplated] is to report.
 var errTemplated = problem.New("", "it has templates")
 
 func (r *reader) load(src source, env environment) *helmfile {

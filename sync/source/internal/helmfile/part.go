@@ -97,7 +97,8 @@ func withoutValues(text []byte) (kept []byte) {
 	return kept
 }
 
-// hideConditionalInItems blurs each release or other item on its own: one that a template may leave out is still listed.
+// hideConditionalInItems calls hideConditional for each release or other item on its own, so that one which a
+// template may leave out is still listed.
 func (m masked) hideConditionalInItems(document *yaml.Node) {
 	if document.Kind != yaml.MappingNode {
 		return

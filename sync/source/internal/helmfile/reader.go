@@ -21,7 +21,7 @@ type reader struct {
 	loaded []*helmfile
 	// helmfiles are all that were opened, with the bases, and chain those that are being read.
 	helmfiles, chain []tree.Path
-	// templated has the files of which it has been said.
+	// templated holds the files that have been reported as templates.
 	templated map[string]bool
 }
 
@@ -138,7 +138,7 @@ func (r *reader) report() {
 
 const execRemedy = "put {exec: [helmfile, build, --embed-values]} under sources, with -f and -e as you run it"
 
-// reportTemplated says so once for a file.
+// reportTemplated lists a file as unresolved because of its templates, once for each file.
 func (r *reader) reportTemplated(at site.Origin) {
 	if !r.templated[at.File] {
 		r.templated[at.File] = true

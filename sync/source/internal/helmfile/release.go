@@ -15,7 +15,7 @@ import (
 // maxInherited bounds the templates of one release, with those that they inherit.
 const maxInherited = 100
 
-// release is one of a helmfile's, with what it inherits.
+// release is a release of a helmfile, with what it inherits.
 type release struct {
 	releaseSpec
 	file      *helmfile
@@ -120,7 +120,7 @@ func (spec *releaseSpec) drop(key string) {
 	}
 }
 
-// fields returns those that templates can name, less any that is still a template itself.
+// fields returns the fields that templates can name, less any that is still a template itself.
 func (r *release) fields() map[string]string {
 	fields := map[string]string{".Release.Name": r.Name, ".Release.Namespace": r.Namespace, ".Release.Chart": r.Chart}
 	maps.DeleteFunc(fields, func(_, value string) bool { return strings.Contains(value, "{{") })

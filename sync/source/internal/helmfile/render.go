@@ -105,7 +105,8 @@ func listOf(items []string) string {
 	return "{" + strings.Join(escaped, ",") + "}"
 }
 
-// contentOf is for --set-file, whose file is often a key that is kept out of the repository.
+// contentOf returns the content of a file for --set-file, or else a placeholder. Such a file is often a key that is
+// kept out of the repository.
 func (r *release) contentOf(s setting) string {
 	file, err := r.file.locate(r.at, r.expand(s.File))
 	if err != nil {

@@ -68,7 +68,7 @@ func (b *builder) stopped() bool {
 	return b.fatal != nil
 }
 
-// report takes a nil error too.
+// report lists an error at its place, or ends the build at a limit. It does nothing for a nil error.
 func (b *builder) report(at site.Origin, err error) {
 	switch {
 	case err == nil, errors.Is(err, errSkipped):

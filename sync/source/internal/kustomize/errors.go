@@ -12,7 +12,7 @@ var errSkipped = errors.New("left out by skip")
 
 var errCrashed = errors.New("crashed")
 
-// catchPanic survives a panic in kustomize, whose text may quote a secret.
+// catchPanic calls call, and turns a panic in kustomize into errCrashed, since the panic's text may quote a secret.
 func catchPanic(call func() error) (err error) {
 	defer func() {
 		if recover() != nil {

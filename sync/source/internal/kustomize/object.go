@@ -18,7 +18,7 @@ import (
 
 var factory = provider.NewDefaultDepProvider().GetResourceFactory()
 
-// object is one in the middle of a build. A patch that deletes it leaves it empty.
+// object is a Kubernetes object in the middle of a build. A patch that deletes it leaves it empty.
 type object struct {
 	*resource.Resource
 	origin site.Origin

@@ -86,7 +86,8 @@ func (s *set) runKustomize(batch []referrer) error {
 	return nil
 }
 
-// filesFor gives of all but the first whole objects only what they are found by.
+// filesFor returns a kustomization in memory that lists objects. The first whole of them are written in full, and
+// the others only with the fields that they are found by.
 func (s *set) filesFor(objects []*object, whole int) (filesys.FileSystem, error) {
 	var stream []byte
 	for i, o := range objects {

@@ -9,7 +9,7 @@ import (
 	"github.com/atoll/atoll/config/problem"
 )
 
-// targets may return some beside an error.
+// targets returns the objects that a patch applies to. It may return some together with an error.
 func (p patch) targets(s *set) ([]*object, error) {
 	if p.Target != nil {
 		targets, err := s.selected(*p.Target)

@@ -12,7 +12,7 @@ import (
 // links holds the symbolic links that a search has met, by what they lead to.
 type links map[tree.Path][]tree.Path
 
-// namesOf returns those by which something else may use u.
+// namesOf returns the paths by which something else may use u.
 func (l links) namesOf(u *unit) []tree.Path {
 	names := []tree.Path{u.path, u.real}
 	for at := u.real; at != at.Dir(); at = at.Dir() {

@@ -14,7 +14,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
-// pointer is a Kustomization's or an Application's word that it applies a folder.
+// pointer is a reference from a Kustomization or an Application to a folder that it applies.
 type pointer struct {
 	from *unit
 	// to counts from the top of the repository, and may be a glob.
@@ -86,8 +86,8 @@ func (p pointed) covers(u *unit, name tree.Path) bool {
 	}
 }
 
-// Top returns the folder, at or above start, from which most pointers lead somewhere. It stands
-// in for the top of a repository that was copied without its .git.
+// Top returns the folder, at or above start, from which most pointers lead somewhere. It is taken for the top of a
+// repository that was copied without its .git.
 func (f *Search) Top(start tree.Path) tree.Path {
 	best := start
 	most := 0

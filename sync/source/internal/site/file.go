@@ -18,7 +18,7 @@ import (
 // WantedFile is a plain file that is to be stored and served.
 type WantedFile struct {
 	config.File
-	// NamedBy is the host of the stranger who names it, or "" for the user.
+	// NamedBy is the host of the remote content that names it, or "" if the user does.
 	NamedBy string
 	// Read means that a source reads it, whatever it holds. Any other is searched, if it is YAML.
 	Read bool

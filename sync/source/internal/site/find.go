@@ -73,7 +73,8 @@ func (s *Scope) find(ref Ref, p waitPriority) (*Object, error) {
 	return taken, nil
 }
 
-// candidates returns the cluster's own, if it has any. One repository often describes several clusters, which use the same names.
+// candidates returns the objects that ref may mean. It prefers those of the scope's own cluster, since one
+// repository often describes several clusters that use the same names.
 func (s *Scope) candidates(ref Ref, p waitPriority) ([]*Object, error) {
 	own := s.site.candidates(ref, s.cluster)
 	isExact := func(o *Object) bool { return ref.Namespace == "" || o.Namespace == ref.Namespace }
@@ -142,7 +143,7 @@ func useKey(o *Object) string {
 	return fmt.Sprint(o.Origin.Position, o.Origin.Object, digestOf(o.Get("spec")))
 }
 
-// Releases returns those that all sources have named so far.
+// Releases returns the releases that all sources have named so far.
 func (s *Scope) Releases() []*Release { return s.site.Releases }
 
 // nearness is the higher, the likelier it is that o is what ref means in s.

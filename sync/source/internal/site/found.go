@@ -23,17 +23,17 @@ type Found struct {
 	Unresolved, Warnings, Excused []Note
 }
 
-// ExtraImagesUse is an object's KIND/NAME, and the entry of its source.
+// ExtraImagesUse is the KIND/NAME of an object that has extraImages, and the entry of the source that gives them.
 type ExtraImagesUse struct {
 	Source config.Position
 	Object string
 }
 
-// Image is one that a source names outside any chart.
+// Image is an image that a source names outside any chart.
 type Image struct {
 	From config.Position
 	mirror.FoundImage
-	// NamedBy is the host of the stranger who names it, or "" for the user.
+	// NamedBy is the host of the remote content that names it, or "" if the user does.
 	NamedBy string
 	// Entry says whether the image is wanted: see [config.Source.Template].
 	Entry config.Chart
@@ -41,13 +41,14 @@ type Image struct {
 	Release *Release
 }
 
-// NamedImage is an image or a selection of tags, and the host of the stranger who names it, or "" for the user.
+// NamedImage is an image or a selection of tags. NamedBy is the host of the remote content that names it, or "" if
+// the user does.
 type NamedImage struct {
 	config.Image
 	NamedBy string
 }
 
-// File is one that a source names by URL.
+// File is a plain file that a source names by URL.
 type File struct {
 	From config.Position
 	URL  string

@@ -30,7 +30,7 @@ func (s *Scope) Checkout() (tree.Path, error) {
 	return s.entry.Top, nil
 }
 
-// CheckoutURL returns that of the source's own repository, or "" if it has none.
+// CheckoutURL returns the URL of the source's own repository, or "" if it has none.
 func (s *Scope) CheckoutURL() string { return cmp.Or(s.entry.URLs...) }
 
 // AssumeCheckout takes a Git URL for that of the source's own repository, and says so.

@@ -10,7 +10,7 @@ import (
 	"github.com/atoll/atoll/mirror"
 )
 
-// Note is something to be said of a place in a source.
+// Note is an error or a warning about a place in a source.
 type Note struct {
 	From config.Position
 	Err  error

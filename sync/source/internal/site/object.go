@@ -40,7 +40,7 @@ var (
 	Secret    = Type{Kind: "Secret"}
 )
 
-// Type returns the object's.
+// Type returns the object's API group and kind.
 func (o *Object) Type() Type {
 	group, _, versioned := strings.Cut(o.APIVersion, "/")
 	if !versioned {

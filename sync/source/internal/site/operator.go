@@ -18,19 +18,21 @@ type Operator struct {
 	Charts []string
 }
 
-// workload is one whose source has no extraImages for it.
+// workload is an object with pods, for which its source has no extraImages.
 type workload struct {
 	origin Origin
 	scope  *Scope
 	images []string
 }
 
-// Operators returns those among the objects so far, less what their sources answer for or leave out.
+// Operators returns the objects so far that may start images which no manifest shows, less those that their sources
+// give extraImages or leave out.
 func (s *Site) Operators() []Operator {
 	operators := slices.Clone(s.resources)
 	for _, key := range s.manifests.Operators() {
 		if w, open := s.workloads[key]; open {
-			operators = append(operators, Operator{Note: w.scope.unrecorded(w.origin, "it may start images that no manifest shows"), Images: w.images})
+			note := w.scope.unrecorded(w.origin, "it may start images that no manifest shows")
+			operators = append(operators, Operator{Note: note, Images: w.images})
 		}
 	}
 	return operators

@@ -18,7 +18,7 @@ type Origin struct {
 	Object string
 	// Template is the file in a chart that rendered the object. Position is then that of the chart's release.
 	Template string
-	// Host is that of the stranger who wrote it, or "" for the user.
+	// Host is where the file was fetched from, or "" if it is the user's own.
 	Host string
 
 	// imageLines has the line of each value under a key called image, by its imageKey.

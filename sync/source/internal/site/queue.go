@@ -12,7 +12,7 @@ import (
 // likely to be rewarded is ended, and its reader goes on with what there is. The others keep
 // waiting, since that one may yet apply what they lack.
 
-// waitPriority says what a reader waits for. The lower ones are given up first.
+// waitPriority says what kind of thing a reader waits for. Waits of a lower priority are given up first.
 type waitPriority int
 
 const (
@@ -96,7 +96,7 @@ func (q *queue) wake(w *wait) {
 	}
 }
 
-// next returns a task that can run, if need be by giving up a wait of at most the longest patience, or else nil.
+// next returns a task that can run, or nil. If none is ready, it gives up a wait whose priority is at most longest.
 func (q *queue) next(longest waitPriority) *task {
 	for len(q.ready) == 0 && len(q.waits) > 0 && q.waits[0].priority <= longest {
 		w := heap.Pop(&q.waits).(*wait)

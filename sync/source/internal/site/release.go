@@ -16,7 +16,7 @@ import (
 	"github.com/atoll/atoll/sync/source/internal/tree"
 )
 
-// Release is a [Chart] that has been checked.
+// Release is an install of a chart, made from a [Chart] that has been checked.
 type Release struct {
 	// Chart has the position and the source's template. Its values and the like are in Rendering.
 	Chart config.Chart
@@ -29,7 +29,7 @@ type Release struct {
 	// Archive is set for a local chart.
 	Archive   []byte
 	Rendering mirror.Rendering
-	// NamedBy is the host of the stranger who names it, or "" for the user.
+	// NamedBy is the host of the remote content that names it, or "" if the user does.
 	NamedBy string
 	// Parent is the chart that installs it, or nil.
 	Parent *Release
@@ -192,7 +192,7 @@ func (r *Release) Apply(rendered []mirror.RenderedObject) {
 	}
 }
 
-// Unresolved lists the release as that.
+// Unresolved lists the release as unresolved.
 func (r *Release) Unresolved(err error) { r.scope.Unresolved(r.origin, err) }
 
 // mayAddRelease reports whether the limit allows another release. If not, it lists the source as unresolved.

@@ -69,7 +69,8 @@ type fetchError struct{ error }
 
 func (e fetchError) Unwrap() error { return e.error }
 
-// fetchOutcome lists the error of a fetch that has an earlier copy to go on with, and returns any other.
+// fetchOutcome handles the error of a fetch. If there is an earlier copy to go on with, it lists the error as
+// unresolved and returns nil.
 func (s *Scope) fetchOutcome(at Origin, hasCopy bool, what string, err error) error {
 	switch {
 	case err == nil:

@@ -46,7 +46,7 @@ func (s *Site) Scope(ctx context.Context, source config.Source, checkout Checkou
 // Context ends when the reading is to stop.
 func (s *Scope) Context() context.Context { return s.entry.ctx }
 
-// Vars returns those of the source's entry. They outrank what the source itself says, and must not be changed.
+// Vars returns the vars of the source's entry. They outrank what the source itself says, and must not be changed.
 func (s *Scope) Vars() map[string]string { return s.entry.Vars }
 
 // In returns the top of the source for the files in one folder. Where several objects have the

@@ -16,8 +16,8 @@ var (
 	errNoFolder  = errors.New("it is no folder")
 )
 
-// Folder is an [fs.FS] of a folder on this machine that no name and no symbolic link leads
-// out of. It remembers how all looked that it was asked for.
+// Folder is an [fs.FS] of a folder on this machine, which no name and no symbolic link leads out of. It remembers
+// the state of each file and folder that it was asked for, so that it can tell a change.
 type Folder struct {
 	dir    string
 	hidden []string
@@ -123,7 +123,8 @@ func (f *Folder) note(question look, answer string) {
 	f.seen[question] = cmp.Or(f.seen[question], answer)
 }
 
-// describe has the target, since the files of one checkout often have the same time.
+// describe returns a text that changes when the file does. It includes the target of a link, since the files of one
+// checkout often have the same time.
 func (f *Folder) describe(name string, info fs.FileInfo, err error) string {
 	switch {
 	case err != nil:
@@ -145,7 +146,7 @@ func describeList(entries []fs.DirEntry, err error) string {
 	return fmt.Sprint(names, err)
 }
 
-// Sizes returns that of each file that was opened, by its absolute path.
+// Sizes returns the size of each file that was opened, by its absolute path.
 func (f *Folder) Sizes() map[string]int64 { return f.sizes }
 
 // Looked returns the absolute paths that were asked for, be they there or not.

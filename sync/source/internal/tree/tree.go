@@ -34,7 +34,7 @@ func (b *Budget) spend(size int64) error {
 
 // Tree is a checkout, a fetched repository or an artifact. It is not safe for concurrent use.
 type Tree struct {
-	// Host is where a stranger's files came from. It is "" for the user's own.
+	// Host is where remote files were fetched from. It is "" for the user's own.
 	Host string
 
 	files  fs.FS

@@ -73,8 +73,8 @@ func (a *assumption) implies(b *assumption) bool {
 
 var bareValue = regexp.MustCompile(`\{\{ *\.?values\.([\w.-]+) *\}\}`)
 
-// fillMissingValues gives an assumed cluster each value that the template needs and that only other rows have.
-// A merge that has an image's tag for each version of Kubernetes, say, expects no cluster without one.
+// fillMissingValues gives an assumed cluster each value that the template needs and that only other rows have. A
+// merge that has an image's tag for each version of Kubernetes, say, expects no cluster without one.
 func (s *set) fillMissingValues(rows []row, template map[string]any) error {
 	if !s.assumed {
 		return nil

@@ -71,7 +71,7 @@ func (s *set) rowsOf(g generator, fields map[string]any, at place) ([]row, error
 		Fix("add its Applications to sources, as argocd appset generate -o yaml prints them, and add %q to skip", s.object.Origin.Object)
 }
 
-// appendRow pays for a row, and refuses one too many.
+// appendRow adds a row, and counts it against the budget and the limit of Applications.
 func (s *set) appendRow(rows []row, r row) ([]row, error) {
 	if len(rows) == maxApplications {
 		return nil, errTooMany

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 )
 
 // completeWord, followed by the words up to the cursor, is how the scripts ask what may come there.
@@ -21,10 +23,11 @@ var completionScripts embed.FS
 var flagChoices = map[string][]string{
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},
+	"via":        {string(setup.ViaProxy), string(setup.ViaDNS), string(setup.ViaAddress)},
 }
 
-// pathOperand matches the ArgsUsage of a command that takes a path.
-var pathOperand = regexp.MustCompile(`FILE|DIR|CHART`)
+// pathOperand matches the ArgsUsage of a command that takes a path. The PATH of a URL is none.
+var pathOperand = regexp.MustCompile(`^\[?(FILE|DIR|CHART|PATH)`)
 
 func completionCommand() *cli.Command {
 	command := &cli.Command{Name: "completion", Usage: "print the script that makes Tab complete atoll in a shell", Action: needsOne("shell")}
@@ -61,17 +64,20 @@ type completion struct{ word, meaning string }
 
 // complete returns what the last of words may become.
 func complete(app *cli.App, words []string) (found completions) {
-	l, typed := parseLine(app, words[:len(words)-1]), words[len(words)-1]
+	l := parseLine(app, words[:len(words)-1])
+	typed := words[len(words)-1]
 	offer := func(word, meaning string) {
 		if strings.HasPrefix(word, typed) {
 			found.words = append(found.words, completion{word, meaning})
 		}
 	}
 	offerValues := func(flag cli.Flag, prefix string) {
-		if found.files = takesFile(flag); flag != nil {
-			for _, choice := range flagChoices[flag.Names()[0]] {
-				offer(prefix+choice, "")
-			}
+		if flag == nil {
+			return
+		}
+		found.files = takesFile(flag)
+		for _, choice := range flagChoices[flag.Names()[0]] {
+			offer(prefix+choice, "")
 		}
 	}
 	isFlag := !l.literal && strings.HasPrefix(typed, "-")

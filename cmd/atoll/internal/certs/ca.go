@@ -30,14 +30,15 @@ const (
 // and is the CA's identity: a certificate made again from it verifies all that the
 // earlier one did. A certificate with no key is therefore damage, never a crash.
 func openCA(dir string) (pair, error) {
-	certFile, keyFile := filepath.Join(dir, caCertName), filepath.Join(dir, caKeyName)
+	certFile := filepath.Join(dir, caCertName)
+	keyFile := filepath.Join(dir, caKeyName)
 	if missing(certFile) && missing(keyFile) {
 		if err := writeCAKey(keyFile); err != nil {
 			return pair{}, unwritable(dir, err)
 		}
 	}
 	if missing(certFile) {
-		certPEM, err := selfSign(keyFile)
+		certPEM, err := newCACertificate(keyFile)
 		if err != nil {
 			return pair{}, damaged(dir, err)
 		}
@@ -108,7 +109,7 @@ func writeCAKey(path string) error {
 	return writeDurably(path, pem.EncodeToMemory(&pem.Block{Type: keyBlock, Bytes: der}), 0o600)
 }
 
-func selfSign(keyFile string) ([]byte, error) {
+func newCACertificate(keyFile string) ([]byte, error) {
 	key, err := readKey(keyFile)
 	if err != nil {
 		return nil, err
@@ -117,11 +118,11 @@ func selfSign(keyFile string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return signSelf(rand.Reader, template, key)
+	return selfSign(rand.Reader, template, key)
 }
 
-// signSelf returns PEM.
-func signSelf(random io.Reader, template *x509.Certificate, key crypto.Signer) ([]byte, error) {
+// selfSign returns PEM.
+func selfSign(random io.Reader, template *x509.Certificate, key crypto.Signer) ([]byte, error) {
 	der, err := x509.CreateCertificate(random, template, template, key.Public(), key)
 	if err != nil {
 		return nil, err

@@ -35,16 +35,17 @@ func Own(dir string, hosts []string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return issued(ca, names)
+	return newSource(ca, names)
 }
 
-// issued returns a source that has its certificates from ca.
-func issued(ca pair, names altNames) (source *Source, err error) {
+// newSource returns a source that has its certificates from ca.
+func newSource(ca pair, names altNames) (source *Source, err error) {
 	source = &Source{
 		ca:    ca.chain,
 		issue: func(now time.Time) (*tls.Certificate, error) { return issue(ca, names, now) },
 	}
-	if source.current, err = source.issue(time.Now()); err != nil {
+	source.current, err = source.issue(time.Now())
+	if err != nil {
 		return nil, err
 	}
 	return source, nil
@@ -70,7 +71,7 @@ func Files(certFile, keyFile string) (*Source, error) {
 func (s *Source) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if now := time.Now(); s.issue != nil && due(s.current.Leaf, now) {
+	if now := time.Now(); s.issue != nil && needsRenewal(s.current.Leaf, now) {
 		renewed, err := s.issue(now)
 		if err != nil {
 			return nil, err

@@ -58,7 +58,7 @@ func parseNames(hosts []string) (altNames, error) {
 	return names, nil
 }
 
-func due(cert *x509.Certificate, now time.Time) bool {
+func needsRenewal(cert *x509.Certificate, now time.Time) bool {
 	return now.Before(cert.NotBefore) || now.After(cert.NotAfter.Add(-renewBefore))
 }
 

@@ -2,7 +2,6 @@ package certs
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"io/fs"
@@ -29,7 +28,8 @@ func AdoptCA(dir string, exported []byte) (movedTo string, err error) {
 	if _, err := tls.X509KeyPair(certPEM, exported); err != nil || !ok {
 		return "", errors.New("atoll/keys/ca.pem in the bucket is damaged; delete it, and restart the leader to put its CA there")
 	}
-	certFile, keyFile := filepath.Join(dir, caCertName), filepath.Join(dir, caKeyName)
+	certFile := filepath.Join(dir, caCertName)
+	keyFile := filepath.Join(dir, caKeyName)
 	if own, err := readCA(certFile, keyFile); err == nil {
 		if text, _ := own.encode(); bytes.Equal(text, exported) {
 			return "", nil
@@ -39,7 +39,10 @@ func AdoptCA(dir string, exported []byte) (movedTo string, err error) {
 		movedTo = filepath.Join(dir, "replaced-"+time.Now().UTC().Format("20060102-150405"))
 		err = moveCA(dir, movedTo)
 	}
-	if err = cmp.Or(err, os.MkdirAll(dir, 0o755)); err == nil {
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	if err == nil {
 		err = errors.Join(writeDurably(keyFile, append([]byte(keyStart), keyPEM...), 0o600), writeDurably(certFile, certPEM, 0o644))
 	}
 	if err != nil {

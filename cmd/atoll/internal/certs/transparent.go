@@ -83,7 +83,7 @@ func (t *Transparent) CA(hosts []string) ([]byte, error) {
 	sum := sha256.Sum256(fmt.Append(nil, hosts))
 	template.SerialNumber = new(big.Int).SetBytes(sum[:16])
 	// With no source of randomness, ECDSA signs by RFC 6979.
-	return signSelf(nil, &template, t.issuer.key)
+	return selfSign(nil, &template, t.issuer.key)
 }
 
 // constrain follows https://www.rfc-editor.org/rfc/rfc5280#section-4.2.1.10, where a kind of name
@@ -122,7 +122,7 @@ func (t *Transparent) server(host string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := issued(t.issuer, names)
+	server, err := newSource(t.issuer, names)
 	if err == nil {
 		t.servers[host] = server
 	}

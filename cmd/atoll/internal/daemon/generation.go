@@ -41,7 +41,8 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 	g := &generation{cfg: cfg, mirror: d.service.NewMirror(cfg), awaitDownloads: func() {}}
 	g.upstreams, _ = g.mirror.Online()
 	var err error
-	if g.certs, err = certs.For(cfg, d.started.Data); err != nil {
+	g.certs, err = certs.For(cfg, d.started.Data)
+	if err != nil {
 		return nil, err
 	}
 	g.transparent = transparent.New(cfg, d.service.Store, d.started.Data, d.refused)
@@ -49,7 +50,8 @@ func (d *daemon) prepare(cfg *config.Config) (*generation, error) {
 		return nil, err
 	}
 	if last := d.current.Load(); last != nil && last.upstreams != nil && g.upstreams != nil {
-		g.online, g.goOffline = last.online, last.goOffline
+		g.online = last.online
+		g.goOffline = last.goOffline
 	} else {
 		g.online, g.goOffline = context.WithCancelCause(d.work)
 	}
@@ -77,7 +79,7 @@ func (d *daemon) activate(g *generation) {
 		last.stopSyncing()
 	}
 	d.background.Go(func() {
-		d.role.follow(syncing, g)
+		d.role.runSchedules(syncing, g)
 		close(stopped)
 		g.awaitDownloads()
 		g.mirror.Close()

@@ -55,7 +55,8 @@ func (d *daemon) shareKeys(ctx context.Context) error {
 	if err := cmp.Or(os.MkdirAll(dir, 0o700), renameio.WriteFile(d.tokenKeyFile(), tokenKey, 0o600, renameio.WithTempDir(dir))); err != nil {
 		return err
 	}
-	if d.keys, err = replica.LoadKeys(ctx, s); err != nil {
+	d.keys, err = replica.LoadKeys(ctx, s)
+	if err != nil {
 		return err
 	}
 	ca, err := s.Bucket.SharedKey(ctx, "ca.pem", func() ([]byte, error) { return certs.ExportCA(certs.Dir(d.started.Data)) })

@@ -16,10 +16,10 @@ import (
 type role interface {
 	// wire completes a generation with its handler.
 	wire(g *generation) error
-	// keep does what outlasts the generations, until ctx ends.
-	keep(ctx context.Context)
-	// follow does what a generation's config has to be done unasked, until ctx ends.
-	follow(ctx context.Context, g *generation)
+	// run does what outlasts the generations, until ctx ends.
+	run(ctx context.Context)
+	// runSchedules does the syncs, pushes and imports that a generation's config asks for, until ctx ends.
+	runSchedules(ctx context.Context, g *generation)
 	// measure adds to a scrape of the metrics.
 	measure(state *metrics.State, g *generation)
 }
@@ -29,23 +29,23 @@ func (d *daemon) chooseRole() role {
 	if cfg.IsReplica() {
 		d.log.Info("this is a replica", "leader", cfg.Leader.String(), "storage", cfg.Storage.S3.String())
 		d.service.Link = replica.NewLink(cfg.Leader, d.service.Store, d.keys)
-		return follower{d, d.service.Link}
+		return replicaRole{d, d.service.Link}
 	}
 	size := &metrics.Slow{Measure: func() (int64, error) { return d.service.Store.Blobs.TotalSize(d.work) }}
 	if cfg.Storage.InBucket() {
 		d.log.Info("this is the writer", "storage", cfg.Storage.S3.String())
 		size.Rest = time.Hour // each request is paid for
 	}
-	return writer{d, size}
+	return writerRole{d, size}
 }
 
-// writer is the one instance that changes its store.
-type writer struct {
+// writerRole is the one instance that changes its store.
+type writerRole struct {
 	*daemon
 	size *metrics.Slow
 }
 
-func (w writer) wire(g *generation) error {
+func (w writerRole) wire(g *generation) error {
 	service := w.service
 	upstream := airgap.Offline(service.Store, service.Misses.Add)
 	if g.upstreams != nil {
@@ -65,9 +65,9 @@ func (w writer) wire(g *generation) error {
 	return err
 }
 
-func (w writer) keep(ctx context.Context) { w.service.Misses.Keep(ctx, w.log) }
+func (w writerRole) run(ctx context.Context) { w.service.Misses.Keep(ctx, w.log) }
 
-func (w writer) follow(ctx context.Context, g *generation) {
+func (w writerRole) runSchedules(ctx context.Context, g *generation) {
 	awaitPushes := w.service.Pusher.Follow(ctx, g.mirror.Archives)
 	defer awaitPushes()
 	var inbox sync.WaitGroup
@@ -76,7 +76,7 @@ func (w writer) follow(ctx context.Context, g *generation) {
 	inbox.Wait()
 }
 
-func (w writer) measure(state *metrics.State, g *generation) {
+func (w writerRole) measure(state *metrics.State, g *generation) {
 	state.GC = new(w.service.Scheduler.GCState())
 	state.Scrub = new(w.service.Scheduler.ScrubState())
 	damage := w.service.Store.Damage
@@ -92,33 +92,33 @@ func (w writer) measure(state *metrics.State, g *generation) {
 	}
 }
 
-// follower is a replica, which reads the store and leaves all else to its leader.
-type follower struct {
+// replicaRole is a replica, which reads the store and leaves all else to its leader.
+type replicaRole struct {
 	*daemon
 	link *replica.Link
 }
 
-func (f follower) wire(g *generation) error {
-	upstream := airgap.Offline(f.service.Store, f.link.Miss)
+func (r replicaRole) wire(g *generation) error {
+	upstream := airgap.Offline(r.service.Store, r.link.Miss)
 	if g.upstreams != nil {
-		upstream = f.link.Upstream(g.cfg)
+		upstream = r.link.Upstream(g.cfg)
 	}
-	stored := registry.NewHandler(f.service.Store, g.cfg, registry.Options{
-		Archives: f.link, Unpacker: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: f.link, Pulled: f.metrics.Pulled, Log: f.log,
+	stored := registry.NewHandler(r.service.Store, g.cfg, registry.Options{
+		Archives: r.link, Unpacker: g.mirror, Signatures: g.mirror.Signatures(), Upstream: upstream, Leader: r.link, Pulled: r.metrics.Pulled, Log: r.log,
 	})
-	routes := f.newRouter(g, stored)
+	routes := r.newRouter(g, stored)
 	for _, page := range routes.pages.Routes() {
-		page.Handler = f.link.Pages(page.Handler)
+		page.Handler = r.link.Pages(page.Handler)
 	}
-	guarded, err := f.guard(g, routes)
-	g.handler = f.link.Front(guarded)
+	guarded, err := r.guard(g, routes)
+	g.handler = r.link.Front(guarded)
 	return err
 }
 
-func (f follower) keep(ctx context.Context) { f.link.Keep(ctx, f.log) }
+func (r replicaRole) run(ctx context.Context) { r.link.Keep(ctx, r.log) }
 
-func (follower) follow(context.Context, *generation) {}
+func (replicaRole) runSchedules(context.Context, *generation) {}
 
-func (f follower) measure(state *metrics.State, _ *generation) {
-	state.LeaderReachable = new(f.link.Problem() == nil)
+func (r replicaRole) measure(state *metrics.State, _ *generation) {
+	state.LeaderReachable = new(r.link.Problem() == nil)
 }

@@ -24,8 +24,8 @@ func (e *exam) certificate(ctx context.Context) bool {
 	return e.chain == nil || e.add(e.trust(ctx), names(e.chain[0], e.target.url("/").Hostname()), dates(e.chain, time.Now()))
 }
 
-// vouched returns why roots do not vouch for chain, whatever the date.
-func vouched(chain []*x509.Certificate, roots *x509.CertPool) error {
+// verifyChain returns why roots do not vouch for chain, whatever the date.
+func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
 	opts := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: time.Now()}
 	for _, cert := range chain {
 		opts.Intermediates.AddCert(cert)
@@ -41,10 +41,10 @@ func vouched(chain []*x509.Certificate, roots *x509.CertPool) error {
 
 func (e *exam) trust(ctx context.Context) Finding {
 	issuer := e.chain[len(e.chain)-1].Issuer.String()
-	err := vouched(e.chain, e.roots)
+	err := verifyChain(e.chain, e.roots)
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {
-	case err == nil && vouched(e.chain, nil) != nil:
+	case err == nil && verifyChain(e.chain, nil) != nil:
 		return checkCertificate.passes("trusted through %s, which clients need too", e.CAFile)
 	case err == nil:
 		return checkCertificate.passes("trusted by this system, from %q", issuer)
@@ -70,7 +70,7 @@ func (e *exam) publishedCA(ctx context.Context) *x509.Certificate {
 	unverified := e.httpClient(&tls.Config{InsecureSkipVerify: true})
 	published, err := send(ctx, unverified.Transport.RoundTrip, e.target.url("/ca.crt"), nil)
 	roots := x509.NewCertPool()
-	if err != nil || !roots.AppendCertsFromPEM(published.body) || vouched(e.chain, roots) != nil {
+	if err != nil || !roots.AppendCertsFromPEM(published.body) || verifyChain(e.chain, roots) != nil {
 		return nil
 	}
 	block, _ := pem.Decode(published.body)

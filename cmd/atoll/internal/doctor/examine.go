@@ -59,7 +59,8 @@ func Examine(ctx context.Context, t Target, opts Options) Section {
 	opts.resolver = cmp.Or(opts.resolver, net.DefaultResolver)
 	e := &exam{Options: opts, target: t}
 	e.proxy, _ = http.ProxyFromEnvironment(&http.Request{URL: t.url("/")}) // a bad variable fails the first request
-	if e.roots, _ = x509.SystemCertPool(); e.roots == nil {
+	e.roots, _ = x509.SystemCertPool()
+	if e.roots == nil {
 		e.roots = x509.NewCertPool() // a scratch image has none
 	}
 	e.roots.AppendCertsFromPEM(opts.CA)

@@ -25,7 +25,7 @@ func (e *exam) index(ctx context.Context, dir string) Finding {
 	if errors.Is(err, errTooLarge) {
 		return checkIndex.warns("%s was not read to its end, since %v", file, err).fix("use a repository with fewer charts if clients are slow; Flux refuses an index past 50 MiB")
 	} else if err != nil {
-		return e.unread(checkIndex, file, err)
+		return e.readFailure(checkIndex, file, err)
 	}
 	var index struct {
 		APIVersion string `yaml:"apiVersion"`
@@ -54,7 +54,7 @@ func (e *exam) archive(ctx context.Context, index, listed, chart string, entry i
 	case errors.Is(err, errTooLarge):
 		return checkIndex.passes("%s", listed)
 	case err != nil:
-		return e.unread(checkIndex, "the archive of "+chart, err)
+		return e.readFailure(checkIndex, "the archive of "+chart, err)
 	case !matches(a.body, digest.NewDigestFromEncoded(digest.SHA256, strings.TrimPrefix(entry.Digest, "sha256:"))):
 		return checkIndex.fails("the archive of %s does not match the digest in %s", chart, index).fix(reindex + ", and stop any proxy in between from caching it")
 	default:

@@ -51,26 +51,26 @@ func Local(ctx context.Context, cfg *config.Config, opts Options, targets ...Tar
 			targets = append(targets, Target{Address: address})
 		}
 	}
-	var ways []Section
+	var examined []Section
 	for _, t := range targets {
-		ways = append(ways, Examine(ctx, t, opts))
+		examined = append(examined, Examine(ctx, t, opts))
 	}
-	excuseOtherNetworks(ways)
-	return append([]Section{local}, ways...)
+	excuseOtherNetworks(examined)
+	return append([]Section{local}, examined...)
 }
 
 // excuseOtherNetworks allows for addresses that are meant for clients elsewhere, if one leads here.
-func excuseOtherNetworks(ways []Section) {
-	outOfReach := func(way Section) bool {
+func excuseOtherNetworks(examined []Section) {
+	unreachable := func(way Section) bool {
 		last := way.Findings[len(way.Findings)-1]
 		return last.failed() && (last.Check == string(checkName) || last.Check == string(checkConnection))
 	}
-	if !slices.ContainsFunc(ways, func(way Section) bool { return !outOfReach(way) }) {
+	if !slices.ContainsFunc(examined, func(way Section) bool { return !unreachable(way) }) {
 		return
 	}
-	for _, way := range ways {
-		if last := &way.Findings[len(way.Findings)-1]; outOfReach(way) {
-			*last = last.softened().fix("if this address is for clients elsewhere, run atoll doctor %s there", way.Subject)
+	for _, way := range examined {
+		if last := &way.Findings[len(way.Findings)-1]; unreachable(way) {
+			*last = last.asWarning().fix("if this address is for clients elsewhere, run atoll doctor %s there", way.Subject)
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 )
 
-// login finds out whether door opens, and with what. What opens it is kept for later requests.
-func (e *exam) login(ctx context.Context, door func() error) bool {
+// login finds out whether request succeeds, and with which login. That is kept for later requests.
+func (e *exam) login(ctx context.Context, request func() error) bool {
 	login, source, err := e.findLogin(ctx)
 	if err != nil {
 		e.add(checkLogin.warns("the logins of %s cannot be read (%v)", source, err).fix("repair its config.json or its credential helper"))
@@ -21,7 +21,7 @@ func (e *exam) login(ctx context.Context, door func() error) bool {
 	e.client.Cache = auth.NewCache()
 	who := cmp.Or(login.Username, "the token")
 
-	switch err := door(); {
+	switch err := request(); {
 	case denied(err) && e.viaTransparent():
 		return e.add(checkLogin.fails("Atoll answers for %s, and gets no login that it accepts", e.target.Host).fix(loginRemedy))
 	case denied(err) && e.Username != "":
@@ -34,7 +34,7 @@ func (e *exam) login(ctx context.Context, door func() error) bool {
 		return e.add(checkLogin.fails("the server wants a login, and neither Docker nor Helm has one for %s", e.target.Host).
 			fix("run docker login or helm registry login for it, or try one here with --username and --password-stdin"))
 	case err != nil && statusOf(err) == 0:
-		return e.add(e.unread(checkLogin, "a token", err))
+		return e.add(e.readFailure(checkLogin, "a token", err))
 	case known:
 		return e.add(checkLogin.passes("as %s, from %s", who, source))
 	default:
@@ -55,7 +55,8 @@ func (e *exam) findLogin(ctx context.Context) (login auth.Credential, source str
 		}
 		return store.Get(ctx, credentials.ServerAddressFromRegistry(e.target.Host))
 	}
-	if login, err = stored(credentials.NewStoreFromDocker(credentials.StoreOptions{})); err != nil || login != auth.EmptyCredential {
+	login, err = stored(credentials.NewStoreFromDocker(credentials.StoreOptions{}))
+	if err != nil || login != auth.EmptyCredential {
 		return login, "Docker", err
 	}
 	helmFile := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))

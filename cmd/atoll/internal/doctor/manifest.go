@@ -33,7 +33,7 @@ func (e *exam) namedManifest(ctx context.Context) bool {
 		case !t.oci && (tag == "" || !naming.Valid(t.path)):
 			return false
 		case err != nil:
-			e.add(e.unread(checkManifest, "the list of tags of "+t.path, err))
+			e.add(e.readFailure(checkManifest, "the list of tags of "+t.path, err))
 			return true
 		}
 		t.reference = cmp.Or(tag, "latest")
@@ -101,7 +101,7 @@ func (e *exam) manifest(ctx context.Context, repo, reference string) Finding {
 		if depth > 0 && statusOf(err) == http.StatusNotFound {
 			break // a registry may hold only some platforms
 		} else if err != nil {
-			return e.unread(checkManifest, name, err)
+			return e.readFailure(checkManifest, name, err)
 		}
 		var m struct {
 			Manifests []ocispec.Descriptor
@@ -129,7 +129,7 @@ func (e *exam) configBlob(ctx context.Context, repo, name string, blob ocispec.D
 	a, err := e.get(ctx, e.target.url("/v2/"+repo+"/blobs/"+blob.Digest.String()))
 	switch {
 	case err != nil:
-		return e.unread(checkManifest, "the config of "+name, err)
+		return e.readFailure(checkManifest, "the config of "+name, err)
 	case !matches(a.body, blob.Digest):
 		return checkManifest.fails("the config of %s does not match its digest", name).fix(changedOnTheWay)
 	default:
@@ -144,5 +144,5 @@ func matches(content []byte, claims ...digest.Digest) bool {
 
 // servedBy names a second host that clients need.
 func (e *exam) servedBy(a answer) string {
-	return suffix(endpoint(a.from) != endpoint(e.target.url("/")), " from "+a.from.Host)
+	return onlyIf(endpoint(a.from) != endpoint(e.target.url("/")), " from "+a.from.Host)
 }

@@ -38,7 +38,7 @@ type refusal struct {
 
 func (r refusal) Error() string {
 	text := http.StatusText(r.status)
-	return strings.TrimSpace(fmt.Sprint(r.status, " ", text)) + suffix(r.reason != "" && r.reason != text, " ("+r.reason+")")
+	return strings.TrimSpace(fmt.Sprint(r.status, " ", text)) + onlyIf(r.reason != "" && r.reason != text, " ("+r.reason+")")
 }
 
 func statusOf(err error) int {
@@ -55,8 +55,8 @@ func (e *exam) get(ctx context.Context, u *url.URL, accept ...string) (answer, e
 	return send(ctx, e.client.Do, u, accept)
 }
 
-// knock is get with no answer to a challenge.
-func (e *exam) knock(ctx context.Context, path string) (answer, error) {
+// getAnonymously is get with no answer to a challenge.
+func (e *exam) getAnonymously(ctx context.Context, path string) (answer, error) {
 	return send(ctx, e.client.Client.Do, e.target.url(path), nil)
 }
 
@@ -107,12 +107,12 @@ func reasonIn(response *http.Response) string {
 	return fmt.Sprintf("%.400s", line)
 }
 
-// unread explains why what could not be read.
-func (e *exam) unread(c check, what string, err error) Finding {
+// readFailure explains why what could not be read.
+func (e *exam) readFailure(c check, what string, err error) Finding {
 	if r, ok := errors.AsType[refusal](err); ok {
 		return e.refused(c, what, r)
 	}
-	if elsewhere := e.strayed(err); elsewhere != "" {
+	if elsewhere := e.failedOrigin(err); elsewhere != "" {
 		return c.fails("for %s the server sends clients to %s, which fails (%v)", what, elsewhere, innermost(err)).
 			fix("let clients reach that too, or correct the server's external URL, or turn its redirects off")
 	}
@@ -132,8 +132,8 @@ func (e *exam) refused(c check, what string, r refusal) Finding {
 	return c.fails("for %s the server answers %v", what, r).fix("%s", remedy)
 }
 
-// strayed returns the origin at which a request failed, if that is not the target's.
-func (e *exam) strayed(err error) string {
+// failedOrigin returns the origin at which a request failed, if that is not the target's.
+func (e *exam) failedOrigin(err error) string {
 	var u *url.URL
 	if token, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
 		u = token.URL

@@ -30,9 +30,11 @@ var errNoTarget = errors.New("that is not a registry's URL; write it like https:
 
 // ParseTarget reads a URL or an image reference, as a client would be given it.
 func ParseTarget(text string) (t Target, err error) {
-	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
+	text = strings.TrimSpace(text)
+	scheme, rest, found := strings.Cut(text, "://")
 	if !found {
-		scheme, rest = "", scheme
+		scheme = ""
+		rest = text
 	}
 	u, err := url.Parse("//" + rest)
 	if err != nil {
@@ -41,10 +43,13 @@ func ParseTarget(text string) (t Target, err error) {
 	if u.User != nil {
 		return t, errors.New("the URL holds a login, which others can see in the list of processes; use --username and --password-stdin")
 	}
-	if scheme = strings.ToLower(scheme); scheme == "oci" {
-		scheme, t.oci = "https", true
+	scheme = strings.ToLower(scheme)
+	if scheme == "oci" {
+		scheme = "https"
+		t.oci = true
 	}
-	if t.Address, err = config.ParseAddress(cmp.Or(scheme, "https") + "://" + u.Host); err != nil {
+	t.Address, err = config.ParseAddress(cmp.Or(scheme, "https") + "://" + u.Host)
+	if err != nil {
 		return t, errNoTarget
 	}
 	t.eitherScheme = scheme == "" && naming.Loopback(t.Host)
@@ -58,13 +63,15 @@ func ParseTarget(text string) (t Target, err error) {
 func (t *Target) readPath(path string) (ok bool) {
 	path = strings.Trim(path, "/")
 	if inside, api := strings.CutPrefix(path+"/", "v2/"); api {
-		path, t.oci = strings.TrimSuffix(strings.TrimSuffix(inside, "/"), "/tags/list"), true
+		path = strings.TrimSuffix(strings.TrimSuffix(inside, "/"), "/tags/list")
+		t.oci = true
 		t.path, t.reference, _ = strings.Cut(path, "/manifests/")
 		t.path, _, _ = strings.Cut(t.path, "/blobs/")
 	} else {
 		name, pin, _ := strings.Cut(strings.TrimSuffix(path, "index.yaml"), "@")
 		name, tag, _ := strings.Cut(name, ":")
-		t.path, t.reference = strings.TrimSuffix(name, "/"), cmp.Or(pin, naming.Tag(tag))
+		t.path = strings.TrimSuffix(name, "/")
+		t.reference = cmp.Or(pin, naming.Tag(tag))
 	}
 	if t.reference == "" {
 		return !t.oci || t.path == "" || naming.Valid(t.path)

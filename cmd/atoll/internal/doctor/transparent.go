@@ -52,7 +52,7 @@ func (e *exam) viaTransparent() bool { return e.chain != nil && certs.FromTransp
 func (e *exam) asProxy(ctx context.Context, hosts []string, published *x509.CertPool) Finding {
 	chain, _, err := e.ping(ctx, hosts[0], http.ProxyURL(e.target.url("")))
 	if err == nil {
-		err = vouched(chain, published)
+		err = verifyChain(chain, published)
 	}
 	if err != nil {
 		return checkTransparent.warns("as a proxy, this address fails for %s (%v)", hosts[0], innermost(err)).

@@ -49,8 +49,8 @@ func (e *exam) tryHost(ctx context.Context, host string, addresses []string, pub
 		result.cause = innermost(err).Error()
 		return result
 	}
-	switch distrust := vouched(chain, e.roots); {
-	case vouched(chain, published) != nil:
+	switch distrust := verifyChain(chain, e.roots); {
+	case verifyChain(chain, published) != nil:
 		result.fault = otherServer
 	case outdatedCA(distrust):
 		result.fault = oldCA

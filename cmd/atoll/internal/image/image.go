@@ -3,18 +3,13 @@
 package image
 
 import (
-	"archive/tar"
 	"bytes"
-	"debug/buildinfo"
-	"debug/elf"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -22,7 +17,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
@@ -88,19 +82,11 @@ func (b *Binary) WriteArchive(w io.Writer, tag string) error {
 	if err != nil {
 		return err
 	}
-	if img, err = mutate.AppendLayers(img, layer); err != nil {
+	img, err = mutate.AppendLayers(img, layer)
+	if err != nil {
 		return err
 	}
 	return tarball.Write(reference, img, w)
-}
-
-// File is an entry of a tar. One with nil for content is a folder.
-type File struct {
-	Name    string
-	Mode    int64
-	Owner   int
-	Time    time.Time
-	Content []byte
 }
 
 // layer returns the image's one layer.
@@ -126,65 +112,3 @@ func (b *Binary) layer() ([]byte, error) {
 	}
 	return Tar(files)
 }
-
-// Tar returns an archive of files, which takes nothing from the system that it is made on.
-func Tar(files []File) ([]byte, error) {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, f := range files {
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: strings.TrimPrefix(f.Name, "/"), Mode: f.Mode, Uid: f.Owner, Gid: f.Owner, ModTime: f.Time, Size: int64(len(f.Content))}
-		if f.Content == nil {
-			header.Typeflag = tar.TypeDir
-		}
-		if err := w.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := w.Write(f.Content); err != nil {
-			return nil, err
-		}
-	}
-	err := w.Close()
-	return archive.Bytes(), err
-}
-
-// Binary is a build of Atoll that runs in an otherwise empty container.
-type Binary struct {
-	// Version, if set, becomes a label of the image.
-	Version string
-
-	// Licences are files that go with the binary, for an image that is passed on to others.
-	Licences []string
-
-	content      []byte
-	architecture string
-}
-
-// ReadBinary reads the file at path, and refuses one that would not run in the image.
-func ReadBinary(path string) (*Binary, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := buildinfo.Read(bytes.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a Go program", path)
-	}
-	settings := map[string]string{}
-	for _, setting := range info.Settings {
-		settings[setting.Key] = setting.Value
-	}
-	if system := settings["GOOS"]; system != "linux" {
-		return nil, fmt.Errorf("%s is built for %s, and an image needs a build for Linux", path, system)
-	}
-	file, err := elf.NewFile(bytes.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return nil, fmt.Errorf("%s needs this system's C library, and an image needs a build with CGO_ENABLED=0", path)
-	}
-	return &Binary{content: content, architecture: settings["GOARCH"]}, nil
-}
-
-// Digest tells one build from another, even of the same version.
-func (b *Binary) Digest() digest.Digest { return digest.FromBytes(b.content) }

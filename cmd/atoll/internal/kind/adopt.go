@@ -20,7 +20,7 @@ import (
 const defaultContainer = "atoll"
 
 func (c *container) isAtoll() bool {
-	return c.Config.Labels[image.TitleLabel] == image.Title || c.isCompanion()
+	return c.Config.Labels[image.TitleLabel] == image.Title || c.isManaged()
 }
 
 // findAtoll returns the name of Atoll's container, and the container if it is there. It is
@@ -76,15 +76,19 @@ func (r *run) adopt(ctx context.Context, c *container, network string) (setup.Si
 		return setup.Site{}, err
 	}
 	site := setup.Describe(defaults, nil, setup.Holdings{})
-	site.Addresses, site.Offline = status.Addresses, status.Offline
-	site.Login = r.ask(ctx, "/api/v1/setup") == http.StatusUnauthorized
+	site.Addresses = status.Addresses
+	site.Offline = status.Offline
+	site.Login = r.statusOf(ctx, "/api/v1/setup") == http.StatusUnauthorized
 	return site, r.connect(ctx, c, network)
 }
 
 // readStatus asks Atoll's container, which also brings out an edit of its config that it cannot follow.
 func (r *run) readStatus(ctx context.Context) (status control.Status, err error) {
 	answer, err := docker(ctx, "exec", r.Container, "atoll", "status", "--json")
-	if err = cmp.Or(err, json.Unmarshal(answer, &status)); err != nil {
+	if err == nil {
+		err = json.Unmarshal(answer, &status)
+	}
+	if err != nil {
 		return status, fmt.Errorf("atoll status fails in container %s: %w", r.Container, err)
 	}
 	if status.ConfigProblem != "" {

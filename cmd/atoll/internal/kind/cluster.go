@@ -28,7 +28,8 @@ type cluster struct {
 func clusters(all []container) map[string]cluster {
 	found := map[string]cluster{}
 	for _, c := range all {
-		name, role := c.Config.Labels[clusterLabel], c.Config.Labels[roleLabel]
+		name := c.Config.Labels[clusterLabel]
+		role := c.Config.Labels[roleLabel]
 		if name != "" && (role == controlPlane || role == worker) {
 			found[name] = cluster{name: name, nodes: append(found[name].nodes, c)}
 		}

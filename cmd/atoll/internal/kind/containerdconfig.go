@@ -75,7 +75,8 @@ func parseContainerdConfig(text string) (containerdConfig, error) {
 // registry returns the table that containerd goes by, and its header. In a file of version 2,
 // the old table takes the place of the new one.
 func (c containerdConfig) registry() (registryConfig, string) {
-	old, current := c.Plugins.Version2.Registry, c.Plugins.Version3.Registry
+	old := c.Plugins.Version2.Registry
+	current := c.Plugins.Version3.Registry
 	if c.Version >= 3 || old == nil && current != nil {
 		return *cmp.Or(current, &registryConfig{}), setup.RegistryTable3
 	}
@@ -92,7 +93,8 @@ func (c containerdConfig) hostsDir() string {
 // pullsLocally reports whether a setting keeps containerd from pulling by its transfer service, as
 // kind's discard_unpacked_layers does. See CheckLocalImagePullConfigs in containerd's internal/cri/config.
 func (c containerdConfig) pullsLocally() bool {
-	old, current := c.Plugins.Version2, c.Plugins.Version3
+	old := c.Plugins.Version2
+	current := c.Plugins.Version3
 	switch {
 	case current.UseLocalImagePull, current.downloadConfig.needsLocalPull(), current.unpackConfig.needsLocalPull():
 		return true
@@ -118,15 +120,15 @@ func (c containerdConfig) readsHostsDir(version string) bool {
 	}
 }
 
-// mended returns the text with hostsDir alone for config_path.
-func (c containerdConfig) mended() (string, error) {
+// withConfigPath returns the text with hostsDir alone for config_path.
+func (c containerdConfig) withConfigPath() (string, error) {
 	return c.merge("", c.setting(c.hostsDir()))
 }
 
-// restored returns the text as it was before original was mended. Other edits since then stay.
+// restored returns the text as it was before original was repaired. Other edits since then stay.
 func (c containerdConfig) restored(original containerdConfig) (string, error) {
-	mended, err := original.mended()
-	if err != nil || mended == c.text {
+	repaired, err := original.withConfigPath()
+	if err != nil || repaired == c.text {
 		return original.text, err
 	}
 	now, _ := c.registry()

@@ -75,17 +75,17 @@ var mendable = []string{"", likeKind, cri2 + twoPaths, images3, strings.ReplaceA
 
 func TestMendingKeepsTheRestOfTheConfig(t *testing.T) {
 	for _, text := range mendable {
-		mended, err := parsed(t, text).mended()
-		if err != nil || !parsed(t, mended).readsHostsDir("containerd x v2.1.0") {
-			t.Errorf("%q became %q, %v", text, mended, err)
+		repaired, err := parsed(t, text).withConfigPath()
+		if err != nil || !parsed(t, repaired).readsHostsDir("containerd x v2.1.0") {
+			t.Errorf("%q became %q, %v", text, repaired, err)
 		}
 		for line := range strings.Lines(text) {
-			if !strings.Contains(mended, line) && !strings.Contains(line, "config_path") {
-				t.Errorf("%q is not in %q", line, mended)
+			if !strings.Contains(repaired, line) && !strings.Contains(line, "config_path") {
+				t.Errorf("%q is not in %q", line, repaired)
 			}
 		}
 	}
-	if _, err := parsed(t, cri2+"registry = {}").mended(); err == nil {
+	if _, err := parsed(t, cri2+"registry = {}").withConfigPath(); err == nil {
 		t.Error("an inline table was given a header")
 	}
 }
@@ -113,13 +113,13 @@ func FuzzMendingIsUndoneToTheByte(f *testing.F) {
 		if err != nil {
 			return
 		}
-		mended, err := original.mended()
+		repaired, err := original.withConfigPath()
 		if err != nil {
 			return
 		}
-		n := node{config: parsed(t, mended), original: mark("atoll", text)}
+		n := node{config: parsed(t, repaired), original: mark("atoll", text)}
 		if got, err := n.restoredConfig(); got != text || err != nil {
-			t.Errorf("%q became %q, and then %q, %v", text, mended, got, err)
+			t.Errorf("%q became %q, and then %q, %v", text, repaired, got, err)
 		}
 	})
 }

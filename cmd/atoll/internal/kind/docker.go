@@ -24,7 +24,7 @@ type call struct {
 	stdin io.Reader
 	env   []string // added to the environment
 
-	// logs is for a program that logs to stderr, and so has its complaint in the last line.
+	// logs is for a program that logs to stderr, and so has its error in the last line.
 	logs bool
 }
 
@@ -33,15 +33,19 @@ func docker(ctx context.Context, args ...string) ([]byte, error) { return call{a
 func (c call) run(ctx context.Context) ([]byte, error) {
 	var stdout, stderr boundedBuffer
 	cmd := exec.CommandContext(ctx, "docker", c.args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = c.stdin, &stdout, &stderr, append(os.Environ(), c.env...)
+	cmd.Stdin = c.stdin
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.Env = append(os.Environ(), c.env...)
 	err := cmd.Run()
-	if said := strings.TrimSpace(string(stderr.content)); err != nil && said != "" {
+	if output := strings.TrimSpace(string(stderr.content)); err != nil && output != "" {
 		if c.logs {
-			said = said[strings.LastIndexByte(said, '\n')+1:]
+			output = output[strings.LastIndexByte(output, '\n')+1:]
 		}
-		err = errors.New(strings.TrimSuffix(said, "."))
+		err = errors.New(strings.TrimSuffix(output, "."))
 	}
-	if err = cmp.Or(ctx.Err(), stdout.err, err); err != nil {
+	err = cmp.Or(ctx.Err(), stdout.err, err)
+	if err != nil {
 		return nil, fmt.Errorf("docker %s: %w", c.args[0], err)
 	}
 	return stdout.content, nil
@@ -158,7 +162,8 @@ func readFolder(ctx context.Context, container, dir string) (map[string]string, 
 			return files, nil
 		}
 		content, readErr := io.ReadAll(entries)
-		if err = cmp.Or(err, readErr); err != nil {
+		err = cmp.Or(err, readErr)
+		if err != nil {
 			return nil, fmt.Errorf("reading %s of %s: %w", dir, container, err)
 		}
 		if _, name, _ := strings.Cut(header.Name, "/"); header.Typeflag != tar.TypeDir {

@@ -13,8 +13,8 @@ import (
 // ownImages is the repository of the images that are made from a binary.
 const ownImages = "atoll-kind"
 
-// provideImage sees to it that Docker has the user's image, or else the binary's, and returns its name.
-func (r *run) provideImage(ctx context.Context, name string) (string, error) {
+// ensureImage sees to it that Docker has the user's image, or else the binary's, and returns its name.
+func (r *run) ensureImage(ctx context.Context, name string) (string, error) {
 	if name != "" {
 		if imageID(ctx, name) != "" {
 			return name, nil
@@ -47,7 +47,7 @@ func (r *run) pruneImages(ctx context.Context, all []container, keep string) err
 	}
 	for line := range strings.Lines(string(listed)) {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if name == keep || slices.ContainsFunc(all, func(c container) bool { return c.Image == id && (c.Name != r.Container || !c.isCompanion()) }) {
+		if name == keep || slices.ContainsFunc(all, func(c container) bool { return c.Image == id && (c.Name != r.Container || !c.isManaged()) }) {
 			continue
 		}
 		if err := r.change("remove the image "+name, func() error { return command("rmi", name).do(ctx) }); err != nil {

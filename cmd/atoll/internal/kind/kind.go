@@ -1,9 +1,3 @@
-// Package kind runs Atoll in a container beside a kind cluster, and leads the cluster's
-// nodes to it. It takes the steps of https://kind.sigs.k8s.io/docs/user/local-registry/
-// through the docker command, as kind itself does.
-//
-// It keeps no state of its own. What it makes carries a mark, by which a later run knows
-// what it may change or remove.
 package kind
 
 import (
@@ -97,7 +91,7 @@ func (r *run) setup(ctx context.Context) error {
 		return err
 	}
 	r.ClusterHost = r.Container + ":" + image.Port
-	plans, err := r.planMending(ctx, nodes)
+	plans, err := r.planRepairs(ctx, nodes)
 	if err != nil {
 		return err
 	}
@@ -106,35 +100,35 @@ func (r *run) setup(ctx context.Context) error {
 		return err
 	}
 
-	site, err := r.provide(ctx, all, existing, c.network())
+	site, err := r.ensureAtoll(ctx, all, existing, c.network())
 	if err != nil {
 		return err
 	}
-	if err := r.leadNodes(ctx, plans, site); err != nil {
+	if err := r.configureNodes(ctx, plans, site); err != nil {
 		return err
 	}
-	if err := r.prove(ctx, nodes); err != nil {
+	if err := r.testPull(ctx, nodes); err != nil {
 		return err
 	}
 	return r.publish(ctx, c, published)
 }
 
-// provide sees to it that an Atoll runs on the network, and describes it.
-func (r *run) provide(ctx context.Context, all []container, existing *container, network string) (setup.Site, error) {
-	if existing != nil && !existing.isCompanion() {
+// ensureAtoll sees to it that an Atoll runs on the network, and describes it.
+func (r *run) ensureAtoll(ctx context.Context, all []container, existing *container, network string) (setup.Site, error) {
+	if existing != nil && !existing.isManaged() {
 		return r.adopt(ctx, existing, network)
 	}
-	return r.keepCompanion(ctx, all, existing, network)
+	return r.ensureManaged(ctx, all, existing, network)
 }
 
-// leadNodes mends each node first, so that one whose containerd does not come back gets no files.
-func (r *run) leadNodes(ctx context.Context, plans []*reconfiguration, site setup.Site) error {
+// configureNodes repairs each node first, so that one whose containerd does not come back gets no files.
+func (r *run) configureNodes(ctx context.Context, plans []*reconfiguration, site setup.Site) error {
 	files, err := r.hostsFiles(site)
 	if err != nil {
 		return err
 	}
 	for _, plan := range plans {
-		if err := r.mend(ctx, plan); err != nil {
+		if err := r.repairContainerd(ctx, plan); err != nil {
 			return err
 		}
 		if err := r.configure(ctx, plan.node, files); err != nil {

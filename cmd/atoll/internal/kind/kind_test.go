@@ -76,7 +76,7 @@ func TestAnOddFolderStaysOneFieldOfAMount(t *testing.T) {
 }
 
 func TestABinaryThatMakesNoImageCallsForTheFlag(t *testing.T) {
-	_, err := newRun(Options{Binary: "kind.go"}).provideImage(t.Context(), "")
+	_, err := newRun(Options{Binary: "kind.go"}).ensureImage(t.Context(), "")
 	if err == nil || !strings.Contains(err.Error(), "name an image with --image") {
 		t.Errorf("got %v", err)
 	}
@@ -88,7 +88,7 @@ func TestAnAtollWithNoTestImageIsNotAskedForIt(t *testing.T) {
 	r := newRun(Options{})
 	r.Host = older.Listener.Addr().String()
 	t.Setenv("PATH", "") // a pull would fail
-	if err := r.prove(t.Context(), []*node{{}}); err != nil || r.Verified || !strings.Contains(fmt.Sprint(r.Warnings), "no pull was tried") {
+	if err := r.testPull(t.Context(), []*node{{}}); err != nil || r.Verified || !strings.Contains(fmt.Sprint(r.Warnings), "no pull was tried") {
 		t.Errorf("got %+v, %v", r.Result, err)
 	}
 }

@@ -29,8 +29,8 @@ func proxySettings(variables []string) httpproxy.Config {
 
 func hasProxy(settings httpproxy.Config) bool { return settings.HTTPProxy+settings.HTTPSProxy != "" }
 
-// exempt returns NO_PROXY with the container's name, if a request for it would go to the proxy.
-func exempt(settings httpproxy.Config, container string) (noProxy string, needed bool) {
+// addToNoProxy returns NO_PROXY with the container's name, if a request for it would go to the proxy.
+func addToNoProxy(settings httpproxy.Config, container string) (noProxy string, needed bool) {
 	proxy, _ := settings.ProxyFunc()(&url.URL{Scheme: "http", Host: container + ":" + image.Port}) // it fails only under CGI
 	return strings.TrimPrefix(settings.NoProxy+","+container, ","), proxy != nil
 }
@@ -70,22 +70,23 @@ func seenFromContainer(value string) string {
 }
 
 // proxyHosts returns the proxies that the container uses, with no login, so that they may be printed.
-func (c companion) proxyHosts() (hosts []string) {
+func (c managedContainer) proxyHosts() (hosts []string) {
 	settings := proxySettings(c.env)
 	for _, value := range []string{settings.HTTPSProxy, settings.HTTPProxy} {
+		// An @ after the host shows that the host is a part of a login that is not escaped.
 		if proxy := parseProxy(value); proxy != nil && !strings.Contains(proxy.Path+proxy.RawQuery+proxy.Fragment, "@") {
-			hosts = append(hosts, proxy.Host) // an @ after it shows that it is a part of a login that is not escaped
+			hosts = append(hosts, proxy.Host)
 		}
 	}
 	return slices.Compact(hosts)
 }
 
-func (c companion) proxyIsOnHost() bool {
+func (c managedContainer) proxyIsOnHost() bool {
 	return slices.ContainsFunc(c.proxyHosts(), func(host string) bool { return strings.HasPrefix(host+":", dockerHost+":") })
 }
 
 // passProxy hands on the proxy settings of this run, and never keeps earlier ones.
-func (c *companion) passProxy() {
+func (c *managedContainer) passProxy() {
 	for _, variable := range proxyVariables(proxySettings(os.Environ())) {
 		name, _, _ := strings.Cut(variable, "=")
 		c.Variables = append(c.Variables, name)
@@ -94,7 +95,7 @@ func (c *companion) passProxy() {
 }
 
 // describeProxy ends the description of a container that is about to start, and warns if it may not reach its proxy.
-func (r *run) describeProxy(last, next companion) string {
+func (r *run) describeProxy(last, next managedContainer) string {
 	if next.proxyIsOnHost() && runtime.GOOS == "linux" {
 		r.warn("your proxy is on this machine, where container %s finds it as %s; unless this is Docker Desktop, "+
 			"let the proxy also listen on Docker's bridge, usually 172.17.0.1", next.name, dockerHost)

@@ -23,7 +23,7 @@ func TestTheContainerGetsTheProxyAsItCanReachIt(t *testing.T) {
 		"corp:3128":                       "corp:3128",
 	} {
 		got := seenFromContainer(value)
-		if got != want || (companion{env: []string{"HTTPS_PROXY=" + got}}).proxyIsOnHost() != (got != value) {
+		if got != want || (managedContainer{env: []string{"HTTPS_PROXY=" + got}}).proxyIsOnHost() != (got != value) {
 			t.Errorf("%s gave %s", value, got)
 		}
 	}
@@ -31,7 +31,7 @@ func TestTheContainerGetsTheProxyAsItCanReachIt(t *testing.T) {
 
 func TestAProxysLoginIsNeverDescribed(t *testing.T) {
 	for _, value := range []string{"http://me:1234@corp:1", "me:1234@corp:1", "http://me:1234/5@corp:1", "http://me:1234#5@corp:1", "http://me:1234%@corp:1"} {
-		if got := newRun(Options{}).describeProxy(companion{}, companion{env: []string{"HTTPS_PROXY=" + value}}); strings.Contains(got, "1234") {
+		if got := newRun(Options{}).describeProxy(managedContainer{}, managedContainer{env: []string{"HTTPS_PROXY=" + value}}); strings.Contains(got, "1234") {
 			t.Errorf("%s gave %q", value, got)
 		}
 	}
@@ -46,7 +46,7 @@ func TestANodeIsExemptedOnlyIfItWouldAskItsProxyForAtoll(t *testing.T) {
 		"http_proxy=corp":                       "atoll",
 		"HTTP_PROXY=corp NO_PROXY=a,atoll:5001": "a,atoll:5001,atoll",
 	} {
-		if got, needed := exempt(proxySettings(strings.Fields(variables)), "atoll"); needed != (want != "") || needed && got != want {
+		if got, needed := addToNoProxy(proxySettings(strings.Fields(variables)), "atoll"); needed != (want != "") || needed && got != want {
 			t.Errorf("%s gave %q, %t", variables, got, needed)
 		}
 	}

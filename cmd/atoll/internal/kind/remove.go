@@ -47,7 +47,7 @@ func (r *run) remove(ctx context.Context) error {
 		if err := r.configure(ctx, n, nil); err != nil {
 			return err
 		}
-		if err := r.unmend(ctx, n); err != nil {
+		if err := r.restoreContainerd(ctx, n); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func (r *run) otherUsers(ctx context.Context, all []container) (users []string, 
 
 // release removes this command's own container, and takes any other off the networks that it was put on.
 func (r *run) release(ctx context.Context, c *container) error {
-	if c.isCompanion() {
+	if c.isManaged() {
 		what := fmt.Sprintf("remove container %s, keeping its data in the volume %s", c.Name, volumeOf(c.Name))
 		return r.change(what, func() error { return removeContainer(ctx, c.Name) })
 	}

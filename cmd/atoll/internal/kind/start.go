@@ -24,13 +24,13 @@ const (
 )
 
 // start returns once the container is ready. One that does not come up is removed.
-func (c companion) start(ctx context.Context) (err error) {
+func (c managedContainer) start(ctx context.Context) (err error) {
 	label, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
 	args := []string{
-		"create", "--name", c.name, "--label", companionLabel + "=" + string(label), "--restart", "unless-stopped",
+		"create", "--name", c.name, "--label", managedLabel + "=" + string(label), "--restart", "unless-stopped",
 		"--network", c.networks[0], "--publish", fmt.Sprintf("127.0.0.1:%d:%s", c.Port, image.Port),
 		"--env", fmt.Sprintf("ATOLL_ADDRESSES=http://localhost:%d,http://%s:%s", c.Port, c.name, image.Port),
 		"--env", "ATOLL_LISTEN=:" + image.Port, "--env", "ATOLL_DATA=" + image.DataDir,
@@ -63,7 +63,7 @@ func (c companion) start(ctx context.Context) (err error) {
 	return c.await(ctx)
 }
 
-func (c companion) configFlags() []string {
+func (c managedContainer) configFlags() []string {
 	if c.Config == "" {
 		return nil
 	}
@@ -76,12 +76,12 @@ func (c companion) configFlags() []string {
 
 // checkConfig has the image read the config. With no ATOLL_LISTEN, that is the first thing
 // that atoll health does. Any other failure is left for start to find.
-func (c companion) checkConfig(ctx context.Context) error {
+func (c managedContainer) checkConfig(ctx context.Context) error {
 	const exitBadConfig = 2
 	args := slices.Concat([]string{"run", "--rm", "--network", "none", "--env", "ATOLL_LISTEN="}, c.configFlags(), []string{c.runs, "health"})
-	said, err := exec.CommandContext(ctx, "docker", args...).CombinedOutput()
+	output, err := exec.CommandContext(ctx, "docker", args...).CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitBadConfig {
-		return c.complaint(said)
+		return c.exitError(output)
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func mount(fields ...string) string {
 	return strings.TrimSuffix(line.String(), "\n")
 }
 
-func (c companion) await(ctx context.Context) error {
+func (c managedContainer) await(ctx context.Context) error {
 	_, err := backoff.Retry(ctx, func() ([]byte, error) {
 		ready, err := docker(ctx, "exec", c.name, "atoll", "health")
 		if err == nil {
@@ -107,13 +107,13 @@ func (c companion) await(ctx context.Context) error {
 	return err
 }
 
-func (c companion) whyEnded(ctx context.Context) error {
-	lastLine, _ := exec.CommandContext(ctx, "docker", "logs", "--tail", "1", c.name).CombinedOutput() // or docker's own complaint
-	return c.complaint(lastLine)
+func (c managedContainer) whyEnded(ctx context.Context) error {
+	lastLine, _ := exec.CommandContext(ctx, "docker", "logs", "--tail", "1", c.name).CombinedOutput() // or docker's own error
+	return c.exitError(lastLine)
 }
 
-func (c companion) complaint(said []byte) error {
-	err := fmt.Errorf("it ended, saying %q", strings.TrimSpace(string(said)))
+func (c managedContainer) exitError(output []byte) error {
+	err := fmt.Errorf("it ended, saying %q", strings.TrimSpace(string(output)))
 	if c.Config == "" {
 		return err
 	}

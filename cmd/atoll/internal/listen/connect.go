@@ -25,12 +25,12 @@ func Connect(w http.ResponseWriter, r *http.Request, cert *tls.Certificate) erro
 	}
 	early, _ := buffered.Peek(buffered.Reader.Buffered()) // it is all there
 	conn := &proxiedConn{Conn: raw, unread: bytes.Clone(early), header: r.Header}
-	l.admit(conn, func(ctx context.Context) net.Conn { return l.greetProxied(ctx, conn, cert) })
+	l.admit(conn, func(ctx context.Context) net.Conn { return l.detectProxiedProtocol(ctx, conn, cert) })
 	return nil
 }
 
-// greetProxied is [listener.greet] after a CONNECT. The port's own protocols no longer count.
-func (l *listener) greetProxied(ctx context.Context, conn *proxiedConn, cert *tls.Certificate) net.Conn {
+// detectProxiedProtocol is [listener.detectProtocol] after a CONNECT. The port's own protocols no longer count.
+func (l *listener) detectProxiedProtocol(ctx context.Context, conn *proxiedConn, cert *tls.Certificate) net.Conn {
 	if _, err := io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
 		return nil
 	}

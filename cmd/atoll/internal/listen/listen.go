@@ -24,14 +24,14 @@ const (
 )
 
 const (
-	// greetingTimeout is the time that a client has to send its first byte and
+	// handshakeTimeout is the time that a client has to send its first byte and
 	// finish any TLS handshake.
-	greetingTimeout = 30 * time.Second
+	handshakeTimeout = 30 * time.Second
 	// acceptPause is the wait after a temporary Accept error.
 	acceptPause = 100 * time.Millisecond
 )
 
-type timeouts struct{ greeting, stall time.Duration }
+type timeouts struct{ handshake, stall time.Duration }
 
 type listener struct {
 	inner     net.Listener
@@ -39,7 +39,7 @@ type listener struct {
 	tlsConfig *tls.Config
 	timeouts  timeouts
 
-	handshakeLog, acceptLog *quietLog
+	handshakeLog, acceptLog *limitedLog
 
 	ready   chan net.Conn
 	ctx     context.Context // ends with the listener; its cause is what Accept returns
@@ -54,7 +54,7 @@ type listener struct {
 // HTTP/2 is offered unless tlsConfig sets NextProtos. The server speaks it as long
 // as its own TLSConfig, TLSNextProto and Protocols are left unset.
 func New(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slog.Logger) net.Listener {
-	return start(inner, accept, tlsConfig, log, timeouts{greeting: greetingTimeout, stall: StallTimeout})
+	return start(inner, accept, tlsConfig, log, timeouts{handshake: handshakeTimeout, stall: StallTimeout})
 }
 
 func start(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slog.Logger, limits timeouts) *listener {
@@ -68,8 +68,8 @@ func start(inner net.Listener, accept Protocols, tlsConfig *tls.Config, log *slo
 		accept:       accept,
 		tlsConfig:    tlsConfig,
 		timeouts:     limits,
-		handshakeLog: &quietLog{log: log},
-		acceptLog:    &quietLog{log: log},
+		handshakeLog: &limitedLog{log: log},
+		acceptLog:    &limitedLog{log: log},
 		ready:        make(chan net.Conn),
 	}
 	l.ctx, l.stop = context.WithCancelCause(context.Background())
@@ -102,7 +102,7 @@ func (l *listener) run() {
 		conn, err := l.inner.Accept()
 		switch {
 		case err == nil:
-			l.workers.Go(func() { l.admit(conn, func(ctx context.Context) net.Conn { return l.greet(ctx, conn) }) })
+			l.workers.Go(func() { l.admit(conn, func(ctx context.Context) net.Conn { return l.detectProtocol(ctx, conn) }) })
 		case temporary(err):
 			l.acceptLog.warn("cannot accept connections for now", "error", err)
 			select {
@@ -121,12 +121,12 @@ func temporary(err error) bool {
 	return errors.As(err, &t) && t.Temporary() || errors.Is(err, syscall.ENOBUFS) || errors.Is(err, syscall.ENOMEM)
 }
 
-// admit hands raw to Accept once greet has found what it speaks, or closes it.
-func (l *listener) admit(raw net.Conn, greet func(context.Context) net.Conn) {
-	ctx, cancel := context.WithTimeout(l.ctx, l.timeouts.greeting)
+// admit hands raw to Accept once detect has found what it speaks, or closes it.
+func (l *listener) admit(raw net.Conn, detect func(context.Context) net.Conn) {
+	ctx, cancel := context.WithTimeout(l.ctx, l.timeouts.handshake)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { raw.Close() })
-	conn := greet(ctx)
+	conn := detect(ctx)
 	if keep() && conn != nil {
 		select {
 		case l.ready <- conn:
@@ -135,31 +135,4 @@ func (l *listener) admit(raw net.Conn, greet func(context.Context) net.Conn) {
 		}
 	}
 	raw.Close()
-}
-
-// logInterval is the least time between two warnings of one kind.
-const logInterval = time.Minute
-
-// quietLog keeps a client that retries in a loop from filling the log.
-type quietLog struct {
-	log *slog.Logger
-
-	mu         sync.Mutex
-	next       time.Time
-	suppressed int
-}
-
-func (q *quietLog) warn(message string, args ...any) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	now := time.Now()
-	if now.Before(q.next) {
-		q.suppressed++
-		return
-	}
-	if q.suppressed > 0 {
-		args = append(args, "suppressed", q.suppressed)
-	}
-	q.log.Warn(message, args...)
-	q.next, q.suppressed = now.Add(logInterval), 0
 }

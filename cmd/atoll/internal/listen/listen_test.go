@@ -44,18 +44,18 @@ func loopback(t *testing.T) net.Listener {
 	return inner
 }
 
-func open(t *testing.T, inner net.Listener, accept Protocols, greeting time.Duration) port {
-	return openImpatient(t, inner, accept, greeting, time.Hour)
+func open(t *testing.T, inner net.Listener, accept Protocols, handshake time.Duration) port {
+	return openImpatient(t, inner, accept, handshake, time.Hour)
 }
 
-func openImpatient(t *testing.T, inner net.Listener, accept Protocols, greeting, stall time.Duration) port {
+func openImpatient(t *testing.T, inner net.Listener, accept Protocols, handshake, stall time.Duration) port {
 	// This server is only a source of a certificate, and of a client that trusts it.
 	donor := httptest.NewUnstartedServer(nil)
 	donor.EnableHTTP2 = true
 	donor.StartTLS()
 	t.Cleanup(donor.Close)
 	log, logged := newLog()
-	l := start(inner, accept, &tls.Config{Certificates: donor.TLS.Certificates}, log, timeouts{greeting: greeting, stall: stall})
+	l := start(inner, accept, &tls.Config{Certificates: donor.TLS.Certificates}, log, timeouts{handshake: handshake, stall: stall})
 	t.Cleanup(func() { l.Close() })
 	return port{l, logged, donor.Client()}
 }
@@ -83,13 +83,13 @@ func (p port) post(scheme, body string) string {
 	return fmt.Sprintf("%d %s", response.StatusCode, answer)
 }
 
-func (p port) dial(t *testing.T, greeting string) net.Conn {
+func (p port) dial(t *testing.T, handshake string) net.Conn {
 	conn, err := net.Dial("tcp", p.Addr().String())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close() })
-	if _, err := io.WriteString(conn, greeting); err != nil {
+	if _, err := io.WriteString(conn, handshake); err != nil {
 		t.Fatal(err)
 	}
 	return conn
@@ -196,8 +196,8 @@ func TestCloseEndsEveryPendingConnection(t *testing.T) {
 	inner := &scripted{Listener: loopback(t), accepted: make(chan struct{})}
 	p := open(t, inner, Both, time.Hour)
 	var pending []net.Conn
-	for _, greeting := range []string{"", halfHandshake, "GET"} {
-		pending = append(pending, p.dial(t, greeting))
+	for _, handshake := range []string{"", halfHandshake, "GET"} {
+		pending = append(pending, p.dial(t, handshake))
 		<-inner.accepted
 	}
 	if err := p.Close(); err != nil {
@@ -239,7 +239,7 @@ func TestAFailedHandshakeIsLoggedWithTheRemedy(t *testing.T) {
 func TestRepeatedWarningsAreCountedNotLogged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log, logged := newLog()
-		quiet := &quietLog{log: log}
+		quiet := &limitedLog{log: log}
 		for range 5 {
 			quiet.warn("first")
 		}

@@ -71,7 +71,9 @@ func newClients(factory promauto.Factory) clients {
 func (m *Metrics) Count(next http.Handler) http.Handler {
 	c := m.clients
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		asked, start, answer := route.Of(r.URL.Path), time.Now(), &recorder{ResponseWriter: w}
+		asked := route.Of(r.URL.Path)
+		start := time.Now()
+		answer := &recorder{ResponseWriter: w}
 		if r.ContentLength != 0 {
 			// On a copy, since the server looks at the type of its own request's body.
 			r = r.WithContext(r.Context())

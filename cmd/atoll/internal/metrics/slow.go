@@ -8,7 +8,8 @@ import (
 const (
 	// restFactor keeps measuring to a hundredth of the time, however often Prometheus asks.
 	restFactor = 100
-	timeout    = 2 * time.Second
+	// measureWait is how long a scrape waits for a measure, before it goes on with the last figure.
+	measureWait = 2 * time.Second
 )
 
 // Slow is a figure that takes too long to measure for each scrape.
@@ -29,7 +30,7 @@ func (s *Slow) Value() *int64 {
 	if running := s.start(); running != nil {
 		select {
 		case <-running:
-		case <-time.After(timeout):
+		case <-time.After(measureWait):
 		}
 	}
 	s.mu.Lock()
@@ -56,5 +57,6 @@ func (s *Slow) measure() {
 		s.last = &value
 	}
 	close(s.running)
-	s.running, s.due = nil, time.Now().Add(max(s.Rest, restFactor*time.Since(start)))
+	s.running = nil
+	s.due = time.Now().Add(max(s.Rest, restFactor*time.Since(start)))
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -73,7 +74,8 @@ type stateCollector func() State
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (state stateCollector) Collect(out chan<- prometheus.Metric) {
-	s, scrape := state(), scrape(out)
+	s := state()
+	scrape := scrape(out)
 	scrape.flag(configInForce, s.ConfigInForce)
 	if s.LeaderReachable != nil {
 		scrape.flag(leaderUp, *s.LeaderReachable)
@@ -108,14 +110,9 @@ func (state stateCollector) Collect(out chan<- prometheus.Metric) {
 		scrape.value(storeSize, float64(*s.StoreSize))
 	}
 	for label, chain := range s.Certificates {
-		var first time.Time
-		for _, cert := range chain {
-			if first.IsZero() || cert.NotAfter.Before(first) {
-				first = cert.NotAfter
-			}
-		}
 		if len(chain) > 0 {
-			scrape.time(expiry, first, label)
+			first := slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+			scrape.time(expiry, first.NotAfter, label)
 		}
 	}
 }

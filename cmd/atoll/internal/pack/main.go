@@ -45,7 +45,8 @@ func packImage(output, path, tag, version string, licences []string) error {
 	if err != nil {
 		return err
 	}
-	binary.Version, binary.Licences = version, licences
+	binary.Version = version
+	binary.Licences = licences
 	var archive bytes.Buffer
 	if err := binary.WriteArchive(&archive, tag); err != nil {
 		return err

@@ -25,14 +25,14 @@ func (u *Upstream) File(ctx context.Context, name naming.File) (io.ReadCloser, e
 	case err != nil || stored.Origin != store.PulledThrough:
 		return nil, err
 	}
-	key := agreement{question{Kind: askFile, Reference: name.String()}, stored.Manifest}
-	if u.agrees(key) {
+	key := confirmation{question{Kind: askFile, Reference: name.String()}, stored.Manifest}
+	if u.isConfirmed(key) {
 		return nil, nil
 	}
 	out, err := u.ask(ctx, key.question, true, true)
 	if err == nil && out.Digest != stored.Manifest {
 		return nil, registry.ErrAskLeader
 	}
-	u.agreed.Add(key, time.Now())
+	u.confirmed.Add(key, time.Now())
 	return nil, nil
 }

@@ -42,16 +42,19 @@ func changesNames(r *http.Request) bool {
 
 // rewrite leaves Host as it is, which chooses the client's rewritten charts and token realm.
 func (l *Link) rewrite(r *httputil.ProxyRequest) {
-	r.Out.URL.Scheme, r.Out.URL.Host = l.leader.Scheme, l.leader.Host
+	r.Out.URL.Scheme = l.leader.Scheme
+	r.Out.URL.Host = l.leader.Host
 	for _, name := range []string{"X-Forwarded-Host", "X-Forwarded-Proto"} {
 		r.Out.Header[name] = r.In.Header[name]
 	}
 	r.Out.Header.Del("Upgrade")
 	r.Out.Header.Set(secretHeader, l.keys.forwarded)
 	r.Out.Header.Set(clientHeader, r.In.RemoteAddr)
-	if r.Out.Header.Set(schemeHeader, "http"); r.In.TLS != nil {
-		r.Out.Header.Set(schemeHeader, "https")
+	scheme := "http"
+	if r.In.TLS != nil {
+		scheme = "https"
 	}
+	r.Out.Header.Set(schemeHeader, scheme)
 }
 
 type transportFunc func(*http.Request) (*http.Response, error)

@@ -1,7 +1,3 @@
-// Package replica joins the instances that share a bucket: a replica's [Link] to its
-// leader, and the [Leader] at its other end.
-//
-// Instances know each other by a key in the bucket, whatever auth and tls say.
 package replica
 
 import (

@@ -38,11 +38,11 @@ func (l *Leader) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case l.Keys == nil:
 		refuse(w, "the instance there has no bucket; give it the same storage.s3")
 	case equal(secret, l.Keys.forwarded):
-		l.Next.ServeHTTP(w, asTheClientSent(r))
+		l.Next.ServeHTTP(w, clientRequest(r))
 	case !equal(secret, l.Keys.own):
 		refuse(w, "the instance there has another key; give both the same bucket and rootdirectory, and restart them")
 	case r.URL.Path == askPath:
-		l.serveInquiry(w, withCause(r))
+		l.servePeerRequest(w, withCause(r))
 	case strings.HasPrefix(r.URL.Path, commandPath+"/"):
 		http.StripPrefix(commandPath, l.Commands).ServeHTTP(w, withCause(r))
 	default:
@@ -57,20 +57,21 @@ func refuse(w http.ResponseWriter, why string) {
 	http.Error(w, why, http.StatusForbidden)
 }
 
-// asTheClientSent restores what chooses a client's address, and slows its failed logins.
-func asTheClientSent(r *http.Request) *http.Request {
+// clientRequest restores what chooses a client's address, and slows its failed logins.
+func clientRequest(r *http.Request) *http.Request {
 	r = r.WithContext(r.Context())
-	r.RemoteAddr, r.TLS = r.Header.Get(clientHeader), nil
+	r.RemoteAddr = r.Header.Get(clientHeader)
+	r.TLS = nil
 	if r.Header.Get(schemeHeader) == "https" {
 		r.TLS = &tls.ConnectionState{}
 	}
 	return r
 }
 
-func (l *Leader) serveInquiry(w http.ResponseWriter, r *http.Request) {
+func (l *Leader) servePeerRequest(w http.ResponseWriter, r *http.Request) {
 	const unreadable = "the instance there cannot read this request; run the same version of Atoll on both"
-	var in inquiry
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxInquirySize)).Decode(&in); err != nil {
+	var in peerRequest
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPeerRequestSize)).Decode(&in); err != nil {
 		refuse(w, unreadable)
 		return
 	}
@@ -106,7 +107,8 @@ func (l *Leader) answer(ctx context.Context, q question) (out reply, err error) 
 		out.Digest, err = l.storedFile(ctx, q.Reference)
 	case askVariant:
 		var chart *store.Chart
-		if chart, err = l.Store.Manifests.Chart(ctx, q.Repo, digest.Digest(q.Reference)); err == nil {
+		chart, err = l.Store.Manifests.Chart(ctx, q.Repo, digest.Digest(q.Reference))
+		if err == nil {
 			out.Digest, err = l.Archives.Variant(ctx, chart, q.Target)
 		}
 	default:

@@ -28,13 +28,13 @@ const (
 
 	reportInterval = time.Second
 
-	// hungTime is how long the leader may leave a report unanswered before all that waits for it is given up.
-	hungTime = 10 * time.Second
+	// unresponsiveTimeout is how long the leader may leave a report unanswered before all that waits for it is given up.
+	unresponsiveTimeout = 10 * time.Second
 
 	maxMisses = 1000
 )
 
-var errHung = fmt.Errorf("it has not answered for %v", hungTime)
+var errUnresponsive = fmt.Errorf("it has not answered for %v", unresponsiveTimeout)
 
 // Link is a replica's connection to its leader.
 type Link struct {
@@ -55,7 +55,7 @@ func NewLink(leader config.Address, s *store.Store, keys *Keys) *Link {
 	l := &Link{leader: leader, store: s, keys: keys, transport: &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: connectTime}).DialContext,
 		TLSClientConfig:     keys.trust(),
-		TLSHandshakeTimeout: hungTime,
+		TLSHandshakeTimeout: unresponsiveTimeout,
 		MaxIdleConnsPerHost: idleConnections,
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
@@ -100,10 +100,10 @@ func (l *Link) Keep(ctx context.Context, log *slog.Logger) {
 }
 
 func (l *Link) report(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, hungTime, errHung)
+	ctx, cancel := context.WithTimeoutCause(ctx, unresponsiveTimeout, errUnresponsive)
 	defer cancel()
 	misses := l.misses.Keys()
-	_, err := l.inquire(ctx, inquiry{Misses: misses})
+	_, err := l.send(ctx, peerRequest{Misses: misses})
 	if err == nil {
 		for _, miss := range misses {
 			l.misses.Remove(miss)
@@ -111,15 +111,16 @@ func (l *Link) report(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.problem = err; errors.Is(err, errHung) {
-		l.giveUp(errHung)
+	l.problem = err
+	if errors.Is(err, errUnresponsive) {
+		l.giveUp(errUnresponsive)
 		l.waiting, l.giveUp = context.WithCancelCause(context.Background())
 	}
 	return err
 }
 
-// inquire returns once the store shows all that the leader wrote before it replied.
-func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
+// send returns once the store shows all that the leader wrote before it replied.
+func (l *Link) send(ctx context.Context, in peerRequest) (out reply, err error) {
 	err = l.store.Bucket.CatchUp(func(report json.RawMessage) (json.RawMessage, error) {
 		in.Report = report
 		body, err := json.Marshal(in)
@@ -131,9 +132,11 @@ func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
 			return nil, err
 		}
 		defer response.Body.Close()
-		if body, err = io.ReadAll(response.Body); err != nil {
+		body, err = io.ReadAll(response.Body)
+		if err != nil {
 			return nil, l.down(err)
-		} else if response.StatusCode != http.StatusOK || json.Unmarshal(body, &out) != nil {
+		}
+		if response.StatusCode != http.StatusOK || json.Unmarshal(body, &out) != nil {
 			return nil, l.down(fmt.Errorf("something else answers there, with status %d", response.StatusCode))
 		}
 		return out.News, nil
@@ -149,7 +152,7 @@ func (l *Link) inquire(ctx context.Context, in inquiry) (out reply, err error) {
 
 // CatchUp makes the store show a write that the leader has just acknowledged.
 func (l *Link) CatchUp(ctx context.Context) {
-	if _, err := l.inquire(ctx, inquiry{}); err != nil {
+	if _, err := l.send(ctx, peerRequest{}); err != nil {
 		l.store.Reread()
 	}
 }
@@ -173,7 +176,7 @@ func (l *Link) post(ctx context.Context, path string, body io.Reader) (*http.Res
 func (l *Link) roundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	l.mu.Lock()
-	stop := context.AfterFunc(l.waiting, func() { cancel(errHung) })
+	stop := context.AfterFunc(l.waiting, func() { cancel(errUnresponsive) })
 	l.mu.Unlock()
 	release := func() {
 		stop()

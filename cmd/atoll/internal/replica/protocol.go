@@ -24,7 +24,7 @@ const (
 	askPath     = "/api/v1/peer/ask"
 	commandPath = "/api/v1/peer/command"
 
-	maxInquirySize = 16 << 20
+	maxPeerRequestSize = 16 << 20
 )
 
 // The kinds of question, each a method of [registry.Upstream] or [registry.Archives].
@@ -44,8 +44,8 @@ type question struct {
 	Target    string `json:"target,omitempty"`
 }
 
-// inquiry is what a replica sends: every second, and with a question when a client waits.
-type inquiry struct {
+// peerRequest is what a replica sends: every second, and with a question when a client waits.
+type peerRequest struct {
 	Report   json.RawMessage `json:"report"`
 	Question question        `json:"question,omitzero"`
 

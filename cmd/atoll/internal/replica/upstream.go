@@ -21,20 +21,20 @@ const (
 	// It is longer than the leader's own for an upstream.
 	leaderTimeout = 2 * time.Second
 
-	// agreementTime is how long the leader's word that a stored tag is current holds, or tagTTL if that is less.
-	agreementTime = 3 * time.Second
-	agreements    = 20_000
+	// confirmationTTL is how long a tag that the leader has confirmed is served unchecked, or tagTTL if that is less.
+	confirmationTTL  = 3 * time.Second
+	maxConfirmations = 20_000
 )
 
 // Upstream stands for the upstreams at a replica: it has the leader fetch.
 type Upstream struct {
-	link   *Link
-	cfg    *config.Config
-	agreed *lru.Cache[agreement, time.Time]
+	link      *Link
+	cfg       *config.Config
+	confirmed *lru.Cache[confirmation, time.Time]
 }
 
-// agreement has the stored digest in it, so it ends when the tag moves.
-type agreement struct {
+// confirmation has the stored digest in it, so it ends when the tag moves.
+type confirmation struct {
 	question
 	stored digest.Digest
 }
@@ -42,7 +42,7 @@ type agreement struct {
 // Upstream returns the link's side for the registry under one config.
 func (l *Link) Upstream(cfg *config.Config) *Upstream {
 	u := &Upstream{link: l, cfg: cfg}
-	u.agreed, _ = lru.New[agreement, time.Time](agreements) // the size is positive
+	u.confirmed, _ = lru.New[confirmation, time.Time](maxConfirmations) // the size is positive
 	return u
 }
 
@@ -63,7 +63,7 @@ func (u *Upstream) ask(ctx context.Context, q question, stored, open bool) (repl
 		ctx, cancel = context.WithTimeout(ctx, leaderTimeout)
 		defer cancel()
 	}
-	out, err := u.link.inquire(ctx, inquiry{Question: q})
+	out, err := u.link.send(ctx, peerRequest{Question: q})
 	if err != nil && stored || optional && errors.Is(err, registry.ErrLeaderDown) {
 		err = registry.ErrNotAllowed
 	}
@@ -81,23 +81,22 @@ func (u *Upstream) Manifest(ctx context.Context, repo, reference string) (digest
 	} else if err != nil {
 		return "", err
 	}
-	key := agreement{q, stored}
-	if !record.Origin.Mirrored() || !u.open(repo) && !record.Provisional() {
-		return stored, nil
-	} else if u.agrees(key) {
+	key := confirmation{q, stored}
+	mayChange := record.Origin.Mirrored() && (u.open(repo) || record.Provisional())
+	if !mayChange || u.isConfirmed(key) {
 		return stored, nil
 	}
 	out, err := u.ask(ctx, q, true, true)
 	if err == nil && out.Digest != stored {
 		return out.Digest, nil
 	}
-	u.agreed.Add(key, time.Now())
+	u.confirmed.Add(key, time.Now())
 	return stored, nil
 }
 
-func (u *Upstream) agrees(key agreement) bool {
-	at, ok := u.agreed.Get(key)
-	return ok && time.Since(at) < min(agreementTime, u.cfg.TagTTL)
+func (u *Upstream) isConfirmed(key confirmation) bool {
+	at, ok := u.confirmed.Get(key)
+	return ok && time.Since(at) < min(confirmationTTL, u.cfg.TagTTL)
 }
 
 func (u *Upstream) lookUp(ctx context.Context, repo, reference string) (d digest.Digest, record store.Record, err error) {
@@ -160,7 +159,7 @@ func (u *Upstream) Charts(ctx context.Context, folder string) (registry.Listing,
 
 // Variant has the leader rewrite a chart.
 func (l *Link) Variant(ctx context.Context, c *store.Chart, target string) (digest.Digest, error) {
-	out, err := l.inquire(ctx, inquiry{Question: question{Kind: askVariant, Repo: c.Repo, Reference: c.Manifest.String(), Target: target}})
+	out, err := l.send(ctx, peerRequest{Question: question{Kind: askVariant, Repo: c.Repo, Reference: c.Manifest.String(), Target: target}})
 	return out.Digest, err
 }
 

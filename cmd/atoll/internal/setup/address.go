@@ -7,9 +7,9 @@ import (
 	"github.com/atoll/atoll/config"
 )
 
-// reach is [Target.choose], with HTTPS where the client's login needs that. Atoll's ports answer both.
-func (t Target) reach(site Site, wanted string) (config.Address, error) {
-	address, err := t.choose(site, wanted)
+// clientAddress is [Target.chooseAddress], with HTTPS where the client's login needs that. Atoll's ports answer both.
+func (t Target) clientAddress(site Site, wanted string) (config.Address, error) {
+	address, err := t.chooseAddress(site, wanted)
 	if !t.tlsLogin || !site.Login || address.Scheme != "http" {
 		return address, err
 	}
@@ -20,11 +20,11 @@ func (t Target) reach(site Site, wanted string) (config.Address, error) {
 	return address, err
 }
 
-// choose returns the address that is wanted, or else the first that the client can use.
-func (t Target) choose(site Site, wanted string) (config.Address, error) {
+// chooseAddress returns the address that is wanted, or else the first that the client can use.
+func (t Target) chooseAddress(site Site, wanted string) (config.Address, error) {
 	addresses := site.addresses()
 	switch {
-	case wanted == "" && t.runs == here:
+	case wanted == "" && t.runs == onWorkstation:
 		return addresses[0], nil
 	case wanted == "":
 		return config.ForOtherMachines(addresses), nil

@@ -22,9 +22,9 @@ func argocd(p *plan) {
 	p.manifest(resources, argoApplyFlags...)
 	p.patchTLSCerts()
 	p.patchContainers(p.opts.Sidecars)
-	p.fit = func(*record) []File {
+	p.adaptToDir = func(*record) []File {
 		p.patchAsInDir()
-		return []File{p.fitManifest(resources, p.keepArgoCDsOwn())}
+		return []File{p.adaptManifest(resources, p.keepArgoCDsOwn())}
 	}
 
 	if p.needsCA() && p.Dir == "" {
@@ -40,7 +40,7 @@ func argocd(p *plan) {
 		p.note("A plugin's sidecar needs patches of its own, which --sidecar CONTAINER gives. " +
 			"If Argo CD's Helm chart installed it, add --sidecar " + chartsRepoServerContainer + ", which is the repo server's name there.")
 	}
-	p.tellOfArgoLimits()
+	p.noteArgoLimits()
 }
 
 func (p *plan) argoSecrets() []any {
@@ -95,7 +95,7 @@ func (p *plan) argoOCI(address string) map[string]string {
 	}
 }
 
-func (p *plan) tellOfArgoLimits() {
+func (p *plan) noteArgoLimits() {
 	// Argo CD compares what url.Parse makes of two URLs, and with no scheme an IP address and a port are none.
 	_, err := url.Parse(p.at.Host)
 	if err != nil && (p.plainHTTP() || p.site.Login) {

@@ -28,7 +28,7 @@ func (p *plan) noteArgoLogin() {
 	if slices.Contains(p.site.folders(), "") { // whose URL has no slash
 		commands = append(commands, p.applySecret(p.createLogin(resourceName(""), nil)))
 	}
-	commands = append(commands, p.applySecret(p.createRegistryLogin()), label)
+	commands = append(commands, p.applySecret(p.createRegistryLogin(registryLoginResource)), label)
 	p.noteLogin(". These commands set it, or change it:", strings.Join(commands, " &&\n"))
 	p.note("kustomize sends no login for a remote file, nor for an entry of helmCharts unless its repo is " + p.ociURL("PATH") + ".")
 }

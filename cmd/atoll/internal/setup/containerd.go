@@ -96,7 +96,9 @@ func (p *plan) hostsFolder(dir string, routes []route) {
 	for _, r := range routes {
 		file := hostsFile{Hosts: map[string]hostEntry{r.url: {Capabilities: r.capabilities, CA: ca, OverridePath: r.hasPath}}}
 		if r.only {
-			file.Server, file.CA, file.OverridePath = r.url, ca, r.hasPath
+			file.Server = r.url
+			file.CA = ca
+			file.OverridePath = r.hasPath
 		}
 		p.file(path.Join(dir, r.registry, hostsName), withoutHostHeader(p.toml(file))+p.transparentEntry(r.registry))
 	}
@@ -110,18 +112,19 @@ var clusterNetworks = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", 
 
 func containerd(p *plan) {
 	p.configureContainerd()
-	p.fit, p.review = p.fitContainerd, p.reviewHostsDir
+	p.adaptToDir = p.adaptContainerd
+	p.review = p.reviewHostsDir
 }
 
-// fitContainerd is [plan.fitHostsDir] that also keeps the hosts which an earlier run took off the proxy.
-func (p *plan) fitContainerd(last *record) []File {
+// adaptContainerd is [plan.adaptHostsDir] that also keeps the hosts which an earlier run took off the proxy.
+func (p *plan) adaptContainerd(last *record) []File {
 	if p.viaProxy() {
 		p.opts.NoProxy = append(p.usersNoProxy(p.noProxyOfDropIn(), clusterNetworks...), p.opts.NoProxy...)
 		p.Files = nil
 		p.Notes = nil
 		p.configureContainerd()
 	}
-	return p.fitHostsDir(last)
+	return p.adaptHostsDir(last)
 }
 
 func (p *plan) configureContainerd() {

@@ -30,7 +30,8 @@ type dockerProxies struct {
 func docker(p *plan) {
 	// A proxy in daemon.json outranks the variable that holds the login.
 	p.configureDocker(p.site.Login)
-	p.fit, p.review = p.fitDocker, p.reviewDocker
+	p.adaptToDir = p.adaptDocker
+	p.review = p.reviewDocker
 
 	p.warnOfBareHost()
 	if p.mirrorsHub() && p.site.Offline && !p.answersAsHub() {

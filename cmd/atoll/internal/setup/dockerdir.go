@@ -11,8 +11,8 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
-// fitDocker adapts the files to this machine's dockerd, and to what is in its folder already.
-func (p *plan) fitDocker(last *record) []File {
+// adaptDocker adapts the files to this machine's dockerd, and to what is in its folder already.
+func (p *plan) adaptDocker(last *record) []File {
 	if p.viaProxy() {
 		earlier := append(p.noProxyOfDropIn(), strings.Split(p.daemonInDir().Proxies.NoProxy, ",")...)
 		p.opts.NoProxy = append(p.usersNoProxy(earlier), p.opts.NoProxy...)
@@ -20,7 +20,7 @@ func (p *plan) fitDocker(last *record) []File {
 		p.Notes = nil
 		p.configureDocker(p.site.Login || dockerdRefusesProxies())
 	}
-	return p.fitHostsDir(last)
+	return p.adaptHostsDir(last)
 }
 
 // dockerdRefusesProxies reports whether this machine has a dockerd that would not start with that key in daemon.json.

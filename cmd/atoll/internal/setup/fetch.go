@@ -42,12 +42,12 @@ func FromURL(ctx context.Context, target Target, remote Remote, opts Options) (*
 	if !verified && remote.CA != nil && !remote.vouchesFor(site.CA) {
 		return nil, fmt.Errorf("%s has another CA than the one in --ca-file; check the URL and the file", remote.Address)
 	}
-	reached, err := target.choose(site, remote.Address.String())
+	reached, err := target.chooseAddress(site, remote.Address.String())
 	if err != nil {
-		reached, err = target.choose(site, remote.Address.Host)
+		reached, err = target.chooseAddress(site, remote.Address.Host)
 	}
 	listed := err == nil
-	if opts.Address == "" && listed && (target.runs == here || !naming.Loopback(reached.Host)) {
+	if opts.Address == "" && listed && (target.runs == onWorkstation || !naming.Loopback(reached.Host)) {
 		opts.Address = reached.String()
 	}
 	result, err := Render(target.Name, site, opts)
@@ -58,16 +58,16 @@ func FromURL(ctx context.Context, target Target, remote Remote, opts Options) (*
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%s is not among Atoll's addresses, so this leads to %s; if clients cannot reach that, add theirs to addresses", remote.Address, result.Address))
 	}
 	if !verified && remote.CA == nil && site.CA != "" && strings.HasPrefix(result.Address, "https:") {
-		result.Warnings = append(result.Warnings, doubt("CA", site.CA, "DATA/tls/ca.crt", "pass that file as --ca-file"))
+		result.Warnings = append(result.Warnings, unverifiedCAWarning("CA", site.CA, "DATA/tls/ca.crt", "pass that file as --ca-file"))
 	}
 	if via, _ := target.chooseVia(site, opts.Via); !verified && via != ViaAddress { // Render has checked the choice
-		result.Warnings = append(result.Warnings, doubt("transparent CA", site.Transparent.CA, "transparent-ca.crt", "use Atoll's https URL with --ca-file"))
+		result.Warnings = append(result.Warnings, unverifiedCAWarning("transparent CA", site.Transparent.CA, "transparent-ca.crt", "use Atoll's https URL with --ca-file"))
 	}
 	return result, nil
 }
 
-// doubt tells the user how to check a CA that anyone on the way could have replaced.
-func doubt(name, ca, file, otherwise string) string {
+// unverifiedCAWarning tells the user how to check a CA that anyone on the way could have replaced.
+func unverifiedCAWarning(name, ca, file, otherwise string) string {
 	certs, _ := parseCA(ca) // the site has been checked
 	return fmt.Sprintf("Atoll's %s came over a connection that nothing vouches for. Its SHA-256 fingerprint is %s; "+
 		"compare that with what openssl x509 -noout -fingerprint -sha256 -in %s prints on Atoll's machine, or %s", name, fingerprints(certs), file, otherwise)
@@ -96,7 +96,8 @@ func fetch(ctx context.Context, remote Remote) (site Site, verified bool, err er
 	verified = remote.Address.Scheme == "https"
 	site, err = remote.site(ctx, trust)
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && remote.CA == nil {
-		if verified = false; remote.Password != "" {
+		verified = false
+		if remote.Password != "" {
 			return site, false, fmt.Errorf("nothing vouches for the certificate of %s, so the password was not sent; pass a copy of Atoll's DATA/tls/ca.crt as --ca-file", remote.Address)
 		}
 		site, err = remote.site(ctx, &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true})

@@ -27,7 +27,7 @@ func flux(p *plan) {
 	p.manifest(p.fluxResources())
 	if p.site.Login {
 		p.noteLogin(". Put it in the Secret that a HelmRepository names, and in the one for an OCIRepository:",
-			p.applySecret(p.createLogin(loginResource, nil)), p.applySecret(p.createRegistryLogin()))
+			p.applySecret(p.createLogin(loginResource, nil)), p.applySecret(p.createRegistryLogin(registryLoginResource)))
 	}
 	if tenant == "" {
 		p.patchFlux()

@@ -32,7 +32,7 @@ func (p *plan) patchFlux() {
 		p.note("Before you apply the patch for the proxy, put its login in a Secret:", p.proxyLoginCommand())
 	}
 	p.patchFluxProxy()
-	p.fit = func(*record) []File {
+	p.adaptToDir = func(*record) []File {
 		p.opts.NoProxy = append(p.noProxyOfPatch(fluxProxyPatch), p.opts.NoProxy...)
 		p.Patches = slices.DeleteFunc(p.Patches, func(patch Patch) bool { return patch.Path == fluxProxyPatch+patchExtension })
 		p.patchFluxProxy()

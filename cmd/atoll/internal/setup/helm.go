@@ -36,12 +36,14 @@ func helm(p *plan) {
 		ociFlags = " --plain-http"
 	case p.needsCA():
 		ca := `"$(helm env HELM_CONFIG_HOME)/atoll-ca-` + naming.HostSegment(p.at.Host) + `.crt"`
-		repoFlags, ociFlags = " --ca-file "+ca, " --ca-file "+ca
+		repoFlags = " --ca-file " + ca
+		ociFlags = " --ca-file " + ca
 		script = append(script, `mkdir -p "$(helm env HELM_CONFIG_HOME)"`, writeCommand(p.site.CA, ca))
 	}
 	if p.site.Login {
 		const flags = " --username " + usernameWord + " --password-stdin"
-		login, repoFlags = "printf %s "+passwordWord+" | ", repoFlags+flags
+		login = "printf %s " + passwordWord + " | "
+		repoFlags = repoFlags + flags
 		script = append(script, login+shell("helm", "registry", "login", p.at.Host)+ociFlags+flags)
 		p.noteLogin(". Export ATOLL_USERNAME and ATOLL_PASSWORD for the script.")
 	}

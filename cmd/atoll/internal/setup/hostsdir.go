@@ -12,10 +12,11 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// fitHostsDir adapts the files to what is in containerd's folder already.
-func (p *plan) fitHostsDir(*record) []File {
-	dir, fitted := os.DirFS(p.Dir), slices.Clone(p.Files)
-	for i, file := range fitted {
+// adaptHostsDir adapts the files to what is in containerd's folder already.
+func (p *plan) adaptHostsDir(*record) []File {
+	dir := os.DirFS(p.Dir)
+	adapted := slices.Clone(p.Files)
+	for i, file := range adapted {
 		host, name := path.Split(file.Path)
 		if name != hostsName {
 			continue
@@ -24,12 +25,12 @@ func (p *plan) fitHostsDir(*record) []File {
 		if colon := strings.LastIndex(host, ":"); colon > 0 {
 			preferred := host[:colon] + "_" + strings.TrimSuffix(host[colon+1:], "/") + "_"
 			if _, err := fs.Stat(dir, preferred); err == nil {
-				fitted[i].Path = path.Join(preferred, name)
+				adapted[i].Path = path.Join(preferred, name)
 			}
 		}
-		fitted[i].implied = p.impliedHosts(dir, path.Dir(fitted[i].Path))
+		adapted[i].implied = p.impliedHosts(dir, path.Dir(adapted[i].Path))
 	}
-	return fitted
+	return adapted
 }
 
 // impliedHosts names the certificates in a folder, which containerd finds by itself only

@@ -84,9 +84,9 @@ func (p *plan) createLogin(name string, fields map[string]string) string {
 	return p.kubectl(words...) + " --from-literal=username=" + usernameWord + " --from-literal=password=" + passwordWord
 }
 
-// createRegistryLogin returns a command that makes the Secret with the login in the form of Docker's config.
-func (p *plan) createRegistryLogin() string {
-	return p.kubectl("create", "secret", "docker-registry", registryLoginResource, "--docker-server="+p.at.Host) +
+// createRegistryLogin returns a command that makes a Secret with the login in the form of Docker's config.
+func (p *plan) createRegistryLogin(name string) string {
+	return p.kubectl("create", "secret", "docker-registry", name, "--docker-server="+p.at.Host) +
 		" --docker-username=" + usernameWord + " --docker-password=" + passwordWord
 }
 

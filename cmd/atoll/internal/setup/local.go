@@ -24,7 +24,7 @@ func FromConfig(ctx context.Context, target Target, cfg *config.Config, opts Opt
 		return nil, err
 	}
 	site := Describe(cfg, nil, HoldingsOf(status))
-	if address, _ := target.reach(site, opts.Address); address.Scheme == "https" { // Render tells of a bad choice
+	if address, _ := target.clientAddress(site, opts.Address); address.Scheme == "https" { // Render tells of a bad choice
 		ca, err := localCA(ctx, cfg)
 		if err != nil {
 			return nil, err
@@ -46,7 +46,7 @@ func localTransparent(ctx context.Context, cfg *config.Config) (*transparent.Des
 		return nil, nil
 	}
 	if _, err := os.Stat(cfg.Data); errors.Is(err, fs.ErrNotExist) {
-		if err := checkMaker(cfg.Data, os.Geteuid()); err != nil {
+		if err := checkDataOwner(cfg.Data, os.Geteuid()); err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +60,7 @@ func localCA(ctx context.Context, cfg *config.Config) ([]byte, error) {
 		if cfg.Storage.InBucket() { // one made here would give way to the bucket's
 			return nil, fmt.Errorf("%s has no copy of the bucket's CA yet; run atoll serve first, or give the URL of a running Atoll", cfg.Data)
 		}
-		if err := checkMaker(cfg.Data, os.Geteuid()); err != nil {
+		if err := checkDataOwner(cfg.Data, os.Geteuid()); err != nil {
 			return nil, err
 		}
 		s, err := store.Open(ctx, cfg) // its lock makes this the only writer
@@ -76,8 +76,8 @@ func localCA(ctx context.Context, cfg *config.Config) ([]byte, error) {
 	return source.CA(), nil
 }
 
-// checkMaker keeps sudo from making a data folder that the user's daemon could not write.
-func checkMaker(data string, user int) error {
+// checkDataOwner keeps sudo from making a data folder that the user's daemon could not write.
+func checkDataOwner(data string, user int) error {
 	var nearest unix.Stat_t
 	for dir := data; unix.Stat(dir, &nearest) != nil && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)

@@ -49,7 +49,7 @@ func readResources[Spec any](manifest string) []savedResource[Spec] {
 	}
 }
 
-// fitManifest returns the file of these resources, in which others stay as the user's.
-func (p *plan) fitManifest(resources, handedOver []any) File {
+// adaptManifest returns the file of these resources, in which others stay as the user's.
+func (p *plan) adaptManifest(resources, handedOver []any) File {
 	return File{Path: p.manifestName(), Content: p.yaml(resources...), handedOver: p.yaml(handedOver...)}
 }

@@ -45,7 +45,8 @@ func containersImage(p *plan) {
 		atoll := podmanEndpoint{p.location(naming.HostSegment(host)), p.plainHTTP()}
 		registry := podmanRegistry{Prefix: host, podmanEndpoint: atoll}
 		if !p.site.Offline {
-			registry.podmanEndpoint, registry.Mirrors = podmanEndpoint{Location: host}, []podmanEndpoint{atoll}
+			registry.podmanEndpoint = podmanEndpoint{Location: host}
+			registry.Mirrors = []podmanEndpoint{atoll}
 		}
 		conf.Registries = append(conf.Registries, registry)
 	}

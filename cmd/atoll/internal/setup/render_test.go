@@ -159,8 +159,8 @@ func TestRootMakesNoDataFolderAmongAnotherUsersFiles(t *testing.T) {
 	home := t.TempDir()
 	_ = os.Chown(home, 1234, 1234) // if this is not root, it is another user's already
 	data := filepath.Join(home, "work", "atoll-data")
-	if checkMaker(data, 0) == nil || checkMaker(data, 1234) != nil {
-		t.Errorf("root gets %v, and the user %v", checkMaker(data, 0), checkMaker(data, 1234))
+	if checkDataOwner(data, 0) == nil || checkDataOwner(data, 1234) != nil {
+		t.Errorf("root gets %v, and the user %v", checkDataOwner(data, 0), checkDataOwner(data, 1234))
 	}
 }
 

@@ -46,9 +46,7 @@ func sveltos(p *plan) {
 		p.note("Sveltos logs in only over HTTPS, so the profiles use that on the same port. If listen or a proxy keeps that to HTTP, pick another --address.")
 	}
 	if p.site.Login {
-		p.noteLogin(". Put it in the Secret that the profiles name:",
-			p.kubectl("create", "secret", "docker-registry", loginResource, "--docker-server="+p.at.Host)+
-				" --docker-username="+usernameWord+" --docker-password="+passwordWord)
+		p.noteLogin(". Put it in the Secret that the profiles name:", p.createRegistryLogin(loginResource))
 	}
 	for _, chart := range p.site.Charts {
 		if chart.Version == "" {
@@ -56,7 +54,7 @@ func sveltos(p *plan) {
 		}
 	}
 	p.manifest(p.sveltosResources(nil))
-	p.fit = p.fitProfiles
+	p.adaptToDir = p.adaptProfiles
 	p.note("A profile installs nothing until a cluster has the label of its name:", shell("kubectl", "label", "sveltoscluster", "CLUSTER", "PROFILE=install"))
 	if p.Dir == "" {
 		p.note("These name the newest versions, to which Sveltos upgrades the labelled clusters. With --dir, a profile keeps the version that it has.")
@@ -78,7 +76,8 @@ func (p *plan) sveltosResources(saved map[string]savedProfile) []any {
 		if chart.Version == "" {
 			continue
 		}
-		name, release := resourceName(chart.Name), releaseName(chart)
+		name := resourceName(chart.Name)
+		release := releaseName(chart)
 		spec := clusterProfileSpec{
 			StopMatchingBehavior: saved[name].stopMatchingBehavior(),
 			HelmCharts: []sveltosChart{{

@@ -35,8 +35,8 @@ func (s savedProfile) stopMatchingBehavior() string {
 	return cmp.Or(s.Spec.StopMatchingBehavior, leavePolicies)
 }
 
-// fitProfiles returns a manifest that neither upgrades nor uninstalls what the folder's has installed.
-func (p *plan) fitProfiles(last *record) []File {
+// adaptProfiles returns a manifest that neither upgrades nor uninstalls what the folder's has installed.
+func (p *plan) adaptProfiles(last *record) []File {
 	saved := readProfiles(p.manifestInDir())
 	retired := readProfiles(last.Files[p.manifestName()])
 	for _, chart := range p.site.Charts {
@@ -62,5 +62,5 @@ func (p *plan) fitProfiles(last *record) []File {
 		p.warn("the profile %s stays although its chart is gone, since taking it out would uninstall its releases; "+
 			"delete it once it has been applied with stopMatchingBehavior: %s", name, leavePolicies)
 	}
-	return []File{p.fitManifest(p.sveltosResources(saved), kept)}
+	return []File{p.adaptManifest(p.sveltosResources(saved), kept)}
 }

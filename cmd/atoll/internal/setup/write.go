@@ -53,8 +53,8 @@ func (r *Result) Write() ([]Change, error) {
 		return nil, err
 	}
 	files := slices.Clone(r.Files)
-	if r.fit != nil {
-		files = r.fit(last)
+	if r.adaptToDir != nil {
+		files = r.adaptToDir(last)
 	}
 	for _, patch := range r.Patches {
 		files = append(files, patch.File)
@@ -96,7 +96,8 @@ func planEdit(path string, file File, last string) (edit, error) {
 	text, err := config.ReadText(path)
 	if err == nil {
 		existing = string(text)
-		if e.before, err = os.ReadFile(path); err == nil {
+		e.before, err = os.ReadFile(path)
+		if err == nil {
 			e.info, err = os.Stat(path)
 		}
 	}
@@ -115,7 +116,8 @@ func planEdit(path string, file File, last string) (edit, error) {
 	if bytes.ContainsRune(e.before, '\r') && e.theirs && !strings.HasSuffix(path, ".sh") {
 		merged = strings.ReplaceAll(merged, "\n", "\r\n")
 	}
-	switch e.after = []byte(merged); {
+	e.after = []byte(merged)
+	switch {
 	case bytes.Equal(e.before, e.after) && e.info != nil || merged == "" && e.info == nil:
 	case e.info == nil:
 		e.Action = Created

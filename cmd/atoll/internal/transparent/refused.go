@@ -4,12 +4,16 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
+
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 )
 
 // Bounds on what is kept and logged, since anyone who reaches the port can name hosts.
@@ -51,4 +55,35 @@ func (m *Mode) Notes(ctx context.Context) []string {
 	}
 	slices.Sort(hosts)
 	return []string{fmt.Sprintf("clients asked the proxy for %s, which Atoll does not answer for; for each, %s", strings.Join(hosts, ", "), m.remedy())}
+}
+
+// failure logs err, and returns what its client is told.
+func (m *Mode) failure(err error) string {
+	m.logError(err)
+	return unavailable
+}
+
+func (m *Mode) logError(err error) {
+	if m.refused.logging.Allow() {
+		m.refused.log.Error("transparent mode cannot answer", "error", err)
+	}
+}
+
+// refusal notes a host that Atoll does not answer for, and returns what its client is told.
+func (m *Mode) refusal(r *http.Request, host string) string {
+	switch {
+	case !m.cfg.Transparent.On():
+		return "Atoll is no proxy unless its config has transparent: true"
+	case !config.ValidHost(naming.Host(host)):
+		return "Atoll does not answer for this host"
+	}
+	m.refused.note(host, r.RemoteAddr)
+	return fmt.Sprintf("Atoll does not answer for %s; %s", host, m.remedy())
+}
+
+func (m *Mode) remedy() string {
+	if m.cfg.Transparent.Stored {
+		return "sync or import something from there, or put it in the client's NO_PROXY"
+	}
+	return "list it under transparent in Atoll's config, or put it in the client's NO_PROXY"
 }

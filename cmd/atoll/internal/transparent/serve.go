@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"io"
 	"net/http"
 	"net/netip"
@@ -153,35 +152,4 @@ func (m *Mode) ServeCA(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-cache")
 		_, _ = io.WriteString(w, described.CA) // the client has left
 	}
-}
-
-// failure logs err, and returns what its client is told.
-func (m *Mode) failure(err error) string {
-	m.logError(err)
-	return unavailable
-}
-
-func (m *Mode) logError(err error) {
-	if m.refused.logging.Allow() {
-		m.refused.log.Error("transparent mode cannot answer", "error", err)
-	}
-}
-
-// refusal notes a host that Atoll does not answer for, and returns what its client is told.
-func (m *Mode) refusal(r *http.Request, host string) string {
-	switch {
-	case !m.cfg.Transparent.On():
-		return "Atoll is no proxy unless its config has transparent: true"
-	case !config.ValidHost(naming.Host(host)):
-		return "Atoll does not answer for this host"
-	}
-	m.refused.note(host, r.RemoteAddr)
-	return fmt.Sprintf("Atoll does not answer for %s; %s", host, m.remedy())
-}
-
-func (m *Mode) remedy() string {
-	if m.cfg.Transparent.Stored {
-		return "sync or import something from there, or put it in the client's NO_PROXY"
-	}
-	return "list it under transparent in Atoll's config, or put it in the client's NO_PROXY"
 }

@@ -1,5 +1,3 @@
-// Package transparent lets Atoll answer under its upstreams' own names, to clients that
-// come by a proxy setting or by DNS. It opens no connection.
 package transparent
 
 import (

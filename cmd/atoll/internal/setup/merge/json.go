@@ -106,18 +106,30 @@ func readObject(text string) (keys []string, values map[string]json.RawMessage, 
 	} else if err != nil || values == nil {
 		return nil, nil, errors.New("it is not a JSON object")
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	_, err = decoder.Token()
-	for err == nil && decoder.More() {
-		var key json.Token
-		if key, err = decoder.Token(); err == nil {
-			keys, err = append(keys, fmt.Sprint(key)), decoder.Decode(new(json.RawMessage))
-		}
-	}
+	keys, err = keysInOrder(text)
 	if err == nil && len(keys) > len(values) {
 		err = errors.New("it has a key twice")
 	}
 	return keys, values, err
+}
+
+func keysInOrder(object string) ([]string, error) {
+	decoder := json.NewDecoder(strings.NewReader(object))
+	if _, err := decoder.Token(); err != nil { // the opening brace
+		return nil, err
+	}
+	var keys []string
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return nil, err
+		}
+		keys = append(keys, fmt.Sprint(key))
+	}
+	return keys, nil
 }
 
 func writeObject(keys []string, values map[string]json.RawMessage) (string, error) {

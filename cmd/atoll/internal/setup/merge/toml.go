@@ -21,7 +21,8 @@ func TOML(existing, last, wanted string) (string, error) {
 		return "", err
 	}
 	for _, was := range old {
-		have, want := doc.find(was.name), fresh.find(was.name)
+		have := doc.find(was.name)
+		want := fresh.find(was.name)
 		switch {
 		case want == nil:
 			doc = slices.DeleteFunc(doc, func(t *table) bool { return t.within(was.name) })
@@ -76,29 +77,15 @@ func parseTOML(text string) (document, error) {
 		return nil, fmt.Errorf("it is not TOML (%w)", err)
 	}
 
-	type expression struct {
-		kind  unstable.Kind
-		key   []string
-		start int
-	}
 	text = endLine(text)
-	expressions := []expression{{kind: unstable.Comment}}
-	parser := unstable.Parser{KeepComments: true}
-	for parser.Reset([]byte(text)); parser.NextExpression(); {
-		node := parser.Expression()
-		e, at := expression{kind: node.Kind}, node.Raw.Offset
-		if node.Kind != unstable.Comment {
-			for keys := node.Key(); keys.Next(); {
-				e.key, at = append(e.key, string(keys.Node().Data)), keys.Node().Raw.Offset
-			}
-		}
-		e.start = strings.LastIndexByte(text[:at], '\n') + 1
-		expressions = append(expressions, e)
+	expressions, err := tomlExpressions(text)
+	if err != nil {
+		return nil, err
 	}
-
 	doc := document{{}}
 	for i, e := range expressions {
-		own, current := text[e.start:], doc[len(doc)-1]
+		own := text[e.start:]
+		current := doc[len(doc)-1]
 		if i+1 < len(expressions) {
 			own = text[e.start:expressions[i+1].start]
 		}
@@ -113,7 +100,35 @@ func parseTOML(text string) (document, error) {
 			current.lines = append(current.lines, line{text: blank})
 		}
 	}
-	return doc, parser.Error()
+	return doc, nil
+}
+
+// expression is a header, a key with its value, or a comment. It begins at the byte start.
+type expression struct {
+	kind  unstable.Kind
+	key   []string
+	start int
+}
+
+// tomlExpressions begins with an empty one, which takes any blank lines at the top.
+func tomlExpressions(text string) ([]expression, error) {
+	expressions := []expression{{kind: unstable.Comment}}
+	parser := unstable.Parser{KeepComments: true}
+	parser.Reset([]byte(text))
+	for parser.NextExpression() {
+		node := parser.Expression()
+		e := expression{kind: node.Kind}
+		at := node.Raw.Offset
+		if node.Kind != unstable.Comment {
+			for keys := node.Key(); keys.Next(); {
+				e.key = append(e.key, string(keys.Node().Data))
+				at = keys.Node().Raw.Offset
+			}
+		}
+		e.start = strings.LastIndexByte(text[:at], '\n') + 1
+		expressions = append(expressions, e)
+	}
+	return expressions, parser.Error()
 }
 
 func (d document) find(name []string) *table {
@@ -149,7 +164,8 @@ func (t *table) takeClosingComments() (comments string) {
 		if !strings.HasPrefix(strings.TrimSpace(l.text), "#") {
 			break
 		}
-		comments, t.lines = l.text+comments, t.lines[:len(t.lines)-1]
+		comments = l.text + comments
+		t.lines = t.lines[:len(t.lines)-1]
 	}
 	return comments
 }

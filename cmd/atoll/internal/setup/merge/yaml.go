@@ -28,7 +28,7 @@ func YAML(existing, last, wanted string) (string, error) {
 // edit, so a part of one is touched only if what is generated for it has changed, and one
 // that was deleted does not come back.
 func Resources(existing, last, wanted string) (string, error) {
-	return mergeYAML(existing, last, wanted, editor{yields: true}.update)
+	return mergeYAML(existing, last, wanted, editor{keepsEdits: true}.update)
 }
 
 // HandOver is [Resources], but those that kept names stay although they are no longer
@@ -127,7 +127,8 @@ func expand(node *yaml.Node) *yaml.Node {
 		return expand(node.Alias)
 	}
 	plain := *node
-	plain.Anchor, plain.Content = "", nil
+	plain.Anchor = ""
+	plain.Content = nil
 	for _, child := range node.Content {
 		plain.Content = append(plain.Content, expand(child))
 	}

@@ -11,15 +11,15 @@ import (
 
 // editor changes a tree of nodes in place. In all its methods, nil is a node that is absent.
 type editor struct {
-	// yields leaves a person's edits alone where nothing new is generated.
-	yields bool
+	// keepsEdits leaves a person's edits alone where nothing new is generated.
+	keepsEdits bool
 }
 
 // update returns what have becomes, now that fresh is generated in place of old.
 func (e editor) update(have, old, fresh *yaml.Node) (*yaml.Node, error) {
 	generated := cmp.Or(fresh, old)
 	switch {
-	case generated == nil || e.yields && reflect.DeepEqual(data(old), data(fresh)):
+	case generated == nil || e.keepsEdits && reflect.DeepEqual(data(old), data(fresh)):
 		return have, nil
 	case have == nil || have.Tag == "!!null":
 		return fresh, nil
@@ -48,7 +48,9 @@ func updateScalar(have, old, fresh *yaml.Node) *yaml.Node {
 	case fresh == nil || reflect.DeepEqual(data(have), data(fresh)):
 		return have
 	default:
-		fresh.HeadComment, fresh.LineComment, fresh.FootComment = have.HeadComment, have.LineComment, have.FootComment
+		fresh.HeadComment = have.HeadComment
+		fresh.LineComment = have.LineComment
+		fresh.FootComment = have.FootComment
 		return fresh
 	}
 }
@@ -88,7 +90,7 @@ func (e editor) updateList(have, old, fresh *yaml.Node) error {
 	next := 0 // a new item follows the generated one before it
 	for _, want := range content(fresh) {
 		i := itemIndex(have, want)
-		if e.yields && i < 0 && itemIndex(old, want) >= 0 {
+		if e.keepsEdits && i < 0 && itemIndex(old, want) >= 0 {
 			continue // the person deleted it
 		}
 		updated, err := e.update(item(have, want), item(old, want), want)
@@ -96,9 +98,11 @@ func (e editor) updateList(have, old, fresh *yaml.Node) error {
 		case err != nil:
 			return err
 		case i >= 0:
-			have.Content[i], next = updated, i+1
+			have.Content[i] = updated
+			next = i + 1
 		case updated != nil:
-			have.Content, next = slices.Insert(have.Content, next, updated), next+1
+			have.Content = slices.Insert(have.Content, next, updated)
+			next = next + 1
 		}
 	}
 	return nil

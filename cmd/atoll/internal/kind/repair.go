@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// originalFile holds config.toml as it was before it was mended, under a mark.
+	// originalFile holds config.toml as it was before it was repaired, under a mark.
 	originalFile = configFile + ".atoll-kind"
 
 	// dropInFile is named so that systemd reads it after the user's.
@@ -33,8 +33,8 @@ containerdConfigPatches:
 
 const remakeCluster = "make the cluster again with the config printed here"
 
-// planMending works out what each node's containerd lacks for it to get to Atoll.
-func (r *run) planMending(ctx context.Context, nodes []*node) (plans []*reconfiguration, err error) {
+// planRepairs works out what each node's containerd lacks for it to get to Atoll.
+func (r *run) planRepairs(ctx context.Context, nodes []*node) (plans []*reconfiguration, err error) {
 	for _, n := range nodes {
 		plan := &reconfiguration{node: n}
 		if err := r.planConfigPath(ctx, plan); err != nil {
@@ -62,7 +62,7 @@ func (r *run) planConfigPath(ctx context.Context, plan *reconfiguration) error {
 	if n.config.readsHostsDir(string(version)) {
 		return nil
 	}
-	mended, err := n.config.mended()
+	repaired, err := n.config.withConfigPath()
 	if err != nil {
 		r.ClusterConfig = clusterConfig
 		return fmt.Errorf("%s of node %s cannot be given a config_path: %w; %s", configFile, n.Name, err, remakeCluster)
@@ -72,7 +72,7 @@ func (r *run) planConfigPath(ctx context.Context, plan *reconfiguration) error {
 	}
 	plan.add("set config_path to "+n.hostsDir(),
 		edit{file: originalFile, before: n.original, after: mark(r.Container, n.config.text), mode: privateMode},
-		edit{file: configFile, before: n.config.text, after: mended, mode: publicMode})
+		edit{file: configFile, before: n.config.text, after: repaired, mode: publicMode})
 	return nil
 }
 
@@ -82,7 +82,7 @@ func (r *run) planNoProxy(ctx context.Context, plan *reconfiguration) error {
 	if err != nil {
 		return err
 	}
-	noProxy, needed := exempt(proxySettings(variables), r.Container)
+	noProxy, needed := addToNoProxy(proxySettings(variables), r.Container)
 	if !needed {
 		return nil
 	}
@@ -108,7 +108,7 @@ func (r *run) mayChange(n *node, file, content string) bool {
 	return true
 }
 
-func (r *run) mend(ctx context.Context, plan *reconfiguration) error {
+func (r *run) repairContainerd(ctx context.Context, plan *reconfiguration) error {
 	err := r.reconfigure(ctx, plan)
 	if err != nil && plan.edits[0].file == originalFile && !errors.Is(err, context.Canceled) {
 		r.ClusterConfig = clusterConfig
@@ -117,8 +117,8 @@ func (r *run) mend(ctx context.Context, plan *reconfiguration) error {
 	return err
 }
 
-// unmend takes back what mend did to a node.
-func (r *run) unmend(ctx context.Context, n *node) error {
+// restoreContainerd takes back what repairContainerd did to a node.
+func (r *run) restoreContainerd(ctx context.Context, n *node) error {
 	plan := &reconfiguration{node: n}
 	if n.original != "" && r.mayChange(n, originalFile, n.original) {
 		restored, err := n.restoredConfig()

@@ -10,15 +10,15 @@ import (
 	"github.com/atoll/atoll/cmd/atoll/internal/testimage"
 )
 
-const askTime = 10 * time.Second
+const statusTimeout = 10 * time.Second
 
-// prove has each node pull Atoll's test image as a pod's image would be pulled. Its name is on the node's
+// testPull has each node pull Atoll's test image as a pod's image would be pulled. Its name is on the node's
 // own loopback, where nothing listens, so the pull works only if the node's files lead to Atoll.
-func (r *run) prove(ctx context.Context, nodes []*node) error {
+func (r *run) testPull(ctx context.Context, nodes []*node) error {
 	if r.opts.DryRun {
 		return nil
 	}
-	if status := r.ask(ctx, testimage.Path); status != 0 && status != http.StatusOK {
+	if status := r.statusOf(ctx, testimage.Path); status != 0 && status != http.StatusOK {
 		r.warn("no pull was tried, since the Atoll in container %s is too old to have the test image; upgrade it, and run this again", r.Container)
 		return nil
 	}
@@ -56,14 +56,14 @@ func (n *node) usersFileFor(host string) string {
 	return ""
 }
 
-// ask returns the status of Atoll's answer at its published port, or 0 if there is none, as with Docker on another machine.
-func (r *run) ask(ctx context.Context, path string) int {
+// statusOf returns the status of Atoll's answer at its published port, or 0 if there is none, as with Docker on another machine.
+func (r *run) statusOf(ctx context.Context, path string) int {
 	// Not localhost, which on ::1 may be another program.
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://"+strings.Replace(r.Host, "localhost", "127.0.0.1", 1)+path, nil)
 	if err != nil {
 		return 0
 	}
-	client := http.Client{Timeout: askTime}
+	client := http.Client{Timeout: statusTimeout}
 	response, err := client.Do(request)
 	if err != nil {
 		return 0

@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	// companionLabel holds the companion that a container was made from, as JSON.
-	companionLabel  = "atoll.kind"
-	companionFormat = 1
+	// managedLabel holds the managedContainer that a container was made from, as JSON.
+	managedLabel  = "atoll.kind"
+	managedFormat = 1
 
 	defaultPort = 5000
 )
 
-// companion is all that decides how this command's own container runs.
-type companion struct {
+// managedContainer is all that decides how this command's own container runs.
+type managedContainer struct {
 	Format    int      `json:"format"`
 	Image     string   `json:"image"` // the user's; "" is one made from the binary
 	Port      int      `json:"port"`
@@ -36,11 +36,11 @@ type companion struct {
 	networks []string
 }
 
-func (c *container) isCompanion() bool { return c.Config.Labels[companionLabel] != "" }
+func (c *container) isManaged() bool { return c.Config.Labels[managedLabel] != "" }
 
-func (c *container) companion() (companion, error) {
-	spec := companion{name: c.Name, runs: c.Image, networks: slices.Sorted(maps.Keys(c.NetworkSettings.Networks))}
-	if json.Unmarshal([]byte(c.Config.Labels[companionLabel]), &spec) != nil || spec.Format != companionFormat {
+func (c *container) managedSpec() (managedContainer, error) {
+	spec := managedContainer{name: c.Name, runs: c.Image, networks: slices.Sorted(maps.Keys(c.NetworkSettings.Networks))}
+	if json.Unmarshal([]byte(c.Config.Labels[managedLabel]), &spec) != nil || spec.Format != managedFormat {
 		return spec, fmt.Errorf("container %s was made by another version of Atoll; use that one, or run docker rm --force %[1]s, which keeps its data", c.Name)
 	}
 	for _, name := range spec.Variables {
@@ -51,22 +51,24 @@ func (c *container) companion() (companion, error) {
 
 func volumeOf(container string) string { return container + "-kind" }
 
-// keepCompanion starts this command's own container, or replaces one that differs from what is asked for.
-func (r *run) keepCompanion(ctx context.Context, all []container, existing *container, network string) (site setup.Site, err error) {
-	last := companion{Port: defaultPort}
+// ensureManaged starts this command's own container, or replaces one that differs from what is asked for.
+func (r *run) ensureManaged(ctx context.Context, all []container, existing *container, network string) (site setup.Site, err error) {
+	last := managedContainer{Port: defaultPort}
 	if existing != nil {
-		if last, err = existing.companion(); err != nil {
+		last, err = existing.managedSpec()
+		if err != nil {
 			return site, err
 		}
 	}
 	cfg := r.opts.Config
 	if cfg == nil {
-		if cfg, err = config.Load(last.Config); err != nil {
+		cfg, err = config.Load(last.Config)
+		if err != nil {
 			return site, err
 		}
 	}
-	next := companion{
-		Format: companionFormat, Image: cmp.Or(r.opts.Image, last.Image), Port: cmp.Or(r.opts.Port, last.Port), Config: cfg.File,
+	next := managedContainer{
+		Format: managedFormat, Image: cmp.Or(r.opts.Image, last.Image), Port: cmp.Or(r.opts.Port, last.Port), Config: cfg.File,
 		name: r.Container, networks: last.networks,
 	}
 	if !slices.Contains(next.networks, network) {
@@ -83,7 +85,8 @@ func (r *run) keepCompanion(ctx context.Context, all []container, existing *cont
 			return site, err
 		}
 	}
-	if next.runs, err = r.provideImage(ctx, next.Image); err != nil {
+	next.runs, err = r.ensureImage(ctx, next.Image)
+	if err != nil {
 		return site, err
 	}
 	switch {
@@ -102,12 +105,12 @@ func (r *run) keepCompanion(ctx context.Context, all []container, existing *cont
 	return site, r.pruneImages(ctx, all, next.runs)
 }
 
-func (c companion) sameSettings(other companion) bool {
+func (c managedContainer) sameSettings(other managedContainer) bool {
 	return c.Image == other.Image && c.Port == other.Port && c.Config == other.Config && slices.Equal(c.env, other.env)
 }
 
 // passLogins hands on the variables that the config names, and warns of logins that will not work.
-func (r *run) passLogins(next *companion, cfg *config.Config, existing *container) {
+func (r *run) passLogins(next *managedContainer, cfg *config.Config, existing *container) {
 	for _, host := range slices.Sorted(maps.Keys(cfg.Upstreams)) {
 		login := cfg.Upstreams[host].Credentials
 		if next.Image == "" && (login.Docker || login.Exec != nil) {
@@ -121,13 +124,14 @@ func (r *run) passLogins(next *companion, cfg *config.Config, existing *containe
 			if value == "" {
 				r.warn("%s, the password for %s, is not set; export it and run this again", name, host)
 			}
-			next.Variables, next.env = append(next.Variables, name), append(next.env, name+"="+value)
+			next.Variables = append(next.Variables, name)
+			next.env = append(next.env, name+"="+value)
 		}
 	}
 }
 
 // replace puts the last container back if the next does not come up.
-func (r *run) replace(ctx context.Context, existing *container, last, next companion) error {
+func (r *run) replace(ctx context.Context, existing *container, last, next managedContainer) error {
 	if next.Port != last.Port {
 		r.warn("any other cluster that uses container %s still publishes port %d; run this for each", next.name, last.Port)
 	}

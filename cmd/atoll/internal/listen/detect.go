@@ -24,8 +24,8 @@ const handshakeHint = "the client needs to trust the CA from /ca.crt, or to use 
 
 const badRequest = "400 Bad Request"
 
-// greet returns the connection to serve, or nil if there is nothing to serve.
-func (l *listener) greet(ctx context.Context, raw net.Conn) net.Conn {
+// detectProtocol returns the connection to serve, or nil if there is nothing to serve.
+func (l *listener) detectProtocol(ctx context.Context, raw net.Conn) net.Conn {
 	socket, ok := raw.(*net.TCPConn)
 	if !ok {
 		l.stop(fmt.Errorf("listener on %s yields %T, which is no TCP socket", l.Addr(), raw))
@@ -85,7 +85,7 @@ func (l *listener) handshake(ctx context.Context, conn *tls.Conn) net.Conn {
 		return nil
 	}
 	if ctx.Err() != nil {
-		err = fmt.Errorf("the client did not finish within %s", l.timeouts.greeting)
+		err = fmt.Errorf("the client did not finish within %s", l.timeouts.handshake)
 	}
 	l.handshakeLog.warn("TLS handshake failed", "client", conn.RemoteAddr().String(), "name", conn.ConnectionState().ServerName, "error", err, "hint", handshakeHint)
 	return nil

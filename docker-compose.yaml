@@ -21,6 +21,8 @@ services:
       - data:/data
       # The folder, since a mounted file goes stale when an editor replaces it.
       - ${ATOLL_CONFIG_DIR:-./deploy/compose}:/etc/atoll:ro
+      # A checkout that describes your site, for sources: [/site/clusters/prod]
+      - ${ATOLL_SITE_DIR:-./deploy/compose}:/site:ro
     read_only: true
     tmpfs: [/tmp] # for the programs of a derived image
     cap_drop: [ALL]

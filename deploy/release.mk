@@ -58,8 +58,8 @@ bin/%/NOTICES: bin/%/atoll
 	GO='$(GO)' deploy/notices.sh $< >$@
 
 $(archives): $(stem)_%.tar.gz: bin/%/atoll bin/%/NOTICES $(completions:%=bin/%)
-	$(pack) archive $@ $< LICENSE NOTICES=bin/$*/NOTICES README.md atoll.yaml $(foreach file,$(completions),$(file)=bin/$(file)) \
-		deploy/systemd/atoll.service deploy/systemd/atoll.yaml deploy/prometheus/alerts.yaml $(manual)
+	$(pack) archive $@ $< LICENSE NOTICES=bin/$*/NOTICES README.md CHANGELOG.md atoll.yaml $(foreach file,$(completions),$(file)=bin/$(file)) \
+		deploy/systemd/atoll.service deploy/systemd/atoll.yaml deploy/prometheus/alerts.yaml deploy/grafana/dashboard.json $(manual)
 
 $(debs): $(stem)_linux_%.deb: bin/linux_%/atoll bin/linux_%/NOTICES $(completions:%=bin/%)
 	ARCH=$* VERSION=$(VERSION) $(nfpm) package --config deploy/deb/nfpm.yaml --target $@

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -87,12 +88,45 @@ func TestMetricsCountPullsHitsAndUpstreamFaults(t *testing.T) {
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("Prometheus's linter says %v, %v", problems, err)
 	}
-	manual, err := os.ReadFile(filepath.Join(Root(), "docs", "metrics.md"))
+}
+
+func readFromRoot(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(Root(), name))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, match := range regexp.MustCompile(`# TYPE (atoll_\w+)`).FindAllStringSubmatch(text, -1) {
-		Contains(t, string(manual), "`"+match[1]+"`")
+	return string(text)
+}
+
+// metricsIn returns the names of Atoll's metrics in a file of the repository.
+func metricsIn(t *testing.T, name string) []string {
+	t.Helper()
+	var names []string
+	for _, series := range regexp.MustCompile(`\batoll_\w+`).FindAllString(readFromRoot(t, name), -1) {
+		names = append(names, strings.TrimSuffix(series, "_bucket"))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+func TestTheManualTheDashboardAndTheAlertsKnowTheMetrics(t *testing.T) {
+	t.Parallel()
+	// Only a replica has the last one, so the promised list, which comes from a scrape, lacks it.
+	all := append(metricsIn(t, "e2e/promised/metrics.txt"), "atoll_leader_reachable")
+	slices.Sort(all)
+	for _, file := range []string{"docs/metrics.md", "deploy/grafana/dashboard.json"} {
+		if got := metricsIn(t, file); !slices.Equal(got, all) {
+			t.Errorf("%s has\n%v\nand Atoll has\n%v", file, got, all)
+		}
+	}
+	for _, name := range metricsIn(t, "deploy/prometheus/alerts.yaml") {
+		if !slices.Contains(all, name) {
+			t.Errorf("an alert reads %s, which Atoll does not have", name)
+		}
+	}
+	for _, alert := range regexp.MustCompile(`- alert: (\w+)`).FindAllStringSubmatch(readFromRoot(t, "deploy/prometheus/alerts.yaml"), -1) {
+		Contains(t, readFromRoot(t, "deploy/prometheus/alerts_test.yaml"), "alertname: "+alert[1]+"\n")
+		Contains(t, readFromRoot(t, "docs/metrics.md"), "`"+alert[1]+"`")
 	}
 }
 

@@ -15,15 +15,19 @@ replicas: 1
 
 # atoll.yaml, less listen, data and leader, which the chart sets. The service's names are
 # added to addresses. Pods reload it, and restart only for a change of storage.s3.
+# The image has no programs, so a source cannot be exec. Use git, or a folder under extraVolumes.
+# Quote versions, and the ref and the vars of a source.
 config: {}
 
-# Files beside atoll.yaml, by name: lists of images, charts' values, a lock, a CA.
+# Files beside atoll.yaml, by name: lists of images, charts' values, a recording, a lock, a CA,
+# the public keys of signatures, an OIDC issuer's keys.
 files: {}
 
-# Secrets whose keys become files beside atoll.yaml: htpasswd, passwords, S3 keys, tls.crt.
+# Secrets whose keys become files beside atoll.yaml: htpasswd, passwords, S3 keys, tls.crt,
+# an SSH key for Git.
 secrets: []
 
-# The data folder. With S3 it holds only work in progress, and needs no claim.
+# The data folder, with the CAs and the audit log. With S3 it holds only work in progress, and needs no claim.
 persistence:
   enabled: true
   # Kubernetes lets no upgrade change these two; edit the claim itself.
@@ -59,7 +63,8 @@ env: []
 dnsPolicy: ""
 dnsConfig: {}
 
-# Such as a folder for inbox.
+# Such as a folder for inbox or for sources, or a token with which auth.oidc fetches this
+# cluster's keys: {name: token, projected: {sources: [{serviceAccountToken: {path: token}}]}}
 extraVolumes: []
 extraVolumeMounts: []
 

@@ -27,7 +27,9 @@ contents:
   - {src: bin/completions/atoll.fish, dst: /usr/share/fish/vendor_completions.d/atoll.fish, file_info: *text}
   - {src: docs/atoll.schema.json, dst: /usr/share/atoll/atoll.schema.json, file_info: *text}
   - {src: deploy/prometheus/alerts.yaml, dst: /usr/share/atoll/alerts.yaml, file_info: *text}
+  - {src: deploy/grafana/dashboard.json, dst: /usr/share/atoll/dashboard.json, file_info: *text}
   - {src: LICENSE, dst: /usr/share/doc/atoll/copyright, file_info: *text}
   - {src: "bin/linux_${ARCH}/NOTICES", expand: true, dst: /usr/share/doc/atoll/NOTICES, file_info: *text}
   - {src: README.md, dst: /usr/share/doc/atoll/README.md, file_info: *text}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/atoll/CHANGELOG.md, file_info: *text}
   - {src: "docs/*.{md,png}", dst: /usr/share/doc/atoll/docs/, file_info: *text}

@@ -1,4 +1,4 @@
-# Alert rules for Atoll's /metrics. docs/operations.md says what to do about each.
+# Alert rules for Atoll's /metrics. The description of each says what to do.
 groups:
   - name: atoll
     rules:
@@ -65,7 +65,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk free"
-          description: On a full disk, pushes and syncs fail. Grow the volume, or run atoll gc.
+          description: On a full disk, pulls go on, but pushes and syncs fail. Grow the volume, or run atoll gc.
 
       # 14 days is less than ACME clients leave of a certificate for 90 or 45 days.
       - alert: AtollCertificateExpiring
@@ -82,7 +82,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The CA of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}"
-          description: Every client has to be given the next one, so begin now.
+          description: It is an issuer in tls.certFile, since Atoll's own never expires. Give every client the next one.
 
       - alert: AtollCertificateAlmostExpired
         expr: atoll_certificate_expiry_timestamp_seconds - time() < 2 * 24 * 3600
@@ -91,3 +91,53 @@ groups:
         annotations:
           summary: "The {{ $labels.certificate }} certificate of {{ $labels.instance }} expires within 2 days, or has expired"
           description: Clients then refuse HTTPS. Replace it.
+
+      # Docker Hub's quota comes back within 6 hours.
+      - alert: AtollQuotaSpent
+        expr: atoll_upstream_rate_limit_reopens_timestamp_seconds > time()
+        for: 7h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has spent its quota at {{ $labels.upstream }}"
+          description: New images from there wait. Give Atoll a login under upstreams, or sync fewer versions.
+
+      # Each may have been fetched again at once.
+      - alert: AtollDamageRecurring
+        expr: increase(atoll_damaged_blobs_found_total[7d]) > 2.5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps finding damaged files"
+          description: The disk may be failing. Check it, take a backup, and run atoll check.
+
+      # After a pass the scrub rests for up to a week, and on S3 for 30 days.
+      - alert: AtollScrubStalled
+        expr: time() - (atoll_scrub_last_finished_timestamp_seconds > 0) > 45 * 24 * 3600
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not checked all of its content for 45 days"
+          description: Damage may go unnoticed. Raise scrubRate, or run atoll check.
+
+      - alert: AtollGCFailing
+        expr: atoll_gc_failed == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The last garbage collection of {{ $labels.instance }} failed"
+          description: Nothing is reclaimed, and gc.keep is not applied. Run atoll gc to see why.
+
+      - alert: AtollConfigNotInForce
+        expr: atoll_config_in_force == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not follow its config"
+          description: The config has a mistake, which would stop the next start, or it needs a restart. Run atoll status to see which.
+
+      - alert: AtollLeaderUnreachable
+        expr: atoll_leader_reachable == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The replica {{ $labels.instance }} cannot reach its leader"
+          description: It serves only what is stored, and refuses pushes. Start the leader, or correct leader in the config.

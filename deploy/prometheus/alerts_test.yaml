@@ -96,7 +96,7 @@ tests:
           - exp_labels: {instance: full, severity: critical}
             exp_annotations:
               summary: full has 4% of its disk free
-              description: On a full disk, pushes and syncs fail. Grow the volume, or run atoll gc.
+              description: On a full disk, pulls go on, but pushes and syncs fail. Grow the volume, or run atoll gc.
 
   - name: a CA is warned of earlier than a server's certificate
     interval: 5m
@@ -119,7 +119,7 @@ tests:
           - exp_labels: {instance: in 30 days, certificate: ca, severity: warning}
             exp_annotations:
               summary: The CA of in 30 days expires in 30d 0h 0m 0s
-              description: Every client has to be given the next one, so begin now.
+              description: It is an issuer in tls.certFile, since Atoll's own never expires. Give every client the next one.
       - alertname: AtollCertificateAlmostExpired
         eval_time: 2h
         exp_alerts:
@@ -155,3 +155,88 @@ tests:
             exp_annotations:
               summary: now serves pulls without storing them, to keep its disk's reserve
               description: They will be missing offline. Grow the volume, or set gc.maxSize or gc.unusedFor.
+
+  - name: a quota may be spent for one window
+    interval: 5m
+    input_series:
+      - {series: 'atoll_upstream_rate_limit_reopens_timestamp_seconds{instance="bad", upstream="docker.io"}', values: 3600+300x100}
+      - {series: 'atoll_upstream_rate_limit_reopens_timestamp_seconds{instance="reopened", upstream="docker.io"}', values: 21600x100}
+    alert_rule_test:
+      - alertname: AtollQuotaSpent
+        eval_time: 8h
+        exp_alerts:
+          - exp_labels: {instance: bad, upstream: docker.io, severity: warning}
+            exp_annotations:
+              summary: bad has spent its quota at docker.io
+              description: New images from there wait. Give Atoll a login under upstreams, or sync fewer versions.
+
+  - name: damage counts from the third find, even if each was mended
+    interval: 5m
+    input_series:
+      - {series: 'atoll_damaged_blobs_found_total{instance="bad"}', values: 0x9 1x9 2x9 3x9}
+      - {series: 'atoll_damaged_blobs_found_total{instance="twice"}', values: 0x9 1x9 2x19}
+    alert_rule_test:
+      - alertname: AtollDamageRecurring
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: bad keeps finding damaged files
+              description: The disk may be failing. Check it, take a backup, and run atoll check.
+
+  - name: a scrub that has never finished is no alert
+    interval: 5m
+    input_series:
+      - {series: 'atoll_scrub_last_finished_timestamp_seconds{instance="bad"}', values: 1x13300}
+      - {series: 'atoll_scrub_last_finished_timestamp_seconds{instance="resting"}', values: 1382400x13300}
+      - {series: 'atoll_scrub_last_finished_timestamp_seconds{instance="off"}', values: 0x13300}
+    alert_rule_test:
+      - alertname: AtollScrubStalled
+        eval_time: 46d
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: bad has not checked all of its content for 45 days
+              description: Damage may go unnoticed. Raise scrubRate, or run atoll check.
+
+  - name: a collection that works again is no alert
+    interval: 5m
+    input_series:
+      - {series: 'atoll_gc_failed{instance="bad"}', values: 1x30}
+      - {series: 'atoll_gc_failed{instance="brief"}', values: 1x6 0x24}
+    alert_rule_test:
+      - alertname: AtollGCFailing
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: The last garbage collection of bad failed
+              description: Nothing is reclaimed, and gc.keep is not applied. Run atoll gc to see why.
+
+  - name: a config may be wrong while it is being edited
+    interval: 5m
+    input_series:
+      - {series: 'atoll_config_in_force{instance="bad"}', values: 0x20}
+      - {series: 'atoll_config_in_force{instance="brief"}', values: 1x11 0 1x8}
+    alert_rule_test:
+      - alertname: AtollConfigNotInForce
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: bad does not follow its config
+              description: The config has a mistake, which would stop the next start, or it needs a restart. Run atoll status to see which.
+
+  - name: a leader may restart
+    interval: 5m
+    input_series:
+      - {series: 'atoll_leader_reachable{instance="bad"}', values: 0x20}
+      - {series: 'atoll_leader_reachable{instance="brief"}', values: 1x11 0 1x8}
+    alert_rule_test:
+      - alertname: AtollLeaderUnreachable
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The replica bad cannot reach its leader
+              description: It serves only what is stored, and refuses pushes. Start the leader, or correct leader in the config.

@@ -56,7 +56,7 @@ func (r release) reach(resource string) *Atoll {
 	return a
 }
 
-// One cluster serves both forms, since it takes longer to start than either.
+// One cluster serves all forms, since it takes longer to start than any.
 func TestTheChartRunsOnKubernetes(t *testing.T) {
 	needRelease(t)
 	inWorld(t, func(t *testing.T) {
@@ -68,6 +68,10 @@ func TestTheChartRunsOnKubernetes(t *testing.T) {
 		t.Run("one pod with a volume", func(t *testing.T) {
 			t.Parallel()
 			checkOnePod(t, newRelease(t, k.within(t), "atoll", "Kubernetes"))
+		})
+		t.Run("one pod with a whole site", func(t *testing.T) {
+			t.Parallel()
+			checkSiteInPod(t, newRelease(t, k.within(t), "site-atoll", "Kubernetes"))
 		})
 		t.Run("replicas on S3", func(t *testing.T) {
 			t.Parallel()

@@ -3,7 +3,10 @@
 package cluster
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -16,6 +19,26 @@ func TestTheAlertRulesFireWhenTheyShould(t *testing.T) {
 	promtool.Dir = filepath.Join(Root(), "deploy", "prometheus")
 	promtool.Exit(0, Args("check rules --lint-fatal alerts.yaml"), "SUCCESS")
 	promtool.Exit(0, Args("test rules alerts_test.yaml"), "SUCCESS")
+}
+
+func TestTheDashboardsQueriesAreValid(t *testing.T) {
+	t.Parallel()
+	text, err := os.ReadFile(filepath.Join(Root(), "deploy", "grafana", "dashboard.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	type panel struct{ Targets []struct{ Expr string } }
+	rules := "groups:\n- name: dashboard\n  rules:\n"
+	count := 0
+	for _, panel := range Decode[struct{ Panels []panel }](t, string(text)).Panels {
+		for _, target := range panel.Targets {
+			count++
+			rules += fmt.Sprintf("  - {record: query%d, expr: %q}\n", count, strings.ReplaceAll(target.Expr, "$__rate_interval", "5m"))
+		}
+	}
+	promtool := NewClient(t, "promtool")
+	promtool.Write("rules.yaml", []byte(rules))
+	promtool.Exit(0, Args("check rules rules.yaml"), fmt.Sprintf("SUCCESS: %d rules", count))
 }
 
 func TestTheManualsCommandsInstallBackUpRestoreAndUpgrade(t *testing.T) {
@@ -32,7 +55,7 @@ func TestTheManualsCommandsInstallBackUpRestoreAndUpgrade(t *testing.T) {
 		follow("systemd")
 		analyze := NewClient(t, "systemd-analyze")
 		Lacks(t, analyze.Exit(0, Args("verify /etc/systemd/system/atoll.service")).Output(), "atoll.service")
-		analyze.Run(Args("security --offline=true --threshold=15 /etc/systemd/system/atoll.service")...) // 1.5 of 10
+		analyze.Run(Args("security --offline=true --threshold=16 /etc/systemd/system/atoll.service")...) // 1.6 of 10, with the right to open port 443
 
 		up, helm := upstream.Start(t), NewClient(t, "helm4")
 		up.Push("library/web", "1", upstream.Image{Seed: "web"}.Build())

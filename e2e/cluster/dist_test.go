@@ -91,6 +91,7 @@ func TestEveryPartOfAReleaseHasTheSourcesVersion(t *testing.T) {
 	Contains(t, NewClient(t, "skopeo").Run("inspect", "--config", "docker-archive:"+distFile(t, "*.image.tar")+":atoll:"+version),
 		`"org.opencontainers.image.version": "`+version+`"`)
 	EachHelm(t, func(t *testing.T, helm *Client) {
+		Contains(t, helm.Run("show", "chart", filepath.Join(Root(), "deploy", "chart")), "\nversion: "+version+"\n")
 		Contains(t, helm.Run("show", "chart", chart), "\nappVersion: "+version+"\n", "\nversion: "+version+"\n")
 		Contains(t, helm.Run("template", chart, "--kube-version", "1.34.0"), `image: "atoll:`+version+`"`)
 	})

@@ -13,10 +13,10 @@ import (
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
-// installCommands returns a section's commands from the manual, for this version and processor.
+// installCommands returns a section's commands from the manual, for this processor.
 func installCommands(t *testing.T, section string) string {
 	t.Helper()
-	return strings.NewReplacer("0.1.0", sourceVersion(t), "amd64", runtime.GOARCH).Replace(string(manualExample(t, "install.md#"+section, "sh")))
+	return strings.ReplaceAll(string(manualExample(t, "install.md#"+section, "sh")), "amd64", runtime.GOARCH)
 }
 
 // checkMainJob has start run an installed Atoll on localhost:5000 with a config. That must sync a
@@ -69,7 +69,7 @@ func TestAtollWorksWhenInstalledFromTheArchive(t *testing.T) {
 			atoll status
 			grep -A3 '^==== helm.sh/helm/v3 ' NOTICES | grep 'Apache License'
 			for shell in bash zsh fish; do atoll completion $shell | cmp - completions/atoll.$shell; done
-			for file in LICENSE README.md atoll.yaml docs/install.md docs/atoll.schema.json; do cmp $file "$1/$file"; done`, "sh", Root())
+			for file in LICENSE README.md atoll.yaml docs/install.md docs/atoll.schema.json deploy/grafana/dashboard.json; do cmp $file "$1/$file"; done`, "sh", Root())
 		checkBinary(t, "/usr/local/bin/atoll", sourceVersion(t))
 	})
 }

@@ -29,6 +29,8 @@ func TestOnS3(t *testing.T) {
 			"one instance serves from a bucket":                     servesFromABucket,
 			"a data folder moves to a bucket":                       movesToABucket(client),
 			"a store in format 1 opens in a bucket":                 migratesInABucket(client),
+			"the bucket of each release opens whole":                releasesBucketsOpen(client),
+			"the binary writes a bucket":                            writesABucket(client),
 			"replicas lose nothing when each is killed under pulls": killedInTurn,
 			"replicas show every write":                             writesShow,
 			"replicas pull through the leader":                      pullThroughAtReplicas,

@@ -23,7 +23,7 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-// pack returns dir as a gzipped tar with no owners, less the folders in leftOut.
+// pack returns dir as a gzipped tar with no owners, less the files and folders in leftOut.
 func pack(t *testing.T, dir string, leftOut ...string) []byte {
 	t.Helper()
 	var packed bytes.Buffer
@@ -31,9 +31,12 @@ func pack(t *testing.T, dir string, leftOut ...string) []byte {
 	archive := tar.NewWriter(zipper)
 	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		must(t, err)
-		if slices.Contains(leftOut, name) {
+		switch {
+		case slices.Contains(leftOut, name) && entry.IsDir():
 			return fs.SkipDir
-		} else if entry.IsDir() {
+		case slices.Contains(leftOut, name):
+			return nil
+		case entry.IsDir():
 			return archive.WriteHeader(&tar.Header{Name: name + "/", Mode: 0o755})
 		}
 		info, err := entry.Info()
@@ -47,11 +50,19 @@ func pack(t *testing.T, dir string, leftOut ...string) []byte {
 	return packed.Bytes()
 }
 
+func gunzip(t *testing.T, packed []byte) []byte {
+	t.Helper()
+	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
+	must(t, err)
+	content, err := io.ReadAll(unzipper)
+	must(t, err)
+	return content
+}
+
 func unpack(t *testing.T, packed []byte, dir string) {
 	t.Helper()
-	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
-	must(t, err)
-	for archive := tar.NewReader(unzipped); ; {
+	archive := tar.NewReader(bytes.NewReader(gunzip(t, packed)))
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return

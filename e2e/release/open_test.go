@@ -2,7 +2,12 @@ package release
 
 import (
 	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,11 +34,16 @@ func expectOpened(t *testing.T, dir string) {
 	t.Run("signed parts", func(t *testing.T) { openSignedParts(t, dir) })
 	t.Run("inventories", func(t *testing.T) { openInventories(t, dir) })
 	t.Run("lock", func(t *testing.T) { openLock(t, dir) })
-	if filepath.Base(dir) != "0.1.0" { // which wrote none
-		t.Run("recording", func(t *testing.T) {
-			Contains(t, withFiles(t, dir).Run("scan", "--strict", "seen.yaml"), "registry.example/open/app:1", "https://charts.example/open/demanded 1.0.0")
-		})
+	if filepath.Base(dir) == "0.1.0" { // which wrote none of the rest
+		return
 	}
+	t.Run("recording", func(t *testing.T) {
+		Contains(t, withFiles(t, dir).Run("scan", "--strict", "seen.yaml"),
+			"registry.example/open/app:1", "https://charts.example/open/demanded 1.0.0", "https://charts.example/downloads/demanded.bin")
+	})
+	t.Run("state and CAs", func(t *testing.T) { openState(t, dir) })
+	t.Run("data folder of imports", func(t *testing.T) { openInside(t, dir) })
+	t.Run("data folder in trouble", func(t *testing.T) { openTroubled(t, dir) })
 }
 
 // withFiles returns an Atoll with a release's config and other files, and no data.
@@ -50,7 +60,7 @@ func withData(t *testing.T, dir string) *Atoll {
 	t.Helper()
 	a := withFiles(t, dir)
 	unpack(t, a.Read("data.tar.gz"), a.Data())
-	a.Write("atoll.yaml", append(a.Read("atoll.yaml"), "offline: true\n"...))
+	a.Write("atoll.yaml", []byte(withoutPushTo(string(a.Read("atoll.yaml")))+"offline: true\n"))
 	return a
 }
 
@@ -60,7 +70,8 @@ func farConfig(more ...string) []string {
 
 func openDataFolder(t *testing.T, dir string) {
 	a := withData(t, dir)
-	expectWithin(t, "status", Decode[any](t, string(a.Read("status.json"))), Decode[any](t, a.Run("status", "--json")))
+	a.Write("pushing.yaml", append(withFiles(t, dir).Read("atoll.yaml"), "offline: true\n"...))
+	expectSaved(t, a, "status.json", a.Run("status", "--json", "--config", "pushing.yaml"))
 	Contains(t, a.Run("inventory"), entries(a.Read("data.inventory"))...)
 	a.Run("check")
 	a.Run("verify")
@@ -72,6 +83,52 @@ func openDataFolder(t *testing.T, dir string) {
 	a.Reload("offline: true", `addresses: ["http://new.example"]`)
 	helm := NewClient(t, "helm4")
 	Contains(t, helm.Run("show", "chart", a.URL("/charts.example/stable/shop-1.0.0.tgz")), "oci://new.example/charts.example/extras")
+}
+
+func openState(t *testing.T, dir string) {
+	a := withFiles(t, dir) // not offline, with which record would leave out what was pulled through
+	unpack(t, a.Read("data.tar.gz"), a.Data())
+	for _, command := range Args("verify audit record") {
+		expectSaved(t, a, command+".json", a.Run(command, "--json"))
+	}
+	if err := Decode[AuditLog](t, a.Run("audit", "--json")).Explains(a.Data()); err != nil {
+		t.Error(err)
+	}
+
+	// Clients keep the certificates that the release gave them.
+	a = withData(t, dir)
+	writeCAKeys(t, a)
+	a.Start()
+	for url, ca := range map[string]string{"https://" + otherAddress + "/charts.example/v1/tool": "ca.crt", "https://charts.example/v1/tool": "transparent-ca.crt"} {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(a.Read(ca))
+		client := &http.Client{Transport: &http.Transport{
+			TLSClientConfig:   &tls.Config{RootCAs: roots},
+			DisableKeepAlives: true,
+			DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", a.Host) },
+		}}
+		if response, err := Send(client, http.MethodGet, url, ""); err != nil || response.Body != "tool 1.1.0" {
+			t.Errorf("with the release's %s, %s gives %+v, %v", ca, url, response, err)
+		}
+	}
+}
+
+func openInside(t *testing.T, dir string) {
+	a := withFiles(t, dir)
+	a.Configure(farConfig()...)
+	unpack(t, a.Read("inside.tar.gz"), a.Data())
+	expectSaved(t, a, "inside.verify.json", a.Run("verify", "--json"))
+	a.Run("check")
+	a.Run("gc")
+	expectServed(t, a.Start(), "delta.served")
+}
+
+func openTroubled(t *testing.T, dir string) {
+	a := withFiles(t, dir)
+	a.Write("atoll.yaml", a.Read("troubled.yaml"))
+	unpack(t, a.Read("troubled.tar.gz"), a.Data())
+	expectSaved(t, a, "troubled.status.json", a.Run("status", "--json"))
+	expectSaved(t, a, "troubled.verify.json", a.Exit(1, Args("verify --json")).Stdout)
 }
 
 func openBundles(t *testing.T, dir string) {
@@ -116,10 +173,14 @@ func openInventories(t *testing.T, dir string) {
 
 // The release's data folder serves as the upstream, since only it has the pinned bytes.
 func openLock(t *testing.T, dir string) {
-	source, a := withData(t, dir).Start(), withFiles(t, dir)
-	a.Write("atoll.yaml", bytes.ReplaceAll(a.Read("atoll.yaml"), []byte(`url: "http://`), []byte(`url: "`+source.URL("/original/"))))
-	lock, stored := string(a.Read("atoll.lock")), a.Run(Args("sync --lock atoll.lock --json")...)
-	for _, pin := range regexp.MustCompile(`digest: (\S+)`).FindAllStringSubmatch(lock, -1) {
+	source := withData(t, dir).Start()
+	a := withFiles(t, dir)
+	config := withoutPushTo(string(a.Read("atoll.yaml")))
+	config = regexp.MustCompile(`(?m)^  - \{git: .*\n`).ReplaceAllString(config, "") // Atoll serves no Git
+	a.Write("atoll.yaml", []byte(strings.ReplaceAll(config, `url: "http://`, `url: "`+source.URL("/original/"))))
+	lock := string(a.Read("atoll.lock"))
+	stored := a.Run(Args("sync --lock atoll.lock --json")...)
+	for _, pin := range regexp.MustCompile(`(?:digest|sha256): (\S+)`).FindAllStringSubmatch(lock, -1) {
 		Contains(t, stored, pin[1])
 	}
 	a.Write("atoll.yaml", append(a.Read("atoll.yaml"), "lock: atoll.lock\n"...))
@@ -128,7 +189,13 @@ func openLock(t *testing.T, dir string) {
 
 // entries returns an inventory's lines, less its heading.
 func entries(inventory []byte) []string {
-	return regexp.MustCompile(`(?m)^(wanted|chart|image|blob) .+`).FindAllString(string(inventory), -1)
+	return regexp.MustCompile(`(?m)^(wanted|chart|image|file|blob) .+`).FindAllString(string(inventory), -1)
+}
+
+// expectSaved checks a command's JSON against the part of it that the release printed.
+func expectSaved(t *testing.T, a *Atoll, file, output string) {
+	t.Helper()
+	expectWithin(t, file, Decode[any](t, string(a.Read(file))), Decode[any](t, output))
 }
 
 // expectWithin checks that the JSON value now has all that was had. Objects may have gained fields.

@@ -24,6 +24,7 @@ import (
 //	bytes  URL      DIGEST   a GET has this digest
 //	lists  URL      TEXT     a GET holds this text
 //	origin URL      ORIGIN   the JSON API says that it came this way
+//	needs  URL      NEEDER   the JSON API says that this needs it
 
 // The addresses in every release's config. Clients reach the first with Atoll as their proxy.
 const (
@@ -51,6 +52,10 @@ func served(t *testing.T, a *Atoll, views ...string) []byte {
 	s := survey{a, t, map[string]bool{}}
 	for line := range strings.Lines(a.Run("inventory")) {
 		words := strings.Fields(line)
+		if len(words) == 4 && words[0] == "file" {
+			_, name, _ := strings.Cut(words[1], "://")
+			s.bytes(address + "/" + name)
+		}
 		if len(words) != 4 || words[0] != "chart" && words[0] != "image" {
 			continue
 		}
@@ -94,9 +99,24 @@ func originAt(t *testing.T, a *Atoll, url string) string {
 	return Decode[struct{ Origin string }](t, get(a, url).Body).Origin
 }
 
+// neededBy returns the charts and bundles that need something, a word for each.
+func neededBy(t *testing.T, a *Atoll, url string) (needers []string) {
+	t.Helper()
+	type needer struct{ Bundle, Chart, Version string }
+	for _, n := range Decode[struct{ NeededBy struct{ Items []needer } }](t, get(a, url).Body).NeededBy.Items {
+		if word := strings.Join(strings.Fields(fmt.Sprintln(n.Bundle, n.Chart, n.Version)), ","); word != "" {
+			needers = append(needers, word)
+		}
+	}
+	return needers
+}
+
 func (s survey) origin(query string) {
 	url := address + "/api/v1/" + query
 	s.note("origin", url, originAt(s.t, s.Atoll, url))
+	for _, needer := range neededBy(s.t, s.Atoll, url) {
+		s.note("needs", url, needer)
+	}
 }
 
 func (s survey) chart(repo, version string) {
@@ -147,6 +167,12 @@ func expectServed(t *testing.T, a *Atoll, file string) {
 			if got = get(a, subject).Body; strings.Contains(got, want) {
 				continue
 			}
+		case "needs":
+			needers := neededBy(t, a, subject)
+			if slices.Contains(needers, want) {
+				continue
+			}
+			got = fmt.Sprint(needers)
 		case "origin":
 			got = originAt(t, a, subject)
 		}

@@ -27,7 +27,7 @@ images := $(debs:.deb=.image.tar)
 chart := $(DIST)/atoll-$(VERSION).tgz
 files := $(archives) $(debs) $(images) $(chart)
 completions := completions/atoll.bash completions/atoll.zsh completions/atoll.fish
-manual := $(sort $(wildcard docs/*.md docs/*.png docs/*.json))
+manual := $(sort $(wildcard docs/*.md docs/*.png docs/*.svg docs/*.json))
 
 pack := $(static) $(GO) run ./cmd/atoll/internal/pack
 nfpm := $(static) $(GO) run -modfile=deploy/deb/go.mod github.com/goreleaser/nfpm/v2/cmd/nfpm

@@ -32,4 +32,4 @@ contents:
   - {src: "bin/linux_${ARCH}/NOTICES", expand: true, dst: /usr/share/doc/atoll/NOTICES, file_info: *text}
   - {src: README.md, dst: /usr/share/doc/atoll/README.md, file_info: *text}
   - {src: CHANGELOG.md, dst: /usr/share/doc/atoll/CHANGELOG.md, file_info: *text}
-  - {src: "docs/*.{md,png}", dst: /usr/share/doc/atoll/docs/, file_info: *text}
+  - {src: "docs/*.{md,png,svg}", dst: /usr/share/doc/atoll/docs/, file_info: *text}

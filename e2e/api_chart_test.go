@@ -114,7 +114,6 @@ func TestAChartsPageHasItsTreeItsRewritesAndCommandsThatWork(t *testing.T) {
 
 	// With no cluster at hand, helm template takes what helm install would.
 	helm := NewClient(t, "helm4")
-	a.Write("values.yaml", nil)
 	for _, command := range chart.Commands {
 		client, line := helm, strings.Replace(command.Line, "helm install", `"$0" template`, 1)
 		if rest, ok := strings.CutPrefix(line, "atoll"); ok {

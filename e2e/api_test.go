@@ -90,7 +90,7 @@ func TestTheAPIPagesAndSearchesWhatIsStored(t *testing.T) {
 	}](t, a, "charts/charts/web?limit=2"), "{1.1.0+b ready {[{2.0.0-rc.1} {1.1.0+b}] 3 1 2}}")
 
 	for path, status := range map[string]int{
-		"images?page=0": 400, "images?page=x": 400, "charts?limit=501": 400, "charts?q=" + strings.Repeat("a", 201): 400,
+		"images?page=0": 400, "images?page=x": 400, "images?since=x": 400, "charts?limit=501": 400, "charts?q=" + strings.Repeat("a", 2001): 400,
 		"charts/": 404, "charts/team/api": 404, "charts/charts/web?version=9": 404, "images/No%20Name": 404, "images/team/api?tag=../x": 404,
 		"images/team/api?digest=sha256:../x": 404, "nothing": 404,
 	} {

@@ -62,6 +62,6 @@ func TestARewrittenKustomizationGetsItsFilesFromAtollWithALogin(t *testing.T) {
 
 	a.Expect(401, path)
 	Contains(t, a.Get(path, Basic("ann")), manifest)
-	Contains(t, a.Get("/api/v1/files?q=install", Basic("ann")), `"origin":"demanded"`, "--user NAME")
+	Contains(t, a.Get("/api/v1/files?q=install", Basic("ann")), `"origin":"demanded"`, "ATOLL_PASSWORD")
 	Lacks(t, a.Exit(0, Args("rewrite site --check"), "Atoll needs a login").Stderr, "does not hold")
 }

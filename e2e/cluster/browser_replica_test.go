@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
@@ -22,9 +23,15 @@ func pagesAtReplicas(t *testing.T, root string) {
 		Eventually(t, "the verdict", func() bool {
 			return Decode[struct{ Verdict string }](t, f.a.Get("/api/v1/charts/charts.example/stable/web")).Verdict == "ready"
 		})
-		Contains(t, f.a.Get("/"), append(overview, "2 charts", S3Bucket+"/"+root)...)
+		var page string
+		Eventually(t, "the check", func() bool {
+			page = f.a.Get("/")
+			return strings.Contains(page, "</code> passes")
+		})
+		Contains(t, page, append(overview, "2 charts", S3Bucket+"/"+root)...)
 		Contains(t, f.a.Get(chart), "Ready to install", "oci://"+f.a.Host+"/charts.example/stable/web")
 		Contains(t, f.a.Get(image), "<b>web</b> 1.0.0")
+		Contains(t, f.a.Get("/ui/sources")+f.a.Get("/ui/signers")+f.a.Get("/ui/misses"), "No sources yet", "under a rule", "got all that they asked for")
 		Contains(t, f.a.Get("/ui/connect"), "BEGIN CERTIFICATE")
 	}
 	expectAnswers("Atoll is healthy", "atoll sync")

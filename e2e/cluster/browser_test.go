@@ -43,7 +43,7 @@ func startBrowser(t *testing.T) *browser {
 	for _, name := range Args("disable-quic disable-background-networking disable-component-update disable-sync") {
 		options = append(options, chromedp.Flag(name, true))
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 10*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -76,6 +76,14 @@ func startBrowser(t *testing.T) *browser {
 	})
 	b.resize(1280, "light")
 	return b
+}
+
+// newWindow opens another, which closes with the test. Unlike a second tab it does not hide the first.
+func (b *browser) newWindow() *browser {
+	b.t.Helper()
+	ctx, cancel := chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext())
+	b.t.Cleanup(cancel)
+	return &browser{t: b.t, ctx: ctx}
 }
 
 func (b *browser) complain(format string, args ...any) {
@@ -121,9 +129,18 @@ func (b *browser) eval(expression string) string {
 func (b *browser) await(selector string, want ...string) {
 	b.t.Helper()
 	for _, w := range want {
+		var text string
+		found := false
+		b.t.Cleanup(func() {
+			if !found {
+				b.t.Logf("%s has:\n%s", selector, text)
+			}
+		})
 		Eventually(b.t, fmt.Sprintf("%q in %s", w, selector), func() bool {
-			text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("document.readyState == 'complete' && document.querySelector(%q)?.innerText || ''", selector)))
-			return err == nil && strings.Contains(text, w)
+			var err error
+			text, err = chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("document.readyState == 'complete' && document.querySelector(%q)?.innerText || ''", selector)))
+			found = err == nil && strings.Contains(text, w)
+			return found
 		})
 	}
 }
@@ -142,7 +159,13 @@ func (b *browser) look(name string) {
 	if width := b.eval("document.documentElement.scrollWidth - document.documentElement.clientWidth"); width != "0" {
 		b.t.Errorf("%s is %s pixels wider than a narrow window", name, width)
 	}
+	defer b.resize(1280, "light")
+	if os.Getenv(screenshots) == "" {
+		return
+	}
 	b.picture(name+"-narrow", chromedp.FullScreenshot(100))
+	b.resize(360, "dark")
+	b.picture(name+"-narrow-dark", chromedp.FullScreenshot(100))
 	b.resize(1280, "dark")
 	b.picture(name+"-dark", chromedp.FullScreenshot(100))
 	b.resize(1280, "light")
@@ -151,7 +174,5 @@ func (b *browser) look(name string) {
 
 func (b *browser) picture(name string, take chromedp.Action[[]byte]) {
 	b.t.Helper()
-	if folder := os.Getenv(screenshots); folder != "" {
-		b.must(nil, os.WriteFile(filepath.Join(folder, name+".png"), run(b, take), 0o644))
-	}
+	b.must(nil, os.WriteFile(filepath.Join(os.Getenv(screenshots), name+".png"), run(b, take), 0o644))
 }

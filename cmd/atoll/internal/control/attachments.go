@@ -34,7 +34,8 @@ func attachmentsFor(path string) (attachments, error) {
 			return err
 		})
 		return a, err
-	} else if statErr == nil && !partSuffix.MatchString(name) {
+	}
+	if statErr == nil && !partSuffix.MatchString(name) {
 		a.names = []string{name}
 		if _, err := os.Stat(path + airgap.ProvenanceSuffix); err == nil {
 			a.names = append(a.names, name+airgap.ProvenanceSuffix)
@@ -67,7 +68,8 @@ func packFile(archive *tar.Writer, path, name string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return &fs.PathError{Op: "sending", Path: path, Err: errors.New("only a plain file can go to the leader; save it as one")}
 	}
 	file, err := os.Open(path)
@@ -89,7 +91,8 @@ func unpack(r io.Reader, dir string) error {
 		return err
 	}
 	defer root.Close()
-	for archive := tar.NewReader(r); ; {
+	archive := tar.NewReader(r)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -104,7 +107,7 @@ func unpack(r io.Reader, dir string) error {
 			return err
 		}
 		_, err = io.Copy(file, archive)
-		if err = cmp.Or(err, file.Close()); err != nil {
+		if err := cmp.Or(err, file.Close()); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func TestACommandTakesAlongOnlyWhatItsFileStandsFor(t *testing.T) {
 	}
 }
 
-func TestAttachmentsStaysInItsFolder(t *testing.T) {
+func TestAttachmentsStayInTheirFolder(t *testing.T) {
 	var packed bytes.Buffer
 	archive, outer := tar.NewWriter(&packed), t.TempDir()
 	dir := filepath.Join(outer, "inner")

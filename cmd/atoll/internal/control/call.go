@@ -26,8 +26,8 @@ import (
 // A process that is starting or stopping holds the lock and has no socket. This is how
 // long a command waits for either.
 const (
-	handoverTime = 30 * time.Second
-	handoverPoll = 50 * time.Millisecond
+	handoverTimeout = 30 * time.Second
+	handoverPoll    = 50 * time.Millisecond
 )
 
 var errUnreachable = errors.New("another process has the data folder open, and does not answer on its socket")
@@ -42,13 +42,13 @@ func (op Op[In, Out]) Call(ctx context.Context, cfg *config.Config, args In, pro
 	return backoff.Retry(ctx, func() (Out, error) {
 		result, err := op.runHere(ctx, cfg, args, progress)
 		if errors.Is(err, store.ErrLocked) {
-			result, err = op.runThere(ctx, cfg, args, progress)
+			result, err = op.runOverSocket(ctx, cfg, args, progress)
 		}
 		if err != nil && !errors.Is(err, errUnreachable) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(handoverPoll)), backoff.WithMaxElapsedTime(handoverTime))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(handoverPoll)), backoff.WithMaxElapsedTime(handoverTimeout))
 }
 
 func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
@@ -57,7 +57,8 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 	}
 	where := *cfg
 	if _, err := os.Stat(where.Data); errors.Is(err, fs.ErrNotExist) && !op.creates {
-		if where.Data, err = os.MkdirTemp("", "atoll"); err != nil {
+		where.Data, err = os.MkdirTemp("", "atoll")
+		if err != nil {
 			return result, err
 		}
 		defer os.RemoveAll(where.Data)
@@ -70,8 +71,8 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 	if where.Data != cfg.Data {
 		defer mirror.KeepPulls(s, cfg.Data)
 	}
-	if err := store.CheckOwner(where.Data, os.Geteuid()); err != nil {
-		return result, fmt.Errorf("data folder %s: %w", where.Data, err)
+	if err := checkOwner(where.Data); err != nil {
+		return result, err
 	}
 	service, err := LoadService(ctx, s, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -90,12 +91,20 @@ func (op Op[In, Out]) runHere(ctx context.Context, cfg *config.Config, args In, 
 	}
 	defer stop()
 	if op.creates && !op.onlyReads {
-		defer addWritingThreads()()
+		restore := addWritingThreads()
+		defer restore()
 	}
 	return op.perform(ctx, job{Service: service, cfg: cfg, progress: progress}, args)
 }
 
-func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
+func checkOwner(data string) error {
+	if err := store.CheckOwner(data, os.Geteuid()); err != nil {
+		return fmt.Errorf("data folder %s: %w", data, err)
+	}
+	return nil
+}
+
+func (op Op[In, Out]) runOverSocket(ctx context.Context, cfg *config.Config, args In, progress func(report.Event)) (result Out, err error) {
 	body, err := json.Marshal(request[In]{Config: cfg.File, Actor: audit.CauseOf(ctx).Actor, Args: args})
 	if err != nil {
 		return result, err
@@ -117,26 +126,6 @@ func (op Op[In, Out]) runThere(ctx context.Context, cfg *config.Config, args In,
 	return op.await(response, "the process that has the data folder open", progress)
 }
 
-// await follows the answer of the process that does the work.
-func (op Op[In, Out]) await(response *http.Response, worker string, progress func(report.Event)) (result Out, err error) {
-	if response.StatusCode != http.StatusOK {
-		return result, fmt.Errorf("%s does not know %q; restart it with this version of Atoll", worker, op.name)
-	}
-	for answers := json.NewDecoder(response.Body); ; {
-		var m message[Out]
-		switch err := answers.Decode(&m); {
-		case err != nil:
-			return result, fmt.Errorf("%s broke off its answer (%w); run this again", worker, err)
-		case m.Failure != nil:
-			return result, m.Failure
-		case m.Result != nil:
-			return *m.Result, nil
-		case m.Event != nil:
-			progress(*m.Event)
-		}
-	}
-}
-
 func dial(ctx context.Context, path string) (net.Conn, error) {
 	if target, err := os.Readlink(path); err == nil {
 		path = target
@@ -147,7 +136,7 @@ func dial(ctx context.Context, path string) (net.Conn, error) {
 // DaemonStatus returns the status of the daemon that has a data folder open, or nil if
 // none has, or only a passing command.
 func DaemonStatus(ctx context.Context, data string) *Status {
-	status, err := GetStatus.runThere(ctx, &config.Config{Data: data}, struct{}{}, nil)
+	status, err := GetStatus.runOverSocket(ctx, &config.Config{Data: data}, struct{}{}, nil)
 	if err != nil || !status.Daemon {
 		return nil
 	}

@@ -12,32 +12,16 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/replica"
-	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync/report"
 )
-
-// perform runs op in this process or, on a replica, wherever it belongs.
-func (op Op[In, Out]) perform(ctx context.Context, j job, args In) (result Out, err error) {
-	ctx = audit.WithAction(ctx, cmp.Or(op.action, audit.Action(op.name)))
-	if j.Link == nil {
-		return op.run(ctx, j, args)
-	}
-	if !op.onlyReads {
-		defer j.Link.CatchUp(ctx)
-		return op.runOnLeader(ctx, j.Link, args, j.progress)
-	}
-	if err := j.Store.Fresh(ctx); err != nil {
-		return result, err
-	}
-	return op.run(ctx, j, args)
-}
 
 // runOnLeader sends the arguments as JSON, and behind them any files that they name.
 func (op Op[In, Out]) runOnLeader(ctx context.Context, link *replica.Link, args In, progress func(report.Event)) (result Out, err error) {
 	var files attachments
 	if path := op.fileOf(&args); *path != "" {
-		if files, err = attachmentsFor(*path); err != nil {
+		files, err = attachmentsFor(*path)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -101,7 +85,7 @@ func (op Op[In, Out]) handleReplica(mux *http.ServeMux, s *Service) {
 		defer os.RemoveAll(dir)
 		err = store.Explain(unpack(io.MultiReader(decoder.Buffered(), r.Body), dir))
 		_, readErr := io.Copy(io.Discard, r.Body) // to its end, or the server would not notice the command leave
-		if err = cmp.Or(err, readErr); err != nil {
+		if err := cmp.Or(err, readErr); err != nil {
 			return result, err
 		}
 		path := op.fileOf(&args)

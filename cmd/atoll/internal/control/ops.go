@@ -2,9 +2,8 @@ package control
 
 import (
 	"context"
-	"net/http"
 
-	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/registry/maintain"
@@ -12,28 +11,6 @@ import (
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/report"
 )
-
-// Op is something that a command asks of the store. In and Out travel as JSON.
-type Op[In, Out any] struct {
-	name string
-
-	// action is what the audit log calls its changes, if not name.
-	action audit.Action
-
-	// creates means that the op is worth making a data folder for.
-	creates bool
-
-	// onlyReads means that a replica runs the op itself.
-	onlyReads bool
-
-	// file, if set, returns the argument that names a file to take along to the leader.
-	file func(*In) *string
-
-	run func(context.Context, job, In) (Out, error)
-
-	// unopened, if set, takes the place of run where no process has the store open, since to open it is to write.
-	unopened func(context.Context, *config.Config, In, func(report.Event)) (Out, error)
-}
 
 // SyncArgs are the arguments of [Sync] and [Preview].
 type SyncArgs struct {
@@ -71,6 +48,7 @@ var (
 	Lock   = Op[struct{}, Locked]{name: "lock", run: lock}
 	Verify = Op[sync.Target, *sync.Report]{name: "verify", onlyReads: true, run: verify}
 	Images = Op[sync.Target, *sync.ImageList]{name: "images", run: images}
+	Diff   = Op[sync.DiffOptions, *sync.Difference]{name: "diff", run: diff}
 	GC     = Op[GCArgs, *maintain.Collected]{name: "gc", run: collect}
 	Check  = Op[CheckArgs, *maintain.Checked]{name: "check", action: audit.Repair, run: check}
 
@@ -86,21 +64,6 @@ var (
 		return j.Status(ctx, j.cfg)
 	}}
 )
-
-// operation is an [Op] of any types.
-type operation interface {
-	handle(*http.ServeMux, *Service)
-	handleReplica(*http.ServeMux, *Service)
-}
-
-var operations = []operation{Sync, Preview, Lock, Verify, Images, Diff, Import, Review, Abandon, Push, PushTo, Remove, GC, Check, Export, Inventory, Record, Recorded, Lacking, LackingFiles, ProbeUpstreams, Audit, GetStatus, GetTransparent, getActivity}
-
-// route registers every operation.
-func (s *Service) route(mux *http.ServeMux) {
-	for _, op := range operations {
-		op.handle(mux, s)
-	}
-}
 
 func (j job) sync(ctx context.Context, opts sync.Options) (*sync.Report, error) {
 	opts.Progress = j.progress
@@ -122,11 +85,16 @@ func verify(ctx context.Context, j job, target sync.Target) (*sync.Report, error
 	return sync.Verify(ctx, m, target)
 }
 
-func images(ctx context.Context, j job, target sync.Target) (*sync.ImageList, error) {
+// forTarget lets the job reach the host that a person has named on the command line.
+func (j job) forTarget(target sync.Target) job {
 	if host := target.Host(); host != "" {
 		j.cfg = j.cfg.WithHost(host)
 	}
-	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*sync.ImageList, error) {
+	return j
+}
+
+func images(ctx context.Context, j job, target sync.Target) (*sync.ImageList, error) {
+	return withMirror(ctx, j.forTarget(target), func(ctx context.Context, m *mirror.Mirror) (*sync.ImageList, error) {
 		return sync.Images(ctx, m, target)
 	})
 }
@@ -152,5 +120,28 @@ func check(ctx context.Context, j job, args CheckArgs) (*maintain.Checked, error
 	}
 	return withMirror(ctx, j, func(ctx context.Context, m *mirror.Mirror) (*maintain.Checked, error) {
 		return m.Repair(ctx, progress)
+	})
+}
+
+// lackingFiles returns those of urls whose files are not stored.
+func lackingFiles(ctx context.Context, j job, urls []string) ([]string, error) {
+	lacking := []string{} // null would read as no answer
+	for _, url := range urls {
+		name, err := naming.ParseFile(url)
+		if err == nil {
+			_, err = j.Store.Catalog.File(ctx, name)
+		}
+		if store.Lost(err) {
+			lacking = append(lacking, url)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return lacking, nil
+}
+
+func diff(ctx context.Context, j job, opts sync.DiffOptions) (*sync.Difference, error) {
+	return withMirror(ctx, j.forTarget(opts.Target), func(ctx context.Context, m *mirror.Mirror) (*sync.Difference, error) {
+		return sync.Diff(ctx, m, opts)
 	})
 }

@@ -2,10 +2,8 @@ package control
 
 import (
 	"context"
-	"slices"
 
 	"github.com/atoll/atoll/sync/airgap/push"
-	"github.com/atoll/atoll/sync/report"
 )
 
 // The operations that fill another registry. They do not count as asking an upstream, and so also run offline.
@@ -35,16 +33,4 @@ func pushTo(ctx context.Context, j job, _ struct{}) ([]*push.Result, error) {
 		results = append(results, result)
 	}
 	return results, nil
-}
-
-// ofPush tells a push's problems from a sync's, which have the same subjects.
-func ofPush(to string, problems []report.Problem) []report.Problem {
-	problems = slices.Clone(problems)
-	for i, p := range problems {
-		problems[i].Subject = "push to " + to
-		if p.Subject != to {
-			problems[i].Subject = "push of " + p.Subject + " to " + to
-		}
-	}
-	return problems
 }

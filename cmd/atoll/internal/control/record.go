@@ -8,8 +8,8 @@ import (
 	"github.com/atoll/atoll/sync/record"
 )
 
-// reportTime is enough for every replica to report the pulls that came before a command.
-const reportTime = 1500 * time.Millisecond
+// replicaReportDelay is enough for every replica to report the pulls that came before a command.
+const replicaReportDelay = 1500 * time.Millisecond
 
 // The two steps of atoll record, between which the command writes the file.
 var (
@@ -22,7 +22,7 @@ var (
 func gather(ctx context.Context, j job, opts record.Options) (*record.Seen, error) {
 	if j.Store.Bucket != nil && j.daemon.Load() != nil {
 		select {
-		case <-time.After(reportTime):
+		case <-time.After(replicaReportDelay):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

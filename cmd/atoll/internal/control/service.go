@@ -1,6 +1,11 @@
 // Package control runs commands against a data folder, alike whether or not a daemon has
 // it open. The process that holds the folder's lock does the work, and every other
 // reaches it through a private socket. A replica passes the work on to its leader.
+//
+// The socket is run/control.sock in the data folder, and only its owner can reach it. A call is a POST of
+// JSON to the operation's name. The answer is lines of JSON: any number of events, and then a result or a
+// failure. A replica sends its leader only the arguments, followed by a tar of the files that they name.
+// Both ends must be the same release, so none of this is promised.
 package control
 
 import (
@@ -87,41 +92,15 @@ func (s *Service) SetDaemon(d Daemon) { s.daemon.Store(&d) }
 // ConfigProblem is the daemon's [Daemon.ConfigProblem].
 func (s *Service) ConfigProblem() string { return s.daemon.Load().ConfigProblem }
 
+// Background returns the context for work that outlasts the request that started it. It ends when the daemon stops or goes offline.
+func (s *Service) Background() context.Context {
+	if d := s.daemon.Load(); d != nil {
+		return d.Online
+	}
+	return context.Background()
+}
+
 // NewMirror returns a mirror of the service's store for cfg.
 func (s *Service) NewMirror(cfg *config.Config) *mirror.Mirror {
 	return mirror.New(s.Store, cfg, mirror.Options{UserAgent: transparent.UserAgent(cfg), Log: s.log, Traffic: s.Traffic})
-}
-
-// job is one command's call.
-type job struct {
-	*Service
-	cfg      *config.Config
-	progress func(report.Event)
-}
-
-// mirror returns a mirror for the job's config, which is the daemon's if that has the same.
-func (j job) mirror() (m *mirror.Mirror, release func()) {
-	if d := j.daemon.Load(); d != nil && j.cfg.Equal(d.Mirror.Config()) {
-		return d.Mirror, func() {}
-	}
-	m = j.NewMirror(j.cfg)
-	return m, m.Close
-}
-
-// withMirror is for work that may ask an upstream. In a daemon that is offline, so is
-// that work; if the daemon goes offline, it ends.
-func withMirror[T any](ctx context.Context, j job, work func(context.Context, *mirror.Mirror) (T, error)) (T, error) {
-	if d := j.daemon.Load(); d != nil && d.Mirror.Config().Offline {
-		offline := *j.cfg
-		offline.Offline = true
-		j.cfg = &offline
-	} else if d != nil {
-		var cancel context.CancelCauseFunc
-		ctx, cancel = context.WithCancelCause(ctx)
-		defer cancel(nil)
-		defer context.AfterFunc(d.Online, func() { cancel(context.Cause(d.Online)) })()
-	}
-	m, release := j.mirror()
-	defer release()
-	return work(ctx, m)
 }

@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/atoll/atoll/config"
-	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/signature"
-	"github.com/atoll/atoll/sync/report"
 )
 
 // addSignatures tells who signed what is under a rule, and of each rule that is for nothing, as a misspelled one is.
@@ -28,12 +26,4 @@ func (s *Service) addSignatures(ctx context.Context, status *Status, cfg *config
 		}
 	}
 	return err
-}
-
-func (status *Status) warnOfWithheld(to *report.Collector) {
-	for _, entry := range status.Signatures {
-		if entry.Withheld != nil {
-			to.Warn(entry.Name, fmt.Errorf("%w: %w", graph.ErrWithheld, entry.Withheld))
-		}
-	}
 }

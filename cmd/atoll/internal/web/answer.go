@@ -52,7 +52,8 @@ func render[T any](w http.ResponseWriter, status int, template string, f frame[T
 // unknown tells a wrong method from a wrong path.
 func (h *handler) unknown(w http.ResponseWriter, r *http.Request) error {
 	for method, allow := range map[string]string{http.MethodGet: "GET, HEAD", http.MethodPost: "POST"} {
-		if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyOther && pattern != otherAction {
+		_, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL})
+		if pattern != anyOther && pattern != otherAction {
 			w.Header().Set("Allow", allow)
 			return refusal{http.StatusMethodNotAllowed, "this route only answers " + method}
 		}
@@ -82,7 +83,9 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	if strings.HasPrefix(r.URL.Path, "/api") && !fromForm(r) {
 		sendJSON(w, answer.Status, answer)
-	} else if err := render(w, answer.Status, "error", frameOf(h, r, answer)); err != nil {
+		return
+	}
+	if err := render(w, answer.Status, "error", frameOf(h, r, answer)); err != nil {
 		http.Error(w, answer.Message, answer.Status)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,7 +87,13 @@ func measure(b *testing.B, work func()) {
 	b.ReportMetric((used()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
 }
 
-// A cold page is the first after a start or a sync, which empty the store's caches.
+// BenchmarkPages gives the processor time of each page. Put TMPDIR on tmpfs, and run it with
+//
+//	go test ./cmd/atoll/internal/web -run '^$' -bench Pages -benchtime 2x
+//
+// A cold page is the first after an offline start, a verify, an import or an export, and on S3 after a sync, and waits
+// until the tags are read. The overview, a chart and an image start a check in the background, which the request does not
+// wait for in a store of this size. Their warm figures are taken once that has ended.
 func BenchmarkPages(b *testing.B) {
 	for _, repositories := range []int{1, 500} {
 		s := filled(b, repositories)
@@ -98,14 +105,17 @@ func BenchmarkPages(b *testing.B) {
 		}
 		pages := New(service, mirror.New(s, cfg, mirror.Options{}), func() []byte { return nil }, log)
 		for _, page := range [][2]string{
-			{"overview", "/"}, {"charts", "/ui/charts"}, {"images", "/ui/images"}, {"search", "/ui/search?q=app0:1.500"},
+			{"overview", "/?since=2000-01-01T00:00:00Z"}, {"charts", "/ui/charts"}, {"images", "/ui/images"}, {"search", "/ui/search?q=app0:1.500"},
+			{"digest", "/ui/search?q=" + upstream.Image{Seed: "1.500.0", LayerSize: 16}.Build().Digest().String()},
 			{"chart", "/ui/charts/charts.example/app0"}, {"image", "/ui/images/registry.example/app0?tag=1.500.0"},
 		} {
-			get := func(b *testing.B) {
+			get := func(b *testing.B) (checking bool) {
 				answer := httptest.NewRecorder()
-				if pages.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, page[1], nil)); answer.Code != http.StatusOK {
+				pages.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, page[1], nil))
+				if answer.Code != http.StatusOK {
 					b.Fatal(answer.Body)
 				}
+				return strings.Contains(answer.Body.String(), "Checking")
 			}
 			b.Run(fmt.Sprintf("repositories=%d/%s/cold", repositories, page[0]), func(b *testing.B) {
 				measure(b, func() {
@@ -114,7 +124,9 @@ func BenchmarkPages(b *testing.B) {
 				})
 			})
 			b.Run(fmt.Sprintf("repositories=%d/%s/warm", repositories, page[0]), func(b *testing.B) {
-				get(b)
+				for get(b) {
+					time.Sleep(100 * time.Millisecond)
+				}
 				measure(b, func() { get(b) })
 			})
 		}

@@ -12,10 +12,12 @@ import (
 
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
+	"github.com/atoll/atoll/registry/audit"
 	"github.com/atoll/atoll/sync"
+	"github.com/atoll/atoll/sync/airgap"
 )
 
-// documented holds the heading of each type that has a table in docs/api.md.
+// documented holds the heading of each type that has a section in docs/api.md.
 var documented = map[reflect.Type]string{
 	reflect.TypeFor[view.Overview]():     "Overview",
 	reflect.TypeFor[view.Problem]():      "Problem",
@@ -25,6 +27,15 @@ var documented = map[reflect.Type]string{
 	reflect.TypeFor[view.Image]():        "Image",
 	reflect.TypeFor[view.File]():         "File",
 	reflect.TypeFor[sync.Reason]():       "Reason",
+	reflect.TypeFor[view.Verification](): "Verification",
+	reflect.TypeFor[view.Why]():          "Why",
+	reflect.TypeFor[view.Signed]():       "Signed",
+	reflect.TypeFor[view.Command]():      "Command",
+	reflect.TypeFor[view.Sources]():      "Sources",
+	reflect.TypeFor[view.SignedName]():   "Signed name",
+	reflect.TypeFor[airgap.Miss]():       "Miss",
+	reflect.TypeFor[view.AuditLog]():     "Audit log",
+	reflect.TypeFor[audit.Line]():        "", // as atoll audit --json prints it
 	reflect.TypeFor[setup.Site]():        "Site",
 	reflect.TypeFor[view.Connection]():   "Connection",
 }
@@ -53,13 +64,16 @@ func TestTheDocHasExactlyTheRoutesOfTheAPI(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if listed := inDoc(t, "Routes", "(?m)^\\| `(.*?)`"); !slices.Equal(listed, routes) {
+	if listed := inDoc(t, "Routes", "(?m)^- `(.*?)`"); !slices.Equal(listed, routes) {
 		t.Errorf("docs/api.md lists\n%q, but the routes are\n%q", listed, routes)
 	}
 }
 
 func TestTheDocHasExactlyTheFieldsOfEachObject(t *testing.T) {
 	for object, heading := range documented {
+		if heading == "" {
+			continue
+		}
 		fields := map[string]bool{}
 		addFields(fields, object, map[reflect.Type]bool{})
 		want := slices.Sorted(maps.Keys(fields))
@@ -70,29 +84,33 @@ func TestTheDocHasExactlyTheFieldsOfEachObject(t *testing.T) {
 }
 
 // addFields adds the JSON names in an object at any depth, with † on those that may be left out.
-// It leaves lists' own fields, and the objects with a table of their own, to their sections.
+// It leaves lists' own fields, and the objects with a section of their own, to their sections.
 func addFields(names map[string]bool, object reflect.Type, seen map[reflect.Type]bool) {
 	if kind := object.Kind(); kind == reflect.Pointer || kind == reflect.Slice {
 		addFields(names, object.Elem(), seen)
 		return
 	}
-	if object.Kind() != reflect.Struct || seen[object] || len(seen) > 0 && documented[object] != "" {
+	_, isDocumented := documented[object]
+	if object.Kind() != reflect.Struct || seen[object] || len(seen) > 0 && isDocumented {
 		return
 	}
 	seen[object] = true
-	if items, isList := object.FieldByName("Items"); isList {
+	if items, _ := object.FieldByName("Items"); strings.HasPrefix(object.Name(), "Page[") || strings.HasPrefix(object.Name(), "Some[") {
 		addFields(names, items.Type, seen)
 		return
 	}
-	for _, field := range reflect.VisibleFields(object) {
+	for field := range object.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Anonymous || !field.IsExported() || name == "-" {
+		if !field.IsExported() || name == "-" {
 			continue
 		}
-		if name = cmp.Or(name, field.Name); strings.Contains(options, "omit") {
+		name = cmp.Or(name, field.Name)
+		if strings.Contains(options, "omit") {
 			name += "†"
 		}
-		names[name] = true
+		if !field.Anonymous {
+			names[name] = true
+		}
 		addFields(names, field.Type, seen)
 	}
 }

@@ -23,16 +23,27 @@ type frame[T any] struct {
 	Here    here
 
 	// With Auth, User is "" until the browser has logged in.
-	Auth, Admin bool
-	User        string
+	User                    string
+	Auth, Admin, MayPullAll bool
+
+	// Bare is for a caller who is yet to log in, and is shown no more than Data.
+	Bare bool
 }
 
 func frameOf[T any](h *handler, r *http.Request, data T) frame[T] {
-	f := frame[T]{Data: data, Version: version.String(), Client: h.client(r), Here: here{r.URL}, Auth: h.cfg.Auth != nil}
-	f.Section, _, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, "/ui/"), "/")
+	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/ui/"), "/")
 	rights := auth.RightsOf(r.Context())
-	f.User, f.Admin = rights.User(), rights.Admin()
-	return f
+	return frame[T]{
+		Data:       data,
+		Section:    section,
+		Version:    version.String(),
+		Client:     h.client(r),
+		Here:       here{r.URL},
+		User:       rights.User(),
+		Auth:       h.cfg.Auth != nil,
+		Admin:      rights.Admin(),
+		MayPullAll: rights.MayPullAll(),
+	}
 }
 
 // here is a page's own URL.
@@ -45,32 +56,17 @@ func (h here) Param(name string) string { return h.url.Query().Get(name) }
 func (h here) Has(name string) bool { return h.url.Query().Has(name) }
 
 // With links to the same page with other parameters, given as names and values. An empty value drops one.
+// A link asks for a new verdict, unless it gives since itself.
 func (h here) With(pairs ...string) string {
 	values := h.url.Query()
+	values.Del("since")
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if values.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		values.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			values.Del(pairs[i])
 		}
 	}
 	return (&url.URL{Path: h.url.Path, RawQuery: values.Encode()}).String()
-}
-
-// home also logs a browser in. It must be done at /, since a browser sends its password
-// unasked only under the folder that challenged it.
-func (h *handler) home(w http.ResponseWriter, r *http.Request) error {
-	if !r.URL.Query().Has("login") {
-		return page(h, "overview", h.overview)(w, r)
-	}
-	if auth.RightsOf(r.Context()).User() != "" || h.cfg.Auth == nil {
-		return goHome(w, r)
-	}
-	w.Header().Set("WWW-Authenticate", `Basic realm="Atoll", charset="UTF-8"`)
-	return refusal{http.StatusUnauthorized, "you are not logged in; give the name and password that you use with docker login"}
-}
-
-func goHome(w http.ResponseWriter, r *http.Request) error {
-	http.Redirect(w, r, "/", http.StatusFound)
-	return nil
 }
 
 type results struct {
@@ -80,13 +76,17 @@ type results struct {
 }
 
 func (h *handler) search(r *http.Request, q view.Query) (found results, err error) {
-	q.Page, q.Limit = 1, 10
-	if found.Charts, err = h.charts(r, q); err == nil {
-		found.Images, err = h.images(r, q)
+	q.Page = 1
+	q.Limit = 10
+	found.Charts, err = h.charts(r, q)
+	if err != nil {
+		return found, err
 	}
-	if err == nil {
-		found.Files, err = h.plainFiles(r, q)
+	found.Images, err = h.images(r, q)
+	if err != nil {
+		return found, err
 	}
+	found.Files, err = h.plainFiles(r, q)
 	return found, err
 }
 
@@ -96,7 +96,8 @@ type chartPage struct {
 }
 
 func (h *handler) chartPage(r *http.Request, q view.Query) (p chartPage, err error) {
-	if p.Chart, err = h.chart(r, q); err == nil && p.Readme != "" {
+	p.Chart, err = h.chart(r, q)
+	if err == nil && p.Readme != "" {
 		p.ReadmeHTML = h.readmes.html(p.Digest, p.Readme)
 	}
 	return p, err
@@ -109,9 +110,12 @@ type connectPage struct {
 }
 
 func (h *handler) connectPage(r *http.Request, q view.Query) (p connectPage, err error) {
-	if p.Site, err = h.site(r, q); err == nil {
-		p.Targets = setup.TargetsFor(p.Site)
-		p.Connection, err = view.Connect(p.Site, h.client(r), cmp.Or(r.FormValue("target"), p.Targets[0].Name), r.FormValue("address"))
+	p.Site, err = h.site(r, q)
+	if err != nil {
+		return p, err
 	}
+	p.Targets = setup.TargetsFor(p.Site)
+	target := cmp.Or(r.FormValue("target"), p.Targets[0].Name)
+	p.Connection, err = view.Connect(p.Site, h.client(r), target, r.FormValue("address"))
 	return p, err
 }

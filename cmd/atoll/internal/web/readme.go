@@ -26,7 +26,7 @@ const keptReadmes = 16
 
 // readmes turns one README at a time into HTML, and keeps the last few by their archive's digest.
 type readmes struct {
-	turn sync.Mutex
+	mu   sync.Mutex
 	kept *lru.Cache[digest.Digest, template.HTML]
 }
 
@@ -36,8 +36,8 @@ func newReadmes() *readmes {
 }
 
 func (r *readmes) html(archive digest.Digest, markdown string) template.HTML {
-	r.turn.Lock()
-	defer r.turn.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	made, ok := r.kept.Get(archive)
 	if !ok {
 		made = safeHTML(markdown)
@@ -60,7 +60,7 @@ var sanitiser = sync.OnceValue(func() *bluemonday.Policy {
 
 func safeHTML(markdown string) template.HTML {
 	plain := template.HTML("<pre>" + template.HTMLEscapeString(markdown) + "</pre>")
-	if !affordableLines(markdown) {
+	if !linesWithinLimits(markdown) {
 		return plain
 	}
 	table := extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
@@ -68,9 +68,12 @@ func safeHTML(markdown string) template.HTML {
 	md := goldmark.New(goldmark.WithExtensions(table, extension.Strikethrough, extension.Linkify), goldmark.WithRendererOptions(rawhtml.WithUnsafe()),
 		goldmark.WithParserOptions(parser.WithInlineParsers(util.Prioritized(new(markLimit), 0))))
 	document := md.Parser().Parse(text.NewReader([]byte(markdown)))
-	fit(document)
+	fitIntoPage(document)
 	var raw bytes.Buffer
-	if !affordableLinks(document) || md.Renderer().Render(&raw, []byte(markdown), document) != nil || raw.Len() > maxHTMLBytes {
+	if !linksWithinLimit(document) {
+		return plain
+	}
+	if err := md.Renderer().Render(&raw, []byte(markdown), document); err != nil || raw.Len() > maxHTMLBytes {
 		return plain
 	}
 
@@ -86,10 +89,10 @@ func safeHTML(markdown string) template.HTML {
 	return template.HTML(balanced.String())
 }
 
-// fit puts a README's headings below the page's, and each image's description in its place.
-func fit(parent ast.Node) {
+// fitIntoPage puts a README's headings below the page's, and each image's description in its place.
+func fitIntoPage(parent ast.Node) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		fit(node)
+		fitIntoPage(node)
 		switch n := node.(type) {
 		case *ast.Heading:
 			n.Level = min(n.Level+2, 6)
@@ -105,7 +108,7 @@ func fit(parent ast.Node) {
 }
 
 // Markdown's cost can grow with the square of its size, to minutes for one README.
-// These limits keep it in proportion.
+// These limits keep it in proportion. A README that passes one is shown as plain text, but for maxMarks.
 const (
 	maxLine      = 8 << 10
 	maxNesting   = 200
@@ -116,13 +119,17 @@ const (
 	maxMarks     = 200
 )
 
-func affordableLines(markdown string) bool {
+func linesWithinLimits(markdown string) bool {
 	var run, columns, cells int
 	for line := range strings.Lines(markdown) {
-		if run, columns = run+1, max(columns, strings.Count(line, "|")); strings.Trim(line, " \r\n") == "" {
-			run, columns = 0, 0
+		run++
+		columns = max(columns, strings.Count(line, "|"))
+		if strings.Trim(line, " \r\n") == "" {
+			run = 0
+			columns = 0
 		}
-		if cells += columns; len(line) > maxLine || nesting(line) > maxNesting || run > maxRun || cells > maxCells {
+		cells += columns
+		if len(line) > maxLine || nesting(line) > maxNesting || run > maxRun || cells > maxCells {
 			return false
 		}
 	}
@@ -135,8 +142,8 @@ func nesting(line string) int {
 	return strings.Count(lead, ">") + strings.Count(lead, " ") + strings.Count(lead, "\t")
 }
 
-// affordableLinks counts a link's address at each use, since one definition can serve any number.
-func affordableLinks(document ast.Node) bool {
+// linksWithinLimit counts a link's address at each use, since one definition can serve any number.
+func linksWithinLimit(document ast.Node) bool {
 	size := 0
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // this walker cannot fail
 		if link, ok := node.(*ast.Link); ok && entering {
@@ -158,9 +165,11 @@ func (*markLimit) Trigger() []byte { return []byte("*_~`<![]") }
 
 func (l *markLimit) Parse(paragraph ast.Node, reader text.Reader, _ parser.Context) ast.Node {
 	if paragraph != l.paragraph {
-		l.paragraph, l.marks = paragraph, 0
+		l.paragraph = paragraph
+		l.marks = 0
 	}
-	if l.marks++; l.marks <= maxMarks {
+	l.marks++
+	if l.marks <= maxMarks {
 		return nil
 	}
 	_, rest := reader.PeekLine()

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
+	"github.com/atoll/atoll/mirror"
 )
 
 //go:embed templates static
@@ -30,7 +32,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/pages/*.html") // the pattern is well-formed
 	for _, name := range names {
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		frame := template.Must(shared.Clone())
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(frame.ParseFS(files, name))
 	}
 	return pages
 })
@@ -64,6 +67,12 @@ var functions = template.FuncMap{
 	"chartURL": func(name, version string) string { return link("/ui/charts/"+name, "version", version) },
 	"tagURL":   func(name, tag string) string { return link("/ui/images/"+name, "tag", tag) },
 	"imageURL": func(name string, d digest.Digest) string { return link("/ui/images/"+name, "digest", d.String()) },
+	"matchURL": func(name string, image view.Tag) string {
+		if image.Tag != "" {
+			return link("/ui/images/"+name, "tag", image.Tag)
+		}
+		return link("/ui/images/"+name, "digest", image.Digest.String())
+	},
 	"pager": func(at here, p view.Paging) pager {
 		links := pager{Paging: p}
 		if p.Page > 1 {
@@ -88,8 +97,11 @@ var functions = template.FuncMap{
 	"count": func(n int, word string) string {
 		return humanize.Comma(int64(n)) + " " + english.PluralWord(n, word, "")
 	},
-	"minus": func(a, b int64) int64 { return a - b },
-	"when":  when,
+	"moment":     func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
+	"takesLogin": func(commands []view.Command) bool { return slices.ContainsFunc(commands, view.Command.TakesLogin) },
+	"spent":      func(q mirror.Quota) int { return q.Limit - q.Remaining },
+	"minus":      func(a, b int64) int64 { return a - b },
+	"when":       when,
 }
 
 func link(path, name, value string) string { return here{&url.URL{Path: path}}.With(name, value) }

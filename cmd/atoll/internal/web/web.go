@@ -2,6 +2,9 @@
 //
 // It relies on the guard in front of it, which gives each route the callers that it asks for, and
 // none from another site.
+//
+// The pages are part of the binary, load nothing from elsewhere, and work with no JavaScript. A replica passes
+// on its leader's. With the leader down it makes them from the bucket, and answers 503 if that cannot be read.
 package web
 
 import (
@@ -12,10 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontainers/go-digest"
-
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/cmd/atoll/internal/web/view"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/mirror"
@@ -31,6 +31,7 @@ type handler struct {
 	byPattern map[string]*auth.Route
 	service   *control.Service
 	cfg       *config.Config
+	anonymous *auth.Rights
 	views     *view.Views
 	readmes   *readmes
 	mirror    *mirror.Mirror
@@ -41,8 +42,16 @@ type handler struct {
 // New returns the handler for m's config. ca returns what /ca.crt serves, or nil.
 func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog.Logger) auth.Router {
 	h := &handler{
-		mux: http.NewServeMux(), byPattern: map[string]*auth.Route{},
-		service: service, mirror: m, cfg: m.Config(), views: view.New(service, m), readmes: newReadmes(), ca: ca, log: log,
+		mux:       http.NewServeMux(),
+		byPattern: map[string]*auth.Route{},
+		service:   service,
+		cfg:       m.Config(),
+		anonymous: auth.Anonymous(m.Config()),
+		views:     view.New(service, m),
+		readmes:   newReadmes(),
+		mirror:    m,
+		ca:        ca,
+		log:       log,
 	}
 	for pattern, route := range h.routes() {
 		h.byPattern[pattern] = &auth.Route{Pattern: pattern, Needs: route.needs, Repository: nameIn(pattern), Handler: h}
@@ -77,7 +86,11 @@ func (h *handler) routes() map[string]route {
 		"GET /ui/images/{name...}": {auth.Pull, page(h, "image", h.image)},
 		"GET /ui/files":            {auth.Browse, page(h, "files", h.plainFiles)},
 		"GET /ui/connect":          {auth.Browse, page(h, "connect", h.connectPage)},
-		"GET /ui/static/{file}":    {auth.Browse, serveStatic},
+		"GET /ui/signers":          {auth.Browse, page(h, "signers", h.signers)},
+		"GET /ui/misses":           {auth.Browse, page(h, "misses", h.misses)},
+		"GET /ui/sources":          {auth.Pull, page(h, "sources", h.sources)}, // on everything, as for the status
+		"GET /ui/audit":            {auth.Admin, page(h, "audit", h.audit)},
+		"GET /ui/static/{file}":    {auth.Anyone, serveStatic}, // the page that asks for a login needs them
 
 		"GET /api/v1/overview":         {auth.Browse, api(h, h.overview)},
 		"GET /api/v1/charts":           {auth.Browse, api(h, h.charts)},
@@ -85,6 +98,10 @@ func (h *handler) routes() map[string]route {
 		"GET /api/v1/images":           {auth.Browse, api(h, h.images)},
 		"GET /api/v1/images/{name...}": {auth.Pull, api(h, h.image)},
 		"GET /api/v1/files":            {auth.Browse, api(h, h.plainFiles)},
+		"GET /api/v1/signers":          {auth.Browse, api(h, h.signers)},
+		"GET /api/v1/misses":           {auth.Browse, api(h, h.misses)},
+		"GET /api/v1/sources":          {auth.Pull, api(h, h.sources)},
+		"GET /api/v1/audit":            {auth.Admin, api(h, h.audit)},
 		"GET /api/v1/setup":            {auth.Browse, api(h, h.site)},
 		"GET /api/v1/setup/{target}":   {auth.Browse, api(h, h.connection)},
 		"GET /api/v1/status":           {auth.Pull, api(h, h.status)}, // on everything, of which its free text can tell
@@ -112,94 +129,22 @@ func (h *handler) Route(r *http.Request) *auth.Route {
 	if pattern == otherAction && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
 		pattern = anyOther
 	}
-	return cmp.Or(h.byPattern[pattern], h.byPattern[anyOther])
+	route := cmp.Or(h.byPattern[pattern], h.byPattern[anyOther])
+	return cmp.Or(h.loginRoute(r, route), route)
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Security-Policy", policy)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	// With no-referrer a form would send "Origin: null", which the guard takes for another site.
-	w.Header().Set("Referrer-Policy", "same-origin")
+	setHeaders(w.Header())
 	h.mux.ServeHTTP(w, r)
+}
+
+func setHeaders(header http.Header) {
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	// With no-referrer a form would send "Origin: null", which the guard takes for another site.
+	header.Set("Referrer-Policy", "same-origin")
 }
 
 // endpoint answers a request, unless it returns an error.
 type endpoint func(http.ResponseWriter, *http.Request) error
-
-// question gets the value that a page or a route of the API shows.
-type question[T any] func(*http.Request, view.Query) (T, error)
-
-func (ask question[T]) of(h *handler, r *http.Request) (answer T, err error) {
-	q, err := view.ParseQuery(r.URL.Query())
-	if err != nil {
-		return answer, err
-	}
-	if err := h.service.Store.Fresh(r.Context()); err != nil {
-		return answer, err
-	}
-	return ask(r, q)
-}
-
-func (h *handler) client(r *http.Request) view.Client { return view.ClientOf(r, h.cfg, h.ca() != nil) }
-
-func (h *handler) overview(r *http.Request, q view.Query) (*view.Overview, error) {
-	return h.views.Overview(r.Context(), q)
-}
-
-func (h *handler) charts(r *http.Request, q view.Query) (view.Page[view.ChartSummary], error) {
-	return h.views.Charts(r.Context(), q)
-}
-
-func (h *handler) chart(r *http.Request, q view.Query) (*view.Chart, error) {
-	return h.views.Chart(r.Context(), h.client(r), r.PathValue("name"), r.FormValue("version"), q)
-}
-
-func (h *handler) images(r *http.Request, q view.Query) (view.Page[view.ImageSummary], error) {
-	return h.views.Images(r.Context(), q)
-}
-
-func (h *handler) image(r *http.Request, q view.Query) (*view.Image, error) {
-	want := view.Tag{Tag: r.FormValue("tag"), Digest: digest.Digest(r.FormValue("digest"))}
-	return h.views.Image(r.Context(), h.client(r), r.PathValue("name"), want, q)
-}
-
-func (h *handler) plainFiles(r *http.Request, q view.Query) (view.Page[view.File], error) {
-	return h.views.Files(r.Context(), h.client(r), q)
-}
-
-func (h *handler) site(r *http.Request, _ view.Query) (setup.Site, error) {
-	return h.views.Site(r.Context(), h.ca())
-}
-
-func (h *handler) connection(r *http.Request, q view.Query) (*view.Connection, error) {
-	site, err := h.site(r, q)
-	if err != nil {
-		return nil, err
-	}
-	return view.Connect(site, h.client(r), r.PathValue("target"), r.FormValue("address"))
-}
-
-func (h *handler) status(r *http.Request, _ view.Query) (*control.Status, error) {
-	return h.service.Status(r.Context(), h.cfg)
-}
-
-func (h *handler) startSync(w http.ResponseWriter, r *http.Request) error {
-	if _, err := h.mirror.Online(); err != nil {
-		return refusal{http.StatusConflict, err.Error()}
-	}
-	h.service.Scheduler.Wake()
-	if fromForm(r) {
-		http.Redirect(w, r, "/?asked", http.StatusSeeOther)
-		return nil
-	}
-	w.Header().Set("Location", "/api/v1/status")
-	sendJSON(w, http.StatusAccepted, struct {
-		Message string `json:"message"`
-	}{"a sync will start as soon as none is running; see /api/v1/status"})
-	return nil
-}
-
-func fromForm(r *http.Request) bool {
-	return r.Method == http.MethodPost && strings.HasPrefix(r.Header.Get("Accept"), "text/html")
-}

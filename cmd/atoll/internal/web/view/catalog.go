@@ -3,9 +3,9 @@ package view
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/store"
@@ -41,21 +41,47 @@ func summaryOf(r store.Repository) ChartSummary {
 	return ChartSummary{Name: r.Name, Description: newest.Metadata.Description, Versions: len(r.Charts), ChartVersion: versionOf(newest)}
 }
 
-// Charts lists the repositories of charts by name. It searches names, descriptions, keywords and versions.
+// Charts lists the repositories of charts by name. It searches names, descriptions, keywords, versions and digests.
 func (v *Views) Charts(ctx context.Context, q Query) (Page[ChartSummary], error) {
 	repos, err := v.repositories(ctx)
 	if err != nil {
 		return Page[ChartSummary]{}, err
 	}
+	repos = filter(repos, holdsCharts)
+	search := parsePasted(q.text)
+	named := search.named(v.cfg, repos, true)
 	var found []store.Repository
-	for _, r := range filter(repos, holdsCharts) {
+	for _, r := range repos {
 		about := r.Charts[0].Metadata
-		rest := q.byParts().without(r.Name, about.Description).without(about.Keywords...)
-		if r.Contents = (&store.Contents{Charts: rest.versions(r.Charts)}); holdsCharts(r) {
-			found = append(found, r)
+		charts := q.byParts().without(r.Name, about.Description).without(about.Keywords...).versions(r.Charts)
+		if len(charts) == 0 {
+			charts = search.versions(r, named[r.Name])
+		}
+		if len(charts) > 0 {
+			found = append(found, store.Repository{Name: r.Name, Contents: &store.Contents{Charts: charts}})
 		}
 	}
 	return pageOf(q, found, summaryOf), nil
+}
+
+// versions returns those that have a digest of the search. Failing that, where it has references to
+// the chart, they are the versions that it spells, or else all.
+func (p pasted) versions(repo store.Repository, references []reference) []*store.Chart {
+	charts := filter(repo.Charts, func(c *store.Chart) bool {
+		return len(p.digests) > 0 && slices.ContainsFunc(append(c.Record.Variants(), c.Manifest, c.Archive), p.hasDigest)
+	})
+	if len(charts) > 0 || len(references) == 0 {
+		return charts
+	}
+	spelled := slices.Clone(p.words)
+	for _, ref := range references {
+		spelled = append(spelled, naming.Version(ref.tag))
+	}
+	charts = filter(repo.Charts, func(c *store.Chart) bool { return slices.Contains(spelled, c.Metadata.Version) })
+	if len(charts) == 0 {
+		return repo.Charts
+	}
+	return charts
 }
 
 func (q Query) versions(charts []*store.Chart) []*store.Chart {
@@ -66,37 +92,66 @@ func (q Query) versions(charts []*store.Chart) []*store.Chart {
 type ImageSummary struct {
 	Name string       `json:"name"`
 	Tags Some[string] `json:"tags"`
+
+	// Matches are the first images that the search names exactly. Lacks is a tag or a digest that it names, and that is not stored.
+	Matches []Match `json:"matches,omitempty"`
+	Lacks   string  `json:"lacks,omitempty"`
 }
 
-// Images lists the other repositories by name. It searches names, tags, and the digests of tags.
-func (v *Views) Images(ctx context.Context, q Query) (Page[ImageSummary], error) {
+// Images lists the repositories of images by name. It searches names and tags, and the digests of images and their parts.
+func (v *Views) Images(ctx context.Context, q Query) (page Page[ImageSummary], err error) {
 	repos, err := v.repositories(ctx)
 	if err != nil {
-		return Page[ImageSummary]{}, err
+		return page, err
+	}
+	search := parsePasted(q.text)
+	named := search.named(v.cfg, repos, false)
+	byDigest, err := v.findDigests(ctx, repos, search, named)
+	if err != nil {
+		return page, err
 	}
 	var found []ImageSummary
-	for _, r := range filter(repos, holdsImages) {
-		rest := q.byParts().without(r.Name)
-		if tags := rest.tags(r.Contents); len(tags) > 0 || len(rest.words) == 0 {
-			found = append(found, ImageSummary{Name: r.Name, Tags: Some[string]{Items: tags}})
+	for _, r := range repos {
+		if image, ok := q.searchImages(r, byDigest[r.Name], named[r.Name]); ok {
+			found = append(found, image)
 		}
 	}
-	return pageOf(q, found, func(image ImageSummary) ImageSummary {
-		return ImageSummary{Name: image.Name, Tags: someOf(newestFirst(image.Tags.Items), shownTags)}
-	}), nil
+	page = pageOf(q, found, same)
+	for i, image := range page.Items {
+		page.Items[i].Tags = someOf(slices.Compact(newestFirst(image.Tags.Items)), shownTags)
+		page.Items[i].Matches, err = v.explain(ctx, image.Name, image.Matches)
+		if err != nil {
+			return page, err
+		}
+	}
+	return page, nil
 }
 
-// byDigest reports whether the search is for a digest. Only then does one count, since nearly all hold "1" or "a".
-func (q Query) byDigest() bool {
-	return slices.ContainsFunc(q.words, func(word string) bool { return strings.HasPrefix(word, "sha256") })
-}
-
-// tags returns those that match, less the signatures'.
-func (q Query) tags(contents *store.Contents) []string {
-	byDigest := q.byDigest()
-	return filter(contents.ListedTags, func(tag string) bool {
-		return !naming.AttachmentTag(tag) && (q.matches(tag) || byDigest && q.matches(tag, contents.Tags[tag].String()))
-	})
+// searchImages returns all that a search finds in one repository. byDigest is what has one of its digests.
+func (q Query) searchImages(r store.Repository, byDigest []Match, references []reference) (image ImageSummary, found bool) {
+	tags, holdsImages := control.ImageTags(r.Contents)
+	image = ImageSummary{Name: r.Name, Matches: byDigest}
+	var lacks string
+	if holdsImages && len(byDigest) == 0 {
+		image.Matches, lacks = findTags(r, references)
+		image.Matches = filter(image.Matches, func(m Match) bool { return slices.Contains(tags, m.Tag.Tag) })
+	}
+	rest := q.byParts().without(r.Name)
+	image.Tags.Items = filter(tags, func(tag string) bool { return rest.matches(tag) })
+	for _, match := range image.Matches {
+		if match.Tag.Tag != "" {
+			image.Tags.Items = append(image.Tags.Items, match.Tag.Tag)
+		}
+	}
+	switch {
+	case len(image.Matches)+len(image.Tags.Items) > 0:
+		return image, true
+	case lacks != "":
+		image.Lacks = lacks
+	default:
+		image.Tags.Items = tags
+	}
+	return image, holdsImages && (len(rest.words) == 0 || len(references) > 0)
 }
 
 func newestFirst(tags []string) []string {

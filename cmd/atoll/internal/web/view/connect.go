@@ -2,6 +2,8 @@ package view
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll/atoll/config/naming"
@@ -40,9 +42,15 @@ func Connect(site setup.Site, client Client, target, address string) (*Connectio
 	} else if err != nil {
 		return nil, err
 	}
-	words := []string{"atoll", "setup", result.Target}
-	if len(site.Addresses) > 1 {
-		words = append(words, "--address", result.Address)
+	if !client.cfg.IsAddress(client.Address.Host) {
+		warning := fmt.Sprintf("%s is not among Atoll's addresses, so this leads to %s; if clients cannot reach that, add theirs to addresses in the config", client.Address, result.Address)
+		result.Warnings = slices.Insert(result.Warnings, 0, warning)
 	}
-	return &Connection{Result: result, Command: command("The same from the command line", words...)}, nil
+	switch {
+	case len(site.Addresses) == 1:
+		address = ""
+	case slices.Contains(site.Addresses, result.Address): // which a target that logs in only over HTTPS has changed
+		address = result.Address
+	}
+	return &Connection{Result: result, Command: client.setupCommand(result.Target, address, site.Login)}, nil
 }

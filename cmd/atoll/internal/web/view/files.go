@@ -1,7 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -19,26 +22,38 @@ type File struct {
 	Digest digest.Digest `json:"digest"`
 	Origin store.Origin  `json:"origin"`
 	Stored time.Time     `json:"storedAt"`
+	Signed
 
 	NeededBy Some[sync.Reason] `json:"neededBy"`
 	Commands []Command         `json:"commands"`
 }
 
-// Files lists the plain files by their paths. It searches URLs, and digests where one is asked for.
-func (v *Views) Files(ctx context.Context, client Client, q Query) (Page[File], error) {
+// Files lists the plain files by their paths. It searches URLs, at the upstream and at Atoll, and digests.
+func (v *Views) Files(ctx context.Context, client Client, q Query) (page Page[File], err error) {
 	all, err := v.store.Catalog.Files(ctx)
 	if err != nil {
-		return Page[File]{}, err
+		return page, err
 	}
 	all = auth.Pullable(auth.RightsOf(ctx), all, func(f *store.StoredFile) string { return f.Name.Stored() })
+	search := parsePasted(q.text)
 	found := filter(all, func(f *store.StoredFile) bool {
-		return q.matches(f.Name.String(), f.Name.Key()) || q.byDigest() && q.matches(f.Name.String(), f.Digest.String())
+		isItsURL := func(word string) bool { return strings.HasSuffix(word, "/"+f.Name.Key()) }
+		return q.matches(f.Name.String(), f.Name.Key()) || search.hasDigest(f.Digest) || slices.ContainsFunc(search.words, isItsURL)
 	})
-	last := v.service.Scheduler.State().Last
-	return pageOf(q, found, func(f *store.StoredFile) File {
+	page = pageOf(q, found, func(f *store.StoredFile) File {
+		signed, failure := v.signed(ctx, f.Name.Stored(), f.Name.Tag(), f.Manifest)
+		err = cmp.Or(err, failure)
 		return File{
-			URL: f.Name.String(), Path: f.Name.Served(), Size: f.Size, Digest: f.Digest, Origin: f.Origin, Stored: f.Modified,
-			NeededBy: v.shown(ctx, v.inspector.FileReasons(f.Name, last)), Commands: client.fileCommands(f.Name, !v.anonymous.MayPull(f.Name.Stored())),
+			URL:      f.Name.String(),
+			Path:     f.Name.Served(),
+			Size:     f.Size,
+			Digest:   f.Digest,
+			Origin:   f.Origin,
+			Stored:   f.Modified,
+			Signed:   signed,
+			NeededBy: v.shown(ctx, v.inspector.FileReasons(f.Name, v.lastSync())),
+			Commands: client.fileCommands(f.Name, v.needsLogin(f.Name.Stored())),
 		}
-	}), nil
+	})
+	return page, err
 }

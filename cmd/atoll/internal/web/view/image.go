@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/atoll/atoll/cmd/atoll/internal/control"
+	"github.com/atoll/atoll/config/naming"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
-	"github.com/atoll/atoll/sync"
 )
 
 // maxScanned bounds the manifests of a repository in which those with no tag are looked
@@ -32,11 +32,13 @@ type Image struct {
 	Size      int64      `json:"size"`
 	Platforms []Platform `json:"platforms"`
 
+	// PartOf holds the indexes that list a manifest with no tag. Who needs one of those needs this too.
+	PartOf Some[Tag] `json:"partOf"`
+
 	Signed
-	Attached   Some[Attachment]  `json:"attached"`
-	NeededBy   Some[sync.Reason] `json:"neededBy"`
-	Restricted bool              `json:"restricted,omitempty"` // the caller may not pull everything
-	Commands   []Command         `json:"commands"`
+	Why
+	Attached Some[Attachment] `json:"attached"`
+	Commands []Command        `json:"commands"`
 
 	Tags Page[Tag] `json:"tags"`
 }
@@ -49,7 +51,8 @@ type Tag struct {
 
 // Image describes what a digest or a tag names, or else the newest tag. q pages and searches the tags.
 func (v *Views) Image(ctx context.Context, client Client, name string, want Tag, q Query) (*Image, error) {
-	if has, err := v.store.Catalog.Has(ctx, name); !has {
+	has, err := v.store.Catalog.Has(ctx, name)
+	if !has {
 		return nil, cmp.Or(err, notFound("no image is stored as %s; add it to images in the config, or pull, push or import it", name))
 	}
 	contents, err := v.store.Contents(ctx, name)
@@ -59,7 +62,8 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	if contents.OnlyFiles() {
 		return nil, notFound("%s is a plain file, and no image; see /ui/files", name)
 	}
-	all, err := v.tags(ctx, store.Repository{Name: name, Contents: contents})
+	repo := store.Repository{Name: name, Contents: contents}
+	all, err := v.tags(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +79,18 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 		return nil, err
 	}
 
-	byDigest := strings.HasPrefix(strings.Join(q.words, ""), "sha256")
-	found := filter(all, func(t Tag) bool { return q.matches(t.Tag) || byDigest && q.matches(t.Digest.String()) })
-	image := &Image{Name: name, Tag: chosen.Tag, Digest: top.Digest, MediaType: top.MediaType, Origin: record.Origin, Stored: record.Stored,
-		Restricted: restricted(ctx), Tags: pageOf(q, found, same)}
-	image.Commands = client.imageCommands(image)
+	search := parsePasted(q.text)
+	found := filter(all, func(t Tag) bool { return q.matches(t.Tag) || search.hasDigest(t.Digest) })
+	image := &Image{
+		Name:      name,
+		Tag:       chosen.Tag,
+		Digest:    top.Digest,
+		MediaType: top.MediaType,
+		Origin:    record.Origin,
+		Stored:    record.Stored,
+		Tags:      pageOf(q, found, same),
+	}
+	image.Commands = client.imageCommands(image, v.needsLogin(name))
 	if err := v.readParts(ctx, image); err != nil {
 		return nil, err
 	}
@@ -87,8 +98,29 @@ func (v *Views) Image(ctx context.Context, client Client, name string, want Tag,
 	if err != nil {
 		return nil, err
 	}
-	image.NeededBy, err = v.reasons(ctx, name, top.Digest)
-	return image, err
+	return image, v.explainImage(ctx, repo, image)
+}
+
+// explainImage fills in why an image is here.
+func (v *Views) explainImage(ctx context.Context, repo store.Repository, image *Image) (err error) {
+	var matches []Match
+	if image.Tag == "" {
+		matches, err = v.imagesWith(ctx, repo, func(d digest.Digest) bool { return d == image.Digest })
+		if err != nil {
+			return err
+		}
+	}
+	var indexes []Tag
+	for _, match := range filter(matches, func(m Match) bool { return m.Part != "" }) {
+		indexes = append(indexes, match.Tag)
+	}
+	image.PartOf = someOf(indexes, shownMatches)
+	manifests := []digest.Digest{image.Digest}
+	for _, index := range image.PartOf.Items {
+		manifests = append(manifests, index.Digest)
+	}
+	image.Why, err = v.why(ctx, repo.Name, slices.Compact(manifests)...)
+	return err
 }
 
 func isFile(m *store.Manifest) bool {
@@ -112,7 +144,11 @@ func choose(all []Tag, want Tag, contents *store.Contents) Tag {
 
 // tags returns a repository's tags, newest first, and then the images that have none.
 func (v *Views) tags(ctx context.Context, r store.Repository) (all []Tag, err error) {
-	for _, tag := range newestFirst(Query{}.tags(r.Contents)) {
+	tags, holdsImages := control.ImageTags(r.Contents)
+	if !holdsImages { // a chart is an artifact too, for whoever asks for it as one
+		tags = filter(r.ListedTags, func(tag string) bool { return !naming.AttachmentTag(tag) })
+	}
+	for _, tag := range newestFirst(tags) {
 		all = append(all, Tag{Tag: tag, Digest: r.Tags[tag]})
 	}
 	if len(all) > maxScanned {

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
-	"github.com/atoll/atoll/config/problem"
+	"github.com/atoll/atoll/config"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
 	"github.com/atoll/atoll/sync/airgap"
-	"github.com/atoll/atoll/sync/report"
 )
 
 const (
@@ -20,6 +20,9 @@ const (
 
 // Overview answers "Is it healthy?".
 type Overview struct {
+	// Verification is that of the whole store, whose failures are among the errors.
+	Verification
+
 	// Errors and Warnings count those of Problems, on all its pages.
 	Errors   int           `json:"errors"`
 	Warnings int           `json:"warnings"`
@@ -33,6 +36,10 @@ type Overview struct {
 	Disk    store.Space `json:"disk"`
 	Bucket  string      `json:"bucket,omitempty"` // holds the content, in place of the disk
 	Counts  Counts      `json:"counts"`
+
+	// Quotas are the pulls that upstreams last said are left.
+	Quotas    []mirror.Quota `json:"quotas"`
+	SizeLimit *SizeLimit     `json:"sizeLimit,omitempty"`
 
 	// Wanted is what clients have missed, and Recent the charts last stored.
 	Wanted Some[airgap.Miss] `json:"wanted"`
@@ -63,48 +70,15 @@ type Counts struct {
 	Images   int `json:"images"`
 	Tags     int `json:"tags"`
 	Files    int `json:"files"`
+	// Signed counts the names under a signatures rule.
+	Signed int `json:"signed"`
 }
 
-// Severity ranks a [Problem].
-type Severity string
-
-// The severities, worst first.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-	Note    Severity = "note"
-)
-
-// Problem is something that a person should know of.
-type Problem struct {
-	Severity Severity `json:"severity"`
-	Subject  string   `json:"subject"`
-	Message  string   `json:"message"`
-	Remedy   string   `json:"remedy,omitempty"`
-	NeededBy []string `json:"neededBy,omitempty"`
-
-	// Temporary means that it may pass without a person's help.
-	Temporary bool `json:"temporary,omitempty"`
-}
-
-func problemOf(severity Severity, subject string, err error) Problem {
-	p := problem.Of(err)
-	return Problem{Severity: severity, Subject: subject, Message: p.Fix("").Error(), Remedy: p.Remedy}
-}
-
-func (v *Views) reported(failures, warnings []report.Problem) []Problem {
-	problems := []Problem{}
-	for i, from := range slices.Concat(failures, warnings) {
-		p := Problem{Severity: Error, Subject: from.Subject, Message: from.Text(), Remedy: from.Remedy, Temporary: from.Temporary}
-		if i >= len(failures) {
-			p.Severity = Warning
-		}
-		for _, place := range from.NeededBy {
-			p.NeededBy = append(p.NeededBy, v.local(place))
-		}
-		problems = append(problems, p)
-	}
-	return problems
+// SizeLimit is gc.maxSize, beside the size that the last collection left.
+type SizeLimit struct {
+	MaxSize  int64     `json:"maxSize"`
+	Size     int64     `json:"size"`
+	Measured time.Time `json:"measuredAt,omitzero"`
 }
 
 // Overview describes the daemon. q pages and searches its problems.
@@ -117,58 +91,65 @@ func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Overview{Offline: status.Offline, Disk: status.Disk, Bucket: status.Storage, Counts: countsOf(status), Recent: recent(repos),
-		Sync: Sync{Running: status.Sync.Progress, Next: status.Sync.Next}, Wanted: someOf(status.Wanted, shownMisses)}
-	o.LeaderDown = status.Replica != nil && status.Replica.Problem != ""
-	if last := status.Sync.Last; last != nil {
-		o.Sync.Last = &LastSync{last.Started, last.Finished, len(last.Charts), len(last.Images), len(last.Files), len(last.Failures)}
+	o := &Overview{
+		LeaderDown: status.Replica != nil && status.Replica.Problem != "",
+		Offline:    status.Offline,
+		Sync:       syncOf(status.Sync),
+		Disk:       status.Disk,
+		Bucket:     status.Storage,
+		Counts:     countsOf(status),
+		Quotas:     status.Quotas,
+		SizeLimit:  sizeLimitOf(v.cfg, status.GC),
+		Wanted:     someOf(status.Wanted, shownMisses),
+		Recent:     recent(repos),
 	}
-	all := v.problems(status)
-	of := func(s Severity) []Problem { return filter(all, func(p Problem) bool { return p.Severity == s }) }
-	o.Errors, o.Warnings = len(of(Error)), len(of(Warning))
+	// The check comes last, since it empties the caches that the rest is read from.
+	check, state := verification(ctx, v, q, &v.verify, func(r *sync.Report) bool { return len(r.Failures) > 0 })
+	o.Verification = state
+	all := v.statusProblems(status)
+	all = append(all, v.verifyProblems(ctx, check, all)...)
+	failures := withSeverity(all, Error)
+	warnings := withSeverity(all, Warning)
+	o.Errors = len(failures)
+	o.Warnings = len(warnings)
+	shown := slices.Concat(failures, warnings, withSeverity(all, Note))
 	if restricted(ctx) {
-		all = slices.Concat(summary(Error, o.Errors), summary(Warning, o.Warnings))
+		shown = slices.Concat(summary(Error, o.Errors), summary(Warning, o.Warnings))
 	}
-	found := filter(slices.Concat(of(Error), of(Warning), of(Note)), func(p Problem) bool { return q.matches(p.Subject, p.Message) })
-	o.Problems = pageOf(q, found, same)
+	o.Problems = pageOf(q, filter(shown, func(p Problem) bool { return q.matches(p.Subject, p.Message) }), same)
 	return o, nil
 }
 
-func (v *Views) problems(status *control.Status) (problems []Problem) {
-	add := func(severity Severity, subject string, messages ...string) {
-		for _, message := range messages {
-			if message != "" {
-				problems = append(problems, Problem{Severity: severity, Subject: subject, Message: message})
-			}
-		}
+// Misses lists what clients asked an offline Atoll for in vain, the latest first.
+func (v *Views) Misses(ctx context.Context, q Query) (Page[airgap.Miss], error) {
+	status, err := v.status(ctx)
+	if err != nil {
+		return Page[airgap.Miss]{}, err
 	}
-	if status.Replica != nil {
-		add(Error, "leader", status.Replica.Problem)
+	return pageOf(q, filter(status.Wanted, func(miss airgap.Miss) bool { return q.matches(miss.Name) }), same), nil
+}
+
+func syncOf(state sync.State) Sync {
+	s := Sync{Running: state.Progress, Next: state.Next}
+	if last := state.Last; last != nil {
+		s.Last = &LastSync{last.Started, last.Finished, len(last.Charts), len(last.Images), len(last.Files), len(last.Failures)}
 	}
-	add(Error, "config", v.local(status.ConfigProblem))
-	if status.Disk.Full() {
-		problems = append(problems, problemOf(Error, "disk", store.ErrFull))
-	} else if status.Disk.Low() {
-		problems = append(problems, Problem{Severity: Warning, Subject: "disk", Message: "little of it is free", Remedy: "run atoll gc, set gc.maxSize, or enlarge the disk"})
+	return s
+}
+
+func sizeLimitOf(cfg *config.Config, gc sync.GCState) *SizeLimit {
+	switch {
+	case cfg.GC.MaxSize == 0:
+		return nil
+	case gc.Result == nil:
+		return &SizeLimit{MaxSize: cfg.GC.MaxSize}
+	default:
+		return &SizeLimit{MaxSize: cfg.GC.MaxSize, Size: gc.Result.Size, Measured: gc.Finished}
 	}
-	add(Error, "gc", status.GC.Failure)
-	for _, file := range status.Inbox {
-		severity := Warning
-		if file.State == airgap.InboxFailed {
-			severity = Error
-		}
-		add(severity, "inbox "+file.Name, file.Problems...)
-		add(Warning, "inbox "+file.Name, file.Warnings...)
-	}
-	for _, quota := range status.Quotas {
-		add(Note, "quota", quota.String())
-	}
-	add(Note, "charts", status.Notes...)
-	return append(problems, v.reported(status.Problems())...)
 }
 
 func countsOf(status *control.Status) Counts {
-	counts := Counts{Charts: len(status.Charts), Images: len(status.Images), Files: len(status.Files)}
+	counts := Counts{Charts: len(status.Charts), Images: len(status.Images), Files: len(status.Files), Signed: len(status.Signatures)}
 	for _, chart := range status.Charts {
 		counts.Versions += len(chart.Versions)
 	}

@@ -2,12 +2,13 @@ package view
 
 import (
 	"context"
-	"strings"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/atoll/atoll/cmd/atoll/internal/control"
 	"github.com/atoll/atoll/config/naming"
+	"github.com/atoll/atoll/mirror"
 	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
@@ -39,6 +40,8 @@ func (v *Views) status(ctx context.Context) (*control.Status, error) {
 		return name.Stored()
 	})
 	status.Wanted = auth.Pullable(rights, status.Wanted, missedRepository)
+	status.Signatures = auth.Pullable(rights, status.Signatures, signedRepository)
+	status.Quotas = slices.DeleteFunc(status.Quotas, func(q mirror.Quota) bool { return !rights.MayPullAllUnder(naming.HostSegment(q.Host)) })
 	if running := status.Sync.Progress; running != nil {
 		status.Sync.Progress = &sync.Progress{Started: running.Started, Done: running.Done, Fetched: running.Fetched, Fetching: running.Fetching[:0:0]}
 	}
@@ -48,7 +51,7 @@ func (v *Views) status(ctx context.Context) (*control.Status, error) {
 func missedRepository(miss airgap.Miss) string {
 	switch file, _ := miss.File(); miss.Kind {
 	case airgap.MissOfManifest, airgap.MissOfTags:
-		return miss.Name[:strings.IndexAny(miss.Name+":", ":@")]
+		return parseReference(miss.Name).name
 	case airgap.MissOfIndex:
 		return miss.Name + "/index.yaml"
 	default:
@@ -63,7 +66,7 @@ func summary(severity Severity, count int) []Problem {
 	}
 	return []Problem{{
 		Severity: severity, Subject: "Atoll",
-		Message: "it has " + english.Plural(count, string(severity), "") + " that only those may read who may pull everything",
+		Message: "it has " + english.Plural(count, string(severity), "") + ", whose text is only for users who may pull everything",
 		Remedy:  "log in as an admin, or run atoll status",
 	}}
 }

@@ -1,5 +1,7 @@
-// Package view answers an operator's questions with the values that both the pages and
-// /api/v1/ show. It only reads: it asks no upstream, and counts no pull.
+// Package view answers an operator's questions with the values that both the pages and /api/v1/ show.
+//
+// It asks no upstream, counts no pull, and writes only to the cache of renders. The verdicts on the store and on
+// the sources come from the code of atoll verify, which also runs a source's exec; see [background] for how often.
 package view
 
 import (
@@ -23,14 +25,26 @@ type Views struct {
 	store     *store.Store
 	inspector *sync.Inspector
 	anonymous *auth.Rights
+
+	verify        background[*sync.Report]
+	verifySources background[[]sync.SourceReport]
+	trace         background[*sync.Traced]
 }
 
 // New returns the views of m's store and config.
 func New(service *control.Service, m *mirror.Mirror) *Views {
-	return &Views{
-		service: service, mirror: m, cfg: m.Config(), store: m.Store(),
-		inspector: sync.NewInspector(m.Archives), anonymous: auth.Anonymous(m.Config()),
+	v := &Views{
+		service:   service,
+		mirror:    m,
+		cfg:       m.Config(),
+		store:     m.Store(),
+		inspector: sync.NewInspector(m.Archives),
+		anonymous: auth.Anonymous(m.Config()),
 	}
+	v.verify.work = func() (*sync.Report, error) { return sync.Verify(service.Background(), m, sync.Target{}) }
+	v.verifySources.work = func() ([]sync.SourceReport, error) { return sync.VerifySources(service.Background(), m) }
+	v.trace.work = func() (*sync.Traced, error) { return sync.Trace(service.Background(), m.Archives) }
+	return v
 }
 
 // notFound returns a [store.ErrNotFound] in words of its own.
@@ -39,11 +53,11 @@ func notFound(format string, args ...any) error {
 }
 
 func holdsCharts(r store.Repository) bool { return len(r.Charts) > 0 }
-func holdsImages(r store.Repository) bool {
-	return len(r.Charts)+len(r.Fallbacks) == 0 && !r.OnlyFiles()
-}
 
-// local drops the config's folder from a place such as /etc/atoll/atoll.yaml:12.
+func (v *Views) needsLogin(repo string) bool { return !v.anonymous.MayPull(repo) }
+
+// local drops the config's folder from a place such as /etc/atoll/atoll.yaml:12, or "output of helmfile at" that.
 func (v *Views) local(place string) string {
-	return strings.TrimPrefix(place, filepath.Dir(v.cfg.File)+string(filepath.Separator))
+	folder := filepath.Dir(v.cfg.File) + string(filepath.Separator)
+	return strings.Replace(strings.TrimPrefix(place, folder), " at "+folder, " at ", 1)
 }

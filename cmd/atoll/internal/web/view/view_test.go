@@ -25,7 +25,7 @@ func TestTagsAreSortedAsVersionsFromAnyOrder(t *testing.T) {
 
 func TestAShellReadsBackEachWordOfACommand(t *testing.T) {
 	words := []string{"plain-1.0+a", "", "two words", "it's", `"$HOME"`, "`true`", "a;b", "*", "~", "[::1]:5000", "line\n", `back\`, "ü"}
-	line := command("", append([]string{"printf", `%s\0`}, words...)...).Line
+	line := shell(append([]string{"printf", `%s\0`}, words...)...)
 	printed, err := exec.Command("sh", "-c", line).Output()
 	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(printed) != want {
 		t.Errorf("%s printed %q, %v", line, printed, err)

@@ -13,8 +13,8 @@ import (
 	"github.com/atoll/atoll/sync/airgap/push"
 )
 
-// statusTime is how long a replica's status waits for the leader.
-const statusTime = 3 * time.Second
+// leaderStatusTimeout is how long a replica's status waits for the leader.
+const leaderStatusTimeout = 3 * time.Second
 
 // Replica is the part of a [Status] that only a replica has.
 type Replica struct {
@@ -43,10 +43,34 @@ var getActivity = Op[struct{}, activity]{name: "activity", run: func(ctx context
 func (s *Service) activity(ctx context.Context, cfg *config.Config) activity {
 	count, last := s.Store.Unstored.Count()
 	return activity{
-		Sync: s.Scheduler.State(), GC: s.Scheduler.GCState(), Scrub: s.Scheduler.ScrubState(),
-		Unstored: Unstored{Count: count, Last: last}, Wanted: s.Misses.List(ctx), Inbox: s.Importer.Inbox(), Quotas: s.quotas(),
-		Push: s.Pusher.States(cfg),
+		Sync:     s.Scheduler.State(),
+		GC:       s.Scheduler.GCState(),
+		Scrub:    s.Scheduler.ScrubState(),
+		Unstored: Unstored{Count: count, Last: last},
+		Quotas:   s.quotas(),
+		Wanted:   s.Misses.List(ctx),
+		Inbox:    s.Importer.Inbox(),
+		Push:     s.Pusher.States(cfg),
 	}
+}
+
+// addActivity takes a replica's from its leader.
+func (s *Service) addActivity(ctx context.Context, status *Status, cfg *config.Config) (err error) {
+	var a activity
+	if s.Link == nil {
+		a = s.activity(ctx, cfg)
+	} else {
+		a, status.Replica, err = s.leadersActivity(ctx, cfg)
+	}
+	status.Sync = a.Sync
+	status.GC = a.GC
+	status.Scrub = a.Scrub
+	status.Wanted = a.Wanted
+	status.Inbox = a.Inbox
+	status.Push = append([]push.State{}, a.Push...)
+	status.Unstored = a.Unstored
+	status.Quotas = a.Quotas
+	return err
 }
 
 // quotas returns what upstreams have told the daemon, and else its last sync.
@@ -66,7 +90,7 @@ func (s *Service) quotas() []mirror.Quota {
 // leadersActivity asks the leader, and failing that the bucket.
 func (s *Service) leadersActivity(ctx context.Context, cfg *config.Config) (activity, *Replica, error) {
 	role := &Replica{Leader: s.Link.Leader().String()}
-	brief, cancel := context.WithTimeout(ctx, statusTime)
+	brief, cancel := context.WithTimeout(ctx, leaderStatusTimeout)
 	defer cancel()
 	a, err := getActivity.runOnLeader(brief, s.Link, struct{}{}, nil)
 	if err == nil {

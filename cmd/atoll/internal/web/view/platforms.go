@@ -3,20 +3,12 @@ package view
 import (
 	"cmp"
 	"context"
-	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/registry/graph"
-	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
-)
-
-const (
-	shownAttachments = 50
 )
 
 // Platform is one manifest of an image. It is skipped if the config's platforms leave its layers out.
@@ -27,20 +19,21 @@ type Platform struct {
 	State    sync.Presence `json:"state"`
 }
 
-// Attachment is a stored signature or the like.
-type Attachment struct {
-	Kind    string        `json:"kind"` // signature, attestation, sbom or other
-	Type    string        `json:"artifactType"`
-	Digest  digest.Digest `json:"digest"`
-	Subject digest.Digest `json:"subject"`
+// Incomplete reports whether a part of the image is missing.
+func (i *Image) Incomplete() bool {
+	return slices.ContainsFunc(i.Platforms, func(p Platform) bool { return p.State == sync.Missing })
 }
 
 // readParts fills in an image's platforms, size and attachments.
 func (v *Views) readParts(ctx context.Context, image *Image) error {
-	root := &graph.Root{Edge: graph.Edge{Repo: image.Name, Digest: image.Digest}}
+	edge := graph.Edge{Repo: image.Name, Digest: image.Digest}
+	if err := v.uncache(ctx, &graph.Root{Edge: edge}); err != nil {
+		return err
+	}
+	root := &graph.Root{Edge: edge}
 	filter := graph.Filter{Platforms: v.cfg.Platforms, Only: []graph.Kind{graph.Child}}
 	g, err := graph.Walk(ctx, graph.Stored(v.store), []*graph.Root{root}, filter)
-	if err = cmp.Or(err, g.Check(ctx, graph.Served(v.store))); err != nil {
+	if err := cmp.Or(err, g.Check(ctx, graph.Served(v.store))); err != nil {
 		return err
 	}
 	image.Platforms = []Platform{}
@@ -90,42 +83,4 @@ func platformOf(ctx context.Context, part graph.Part) Platform {
 		p.State = sync.Missing
 	}
 	return p
-}
-
-func (v *Views) attachedTo(ctx context.Context, subject *graph.Node) (attached []Attachment, err error) {
-	referrers, err := subject.Source.Referrers(ctx, subject.Digest)
-	tags := map[digest.Digest]string{}
-	for _, found := range referrers {
-		tags[found.Digest] = cmp.Or(append(found.Tags, store.Tag{})[0].Name, tags[found.Digest])
-	}
-	for _, d := range slices.Sorted(maps.Keys(tags)) {
-		m, err := subject.Source.Manifest(ctx, d)
-		if err != nil || m.IsIndex() && m.Subject == nil {
-			continue // the index of a fallback tag only lists the referrers again
-		}
-		artifactType := m.Descriptor().ArtifactType
-		if m.Subject == nil && len(m.Layers) > 0 {
-			artifactType = m.Layers[0].MediaType // cosign's tags hold what looks like an image
-		}
-		hint := cmp.Or(path.Ext(tags[d]), artifactType)
-		attached = append(attached, Attachment{Kind: kindOf(hint), Type: artifactType, Digest: d, Subject: subject.Digest})
-	}
-	return attached, err
-}
-
-// kindOf reads an artifact type, or the suffix of cosign's tag.
-func kindOf(hint string) string {
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(hint, part) })
-	}
-	switch {
-	case has("sbom", "spdx", "cyclonedx"):
-		return "sbom"
-	case has(".att", "in-toto", "dsse"):
-		return "attestation"
-	case has(".sig", "signature"):
-		return "signature"
-	default:
-		return "other"
-	}
 }

@@ -72,7 +72,7 @@ func TestSourcesSignersQuotasAndTheAuditLogFollowTheRules(t *testing.T) {
 	siteFiles{"web.yaml": documents(helmRepository, helmRelease("web", "web", "1.0.0", "values: {image: registry.example/web:2}"))}.writeTo(a, "site")
 	a.Exit(1, Args("verify web"), "web:2")
 	Contains(t, verified(t, a, "overview", Basic("ann"))+verified(t, a, "sources", Basic("ann")), `"verdict":"incomplete"`, "web:2")
-	a.Reload(append(config, "offline: true")...) // or the chart's page would go by the last reading for some seconds
+	a.Reload(append(config, "offline: true")...) // on a slow machine the chart's page would go by the last reading for some seconds
 	chart := checkedChart(t, a, "charts.example/stable/web")
 	Contains(t, chart.Verdict+fmt.Sprint(chart.Problems), "incomplete", "web:2")
 }

@@ -25,7 +25,7 @@ func pagesAtReplicas(t *testing.T, root string) {
 		})
 		var page string
 		Eventually(t, "the check", func() bool {
-			page = f.a.Get("/")
+			page = f.a.Get("/?since=2000-01-01T00:00:00Z")
 			return strings.Contains(page, "</code> passes")
 		})
 		Contains(t, page, append(overview, "2 charts", S3Bucket+"/"+root)...)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +100,8 @@ func newBrowsedSite(t *testing.T) *browsedSite {
 
 // reload puts the site's config in force with more lines. The sync that follows is over once a command has had its turn.
 func (s *browsedSite) reload(more ...string) {
-	s.Reload(append(s.config, more...)...)
+	s.config = append(s.config, "# the daemon takes only a config that has changed")
+	s.Reload(slices.Concat(s.config, more)...)
 	s.Try("sync")
 }
 

@@ -43,7 +43,8 @@ func Connect(site setup.Site, client Client, target, address string) (*Connectio
 		return nil, err
 	}
 	if !client.cfg.IsAddress(client.Address.Host) {
-		warning := fmt.Sprintf("%s is not among Atoll's addresses, so this leads to %s; if clients cannot reach that, add theirs to addresses in the config", client.Address, result.Address)
+		warning := fmt.Sprintf("this page is open at %s, which is not among Atoll's addresses, so what follows leads to %s; "+
+			"if clients cannot reach that, add theirs to addresses in the config", client.Address, result.Address)
 		result.Warnings = slices.Insert(result.Warnings, 0, warning)
 	}
 	switch {

@@ -35,7 +35,7 @@ const sentenceWords = 4
 
 var (
 	// registryURL is a request to a registry. containerd adds the upstream's host when it asks a mirror.
-	registryURL = regexp.MustCompile(`/v2/(\S+?)/(?:manifests|blobs|referrers|tags)/([\w.:-]+)(?:\?ns=([\w.:%-]+))?`)
+	registryURL = regexp.MustCompile(`/v2/(\S+?)/(?:manifests|blobs|referrers|tags)/([\w.:-]+)(?:\?ns=([\w.:%-]*\w))?`)
 	tokenScope  = regexp.MustCompile(`^repository:(.+):pull$`)
 
 	// Docker and crictl print 12 and 13 digits with no algorithm. cosign's tags have a dash after it.

@@ -16,7 +16,10 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-const shownReasons = 20
+const (
+	shownReasons = 20
+	quickTrace   = 100 * time.Millisecond
+)
 
 // Why answers "Why is this here?" for a chart or an image.
 type Why struct {
@@ -62,15 +65,19 @@ func (v *Views) why(ctx context.Context, repo string, manifests ...digest.Digest
 	return why, nil
 }
 
-// traced takes a reading from after the last sync, so that a person can go from page to page without starting one each time.
-// Where that found fault with the chart in question, an import may have mended it since.
+// traced takes a new reading where that is quick. Else one from after the last sync will do, so that a person can go from page to
+// page without a wait, unless it found fault with the chart in question, which an import may have mended.
 // One that fails has no paths, and the overview says why.
 func (v *Views) traced(ctx context.Context, ref store.Ref) (_ *sync.Traced, current bool) {
+	wait := v.isSmall(ctx)
 	since := v.lastSync().Finished
-	if last := v.trace.peek(); last.value != nil && len(last.value.Failures[ref]) > 0 {
+	switch last := v.trace.peek(); {
+	case wait && last.took() < quickTrace:
+		since = time.Now()
+	case last.value != nil && len(last.value.Failures[ref]) > 0:
 		since = later(since, time.Now().Add(-last.took()-maxWait))
 	}
-	last, current := v.trace.get(ctx, since, v.isSmall(ctx))
+	last, current := v.trace.get(ctx, since, wait)
 	return cmp.Or(last.value, &sync.Traced{}), current
 }
 

@@ -37,7 +37,7 @@ func TestASyncAsksLessOftenForWhatAHostHasNeverHadButAllWhenTold(t *testing.T) {
 	servesArtifact(t, a, "registry.example/charts/web", chart.SignatureTag(), signature)
 }
 
-func TestNoLookupIsSparedUnderASignaturesRule(t *testing.T) {
+func TestNoLookupIsSkippedUnderASignaturesRule(t *testing.T) {
 	t.Parallel()
 	const tags = 4
 	up, key := upstream.Start(t), upstream.NewKey()

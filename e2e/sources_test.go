@@ -206,6 +206,32 @@ func TestWhatCannotBeResolvedFailsWithItsLineAndTheRestIsStored(t *testing.T) {
 	a.Exit(0, Args("verify --strict"), "2 excused")
 }
 
+func TestOneSourceIsJudgedWithWhatItTakesFromTheOthers(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.AddChart("stable", valuedChart("web", "1.0.0").Archive())
+	up.Push("web", "1", seeded("default"))
+	up.Push("web", "2", seeded("chosen"))
+	a := New(t, standIns(up), "sources: [./apps, ./infrastructure]")
+	values := func(image string) string {
+		return `{apiVersion: v1, kind: Secret, metadata: {name: web, namespace: apps}, stringData: {values.yaml: "image: ` + image + `"}}`
+	}
+	siteFiles{"web.yaml": helmRelease("web", "web", "1.0.0", "valuesFrom: [{kind: Secret, name: web}]")}.writeTo(a, "apps")
+	siteFiles{"all.yaml": documents(helmRepository, values("registry.example/web:1"))}.writeTo(a, "infrastructure")
+	a.Run("sync")
+	a.Exit(0, Args("verify apps"), "1 chart and 1 image are complete; 0 failures, 0 warnings")
+	a.Exit(0, Args("scan apps"), "1 chart and 1 image; 0 unresolved")
+	a.Exit(0, Args("scan infrastructure"), "0 charts and 0 images; 0 unresolved")
+
+	siteFiles{"all.yaml": documents(helmRepository, values("registry.example/web:2"))}.writeTo(a, "infrastructure")
+	a.Exit(1, Args("verify apps"), "registry.example/web:2")
+	a.Configure(standIns(up), "sources: [./apps, ./infrastructure]", "offline: true")
+	type sources struct {
+		Items []struct{ Name, Verdict string }
+	}
+	expectPrinted(t, Decode[sources](t, verified(t, a.Start(), "sources")).Items, "[{apps incomplete} {infrastructure ready}]")
+}
+
 func TestASourceThatIsHalfSavedOrGoneLosesNothingToTheCollector(t *testing.T) {
 	t.Parallel()
 	up := upstream.Start(t)

@@ -40,7 +40,7 @@ func (s *unsignedSite) sync() (warnings int) {
 		must(s.t, err)
 		warnings += len(image.Warnings)
 	}
-	warnings += len(session.SparedLookups(s.t.Context()))
+	warnings += len(session.SkippedLookups(s.t.Context()))
 	must(s.t, session.Close(s.t.Context()))
 	return warnings
 }

@@ -38,7 +38,7 @@ type skippedImage struct {
 
 // RememberLookups has a session that fetches keep what it learns of signatures, attestations and
 // SBOMs. Unless askAll is set, it then asks less often for what a host has never had. Call it
-// first, and [Session.SparedLookups] last.
+// first, and [Session.SkippedLookups] last.
 func (s *Session) RememberLookups(askAll bool) {
 	if s.mode == Fetch {
 		s.lookups = &sessionLookups{askAll: askAll}
@@ -108,9 +108,9 @@ func (s *Session) noteChartLookups(g *graph.Graph) {
 	}
 }
 
-// SparedLookups makes the lookups that were skipped, if their host has since turned out to use that
+// SkippedLookups makes the lookups that were skipped, if their host has since turned out to use that
 // scheme. It returns what went wrong, none of which makes an image incomplete.
-func (s *Session) SparedLookups(ctx context.Context) (warnings []*problem.Error) {
+func (s *Session) SkippedLookups(ctx context.Context) (warnings []*problem.Error) {
 	var mu sync.Mutex
 	hostOf := func(image skippedImage) string { return image.key.ref.Host }
 	// These lookups may show yet another scheme.

@@ -9,8 +9,8 @@ import (
 	"github.com/atoll/atoll/sync/report"
 )
 
-// TellDamage adds a failure for each damaged file, and a warning if any was mended in the last week.
-func TellDamage(to *report.Collector, damage []store.Damaged) {
+// ReportDamage adds a failure for each damaged file, and a warning if any was mended in the last week.
+func ReportDamage(to *report.Collector, damage []store.Damaged) {
 	var mended []string
 	for _, d := range damage {
 		if d.Open() {

@@ -111,7 +111,7 @@ func (d differ) inStore(ctx context.Context, asked string) (*side, error) {
 	if err != nil {
 		return nil, err
 	}
-	selection.Tell(s.Collector, d.mirror.Config().Names(), g, gaps)
+	selection.ReportProof(s.Collector, d.mirror.Config().Names(), g, gaps)
 	s.addNotes(sel)
 	for _, root := range roots {
 		s.addRoot(root)

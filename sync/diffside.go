@@ -51,7 +51,7 @@ func (s *side) add(n need) {
 }
 
 func (s *side) addNotes(sel *selection.Selection) {
-	sel.Tell(s.Collector)
+	sel.ReportNotes(s.Collector)
 	s.partial = s.partial || len(sel.Found().Unresolved) > 0
 }
 

@@ -60,7 +60,7 @@ func Images(ctx context.Context, m *mirror.Mirror, target Target) (*ImageList, e
 			l.add(found)
 		}
 	}
-	sel.Tell(l.Collector)
+	sel.ReportNotes(l.Collector)
 	list := l.list()
 	if ofChart { // its own images are all there
 		list.Warnings = append(list.Warnings, list.Failures...)

@@ -99,11 +99,11 @@ func (p *pass) run(ctx context.Context) (*Report, error) {
 	p.syncRounds(ctx)
 	gaps := p.reportMissing()
 	p.serveWaitingFiles(ctx)
-	p.Tell(p.Collector)
+	p.ReportNotes(p.Collector)
 	if p.Lock != nil {
 		p.syncRestOfLock(ctx)
 	}
-	for _, warning := range p.session.SparedLookups(ctx) {
+	for _, warning := range p.session.SkippedLookups(ctx) {
 		p.failOrWarn(warning.Subject, warning.About(""))
 	}
 	deferred := p.syncOtherPlatforms(ctx)

@@ -19,9 +19,11 @@ import (
 // Scan returns what path names, or with none the config's sources and local charts. It needs
 // no network and no store, so the only charts that it renders are the local ones.
 func Scan(ctx context.Context, cfg *config.Config, path *Path) (*Scanned, error) {
-	sel := &selection.Selection{Inputs: source.Inputs(cfg)}
-	if path != nil {
-		sel.Inputs, _ = path.inputs(cfg)
+	sel := &selection.Selection{}
+	if path == nil {
+		sel.Inputs = source.Inputs(cfg)
+	} else {
+		path.addTo(sel, cfg)
 	}
 	var parts []Scanned
 	for round := range sel.Follow(ctx, cfg, nil) {

@@ -28,9 +28,9 @@ type Path struct {
 	KubeVersion string            `json:"kubeVersion,omitempty"`
 }
 
-// inputs returns one input for each of the config's sources that has this path. If there is none, it returns one
+// addTo gives sel each of the config's sources that has this path. If there is none, it gives it one
 // with the defaults, and configured is false.
-func (p *Path) inputs(cfg *config.Config) (inputs []source.Input, configured bool) {
+func (p *Path) addTo(sel *selection.Selection, cfg *config.Config) (configured bool) {
 	path := filepath.Clean(p.Name)
 	shown := p.Dir
 	if !filepath.IsAbs(path) {
@@ -53,9 +53,12 @@ func (p *Path) inputs(cfg *config.Config) (inputs []source.Input, configured boo
 		maps.Copy(vars, entry.Vars)
 		maps.Copy(vars, p.Vars)
 		entry.Vars = vars
-		inputs = append(inputs, source.Input{Source: entry, Dir: p.Dir, Shown: shown, Text: p.Text})
+		sel.Inputs = append(sel.Inputs, source.Input{Source: entry, Dir: p.Dir, Shown: shown, Text: p.Text})
 	}
-	return inputs, configured
+	if configured {
+		sel.Others = source.Others(cfg, sel.Inputs)
+	}
+	return configured
 }
 
 // selection selects what the path names. It has the config's lock if the path is one of the config's sources.
@@ -65,8 +68,7 @@ func (p *Path) selection(ctx context.Context, planner *selection.Planner) (*sele
 		return nil, err
 	}
 	sel := &selection.Selection{Withheld: all.Withheld, Synced: all.Synced, Rehearsed: planner.Rehearsed(ctx, all.Synced)}
-	inputs, configured := p.inputs(planner.Config())
-	sel.Inputs = inputs
+	configured := p.addTo(sel, planner.Config())
 	if configured {
 		sel.Lock = all.Lock
 	}

@@ -29,8 +29,8 @@ func Verify(ctx context.Context, m *mirror.Mirror, target Target) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	selection.Tell(notes, m.Config().Names(), g, gaps)
-	sel.Tell(notes)
+	selection.ReportProof(notes, m.Config().Names(), g, gaps)
+	sel.ReportNotes(notes)
 	if target.isAll() {
 		_, imported, err := planner.Unrecorded(ctx, sel, roots)
 		if err != nil {

@@ -35,7 +35,7 @@ type NamedByLine struct {
 	Digest  digest.Digest `json:"digest,omitempty"`
 }
 
-// VerifySources verifies each source alone, as [Verify] does one that is named by its path.
+// VerifySources verifies the sources one by one, as [Verify] does one that is named by its path.
 // One verification of them all could not tell which of two overlays of a file lacks an image.
 func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error) {
 	m.Store().Reread()
@@ -47,16 +47,22 @@ func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error
 	rehearsed := planner.Rehearsed(ctx, all.Synced)
 	var reports []SourceReport
 	for _, input := range all.Inputs {
+		inputs := []source.Input{input}
 		sel := &selection.Selection{
-			Inputs: []source.Input{input}, Lock: all.Lock.VersionsOnly(), Withheld: all.Withheld, Synced: all.Synced, Rehearsed: rehearsed,
+			Inputs:    inputs,
+			Others:    source.Others(m.Config(), inputs),
+			Lock:      all.Lock.VersionsOnly(),
+			Withheld:  all.Withheld,
+			Synced:    all.Synced,
+			Rehearsed: rehearsed,
 		}
 		g, gaps, err := planner.Prove(ctx, planner.Selected(ctx, sel), m.ImageFilter())
 		if err != nil {
 			return nil, err
 		}
 		notes := report.NewCollector(nil)
-		selection.Tell(notes, m.Config().Names(), g, gaps)
-		sel.Tell(notes)
+		selection.ReportProof(notes, m.Config().Names(), g, gaps)
+		sel.ReportNotes(notes)
 		result := SourceReport{Source: input.Source, Report: notes.Report(), Named: namedByLines(g, gaps)}
 		result.separate(sel.Found().Unresolved)
 		reports = append(reports, result)

@@ -89,7 +89,7 @@ func (e *export) plan(ctx context.Context, wanted []*graph.Root, all bool) (*exp
 	for _, root := range g.Roots {
 		e.reportGaps(root)
 	}
-	sel.Tell(e.Collector)
+	sel.ReportNotes(e.Collector)
 	plan.sources, err = e.sources(ctx, planner, sel, roots)
 	if err != nil {
 		return nil, err

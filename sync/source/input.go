@@ -33,6 +33,8 @@ type Input struct {
 	Text []byte
 	// Chart, if set, is an entry under charts that has a path.
 	Chart *config.Chart
+	// Unlisted means that it is read only for the objects that other inputs refer to.
+	Unlisted bool
 }
 
 // Inputs returns the sources and the local charts of a config.
@@ -51,6 +53,28 @@ func Inputs(cfg *config.Config) (inputs []Input) {
 	return inputs
 }
 
+// Others returns the config's sources that are not among inputs, as unlisted ones. Whoever asks about some
+// sources must read those too, since a release may take its repository or its values from any source.
+func Others(cfg *config.Config, inputs []Input) (others []Input) {
+	for _, other := range Inputs(cfg) {
+		isSame := func(in Input) bool {
+			return in.Position == other.Position && in.Git == other.Git && in.Path == other.Path
+		}
+		if other.Chart == nil && !slices.ContainsFunc(inputs, isSame) {
+			other.Unlisted = true
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+func (r *Reading) scope(ctx context.Context, in Input, checkout site.Checkout) *site.Scope {
+	if in.Unlisted {
+		return r.site.UnlistedScope(ctx, in.Source, checkout)
+	}
+	return r.site.Scope(ctx, in.Source, checkout)
+}
+
 func (r *Reading) open(ctx context.Context, in Input) {
 	var err error
 	switch {
@@ -64,7 +88,7 @@ func (r *Reading) open(ctx context.Context, in Input) {
 		err = r.openPath(ctx, in)
 	}
 	if err != nil {
-		r.site.Scope(ctx, in.Source, site.Checkout{}).Unresolved(site.Origin{Position: in.Position}, err)
+		r.scope(ctx, in, site.Checkout{}).Unresolved(site.Origin{Position: in.Position}, err)
 	}
 }
 
@@ -91,13 +115,13 @@ func (r *Reading) openText(ctx context.Context, in Input, name string, content [
 	if err != nil {
 		return err
 	}
-	search.ReadText(r.site.Scope(ctx, in.Source, checkout), text, site.Origin{Position: config.Position{File: name}}, checkout.Start)
+	search.ReadText(r.scope(ctx, in, checkout), text, site.Origin{Position: config.Position{File: name}}, checkout.Start)
 	return nil
 }
 
 func (r *Reading) openGit(ctx context.Context, in Input) error {
 	at := site.Origin{Position: in.Position}
-	top, err := r.site.Scope(ctx, in.Source, site.Checkout{}).OwnGit(at, mirror.GitRef{URL: in.Git, Name: in.Ref})
+	top, err := r.scope(ctx, in, site.Checkout{}).OwnGit(at, mirror.GitRef{URL: in.Git, Name: in.Ref})
 	if err != nil {
 		return err
 	}
@@ -118,7 +142,7 @@ func (r *Reading) openPath(ctx context.Context, in Input) error {
 		Release:     in.Chart.Release,
 		ExtraImages: in.Chart.ExtraImages,
 	}
-	scope := r.site.Scope(ctx, in.Source, checkout)
+	scope := r.scope(ctx, in, checkout)
 	return scope.AddChart(site.Origin{Position: in.Position}, site.Chart{Local: checkout.Start, Rendering: rendering})
 }
 
@@ -126,15 +150,15 @@ func (r *Reading) search(ctx context.Context, in Input, checkout site.Checkout, 
 	if _, err := checkout.Start.Stat(); err != nil {
 		return err
 	}
-	found := search.Of(r.site.Scope(ctx, in.Source, checkout), checkout.Start)
+	found := search.Of(r.scope(ctx, in, checkout), checkout.Start)
 	if !knowsTop {
 		checkout.Top = found.Top(checkout.Top)
 		if found.MissesTop(checkout.Top) {
-			r.site.Scope(ctx, in.Source, checkout).Warn(site.Origin{Position: in.Position}, errNoTop(checkout.Top))
+			r.scope(ctx, in, checkout).Warn(site.Origin{Position: in.Position}, errNoTop(checkout.Top))
 		}
 	}
 	found.Plan(checkout.Top)
-	scope := r.site.Scope(ctx, in.Source, checkout)
+	scope := r.scope(ctx, in, checkout)
 	found.Read(scope, search.Recordings)
 	r.searches = append(r.searches, scopedSearch{Search: found, scope: scope})
 	return found.CheckNotEmpty(checkout.Start)

@@ -64,7 +64,7 @@ func (p *Planner) entryVersions(ctx context.Context, sel *Selection, e *Entry) (
 	for tag := range contents.Unreadable { // or an older version would pass in its place
 		stored = append(stored, naming.Version(tag))
 	}
-	withheld = sel.Withheld.beside(e.Ref.Stored(), stored)
+	withheld = sel.Withheld.notIn(e.Ref.Stored(), stored)
 	if sel.Lock.Covers(e.Ref) {
 		versions, err = sel.Lock.EntryVersions(e)
 	} else if e.Digest == "" {

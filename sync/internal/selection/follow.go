@@ -43,7 +43,7 @@ type install struct {
 // With a nil lookup, nothing is asked of any upstream or store. A selection is followed once.
 func (sel *Selection) Follow(ctx context.Context, cfg *config.Config, lookup Lookup) iter.Seq[Round] {
 	return func(yield func(Round) bool) {
-		sel.reading = source.Read(ctx, cfg, sel.Inputs, lookup)
+		sel.reading = source.Read(ctx, cfg, slices.Concat(sel.Inputs, sel.Others), lookup)
 		rehearsed := slices.Concat(sel.Rehearsed, sel.reading.Found().Rehearsed)
 		sel.rendered = map[*source.Release]install{}
 		for _, glob := range sel.Globs {

@@ -23,7 +23,7 @@ func (p *Planner) imageRoots(ctx context.Context, sel *Selection, image Image) (
 		if err != nil {
 			return nil, err
 		}
-		withheld = sel.Withheld.beside(names.Repository(image.Ref), contents.ListedTags)
+		withheld = sel.Withheld.notIn(names.Repository(image.Ref), contents.ListedTags)
 		return slices.AppendSeq(slices.Clone(contents.ListedTags), maps.Keys(withheld)), nil
 	})
 	if len(refs) == 0 {

@@ -35,8 +35,8 @@ func (sel *Selection) chosenNotes(notes []source.Note) []source.Note {
 // LocalFiles returns the files on this machine that following sel has looked at.
 func (sel *Selection) LocalFiles() source.Files { return sel.reading.Files() }
 
-// Tell reports the places in the sources that are unresolved, warned of or excused.
-func (sel *Selection) Tell(to *report.Collector) {
+// ReportNotes reports the places in the sources that are unresolved, warned of or excused.
+func (sel *Selection) ReportNotes(to *report.Collector) {
 	found := sel.Found()
 	for _, note := range found.Unresolved {
 		to.Fail(note.From.String(), note.Err)

@@ -38,8 +38,8 @@ func Explain(gap graph.Gap) *problem.Error {
 	}
 }
 
-// Tell reports the gaps of a proof, and what is complete.
-func Tell(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []graph.Gap) {
+// ReportProof reports the gaps of a proof, and what is complete.
+func ReportProof(to *report.Collector, names naming.Resolver, g *graph.Graph, gaps []graph.Gap) {
 	incomplete := map[*graph.Root]bool{}
 	for _, gap := range gaps {
 		to.Gap(gap, Explain(gap))

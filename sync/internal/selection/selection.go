@@ -13,6 +13,8 @@ type Selection struct {
 	Files  []source.File
 	Globs  []config.Chart
 	Inputs []source.Input
+	// Others are read beside Inputs, and select nothing: see [source.Others].
+	Others []source.Input
 	Lock   *Lock // nil if there is none
 	// Withheld counts as offered, beside what is stored.
 	Withheld Withheld

@@ -56,8 +56,8 @@ func updateWithheld(ctx context.Context, s *store.Store, change func(saved Withh
 	return s.State.Save(ctx, withheldState, saved)
 }
 
-// beside returns why each withheld version of repo is withheld, less the versions that are in stored.
-func (w Withheld) beside(repo string, stored []string) map[string]error {
+// notIn returns why each withheld version of repo is withheld, less the versions that are in stored.
+func (w Withheld) notIn(repo string, stored []string) map[string]error {
 	errs := map[string]error{}
 	for version, p := range w[repo] {
 		isSame := func(other string) bool { return other == version || mirror.SameVersion(other, version) }

@@ -18,5 +18,5 @@ func WithheldVersions(ctx context.Context, s *store.Store, repo string) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	return slices.Collect(maps.Keys(withheld.beside(repo, contents.Versions()))), nil
+	return slices.Collect(maps.Keys(withheld.notIn(repo, contents.Versions()))), nil
 }

@@ -49,7 +49,7 @@ func (s *Scope) addArtifact(at Origin, artifact Artifact) (config.Image, error) 
 		return image, err
 	}
 	image.Position = at.Position
-	if s.site.isNew(at.Position, artifact) {
+	if s.isNew(at.Position, artifact) {
 		s.site.Artifacts = append(s.site.Artifacts, NamedImage{Image: image, NamedBy: at.Host})
 	}
 	return image, nil

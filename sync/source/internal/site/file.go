@@ -40,13 +40,13 @@ func (s *Scope) addFile(at Origin, file config.File) {
 }
 
 func (s *Scope) listFile(at Origin, url string) {
-	if s.site.isNew(at.Position, url) {
+	if s.isNew(at.Position, url) {
 		s.site.Files = append(s.site.Files, File{From: at.Position, URL: url})
 	}
 }
 
 func (s *Scope) wantFile(file WantedFile) {
-	if s.site.isNew("wanted", file.Position, file.Name, file.Read) {
+	if s.isNew("wanted", file.Position, file.Name, file.Read) {
 		s.site.WantedFiles = append(s.site.WantedFiles, file)
 	}
 }

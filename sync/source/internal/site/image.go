@@ -62,7 +62,7 @@ func (s *Scope) addImage(at Origin, image mirror.FoundImage) {
 	case unknown != nil && image.Kind == mirror.KindOptional, s.Excuses(at):
 	case unknown != nil:
 		s.Unresolved(at, unknown)
-	case s.site.isNew(s.entry.Position, at.Position, image):
+	case s.isNew(s.entry.Position, at.Position, image):
 		s.site.Images = append(s.site.Images, Image{
 			From:       at.Position,
 			FoundImage: image,

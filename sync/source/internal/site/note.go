@@ -82,7 +82,7 @@ func (s *Scope) note(list *[]Note, at Origin, err error) {
 	if at.Path.Tree != nil {
 		at.Line = max(at.Line, 1)
 	}
-	if s.site.isNew(fmt.Sprintf("%p", list), at.Position, err) {
+	if s.isNew(fmt.Sprintf("%p", list), at.Position, err) {
 		*list = append(*list, Note{From: at.Position, Err: err, Release: s.release})
 	}
 }

@@ -15,6 +15,9 @@ func (s *Scope) AddRecording(file Origin, recording *config.Recording) {
 		return Origin{Position: position, Path: file.Path, Host: file.Host}
 	}
 	s.site.Rehearsed = append(s.site.Rehearsed, recording.Rehearsed...)
+	if s.entry.unlisted {
+		return
+	}
 	for _, chart := range recording.Charts {
 		s.addRecordedChart(at(chart.Position), chart)
 	}

@@ -73,7 +73,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 	identity := fmt.Sprintln(r.Chart.Repo, chart.Name, chart.Version, chart.Filter, chart.Digest,
 		digest.FromBytes(r.Archive), digestOf(chart.Values), chart.ValuesFiles)
 	r.scope, err = s.Enter(identity)
-	if r.scope == nil || !s.site.isNew(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
+	if r.scope == nil || !s.isNew(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
 		return err
 	}
 	r.scope.release = r

@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/config/problem"
@@ -103,12 +102,4 @@ func (s *Site) read(t *task) (err error) {
 		}
 	}()
 	return t.read(t.scope, t.object)
-}
-
-// isNew reports whether the parts together come for the first time.
-func (s *Site) isNew(parts ...any) bool {
-	key := fmt.Sprintln(parts...)
-	known := s.reported[key]
-	s.reported[key] = true
-	return !known
 }

@@ -23,7 +23,7 @@ type Sources struct {
 	Page[Source]
 }
 
-// Source is one entry, as atoll verify finds it when it is given no other.
+// Source is one entry, as atoll verify finds it when it is given that path.
 type Source struct {
 	// Name is a path, a Git URL or a program. It has no login and no arguments, which may be secret.
 	Name    string  `json:"name"`

@@ -54,6 +54,11 @@ func TestSourcesSignersQuotasAndTheAuditLogFollowTheRules(t *testing.T) {
 	Contains(t, verified(t, a, "sources", Basic("ann")), `"name":"site"`, `"verdict":"ready"`)
 	a.Expect(http.StatusForbidden, "/api/v1/sources", Basic("dev"))
 	a.Expect(http.StatusForbidden, "/api/v1/audit", Basic("ann"))
+	const asBrowser = "Accept: text/html"
+	Contains(t, a.Expect(http.StatusForbidden, "/ui/audit", Basic("ann"), asBrowser).Body, "<h1>You may not see this page", "is no admin")
+	mistyped := a.Expect(http.StatusUnauthorized, "/ui/audit", BasicWith("ops", "mistyped"), asBrowser)
+	Contains(t, mistyped.Header.Get("WWW-Authenticate")+mistyped.Body, "Basic realm", "<h1>This page needs a login", "wrong user name or password")
+	Lacks(t, mistyped.Body, "<nav", a.Dir)
 
 	type log struct {
 		Items []AuditLine

@@ -102,4 +102,6 @@ func loginFromStartToEnd(t *testing.T, s *browsedSite, b *browser) {
 	b.press("#login")
 	b.await(".user", "dev")
 	Lacks(t, b.eval("document.querySelector('nav').innerText"), "Audit")
+	b.open("/ui/audit")
+	b.await("main", "You may not see this page", "is no admin", "Log out")
 }

@@ -65,7 +65,9 @@ func warnOfUsers(log *slog.Logger, auth *config.Auth) {
 
 func unguarded(router Router) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch route := router.Route(r); route.Needs {
+		route := router.Route(r)
+		r = withRefuser(r, route)
+		switch route.Needs {
 		case closed:
 			forbid(w, r, "%v", errClosed)
 		case Admin:
@@ -91,6 +93,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	route := g.router.Route(r)
+	r = withRefuser(r, route)
 	who, err := g.callerOf(r, route)
 	if err != nil {
 		g.challenge(w, r, route.Needs, err)

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,9 +98,22 @@ func forbid(w http.ResponseWriter, r *http.Request, format string, args ...any) 
 	refuse(w, r, http.StatusForbidden, "DENIED", fmt.Sprintf(format, args...))
 }
 
-// refuse answers in the form that a route's clients read: OCI's, ChartMuseum's, or plain text.
+// refuserKey holds a route that has a Refuse, in a request's context.
+type refuserKey struct{}
+
+// withRefuser costs the routes of the registry nothing, since they have none.
+func withRefuser(r *http.Request, route *Route) *http.Request {
+	if route.Refuse == nil {
+		return r
+	}
+	return r.WithContext(context.WithValue(r.Context(), refuserKey{}, route))
+}
+
+// refuse answers in the form that a route's clients read: its own, OCI's, ChartMuseum's, or plain text.
 func refuse(w http.ResponseWriter, r *http.Request, status int, code, message string) {
-	switch {
+	switch route, hasRefuser := r.Context().Value(refuserKey{}).(*Route); {
+	case hasRefuser:
+		route.Refuse(w, r, status, message)
 	case naming.UnderV2(r.URL.Path), r.URL.Path == "/token":
 		w.Header().Set("Docker-Distribution-Api-Version", "registry/2.0")
 		sendJSON(w, status, map[string][]map[string]string{"errors": {{"code": code, "message": message}}})

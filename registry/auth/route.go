@@ -41,6 +41,9 @@ type Route struct {
 	Folder func(*http.Request) string
 
 	Handler http.Handler
+
+	// Refuse, if set, writes the guard's 401 or 403 in place of a line of text.
+	Refuse func(w http.ResponseWriter, r *http.Request, status int, message string)
 }
 
 func (route *Route) folder(r *http.Request) string {

@@ -29,7 +29,7 @@ func (status *Status) Problems() (failures, warnings []report.Problem) {
 	}
 	gaps := slices.DeleteFunc(slices.Clone(status.Gaps), func(gap report.Problem) bool { return told[gap.Subject] })
 	notes := report.NewCollector(nil)
-	sync.TellDamage(notes, status.Damage)
+	sync.ReportDamage(notes, status.Damage)
 	status.warnOfReserve(notes)
 	status.warnOfWithheld(notes)
 	if status.Scrub.Failure != "" {

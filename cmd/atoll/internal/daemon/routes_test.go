@@ -30,12 +30,13 @@ const (
 // admitted has a line for each of the router's routes.
 var admitted = map[string]string{
 	"GET /healthz": anyone, "GET /readyz": anyone, "GET /ca.crt": anyone, "GET /transparent-ca.crt": anyone,
-	"GET /v2/api/atoll-test-image/{rest}": anyone,
+	"GET /v2/api/atoll-test-image/{rest}": anyone, "GET /ui/static/{file}": anyone,
 
 	"GET /v2/": users + " stranger", "GET /v2/_catalog": users, "GET /metrics": users,
 	"GET /v2/{other}": users, "/": users,
 	"GET /{$}": users, "GET /ui/{$}": users, "GET /ui/search": users, "GET /ui/connect": users,
-	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users, "GET /ui/static/{file}": users,
+	"GET /ui/charts": users, "GET /ui/images": users, "GET /ui/files": users,
+	"GET /ui/signers": users, "GET /api/v1/signers": users, "GET /ui/misses": users, "GET /api/v1/misses": users,
 	"GET /api/v1/overview": users, "GET /api/v1/setup": users, "GET /api/v1/setup/{target}": users,
 	"GET /api/v1/charts": users, "GET /api/v1/images": users, "GET /api/v1/files": users,
 
@@ -51,6 +52,8 @@ var admitted = map[string]string{
 	"GET /api/v1/charts/{name...}":         pullers,
 	"GET /api/v1/images/{name...}":         pullers,
 	"GET /api/v1/status":                   pullers,
+	"GET /ui/sources":                      pullers,
+	"GET /api/v1/sources":                  pullers,
 
 	"PUT /v2/{name}/manifests/{reference}":    pushers,
 	"DELETE /v2/{name}/manifests/{reference}": pushers,
@@ -63,7 +66,7 @@ var admitted = map[string]string{
 
 	"/v2/{other}": somePushers, "/{other}": somePushers,
 
-	"POST /api/v1/sync": admins, "/api/v1/": admins,
+	"POST /api/v1/sync": admins, "/api/v1/": admins, "GET /ui/audit": admins, "GET /api/v1/audit": admins,
 
 	"GET /health": anyone, "/api/{other}": users,
 	"GET /api/{folder}/charts":                             pullers,

@@ -15,49 +15,55 @@ const (
 	logoutChallenge = `LoggedOut realm="Atoll"`
 )
 
-// loginRoute returns the route that answers a browser in place of wanted, or nil. The guard would refuse with a line
-// of text, which is all that a person sees who cancels the login. These routes only ever refuse, so a replica has no need to forward them.
+// logoutRoute returns the route that answers a request to log out, or nil. It only ever refuses, so a replica need not forward it.
 //
 // A logout is a parameter of any page, since a browser sends its password unasked only under the folder that challenged it.
-func (h *handler) loginRoute(r *http.Request, wanted *auth.Route) *auth.Route {
-	isPage := r.Method == http.MethodGet && !strings.HasPrefix(r.URL.Path, "/api")
-	switch {
-	case !isPage || h.cfg.Auth == nil:
-		return nil
-	case r.URL.Query().Has("logout"):
-		return &auth.Route{Pattern: wanted.Pattern, Needs: auth.Anyone, Handler: h.challenge("logout", logoutChallenge)}
-	case acceptsHTML(r) && r.Header.Get("Authorization") == "" && !h.openToAnyone(r, wanted):
-		return &auth.Route{Pattern: wanted.Pattern, Needs: auth.Anyone, Handler: h.challenge("login", loginChallenge)}
-	default:
+func (h *handler) logoutRoute(r *http.Request, wanted *auth.Route) *auth.Route {
+	if h.cfg.Auth == nil || !isPage(r) || !r.URL.Query().Has("logout") {
 		return nil
 	}
-}
-
-// openToAnyone only chooses the form of a refusal. Where it is true, the guard still decides.
-func (h *handler) openToAnyone(r *http.Request, route *auth.Route) bool {
-	switch {
-	case route.Needs == auth.Browse:
-		return h.cfg.Auth.AnonymousPull
-	case route.Needs == auth.Pull && route.Repository != nil:
-		return h.anonymous.MayPull(route.Repository(r))
-	case route.Needs == auth.Pull:
-		return h.anonymous.MayPullAll()
-	default:
-		return route.Needs == auth.Anyone
+	logout := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("WWW-Authenticate", logoutChallenge)
+		h.sendLoginPage(w, r, "logout", http.StatusUnauthorized, "")
 	}
+	return &auth.Route{Pattern: wanted.Pattern, Needs: auth.Anyone, Handler: http.HandlerFunc(logout)}
 }
 
-type loginPage struct{ AnonymousPull bool }
+func isPage(r *http.Request) bool {
+	return r.Method == http.MethodGet && !strings.HasPrefix(r.URL.Path, "/api")
+}
 
-// challenge answers 401 with a page that tells nothing of the site.
-func (h *handler) challenge(template, challenge string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		setHeaders(w.Header())
-		w.Header().Set("WWW-Authenticate", challenge)
-		f := frame[loginPage]{Data: loginPage{AnonymousPull: h.cfg.Auth.AnonymousPull}, Here: here{r.URL}, Bare: true}
-		if err := render(w, http.StatusUnauthorized, template, f); err != nil {
-			http.Error(w, err.Error(), http.StatusUnauthorized)
-		}
+// refuseLogin words the guard's refusal. A person who cancels the browser's dialog sees this and nothing else.
+func (h *handler) refuseLogin(w http.ResponseWriter, r *http.Request, status int, message string) {
+	if !acceptsHTML(r) || !isPage(r) && !fromForm(r) {
+		http.Error(w, message, status)
+		return
+	}
+	if status == http.StatusUnauthorized && r.Header.Get("Authorization") == "" {
+		message = "" // the page says it in words for a browser
+	}
+	h.sendLoginPage(w, r, "login", status, message)
+}
+
+type loginPage struct {
+	HasAuth       bool
+	AnonymousPull bool
+	// Forbidden means that a login would not help, or has not.
+	Forbidden bool
+	Reason    string
+}
+
+// sendLoginPage sends one that tells nothing of the site.
+func (h *handler) sendLoginPage(w http.ResponseWriter, r *http.Request, template string, status int, reason string) {
+	setHeaders(w.Header())
+	page := loginPage{
+		HasAuth:       h.cfg.Auth != nil,
+		AnonymousPull: h.cfg.Auth != nil && h.cfg.Auth.AnonymousPull,
+		Forbidden:     status == http.StatusForbidden,
+		Reason:        reason,
+	}
+	if err := render(w, status, template, frame[loginPage]{Data: page, Here: here{r.URL}, Bare: true}); err != nil {
+		http.Error(w, err.Error(), status)
 	}
 }
 
@@ -69,7 +75,8 @@ func (h *handler) home(w http.ResponseWriter, r *http.Request) error {
 	if auth.RightsOf(r.Context()).User() != "" || h.cfg.Auth == nil {
 		return goHome(w, r)
 	}
-	h.challenge("login", loginChallenge)(w, r)
+	w.Header().Set("WWW-Authenticate", loginChallenge)
+	h.sendLoginPage(w, r, "login", http.StatusUnauthorized, "")
 	return nil
 }
 

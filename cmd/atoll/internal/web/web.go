@@ -31,7 +31,6 @@ type handler struct {
 	byPattern map[string]*auth.Route
 	service   *control.Service
 	cfg       *config.Config
-	anonymous *auth.Rights
 	views     *view.Views
 	readmes   *readmes
 	mirror    *mirror.Mirror
@@ -46,7 +45,6 @@ func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog
 		byPattern: map[string]*auth.Route{},
 		service:   service,
 		cfg:       m.Config(),
-		anonymous: auth.Anonymous(m.Config()),
 		views:     view.New(service, m),
 		readmes:   newReadmes(),
 		mirror:    m,
@@ -54,7 +52,7 @@ func New(service *control.Service, m *mirror.Mirror, ca func() []byte, log *slog
 		log:       log,
 	}
 	for pattern, route := range h.routes() {
-		h.byPattern[pattern] = &auth.Route{Pattern: pattern, Needs: route.needs, Repository: nameIn(pattern), Handler: h}
+		h.byPattern[pattern] = &auth.Route{Pattern: pattern, Needs: route.needs, Repository: nameIn(pattern), Handler: h, Refuse: h.refuseLogin}
 		h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := route.serve(w, r); err != nil {
 				h.refuse(w, r, err)
@@ -130,7 +128,7 @@ func (h *handler) Route(r *http.Request) *auth.Route {
 		pattern = anyOther
 	}
 	route := cmp.Or(h.byPattern[pattern], h.byPattern[anyOther])
-	return cmp.Or(h.loginRoute(r, route), route)
+	return cmp.Or(h.logoutRoute(r, route), route)
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -120,7 +120,7 @@ func (v *Views) Overview(ctx context.Context, q Query) (*Overview, error) {
 	return o, nil
 }
 
-// Misses lists what clients asked an offline Atoll for in vain, the latest first.
+// Misses lists what clients asked an offline Atoll for and did not get, the latest first.
 func (v *Views) Misses(ctx context.Context, q Query) (Page[airgap.Miss], error) {
 	status, err := v.status(ctx)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -84,12 +85,12 @@ func TestTheArchiveRunsWithNoConfigAndCanBeDerivedFrom(t *testing.T) {
 		bucket.AddChart("", upstream.Chart{Name: "db", Version: "1.0.0"}.Archive())
 		script("derived/plugins/s3/get", `exec wget -qO- "`+e.expose(bucket)+`/${4##*/}"`)
 		e.docker.Write("derived/plugins/s3/plugin.yaml", []byte("name: s3\ndownloaders: [{command: get, protocols: [s3]}]\n"))
-		e.docker.Write("derived/Dockerfile", manualExample(t, "compose.md", "dockerfile"))
+		e.docker.Write("derived/Dockerfile", []byte(manual.Example(t, "compose.md#Adding programs", "dockerfile")))
 		e.docker.Run("build", "--tag", "atoll:aws", "derived")
 
 		a := New(t, "addresses: []", "images: [ecr.test/app:1]", "charts: [{repo: s3://bucket.test, name: db}]",
 			fmt.Sprintf("upstreams: {ecr.test: {url: %q, credentials: {username: AWS, exec: [aws, ecr, get-login-password]}}}", e.expose(private)))
-		override := a.Write("override.yaml", manualExample(t, "compose.md", "yaml"))
+		override := a.Write("override.yaml", []byte(manual.Example(t, "compose.md#Adding programs", "yaml")))
 		_, port, _ := strings.Cut(a.Host, ":")
 		e.compose(a.Dir, "ATOLL_PORT="+port, "AWS_SECRET_ACCESS_KEY=secret")("--file", override, "up", "--detach")
 		Eventually(t, "Atoll", func() bool { return e.docker.Try("exec", "atoll", "atoll", "health").Code == 0 })

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -34,7 +35,7 @@ type release struct {
 // newRelease takes its values from a section of the manual.
 func newRelease(t *testing.T, k *kubernetes, name, section string) release {
 	r := release{kubernetes: k, t: t, helm: k.client("helm4"), name: name}
-	r.example = r.helm.Write("example.yaml", manualExample(t, "operations.md#"+section, "yaml"))
+	r.example = r.helm.Write("example.yaml", []byte(manual.Example(t, "operations.md#"+section, "yaml")))
 	return r
 }
 

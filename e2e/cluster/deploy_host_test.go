@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -49,13 +50,13 @@ func TestTheManualsCommandsInstallBackUpRestoreAndUpgrade(t *testing.T) {
 		a.Host = "localhost:5000"
 		follow := func(section string) {
 			t.Helper()
-			sh.Run("-ec", string(manualExample(t, "operations.md#"+section, "sh")))
+			sh.Run("-ec", manual.Example(t, "operations.md#"+section, "sh"))
 			Eventually(t, "Atoll", func() bool { return sh.Try("-c", "atoll health").Code == 0 })
 		}
 		follow("systemd")
 		analyze := NewClient(t, "systemd-analyze")
 		Lacks(t, analyze.Exit(0, Args("verify /etc/systemd/system/atoll.service")).Output(), "atoll.service")
-		analyze.Run(Args("security --offline=true --threshold=16 /etc/systemd/system/atoll.service")...) // 1.6 of 10, with the right to open port 443
+		analyze.Run(Args("security --offline=true --threshold=15 /etc/systemd/system/atoll.service")...) // 1.5 of 10
 
 		up, helm := upstream.Start(t), NewClient(t, "helm4")
 		up.Push("library/web", "1", upstream.Image{Seed: "web"}.Build())

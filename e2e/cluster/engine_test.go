@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,17 +114,4 @@ const resolveShop = `cd "$(mktemp -d)" && helm4 pull --repo http://atoll:5000/ch
 func awaitPath(t *testing.T, a *Atoll, path string) {
 	t.Helper()
 	Eventually(t, path, func() bool { return a.Has(path) })
-}
-
-// manualExample returns the first example in a language on a page of the manual, which may
-// be followed by # and a heading.
-func manualExample(t *testing.T, page, language string) []byte {
-	t.Helper()
-	file, heading, _ := strings.Cut(page, "#")
-	text, err := os.ReadFile(filepath.Join(Root(), "docs", file))
-	match := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(heading) + ".*?```" + language + "\n(.*?)```").FindSubmatch(text)
-	if match == nil {
-		t.Fatalf("%s has no %s example (%v)", page, language, err)
-	}
-	return match[1]
 }

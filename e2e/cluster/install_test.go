@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
 // installCommands returns a section's commands from the manual, for this processor.
 func installCommands(t *testing.T, section string) string {
 	t.Helper()
-	return strings.ReplaceAll(string(manualExample(t, "install.md#"+section, "sh")), "amd64", runtime.GOARCH)
+	return strings.ReplaceAll(manual.Example(t, "install.md#"+section, "sh"), "amd64", runtime.GOARCH)
 }
 
 // checkMainJob has start run an installed Atoll on localhost:5000 with a config. That must sync a
@@ -48,29 +49,17 @@ func checkMainJob(t *testing.T, version string, start func(config string)) {
 	}
 }
 
-// checkBinary is checkMainJob for the program at path, in a folder of its own.
-func checkBinary(t *testing.T, path, version string) {
-	t.Helper()
-	atoll := NewClient(t, path)
-	atoll.Env = []string{noProxy}
-	atoll.Exit(0, Args("--version"), " "+version+"\n")
-	checkMainJob(t, version, func(config string) {
-		atoll.Write("atoll.yaml", []byte(config))
-		atoll.Background("serve")
-	})
-}
-
 func TestAtollWorksWhenInstalledFromTheArchive(t *testing.T) {
 	needRelease(t)
 	inWorld(t, func(t *testing.T) {
-		addNodeIP(t)
 		sh := newMachine(t)
 		sh.Run("-ec", installCommands(t, "Checksums")+installCommands(t, "Archive")+`
 			atoll status
 			grep -A3 '^==== helm.sh/helm/v3 ' NOTICES | grep 'Apache License'
 			for shell in bash zsh fish; do atoll completion $shell | cmp - completions/atoll.$shell; done
 			for file in LICENSE README.md atoll.yaml docs/install.md docs/atoll.schema.json deploy/grafana/dashboard.json; do cmp $file "$1/$file"; done`, "sh", Root())
-		checkBinary(t, "/usr/local/bin/atoll", sourceVersion(t))
+		sh.Exit(0, []string{"-c", "atoll --version"}, " "+sourceVersion(t)+"\n")
+		followTutorial(t, startDocker(t), "")
 	})
 }
 
@@ -88,6 +77,7 @@ func TestAtollWorksWhenInstalledFromTheDebWhichNeverDeletesData(t *testing.T) {
 			sh.Run("-ec", `echo "$1" >>/etc/atoll/atoll.yaml; `+noProxy+` systemctl start atoll`, "sh", config)
 		})
 		Contains(t, sh.Run("-c", "stat -c '%U %A' /var/lib/atoll /usr/bin/atoll /etc/atoll/atoll.yaml"), "atoll drwxr-x---\nroot -rwxr-xr-x\nroot -rw-r--r--\n")
+		followTutorial(t, startDocker(t), "") // beside the service
 
 		const verify = "runuser -u atoll -- atoll verify --config /etc/atoll/atoll.yaml\n"
 		sh.Run("-ec", "systemctl stop atoll; cp /etc/atoll/atoll.yaml edited.yaml; rm /etc/systemd/system/multi-user.target.wants/atoll.service")
@@ -110,6 +100,8 @@ func TestAtollWorksWhenInstalledFromTheImage(t *testing.T) {
 				sh.Run("-ec", `docker network create own; ln -s "$1"/* .; `+strings.Replace(installCommands(t, "Image"), "docker run", "docker run --network own", 1), "sh", distDir)
 			})
 			sh.Run("-ec", "docker cp atoll:/licenses .; grep '^==== Go ' licenses/NOTICES; grep 'Apache License' licenses/LICENSE; docker rm --force atoll")
+			alias := manual.Example(t, "tutorial.md#Tutorial", "sh")
+			followTutorial(t, e.docker, strings.Replace(alias, "docker run", "docker run -e SSL_CERT_FILE", 1))
 		})
 		t.Run("containerd", func(t *testing.T) {
 			ctr := startContainerd(t).ctr
@@ -131,7 +123,6 @@ func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	inWorld(t, func(t *testing.T) {
-		addNodeIP(t)
 		sh := newDeveloper(t)
 		version := sourceVersion(t) + "+" + sh.Run("-c", "git -C origin.git rev-parse main")[:12]
 		sh.Env = append(sh.Env, "GOFLAGS=-ldflags=-s")
@@ -141,8 +132,9 @@ func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 		sh.Run("-ec", `export GOPRIVATE=github.com/atoll/atoll GOBIN="$PWD/installed"
 			git config --global "url.file://$PWD/origin.git.insteadOf" "https://$GOPRIVATE"
 			`+installCommands(t, "From source"))
-		for name, path := range map[string]string{"git clone": "clone/bin/atoll", "go install": "installed/atoll"} {
-			t.Run(name, func(t *testing.T) { checkBinary(t, filepath.Join(sh.Dir, path), version) })
+		for _, path := range []string{"clone/bin/atoll", "installed/atoll"} {
+			sh.Exit(0, []string{"-c", path + " --version"}, " "+version+"\n")
 		}
+		followTutorial(t, startDocker(t), "PATH="+filepath.Join(sh.Dir, "installed")+":$PATH")
 	})
 }

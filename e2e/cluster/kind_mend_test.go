@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -97,7 +98,7 @@ func checkNodesThatCannotBeMended(t *testing.T, b kindBed, atoll *Client, node s
 	const importing = "version = 2\nimports = ['/etc/containerd/more.toml']\n"
 	b.configure(node, kindsConfig+mirrors)
 	b.unchanged(t, []string{node}, func() {
-		if printed := atoll.Exit(1, Args(setupKind), "has registry.mirrors").Stdout; printed != string(manualExample(t, "kind.md", "yaml")) {
+		if printed := atoll.Exit(1, Args(setupKind), "has registry.mirrors").Stdout; printed != manual.Example(t, "kind.md#Older nodes", "yaml") {
 			t.Errorf("the cluster config is not the manual's:\n%s", printed)
 		}
 	})

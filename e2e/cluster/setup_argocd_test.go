@@ -6,15 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	. "github.com/atoll/atoll/e2e/harness"
+	"github.com/atoll/atoll/e2e/manual"
 	"github.com/atoll/atoll/e2e/upstream"
 )
 
@@ -28,12 +26,8 @@ const (
 // documentedPlugin returns the manual's, for argoAtoll and with the flags that a source gives it in FLAGS.
 func documentedPlugin(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(Root(), "docs/gitops.md"))
-	plugin := regexp.MustCompile("apiVersion: \\S+\nkind: ConfigManagementPlugin[^`]+").Find(page)
-	if plugin == nil {
-		t.Fatalf("the manual has no plugin: %v", err)
-	}
-	return strings.NewReplacer("atoll:5000", argoAtoll, "dependency build", "dependency build $ARGOCD_ENV_FLAGS").Replace(string(plugin))
+	plugin := manual.Example(t, "gitops.md#Without transparent mode", "yaml")
+	return strings.NewReplacer("atoll:5000", argoAtoll, "dependency build", "dependency build $ARGOCD_ENV_FLAGS").Replace(plugin)
 }
 
 // argoCDBed is Argo CD with an offline Atoll of its own, whose charts are each a ConfigMap.

@@ -14,6 +14,9 @@ const maxBcryptCost = 17
 var bcryptHash = regexp.MustCompile(`^\$2[aby]\$(0[4-9]|[1-3]\d)\$[./A-Za-z0-9]{53}$`)
 
 // parseHtpasswd reads lines of NAME:HASH. Its errors never repeat what may be a password or a hash.
+//
+// A hash must be bcrypt, which covers only a password's first 72 bytes. Blank lines, comments and a third field are
+// ignored, and a repeated user is an error.
 func parseHtpasswd(file string, text []byte) (map[string]User, error) {
 	if err := checkText(file, text); err != nil {
 		return nil, err

@@ -22,6 +22,10 @@ func secondsOf(work func()) float64 {
 
 // BenchmarkBundleOf5GB exports and imports through daemons, which do all the work, and
 // compares that with sha256sum and cp on the bundle. It needs 15 GB of temporary space.
+//
+// The bundle has ten layers of 500 MB. Atoll hashes with the processor's SHA instructions, and the sha256sum of
+// coreutils 9.1 does not, so its share of the time is higher beside a faster one. Parts cost more, since each has a
+// checksum of its own.
 func BenchmarkBundleOf5GB(b *testing.B) {
 	up := upstream.Start(b)
 	var layers []upstream.Blob

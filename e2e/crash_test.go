@@ -47,6 +47,8 @@ const killsPerStore = 20
 // killCounts is what a run has been through.
 type killCounts struct{ inSync, withDamage, writes, deletes int }
 
+// Each round kills the daemon, starts it again, checks the store and reads back every acknowledged write. It kills
+// the process and not the machine, so the syncing of folders rests on a unit test.
 func TestEveryAcknowledgedWriteSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(*crashSeed, 0))

@@ -34,6 +34,8 @@ func (im *immutables) refuse(name, problem string) error {
 
 // admit returns the tags that a push of m is to set. Those that have the same chart
 // already are left out, since each helm push makes a new manifest of the same bytes.
+//
+// The version then keeps its first manifest, so the digest that Helm prints is not the tag's.
 func (im *immutables) admit(ctx context.Context, m *store.Manifest, tags []store.Tag) ([]store.Tag, error) {
 	if im == nil || len(tags) == 0 {
 		return tags, nil

@@ -86,6 +86,8 @@ func readings(folder location, stem string) []reading {
 
 // archiveReadings adds those of the folder above a local PATH/charts. ChartMuseum has the
 // archives of PATH there, and clients keep its index, and URLs from it, long after a move.
+//
+// If PATH/charts has that version itself, that one is served. So both should belong to one team.
 func archiveReadings(folder location, stem string) []reading {
 	found := readings(folder, stem)
 	if above, ok := strings.CutSuffix(folder.repo, "/charts"); ok && !folder.mirrored {

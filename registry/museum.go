@@ -17,6 +17,9 @@ import (
 // It differs from ChartMuseum where Atoll's model does. A path may have any depth, and there is no
 // context path. Capitals make no other chart, and v1.0.0 conflicts with 1.0.0. A .prov file is a
 // layer of its chart's manifest, so it cannot come first, and one that comes later changes that digest.
+//
+// An entry's created is when Atoll stored the version, and an offset with no limit gives all the rest. Errors have
+// other words than ChartMuseum's, but for those that scripts compare.
 type museumAPI struct {
 	*server
 	// writing has the writes to one repository follow one another.

@@ -35,8 +35,8 @@ type Presence string
 const (
 	Present  Presence = "present"
 	Missing  Presence = "missing"
-	Skipped  Presence = Presence(store.Skipped)
-	Unneeded Presence = Presence(store.Unneeded)
+	Skipped  Presence = Presence(store.Skipped)  // by skipImages, or a platform by the config's platforms
+	Unneeded Presence = Presence(store.Unneeded) // the values do not turn it on
 )
 
 // NeededChart is a dependency. One that is needed twice lists its own only the first time.

@@ -34,7 +34,7 @@ func auditCommand() *cli.Command {
 type audited struct {
 	Lines []audit.Line `json:"lines"`
 	audit.Extent
-	Damaged []string `json:"damaged,omitempty"`
+	Damaged []string `json:"damaged,omitempty"` // the log's files in which some line could not be read
 }
 
 // runAudit asks for a page at a time, so that a slow reader of the output holds up nobody.

@@ -63,6 +63,8 @@ type completions struct {
 type completion struct{ word, meaning string }
 
 // complete returns what the last of words may become.
+//
+// It reads no config and opens no store. Only the script for bash is tested in its shell.
 func complete(app *cli.App, words []string) (found completions) {
 	l := parseLine(app, words[:len(words)-1])
 	typed := words[len(words)-1]

@@ -79,7 +79,7 @@ func targetCommand(target setup.Target) *cli.Command {
 // setupOutcome is what the command prints.
 type setupOutcome struct {
 	*setup.Result
-	Changes []setup.Change `json:"changes,omitzero"`
+	Changes []setup.Change `json:"changes,omitzero"` // only with --dir
 }
 
 func runSetup(c *cli.Context, target setup.Target) (err error) {

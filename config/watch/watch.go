@@ -1,4 +1,7 @@
 // Package watch waits for files to change.
+//
+// Where the system has no more watches to give, as under Linux's fs.inotify.max_user_watches and
+// max_user_instances, it looks at the files every 30 seconds instead.
 package watch
 
 import (

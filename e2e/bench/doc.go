@@ -76,4 +76,19 @@
 // row says otherwise. Those over the whole store have three rounds for the small one and one for the large,
 // and are bound by system calls on small files. "One chart" has three images, and its time is mostly the
 // start of the process.
+//
+// # Figures
+//
+// docs/performance.md has the main figures of one run, on 2 cores of an AMD EPYC. These are from the same run:
+//
+//   - Atoll had 0.74 of the bare handler's rate for a manifest, and 0.86 for a 1 kB blob. nginx served the manifest
+//     62,500 times a second, and the 64 MB blob at 3.01 GB/s.
+//   - With four connections on loopback, a gigabyte cost Atoll 79 ms of processor time, and the nginx that copies
+//     285 ms. With one connection that nginx was the faster: 1.97 GB/s to 1.84, and across the veth pair 2.35 to 1.64.
+//     A veth pair is still one machine, and no real network was measured.
+//   - A cold pull-through had a small layer's first byte after 92 ms. That took 338 ms through the stock registry,
+//     and 84 ms straight from the upstream.
+//   - With no delay at the registry, atoll push took 814 ms and skopeo 1.6 s.
+//   - In Growth's large store, a first sync took 23 s, a garbage collection 2.3 s, and the overview after a sync
+//     11 ms.
 package bench

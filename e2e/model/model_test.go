@@ -1,5 +1,9 @@
 // Package model runs random sequences of steps over two stores, one on each side of an air
 // gap, and checks each step against a small model of what the installs need.
+//
+// After each step, a client must be able to fetch all that the installs need if verify passes, gc and remove must
+// have taken nothing reachable, and both sides must agree. The steps run one after another, on disk and against the
+// scripted upstream. Locks, excuses, Carvel bundles and S3 have other tests.
 package model
 
 import (

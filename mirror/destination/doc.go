@@ -26,6 +26,9 @@
 // whose pods pin that digest is withheld. The index's signatures are pushed, but do not cover the new
 // digest.
 //
+// The stock registry takes the real index with validation.manifests.indexes.platforms: none. From a
+// registry that has taken it, the ctr pull of containerd 2 needs --skip-metadata.
+//
 // # Limits
 //
 //   - A layer that was under way at a kill is sent again from its start.

@@ -22,4 +22,14 @@
 //
 // With or without auth, a browser is answered only under Atoll's own names, which stops DNS
 // rebinding. Nor may a page of another site write, or embed anything.
+//
+// Browsers tell of embedding only over HTTPS and on loopback. Both Host and any X-Forwarded-Host must be Atoll's
+// names, so a proxy that moves the client's Host to the latter must send an IP address in the former. Go's reverse
+// proxy is the only one that is tested.
+//
+// # What rules do not hide
+//
+//   - A chart that a user may pull shows the names in it, and the subcharts that it vendors.
+//   - imageSources serves one repository's images under another's name, whose rule then decides.
+//   - An import is trusted, and takes the layers that its file leaves out from anywhere in the store.
 package auth

@@ -38,9 +38,9 @@ func (p Policy) evictsMirrored() bool { return p.MaxSize > 0 || !p.UnusedSince.I
 type Collected struct {
 	DryRun  bool      `json:"dryRun,omitempty"`
 	Evicted []Evicted `json:"evicted"`
-	Blobs   int       `json:"blobs"`
-	Uploads int       `json:"uploads"`
-	Freed   int64     `json:"freed"`
+	Blobs   int       `json:"blobs"`   // how many went
+	Uploads int       `json:"uploads"` // how many abandoned uploads and downloads went
+	Freed   int64     `json:"freed"`   // the bytes of both
 	// Size is that of the blobs that remain.
 	Size int64 `json:"size"`
 	// Warnings say why a keep rule took less than it might, or took what may be wanted.

@@ -31,6 +31,8 @@ func (m *Maintenance) TaggedAt(ctx context.Context, repo, tag string) (time.Time
 
 // TimesSince returns when the store got its format. Release 0.1.0 and the stock registry did not
 // note when a tag left a manifest, so any may have done so as late as this.
+//
+// That is the time of atoll/format.json. After a copy that did not preserve times, touch that file.
 func (m *Maintenance) TimesSince(ctx context.Context) (time.Time, error) {
 	return m.writtenAt(ctx, formatPath)
 }

@@ -109,8 +109,8 @@ func FileSubject(url string) string { return "file " + url }
 type Result struct {
 	New      bool     `json:"new"` // the store did not have it before
 	Size     int64    `json:"size"`
-	Fetched  int64    `json:"fetched"` // the bytes that the store lacked
-	NeededBy []string `json:"neededBy"`
+	Fetched  int64    `json:"fetched"`  // the bytes that the store lacked
+	NeededBy []string `json:"neededBy"` // the lines of the config or of a source, and the charts, that need it
 	// Signers has one for each signatures rule that it is under.
 	Signers []graph.Signer `json:"signers,omitempty"`
 }

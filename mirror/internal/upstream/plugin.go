@@ -13,6 +13,7 @@ import (
 	"github.com/atoll/atoll/mirror/internal/upstream/redact"
 )
 
+// maxPluginOutput bounds one run of a plugin, which says no size beforehand.
 const maxPluginOutput = 512 << 20
 
 // getByPlugin streams a downloader plugin's output. A plugin has no way to say that a

@@ -35,7 +35,7 @@ type Result struct {
 	// Report has the charts and images that are there now. Their Fetched counts the bytes that were sent.
 	report.Report
 	Sent  int64              `json:"sentBytes"`
-	Moved []destination.Move `json:"moved"`
+	Moved []destination.Move `json:"moved"` // the tags that had other content there
 	// Rewritten has the charts, and Trimmed the images, that have another digest there.
 	Rewritten []destination.Move `json:"rewritten"`
 	Trimmed   []destination.Move `json:"trimmed"`

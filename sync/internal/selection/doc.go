@@ -62,4 +62,11 @@
 //	sources-kept  what the sources are taken to name while they cannot be read
 //	importing     the imports that were killed or have withheld something
 //	unrecorded    the warnings of operators that bundles have brought
+//
+// # Sources inside an air gap
+//
+// No bundle holds the Git revisions and the unserved remote files that a source reads. An offline Atoll with the same
+// sources warns of each one that its exporter has read, and checks what that led to among its imports. It does not
+// see what a later edit would change in that part, and fails where a local file refers to an object that stands only
+// there.
 package selection

@@ -18,14 +18,14 @@ import (
 // Status is what atoll status and /api/v1/status say.
 type Status struct {
 	Version   string   `json:"version"`
-	Daemon    bool     `json:"daemon"`
+	Daemon    bool     `json:"daemon"` // whether one runs
 	Config    string   `json:"config"` // "" for the defaults
-	Data      string   `json:"data"`
+	Data      string   `json:"data"`   // the data folder
 	Addresses []string `json:"addresses"`
 	Offline   bool     `json:"offline"`
 
-	Storage string   `json:"bucket,omitempty"` // the bucket, if the content is in one
-	Replica *Replica `json:"replica,omitempty"`
+	Storage string   `json:"bucket,omitempty"`  // the bucket, if the content is in one
+	Replica *Replica `json:"replica,omitempty"` // nil but on a replica
 
 	// ConfigProblem says why the config on disk is not the one in force.
 	ConfigProblem string `json:"configProblem,omitempty"`

@@ -27,6 +27,8 @@ func BadConfig(err error) Section {
 }
 
 // Local examines the Atoll of cfg, and the way to each of targets, or else to each of its addresses.
+//
+// An upstream that is only in onDemand is not asked. A target that names one of its images tries it.
 func Local(ctx context.Context, cfg *config.Config, opts Options, targets ...Target) []Section {
 	local := Section{Subject: localSubject}
 	local.add(settings(cfg)...)

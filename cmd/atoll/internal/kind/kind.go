@@ -10,6 +10,8 @@ import (
 )
 
 // Options are the user's choices. Where one is left out, a container that is there keeps what it has.
+//
+// To return to the defaults, remove the container. The data stays in its volume.
 type Options struct {
 	Cluster   string // may be left out if there is only one
 	Container string

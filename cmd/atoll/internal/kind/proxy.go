@@ -86,6 +86,8 @@ func (c managedContainer) proxyIsOnHost() bool {
 }
 
 // passProxy hands on the proxy settings of this run, and never keeps earlier ones.
+//
+// A login in them is never printed, but docker inspect shows it.
 func (c *managedContainer) passProxy() {
 	for _, variable := range proxyVariables(proxySettings(os.Environ())) {
 		name, _, _ := strings.Cut(variable, "=")

@@ -21,6 +21,8 @@ func (t Target) clientAddress(site Site, wanted string) (config.Address, error) 
 }
 
 // chooseAddress returns the address that is wanted, or else the first that the client can use.
+//
+// For a node or a pod, loopback is itself and not Atoll, so such an address is taken only if there is no other.
 func (t Target) chooseAddress(site Site, wanted string) (config.Address, error) {
 	addresses := site.addresses()
 	switch {

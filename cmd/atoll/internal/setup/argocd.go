@@ -17,6 +17,12 @@ const (
 var argoApplyFlags = []string{"--server-side", "--field-manager", "atoll"}
 
 // argocd follows https://argo-cd.readthedocs.io/en/stable/operator-manual/declarative-setup/.
+//
+// Argo CD can name every chart at Atoll in each of these ways:
+//
+//   - https://ADDRESS/PATH with a chart, as a classic repository
+//   - ADDRESS/PATH with a chart, as a registry
+//   - oci://ADDRESS/PATH/NAME with "path: .", as an OCI source. At a digest, original/ goes before PATH.
 func argocd(p *plan) {
 	resources := p.argoSecrets()
 	p.manifest(resources, argoApplyFlags...)

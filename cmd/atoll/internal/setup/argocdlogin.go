@@ -11,6 +11,8 @@ const dockerConfigDir = "/etc/atoll-docker"
 
 // noteArgoLogin gives a template for each way to spell a URL. Argo CD sends its login to every URL
 // that begins like it, so each ends in a slash: atoll.corp is also how atoll.corp.example begins.
+//
+// A project that lists its sourceRepos must allow these URLs too, or its charts' dependencies may get no login.
 func (p *plan) noteArgoLogin() {
 	commands := []string{p.kubectl("delete", "secret", argoHelmTemplate, argoOCITemplate, "--ignore-not-found")}
 	var names []string
@@ -35,6 +37,9 @@ func (p *plan) noteArgoLogin() {
 
 // patchLogin is for the Helm that a plugin or kustomize runs, which gets none of Argo CD's logins.
 // The container starts without the Secrets too.
+//
+// DOCKER_CONFIG hides a ~/.docker/config.json. A container that has one needs Atoll's login added to that, and not
+// this patch.
 func (p *plan) patchLogin(name string) {
 	env := []envVar{{Name: "DOCKER_CONFIG", Value: dockerConfigDir}}
 	if !isRepoServer(name) {

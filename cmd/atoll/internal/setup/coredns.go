@@ -21,6 +21,8 @@ const (
 
 // coredns rewrites questions of every type, so that none for AAAA or HTTPS records gets to the real upstream.
 // A server block for each host would take its subdomains too. See https://coredns.io/plugins/rewrite/.
+//
+// Nodes do not ask CoreDNS. Nor does NodeLocal DNSCache, for names outside the cluster.
 func coredns(p *plan) {
 	target, answers := p.corednsTarget()
 	var lines strings.Builder

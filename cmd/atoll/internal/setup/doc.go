@@ -15,6 +15,17 @@
 //
 // A resource of another tool's is changed only by a [Patch], and never by a manifest.
 //
+// # What is tested
+//
 // The tests run containerd, dockerd 20.10, skopeo, Helm, Flux, Argo CD and CoreDNS on the output.
-// The settings for k3s, RKE2, kubespray, Sveltos and Docker's containerd store follow their source.
+// These are the gaps:
+//
+//   - The settings for k3s, RKE2, kubespray and Sveltos follow their source. skopeo stands in for Podman and CRI-O.
+//   - Docker's containerd store and the key proxies follow the source of Docker 29, and ctr pulls by the same files.
+//     Nothing is run on Docker Desktop or macOS.
+//   - Flux is not run with image-reflector-controller, plain HTTP, keyless signatures or Notation.
+//   - Argo CD is not run from its Helm chart, or with an IP address for Atoll. Neither it nor Flux is run by DNS.
+//   - CoreDNS has a stand-in for the record of Atoll's Service. Its patch goes to a real API server, but not to k3s
+//     or AKS.
+//   - Of the files for a registry that was filled, only those for containerd and skopeo are tried.
 package setup

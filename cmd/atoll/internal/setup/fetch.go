@@ -17,6 +17,7 @@ import (
 	"github.com/atoll/atoll/config/naming"
 )
 
+// Limits on asking for a site, since the URL may lead to any server.
 const (
 	fetchTime   = 30 * time.Second
 	maxSiteSize = 8 << 20

@@ -25,6 +25,7 @@ func flux(p *plan) {
 		p.instance = tenant
 	}
 	p.manifest(p.fluxResources())
+	// There are two Secrets, since an OCIRepository reads only the type dockerconfigjson.
 	if p.site.Login {
 		p.noteLogin(". Put it in the Secret that a HelmRepository names, and in the one for an OCIRepository:",
 			p.applySecret(p.createLogin(loginResource, nil)), p.applySecret(p.createRegistryLogin(registryLoginResource)))
@@ -34,6 +35,8 @@ func flux(p *plan) {
 	}
 }
 
+// fluxResources has a HelmRepository for each repository. Flux also takes from it the login for a dependency of a
+// chart in Git, and insecure for plain HTTP. For that it must be in the namespace of the chart's GitRepository.
 func (p *plan) fluxResources() []any {
 	var resources []any
 	if p.needsCA() {

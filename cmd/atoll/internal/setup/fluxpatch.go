@@ -57,6 +57,8 @@ func (p *plan) patchFluxCA() {
 	}
 }
 
+// patchFluxProxy does not reach a source that has a proxySecretRef, which keeps its own proxy. Git over SSH takes
+// none. The controllers read the proxy's login at their start, and need a restart when its Secret changes.
 func (p *plan) patchFluxProxy() {
 	spec := fluxPatch(fluxProxyPatch, "Flux needs this patch to fetch through Atoll.")
 	spec.change, spec.undo = p.proxyChange(fluxContainer, p.noProxy())

@@ -29,6 +29,9 @@ const shellTrust = `export ATOLL_OWN_ROOTS="${ATOLL_OWN_ROOTS-${SSL_CERT_FILE-}}
 `
 
 // helmTransparent returns the commands that write the file to source.
+//
+// Each run writes it anew, so the hosts of --no-proxy must be given each time. The file holds no login, but the
+// HTTPS_PROXY of a shell that has read it does.
 func (p *plan) helmTransparent() []string {
 	commands := []string{"mkdir -p " + shellDir, writeCommand(p.site.Transparent.CA, shellCA)}
 	cas := []string{shellCA}

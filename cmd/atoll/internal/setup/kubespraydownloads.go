@@ -25,6 +25,7 @@ var kubesprayDownloads = []kubesprayDownload{
 	{variable: "github_url", host: "github.com", folder: "/"},
 	{variable: "storage_googleapis_url", host: "storage.googleapis.com", folder: "/"},
 	{
+		// generate_list.sh leaves this one out of files.list, so the user has to add it to files.
 		variable: "argocd_install_url", host: "raw.githubusercontent.com", folder: "/argoproj/argo-cd/",
 		rest: "/argoproj/argo-cd/v{{ argocd_version }}/manifests/install.yaml",
 	},
@@ -61,7 +62,7 @@ func (p *plan) downloadURLs() map[string]string {
 		return nil
 	}
 	base := p.at.String()
-	if p.site.Login { // the one way that kubespray has: docs/operations/offline-environment.md
+	if p.site.Login { // the one way that kubespray has, by its own guide to offline environments
 		base = p.at.Scheme + "://{{ atoll_username }}:{{ atoll_password }}@" + p.at.Host
 	}
 	urls := map[string]string{"files_repo": base}

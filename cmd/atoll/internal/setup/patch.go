@@ -15,6 +15,8 @@ const patchExtension = ".patch"
 
 // Patch is a strategic merge patch for a resource that is not Atoll's. It is never among
 // a result's files, since whoever applied it as a resource would own the whole of that.
+//
+// The guards in Apply do not hold where kustomize applies the file: it replaces a user's own value with no warning.
 type Patch struct {
 	File
 

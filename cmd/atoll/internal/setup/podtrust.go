@@ -3,6 +3,9 @@ package setup
 // podCAFile is in a folder whose every file Go programs such as Helm add to the system's
 // roots. SSL_CERT_FILE or SSL_CERT_DIR would replace roots, or the container's own value.
 // The other such folder, /etc/ssl/certs, is often a read-only volume, with no room for a mount.
+//
+// A container with an SSL_CERT_DIR of its own must add this folder to it. Programs that are not written in Go need
+// the file's path, as in curl --cacert.
 const podCAFile = "/etc/pki/tls/certs/" + caName
 
 // podRoots returns the CAs that a pod has to trust, or "" if there is none.

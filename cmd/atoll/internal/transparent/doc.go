@@ -16,4 +16,12 @@
 // else. When a host is added, it is issued again for the same key. A client's old copy then goes
 // on working for the old hosts. It has to be replaced, and not added to, since OpenSSL looks no
 // further than the first certificate of a name.
+//
+// Under a classic repository's name, the index is Atoll's own, with the upstream's digests and dependency URLs and
+// with relative links. An archive is also served at the very URL that Atoll downloaded it from, so an index that a
+// client has kept goes on working. That fails for a chart that release 0.1.0 stored, and for an index that points
+// into a registry or signs its links anew each time. The client then needs helm repo update.
+//
+// A client that comes by DNS is asked for Atoll's login with Basic. Docker sends its login only to a host that is
+// closed as a whole, so where a rule closes a part of one, Docker needs the proxy.
 package transparent

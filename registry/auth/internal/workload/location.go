@@ -119,6 +119,8 @@ func remedyFor(err error) string {
 }
 
 // client keeps no connection, since the next fetch is minutes away.
+//
+// It takes its proxy from the environment. An issuer is no upstream, so neither upstreams nor offline applies.
 func (l location) client() *http.Client {
 	roots, err := x509.SystemCertPool()
 	if err != nil {

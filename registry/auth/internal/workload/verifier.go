@@ -1,4 +1,10 @@
 // Package workload turns the token that an OIDC issuer gave to a CI job or a pod into a user's name.
+//
+// GitHub Actions gives the issuer https://token.actions.githubusercontent.com, or https://HOST/_services/token on
+// Enterprise Server. GitLab's tokens come from id_tokens, and last for the job's timeout or else 5 minutes; its
+// CI_JOB_TOKEN does not work. A pod needs a projected token for Atoll's audience, since the one that it has by
+// default is for the API server. That server gives its keys to any service account, and by default to no anonymous
+// client, which is what tokenFile is for.
 package workload
 
 import (
@@ -40,6 +46,8 @@ func NewVerifier(issuers []config.Issuer, fetched *KeyCache, log *slog.Logger) *
 }
 
 // Verify returns a token's user, as NAME:SUBJECT. Its error may be shown to whoever sent the token, and never holds that.
+//
+// A token that fits several entries belongs to the first.
 func (v *Verifier) Verify(ctx context.Context, text string) (string, error) {
 	if len(text) > maxTokenBytes {
 		return "", errTooLong

@@ -18,7 +18,7 @@ const shownTags = 4
 type ChartSummary struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	Versions    int    `json:"versions"`
+	Versions    int    `json:"versions"` // how many match the search
 	ChartVersion
 }
 

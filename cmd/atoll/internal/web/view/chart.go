@@ -18,12 +18,12 @@ type Chart struct {
 	Name string `json:"name"`
 	ChartVersion
 	Description string        `json:"description"`
-	Home        string        `json:"home,omitempty"`
+	Home        string        `json:"home,omitempty"` // left out unless it is an HTTP or HTTPS URL
 	KubeVersion string        `json:"kubeVersion,omitempty"`
 	Library     bool          `json:"library"`
-	Upstream    string        `json:"upstream,omitempty"`
-	Digest      digest.Digest `json:"digest"` // of the upstream's archive
-	Provenance  bool          `json:"provenance"`
+	Upstream    string        `json:"upstream,omitempty"` // the repository that it was mirrored from
+	Digest      digest.Digest `json:"digest"`             // of the upstream's archive
+	Provenance  bool          `json:"provenance"`         // its .prov file is stored
 	Signed
 	Why
 
@@ -31,12 +31,12 @@ type Chart struct {
 	Problems     []Problem          `json:"problems"`
 	Dependencies []sync.NeededChart `json:"dependencies"`
 	Images       []sync.NeededImage `json:"images"`
-	Rewritten    []Rewrite          `json:"rewritten"`
+	Rewritten    []Rewrite          `json:"rewritten"` // for the address in use
 	Commands     []Command          `json:"commands"`
 
 	// Readme is Markdown, as the chart's author wrote it.
 	Readme    string `json:"readme"`
-	ReadmeCut bool   `json:"readmeCut"`
+	ReadmeCut bool   `json:"readmeCut"` // Readme is only the start of it
 
 	Versions         Page[ChartVersion] `json:"versions"`
 	WithheldVersions []WithheldVersion  `json:"withheldVersions"`

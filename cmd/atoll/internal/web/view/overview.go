@@ -48,8 +48,8 @@ type Overview struct {
 
 // Sync is the state of the schedule.
 type Sync struct {
-	Running *sync.Progress `json:"progress"`
-	Last    *LastSync      `json:"last"`
+	Running *sync.Progress `json:"progress"` // nil unless a sync is running
+	Last    *LastSync      `json:"last"`     // nil if there has been none
 	Next    time.Time      `json:"next,omitzero"`
 }
 
@@ -64,6 +64,8 @@ type LastSync struct {
 }
 
 // Counts say how much is stored.
+//
+// Charts and Images count repositories, and Versions and Tags what those hold.
 type Counts struct {
 	Charts   int `json:"charts"`
 	Versions int `json:"versions"`

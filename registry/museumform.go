@@ -31,11 +31,11 @@ func (u *uploaded) close() {
 }
 
 // read takes a form with the fields chart and prov, or else an archive as the whole body.
-func (u *uploaded) read(w http.ResponseWriter, r *http.Request, tempDir string) error {
+func (u *uploaded) read(w http.ResponseWriter, r *http.Request, disk *store.Disk) error {
 	mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // curl calls a raw body a form of another type
 	if mediaType != "multipart/form-data" {
 		u.exists = errFileExists
-		return u.readArchive(body(w, r), r.ContentLength, tempDir)
+		return u.readArchive(body(w, r), r.ContentLength, disk)
 	}
 	u.exists = errChartExists
 	limited, err := limitTo(body(w, r), r.ContentLength, maxFormSize, "the form")
@@ -50,7 +50,7 @@ func (u *uploaded) read(w http.ResponseWriter, r *http.Request, tempDir string) 
 		} else if err != nil {
 			return formError(err)
 		}
-		if err := u.readField(part, tempDir); err != nil {
+		if err := u.readField(part, disk); err != nil {
 			return err
 		}
 	}
@@ -60,12 +60,12 @@ func (u *uploaded) read(w http.ResponseWriter, r *http.Request, tempDir string) 
 	return nil
 }
 
-func (u *uploaded) readField(part *multipart.Part, tempDir string) error {
+func (u *uploaded) readField(part *multipart.Part, disk *store.Disk) error {
 	switch name := part.FormName(); {
 	case name == "chart" && u.archive != nil, name == "prov" && u.provenance != nil:
 		return refuse(http.StatusBadRequest, codeUploadInvalid, "the form has the field %s twice; upload one chart at a time", name)
 	case name == "chart":
-		return u.readArchive(formField{part}, -1, tempDir)
+		return u.readArchive(formField{part}, -1, disk)
 	case name == "prov":
 		return u.readProvenance(formField{part}, -1)
 	default:
@@ -74,19 +74,19 @@ func (u *uploaded) readField(part *multipart.Part, tempDir string) error {
 }
 
 // readArchive takes a negative size as unknown.
-func (u *uploaded) readArchive(content io.Reader, size int64, tempDir string) error {
+func (u *uploaded) readArchive(content io.Reader, size int64, disk *store.Disk) error {
 	content, err := limitTo(content, size, store.MaxChartSize, "the chart")
 	if err != nil {
 		return err
 	}
-	u.archive, err = os.CreateTemp(tempDir, "upload")
+	u.archive, err = os.CreateTemp(disk.TempDir(), "upload")
 	if err != nil {
 		return store.Explain(err)
 	}
 	if err := os.Remove(u.archive.Name()); err != nil {
 		return err
 	}
-	_, err = io.Copy(u.archive, content)
+	_, err = io.Copy(u.archive, disk.Reclaiming(content))
 	return store.Explain(err)
 }
 

@@ -17,7 +17,7 @@ import (
 func (h *museumAPI) uploadChart(w http.ResponseWriter, r *http.Request, asked museumRequest) error {
 	var u uploaded
 	defer u.close()
-	if err := u.read(w, r, h.store.Disk.TempDir()); err != nil {
+	if err := u.read(w, r, h.store.Disk); err != nil {
 		return err
 	}
 	save := h.saveChart

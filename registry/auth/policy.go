@@ -42,7 +42,7 @@ func newPolicy(cfg *config.Config) *policy {
 var lastPolicy atomic.Pointer[policy]
 
 // sharedPolicy is for callers that have only a config, and ask often: a sync does for each image
-// that a Carvel bundle lists. One is kept, since a process has one config at a time.
+// that a Carvel bundle lists. One is kept, since the config seldom changes.
 func sharedPolicy(cfg *config.Config) *policy {
 	p := lastPolicy.Load()
 	if p == nil || p.cfg != cfg {

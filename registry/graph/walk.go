@@ -24,6 +24,8 @@ const (
 	referrerDepth = 3
 )
 
+var errIndexLimits = fmt.Errorf("its index is past the limits of %d manifests, %d MiB and %d levels", maxManifests, maxManifestBytes>>20, maxIndexDepth)
+
 // maxDependencies bounds a chart with its dependencies at every depth.
 const maxDependencies = 1000
 
@@ -136,10 +138,13 @@ func (g *Graph) load(ctx context.Context, n *Node, depth int, image *imageLoad) 
 	}
 	g.filter.Hold(m.Digests()...)
 	n.describe(m)
+	if depth > maxIndexDepth {
+		return errIndexLimits
+	}
 	manifests := image.manifests.Add(int64(len(m.Children)))
 	size := image.bytes.Add(n.Size)
-	if depth > maxIndexDepth || manifests > maxManifests || size > maxManifestBytes {
-		return fmt.Errorf("its index is past the limits of %d manifests, %d MiB and %d levels", maxManifests, maxManifestBytes>>20, maxIndexDepth)
+	if manifests > maxManifests || size > maxManifestBytes {
+		return errIndexLimits
 	}
 	if g.filter.follows(Child) {
 		g.loadChildren(ctx, n, depth, image)

@@ -22,7 +22,7 @@
 //
 //	atoll/lock           keeps a second process out
 //	atoll/identity       tells a writer that has restarted from another one
-//	atoll/tmp            work in progress, which [Open] empties
+//	atoll/tmp            work in progress, which [Open] empties; a bucket has one too, for its blobs
 //	atoll/cache          files that only save work
 //	atoll/partial        the file of each unfinished [Partial], and notes of the bytes that it has
 //

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/distribution/distribution/v3/registry/storage/driver"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/atoll/atoll/config"
@@ -63,6 +64,11 @@ func (d watchedDriver) GetContent(ctx context.Context, file string) ([]byte, err
 func (d watchedDriver) PutContent(ctx context.Context, file string, content []byte) error {
 	d.watch(file, true)
 	return d.backend.PutContent(ctx, file, content)
+}
+
+func (d watchedDriver) Writer(ctx context.Context, file string, appends bool) (driver.FileWriter, error) {
+	d.watch(file, true)
+	return d.backend.Writer(ctx, file, appends)
 }
 
 func (d watchedDriver) Move(ctx context.Context, from, to string) error {

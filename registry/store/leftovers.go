@@ -150,6 +150,9 @@ const (
 	reclaimAhead = 4 * reclaimStep
 )
 
+// reclaim makes room for the next few writes, if leftovers hold it.
+func (d *Disk) reclaim() { d.dropPartials(config.NoReserve(), reclaimAhead) }
+
 // reclaimer reads content that is on its way to the disk, and removes leftovers where that would
 // else fill up. It goes by the bytes that arrive, since a push need not say its size.
 type reclaimer struct {
@@ -158,17 +161,23 @@ type reclaimer struct {
 	left    int // bytes until the next look
 }
 
+// Reclaiming is for content that is written to the data folder, such as to [Disk.TempDir].
+// Unfinished downloads give way to it as it is read.
+func (d *Disk) Reclaiming(content io.Reader) io.Reader {
+	return &reclaimer{content: content, disk: d}
+}
+
 // reclaiming returns content as it is where that goes to a bucket.
 func (f *files) reclaiming(content io.Reader) io.Reader {
 	if f.bucket != nil {
 		return content
 	}
-	return &reclaimer{content: content, disk: f.disk}
+	return f.disk.Reclaiming(content)
 }
 
 func (r *reclaimer) Read(p []byte) (int, error) {
 	if r.left <= 0 {
-		r.disk.dropPartials(config.NoReserve(), reclaimAhead)
+		r.disk.reclaim()
 		r.left = reclaimStep
 	}
 	n, err := r.content.Read(p)

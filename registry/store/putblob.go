@@ -50,7 +50,7 @@ func (b *Blobs) putBytes(ctx context.Context, d digest.Digest, content []byte) e
 		return err
 	}
 	desc := ocispec.Descriptor{Digest: d, Size: int64(len(content))}
-	return b.put(ctx, desc, bytes.NewReader(content), b.files.stage)
+	return b.put(ctx, desc, b.files.reclaiming(bytes.NewReader(content)), b.files.stage)
 }
 
 // AddBlob stores content whose digest is not known beforehand. It calls hold as soon as

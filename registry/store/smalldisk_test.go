@@ -5,6 +5,9 @@ package store_test
 import (
 	"bytes"
 	"errors"
+	"io"
+	"os"
+	"path/filepath"
 	"testing"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -24,6 +27,19 @@ func leftoversGiveWayOnASmallDisk(t *testing.T) {
 			must(t, err)
 			must(t, rehearsal.CheckRoom(size), rehearsal.Close(), s.Disk.CheckRoom(size))
 			return s.PutBlob(t.Context(), ocispec.Descriptor{Digest: blob.digest(), Size: size}, bytes.NewReader(blob))
+		},
+		"a push to a disk with no free byte": func(s *storetest.Store) error {
+			if err := os.WriteFile(filepath.Join(s.Disk.TempDir(), "filler"), blob, 0o600); !errors.Is(err, unix.ENOSPC) {
+				t.Fatalf("filling the disk gives %v", err)
+			}
+			_, err := s.Uploads.Start(t.Context(), "app")
+			return err
+		},
+		"a temporary file": func(s *storetest.Store) error {
+			file, err := os.CreateTemp(s.Disk.TempDir(), "")
+			must(t, err)
+			_, err = io.Copy(file, s.Disk.Reclaiming(bytes.NewReader(blob)))
+			return errors.Join(err, file.Close())
 		},
 		"a push": func(s *storetest.Store) error {
 			upload, err := s.Uploads.Start(t.Context(), "app")

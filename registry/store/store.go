@@ -18,8 +18,8 @@ const (
 	cachedBlobBytes     = 16 << 20
 )
 
-// Store is an open data folder or bucket. Its own methods write, and each of its parts does one
-// other job. It is safe for concurrent use.
+// Store is an open data folder or bucket. Its own methods span several of its parts, each of
+// which does one job. It is safe for concurrent use.
 type Store struct {
 	Blobs     *Blobs
 	Manifests *Manifests

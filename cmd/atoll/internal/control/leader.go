@@ -83,7 +83,8 @@ func (op Op[In, Out]) handleReplica(mux *http.ServeMux, s *Service) {
 			return result, store.Explain(err)
 		}
 		defer os.RemoveAll(dir)
-		err = store.Explain(unpack(io.MultiReader(decoder.Buffered(), r.Body), dir))
+		files := s.Store.Disk.Reclaiming(io.MultiReader(decoder.Buffered(), r.Body))
+		err = store.Explain(unpack(files, dir))
 		_, readErr := io.Copy(io.Discard, r.Body) // to its end, or the server would not notice the command leave
 		if err := cmp.Or(err, readErr); err != nil {
 			return result, err

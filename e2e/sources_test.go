@@ -3,6 +3,8 @@ package e2e
 import (
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -224,12 +226,44 @@ func TestOneSourceIsJudgedWithWhatItTakesFromTheOthers(t *testing.T) {
 	a.Exit(0, Args("scan infrastructure"), "0 charts and 0 images; 0 unresolved")
 
 	siteFiles{"all.yaml": documents(helmRepository, values("registry.example/web:2"))}.writeTo(a, "infrastructure")
-	a.Exit(1, Args("verify apps"), "registry.example/web:2")
+	if err := os.Symlink("apps", filepath.Join(a.Dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range Args("apps ./link apps/web.yaml") {
+		a.Exit(1, Args("verify "+path), "registry.example/web:2")
+	}
+	siteFiles{"all.yaml": helmRepository, "values.yaml": values("registry.example/web:2") + "}"}.writeTo(a, "infrastructure")
+	a.Exit(1, Args("verify apps"), "infrastructure/values.yaml:1: this other source may have an object that was looked for")
+	siteFiles{"values.yaml": values("registry.example/web:2")}.writeTo(a, "infrastructure")
 	a.Configure(standIns(up), "sources: [./apps, ./infrastructure]", "offline: true")
 	type sources struct {
 		Items []struct{ Name, Verdict string }
 	}
 	expectPrinted(t, Decode[sources](t, verified(t, a.Start(), "sources")).Items, "[{apps incomplete} {infrastructure ready}]")
+}
+
+func TestOneSourceFindsWhatAChartOfAnotherRenders(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.AddChart("stable", valuedChart("web", "1.0.0").Archive())
+	up.Push("web", "1", seeded("web"))
+	up.Push("base", "1", seeded("base"))
+	base := upstream.Chart{Name: "base", Version: "1.0.0", Images: []string{"registry.example/base:1"}, Files: map[string]string{"templates/repository.yaml": helmRepository}}
+	a := New(t, standIns(up), "sources: [./apps, ./base, {exec: [sh, -c, 'echo >>runs; echo \"{apiVersion: v1, kind: List, items: []}\"']}]")
+	siteFiles{"web.yaml": helmRelease("web", "web", "1.0.0")}.writeTo(a, "apps")
+	siteFiles(base.Tree()).writeTo(a, "base")
+	a.Run("sync")
+	a.Exit(0, Args("verify ./apps"), "1 chart and 1 image are complete; 0 failures")
+	for _, command := range Args("scan images") {
+		Lacks(t, a.Exit(0, Args(command+" ./apps"), "web").Output(), "registry.example/base", "unresolved:")
+	}
+
+	a.Write("atoll.yaml", append(a.Read("atoll.yaml"), "offline: true\n"...))
+	a.Start().Write("runs", nil)
+	Contains(t, verified(t, a, "sources"), `"verdict":"ready"`)
+	if runs := len(a.Read("runs")); runs != 1 {
+		t.Errorf("the verdicts on three sources ran the command %d times", runs)
+	}
 }
 
 func TestASourceThatIsHalfSavedOrGoneLosesNothingToTheCollector(t *testing.T) {

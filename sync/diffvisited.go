@@ -35,10 +35,10 @@ func (s *visited) addChart(c visitedChart) {
 	}
 }
 
-func (s *visited) addImage(addImage visitedImage) {
-	if s != nil && addImage.Excuse == "" {
+func (s *visited) addImage(image visitedImage) {
+	if s != nil && image.Excuse == "" {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.images = append(s.images, addImage)
+		s.images = append(s.images, image)
 	}
 }

@@ -101,6 +101,11 @@ func (l *lister) render(ctx context.Context, entries []*selection.Entry, ofChart
 		err    error
 	}
 	outcomes := parallel.Map(parallelItems, entries, func(e *selection.Entry) outcome {
+		if e.Unlisted() {
+			quiet := lister{Collector: report.NewCollector(nil), archives: l.archives, newest: l.newest}
+			_, _ = quiet.imagesOf(ctx, e) // whoever lacks one of its objects says so
+			return outcome{}
+		}
 		images, err := l.imagesOf(ctx, e)
 		return outcome{images, err}
 	})

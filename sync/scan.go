@@ -29,7 +29,9 @@ func Scan(ctx context.Context, cfg *config.Config, path *Path) (*Scanned, error)
 	for round := range sel.Follow(ctx, cfg, nil) {
 		scans := parallel.Map(runtime.GOMAXPROCS(0), round.Charts, func(e *selection.Entry) entryScan { return scanEntry(ctx, cfg, e) })
 		for i, scan := range scans {
-			parts = append(parts, scan.Scanned)
+			if !round.Charts[i].Unlisted() {
+				parts = append(parts, scan.Scanned)
+			}
 			if scan.err != nil {
 				round.Charts[i].Found.Unresolved(scan.err)
 			}

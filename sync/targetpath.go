@@ -28,8 +28,8 @@ type Path struct {
 	KubeVersion string            `json:"kubeVersion,omitempty"`
 }
 
-// addTo gives sel each of the config's sources that has this path. If there is none, it gives it one
-// with the defaults, and configured is false.
+// addTo gives sel each of the config's sources that has this path. If there is none, it gives it one with the
+// defaults, and configured is false. For a path that is in a source, the other sources are read too.
 func (p *Path) addTo(sel *selection.Selection, cfg *config.Config) (configured bool) {
 	path := filepath.Clean(p.Name)
 	shown := p.Dir
@@ -37,9 +37,22 @@ func (p *Path) addTo(sel *selection.Selection, cfg *config.Config) (configured b
 		path = filepath.Join(p.Dir, path)
 		shown = ""
 	}
-	entries := slices.DeleteFunc(slices.Clone(cfg.Sources), func(entry config.Source) bool {
-		return p.Text != nil || entry.Git != "" || entry.Path == "" || filepath.Clean(entry.Path) != path
-	})
+	var entries []config.Source
+	var others []source.Input
+	inSource := false
+	for _, input := range source.Inputs(cfg) {
+		name, holds := input.NameOf(path)
+		holds = holds && p.Text == nil
+		inSource = inSource || holds
+		if holds && name == "." {
+			entries = append(entries, input.Source)
+		} else {
+			others = append(others, input.Unlisted())
+		}
+	}
+	if inSource {
+		sel.Others = others
+	}
 	configured = len(entries) > 0
 	if !configured {
 		entries = []config.Source{config.DefaultSource(cfg, config.Position{File: p.Name})}
@@ -54,9 +67,6 @@ func (p *Path) addTo(sel *selection.Selection, cfg *config.Config) (configured b
 		maps.Copy(vars, p.Vars)
 		entry.Vars = vars
 		sel.Inputs = append(sel.Inputs, source.Input{Source: entry, Dir: p.Dir, Shown: shown, Text: p.Text})
-	}
-	if configured {
-		sel.Others = source.Others(cfg, sel.Inputs)
 	}
 	return configured
 }

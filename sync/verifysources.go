@@ -46,11 +46,14 @@ func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error
 	}
 	rehearsed := planner.Rehearsed(ctx, all.Synced)
 	var reports []SourceReport
-	for _, input := range all.Inputs {
-		inputs := []source.Input{input}
+	for i, input := range all.Inputs {
+		var others []source.Input
+		for _, other := range slices.Concat(all.Inputs[:i], all.Inputs[i+1:]) {
+			others = append(others, other.Unlisted())
+		}
 		sel := &selection.Selection{
-			Inputs:    inputs,
-			Others:    source.Others(m.Config(), inputs),
+			Inputs:    []source.Input{input},
+			Others:    others,
 			Lock:      all.Lock.VersionsOnly(),
 			Withheld:  all.Withheld,
 			Synced:    all.Synced,

@@ -6,6 +6,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/atoll/atoll/config"
@@ -33,14 +34,22 @@ type Input struct {
 	Text []byte
 	// Chart, if set, is an entry under charts that has a path.
 	Chart *config.Chart
-	// Unlisted means that it is read only for the objects that other inputs refer to.
-	Unlisted bool
+
+	unlisted bool
+	// output is shared by the copies of an input, so that its command runs once for all their readings.
+	output *commandOutput
+}
+
+type commandOutput struct {
+	once sync.Once
+	text []byte
+	err  error
 }
 
 // Inputs returns the sources and the local charts of a config.
 func Inputs(cfg *config.Config) (inputs []Input) {
 	in := func(source config.Source) Input {
-		return Input{Source: source, Dir: filepath.Dir(cfg.File), Shown: filepath.Dir(source.Position.File)}
+		return Input{Source: source, Dir: filepath.Dir(cfg.File), Shown: filepath.Dir(source.Position.File), output: &commandOutput{}}
 	}
 	for _, source := range cfg.Sources {
 		inputs = append(inputs, in(source))
@@ -53,23 +62,23 @@ func Inputs(cfg *config.Config) (inputs []Input) {
 	return inputs
 }
 
-// Others returns the config's sources that are not among inputs, as unlisted ones. Whoever asks about some
-// sources must read those too, since a release may take its repository or its values from any source.
-func Others(cfg *config.Config, inputs []Input) (others []Input) {
-	for _, other := range Inputs(cfg) {
-		isSame := func(in Input) bool {
-			return in.Position == other.Position && in.Git == other.Git && in.Path == other.Path
-		}
-		if other.Chart == nil && !slices.ContainsFunc(inputs, isSame) {
-			other.Unlisted = true
-			others = append(others, other)
-		}
+// Unlisted returns the input for a question about other sources, which may refer to its objects. What it names itself is left out.
+func (in Input) Unlisted() Input {
+	in.unlisted = true
+	return in
+}
+
+// NameOf returns the name of an absolute path within the input, by whichever links either is spelled. Only a source on this machine holds any.
+func (in Input) NameOf(path string) (name string, holds bool) {
+	if in.Git != "" || in.Path == "" || in.Chart != nil {
+		return "", false
 	}
-	return others
+	name = relative(realPath(in.Path), realPath(path))
+	return name, filepath.IsLocal(name)
 }
 
 func (r *Reading) scope(ctx context.Context, in Input, checkout site.Checkout) *site.Scope {
-	if in.Unlisted {
+	if in.unlisted {
 		return r.site.UnlistedScope(ctx, in.Source, checkout)
 	}
 	return r.site.Scope(ctx, in.Source, checkout)
@@ -95,11 +104,14 @@ func (r *Reading) open(ctx context.Context, in Input) {
 func (r *Reading) openCommand(ctx context.Context, in Input) error {
 	// Its arguments and its stderr may hold secrets.
 	name := filepath.Base(in.Exec[0])
-	output, err := command.Command{Args: in.Exec, Dir: in.Dir, Timeout: commandTimeout, MaxOutput: maxCommandOutput}.Output(ctx)
-	if err != nil {
-		return problem.New("", "the command %s %w", name, err).Fix("run it in the config's folder to see why")
+	output := in.output
+	output.once.Do(func() {
+		output.text, output.err = command.Command{Args: in.Exec, Dir: in.Dir, Timeout: commandTimeout, MaxOutput: maxCommandOutput}.Output(ctx)
+	})
+	if output.err != nil {
+		return problem.New("", "the command %s %w", name, output.err).Fix("run it in the config's folder to see why")
 	}
-	return r.openText(ctx, in, "output of "+name+" at "+in.Position.String(), output)
+	return r.openText(ctx, in, "output of "+name+" at "+in.Position.String(), output.text)
 }
 
 func (r *Reading) openText(ctx context.Context, in Input, name string, content []byte) error {

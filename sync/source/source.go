@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/atoll/atoll/config"
 	"github.com/atoll/atoll/sync/source/internal/argocd"
@@ -64,7 +63,10 @@ type Reading struct {
 
 	searches []scopedSearch
 	stage    search.Stage
-	given    int // how many releases Next has returned
+	taken    int // how many of the site's releases have gone to fresh or unlisted
+	fresh    []*Release
+	// unlisted are held back, since they are worth a render only if an object is missing.
+	unlisted []*Release
 }
 
 type scopedSearch struct {
@@ -89,28 +91,48 @@ func Read(ctx context.Context, cfg *config.Config, inputs []Input, remote Remote
 // Next returns the releases that have come since its last call. The caller applies what each
 // of them renders before it asks again.
 func (r *Reading) Next(ctx context.Context) []*Release {
-	r.site.Settle(ctx)
-	for r.given == len(r.site.Releases) && r.stage < search.Stages {
+	r.settle(ctx)
+	for len(r.fresh) == 0 && r.stage < search.Stages {
 		for _, s := range r.searches {
 			s.Read(s.scope, r.stage)
 		}
 		r.stage++
-		r.site.Settle(ctx)
+		r.settle(ctx)
 	}
-	return r.newReleases()
+	return drain(&r.fresh)
 }
 
 // Finish is [Reading.Next] for when that has found none, and no chart is left to render. What
 // still waits for an object is unresolved then. The reading is complete once this returns none.
 func (r *Reading) Finish(ctx context.Context) []*Release {
+	if len(r.unlisted) > 0 && r.site.ListedWaits() {
+		return drain(&r.unlisted)
+	}
 	r.site.Finish(ctx)
-	return r.newReleases()
+	r.takeReleases()
+	return drain(&r.fresh)
 }
 
-func (r *Reading) newReleases() []*Release {
-	fresh := r.site.Releases[r.given:]
-	r.given = len(r.site.Releases)
-	return slices.Clip(fresh)
+func (r *Reading) settle(ctx context.Context) {
+	r.site.Settle(ctx)
+	r.takeReleases()
+}
+
+func (r *Reading) takeReleases() {
+	for _, release := range r.site.Releases[r.taken:] {
+		if release.Unlisted {
+			r.unlisted = append(r.unlisted, release)
+		} else {
+			r.fresh = append(r.fresh, release)
+		}
+	}
+	r.taken = len(r.site.Releases)
+}
+
+func drain(releases *[]*Release) []*Release {
+	all := *releases
+	*releases = nil
+	return all
 }
 
 // Search reads a wanted file as a source's manifests are, if it is YAML.

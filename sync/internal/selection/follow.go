@@ -82,6 +82,9 @@ func (sel *Selection) leavesOut(e *Entry) bool {
 	return sel.Only != nil && !e.nested() && !sel.Only(e)
 }
 
+// Unlisted reports whether an entry is to be rendered only for the objects that it applies.
+func (e *Entry) Unlisted() bool { return e.Found != nil && e.Found.Unlisted }
+
 func (e *Entry) nested() bool { return e.Found != nil && e.Found.Parent != nil }
 
 // readMore adds what the reading finds until that is a chart, or until it is complete.
@@ -123,7 +126,9 @@ func (sel *Selection) addRelease(ctx context.Context, cfg *config.Config, lookup
 		// Only an image can be under a tag that is no version, and its digest then tells the chart.
 		tagged := Image{Image: config.Image{Position: e.Position, Ref: e.Ref.Image()}, NamedBy: e.NamedBy}
 		tagged.Ref.Tag = release.Tag
-		sel.Images = append(sel.Images, tagged)
+		if !release.Unlisted {
+			sel.Images = append(sel.Images, tagged)
+		}
 		e.Digest, e.Err = lookup.Digest(ctx, tagged)
 	}
 	if parent, ok := sel.rendered[release.Parent]; ok {

@@ -76,7 +76,9 @@ func (p *Planner) Selected(ctx context.Context, sel *Selection) (roots []*graph.
 				root.InSource = e.Found != nil
 				versions = append(versions, version{e, root})
 			}
-			roots = append(roots, rootsOf[e]...)
+			if !e.Unlisted() {
+				roots = append(roots, rootsOf[e]...)
+			}
 		}
 		charts := parallel.Map(parallelRoots, versions, func(v version) []*graph.Node {
 			return p.findNeeds(ctx, sel, v.root, v.entry)

@@ -13,7 +13,7 @@ type Selection struct {
 	Files  []source.File
 	Globs  []config.Chart
 	Inputs []source.Input
-	// Others are read beside Inputs, and select nothing: see [source.Others].
+	// Others are read beside Inputs, and select nothing: see [source.Input.Unlisted].
 	Others []source.Input
 	Lock   *Lock // nil if there is none
 	// Withheld counts as offered, beside what is stored.

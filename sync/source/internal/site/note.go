@@ -33,6 +33,10 @@ func (s *Scope) Unresolved(at Origin, err error) {
 	if pattern := at.skipPattern(); pattern != "" && !mirror.Temporary(err) && !strings.Contains(p.Remedy, "skip") {
 		p = p.Fix("%s", strings.TrimPrefix(fmt.Sprintf("%s; to do without it, add %q to skip", p.Remedy, pattern), "; "))
 	}
+	if s.entry.unlisted {
+		s.site.unread = append(s.site.unread, Note{From: at.Position, Err: p})
+		return
+	}
 	s.note(&s.site.Unresolved, at, p)
 }
 

@@ -63,6 +63,8 @@ type queue struct {
 	// parked and waits both have each wait, also for a while after it has ended.
 	parked map[slot][]*wait
 	waits  waitHeap
+	// listedGaveUp means that a reader of a listed source has gone on without an object.
+	listedGaveUp bool
 }
 
 // await returns a as an error, unless the reader that runs has waited for it in vain.
@@ -102,6 +104,9 @@ func (q *queue) next(longest waitPriority) *task {
 		w := heap.Pop(&q.waits).(*wait)
 		if !w.ended {
 			w.task.givenUp = append(w.task.givenUp, w.awaited)
+			if w.priority != forUsers && !w.task.scope.entry.unlisted {
+				q.listedGaveUp = true
+			}
 			q.wake(w)
 		}
 	}

@@ -37,6 +37,8 @@ type Release struct {
 	Source config.Position
 	// Recorded means that it is an entry of a recording.
 	Recorded bool
+	// Unlisted means that it is not wanted, and matters only for the objects that it renders.
+	Unlisted bool
 
 	origin Origin
 	scope  *Scope // of what it renders
@@ -56,6 +58,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 		Rendering: chart.Rendering,
 		NamedBy:   at.Host,
 		Parent:    s.release,
+		Unlisted:  s.entry.unlisted,
 		origin:    at,
 	}
 	r.Source = s.entry.Position
@@ -73,7 +76,7 @@ func (s *Scope) AddChart(at Origin, chart Chart) error {
 	identity := fmt.Sprintln(r.Chart.Repo, chart.Name, chart.Version, chart.Filter, chart.Digest,
 		digest.FromBytes(r.Archive), digestOf(chart.Values), chart.ValuesFiles)
 	r.scope, err = s.Enter(identity)
-	if r.scope == nil || !s.isNew(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
+	if r.scope == nil || !s.site.isFirst(s.cluster, at.Position, identity, digestOf(r.Rendering)) {
 		return err
 	}
 	r.scope.release = r

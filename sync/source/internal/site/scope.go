@@ -31,7 +31,7 @@ type entry struct {
 	Checkout
 	// lenient makes a warning of what is unresolved for no fault of an upstream or the store.
 	lenient bool
-	// unlisted keeps all that it names out of [Found].
+	// unlisted keeps what it names out of [Found], but for releases, which are marked.
 	unlisted bool
 	ctx      context.Context //nolint:containedctx // readers are called back, one at a time
 }
@@ -43,23 +43,6 @@ func (e *entry) name() string { return fmt.Sprint(e.Position, " ", e.Git, " ", e
 func (s *Site) Scope(ctx context.Context, source config.Source, checkout Checkout) *Scope {
 	e := &entry{Source: source, Checkout: checkout, ctx: ctx}
 	return &Scope{site: s, entry: e, cluster: e.name()}
-}
-
-// UnlistedScope is [Site.Scope] for a source that only has objects for the others to refer to.
-func (s *Site) UnlistedScope(ctx context.Context, source config.Source, checkout Checkout) *Scope {
-	scope := s.Scope(ctx, source, checkout)
-	scope.entry.unlisted = true
-	return scope
-}
-
-// isNew reports whether a finding is to be listed, which is the first time that its parts come together.
-func (s *Scope) isNew(parts ...any) bool {
-	key := fmt.Sprintln(parts...)
-	if s.entry.unlisted || s.site.reported[key] {
-		return false
-	}
-	s.site.reported[key] = true
-	return true
 }
 
 // Context ends when the reading is to stop.

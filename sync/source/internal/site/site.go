@@ -41,6 +41,7 @@ type Site struct {
 	tops     map[string]map[Ref]bool
 	applied  map[[sha256.Size]byte]bool
 	reported map[string]bool // all that is in Found
+	unread   []Note          // what is unresolved in unlisted sources
 	used     map[string]bool // the objects that a lookup has returned, by useKey
 	queue    queue
 	packed   map[tree.Path][]byte // the archives of local charts, which many releases may share
@@ -76,7 +77,10 @@ func (s *Site) Settle(ctx context.Context) { s.run(ctx, forAll) }
 
 // Finish is Settle for when no chart is left to render. What is still missing is unresolved.
 // It may add releases too.
-func (s *Site) Finish(ctx context.Context) { s.run(ctx, forUsers) }
+func (s *Site) Finish(ctx context.Context) {
+	s.run(ctx, forUsers)
+	s.listUnread()
+}
 
 func (s *Site) run(ctx context.Context, longest waitPriority) {
 	for ctx.Err() == nil {

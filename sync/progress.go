@@ -38,8 +38,8 @@ func (t *progressCounter) add(e report.Event) {
 	}
 	delete(t.fetching, e.Subject)
 	if e.Kind != report.EventFailed {
-		t.done = t.done + 1
-		t.fetched = t.fetched + e.Done
+		t.done++
+		t.fetched += e.Done
 	}
 }
 

@@ -132,8 +132,8 @@ func (sel *Selection) addRelease(ctx context.Context, cfg *config.Config, lookup
 		e.Digest, e.Err = lookup.Digest(ctx, tagged)
 	}
 	if parent, ok := sel.rendered[release.Parent]; ok {
-		installs := append(parent.entry.installs[parent.version], e)
-		parent.entry.installs = setKey(parent.entry.installs, parent.version, installs)
+		earlier := parent.entry.installs[parent.version]
+		parent.entry.installs = setKey(parent.entry.installs, parent.version, append(earlier, e))
 	}
 	sel.Charts = append(sel.Charts, e)
 }

@@ -43,7 +43,7 @@ func helm(p *plan) {
 	if p.site.Login {
 		const flags = " --username " + usernameWord + " --password-stdin"
 		login = "printf %s " + passwordWord + " | "
-		repoFlags = repoFlags + flags
+		repoFlags += flags
 		script = append(script, login+shell("helm", "registry", "login", p.at.Host)+ociFlags+flags)
 		p.noteLogin(". Export ATOLL_USERNAME and ATOLL_PASSWORD for the script.")
 	}

@@ -143,7 +143,7 @@ func (j *joinedParts) advance(p []byte) (n int, err error) {
 	if !j.verifier.Verified() {
 		j.wrong = append(j.wrong, j.file.Name())
 	}
-	j.current = j.current + 1
+	j.current++
 	j.stream = nil
 	return n, j.close()
 }

@@ -102,7 +102,7 @@ func (e editor) updateList(have, old, fresh *yaml.Node) error {
 			next = i + 1
 		case updated != nil:
 			have.Content = slices.Insert(have.Content, next, updated)
-			next = next + 1
+			next++
 		}
 	}
 	return nil

@@ -27,13 +27,9 @@ type apiChart struct {
 	Commands        []struct{ Line string }
 }
 
-func checkedChart(t *testing.T, a *Atoll, name string) (chart apiChart) {
+func checkedChart(t *testing.T, a *Atoll, name string, headers ...string) apiChart {
 	t.Helper()
-	Eventually(t, "the render", func() bool {
-		chart = askAPI[apiChart](t, a, "charts/"+name)
-		return chart.Verdict != "checking"
-	})
-	return chart
+	return Decode[apiChart](t, verified(t, a, "charts/"+name, headers...))
 }
 
 // expectVerdict also checks that atoll verify has the same verdict, failures and warnings.
@@ -101,6 +97,59 @@ func TestAChartsVerdictAgreesWithVerify(t *testing.T) {
 	Contains(t, fmt.Sprint(expectVerdict(t, a, "stable/other", "incomplete").Problems), "error", "worker:1")
 	push(upstream.Chart{Name: "broken", Version: "1.0.0", Files: map[string]string{"templates/a.yaml": "{{ nothing }}"}})
 	expectVerdict(t, a, "stable/broken", "incomplete")
+}
+
+func TestAChartsVerdictFollowsASourceAtOnceInALargeStoreAndForEveryUser(t *testing.T) {
+	t.Parallel()
+	up := upstream.Start(t)
+	up.AddChart("stable", valuedChart("web", "1.0.0").Archive())
+	pushSeeded(up, "web:1")
+	config := []string{standIns(up), "sources: [./site]"}
+	a := NewInMemory(t, config...).WriteUsers("dev", "ann")
+	install := func(image string) {
+		release := helmRelease("web", "web", "1.0.0", "values: {image: "+image+"}")
+		siteFiles{"web.yaml": documents(helmRepository, release)}.writeTo(a, "site")
+	}
+	install("registry.example/web:1")
+	a.Synced().Run("lock", "-o", "atoll.lock")
+
+	// With more tags than this, a request does not wait for a check.
+	const smallStore = 1000
+	filler := pushArtifact(t, a, "filler", "latest", seeded("filler"))
+	for i := range smallStore {
+		a.Do(http.MethodPut, fmt.Sprint("/v2/filler/manifests/", i), string(filler.Bytes()), "Content-Type: "+filler.Descriptor().MediaType)
+	}
+	expectPrinted(t, len(Decode[struct{ Tags []string }](t, a.Get("/v2/filler/tags/list?n=2000")).Tags) > smallStore, "true")
+	config = append(config, "offline: true", "auth: {htpasswd: users, rules: [{match: registry.example/hidden, pull: [ann]}]}")
+	a.Reload(config...)
+
+	const name = "charts.example/stable/web"
+	seenBy := func(user string) string {
+		chart := checkedChart(t, a, name, Basic(user))
+		return fmt.Sprint(chart.Verdict, chart.Problems)
+	}
+	expectPrinted(t, seenBy("ann")+seenBy("dev"), "ready[]ready[]")
+
+	install("registry.example/hidden:2")
+	Contains(t, seenBy("ann"), "incomplete", "registry.example/hidden:2")
+	Contains(t, seenBy("dev"), "incomplete", "it has 1 error")
+	Lacks(t, seenBy("dev"), "hidden", "site/web")
+
+	install("registry.example/web:1")
+	page := a.Get("/ui/charts/"+name, Basic("ann"))
+	Contains(t, page, "<h2>Checking", `name="atoll-since"`, "?since=")
+	Lacks(t, page, "hidden:2")
+	expectPrinted(t, seenBy("ann")+seenBy("dev"), "ready[]ready[]")
+
+	a.Write("site/other.yaml", []byte("metadata: name: other"))
+	Contains(t, seenBy("ann"), "ready", "warning", "site/other.yaml:1")
+	Contains(t, seenBy("dev"), "ready", "it has 1 warning")
+	a.Exit(1, Args("verify --strict web"), "site/other.yaml:1")
+
+	// What cannot be checked is not ready.
+	a.Reload(append(config, "lock: atoll.lock")...)
+	a.Write("atoll.lock", []byte("{{"))
+	Contains(t, seenBy("ann"), "incomplete", "atoll.lock")
 }
 
 func TestAChartsPageHasItsTreeItsRewritesAndCommandsThatWork(t *testing.T) {

@@ -47,6 +47,8 @@ type Traced struct {
 	// Failures are those of a chart that [Inspector.Inspect] cannot find, since it reads no source:
 	// what the chart lacks with a source's values, and what is unresolved in its render.
 	Failures map[store.Ref][]report.Problem
+	// Warnings hold for every chart, since what could not be read of the sources may install any.
+	Warnings []report.Problem
 }
 
 // Trace takes the roots that [Verify] does, and checks no blob. It opens no connection.
@@ -64,6 +66,7 @@ func Trace(ctx context.Context, a *mirror.Archives) (*Traced, error) {
 	t := &Traced{Paths: map[store.Ref][]NeedPath{}, Failures: map[store.Ref][]report.Problem{}}
 	installers := installersOf(roots)
 	unresolved := sel.Found().Unresolved
+	t.Warnings = unreadWarnings(unresolved)
 	for _, root := range roots {
 		if root.To == nil || root.Incidental {
 			continue
@@ -185,4 +188,11 @@ func sourceFailures(root *graph.Root, unresolved []source.Note) []report.Problem
 		}
 	}
 	return notes.Report().Failures
+}
+
+func unreadWarnings(unresolved []source.Note) []report.Problem {
+	inRender := func(note source.Note) bool { return note.Release != nil }
+	notes := report.NewCollector(nil)
+	selection.ReportUnread(notes, slices.DeleteFunc(slices.Clone(unresolved), inRender))
+	return notes.Report().Warnings
 }

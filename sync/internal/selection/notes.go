@@ -50,19 +50,21 @@ func (sel *Selection) ReportNotes(to *report.Collector) {
 	for _, note := range found.Excused {
 		to.Excuse(note.From.String(), note.Err)
 	}
-	if len(sel.Unread) > 0 {
-		to.Warn("sources", errUnread(sel.Unread))
-	}
+	ReportUnread(to, sel.Unread)
 	for _, file := range sel.emptiedFiles() {
 		to.Warn(file, errEmptied)
 	}
 }
 
-func errUnread(notes []source.Note) error {
+// ReportUnread warns, in the report of one chart, of the places in the sources that could not be searched for it.
+func ReportUnread(to *report.Collector, notes []source.Note) {
+	if len(notes) == 0 {
+		return
+	}
 	var places []string
 	for _, note := range notes {
 		places = append(places, note.From.String())
 	}
-	return problem.New("", "they may install this chart with other values too, since this is unresolved: %s", problem.List(slices.Compact(places))).
-		Fix("run atoll verify with no chart")
+	err := problem.New("", "they may install this chart with other values too, since this is unresolved: %s", problem.List(slices.Compact(places)))
+	to.Warn("sources", err.Fix("run atoll verify with no chart"))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -27,7 +28,10 @@ type Chart struct {
 	Signed
 	Why
 
-	Verdict      Verdict            `json:"verdict"`
+	Verdict Verdict `json:"verdict"`
+	// Since is the value of the parameter since with which to ask again while it is [Checking].
+	Since time.Time `json:"since"`
+
 	Problems     []Problem          `json:"problems"`
 	Dependencies []sync.NeededChart `json:"dependencies"`
 	Images       []sync.NeededImage `json:"images"`
@@ -76,6 +80,7 @@ func (v *Views) Chart(ctx context.Context, client Client, name, version string, 
 		Library:          stored.Metadata.Type == "library",
 		Digest:           stored.Archive,
 		Provenance:       stored.Provenance != "",
+		Since:            q.since,
 		Commands:         client.chartCommands(stored, v.needsLogin(name)),
 		Versions:         pageOf(q, q.versions(all), versionOf),
 		WithheldVersions: withheld,

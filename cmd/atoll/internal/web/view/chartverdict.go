@@ -1,17 +1,20 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/atoll/atoll/registry/auth"
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
-	"github.com/atoll/atoll/sync/report"
+	"github.com/atoll/atoll/sync/source"
 )
 
-// judge fills in a chart's verdict and its parts. A configured chart is judged with the config's values, and any other with its own.
+// judge fills in a chart's verdict and its parts. A chart is judged with the values of the config and
+// the sources, or with its own if they do not name it.
 func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error {
 	c.Problems = []Problem{}
 	c.Dependencies = []sync.NeededChart{}
@@ -24,29 +27,67 @@ func (v *Views) judge(ctx context.Context, c *Chart, stored *store.Chart) error 
 	if err != nil {
 		return err
 	}
-	failures := found.Failures
-	for _, p := range c.failures {
-		if !slices.ContainsFunc(failures, func(known report.Problem) bool { return known.Text() == p.Text() }) {
-			failures = append(failures, p)
-		}
+	c.Problems = v.reported(found.Failures, found.Warnings)
+	c.Dependencies = found.Dependencies
+	c.Images = found.Images
+	if found.Hidden {
+		c.Verdict = Hidden
+		return nil
 	}
-	c.Problems = v.reported(failures, found.Warnings)
+	traced, current := v.tracedProblems(ctx, store.Ref{Repo: stored.Repo, Digest: stored.Manifest}, c.Since)
+	c.Problems = withTraced(ctx, c.Problems, traced)
 	for i := range c.Problems {
 		c.Problems[i].NeededBy = nil // it is this chart
 	}
-	c.Dependencies = found.Dependencies
-	c.Images = found.Images
 	switch {
-	case found.Hidden:
-		c.Verdict = Hidden
-	case len(failures) > 0:
+	case !current:
+		c.Verdict = Checking
+	case len(withSeverity(c.Problems, Error)) > 0:
 		c.Verdict = Incomplete
-	case found.Pending, c.Tracing && len(v.cfg.Sources) > 0:
+	case found.Pending:
 		c.Verdict = Checking
 	default:
 		c.Verdict = Ready
 	}
 	return nil
+}
+
+// tracedProblems returns what only a reading of the whole config finds of a chart. That reading must have begun after
+// the request if there are sources, which can change at any time, or if the last one found a fault, which an import may have mended.
+func (v *Views) tracedProblems(ctx context.Context, chart store.Ref, asked time.Time) (_ []Problem, current bool) {
+	problemsIn := func(reading outcome[*sync.Traced]) []Problem {
+		if reading.err != nil {
+			return []Problem{problemOf(Error, "atoll verify", reading.err)}
+		}
+		traced := cmp.Or(reading.value, &sync.Traced{})
+		return v.reported(traced.Failures[chart], traced.Warnings)
+	}
+	since := v.lastSync().Finished
+	if len(source.Inputs(v.cfg)) > 0 || len(problemsIn(v.trace.peek())) > 0 {
+		since = later(since, asked)
+	}
+	reading, current := v.trace.get(ctx, since, v.isSmall(ctx))
+	if !current {
+		return nil, false
+	}
+	return problemsIn(reading), true
+}
+
+// withTraced adds the traced problems that are not known yet, errors first. A restricted caller gets only their count.
+func withTraced(ctx context.Context, known, traced []Problem) []Problem {
+	traced = filter(traced, func(p Problem) bool {
+		return !slices.ContainsFunc(known, func(other Problem) bool { return other.Severity == p.Severity && other.Message == p.Message })
+	})
+	all := []Problem{}
+	for _, severity := range []Severity{Error, Warning} {
+		added := withSeverity(traced, severity)
+		if restricted(ctx) {
+			added = summary(severity, len(added))
+		}
+		all = append(all, withSeverity(known, severity)...)
+		all = append(all, added...)
+	}
+	return all
 }
 
 // inspect looks twice, since only the first look tells which parts to drop from the store's caches.

@@ -13,7 +13,6 @@ import (
 	"github.com/atoll/atoll/registry/graph"
 	"github.com/atoll/atoll/registry/store"
 	"github.com/atoll/atoll/sync"
-	"github.com/atoll/atoll/sync/report"
 )
 
 const (
@@ -30,9 +29,6 @@ type Why struct {
 	// Paths come from a reading of the whole config, which is under way if Tracing is set. They are then the last one's.
 	Paths   []sync.NeedPath `json:"paths"`
 	Tracing bool            `json:"tracing,omitempty"`
-
-	// failures are those that only that reading finds.
-	failures []report.Problem
 }
 
 // OffPath returns the reasons that no path shows.
@@ -52,12 +48,10 @@ func (v *Views) why(ctx context.Context, repo string, manifests ...digest.Digest
 	if err != nil || why.Restricted {
 		return why, err
 	}
-	traced, current := v.traced(ctx, store.Ref{Repo: repo, Digest: manifests[0]})
+	paths, current := v.paths(ctx)
 	why.Tracing = !current
 	for _, d := range manifests {
-		ref := store.Ref{Repo: repo, Digest: d}
-		why.failures = append(why.failures, traced.Failures[ref]...)
-		for _, p := range traced.Paths[ref] {
+		for _, p := range paths[store.Ref{Repo: repo, Digest: d}] {
 			p.From = v.local(p.From)
 			why.Paths = append(why.Paths, p)
 		}
@@ -65,20 +59,16 @@ func (v *Views) why(ctx context.Context, repo string, manifests ...digest.Digest
 	return why, nil
 }
 
-// traced takes a new reading where that is quick. Else one from after the last sync will do, so that a person can go from page to
-// page without a wait, unless it found fault with the chart in question, which an import may have mended.
-// One that fails has no paths, and the overview says why.
-func (v *Views) traced(ctx context.Context, ref store.Ref) (_ *sync.Traced, current bool) {
+// paths takes a new reading of the config where that is quick. Else one from after the last sync will do, so that
+// a person can go from page to page without a wait. One that fails has no paths, and the overview says why.
+func (v *Views) paths(ctx context.Context) (_ map[store.Ref][]sync.NeedPath, current bool) {
 	wait := v.isSmall(ctx)
 	since := v.lastSync().Finished
-	switch last := v.trace.peek(); {
-	case wait && last.took() < quickTrace:
+	if wait && v.trace.peek().took() < quickTrace {
 		since = time.Now()
-	case last.value != nil && len(last.value.Failures[ref]) > 0:
-		since = later(since, time.Now().Add(-last.took()-maxWait))
 	}
 	last, current := v.trace.get(ctx, since, wait)
-	return cmp.Or(last.value, &sync.Traced{}), current
+	return cmp.Or(last.value, &sync.Traced{}).Paths, current
 }
 
 func (v *Views) reasons(ctx context.Context, repo string, manifests ...digest.Digest) (all []sync.Reason, err error) {

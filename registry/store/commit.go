@@ -169,6 +169,7 @@ func (c *committer) putRevision(ctx context.Context, p Publication, inherited Re
 	defer c.caches.changed(change)
 	if !unchanged {
 		err = c.files.writeJSON(ctx, recordPath(ref), next)
+		c.manifests.records.Forget(ref) // before the link, or a reader could take the manifest for a pushed one
 	}
 	if err == nil && isNew {
 		err = c.names.changeRevision(ctx, p.arrival(), len(p.Tags) == 0 && !p.Part)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
@@ -140,4 +141,24 @@ func TestImportsAddTheirNeedsUpAndASyncReplacesThem(t *testing.T) {
 		}
 		expectEqual(t, string(origin), s.RecordOf("web", chart.Digest()).Needs().Images, want)
 	}
+}
+
+func TestAManifestHasItsRecordFromTheMomentThatItIsServed(t *testing.T) {
+	t.Parallel()
+	image := upstream.Image{Seed: "app"}.Build()
+	m, err := store.ParseManifest(image.Bytes(), "")
+	must(t, err)
+
+	var s *store.Store
+	var atLink []store.Origin
+	s, err = store.OpenWatched(t.Context(), t.TempDir(), func(file string, writes bool) {
+		if writes && strings.Contains(file, "/revisions/") {
+			record, _ := s.Manifests.Record(t.Context(), "app", m.Digest)
+			atLink = append(atLink, record.Origin)
+		}
+	})
+	must(t, err)
+	defer s.Close()
+	must(t, s.PutManifest(t.Context(), "app", m, store.PulledThrough))
+	expectEqual(t, "the origin", atLink, []store.Origin{store.PulledThrough})
 }

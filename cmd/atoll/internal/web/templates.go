@@ -62,6 +62,11 @@ type pager struct {
 	Previous, Next string
 }
 
+// filter is the field that narrows a list.
+type filter struct {
+	Value, Placeholder, Label string
+}
+
 var functions = template.FuncMap{
 	"static":   func(file string) string { return "/ui/static/" + file + "?v=" + staticVersion() },
 	"chartURL": func(name, version string) string { return link("/ui/charts/"+name, "version", version) },
@@ -73,6 +78,8 @@ var functions = template.FuncMap{
 		}
 		return link("/ui/images/"+name, "digest", image.Digest.String())
 	},
+	"maxSearch": func() int { return view.MaxSearch },
+	"filter":    func(at here, placeholder, label string) filter { return filter{at.Param("q"), placeholder, label} },
 	"pager": func(at here, p view.Paging) pager {
 		links := pager{Paging: p}
 		if p.Page > 1 {

@@ -14,7 +14,7 @@ import (
 const (
 	defaultLimit = 25
 	maxLimit     = 500
-	maxSearch    = 2000 // takes in a kubelet's whole message
+	MaxSearch    = 2000 // takes in a kubelet's whole message
 )
 
 // Query holds the parameters that all routes share.
@@ -38,8 +38,8 @@ func (e QueryError) Error() string { return string(e) }
 // ParseQuery reads the parameters q, page, limit, since and before.
 func ParseQuery(values url.Values) (q Query, err error) {
 	q.text = strings.TrimSpace(values.Get("q"))
-	if len(q.text) > maxSearch {
-		return q, QueryError(fmt.Sprintf("the search is longer than the limit of %d bytes; use a part of the name", maxSearch))
+	if len(q.text) > MaxSearch {
+		return q, QueryError(fmt.Sprintf("the search is longer than the limit of %d bytes; use a part of the name", MaxSearch))
 	}
 	q.words = strings.Fields(strings.ToLower(q.text))
 	q.Page, err = strconv.Atoi(cmp.Or(values.Get("page"), "1"))

@@ -44,7 +44,6 @@ func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error
 	if err != nil {
 		return nil, err
 	}
-	rehearsed := planner.Rehearsed(ctx, all.Synced)
 	var reports []SourceReport
 	for i, input := range all.Inputs {
 		var others []source.Input
@@ -52,12 +51,11 @@ func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error
 			others = append(others, other.Unlisted())
 		}
 		sel := &selection.Selection{
-			Inputs:    []source.Input{input},
-			Others:    others,
-			Lock:      all.Lock.VersionsOnly(),
-			Withheld:  all.Withheld,
-			Synced:    all.Synced,
-			Rehearsed: rehearsed,
+			Inputs:   []source.Input{input},
+			Others:   others,
+			Lock:     all.Lock.VersionsOnly(),
+			Withheld: all.Withheld,
+			Synced:   all.Synced,
 		}
 		g, gaps, err := planner.Prove(ctx, planner.Selected(ctx, sel), m.ImageFilter())
 		if err != nil {

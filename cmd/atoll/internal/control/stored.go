@@ -79,10 +79,10 @@ func ImageTags(contents *store.Contents) (tags []string, holdsImages bool) {
 	if contents.OnlyFiles() || charts > 0 && len(contents.Tags) <= charts {
 		return nil, false
 	}
-	tags = append([]string{}, contents.Without(func(*store.Chart) bool { return true }).ListedTags...)
+	tags = append([]string{}, contents.ListedTags...)
 	tags = slices.DeleteFunc(tags, func(tag string) bool {
 		mayBeChart := charts > 0 && contents.Unreadable[tag] != nil
-		return mayBeChart || naming.AttachmentTag(tag)
+		return contents.ChartUnder(tag) != nil || mayBeChart || naming.AttachmentTag(tag)
 	})
 	return tags, charts == 0 || len(tags) > 0
 }

@@ -97,7 +97,7 @@ func (v *Views) inspect(ctx context.Context, chart *store.Chart) (*sync.Inspecti
 		visible = auth.RightsOf(ctx).MayPull
 	}
 	found, err := v.inspector.Inspect(ctx, chart, visible)
-	if err != nil || found.Pending || found.Hidden {
+	if err != nil || found.Pending || found.Hidden || !v.uncaches() {
 		return found, err
 	}
 	roots := []*graph.Root{{Edge: graph.Edge{Repo: chart.Repo, Digest: chart.Manifest}}}
@@ -112,10 +112,13 @@ func (v *Views) inspect(ctx context.Context, chart *store.Chart) (*sync.Inspecti
 	return v.inspector.Inspect(ctx, chart, visible)
 }
 
+// uncaches is false for a bucket, where each look is paid for, so that the overview's check must do.
+func (v *Views) uncaches() bool { return v.store.Bucket == nil }
+
 // uncache has the next look at roots and their parts go to the disk, as that of atoll verify does: the caches
-// know nothing of a file that was deleted by hand. In a bucket each look is paid for, so the overview's check must do.
+// know nothing of a file that was deleted by hand.
 func (v *Views) uncache(ctx context.Context, roots ...*graph.Root) error {
-	if v.store.Bucket != nil {
+	if !v.uncaches() {
 		return nil
 	}
 	g, err := graph.Walk(ctx, v.mirror.Stored(), roots, graph.Only(graph.Child, graph.Dependency, graph.Variant))

@@ -92,7 +92,7 @@ func (a *Archives) withArchive(ctx context.Context, from graph.Repository, archi
 	return use(content)
 }
 
-// withStored is with for an archive that a repository of the store serves.
+// withStored is withArchive for an archive that a repository of the store serves.
 func (a *Archives) withStored(ctx context.Context, repo string, archive digest.Digest, use func([]byte) error) error {
 	return a.withArchive(ctx, graph.StoredRepository{Store: a.store, Name: repo}, ocispec.Descriptor{Digest: archive}, use)
 }

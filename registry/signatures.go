@@ -15,9 +15,6 @@ import (
 
 const parallelVerdicts = 16
 
-// A signature is pushed after what it signs. So where clients may push, what lacks one is described
-// to a HEAD by its digest, which cosign and Docker need, and is otherwise not found: on a 403 they give up.
-
 // verifiedManifest returns what the signatures rules let a client have of m.
 //
 // A signature is pushed after what it signs. So where clients may push, what lacks one is described

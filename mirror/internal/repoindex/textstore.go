@@ -9,7 +9,7 @@ type textStore struct {
 	tail   []byte // the block being filled
 }
 
-// textLocation is where a text lies in an archive.
+// textLocation is where a text lies in a textStore.
 type textLocation struct{ block, start, end int32 }
 
 func (a *textStore) add(text []byte) textLocation {

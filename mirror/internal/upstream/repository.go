@@ -20,7 +20,7 @@ type Repository struct {
 	pool       *Pool
 	host, path string
 	via        Via
-	prefetch   bool  // see Sparing
+	prefetch   bool  // see Prefetching
 	pushes     bool  // see Pushing
 	turn       *Turn // may be nil
 }

@@ -392,3 +392,27 @@ func TestTheHostsThatASourceNamesMayBePrivateWithNoEntryUnderUpstreams(t *testin
 	a.Exit(0, Args("sync"), "1 chart (1 new), 1 image (1 new)")
 	a.Exit(0, Args("verify"), "1 image and 1 file are complete")
 }
+
+func TestOneSourceIsNotFailedByWhatHidesNoObjectInAnother(t *testing.T) {
+	t.Parallel()
+	a := New(t, "sources: [./apps, ./infrastructure]")
+	siteFiles{"web.yaml": helmRelease("web", "web", "1.0.0")}.writeTo(a, "apps")
+	siteFiles{
+		"repository.yaml": helmRepository,
+		"pod.yaml":        podManifest("broken", "No Image"),
+		"compose.yaml":    "services: {db: {image: 'db:${TAG:?}'}}",
+	}.writeTo(a, "infrastructure")
+	a.Exit(0, Args("scan apps"), "1 chart and 0 images; 0 unresolved")
+	a.Exit(1, Args("scan infrastructure --strict"), "infrastructure/pod.yaml:7", "infrastructure/compose.yaml:1")
+}
+
+func TestAPathInASourceFindsItsNeighboursAndNotAnotherClusters(t *testing.T) {
+	t.Parallel()
+	a := New(t, "sources: [./clusters]")
+	release := helmRelease("web", "web", "1.0.0")
+	siteFiles{"prod/web.yaml": release, "staging/web.yaml": release, "staging/repository.yaml": helmRepository}.writeTo(a, "clusters")
+	a.Exit(0, Args("scan clusters/staging/web.yaml"), "1 chart and 0 images; 0 unresolved")
+	for _, path := range Args("clusters/prod clusters/prod/web.yaml") {
+		a.Exit(1, Args("scan --strict "+path), "no source has the HelmRepository", "; 1 unresolved")
+	}
+}

@@ -44,10 +44,13 @@ func (p *Path) addTo(sel *selection.Selection, cfg *config.Config) (configured b
 		name, holds := input.NameOf(path)
 		holds = holds && p.Text == nil
 		inSource = inSource || holds
-		if holds && name == "." {
+		switch {
+		case !holds:
+			others = append(others, input.Unlisted(""))
+		case name == ".":
 			entries = append(entries, input.Source)
-		} else {
-			others = append(others, input.Unlisted())
+		default:
+			others = append(others, input.Unlisted(name))
 		}
 	}
 	if inSource {

@@ -48,7 +48,7 @@ func VerifySources(ctx context.Context, m *mirror.Mirror) ([]SourceReport, error
 	for i, input := range all.Inputs {
 		var others []source.Input
 		for _, other := range slices.Concat(all.Inputs[:i], all.Inputs[i+1:]) {
-			others = append(others, other.Unlisted())
+			others = append(others, other.Unlisted(""))
 		}
 		sel := &selection.Selection{
 			Inputs:   []source.Input{input},

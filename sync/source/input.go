@@ -35,7 +35,8 @@ type Input struct {
 	// Chart, if set, is an entry under charts that has a path.
 	Chart *config.Chart
 
-	unlisted bool
+	unlisted   bool
+	listedPart string
 	// output is shared by the copies of an input, so that its command runs once for all their readings.
 	output *commandOutput
 }
@@ -63,8 +64,10 @@ func Inputs(cfg *config.Config) (inputs []Input) {
 }
 
 // Unlisted returns the input for a question about other sources, which may refer to its objects. What it names itself is left out.
-func (in Input) Unlisted() Input {
+// listedPart is the [Input.NameOf] what the question is about, if that lies in this input, or else "".
+func (in Input) Unlisted(listedPart string) Input {
 	in.unlisted = true
+	in.listedPart = listedPart
 	return in
 }
 
@@ -79,7 +82,7 @@ func (in Input) NameOf(path string) (name string, holds bool) {
 
 func (r *Reading) scope(ctx context.Context, in Input, checkout site.Checkout) *site.Scope {
 	if in.unlisted {
-		return r.site.UnlistedScope(ctx, in.Source, checkout)
+		return r.site.UnlistedScope(ctx, in.Source, checkout, in.listedPart)
 	}
 	return r.site.Scope(ctx, in.Source, checkout)
 }

@@ -76,7 +76,9 @@ func (u *unit) read(top *site.Scope) {
 		at = chartOrigin(u.path)
 		err = top.In(u.path).AddChart(at, site.Chart{Local: u.path})
 	case composeUnit:
-		compose.Read(s, u.path)
+		if !s.Unlisted() { // it has no objects
+			compose.Read(s, u.path)
+		}
 	case helmfileUnit:
 		helmfile.Read(s, u.path)
 	case recordingUnit:
@@ -129,7 +131,9 @@ func ReadText(s *site.Scope, text []byte, at site.Origin, dir tree.Path) {
 	case helmfile.IsText(text):
 		helmfile.ReadText(s, text, at, dir)
 	case compose.IsText(text):
-		compose.ReadText(s, text, at, dir)
+		if !s.Unlisted() {
+			compose.ReadText(s, text, at, dir)
+		}
 	default:
 		objects, err := site.Parse(text, at)
 		if err != nil {

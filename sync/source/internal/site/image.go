@@ -20,6 +20,9 @@ func (s *Scope) AddImage(at Origin, reference string) { s.AddImageAs(at, referen
 
 // AddImageAs is [Scope.AddImage] for any kind, which decides whether its absence upstream is an error.
 func (s *Scope) AddImageAs(at Origin, reference string, kind mirror.Kind) {
+	if s.entry.unlisted {
+		return
+	}
 	ref, err := naming.ParseImage(reference)
 	if err != nil {
 		s.Unresolved(at, errInvalidImage(reference, false))
@@ -31,6 +34,17 @@ func (s *Scope) AddImageAs(at Origin, reference string, kind mirror.Kind) {
 // addImagesOf also applies the installers that an object carries, through which it needs images too.
 func (s *Scope) addImagesOf(o *Object) {
 	found := mirror.ImagesIn(o.Fields, s.site.cfg.NamedHosts())
+	if !s.entry.unlisted {
+		s.addFound(o, found)
+	}
+	if len(found.Installers) > 0 && !s.Excuses(o.Origin) {
+		for _, fields := range found.Installers {
+			s.Apply(NewObject(fields, o.Origin))
+		}
+	}
+}
+
+func (s *Scope) addFound(o *Object, found mirror.ObjectImages) {
 	for _, image := range found.Images {
 		at, _ := o.Origin.ofImage(image.Image)
 		s.addImage(at, image)
@@ -39,11 +53,6 @@ func (s *Scope) addImagesOf(o *Object) {
 		s.addInvalidImage(o.Origin, quotedIn(reason))
 	}
 	s.addUnseen(o, found)
-	if len(found.Installers) > 0 && !s.Excuses(o.Origin) {
-		for _, fields := range found.Installers {
-			s.Apply(NewObject(fields, o.Origin))
-		}
-	}
 }
 
 // quotedIn returns the image that a reason of [mirror.ImagesIn] begins with, or else the reason.

@@ -21,7 +21,7 @@ type Note struct {
 // Unresolved lists a place that needs something which cannot be worked out. If err is a
 // [*config.Error], that has the better position.
 func (s *Scope) Unresolved(at Origin, err error) {
-	if s.Excuses(at) {
+	if s.Excuses(at) || s.repeatsListed(at) {
 		return
 	}
 	if _, unfetched := errors.AsType[fetchError](err); s.entry.lenient && !unfetched {

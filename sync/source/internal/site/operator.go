@@ -47,9 +47,6 @@ func (s *Scope) unrecorded(at Origin, text string) Note {
 
 // addUnseen takes the images that the source's entry gives an object, or else notes that it may start some.
 func (s *Scope) addUnseen(o *Object, found mirror.ObjectImages) {
-	if s.entry.unlisted {
-		return
-	}
 	key := s.site.manifests.Add(o.Origin.File, o.Fields)
 	extra, answered := s.entry.Template.ExtraImagesByName[o.Origin.Object]
 	if answered {

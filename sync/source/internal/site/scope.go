@@ -33,7 +33,9 @@ type entry struct {
 	lenient bool
 	// unlisted keeps what it names out of [Found], but for releases, which are marked.
 	unlisted bool
-	ctx      context.Context //nolint:containedctx // readers are called back, one at a time
+	// listedPart is as for [Site.UnlistedScope].
+	listedPart string
+	ctx        context.Context //nolint:containedctx // readers are called back, one at a time
 }
 
 // name tells sources apart, of which several may stand in one line.
@@ -116,7 +118,7 @@ func (s *Scope) apply(applied Object) {
 	if IsUnknown(o.Kind) && o.Get("spec") != nil { // one with no spec is a Secret, and whoever misses that says so
 		s.warnOfKind(o.Origin)
 	}
-	if s.site.readers[t] != nil && s.depth == 0 {
+	if s.site.readers[t] != nil && s.depth == 0 && !s.repeatsListed(o.Origin) {
 		s.site.noteTop(o)
 	}
 	if s.site.readers[t] != nil && !s.Excuses(o.Origin) {

@@ -12,11 +12,22 @@ import (
 // A question about one source must still read the others, since a release may take its repository or its
 // values from any of them. Those others are unlisted: their objects can be found, but what they name is not wanted.
 
-// UnlistedScope is [Site.Scope] for such a source.
-func (s *Site) UnlistedScope(ctx context.Context, source config.Source, checkout Checkout) *Scope {
+// UnlistedScope is [Site.Scope] for such a source. listedPart is the name in it of the file or folder
+// that the question is about, and that a listed source therefore reads too, or "".
+func (s *Site) UnlistedScope(ctx context.Context, source config.Source, checkout Checkout, listedPart string) *Scope {
 	scope := s.Scope(ctx, source, checkout)
 	scope.entry.unlisted = true
+	scope.entry.listedPart = listedPart
 	return scope
+}
+
+// Unlisted reports whether only the source's objects matter.
+func (s *Scope) Unlisted() bool { return s.entry.unlisted }
+
+// repeatsListed reports whether a listed source reads the same place. The two are then
+// not separate clusters, and that one tells what is wrong there.
+func (s *Scope) repeatsListed(at Origin) bool {
+	return s.entry.listedPart != "" && at.Path.Within(s.entry.Start.Join(s.entry.listedPart))
 }
 
 // isNew reports whether a finding is to be listed, which is the first time that its parts come together.

@@ -71,4 +71,18 @@ func TestAManifestThatNoConfigListsFailsTheProofInsideWithoutItsImages(t *testin
 	near.Write("site.txt", []byte(far.Run("inventory")))
 	cross(t, near, far, "--for", "site.txt")
 	far.Exit(0, Args("verify"), "1 image and 1 file are complete")
+
+	type image struct {
+		Tracing bool
+		Paths   []struct {
+			Steps []struct{ Kind, Name, Stored string }
+		}
+	}
+	var app image
+	far.Start()
+	Eventually(t, "the paths", func() bool {
+		app = askAPI[image](t, far, "images/registry.example/app")
+		return !app.Tracing
+	})
+	expectPrinted(t, app.Paths, "[{[{file https://"+install+" }]}]")
 }

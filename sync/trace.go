@@ -27,9 +27,9 @@ type NeedPath struct {
 	Steps []NeedStep `json:"steps"`
 }
 
-// NeedStep is a chart or a Carvel bundle on a [NeedPath].
+// NeedStep is a chart, a Carvel bundle or a plain file on a [NeedPath].
 type NeedStep struct {
-	Kind    string `json:"kind"` // chart, dependency or bundle
+	Kind    string `json:"kind"` // chart, dependency, bundle or file
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
 	// Stored is the repository of a chart that has one.
@@ -100,11 +100,14 @@ func (all installers) pathTo(root *graph.Root, steps int) NeedPath {
 	if parent == nil || parent.To == nil || steps == 0 {
 		return NeedPath{From: root.By, Steps: []NeedStep{}}
 	}
-	return all.pathTo(parent, steps-1).then(chartStep(parent))
+	return all.pathTo(parent, steps-1).then(rootStep(parent))
 }
 
-// chartStep reads the name from the subject, which a local chart has too.
-func chartStep(root *graph.Root) NeedStep {
+// rootStep reads a chart's name from the subject, which a local chart has too.
+func rootStep(root *graph.Root) NeedStep {
+	if root.To.File != nil {
+		return NeedStep{Kind: "file", Name: root.To.FileURL()}
+	}
 	name := strings.TrimSuffix(strings.TrimPrefix(root.Subject, "chart "), " "+root.To.Version)
 	return NeedStep{Kind: "chart", Name: name, Version: root.To.Version, Stored: root.Repo}
 }
@@ -119,7 +122,7 @@ func (t *Traced) addRoot(root *graph.Root, to NeedPath) {
 		return
 	}
 	t.add(root.To, to)
-	through := to.then(chartStep(root))
+	through := to.then(rootStep(root))
 	t.addDependencies(root.To, through, map[*graph.Node]bool{root.To: true})
 	for _, e := range root.Images {
 		if e.To != nil {

@@ -17,6 +17,7 @@ var actions = map[Origin]audit.Action{PulledThrough: audit.PullThrough, Synced: 
 
 // record calls write once c has its line.
 func (w *nameWriter) record(ctx context.Context, c change, write func() error) error {
+	w.files.reclaim() // a new name may come with no content
 	line := audit.Line{Cause: audit.CauseOf(ctx), Repo: c.repo, Tag: c.tag, Old: c.from, New: c.to}
 	line.Actor.Kind = cmp.Or(line.Actor.Kind, audit.Program)
 	if c.to == "" {

@@ -167,6 +167,13 @@ func (d *Disk) Reclaiming(content io.Reader) io.Reader {
 	return &reclaimer{content: content, disk: d}
 }
 
+// reclaim does nothing where writes go to a bucket.
+func (f *files) reclaim() {
+	if f.bucket == nil {
+		f.disk.reclaim()
+	}
+}
+
 // reclaiming returns content as it is where that goes to a bucket.
 func (f *files) reclaiming(content io.Reader) io.Reader {
 	if f.bucket != nil {

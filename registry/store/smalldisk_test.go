@@ -21,6 +21,11 @@ import (
 func leftoversGiveWayOnASmallDisk(t *testing.T) {
 	const size = 20 << 20 // the disk holds one such blob, and not two
 	blob := newDownload(0, size)
+	fill := func(s *storetest.Store) {
+		if err := os.WriteFile(filepath.Join(s.Disk.TempDir(), "filler"), blob, 0o600); !errors.Is(err, unix.ENOSPC) {
+			t.Fatalf("filling the disk gives %v", err)
+		}
+	}
 	for name, write := range map[string]func(*storetest.Store) error{
 		"an import": func(s *storetest.Store) error {
 			rehearsal, err := s.Rehearse()
@@ -29,11 +34,14 @@ func leftoversGiveWayOnASmallDisk(t *testing.T) {
 			return s.PutBlob(t.Context(), ocispec.Descriptor{Digest: blob.digest(), Size: size}, bytes.NewReader(blob))
 		},
 		"a push to a disk with no free byte": func(s *storetest.Store) error {
-			if err := os.WriteFile(filepath.Join(s.Disk.TempDir(), "filler"), blob, 0o600); !errors.Is(err, unix.ENOSPC) {
-				t.Fatalf("filling the disk gives %v", err)
-			}
+			fill(s)
 			_, err := s.Uploads.Start(t.Context(), "app")
 			return err
+		},
+		"another tag on a disk with no free byte": func(s *storetest.Store) error {
+			image := s.Put("app", "1", storetest.Image("app"), store.Pushed)
+			fill(s)
+			return s.Tag(t.Context(), "app", "2", image)
 		},
 		"a temporary file": func(s *storetest.Store) error {
 			file, err := os.CreateTemp(s.Disk.TempDir(), "")

@@ -56,7 +56,7 @@ func (s *Uploads) Start(ctx context.Context, repo string) (*Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.files.disk.reclaim() // the upload's own files come before any content
+	s.files.reclaim() // the upload's own files come before any content
 	writer, err := repository.Blobs(ctx).Create(ctx)
 	if err != nil {
 		return nil, s.files.translate(err)

@@ -76,8 +76,9 @@ func TestSourcesSignersQuotasAndTheAuditLogFollowTheRules(t *testing.T) {
 	// Only a reading of the source shows that the chart now needs another image.
 	siteFiles{"web.yaml": documents(helmRepository, helmRelease("web", "web", "1.0.0", "values: {image: registry.example/web:2}"))}.writeTo(a, "site")
 	a.Exit(1, Args("verify web"), "web:2")
-	Contains(t, verified(t, a, "overview", Basic("ann"))+verified(t, a, "sources", Basic("ann")), `"verdict":"incomplete"`, "web:2")
-	a.Reload(append(config, "offline: true")...) // on a slow machine the chart's page would go by the last reading for some seconds
-	chart := checkedChart(t, a, "charts.example/stable/web")
+	for _, page := range Args("overview sources") {
+		Contains(t, verified(t, a, page, Basic("ann")), `"verdict":"incomplete"`, "web:2")
+	}
+	chart := checkedChart(t, a, "charts.example/stable/web", Basic("ann"))
 	Contains(t, chart.Verdict+fmt.Sprint(chart.Problems), "incomplete", "web:2")
 }

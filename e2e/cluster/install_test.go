@@ -123,6 +123,7 @@ func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	inWorld(t, func(t *testing.T) {
+		addNodeIP(t)
 		sh := newDeveloper(t)
 		version := sourceVersion(t) + "+" + sh.Run("-c", "git -C origin.git rev-parse main")[:12]
 		sh.Env = append(sh.Env, "GOFLAGS=-ldflags=-s")
@@ -135,6 +136,14 @@ func TestAtollWorksWhenInstalledFromAGitURL(t *testing.T) {
 		for _, path := range []string{"clone/bin/atoll", "installed/atoll"} {
 			sh.Exit(0, []string{"-c", path + " --version"}, " "+version+"\n")
 		}
+		t.Run("git clone", func(t *testing.T) {
+			atoll := NewClient(t, filepath.Join(sh.Dir, "clone/bin/atoll"))
+			atoll.Env = []string{noProxy}
+			checkMainJob(t, version, func(config string) {
+				atoll.Write("atoll.yaml", []byte(config))
+				atoll.Background("serve")
+			})
+		})
 		followTutorial(t, startDocker(t), "PATH="+filepath.Join(sh.Dir, "installed")+":$PATH")
 	})
 }

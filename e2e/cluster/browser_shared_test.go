@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,13 +107,8 @@ func (s *browsedSite) reload(more ...string) {
 // push puts an artifact in Atoll as a client does.
 func (s *browsedSite) push(t *testing.T, repo, tag string, artifact upstream.Artifact) {
 	t.Helper()
-	for _, blob := range artifact.Blobs() {
-		s.Do(http.MethodPost, "/v2/"+repo+"/blobs/uploads/?digest="+blob.Digest().String(), string(blob.Bytes()))
-	}
-	answer := s.Do(http.MethodPut, "/v2/"+repo+"/manifests/"+tag, string(artifact.Bytes()), "Content-Type: "+artifact.Descriptor().MediaType)
-	if answer.Status != http.StatusCreated {
-		t.Fatalf("the push of %s:%s gets %+v", repo, tag, answer)
-	}
+	pusher := instance{Atoll: s.Atoll, t: t}
+	pusher.push(repo, tag, artifact)
 }
 
 // newTerminal returns a shell in an empty folder, with atoll and a Helm on its PATH.

@@ -3,11 +3,7 @@
 package cluster
 
 import (
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -46,9 +42,7 @@ type deployedSite struct {
 	issuer  *upstream.Issuer
 }
 
-func podWith(image string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: main, image: '%[1]s:1'}]}}\n", image)
-}
+func podWith(image string) string { return podManifest(image, image+":1") }
 
 func newDeployedSite(t *testing.T) deployedSite {
 	up := upstream.Start(t)
@@ -78,13 +72,7 @@ func (s deployedSite) check(t *testing.T, a *Atoll, byDNS string, atoll func(arg
 	Contains(t, atoll("status"), "cosign.pub")
 	atoll("verify")
 
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(a.Get("/transparent-ca.crt")))
-	client := &http.Client{Transport: &http.Transport{
-		TLSClientConfig:   &tls.Config{RootCAs: roots},
-		DisableKeepAlives: true,
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", byDNS) },
-	}}
+	client := ClientVia(byDNS, []byte(a.Get("/transparent-ca.crt")))
 	if tool, err := Send(client, http.MethodGet, "https://files.test/v1/tool", ""); err != nil || tool.Body != "the tool" {
 		t.Errorf("under its upstream's name, the file is %+v, %v", tool, err)
 	}

@@ -1,7 +1,11 @@
 package harness
 
 import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -99,6 +103,17 @@ func (a *Atoll) Do(method, path, body string, headers ...string) Response {
 		a.t.Fatalf("%s %s: %v", method, path, err)
 	}
 	return response
+}
+
+// ClientVia returns a client that reaches every name at one address, as DNS would have it, and trusts only ca.
+func ClientVia(address string, ca []byte) *http.Client {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca)
+	return &http.Client{Transport: &http.Transport{
+		TLSClientConfig:   &tls.Config{RootCAs: roots},
+		DisableKeepAlives: true,
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", address) },
+	}}
 }
 
 // Send is [Atoll.Do] for any client and URL.

@@ -2,11 +2,7 @@ package release
 
 import (
 	"bytes"
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -100,13 +96,7 @@ func openState(t *testing.T, dir string) {
 	writeCAKeys(t, a)
 	a.Start()
 	for url, ca := range map[string]string{"https://" + otherAddress + "/charts.example/v1/tool": "ca.crt", "https://charts.example/v1/tool": "transparent-ca.crt"} {
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM(a.Read(ca))
-		client := &http.Client{Transport: &http.Transport{
-			TLSClientConfig:   &tls.Config{RootCAs: roots},
-			DisableKeepAlives: true,
-			DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", a.Host) },
-		}}
+		client := ClientVia(a.Host, a.Read(ca))
 		if response, err := Send(client, http.MethodGet, url, ""); err != nil || response.Body != "tool 1.1.0" {
 			t.Errorf("with the release's %s, %s gives %+v, %v", ca, url, response, err)
 		}
